@@ -13,6 +13,7 @@ mod decision_point;
 mod duties;
 mod grant;
 mod load;
+mod lookup;
 mod names;
 mod profile;
 mod reconcile;

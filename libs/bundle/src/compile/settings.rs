@@ -4,21 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use remit_contract::{
-    BudgetName, Catalog, DecisionPoint, Field, Fields, LoginProvider, Lookup, LookupName, MinorUnits, OauthProvider,
-    People, Person, ProfileName, RecordCurrency, Role, Route, System, SystemName, Tenant, Terms, Tool, ToolName, Type,
-    Webhook, parse_base_url,
+    BudgetName, Catalog, DecisionPoint, LoginProvider, Lookup, LookupName, OauthProvider, People, Person, ProfileName,
+    Role, Route, System, SystemName, Tenant, Terms, Tool, ToolName, Webhook, parse_base_url,
 };
 use remit_evidence::canonical_public_key;
 use url::Url;
 
 use super::budget::{self, Shared};
-use super::names::{Names, Site, Used};
-use super::request::{self, Purpose};
-use super::values::currency_code;
-use super::{Declared, console, decision_point, load, system, types};
+use super::{Declared, console, decision_point, load, lookup, system};
 use crate::fault::Faults;
 use crate::form::{At, Key, List};
-use crate::forms::{LookupForm, OauthForm, PersonForm, RouteForm, SettingsFile};
+use crate::forms::{OauthForm, PersonForm, RouteForm, SettingsFile};
 use crate::{Allowances, Bundle, PolicyFile};
 
 pub(super) struct Settings {
@@ -61,7 +57,7 @@ pub(super) fn compile(file: &SettingsFile, faults: &mut Faults) -> Settings {
         settings.systems.insert(name, form.and_then(|form| system::compile(form, faults)));
     }
     for (name, form) in file.lookups.all() {
-        let lookup = form.and_then(|form| lookup(form, &settings, faults));
+        let lookup = form.and_then(|form| lookup::compile(form, &settings, faults));
         settings.lookups.insert(name, lookup);
     }
     for (name, form) in file.budgets.all() {
@@ -101,28 +97,6 @@ impl Settings {
             digest: None,
         }
     }
-}
-
-fn lookup(form: &At<LookupForm>, settings: &Settings, faults: &mut Faults) -> Option<Lookup> {
-    let mut params = Fields::default();
-    for name in form.params.items() {
-        types::check_name(name, faults);
-        if params.0.insert(name.value.clone(), Field { kind: Type::Id, optional: false }).is_some() {
-            faults.error(name.place, format!("the parameter `{}` is repeated", name.value)).hint("list it once");
-        }
-    }
-    let used = Used::default();
-    let names = Names::new(Site::Lookup, settings, &used).with_arguments(&params);
-    let call = request::compile(&form.with(form.keys()), Purpose::Lookup, names, faults)?;
-    let minor_units = form.minor_units.get().and_then(|it| {
-        let currency = it.currency.at()?;
-        let currency = match currency_code(currency, faults) {
-            Some(code) => RecordCurrency::Fixed(code?),
-            None => RecordCurrency::Field(currency.as_str().into()),
-        };
-        Some(MinorUnits { fields: it.fields.items().iter().map(|field| field.as_str().into()).collect(), currency })
-    });
-    Some(Lookup { params: form.params.values(), call, minor_units })
 }
 
 fn route(form: &RouteForm, people: &People, faults: &mut Faults) -> Option<Route> {

@@ -3,6 +3,7 @@
 mod budget;
 mod console;
 mod load;
+mod lookup;
 mod profile;
 mod request;
 mod scenario;
@@ -12,6 +13,7 @@ mod tool;
 pub(crate) use budget::{BudgetForm, SharedBudgetForm};
 pub(crate) use console::{LoginForm, WebhookForm, WebhookShape};
 pub(crate) use load::{AllowanceForm, LoadForm};
+pub(crate) use lookup::LookupForm;
 pub(crate) use profile::{
     ApprovalForm, ApproveWord, GrantForm, PrecedentForm, ProfileFile, RulesForm, TaintWord, VotersForm,
 };
@@ -22,8 +24,8 @@ use remit_contract::{
 pub(crate) use request::{ErrorWord, RequestKeys};
 pub(crate) use scenario::{EndWord, StepForm, TestsFile};
 pub(crate) use settings::{
-    DecisionPointForm, LookupForm, OauthClientForm, OauthForm, OauthGrant, PersonForm, RouteForm, SecretForm,
-    SettingsFile, SystemForm,
+    DecisionPointForm, OauthClientForm, OauthForm, OauthGrant, PersonForm, RouteForm, SecretForm, SettingsFile,
+    SystemForm,
 };
 pub(crate) use tool::{CostForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolForm, ToolsFile, TypeForm, TypeName};
 

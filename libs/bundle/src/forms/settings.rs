@@ -4,8 +4,7 @@ use remit_contract::{
     BudgetName, Currency, LookupName, Period, PersonName, ProfileName, Role, SystemName, Tenant, WorkloadId,
 };
 
-use super::request::request_record;
-use super::{LoadForm, LoginForm, SharedBudgetForm, WebhookForm};
+use super::{LoadForm, LoginForm, LookupForm, SharedBudgetForm, WebhookForm};
 use crate::form::{List, Map, record};
 
 record! {
@@ -134,22 +133,6 @@ record! {
         ca: String,
         /// How long it may take. The default is `2s`.
         timeout: Period,
-    }
-}
-
-request_record!(LookupForm {
-    /// The names of the values that it is called with.
-    params: List<String>,
-    /// The fields in which the record counts money in minor units.
-    minor_units: MinorUnitsForm,
-});
-
-record! {
-    MinorUnitsForm {
-        /// Rules see each as money, so that 4000 pence is `40.00 GBP`.
-        [required] fields: List<String>,
-        /// An ISO 4217 code, or the field that holds one.
-        [required] currency: String,
     }
 }
 

@@ -5,6 +5,8 @@ mod faults;
 mod narrowing;
 mod saving;
 mod schemas;
+mod settings;
+mod tools;
 
 use std::path::{Path, PathBuf};
 

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call::{every_rule, progress};
+use super::call::progress;
 use super::findings::{Complaint, Findings, records_denial};
 use super::{Action, Call, History, Object};
 use crate::budget::{Account, Dimension};
 use crate::scope::{Gap, Inquiry, Proposed, Scope};
 use crate::{
-    Approval, Condition, Contract, Cost, Currency, CurrencySource, Denial, Duty, Facts, Grant, Json, Money, Precedent,
-    ReasonCode, Reference, Root, Rule, State, Stop, Timestamp, Value, WhenTainted,
+    Approval, Condition, Contract, Denial, Duty, Facts, Grant, Json, Precedent, ReasonCode, Reference, Root, Rule,
+    State, Stop, Timestamp, Value,
 };
 
 /// A judgement in progress.
@@ -110,56 +110,6 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    /// The arguments with money in its currency, and the cost.
-    fn priced(&mut self) -> Proposed {
-        let (call, inquiry) = (self.call, self.inquiry);
-        let mut proposed = Proposed { arguments: call.arguments.clone(), ..Proposed::default() };
-        let mut currency = call.tool.fixed_currency();
-        if let Some(CurrencySource::Reference(source)) = &call.tool.currency {
-            let retype = || {
-                let currency = call.agreed(source, &proposed, inquiry).ok()?.as_text()?.parse().ok()?;
-                Some((currency, call.typed_in(Some(currency)).ok()?))
-            };
-            let message = "The currency must be an ISO 4217 code, and no amount may be finer than it.";
-            let complain = || {
-                Complaint::new("currency", format!("{source} is a currency, and no amount is finer than it"), message)
-                    .coded(ReasonCode::InvalidArguments)
-            };
-            if let Some((found, arguments)) = self.findings.require(retype, complain) {
-                (currency, proposed.arguments) = (Some(found), arguments);
-            }
-            if source.draws_on(&|root| matches!(root, Root::Lookup(..))) {
-                let amounts = call.tool.args.0.iter().filter(|(_, field)| field.kind.holds_money());
-                proposed.shaped_by_records = amounts.map(|(name, _)| Root::Argument(name.clone())).collect();
-                proposed.shaped_by_records.push(Root::Cost);
-            }
-        }
-        let mut costs = Vec::new();
-        for (contract, cost) in
-            call.grants.iter().filter_map(|(contract, grant)| Some((contract, grant.cost.as_ref()?)))
-        {
-            let scope = Scope { contract, proposed: &proposed, inquiry };
-            let complain = || Complaint::new("cost", "cost", "The cost of this call cannot be worked out.");
-            let price = || {
-                proposed.note_if_shaped(&Root::Cost, inquiry);
-                price(cost, currency?, &scope)
-            };
-            costs.push(self.findings.require(price, complain));
-            if matches!(cost, Cost::Exactly(it) if it.draws_on(&|root| matches!(root, Root::Lookup(..)))) {
-                proposed.shaped_by_records.push(Root::Cost);
-            }
-        }
-        let costs: Vec<Money> = costs.into_iter().collect::<Option<_>>().unwrap_or_default();
-        // The cost may be sent, so a child that could set it could pay what its parent could not.
-        let agreed = || {
-            proposed.note_if_shaped(&Root::Cost, inquiry);
-            costs.iter().all(|cost| Some(cost) == costs.first()).then_some(costs.first().copied())
-        };
-        let complain = || Complaint::new("cost", "cost", "This task prices the call differently from its parent.");
-        proposed.cost = self.findings.require(agreed, complain).flatten().map(Value::Money);
-        proposed
-    }
-
     fn apply_rules(&mut self, grant: &Grant, scope: &Scope<'_>) {
         self.check_arguments(&grant.args, scope, |name, rule| {
             let (key, advice) = rule.advice();
@@ -171,7 +121,7 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    fn check_arguments(
+    pub(super) fn check_arguments(
         &mut self,
         rules: &BTreeMap<String, Vec<Rule>>,
         scope: &Scope<'_>,
@@ -214,34 +164,6 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    fn apply_taint(&mut self, grant: &Grant, scope: &Scope<'_>) {
-        let in_force = every_rule(grant, self.history.tainted);
-        self.pinned.extend(in_force.filter(|(_, rule)| rule.pins(scope.contract)).map(|(name, _)| name.clone()));
-        if !self.history.tainted {
-            return;
-        }
-        let tainted = |place: &str, rule: &dyn ToString, consequence: &str| {
-            let message = format!("This task has read untrusted content, so {consequence}.");
-            Complaint::new(place, rule.to_string(), message).coded(ReasonCode::Tainted)
-        };
-        match &grant.when_tainted {
-            WhenTainted::Deny => self.findings.fail(tainted("when_tainted", &"deny", "it can no longer use this tool")),
-            WhenTainted::Approve(approval) => drop(self.approvals.insert(approval.clone())),
-            WhenTainted::Narrow(further) => {
-                self.check_arguments(further, scope, |name, rule| {
-                    tainted(&format!("when_tainted.args.{name}"), rule, &format!("`{name}` {}", rule.advice().1))
-                });
-                let is_free =
-                    |name: &&String| scope.proposed.arguments.contains_key(*name) && !self.pinned.contains(*name);
-                for name in grant.tool.sends_to.iter().filter(is_free) {
-                    let consequence =
-                        format!("it can no longer choose `{name}`. Ask the person you act for to do this");
-                    self.findings.fail(tainted("sends_to", &format!("no rule pins `{name}`"), &consequence));
-                }
-            }
-        }
-    }
-
     fn apply_approvals(&mut self, grant: &Grant, scope: &Scope<'_>) {
         let message = "Whether this call needs approval cannot be worked out, so it cannot run.";
         let currency = if let Some(Value::Money(cost)) = scope.proposed.cost { Some(cost.currency()) } else { None };
@@ -278,12 +200,4 @@ impl<'a> Judgement<'a> {
 /// `Some(None)` for an optional that was left out, which is no failure.
 pub(super) fn optional(value: Result<Value, Gap>) -> Option<Option<Value>> {
     (value != Err(Gap::Missing)).then(|| value.ok())
-}
-
-fn price(cost: &Cost, currency: Currency, scope: &Scope<'_>) -> Option<Money> {
-    let money = match cost {
-        Cost::AtMost(money) => *money,
-        Cost::Exactly(reference) => Money::parse_in(&scope.value(reference).ok()?.identity(), Some(currency)).ok()?,
-    };
-    (money.currency() == currency).then_some(money)
 }

@@ -9,16 +9,20 @@
 mod action;
 mod admission;
 mod call;
+mod cost;
 mod findings;
 mod history;
+mod identity;
 mod judgement;
+mod taint;
 
 use serde::{Deserialize, Serialize};
 
-pub use action::{Action, Identity, Object, Summary};
+pub use action::{Action, Summary};
 pub use admission::{Admission, Phase, Standing};
 pub use call::{Call, Proposal};
 pub use history::{History, Provenance};
+pub use identity::{Identity, Object};
 
 use crate::{Denial, Facts, Lineage, Policies, Stop, Timestamp};
 

@@ -1,0 +1,1 @@
+//! Connections that are slow, idle or not to be trusted.

@@ -1,0 +1,1 @@
+//! Ordinary bundles and calls that must not get past what a reviewer was told.

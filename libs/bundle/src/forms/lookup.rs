@@ -1,0 +1,20 @@
+//! A lookup in `remit.yaml`.
+
+use super::request::request_record;
+use crate::form::{List, record};
+
+request_record!(LookupForm {
+    /// The names of the values that it is called with.
+    params: List<String>,
+    /// The fields in which the record counts money in minor units.
+    minor_units: MinorUnitsForm,
+});
+
+record! {
+    MinorUnitsForm {
+        /// Rules see each as money, so that 4000 pence is `40.00 GBP`.
+        [required] fields: List<String>,
+        /// An ISO 4217 code, or the field that holds one.
+        [required] currency: String,
+    }
+}

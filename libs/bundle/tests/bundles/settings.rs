@@ -1,0 +1,1 @@
+//! What `remit check` accepts in `remit.yaml` and in the folder, Remit honours.

@@ -1,0 +1,1 @@
+//! What `remit check` accepts in tools, lookups and profiles, Remit honours.
