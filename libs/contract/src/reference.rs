@@ -52,6 +52,11 @@ impl Reference {
         is_wanted(&self.root)
             || matches!(&self.root, Root::Lookup(_, params) if params.iter().any(|param| param.draws_on(is_wanted)))
     }
+
+    /// Whether an argument or the cost has a part in it, so that the model does.
+    pub fn draws_on_proposal(&self) -> bool {
+        self.draws_on(&|root| matches!(root, Root::Argument(_) | Root::Cost))
+    }
 }
 
 impl From<Root> for Reference {

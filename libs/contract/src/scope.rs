@@ -36,6 +36,7 @@ pub(crate) struct Inquiry<'a> {
     facts: &'a Facts,
     pub(crate) now: Timestamp,
     unanswered: RefCell<BTreeSet<Question>>,
+    with_arguments: RefCell<BTreeSet<Question>>,
     footprint: Cell<Footprint>,
     trace: RefCell<Option<BTreeMap<String, Json>>>,
     recorded: RefCell<Recorded>,
@@ -50,8 +51,15 @@ pub(crate) struct Footprint {
 
 impl<'a> Inquiry<'a> {
     pub(crate) fn new(facts: &'a Facts, now: Timestamp) -> Self {
-        let (unanswered, footprint, trace, recorded) = Default::default();
-        Self { facts, now, unanswered, footprint, trace, recorded }
+        Self {
+            facts,
+            now,
+            unanswered: RefCell::default(),
+            with_arguments: RefCell::default(),
+            footprint: Cell::default(),
+            trace: RefCell::default(),
+            recorded: RefCell::default(),
+        }
     }
 
     pub(crate) fn watch<T>(&self, evaluate: impl FnOnce() -> T) -> (T, Footprint) {
@@ -72,6 +80,13 @@ impl<'a> Inquiry<'a> {
 
     pub(crate) fn take_unanswered(&self) -> Option<BTreeSet<Question>> {
         Some(self.unanswered.take()).filter(|questions| !questions.is_empty())
+    }
+
+    /// The lookups so far, answered or not, whose request draws on an argument or the cost, directly or through
+    /// another lookup. They carry the model's data to a system.
+    #[expect(dead_code, reason = "no budget reads it yet")]
+    pub(crate) fn questions_with_arguments(&self) -> BTreeSet<Question> {
+        self.with_arguments.borrow().clone()
     }
 
     pub(crate) fn answer(&self, question: Question) -> Option<&'a Json> {
@@ -133,6 +148,7 @@ impl<'a> Scope<'a> {
     fn record(&self, name: &LookupName, params: &[Reference], steps: &[Step]) -> Result<Cow<'a, Json>, Gap> {
         self.inquiry.note_record();
         let lookup = self.contract.terms.lookups.get(name).ok_or(Gap::Missing)?;
+        let carries_arguments = params.iter().any(Reference::draws_on_proposal);
         let values: Vec<_> = params.iter().map(|param| self.resolve(param)).collect();
         let values: BTreeMap<_, _> =
             lookup.params.iter().zip(values).map(|(name, v)| Ok((name, v?))).collect::<Result<_, _>>()?;
@@ -143,6 +159,9 @@ impl<'a> Scope<'a> {
         let params = Vec::from_iter(lookup.params.iter().filter_map(|param| values.get(param)).map(Value::identity));
         let question =
             Question::Record { lookup: name.clone(), params: params.clone(), request: request.ok_or(Gap::Missing)? };
+        if carries_arguments {
+            self.inquiry.with_arguments.borrow_mut().insert(question.clone());
+        }
         let record = self.inquiry.answer(question).ok_or(Gap::Missing)?;
         self.inquiry.recorded.borrow_mut().note((name, lookup), &params, record, steps);
         Ok(lookup.read(record))

@@ -27,17 +27,22 @@ pub(super) struct Judgement<'a> {
 
 impl Call<'_> {
     pub fn judge(&self, history: &History, facts: &Facts, now: Timestamp) -> Result<Action, Stop<Denial>> {
+        self.judge_with(history, &Inquiry::new(facts, now))
+    }
+
+    /// For a caller that wants to know afterwards what the judgement consulted.
+    pub(super) fn judge_with(&self, history: &History, inquiry: &Inquiry<'_>) -> Result<Action, Stop<Denial>> {
         if let Some(switch) = &history.stopped {
             return Err(Stop::Refuse(Denial::stopped().explained("stop", switch.to_string(), [].into())));
         }
         if history.refused {
             return Err(Stop::Refuse(Denial::approval_refused()));
         }
-        let inquiry = Inquiry::new(facts, now);
-        let mut judgement = Judgement::new(self, history, &inquiry);
+        let now = inquiry.now;
+        let mut judgement = Judgement::new(self, history, inquiry);
         let proposed = judgement.priced();
         for (contract, grant) in &self.grants {
-            let scope = Scope { contract, proposed: &proposed, inquiry: &inquiry };
+            let scope = Scope { contract, proposed: &proposed, inquiry };
             judgement.apply_rules(grant, &scope);
             judgement.apply_order(grant, contract);
             judgement.apply_follows(grant, contract);
