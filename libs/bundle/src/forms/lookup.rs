@@ -1,7 +1,7 @@
 //! A lookup in `remit.yaml`.
 
 use super::request::request_record;
-use crate::form::{List, record};
+use crate::form::{List, Map, record};
 
 request_record!(LookupForm {
     /// The names of the values that it is called with.
