@@ -1,1 +1,5 @@
 //! What released versions stored, and carrying on from it.
+
+mod files;
+mod ledgers;
+mod sample;

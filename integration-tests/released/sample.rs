@@ -1,0 +1,190 @@
+//! Today's services on a copy of a ledger that 7648ace wrote, at the moment when that release stopped.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use remit::local;
+use remit_client::OpenedTask;
+use remit_contract::{ActionId, Outcome, Timestamp};
+use remit_evidence::{Checkpoint, PersonKey, Service, SigningKey, Verdict};
+use remit_stage::Clock;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::support::database::tamper;
+use crate::support::world::{Ground, settled};
+use crate::support::{Database, Desk, Files, World};
+
+// These share one task, which is live and tainted, and has 400 GBP left.
+/// `read_invoice`, which returned the order `PO-7`.
+pub(super) const READ: &str = "read";
+/// `pay_invoice` has `once_per: [invoice_id]`. Each of the three invoices is a UUID.
+pub(super) const PAID_IN_CAPITALS: &str = "paid_in_capitals";
+pub(super) const PAID_IN_LOWER_CASE: &str = "paid_in_lower_case";
+pub(super) const PAID_IN_MIXED_CASE: &str = "paid_in_mixed_case";
+/// `flag_invoice` has `once_per: task`, and the same `object` as `pay_invoice`. The invoice is a UUID.
+pub(super) const FLAGGED_IN_CAPITALS: &str = "flagged_in_capitals";
+/// Denied by the Cedar policy.
+pub(super) const FORBIDDEN: &str = "forbidden";
+
+// Each of these is a `pay_invoice` in a live task of its own. Above 500 GBP it needs a manager, and above 1,000 a
+// controller too. `manager` and `controller` hold those roles, and `director` holds both.
+/// 600 GBP, with no vote.
+pub(super) const WAITING: &str = "waiting";
+/// 1,200 GBP, with the vote of `manager`.
+pub(super) const HALF_APPROVED: &str = "half_approved";
+/// 800 GBP, which `manager` rejected.
+pub(super) const REFUSED: &str = "refused";
+/// It holds its invoice, which is a UUID in capitals, until the desk has a record at `/by-key/KEY`.
+pub(super) const UNKNOWN: &str = "unknown";
+/// The desk answered 422.
+pub(super) const BOUNCED: &str = "bounced";
+
+// The tasks of these payments have ended.
+pub(super) const FOLLOWED: &str = "followed";
+pub(super) const ERASED: &str = "erased";
+/// The `recall_payment` that follows [`FOLLOWED`].
+pub(super) const RECALL: &str = "recall";
+
+const PEOPLE: [&str; 4] = ["manager", "controller", "director", "compliance"];
+const FIRST_SERVICE_SEED: u8 = 1;
+const FIRST_PERSON_SEED: u8 = 101;
+pub(super) const RUN_DATE: &str = "2027-03-09";
+
+pub(super) struct Sample {
+    /// Its clock stands still, so votes go through [`Sample::vote`].
+    pub(super) world: World,
+    /// The last that the release signed.
+    pub(super) checkpoints: Vec<Checkpoint>,
+    work: HashMap<String, Work>,
+}
+
+/// One action that the release was asked for.
+#[derive(Deserialize)]
+pub(super) struct Work {
+    pub(super) task: OpenedTask,
+    pub(super) action: ActionId,
+    pub(super) tool: String,
+    pub(super) arguments: Value,
+    /// The idempotency key, if it was a write that was sent.
+    pub(super) key: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct Manifest {
+    stopped_at: Timestamp,
+    work: HashMap<String, Work>,
+}
+
+pub(super) fn stored(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../integration-tests/released/7648ace").join(path)
+}
+
+pub(super) fn bundle() -> Files {
+    Files::example("../integration-tests/released/7648ace/bundle")
+}
+
+/// The stored keyring, and each private key made again from its seed.
+pub(super) fn write_keys(folder: &Path) {
+    fs::create_dir_all(folder.join("people")).unwrap();
+    fs::copy(stored("keyring.json"), folder.join("keyring.json")).unwrap();
+    for (service, seed) in Service::ALL.into_iter().zip(FIRST_SERVICE_SEED..) {
+        let key = SigningKey::from_seed(&[seed; 32]);
+        fs::write(folder.join(format!("{service}.pem")), key.to_pem().unwrap()).unwrap();
+    }
+    for (person, seed) in PEOPLE.into_iter().zip(FIRST_PERSON_SEED..) {
+        let key = PersonKey::from_seed(&[seed; 32]);
+        fs::write(folder.join(format!("people/{person}.key")), key.to_openssh().unwrap()).unwrap();
+    }
+}
+
+/// Gives the desk an invoice with 2,000 GBP unpaid, as written and in either letter case, and its supplier.
+pub(super) fn put_invoice(desk: &Desk, invoice: &str) {
+    let record = json!({"supplier": "S-1", "unpaid": 200_000, "title": "Paper", "order": "PO-7", "note": ""});
+    for spelling in [invoice.to_owned(), invoice.to_lowercase(), invoice.to_uppercase()] {
+        desk.put(&format!("/invoices/{spelling}"), record.clone());
+    }
+    desk.put("/suppliers/S-1", json!({"account": "GB-4417"}));
+}
+
+/// Arguments of `pay_invoice`.
+pub(super) fn payment(invoice: &str, amount: &str) -> Value {
+    json!({"invoice_id": invoice, "account": "GB-4417", "amount": amount, "pay_on": RUN_DATE})
+}
+
+impl Sample {
+    /// The copy is migrated as `remit dev` and `remit migrate` do it.
+    pub(super) async fn open(database: Database) -> Self {
+        let source = stored(if database == Database::Sqlite { "sqlite" } else { "postgres" });
+        let manifest: Manifest = serde_json::from_slice(&fs::read(source.join("work.json")).unwrap()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+
+        let ledger_url = database.create(folder.path()).await;
+        match ledger_url.strip_prefix("sqlite:") {
+            Some(path) => drop(fs::copy(source.join("ledger.sqlite"), path).unwrap()),
+            None => tamper(&ledger_url, &fs::read_to_string(source.join("ledger.sql")).unwrap()).await,
+        }
+
+        let state_folder = folder.path().join("state");
+        write_keys(&state_folder);
+        let state = local::State::take(&state_folder).unwrap();
+        let mut checkpoints = Vec::new();
+        fs::create_dir(state_folder.join("checkpoints")).unwrap();
+        for file in fs::read_dir(source.join("checkpoints")).unwrap().map(Result::unwrap) {
+            fs::copy(file.path(), state_folder.join("checkpoints").join(file.file_name())).unwrap();
+            checkpoints.extend(state.keyring.read_checkpoints(&fs::read_to_string(file.path()).unwrap()).unwrap());
+        }
+
+        let desk = Desk::start().await;
+        for invoice in manifest.work.values().filter_map(|work| work.arguments["invoice_id"].as_str()) {
+            put_invoice(&desk, invoice);
+        }
+        let clock = Clock::stopped_at(manifest.stopped_at);
+        let ground = Ground { desk, variables: Vec::new(), stand_in: None, state, clock, ledger_url, folder };
+        Self { world: ground.start(&bundle()).await, checkpoints, work: manifest.work }
+    }
+
+    pub(super) fn work(&self, name: &str) -> &Work {
+        &self.work[name]
+    }
+
+    pub(super) async fn new_task(&self) -> OpenedTask {
+        let inputs = [("supplier_id", "S-1"), ("run_date", RUN_DATE)];
+        self.world.try_open("pay", "agent/payer", "clerk", &inputs).await.unwrap()
+    }
+
+    pub(super) async fn pay(&self, task: &OpenedTask, invoice: &str, amount: &str) -> Outcome {
+        put_invoice(&self.world.desk, invoice);
+        self.world.propose(task, "pay_invoice", payment(invoice, amount)).await
+    }
+
+    /// The very same call, in its own task.
+    pub(super) async fn repeat(&self, name: &str) -> Outcome {
+        let work = self.work(name);
+        self.world.propose(&work.task, &work.tool, work.arguments.clone()).await
+    }
+
+    pub(super) async fn outcome(&self, name: &str) -> Outcome {
+        let work = self.work(name);
+        self.world.agent.outcome(&work.task.contract, &work.action).await.unwrap()
+    }
+
+    /// Waits until it is neither waiting, running nor open.
+    pub(super) async fn settled(&self, name: &str) -> Outcome {
+        settled(&self.world.agent, &self.work(name).task, &self.outcome(name).await).await
+    }
+
+    /// Returns whether that decided it.
+    pub(super) async fn vote(&self, person: &str, action: &ActionId, verdict: Verdict) -> bool {
+        let voter = self.world.client(person).await;
+        let waiting = voter.waiting_action(action).await.unwrap();
+        voter.vote_at(&waiting, verdict, self.world.clock.now()).await.unwrap()
+    }
+}
+
+impl Work {
+    pub(super) fn invoice(&self) -> &str {
+        self.arguments["invoice_id"].as_str().unwrap()
+    }
+}
