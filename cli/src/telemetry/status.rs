@@ -10,9 +10,11 @@ use axum::routing::get;
 use axum::{Json, Router};
 use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gauge};
 use metrics_exporter_prometheus::PrometheusBuilder;
+use remit_edge::Listener;
 use remit_identity::Identity;
 use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
@@ -89,7 +91,8 @@ impl Status {
             .route("/metrics", get(metrics))
             .route("/ready", get(ready))
             .route("/live", get(Json(json!({"state": "live"}))));
-        tokio::spawn(axum::serve(listener, routes).into_future());
+        // It answers until the process ends, since a replica that is stopping must say that it is not ready.
+        tokio::spawn(Listener::plain(listener).serve(watch::channel(routes).1, CancellationToken::new()));
         Ok(())
     }
 

@@ -87,12 +87,16 @@ pub const WINDOW_BUCKETS: i64 = 60;
 // Load.
 pub const CALLS_IN_FLIGHT: usize = 1_024;
 pub const PLACES_FOR_PEOPLE: usize = 64;
-pub const HTTP_CONNECTIONS: usize = 4_096;
+/// On one listener: those with an HTTP request in flight, or those that have shown a certificate for mutual TLS.
+pub const CONNECTIONS_IN_USE: usize = 4_096;
+/// On one listener: those in a handshake, or with no whole request.
+pub const IDLE_CONNECTIONS: usize = 1_024;
+/// It has room for a contract and a bearer token.
+pub const HTTP_HEAD_BYTES: usize = 128 * KIB;
 /// For a request's head, for its body, and between requests.
 pub const HTTP_READ: Period = Period::seconds(75);
 /// Many clients give up after a minute.
 pub const LONGEST_WAIT: Period = Period::seconds(45);
-pub const HANDSHAKES_IN_FLIGHT: usize = 256;
 pub const HANDSHAKE_TIMEOUT: Period = Period::seconds(5);
 pub const CONNECTION_AGE: Period = Period::minutes(5);
 /// Covers the slowest action: lookups at two stages, a wait for its object, and the call.

@@ -4,6 +4,7 @@
 //! door has the same caller table, load shedding and code behind it.
 
 mod failure;
+mod in_use;
 mod oauth;
 mod server;
 mod visitor;

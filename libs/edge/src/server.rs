@@ -1,5 +1,6 @@
 //! Accepts connections, and speaks HTTP/1.1 on each.
 
+use std::convert::Infallible;
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -8,14 +9,16 @@ use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
 use remit_contract::limits;
-use remit_identity::{HttpsAcceptor, next_socket};
+use remit_identity::{Acceptor, HttpsAcceptor, Place};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpListener;
-use tokio::sync::{Semaphore, watch};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tower::{ServiceExt, service_fn};
+
+use crate::in_use;
 
 #[derive(Debug)]
 pub struct Listener {
@@ -26,6 +29,11 @@ pub struct Listener {
 impl Listener {
     pub fn with_tls(socket: TcpListener, tls: HttpsAcceptor) -> Self {
         Self { socket, tls: Some(tls) }
+    }
+
+    /// Plain HTTP. Beyond loopback, it is only for what takes no token and tells no secret.
+    pub fn plain(socket: TcpListener) -> Self {
+        Self { socket, tls: None }
     }
 
     /// Plain HTTP, which can be had on loopback alone. Callers still need a token. Also gives the port.
@@ -39,26 +47,38 @@ impl Listener {
     pub async fn serve(self, latest: watch::Receiver<Router>, shutdown: CancellationToken) {
         let routes =
             Router::new().fallback_service(service_fn(move |request| latest.borrow().clone().oneshot(request)));
-        let (places, connections) = (Arc::new(Semaphore::new(limits::HTTP_CONNECTIONS)), TaskTracker::new());
-        let next = async || (places.clone().acquire_owned().await, next_socket(&self.socket).await);
-        while let Some((place, socket)) = shutdown.run_until_cancelled(next()).await {
-            let (own, tls, routes) = (shutdown.clone(), self.tls.clone(), routes.clone());
+        let mut acceptor = Acceptor::new(self.socket);
+        let connections = TaskTracker::new();
+        while let Some((socket, place)) = shutdown.run_until_cancelled(acceptor.next()).await {
+            let place = Arc::new(place);
+            let serving = serve_socket(socket, self.tls.clone(), routes.clone(), place.clone(), shutdown.clone());
             connections.spawn(async move {
-                drop(socket.set_nodelay(true));
-                match tls {
-                    None => converse(&own, socket, routes).await,
-                    Some(tls) => match tls.accept(socket).await {
-                        Ok((stream, Some(peer))) => converse(&own, stream, routes.layer(Extension(peer))).await,
-                        Ok((stream, None)) => converse(&own, stream, routes).await,
-                        Err(error) => tracing::debug!(%error, "handshake failed"),
-                    },
+                tokio::select! {
+                    biased;
+                    () = place.evicted() => {}
+                    () = serving => {}
                 }
-                drop(place);
             });
         }
-        drop(self);
+        drop(acceptor);
         connections.close();
         connections.wait().await;
+    }
+}
+
+async fn serve_socket(
+    socket: TcpStream,
+    tls: Option<HttpsAcceptor>,
+    routes: Router,
+    place: Arc<Place>,
+    shutdown: CancellationToken,
+) {
+    drop(socket.set_nodelay(true));
+    let Some(tls) = tls else { return converse(&shutdown, socket, routes, place).await };
+    match tls.accept(socket).await {
+        Ok((stream, Some(peer))) => converse(&shutdown, stream, routes.layer(Extension(peer)), place).await,
+        Ok((stream, None)) => converse(&shutdown, stream, routes, place).await,
+        Err(error) => tracing::debug!(%error, "handshake failed"),
     }
 }
 
@@ -66,10 +86,18 @@ async fn converse(
     shutdown: &CancellationToken,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
+    place: Arc<Place>,
 ) {
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(limits::HTTP_READ.duration());
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)));
+    builder
+        .timer(TokioTimer::new())
+        .header_read_timeout(limits::HTTP_READ.duration())
+        .max_buf_size(limits::HTTP_HEAD_BYTES);
+    let service = service_fn(move |request| {
+        let response = in_use::answer(routes.clone(), place.clone(), request);
+        async { Ok::<_, Infallible>(response.await) }
+    });
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
     tokio::select! {
         _ = &mut connection => return,
         _ = shutdown.run_until_cancelled(sleep(limits::CONNECTION_AGE.duration())) => {}

@@ -5,7 +5,7 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use futures_util::{Stream, StreamExt, stream};
 use remit_contract::{Timestamp, WorkloadId, limits};
@@ -14,9 +14,10 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
+use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::transport::server::Connected;
 
-use crate::{Identity, IdentityError};
+use crate::{Acceptor, Identity, IdentityError, Place};
 
 /// The workload at the other end of a connection, as its certificate proved.
 #[derive(Clone, Debug)]
@@ -29,6 +30,8 @@ pub struct VerifiedPeer {
 pub struct Connection {
     stream: TlsStream<TcpStream>,
     peer: VerifiedPeer,
+    evicted: Pin<Box<WaitForCancellationFutureOwned>>,
+    _place: Place,
 }
 
 impl VerifiedPeer {
@@ -63,30 +66,42 @@ pub fn accept(
         .authorize(spiffe_rustls::any())
         .with_alpn_protocols([protocol]);
     let acceptor = TlsAcceptor::from(Arc::new(config.build()?));
-    let sockets = stream::unfold(listener, |listener| async { Some((next_socket(&listener).await, listener)) });
+    let sockets =
+        stream::unfold(Acceptor::new(listener), |mut sockets| async { Some((sockets.next().await, sockets)) });
+    // Their places bound them. A bound here would make a new caller wait for those that say nothing.
     let handshakes =
-        sockets.map(move |socket| handshake(acceptor.clone(), socket)).buffer_unordered(limits::HANDSHAKES_IN_FLIGHT);
+        sockets.map(move |(socket, place)| handshake(acceptor.clone(), socket, place)).buffer_unordered(usize::MAX);
     Ok(handshakes.filter_map(|done| async {
         done.inspect_err(|error| tracing::debug!(%error, "handshake failed")).ok().map(Ok)
     }))
 }
 
-pub async fn next_socket(listener: &TcpListener) -> TcpStream {
-    loop {
-        match listener.accept().await {
-            Ok((socket, _)) => return socket,
-            // Such as having no file descriptor left, which passes.
-            Err(error) => tracing::warn!(%error, "cannot accept a connection"),
-        }
-        tokio::time::sleep(Duration::from_millis(100)).await;
+async fn handshake(acceptor: TlsAcceptor, socket: TcpStream, place: Place) -> io::Result<Connection> {
+    socket.set_nodelay(true)?;
+    let stream = tokio::select! {
+        stream = tokio::time::timeout(limits::HANDSHAKE_TIMEOUT.duration(), acceptor.accept(socket)) => stream??,
+        () = place.evicted() => return Err(evicted()),
+    };
+    let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
+    let peer = peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?;
+    if !place.hold_for(&peer.id) {
+        return Err(io::Error::other(format!("the listener is full, and {} has its share", peer.id)));
     }
+    Ok(Connection { stream, peer, evicted: Box::pin(place.evicted()), _place: place })
 }
 
-async fn handshake(acceptor: TlsAcceptor, socket: TcpStream) -> io::Result<Connection> {
-    socket.set_nodelay(true)?;
-    let stream = tokio::time::timeout(limits::HANDSHAKE_TIMEOUT.duration(), acceptor.accept(socket)).await??;
-    let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
-    Ok(Connection { peer: peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?, stream })
+fn evicted() -> io::Error {
+    io::Error::new(io::ErrorKind::ConnectionAborted, "closed to make room for another caller")
+}
+
+impl Connection {
+    /// Fails once the connection is evicted, and wakes whoever is waiting on it then.
+    fn stream(&mut self, cx: &mut Context<'_>) -> io::Result<Pin<&mut TlsStream<TcpStream>>> {
+        if self.evicted.as_mut().poll(cx).is_ready() {
+            return Err(evicted());
+        }
+        Ok(Pin::new(&mut self.stream))
+    }
 }
 
 impl Connected for Connection {
@@ -99,20 +114,20 @@ impl Connected for Connection {
 
 impl AsyncRead for Connection {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_read(cx, buffer)
+        self.stream(cx)?.poll_read(cx, buffer)
     }
 }
 
 impl AsyncWrite for Connection {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        Pin::new(&mut self.stream).poll_write(cx, bytes)
+        self.stream(cx)?.poll_write(cx, bytes)
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_flush(cx)
+        self.stream(cx)?.poll_flush(cx)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.stream).poll_shutdown(cx)
+        self.stream(cx)?.poll_shutdown(cx)
     }
 }
