@@ -1,5 +1,7 @@
 //! A system that tools and lookups reach. It comes from the current bundle, never from a task's terms.
 
+mod postgres;
+
 use std::collections::BTreeMap;
 use std::fmt;
 use std::net::IpAddr;
@@ -96,13 +98,20 @@ pub enum Secret {
 /// Where a database is.
 #[derive(Clone)]
 pub enum Location {
+    /// Its query has each parameter once, under libpq's name. It does not yet say all that a connection must do.
     Postgres(Url),
     Sqlite(PathBuf),
 }
 
+/// It never repeats the address, which may hold a password.
 #[derive(Debug, thiserror::Error)]
-#[error("a database is `postgres://USER@HOST/DATABASE`, or `sqlite:` and the path of a file")]
-pub struct LocationError;
+pub enum LocationError {
+    #[error("a database is `postgres://USER@HOST/DATABASE`, or `sqlite:` and the path of a file")]
+    Malformed,
+    /// It asks for something that Remit would not do. The text says what to write.
+    #[error("{0}")]
+    Unsupported(String),
+}
 
 /// A base URL that credentials may be sent to. The error never repeats the address, which may hold one.
 pub fn parse_base_url(address: &str) -> Result<Url, &'static str> {
@@ -129,9 +138,11 @@ impl FromStr for Location {
 
     fn from_str(text: &str) -> Result<Self, LocationError> {
         match text.split_once(':') {
-            Some(("postgres" | "postgresql", _)) => Ok(Self::Postgres(verified(text.parse().or(Err(LocationError))?))),
+            Some(("postgres" | "postgresql", _)) => {
+                postgres::checked(text.parse().or(Err(LocationError::Malformed))?).map(Self::Postgres)
+            }
             Some(("sqlite", path)) => Ok(Self::Sqlite(path.strip_prefix("//").unwrap_or(path).into())),
-            _ => Err(LocationError),
+            _ => Err(LocationError::Malformed),
         }
     }
 }
@@ -146,19 +157,6 @@ impl fmt::Debug for Location {
     }
 }
 
-/// PostgreSQL's own default would talk to any server that answers, and fall back to plain text.
-fn verified(mut url: Url) -> Url {
-    let values_of = |keys: [&str; 2]| -> Vec<String> {
-        url.query_pairs().filter(|(key, _)| keys.contains(&&**key)).map(|(_, value)| value.into_owned()).collect()
-    };
-    let is_local = |host: &str| is_loopback(host) || ["/", "%2F", "%2f"].iter().any(|socket| host.starts_with(socket));
-    let host = values_of(["host", "hostaddr"]).pop().or(url.host_str().map(str::to_owned));
-    if values_of(["sslmode", "ssl-mode"]).is_empty() && !host.is_some_and(|host| is_local(&host)) {
-        url.query_pairs_mut().append_pair("sslmode", "verify-full");
-    }
-    url
-}
-
 fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
@@ -166,21 +164,6 @@ fn is_loopback(host: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_remote_database_is_verified_unless_its_address_says_otherwise() {
-        for (address, is_added) in [
-            ("postgres://remit@db.internal/remit", true),
-            ("postgres://remit@localhost/remit?host=db.internal", true),
-            ("postgres://remit@db.internal/remit?sslmode=disable", false),
-            ("postgres://remit@127.0.0.1:5432/remit", false),
-            ("postgres://remit@[::1]/remit", false),
-            ("postgres:///remit?host=/run/postgresql", false),
-        ] {
-            let Ok(Location::Postgres(url)) = address.parse() else { panic!("{address}") };
-            assert_eq!(url.as_str().ends_with("sslmode=verify-full"), is_added, "{address}");
-        }
-    }
 
     #[test]
     fn plain_http_is_for_loopback_only() {

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use remit_contract::{Location, LocationError};
+use remit_postgres::Server;
 use sqlx::any::AnyConnectOptions;
 use sqlx::migrate::{Migration, MigrationType, Migrator};
 use sqlx::{AssertSqlSafe, ConnectOptions, Connection as _, SqlStr};
@@ -120,7 +121,9 @@ impl Ledger {
         sqlx::any::install_default_drivers();
         match location {
             Location::Postgres(url) => {
-                let pool = Pool::open(AnyConnectOptions::from_url(url)?, POSTGRES_CONNECTIONS, None).await?;
+                let server = Server::new(url, &|name| std::env::var(name).ok()).map_err(LocationError::Unsupported)?;
+                let options = AnyConnectOptions::from_url(server.driver_url())?;
+                let pool = Pool::open(options, Some(server), POSTGRES_CONNECTIONS, None).await?;
                 Ok(Self { reader: ReadOnlyLedger { pool: pool.clone(), is_postgres: true }, writer: pool })
             }
             Location::Sqlite(path) => {
@@ -149,8 +152,15 @@ fn begin_on_postgres(locks: Vec<Lock>) -> String {
 }
 
 async fn sqlite(path: &Path, connections: usize, pragmas: &'static str) -> Result<Pool> {
-    let file =
-        std::path::absolute(path).ok().and_then(|path| url::Url::from_file_path(path).ok()).ok_or(LocationError)?;
-    Pool::open(AnyConnectOptions::from_str(&format!("sqlite://{}?mode=rwc", file.path()))?, connections, Some(pragmas))
-        .await
+    let file = std::path::absolute(path)
+        .ok()
+        .and_then(|path| url::Url::from_file_path(path).ok())
+        .ok_or(LocationError::Malformed)?;
+    Pool::open(
+        AnyConnectOptions::from_str(&format!("sqlite://{}?mode=rwc", file.path()))?,
+        None,
+        connections,
+        Some(pragmas),
+    )
+    .await
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
+use remit_postgres::Server;
 use sqlx::any::{AnyConnectOptions, AnyRow};
 use sqlx::{Any, AnyConnection, ConnectOptions, Connection as _, Error, Execute, Executor, SqlSafeStr};
 use tokio::time::{sleep, timeout};
@@ -30,6 +31,8 @@ pub struct Lease(Option<Object<Dialler>>);
 #[derive(Debug)]
 struct Dialler {
     options: AnyConnectOptions,
+    /// Kept for as long as `options` is used, which may name its relay.
+    _server: Option<Server>,
     first_words: Option<&'static str>,
 }
 
@@ -45,11 +48,13 @@ impl Pool {
     /// Each new connection first runs `first_words`. It opens one now, so that a wrong address gets its cause at once.
     pub(crate) async fn open(
         options: AnyConnectOptions,
+        server: Option<Server>,
         most: usize,
         first_words: Option<&'static str>,
     ) -> Result<Self> {
-        let dialler = Dialler { options: options.disable_statement_logging(), first_words };
-        dialler.dial().await?.connection.close().await?;
+        let dialler = Dialler { options: options.disable_statement_logging(), _server: server, first_words };
+        let first = timeout(PATIENCE, dialler.dial()).await.map_err(|late| Error::Io(late.into()))?;
+        first?.connection.close().await?;
         let pool = managed::Pool::builder(dialler).max_size(most).queue_mode(QueueMode::Lifo).build();
         pool.map(Self).map_err(LedgerError::unreadable)
     }

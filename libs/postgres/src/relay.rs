@@ -1,0 +1,94 @@
+//! Carries the driver's connections from a private Unix socket to a pinned server.
+
+use std::fs::Permissions;
+use std::io;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use remit_contract::limits;
+use tempfile::TempDir;
+use tokio::io::AsyncWriteExt;
+use tokio::net::{UnixListener, UnixStream};
+use tokio::time::timeout;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::tls::{ConnectError, Pin};
+
+/// The SQLSTATE that the driver gets when the server fails its pin. Its standard meaning is "unable to connect".
+pub const TLS_REFUSED: &str = "08001";
+/// "Cannot connect now", after which a pool tries again.
+const UNREACHABLE: &str = "57P03";
+const AFTER_A_FAILED_ACCEPT: Duration = Duration::from_millis(100);
+
+/// Dropping it removes the socket. Connections that are open carry on.
+#[derive(Debug)]
+pub(crate) struct Relay {
+    folder: TempDir,
+    _accepting: AbortOnDropHandle<()>,
+}
+
+impl Relay {
+    pub(crate) fn start(pin: Pin) -> Result<Self, String> {
+        // A file that cannot be used stops the service now, and not its first action.
+        pin.config()?;
+        // A container with a read-only root can still write to its shared memory.
+        let bound = listen_in(&std::env::temp_dir(), pin.port).or_else(|_| listen_in(Path::new("/dev/shm"), pin.port));
+        let advice = "`sslrootcert` needs a folder for a socket. Set TMPDIR to a short path that can be written";
+        let (folder, listener) = bound.map_err(|error| format!("{advice}: {error}"))?;
+        Ok(Self { folder, _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, Arc::new(pin)))) })
+    }
+
+    /// What the driver takes for its `host`.
+    pub(crate) fn folder(&self) -> Result<&str, String> {
+        self.folder.path().to_str().ok_or_else(|| "set TMPDIR to a path that is UTF-8".to_owned())
+    }
+}
+
+fn listen_in(parent: &Path, port: u16) -> io::Result<(TempDir, UnixListener)> {
+    let folder =
+        tempfile::Builder::new().prefix("remit-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
+    let listener = UnixListener::bind(folder.path().join(format!(".s.PGSQL.{port}")))?;
+    Ok((folder, listener))
+}
+
+async fn accept(listener: UnixListener, pin: Arc<Pin>) {
+    loop {
+        let Ok((driver, _)) = listener.accept().await else {
+            tokio::time::sleep(AFTER_A_FAILED_ACCEPT).await;
+            continue;
+        };
+        // Any other process would get to use this one's client certificate.
+        if is_from_this_process(&driver) {
+            tokio::spawn(carry(driver, pin.clone()));
+        }
+    }
+}
+
+fn is_from_this_process(socket: &UnixStream) -> bool {
+    let peer = socket.peer_cred().ok().and_then(|peer| u32::try_from(peer.pid()?).ok());
+    peer == Some(std::process::id())
+}
+
+/// Nothing is read from the driver until the server has proved who it is.
+async fn carry(mut driver: UnixStream, pin: Arc<Pin>) -> io::Result<()> {
+    let patience = limits::HANDSHAKE_TIMEOUT.duration();
+    let connected = timeout(patience, pin.connect()).await.unwrap_or_else(|late| Err(io::Error::from(late).into()));
+    let (code, problem) = match connected {
+        Ok(mut server) => return tokio::io::copy_bidirectional(&mut driver, &mut server).await.map(drop),
+        Err(ConnectError::Unreachable(error)) => (UNREACHABLE, format!("the server cannot be reached: {error}")),
+        Err(ConnectError::Refused(problem)) => (TLS_REFUSED, problem),
+    };
+    tracing::warn!(host = pin.name, problem, "cannot connect to PostgreSQL");
+    driver.write_all(&error_response(code, &problem)).await?;
+    // The driver writes before it reads, and would take a closed socket for the cause.
+    timeout(patience, tokio::io::copy(&mut driver, &mut tokio::io::sink())).await?.map(drop)
+}
+
+/// PostgreSQL's `ErrorResponse`, so that the cause reaches whoever asked for the connection.
+fn error_response(code: &str, problem: &str) -> Vec<u8> {
+    let fields = format!("SFATAL\0VFATAL\0C{code}\0M{}\0\0", problem.replace('\0', ""));
+    let length = u32::try_from(fields.len() + size_of::<u32>()).unwrap_or(u32::MAX);
+    [b"E".as_slice(), &length.to_be_bytes(), fields.as_bytes()].concat()
+}

@@ -1,0 +1,261 @@
+//! What an address, libpq's variables and its default files say together about where a server is, and how it is known.
+
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use remit_contract::Location;
+use url::Url;
+
+use crate::tls::Pin;
+
+const DEFAULT_PORT: u16 = 5432;
+
+/// Each stands in for a parameter that the address lacks. The driver itself reads those for the user and the database.
+const VARIABLES: [(&str, &str); 19] = [
+    ("PGCHANNELBINDING", "channel_binding"),
+    ("PGGSSENCMODE", "gssencmode"),
+    ("PGHOST", "host"),
+    ("PGHOSTADDR", "hostaddr"),
+    ("PGPORT", "port"),
+    ("PGREQUIREAUTH", "require_auth"),
+    ("PGREQUIREPEER", "requirepeer"),
+    ("PGREQUIRESSL", "requiressl"),
+    ("PGSERVICE", "service"),
+    ("PGSSLCERT", "sslcert"),
+    ("PGSSLCERTMODE", "sslcertmode"),
+    ("PGSSLCRL", "sslcrl"),
+    ("PGSSLCRLDIR", "sslcrldir"),
+    ("PGSSLKEY", "sslkey"),
+    ("PGSSLMINPROTOCOLVERSION", "ssl_min_protocol_version"),
+    ("PGSSLMODE", "sslmode"),
+    ("PGSSLNEGOTIATION", "sslnegotiation"),
+    ("PGSSLROOTCERT", "sslrootcert"),
+    ("PGTARGETSESSIONATTRS", "target_session_attrs"),
+];
+
+pub(crate) struct Settings {
+    /// With a pin, it has the driver speak plain text, and still lacks the relay's socket.
+    pub(crate) driver_url: Url,
+    pub(crate) pin: Option<Pin>,
+}
+
+/// None has an empty value.
+struct Parameters(BTreeMap<String, String>);
+
+impl Settings {
+    pub(crate) fn resolve(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
+        let written = Parameters::of(address);
+        let mut parameters = Parameters::of(address);
+        parameters.fill_in(environment)?;
+        let mode = ssl_mode(&written, &parameters).to_owned();
+        parameters.set("sslmode", &mode);
+        // The variables may contradict the address, or each other.
+        if !parameters.is_for_a_socket() {
+            check(&parameters.written_into(address))?;
+        }
+        let pin = match mode.as_str() {
+            "require" | "verify-ca" | "verify-full" => pin(&parameters, environment)?,
+            _ => None,
+        };
+        if pin.is_some() {
+            parameters.set("sslmode", "disable");
+        }
+        // Or the driver would read PGSSLROOTCERT, and trust that too.
+        parameters.set("sslrootcert", "/dev/null");
+        Ok(Self { driver_url: parameters.written_into(address), pin })
+    }
+}
+
+/// PostgreSQL's own default would talk to any server that answers, and fall back to plain text.
+fn ssl_mode<'a>(written: &'a Parameters, all: &'a Parameters) -> &'a str {
+    if all.is_for_a_socket() {
+        return "disable";
+    }
+    if let Some(mode) = written.get("sslmode") {
+        return mode;
+    }
+    // A variable may be meant for another program, so it never weakens this.
+    if !all.is_for_loopback() || written.get("sslrootcert").is_some() {
+        return "verify-full";
+    }
+    match (all.get("sslmode"), all.get("sslrootcert")) {
+        (Some(mode), _) => mode,
+        (None, Some(_)) => "verify-full",
+        (None, None) => "prefer",
+    }
+}
+
+/// As in libpq, a file of authorities makes `require` verify the chain, and only `verify-full` verifies the name.
+fn pin(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Option<Pin>, String> {
+    let default_file = |name: &str| {
+        let path = Path::new(&environment("HOME")?).join(".postgresql").join(name);
+        // A link to nothing counts, and fails when it is read.
+        path.symlink_metadata().is_ok().then_some(path)
+    };
+    let mode = parameters.get("sslmode");
+    let authorities = match parameters.get("sslrootcert") {
+        Some("system") => return Ok(None),
+        Some(path) => Some(PathBuf::from(path)),
+        None => default_file("root.crt"),
+    };
+    let Some(authorities) = authorities else {
+        // The machine's authorities vouch for anybody's server, under its own name.
+        if mode == Some("verify-ca") {
+            return Err(
+                "`sslmode=verify-ca` needs `sslrootcert=FILE`. Add that, or write `sslmode=verify-full`".to_owned()
+            );
+        }
+        return Ok(None);
+    };
+    if default_file("root.crl").is_some() {
+        return Err("Remit would not honour ~/.postgresql/root.crl. Run it with another HOME".to_owned());
+    }
+    let client = match (parameters.get("sslcert"), parameters.get("sslkey")) {
+        (Some(certificate), Some(key)) => Some((certificate.into(), key.into())),
+        (None, None) => None,
+        _ => return Err("give `sslcert` and `sslkey` together".to_owned()),
+    };
+    let name = parameters.get("host").unwrap_or("localhost");
+    Ok(Some(Pin {
+        host: parameters.get("hostaddr").unwrap_or(name).to_owned(),
+        port: parameters.get("port").unwrap_or_default().parse().or(Err("`port` must be a number"))?,
+        name: name.to_owned(),
+        verifies_name: mode == Some("verify-full"),
+        authorities,
+        client,
+    }))
+}
+
+fn check(address: &Url) -> Result<(), String> {
+    address.as_str().parse::<Location>().map(drop).map_err(|error| error.to_string())
+}
+
+impl Parameters {
+    /// With the host and the port among them, wherever the address has those.
+    fn of(address: &Url) -> Self {
+        let mut parameters = BTreeMap::new();
+        if let Some(host) = address.host_str() {
+            let host = percent_encoding::percent_decode_str(host).decode_utf8().unwrap_or(host.into());
+            parameters.insert("host".to_owned(), host.trim_matches(['[', ']']).to_owned());
+        }
+        parameters.extend(address.port().map(|port| ("port".to_owned(), port.to_string())));
+        parameters.extend(address.query_pairs().into_owned());
+        parameters.retain(|_, value| !value.is_empty());
+        Self(parameters)
+    }
+
+    fn fill_in(&mut self, environment: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
+        for (variable, name) in VARIABLES {
+            let Some(value) = environment(variable).filter(|value| !value.is_empty()) else { continue };
+            if self.get(name).is_some() {
+                continue;
+            }
+            let alone = Url::parse_with_params("postgres://", [(name, &value)]).map_err(|error| error.to_string())?;
+            match alone.as_str().parse() {
+                Ok(Location::Postgres(kept)) => self.0.extend(kept.query_pairs().into_owned()),
+                Ok(Location::Sqlite(_)) => {}
+                Err(error) => return Err(format!("the variable {variable} cannot be used: {error}")),
+            }
+        }
+        self.0.entry("port".to_owned()).or_insert(DEFAULT_PORT.to_string());
+        if let Some(address) = self.0.get("hostaddr").cloned() {
+            self.0.entry("host".to_owned()).or_insert(address);
+        }
+        Ok(())
+    }
+
+    fn get(&self, name: &str) -> Option<&str> {
+        self.0.get(name).map(String::as_str)
+    }
+
+    fn set(&mut self, name: &str, value: &str) {
+        self.0.insert(name.to_owned(), value.to_owned());
+    }
+
+    /// libpq has no TLS on a Unix socket.
+    fn is_for_a_socket(&self) -> bool {
+        self.get("host").is_some_and(|host| host.starts_with('/'))
+    }
+
+    /// With no host at all, the driver stays on this machine.
+    fn is_for_loopback(&self) -> bool {
+        let Some(place) = self.get("hostaddr").or(self.get("host")) else { return true };
+        place == "localhost" || place.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+    }
+
+    fn written_into(&self, address: &Url) -> Url {
+        let mut url = address.clone();
+        url.query_pairs_mut().clear().extend_pairs(&self.0);
+        url
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The driver's mode, or else how the relay verifies.
+    fn resolve(address: &str, variables: &[(&str, &str)]) -> Result<String, String> {
+        let Ok(Location::Postgres(address)) = address.parse() else { panic!("{address}") };
+        let environment =
+            |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
+        let settings = Settings::resolve(&address, &environment)?;
+        Ok(match settings.pin {
+            Some(pin) if pin.verifies_name => format!("{} for {}", pin.authorities.display(), pin.name),
+            Some(pin) => pin.authorities.display().to_string(),
+            None => Parameters::of(&settings.driver_url).get("sslmode").unwrap().to_owned(),
+        })
+    }
+
+    #[test]
+    fn a_remote_database_is_verified_unless_its_address_says_otherwise() {
+        for (address, variables, expected) in [
+            ("postgres://remit@db.internal/remit", &[][..], "verify-full"),
+            ("postgres://remit@localhost/remit?host=db.internal", &[], "verify-full"),
+            ("postgres:///remit?hostaddr=192.0.2.1&host=localhost", &[], "verify-full"),
+            ("postgres://remit@localhost/remit", &[("PGHOSTADDR", "192.0.2.1")], "verify-full"),
+            ("postgres:///remit", &[("PGHOST", "db.internal")], "verify-full"),
+            ("postgres://remit@db.internal/remit", &[("PGSSLMODE", "disable")], "verify-full"),
+            ("postgres://remit@db.internal/remit?sslmode=", &[], "verify-full"),
+            ("postgres://remit@db.internal/remit?sslmode=disable", &[], "disable"),
+            ("postgres://remit@127.0.0.1:5432/remit", &[], "prefer"),
+            ("postgres://remit@127.0.0.1:5432/remit", &[("PGSSLMODE", "require")], "require"),
+            ("postgres://remit@[::1]/remit", &[], "prefer"),
+            ("postgres:///remit?host=/run/postgresql", &[("PGSSLROOTCERT", "system")], "disable"),
+            ("postgres://%2Frun%2Fpostgresql/remit", &[], "disable"),
+        ] {
+            assert_eq!(resolve(address, variables).unwrap(), expected, "{address} {variables:?}");
+        }
+    }
+
+    #[test]
+    fn a_file_of_authorities_pins_the_server_wherever_it_is_named() {
+        for (address, variables, expected) in [
+            ("postgres://db/?sslrootcert=ca.pem", &[][..], "ca.pem for db"),
+            ("postgres://localhost/?sslrootcert=ca.pem", &[], "ca.pem for localhost"),
+            ("postgres://db/?sslrootcert=ca.pem&sslmode=require", &[], "ca.pem"),
+            ("postgres://db/?sslrootcert=ca.pem&sslmode=verify-ca", &[("PGSSLROOTCERT", "other.pem")], "ca.pem"),
+            ("postgres://db/?sslmode=require", &[("PGSSLROOTCERT", "ca.pem")], "ca.pem"),
+            ("postgres://db/?sslmode=require", &[], "require"),
+            ("postgres://localhost/?sslrootcert=system", &[("PGSSLROOTCERT", "ca.pem")], "verify-full"),
+        ] {
+            assert_eq!(resolve(address, variables).unwrap(), expected, "{address} {variables:?}");
+        }
+    }
+
+    #[test]
+    fn what_would_protect_less_than_it_says_is_refused() {
+        for (address, variables, advice) in [
+            ("postgres://db/?sslmode=verify-ca", &[][..], "needs `sslrootcert=FILE`"),
+            ("postgres://db/?sslmode=require", &[("PGSSLROOTCERT", "system")], "needs `sslmode=verify-full`"),
+            ("postgres://db/?sslmode=prefer", &[("PGSSLROOTCERT", "ca.pem")], "would pin nothing"),
+            ("postgres://localhost/", &[("PGSSLMODE", "verify")], "PGSSLMODE"),
+            ("postgres://db/", &[("PGCHANNELBINDING", "require")], "PGCHANNELBINDING"),
+            ("postgres://db/", &[("PGSSLCRL", "revoked.pem")], "PGSSLCRL"),
+        ] {
+            let refusal = resolve(address, variables).unwrap_err();
+            assert!(refusal.contains(advice), "{address}: {refusal}");
+        }
+    }
+}
