@@ -11,6 +11,7 @@ use remit_contract::{
 use crate::http::Http;
 use crate::mcp::{ListedTool, Mcp, Program, Server};
 use crate::sql::Sql;
+use crate::time_limits::TimeLimits;
 use crate::{SetupError, Surroundings, Warrant};
 
 /// What a request is sent for.
@@ -165,7 +166,7 @@ impl Connectors {
                 Connector::Mcp(mcp) => mcp.list().await.map(drop),
                 Connector::Sql(sql) => {
                     let statement = Statement(vec![StatementPart::Text("SELECT 1 AS one".to_owned())]);
-                    sql.send(&statement, &[], Access::Lookup, *timeout).await.into_record().map(drop)
+                    sql.send(&statement, &[], Access::Lookup, TimeLimits::only(*timeout)).await.into_record().map(drop)
                 }
             };
             (name.clone(), reached)
@@ -181,15 +182,14 @@ impl Connectors {
         warrant: Option<&dyn Warrant>,
         timeout: Option<Period>,
     ) -> Reply {
+        let limits = |own: &Period| TimeLimits::new(warrant, timeout.unwrap_or(*own));
         match (self.0.get(&request.system), &request.operation) {
             (Some((Connector::Http(http), own)), Operation::Http(exchange)) => {
-                http.send(exchange, access, warrant, timeout.unwrap_or(*own)).await
+                http.send(exchange, access, warrant, limits(own)).await
             }
-            (Some((Connector::Mcp(mcp), own)), Operation::Mcp(call)) => {
-                mcp.send(call, access, timeout.unwrap_or(*own)).await
-            }
+            (Some((Connector::Mcp(mcp), own)), Operation::Mcp(call)) => mcp.send(call, access, limits(own)).await,
             (Some((Connector::Sql(sql), own)), Operation::Sql { statement, values }) => {
-                sql.send(statement, values, access, timeout.unwrap_or(*own)).await
+                sql.send(statement, values, access, limits(own)).await
             }
             _ => Reply::new(State::FailedBeforeEffect, "it is no longer in the bundle"),
         }

@@ -1,6 +1,7 @@
 //! Lookups and calls. This is the only code that holds a system's credential, and none of it leaves here.
 
 mod calls;
+mod charset;
 mod connector;
 mod endpoint;
 mod environment;
@@ -10,6 +11,7 @@ mod mcp;
 mod paths;
 mod sql;
 mod stand_in;
+mod time_limits;
 mod warrant;
 mod webhook;
 

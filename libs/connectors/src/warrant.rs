@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use remit_contract::Rights;
+use remit_contract::{Period, Rights};
 use remit_evidence::token::WireRequest;
 
 pub trait Warrant: fmt::Debug + Sync {
@@ -14,6 +14,10 @@ pub trait Warrant: fmt::Debug + Sync {
     /// The sealed token for exactly this request.
     fn permit(&self, request: &WireRequest<'_>) -> Option<String>;
 
-    /// Asked at the last moment before sending.
-    fn is_in_time(&self) -> bool;
+    /// How much longer the request may leave. `None` for a reconcile query, which may leave at any time.
+    fn time_to_send(&self) -> Option<Period>;
+
+    fn is_in_time(&self) -> bool {
+        self.time_to_send().is_none_or(|left| left > Period::default())
+    }
 }

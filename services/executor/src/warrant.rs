@@ -1,7 +1,7 @@
 //! What the executor signs for a system: a permit for its guard, or the parties of a token exchange.
 
 use remit_connectors::Warrant;
-use remit_contract::{ActionId, Grant, Lineage, Rights, Task, Timestamp, ToolName, limits};
+use remit_contract::{ActionId, Grant, Lineage, Period, Rights, Task, Timestamp, ToolName, limits};
 use remit_evidence::token::{Permit, VerifiedChain, WireRequest};
 use remit_stage::{Context, fresh_serial};
 use serde_json::{Value, json};
@@ -81,7 +81,7 @@ impl Warrant for Errand<'_> {
         chain.seal(&self.context.key, &permit).ok()
     }
 
-    fn is_in_time(&self) -> bool {
-        self.sending.as_ref().is_none_or(|sending| self.context.now() <= sending.by)
+    fn time_to_send(&self) -> Option<Period> {
+        self.sending.as_ref().map(|sending| sending.by.since(self.context.now()))
     }
 }

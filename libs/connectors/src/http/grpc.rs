@@ -1,10 +1,12 @@
 //! Unary gRPC, for a system whose requests a bundle writes as JSON.
 
 use http_body_util::{BodyExt, Limited};
+use percent_encoding::percent_decode;
 use prost_reflect::prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MethodDescriptor, SerializeOptions};
 use remit_contract::{Json, State};
 use reqwest::Response;
+use reqwest::header::HeaderValue;
 use tonic::{Code, Status};
 
 use crate::Reply;
@@ -53,16 +55,19 @@ impl Rpc {
         let (head, body) = http::Response::<reqwest::Body>::from(response).into_parts();
         let body = Limited::new(body, most_bytes).collect().await.ok();
         let trailers = body.as_ref().and_then(|body| body.trailers()).unwrap_or(&head.headers);
-        let Some(status) = Status::from_header_map(trailers) else {
+        let Some(code) = trailers.get(Status::GRPC_STATUS).map(|code| Code::from_bytes(code.as_bytes())) else {
             return Reply::new(State::Unknown, "its answer broke off, was too large, or was not gRPC");
         };
-        let (code, remark) = (status.code(), format!("it answered {:?}", status.code()));
+        let remark = format!("it answered {code:?}");
         if code == Code::Ok {
             let body = body.and_then(|body| self.decode(body.to_bytes().get(PREFIX_BYTES..)?));
             return Reply { body, ..Reply::new(State::Committed, remark) };
         }
         let reply = Reply::new(if REFUSALS.contains(&code) { State::Rejected } else { State::Unknown }, remark);
-        Reply { is_not_found: code == Code::NotFound, ..reply.with_body(status.message().into()) }
+        // The code says what happened, even if the words beside it are no text.
+        let words = trailers.get(Status::GRPC_MESSAGE).map(HeaderValue::as_bytes).unwrap_or_default();
+        let words = percent_decode(words).decode_utf8().ok().map(|words| Json::from(&*words));
+        Reply { is_not_found: code == Code::NotFound, body: words, ..reply }
     }
 
     /// With every field, under the name that the `.proto` file gives it.

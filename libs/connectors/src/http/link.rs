@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use remit_contract::{ClientIdentity, Credentials, Digest, HttpSystem, WorkloadId};
+use remit_contract::{ClientIdentity, Credentials, Digest, HttpSystem, WorkloadId, limits};
 use remit_identity::Identity;
 use reqwest::{Certificate, Client, ClientBuilder, redirect, retry};
 use url::Url;
@@ -165,6 +165,8 @@ fn builder() -> ClientBuilder {
         .redirect(redirect::Policy::none())
         .retry(retry::never())
         .no_proxy()
+        // For a connection that is still being made after its request has taken another.
+        .connect_timeout(limits::SYSTEM_TIMEOUT.duration())
         .pool_idle_timeout(IDLE_TIMEOUT)
         .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
 }

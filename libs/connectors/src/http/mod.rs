@@ -1,5 +1,6 @@
 //! Systems that speak HTTP: which credential a request gets, and sending it once.
 
+mod departure;
 mod grpc;
 mod link;
 mod oauth;
@@ -17,14 +18,17 @@ use reqwest::{Request, RequestBuilder, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Position, Url};
 
+pub(crate) use self::departure::NoResponse;
+use self::departure::{root_cause, send_once};
 use self::grpc::{Descriptors, Rpc};
 pub(crate) use self::link::plain_client;
 use self::link::{Link, Links};
 use self::oauth::Oauth;
-pub(crate) use self::reply::{failure, read_body, state_of};
-use self::reply::{read, root_cause};
+use self::reply::read;
+pub(crate) use self::reply::{read_body, state_of};
 use self::request::{build, header_map, on_the_wire};
 use crate::environment::{Kept, expand, without};
+use crate::time_limits::TimeLimits;
 use crate::{Access, Reply, Surroundings, Warrant};
 
 #[derive(Debug)]
@@ -89,16 +93,19 @@ impl Http {
         request: &HttpRequest,
         access: Access<'_>,
         warrant: Option<&dyn Warrant>,
-        timeout: Period,
+        limits: TimeLimits,
     ) -> Reply {
-        let Ready { link, mut request, secrets, rpc } = match self.prepare(request, access, warrant).await {
+        let Ready { link, request, secrets, rpc } = match self.prepare(request, access, warrant, limits).await {
             Ok(ready) => ready,
             Err(remark) => return Reply::new(State::FailedBeforeEffect, remark),
         };
-        *request.timeout_mut() = Some(timeout.duration());
-        let response = match self.deliver(&link, request, warrant, timeout).await {
+        if warrant.is_some_and(|warrant| !warrant.is_in_time()) {
+            return Reply::too_late();
+        }
+        let response = match self.deliver(&link, request, limits).await {
             Ok(response) => response,
-            Err(reply) => return *reply,
+            Err(failure) if failure.may_have_left() => return Reply::new(State::Unknown, failure.remark()),
+            Err(failure) => return Reply::new(State::FailedBeforeEffect, failure.remark()),
         };
         if self.alert_if_refused(&response) {
             link.tokens.forget();
@@ -149,29 +156,15 @@ impl Http {
     }
 
     /// Only a connection that was never made is tried again.
-    async fn deliver(
-        &self,
-        link: &Link,
-        mut request: Request,
-        warrant: Option<&dyn Warrant>,
-        timeout: Period,
-    ) -> Result<Response, Box<Reply>> {
-        let mut pauses = HANDSHAKE_PAUSES.into_iter().filter(|_| self.is_guarded);
-        while warrant.is_none_or(Warrant::is_in_time) {
-            let again = pauses.next().and_then(|pause| Some((pause, request.try_clone()?)));
-            match (link.system.execute(request).await, again) {
-                (Ok(response), _) => return Ok(response),
-                (Err(error), Some((pause, copy))) if error.is_connect() && !error.is_timeout() => {
-                    request = copy;
-                    tokio::time::sleep(pause).await;
-                }
-                (Err(error), _) => {
-                    let (state, remark) = failure(&error, timeout);
-                    return Err(Reply::new(state, remark).into());
-                }
+    async fn deliver(&self, link: &Link, request: Request, limits: TimeLimits) -> Result<Response, NoResponse> {
+        for pause in HANDSHAKE_PAUSES.into_iter().filter(|_| self.is_guarded) {
+            let Some(copy) = request.try_clone() else { break };
+            match send_once(&link.system, copy, limits).await {
+                Err(NoResponse::Unreachable) => tokio::time::sleep(pause).await,
+                ended => return ended,
             }
         }
-        Err(Reply::too_late().into())
+        send_once(&link.system, request, limits).await
     }
 
     async fn prepare(
@@ -179,6 +172,7 @@ impl Http {
         wanted: &HttpRequest,
         access: Access<'_>,
         warrant: Option<&dyn Warrant>,
+        limits: TimeLimits,
     ) -> Result<Ready, String> {
         let link = self.links.current().map_err(unreadable)?;
         let rpc = self
@@ -187,7 +181,7 @@ impl Http {
             .map(|it| it.rpc(&wanted.path).ok_or("it has no such unary method"))
             .transpose()?;
         let mut request = build(&self.base, &self.headers, wanted, access, rpc.as_ref())?;
-        let token = self.token_for(&link, warrant).await?;
+        let token = self.token_for(&link, warrant, limits).await?;
         let permit = match warrant.filter(|_| self.is_guarded && access != Access::Lookup) {
             Some(warrant) => Some(warrant.permit(&on_the_wire(&request)).ok_or("its permit could not be signed")?),
             None => None,
@@ -200,11 +194,16 @@ impl Http {
     }
 
     /// A grant that names a credential never gets another in its place.
-    async fn token_for(&self, link: &Link, warrant: Option<&dyn Warrant>) -> Result<Option<SecretString>, String> {
+    async fn token_for(
+        &self,
+        link: &Link,
+        warrant: Option<&dyn Warrant>,
+        limits: TimeLimits,
+    ) -> Result<Option<SecretString>, String> {
         let rights = warrant.map(Warrant::rights);
         let kept = match (&self.oauth, rights.and_then(|it| it.credential.as_ref())) {
             (Some(oauth), _) => {
-                let token = oauth.token(link, warrant.ok_or("no grant gives a scope for it")?).await;
+                let token = oauth.token(link, warrant.ok_or("no grant gives a scope for it")?, limits).await;
                 return token.map(Some).inspect_err(|problem| tracing::warn!(problem, "cannot get an OAuth token"));
             }
             (None, Some(name)) => Some(self.named_tokens.get(name).ok_or("its credential is no longer in the bundle")?),
@@ -218,6 +217,11 @@ impl Http {
         let (name, scheme) = self.auth_header.clone().map_or((AUTHORIZATION, "Bearer "), |name| (name, ""));
         token.map(|token| Ok((name, sensitive(&[scheme, token.expose_secret()].concat())?))).into_iter().collect()
     }
+}
+
+pub(crate) async fn send_built(request: RequestBuilder, limits: TimeLimits) -> Result<Response, NoResponse> {
+    let (client, request) = request.build_split();
+    send_once(&client, request.map_err(|_| NoResponse::Unreachable)?, limits).await
 }
 
 /// The cause names a file, so it goes only to the log.

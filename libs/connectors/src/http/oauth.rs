@@ -11,8 +11,10 @@ use secrecy::{ExposeSecret, SecretString};
 use url::{Url, form_urlencoded};
 
 use super::link::Link;
-use super::read_body;
+use super::reply::read_text;
+use super::send_built;
 use crate::environment::{Kept, expand};
+use crate::time_limits::TimeLimits;
 use crate::{Environment, Warrant, lock};
 
 const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
@@ -55,7 +57,12 @@ impl Oauth {
         })
     }
 
-    pub(super) async fn token(&self, link: &Link, warrant: &dyn Warrant) -> Result<SecretString, String> {
+    pub(super) async fn token(
+        &self,
+        link: &Link,
+        warrant: &dyn Warrant,
+        time: TimeLimits,
+    ) -> Result<SecretString, String> {
         let (scope, asked_at) = (warrant.rights().scope(), Instant::now());
         if scope.is_empty() {
             return Err("this task's grant has no scope for it".to_owned());
@@ -63,7 +70,8 @@ impl Oauth {
         if let Some((token, _)) = lock(&link.tokens.0).get(&scope).filter(|(_, until)| asked_at < *until) {
             return Ok(token.clone());
         }
-        let answer = self.ask(link, &scope, warrant).await.map_err(|problem| format!("its OAuth server {problem}"))?;
+        let answer =
+            self.ask(link, &scope, warrant, time).await.map_err(|problem| format!("its OAuth server {problem}"))?;
         let field = |name| answer.get(name).and_then(Json::as_text);
         let is_granted = |given: &str| given.split_whitespace().all(|it| warrant.rights().scopes.contains(it));
         if let Some(given) =
@@ -84,7 +92,7 @@ impl Oauth {
     }
 
     /// An error finishes "its OAuth server …".
-    async fn ask(&self, link: &Link, scope: &str, warrant: &dyn Warrant) -> Result<Json, String> {
+    async fn ask(&self, link: &Link, scope: &str, warrant: &dyn Warrant, time: TimeLimits) -> Result<Json, String> {
         let mut request = link.token_server.as_ref().ok_or("is not set up")?.post(self.url.clone());
         if let Some(secret) = &self.secret {
             let secret = secret.reveal().map_err(|_| "needs a secret that cannot be read")?;
@@ -93,10 +101,11 @@ impl Oauth {
         }
         let request =
             request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let request = request.body(self.form(scope, warrant)).timeout(limits::OAUTH_TIMEOUT.duration());
-        let response = request.send().await.map_err(|_| "could not be reached in time")?;
-        let (status, body) = (response.status(), read_body(response, limits::RECORD_BYTES).await.unwrap_or_default());
-        let answer = Json::parse(&String::from_utf8_lossy(&body)).unwrap_or(Json::Null);
+        let response = send_built(request.body(self.form(scope, warrant)), time.with_timeout(limits::OAUTH_TIMEOUT));
+        let response = response.await.map_err(|_| "could not be reached in time")?;
+        let status = response.status();
+        let text = read_text(response, limits::RECORD_BYTES).await.unwrap_or_default();
+        let answer = Json::parse(&text).unwrap_or(Json::Null);
         match answer.get("error").and_then(Json::as_text).filter(|error| ERRORS.contains(error)) {
             _ if status == StatusCode::OK => Ok(answer),
             Some(error) => Err(format!("refused, with {error}")),

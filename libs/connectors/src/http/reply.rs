@@ -1,23 +1,20 @@
-//! What a response, or the lack of one, says happened.
+//! What a response says happened.
 
-use std::error::Error;
-
-use remit_contract::{Json, Period, State};
+use remit_contract::{Json, State};
 use reqwest::{Response, StatusCode};
-use url::Url;
 
+use crate::charset::Charset;
 use crate::{Access, Expected, Reply};
 
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
 pub(super) async fn read(response: Response, access: Access<'_>) -> Reply {
     let (status, as_text) = (response.status(), access.expected() == Expected::Text);
     let state = state_of(status);
-    let body = read_body(response, access.most_bytes()).await.and_then(|bytes| {
-        let text = String::from_utf8_lossy(&bytes);
+    let body = read_text(response, access.most_bytes()).await.and_then(|text| {
         match Json::parse(text.trim_start_matches('\u{feff}')) {
             Ok(json) if !as_text => Ok(json),
             Err(_) if !as_text && state != State::Rejected => Err("its body is not well-formed JSON".to_owned()),
-            _ => Ok(Json::String(text.into_owned())),
+            _ => Ok(Json::String(text)),
         }
     });
     let trouble = body.as_ref().err().filter(|_| status.is_success()).map(|problem| format!(", and {problem}"));
@@ -36,6 +33,12 @@ pub(crate) fn state_of(status: StatusCode) -> State {
     }
 }
 
+pub(super) async fn read_text(response: Response, most_bytes: usize) -> Result<String, String> {
+    let charset = Charset::declared_in(response.headers());
+    let bytes = read_body(response, most_bytes).await?;
+    charset.decode(&bytes).map_err(|problem| format!("its body {problem}"))
+}
+
 pub(crate) async fn read_body(mut response: Response, most_bytes: usize) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     while let Some(chunk) = response.chunk().await.map_err(|_| "its body broke off")? {
@@ -45,21 +48,4 @@ pub(crate) async fn read_body(mut response: Response, most_bytes: usize) -> Resu
         bytes.extend_from_slice(&chunk);
     }
     Ok(bytes)
-}
-
-/// The state and the remark for a request that got no response.
-pub(crate) fn failure(error: &reqwest::Error, timeout: Period) -> (State, String) {
-    if let Some(cause) = root_cause(error) {
-        tracing::warn!(host = error.url().and_then(Url::host_str), %cause, "a request failed");
-    }
-    match (error.is_connect() || error.is_builder(), error.is_timeout()) {
-        (true, _) => (State::FailedBeforeEffect, "it could not be reached".to_owned()),
-        (_, true) => (State::Unknown, format!("it did not answer within {timeout}")),
-        _ => (State::Unknown, "the connection broke before it answered".to_owned()),
-    }
-}
-
-/// The library's own error text holds the URL, so only this is ever shown.
-pub(super) fn root_cause(error: &reqwest::Error) -> Option<&(dyn Error + 'static)> {
-    std::iter::successors(error.source(), |cause| (*cause).source()).last()
 }

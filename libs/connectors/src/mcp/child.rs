@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::StreamExt;
-use remit_contract::{ChildSystem, Json, Period, limits};
+use remit_contract::{ChildSystem, Json, limits};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncWriteExt;
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
@@ -16,8 +16,11 @@ use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
+use super::message::Message;
 use super::session::{Trouble, answer_to};
+use crate::charset::Charset;
 use crate::environment::{expand, without};
+use crate::time_limits::{TimeLimits, before};
 use crate::{Environment, lock};
 
 /// These say where things are, and stand in many an honest result. So does the path of a file or a folder.
@@ -43,7 +46,7 @@ struct Pipes {
     /// `None` once it is closed, or a message was cut off half-way.
     input: tokio::sync::Mutex<Option<ChildStdin>>,
     /// By request id. `None` once nothing more will be read.
-    awaited: Mutex<Option<BTreeMap<Json, oneshot::Sender<Json>>>>,
+    awaited: Mutex<Option<BTreeMap<Json, oneshot::Sender<Message>>>>,
     last_words: Mutex<String>,
     has_overflowed: AtomicBool,
 }
@@ -96,19 +99,23 @@ impl Program {
 }
 
 impl Child {
-    pub(super) async fn exchange(&self, message: &Json, patience: Period) -> Result<Json, Trouble> {
-        let (deadline, (sender, answer)) = (Instant::now() + patience.duration(), oneshot::channel());
-        let Some(id) = message.get("id") else { return self.pipes.write(message, deadline).await.map(|()| Json::Null) };
+    pub(super) async fn exchange(&self, message: &Json, time: TimeLimits) -> Result<Message, Trouble> {
+        let send_by = time.send_by();
+        let deadline = time.answer_by();
+        let (sender, answer) = oneshot::channel();
+        let Some(id) = message.get("id") else {
+            return self.pipes.write(message, send_by).await.map(|()| Message::NONE);
+        };
         if let Some(awaited) = lock(&self.pipes.awaited).as_mut() {
             awaited.retain(|_, sender| !sender.is_closed());
             awaited.insert(id.clone(), sender);
         }
-        if let Err(trouble) = self.pipes.write(message, deadline).await {
+        if let Err(trouble) = self.pipes.write(message, send_by).await {
             // If it has ended, its last words are in once the answer is given up.
             drop(timeout_at(deadline.min(Instant::now() + limits::CHILD_STOP.duration()), answer).await);
             return Err(trouble);
         }
-        let answer = timeout_at(deadline, answer).await.map_err(|_| Trouble::late(patience))?;
+        let answer = timeout_at(deadline, answer).await.map_err(|_| Trouble::late(time.timeout))?;
         answer.map_err(|_| match self.pipes.has_overflowed.load(Ordering::Relaxed) {
             true => Trouble::Unanswered(format!("an answer was over {} bytes, so ask for less", limits::REPLY_BYTES)),
             false => Trouble::Unanswered("it stopped before it answered".to_owned()),
@@ -122,15 +129,30 @@ impl Child {
 }
 
 impl Pipes {
-    async fn write(&self, message: &Json, deadline: Instant) -> Result<(), Trouble> {
+    /// No byte is written from `send_by` on.
+    async fn write(&self, message: &Json, send_by: Instant) -> Result<(), Trouble> {
         let unsent = |remark: &str| Trouble::Unsent(remark.to_owned());
-        let mut slot = timeout_at(deadline, self.input.lock()).await.map_err(|_| unsent("it takes no requests"))?;
+        let mut slot = timeout_at(send_by, self.input.lock()).await.map_err(|_| unsent("it takes no requests"))?;
         let mut input = slot.take().ok_or_else(|| unsent("it has stopped"))?;
-        match timeout_at(deadline, input.write_all(format!("{message}\n").as_bytes())).await {
-            Ok(Ok(())) => *slot = Some(input),
-            _ => return Err(Trouble::Unanswered("it stopped reading".to_owned())),
+        let line = format!("{message}\n");
+        let mut rest = line.as_bytes();
+        while !rest.is_empty() {
+            match before(send_by, input.write_buf(&mut rest)).await {
+                Some(Ok(1..)) => {}
+                _ => break,
+            }
         }
-        Ok(())
+        // After half a message, the next would be misread, so then the input is closed.
+        if rest.is_empty() || rest.len() == line.len() {
+            *slot = Some(input);
+        }
+        match rest {
+            [] => Ok(()),
+            // A server may take the end of its input for the end of the line.
+            b"\n" => Err(Trouble::Unanswered("it stopped reading".to_owned())),
+            // Part of an object is no JSON, so nothing can have come of it.
+            _ => Err(unsent("it did not take the request")),
+        }
     }
 
     /// Until the output ends, or has a line that is too long. Many servers also print lines that are no messages.
@@ -138,10 +160,11 @@ impl Pipes {
         let mut lines = FramedRead::new(output, lines_up_to(limits::REPLY_BYTES));
         while let Some(line) = lines.next().await {
             let Ok(line) = line else { return self.has_overflowed.store(true, Ordering::Relaxed) };
-            let Ok(message) = Json::parse(&String::from_utf8_lossy(&line)) else { continue };
-            if let Some(answer) = answer_to(&message) {
+            let Some(message) = Message::parse(&line, Charset::UTF_8) else { continue };
+            if let Some(answer) = answer_to(&message.json) {
                 drop(self.write(&answer, Instant::now() + limits::CHILD_STOP.duration()).await);
-            } else if let Some(sender) = message.get("id").and_then(|id| lock(&self.awaited).as_mut()?.remove(id)) {
+            } else if let Some(sender) = message.json.get("id").and_then(|id| lock(&self.awaited).as_mut()?.remove(id))
+            {
                 drop(sender.send(message));
             }
         }

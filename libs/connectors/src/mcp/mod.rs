@@ -4,6 +4,7 @@
 //! one again. General clients promise none of the three.
 
 mod child;
+mod message;
 mod session;
 mod streamable;
 
@@ -12,8 +13,10 @@ use std::sync::{Arc, Mutex};
 use remit_contract::{Digest, Json, McpRequest, Period, State, limits};
 
 pub(crate) use self::child::Program;
+use self::message::Message;
 use self::session::{Session, Transport, Trouble};
 use crate::http::Http;
+use crate::time_limits::TimeLimits;
 use crate::{Access, Expected, Reply, lock};
 
 /// Not JSON, not a request, and no such method. With any other error, the tool may have begun.
@@ -72,15 +75,18 @@ impl Mcp {
     }
 
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
-    pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, access: Access<'_>, timeout: Period) -> Reply {
+    pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, access: Access<'_>, time: TimeLimits) -> Reply {
         if access == Access::Lookup {
-            drop(tokio::time::timeout(timeout.duration(), self.list()).await);
+            drop(tokio::time::timeout(time.timeout.duration(), self.list()).await);
         }
         let Some(session) = self.current() else {
             return Reply::new(State::FailedBeforeEffect, "it could not be reached");
         };
-        let reply = match session.call(request, access, timeout).await {
-            Ok(answer) => read(&answer, request, access),
+        let reply = match session.call(request, access, time).await {
+            Ok(Message { json, is_text: true }) => read(&json, request, access),
+            Ok(Message { json, is_text: false }) => {
+                Reply::new(read(&json, request, access).state, "it answered with bytes that are not text")
+            }
             Err(Trouble::Unsent(remark)) => Reply::new(State::FailedBeforeEffect, remark),
             Err(Trouble::Refused(remark)) => Reply::new(State::Rejected, remark),
             Err(Trouble::Unanswered(remark)) => Reply::new(State::Unknown, remark),

@@ -8,7 +8,9 @@ use remit_contract::{Json, McpRequest, Period, limits};
 
 use super::ListedTool;
 use super::child::Child;
+use super::message::Message;
 use super::streamable::{Labels, Streamable};
+use crate::time_limits::TimeLimits;
 use crate::{Access, lock};
 
 const WITH_HANDSHAKE: &str = "2025-11-25";
@@ -45,15 +47,18 @@ impl Session {
         let mut session =
             Self { transport, version: None, last_id: 0.into(), listed: None.into(), calls: Arc::default() };
         let hello = [("protocolVersion", WITH_HANDSHAKE.into()), ("capabilities", nothing()), ("clientInfo", remit())];
-        let agreed = match session.ask("initialize", hello.into(), Labels::default(), timeout).await {
-            Ok(answer) => answer.get("result").and_then(|it| Some(it.get("protocolVersion")?.as_text()?.to_owned())),
+        let time = TimeLimits::only(timeout);
+        let agreed = match session.ask("initialize", hello.into(), Labels::default(), time).await {
+            Ok(answer) => {
+                answer.json.get("result").and_then(|it| Some(it.get("protocolVersion")?.as_text()?.to_owned()))
+            }
             Err(Trouble::Refused(_)) => None,
             Err(trouble) => return Err(trouble.into_remark() + &session.last_words()),
         };
         session.version = Some(agreed.unwrap_or(WITHOUT_HANDSHAKE.to_owned()));
         if session.has_handshake() {
             let ready = Json::object([("jsonrpc", "2.0".into()), ("method", "notifications/initialized".into())]);
-            session.exchange(&ready, Labels::default(), timeout).await.map_err(Trouble::into_remark)?;
+            session.exchange(&ready, Labels::default(), time).await.map_err(Trouble::into_remark)?;
         }
         Ok(session)
     }
@@ -75,11 +80,11 @@ impl Session {
         &self,
         request: &McpRequest,
         access: Access<'_>,
-        timeout: Period,
-    ) -> Result<Json, Trouble> {
+        time: TimeLimits,
+    ) -> Result<Message, Trouble> {
         let (tool, _in_use) = (self.just_listed(request)?, self.calls.clone());
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
-        self.ask("tools/call", params.into(), Labels::of_call(&tool, &request.arguments, access), timeout).await
+        self.ask("tools/call", params.into(), Labels::of_call(&tool, &request.arguments, access), time).await
     }
 
     fn just_listed(&self, request: &McpRequest) -> Result<ListedTool, Trouble> {
@@ -94,8 +99,13 @@ impl Session {
         let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
         while bytes <= limits::REPLY_BYTES {
             let params = Vec::from_iter(cursor.map(|cursor| ("cursor", cursor)));
-            let answer = self.ask("tools/list", params, Labels::default(), timeout).await?;
-            let Some((page, Json::Array(listed))) = answer.get("result").and_then(|it| Some((it, it.get("tools")?)))
+            let answer = self.ask("tools/list", params, Labels::default(), TimeLimits::only(timeout)).await?;
+            // A schema is pinned by its digest, so it must be read exactly.
+            if !answer.is_text {
+                return Err(Trouble::Refused("its list of tools has bytes that are not text".to_owned()));
+            }
+            let Some((page, Json::Array(listed))) =
+                answer.json.get("result").and_then(|it| Some((it, it.get("tools")?)))
             else {
                 return Err(Trouble::Refused("it would not list its tools".to_owned()));
             };
@@ -114,8 +124,8 @@ impl Session {
         method: &str,
         mut params: Vec<(&str, Json)>,
         labels: Labels<'_>,
-        timeout: Period,
-    ) -> Result<Json, Trouble> {
+        time: TimeLimits,
+    ) -> Result<Message, Trouble> {
         if !self.has_handshake() {
             let about = [
                 ("protocolVersion", WITHOUT_HANDSHAKE.into()),
@@ -128,14 +138,13 @@ impl Session {
         let id = Json::from(self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
         let message =
             [("jsonrpc", "2.0".into()), ("id", id), ("method", method.into()), ("params", Json::object(params))];
-        self.exchange(&Json::object(message), labels, timeout).await
+        self.exchange(&Json::object(message), labels, time).await
     }
 
-    /// A notification's answer is `null`.
-    async fn exchange(&self, message: &Json, labels: Labels<'_>, timeout: Period) -> Result<Json, Trouble> {
+    async fn exchange(&self, message: &Json, labels: Labels<'_>, time: TimeLimits) -> Result<Message, Trouble> {
         match &self.transport {
-            Transport::Http(server) => server.exchange(message, self.version.as_deref(), labels, timeout).await,
-            Transport::Child(child) => child.exchange(message, timeout).await,
+            Transport::Http(server) => server.exchange(message, self.version.as_deref(), labels, time).await,
+            Transport::Child(child) => child.exchange(message, time).await,
         }
     }
 

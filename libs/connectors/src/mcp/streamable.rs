@@ -4,18 +4,24 @@ use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use futures_util::{StreamExt, stream};
+use hyper::body::Bytes;
 use remit_contract::{Json, Period, State, is_header_value, limits};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use reqwest::{RequestBuilder, Response, StatusCode};
 use sse_stream::SseStream;
 
 use super::ListedTool;
+use super::message::Message;
 use super::session::{Trouble, answer_to};
 use crate::Access;
-use crate::http::{Http, failure, read_body, state_of};
+use crate::charset::Charset;
+use crate::http::{Http, read_body, send_built, state_of};
+use crate::time_limits::TimeLimits;
 
 const SESSION: &str = "mcp-session-id";
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
 pub(super) struct Streamable {
@@ -57,9 +63,9 @@ impl Streamable {
         message: &Json,
         version: Option<&str>,
         labels: Labels<'_>,
-        timeout: Period,
-    ) -> Result<Json, Trouble> {
-        let mut request = self.post(message, version, timeout)?;
+        time: TimeLimits,
+    ) -> Result<Message, Trouble> {
+        let mut request = self.post(message, version)?;
         for (name, value) in labels.mirrored {
             let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
             let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
@@ -68,9 +74,9 @@ impl Streamable {
         if let Some(Access::Write { idempotency_key, .. }) = labels.access {
             request = request.header("Idempotency-Key", idempotency_key);
         }
-        let response = request.send().await.map_err(|error| match failure(&error, timeout) {
-            (State::FailedBeforeEffect, remark) => Trouble::Unsent(remark),
-            (_, remark) => Trouble::Unanswered(remark),
+        let response = send_built(request, time).await.map_err(|failure| match failure.may_have_left() {
+            true => Trouble::Unanswered(failure.remark()),
+            false => Trouble::Unsent(failure.remark()),
         })?;
         self.http.alert_if_refused(&response);
         let status = response.status();
@@ -80,8 +86,8 @@ impl Streamable {
         let remark = format!("it answered {}", status.as_u16());
         match (message.get("id"), state_of(status)) {
             (_, State::Rejected) => Err(Trouble::Refused(remark)),
-            (None, _) if status.is_success() => Ok(Json::Null),
-            (Some(id), _) if status == StatusCode::OK => self.answer(id, response, version, timeout).await,
+            (None, _) if status.is_success() => Ok(Message::NONE),
+            (Some(id), _) if status == StatusCode::OK => self.answer(id, response, version, time.timeout).await,
             _ => Err(Trouble::Unanswered(remark)),
         }
     }
@@ -92,25 +98,30 @@ impl Streamable {
         response: Response,
         version: Option<&str>,
         timeout: Period,
-    ) -> Result<Json, Trouble> {
-        let is_answer = |message: &Json| message.get("id") == Some(id) && message.get("method").is_none();
+    ) -> Result<Message, Trouble> {
+        let charset = Charset::declared_in(response.headers());
+        let is_answer = |message: &Message| message.json.get("id") == Some(id) && message.json.get("method").is_none();
         let no_answer = || Trouble::Unanswered("its reply broke off, was too large, or held no answer".to_owned());
         if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
             let body = read_body(response, limits::REPLY_BYTES).await.map_err(Trouble::Unanswered)?;
-            return Json::parse(&String::from_utf8_lossy(&body)).ok().filter(is_answer).ok_or_else(no_answer);
+            return Message::parse(&body, charset).filter(is_answer).ok_or_else(no_answer);
         }
         let chunks = stream::unfold((response, limits::REPLY_BYTES), |(mut response, room)| async move {
             let chunk = response.chunk().await.ok()??;
+            let is_first = room == limits::REPLY_BYTES;
             let room = room.checked_sub(chunk.len())?;
-            Some((Ok::<_, std::io::Error>(chunk), (response, room)))
+            let chunk = if is_first { chunk.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&chunk) } else { &chunk };
+            // The parser stops at what is not UTF-8. So each byte goes through it as one character, and comes back.
+            let characters = Bytes::from(decode_latin1(chunk).into_owned());
+            Some((Ok::<_, std::io::Error>(characters), (response, room)))
         });
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
         while let Some(Ok(event)) = events.next().await {
-            match event.data.and_then(|data| Json::parse(&data).ok()) {
+            match event.data.and_then(|data| Message::parse(&encode_latin1_lossy(&data), charset)) {
                 Some(message) if is_answer(&message) => return Ok(message),
-                Some(message) if let Some(answer) = answer_to(&message) => {
-                    if let Ok(request) = self.post(&answer, version, timeout) {
-                        drop(request.send().await);
+                Some(message) if let Some(answer) = answer_to(&message.json) => {
+                    if let Ok(request) = self.post(&answer, version) {
+                        drop(send_built(request, TimeLimits::only(timeout)).await);
                     }
                 }
                 _ => {}
@@ -119,8 +130,8 @@ impl Streamable {
         Err(no_answer())
     }
 
-    fn post(&self, message: &Json, version: Option<&str>, timeout: Period) -> Result<RequestBuilder, Trouble> {
-        let request = self.http.post().map_err(Trouble::Unsent)?.timeout(timeout.duration()).body(message.to_string());
+    fn post(&self, message: &Json, version: Option<&str>) -> Result<RequestBuilder, Trouble> {
+        let request = self.http.post().map_err(Trouble::Unsent)?.body(message.to_string());
         let headers = [
             (ACCEPT.as_str(), Some("application/json, text/event-stream")),
             (CONTENT_TYPE.as_str(), Some("application/json")),

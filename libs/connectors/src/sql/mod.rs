@@ -1,23 +1,25 @@
 //! Systems that are databases. Each statement runs in a transaction of its own, which only a write ever commits.
 
+mod columns;
 mod postgres;
 mod rows;
 mod sqlite;
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt};
 use remit_contract::{Json, Location, Period, State, Statement};
-use sqlx::PgPool;
 use tokio::time::{Instant, timeout_at};
 
 use self::rows::Rows;
 use crate::environment::expand;
+use crate::time_limits::{TimeLimits, before};
 use crate::{Access, Environment, Reply};
 
 #[derive(Debug)]
 pub(crate) enum Sql {
-    Postgres(PgPool),
+    Postgres(postgres::Pool),
     Sqlite(PathBuf),
 }
 
@@ -27,12 +29,30 @@ struct Run<'a> {
     values: &'a [Json],
     access: Access<'a>,
     timeout: Period,
-    deadline: Instant,
+    /// From then on no statement is sent, and no `COMMIT`.
+    send_by: Instant,
+    answer_by: Instant,
+}
+
+/// Why a statement gave no rows that can be used. Its transaction is undone.
+#[derive(Debug, thiserror::Error)]
+enum Failure {
+    #[error(transparent)]
+    Database(#[from] sqlx::Error),
+    #[error("its statement gives more than one column named `{0}`. Name each with `AS`")]
+    RepeatedColumn(String),
+    #[error("its column `{0}` holds bytes that are not text")]
+    NotText(String),
+    #[error("it was too slow to reach, or too busy, for the statement to be sent in time")]
+    NotReadyInTime,
 }
 
 /// A transaction in which the statement has run. Dropping it undoes the statement.
 trait Uncommitted: Send {
-    fn commit(self) -> impl Future<Output = sqlx::Result<()>> + Send;
+    fn commit(self, run: &Run<'_>) -> impl Future<Output = sqlx::Result<()>> + Send;
+
+    /// Whether a `COMMIT` that fails with this code has certainly stored nothing.
+    fn leaves_uncommitted(code: &str) -> bool;
 
     /// Whether the database would refuse the same again, and is not merely busy or gone.
     fn is_refusal(code: &str) -> bool;
@@ -41,7 +61,7 @@ trait Uncommitted: Send {
 impl Sql {
     pub(crate) fn new(address: &str, environment: Environment<'_>) -> Result<Self, String> {
         match expand(address, environment)?.parse::<Location>().map_err(|error| error.to_string())? {
-            Location::Postgres(url) => postgres::pool(&url).map(Self::Postgres),
+            Location::Postgres(url) => postgres::Pool::new(&url, environment).map(Self::Postgres),
             Location::Sqlite(path) => Ok(Self::Sqlite(path)),
         }
     }
@@ -51,9 +71,16 @@ impl Sql {
         statement: &Statement,
         values: &[Json],
         access: Access<'_>,
-        timeout: Period,
+        time: TimeLimits,
     ) -> Reply {
-        let run = Run { statement, values, access, timeout, deadline: Instant::now() + timeout.duration() };
+        let run = Run {
+            statement,
+            values,
+            access,
+            timeout: time.timeout,
+            send_by: time.send_by(),
+            answer_by: time.answer_by(),
+        };
         match self {
             Self::Postgres(pool) => run.finish(postgres::start(pool, &run).boxed()).await,
             Self::Sqlite(path) => run.finish(sqlite::start(path, &run).boxed()).await,
@@ -63,21 +90,49 @@ impl Sql {
 
 impl Run<'_> {
     /// Until `COMMIT` is sent, whatever goes wrong has had no effect.
-    async fn finish<T: Uncommitted>(&self, started: BoxFuture<'_, sqlx::Result<(T, Rows)>>) -> Reply {
+    async fn finish<T: Uncommitted>(&self, started: BoxFuture<'_, Result<(T, Rows), Failure>>) -> Reply {
         let late = |state| Reply::new(state, format!("it did not answer within {}", self.timeout));
-        let (transaction, reply) = match timeout_at(self.deadline, started).await {
-            Ok(Ok((transaction, rows))) => (transaction, rows.into_reply()),
-            Ok(Err(error)) => return failure::<T>(&error, State::FailedBeforeEffect),
-            Err(_) => return late(State::FailedBeforeEffect),
+        let uncommitted = || Reply::new(State::FailedBeforeEffect, "its statement did not end in time to be committed");
+        let (transaction, reply) = match before(self.statement_deadline(), started).await {
+            Some(Ok((transaction, rows))) => (transaction, rows.into_reply()),
+            Some(Err(Failure::Database(error))) => return failure::<T>(&error, State::FailedBeforeEffect),
+            Some(Err(problem)) => {
+                tracing::warn!(%problem, "a statement failed");
+                return Reply::new(State::FailedBeforeEffect, problem.to_string());
+            }
+            None if self.access.is_write() => return uncommitted(),
+            None => return late(State::FailedBeforeEffect),
         };
         if !self.access.is_write() || reply.state != State::Committed {
             return reply;
         }
-        match timeout_at(self.deadline, transaction.commit()).await {
+        // `COMMIT` is what has the effect, so a stop switch holds only if it never leaves late.
+        if Instant::now() >= self.send_by {
+            return uncommitted();
+        }
+        match timeout_at(self.answer_by, transaction.commit(self)).await {
             Ok(Ok(())) => reply,
-            Ok(Err(error)) => failure::<T>(&error, State::Unknown),
+            Ok(Err(error)) => {
+                let code = error.as_database_error().and_then(|error| error.code());
+                let is_undone = code.is_some_and(|code| T::leaves_uncommitted(&code));
+                failure::<T>(&error, if is_undone { State::FailedBeforeEffect } else { State::Unknown })
+            }
             Err(_) => late(State::Unknown),
         }
+    }
+
+    /// A write that ends after `send_by` could not be committed, so it is stopped then, and frees its locks.
+    fn statement_deadline(&self) -> Instant {
+        if self.access.is_write() { self.send_by } else { self.answer_by }
+    }
+
+    fn time_to_send(&self) -> Duration {
+        self.send_by.saturating_duration_since(Instant::now())
+    }
+
+    /// For all that comes before the statement: a place in the pool, connecting, and beginning.
+    async fn get_ready<T>(&self, steps: impl Future<Output = sqlx::Result<T>>) -> Result<T, Failure> {
+        Ok(before(self.send_by, steps).await.ok_or(Failure::NotReadyInTime)??)
     }
 }
 
@@ -90,6 +145,9 @@ fn failure<T: Uncommitted>(error: &sqlx::Error, otherwise: State) -> Reply {
     match error.as_database_error().and_then(|error| Some((error.code()?, error.message()))) {
         Some((code, words)) if T::is_refusal(&code) => {
             Reply::new(State::Rejected, format!("it answered with the error {code}")).with_body(Json::from(words))
+        }
+        Some((code, _)) if code == remit_postgres::TLS_REFUSED => {
+            Reply::new(otherwise, "it could not be connected to, or is not the server that `sslrootcert` vouches for")
         }
         Some((code, _)) => Reply::new(otherwise, format!("it answered with the error {code}")),
         None => Reply::new(otherwise, "it could not be reached, or its answer could not be read"),

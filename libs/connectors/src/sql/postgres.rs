@@ -2,33 +2,45 @@
 
 use futures_util::TryStreamExt;
 use remit_contract::Json;
+use remit_postgres::Server;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgStatement, PgTypeInfo};
 use sqlx::{
-    AssertSqlSafe, ConnectOptions, Either, Executor, PgConnection, PgPool, Postgres, Row, SqlSafeStr, Statement,
-    Transaction,
+    AssertSqlSafe, Column, ConnectOptions, Either, Executor, PgConnection, PgPool, Postgres, Row, SqlSafeStr,
+    Statement, Transaction,
 };
+use tokio::time::Instant;
 use url::Url;
 
-use super::{Rows, Run, Uncommitted, text_of};
-use crate::Access;
+use super::{Failure, Rows, Run, Uncommitted, columns, text_of};
+use crate::{Access, Environment};
 
 const CONNECTIONS: u32 = 8;
 
 /// It keeps nothing in a session, so a pooler may stand in front.
-pub(super) fn pool(url: &Url) -> Result<PgPool, String> {
-    let options = PgConnectOptions::from_url(url).map_err(|_| "its address is not one that PostgreSQL takes")?;
-    let options = options.statement_cache_capacity(0).disable_statement_logging();
-    Ok(PgPoolOptions::new().max_connections(CONNECTIONS).connect_lazy_with(options))
+#[derive(Debug)]
+pub(crate) struct Pool {
+    connections: PgPool,
+    /// Kept for as long as the pool connects, which may be through its relay.
+    _server: Server,
 }
 
-pub(super) async fn start(pool: &PgPool, run: &Run<'_>) -> sqlx::Result<(Transaction<'static, Postgres>, Rows)> {
-    let (mode, timeout) = (if run.access.is_write() { "" } else { "READ ONLY" }, run.timeout.millis().max(1));
-    let begin = format!(
-        "BEGIN {mode}; SET LOCAL statement_timeout = {timeout}; SET LOCAL idle_in_transaction_session_timeout = {timeout}"
-    );
-    let (mut transaction, mut rows) = (pool.begin_with(AssertSqlSafe(begin)).await?, Rows::new(run.access));
-    let described = transaction.prepare(AssertSqlSafe(run.statement.numbered()).into_sql_str()).await?;
-    let types = parameter_types(&mut transaction, &described).await?;
+impl Pool {
+    pub(super) fn new(address: &Url, environment: Environment<'_>) -> Result<Self, String> {
+        let server = Server::new(address, environment)?;
+        let options = PgConnectOptions::from_url(server.driver_url());
+        let options = options.map_err(|_| "its address is not one that PostgreSQL takes")?;
+        let options = options.statement_cache_capacity(0).disable_statement_logging();
+        let connections = PgPoolOptions::new().max_connections(CONNECTIONS).connect_lazy_with(options);
+        Ok(Self { connections, _server: server })
+    }
+}
+
+pub(super) async fn start(pool: &Pool, run: &Run<'_>) -> Result<(Transaction<'static, Postgres>, Rows), Failure> {
+    let mut transaction = run.get_ready(pool.connections.begin_with(AssertSqlSafe(begin(run)))).await?;
+    let described = run.get_ready(transaction.prepare(AssertSqlSafe(run.statement.numbered()).into_sql_str())).await?;
+    columns::require_distinct(described.columns().iter().map(Column::name))?;
+    let types = run.get_ready(parameter_types(&mut transaction, &described)).await?;
+    let mut rows = Rows::new(run.access);
     let cast = |index: usize| format!("CAST(${} AS {})", index + 1, types.get(index).map_or("text", String::as_str));
     let bound = |text: String| {
         let values = run.values.iter().zip(&types).map(|(value, kind)| literal(value, kind));
@@ -62,9 +74,24 @@ pub(super) async fn start(pool: &PgPool, run: &Run<'_>) -> sqlx::Result<(Transac
     Ok((transaction, rows))
 }
 
+/// The server itself ends a statement that Remit has stopped waiting for, and a transaction that Remit has left open.
+fn begin(run: &Run<'_>) -> String {
+    let mode = if run.access.is_write() { "" } else { "READ ONLY" };
+    let statement_ms = run.statement_deadline().saturating_duration_since(Instant::now()).as_millis().max(1);
+    let idle_ms = run.timeout.millis().max(1);
+    format!(
+        "BEGIN {mode}; SET LOCAL statement_timeout = {statement_ms}; SET LOCAL idle_in_transaction_session_timeout = {idle_ms}"
+    )
+}
+
 impl Uncommitted for Transaction<'_, Postgres> {
-    async fn commit(self) -> sqlx::Result<()> {
+    async fn commit(self, _: &Run<'_>) -> sqlx::Result<()> {
         Transaction::commit(self).await
+    }
+
+    /// A serialization failure, or a deadlock.
+    fn leaves_uncommitted(code: &str) -> bool {
+        matches!(code, "40001" | "40P01")
     }
 
     /// By SQLSTATE class: unsupported, cardinality, data, constraint, read-only, syntax or access, view check, raised.

@@ -5,27 +5,32 @@ use std::path::Path;
 use futures_util::TryStreamExt;
 use remit_contract::{Json, Number};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
-use sqlx::{AssertSqlSafe, Column, ConnectOptions, Either, Executor, Row, SqliteConnection, TypeInfo, ValueRef};
+use sqlx::{
+    AssertSqlSafe, Column, ConnectOptions, Either, Executor, Row, SqlSafeStr, SqliteConnection, Statement, TypeInfo,
+    ValueRef,
+};
 use tokio::time::Instant;
 
-use super::{Rows, Run, Uncommitted, text_of};
+use super::columns::{self, JSON_SUFFIX};
+use super::{Failure, Rows, Run, Uncommitted, text_of};
 
 /// How many steps SQLite takes between looks at the clock.
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
+const BUSY: u32 = 5;
 
-pub(super) async fn start(path: &Path, run: &Run<'_>) -> sqlx::Result<(SqliteConnection, Rows)> {
-    let options = SqliteConnectOptions::new().filename(path).read_only(!run.access.is_write());
-    let mut connection = options.busy_timeout(run.timeout.duration()).disable_statement_logging().connect().await?;
-    let (deadline, mut rows) = (run.deadline, Rows::new(run.access));
-    connection.lock_handle().await?.set_progress_handler(STEPS_BETWEEN_CHECKS, move || Instant::now() < deadline);
-    connection.execute(if run.access.is_write() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?;
+pub(super) async fn start(path: &Path, run: &Run<'_>) -> Result<(SqliteConnection, Rows), Failure> {
+    let mut connection = run.get_ready(begin(path, run)).await?;
+    let mut rows = Rows::new(run.access);
 
     // As text, a fraction would sort above every number.
     let placeholder = |index: usize| match run.values.get(index) {
         Some(Json::Number(_)) => format!("CAST(${} AS NUMERIC)", index + 1),
         _ => format!("${}", index + 1),
     };
-    let mut query = sqlx::query(AssertSqlSafe(run.statement.write(placeholder)));
+    let text = AssertSqlSafe(run.statement.write(placeholder)).into_sql_str();
+    let described = run.get_ready(connection.prepare(text.clone())).await?;
+    columns::require_distinct(described.columns().iter().map(Column::name))?;
+    let mut query = sqlx::query(text);
     for value in run.values {
         query = if let Json::Bool(value) = value { query.bind(*value) } else { query.bind(text_of(value)) };
     }
@@ -41,9 +46,24 @@ pub(super) async fn start(path: &Path, run: &Run<'_>) -> sqlx::Result<(SqliteCon
     Ok((connection, rows))
 }
 
+async fn begin(path: &Path, run: &Run<'_>) -> sqlx::Result<SqliteConnection> {
+    let options = SqliteConnectOptions::new().filename(path).read_only(!run.access.is_write());
+    let mut connection = options.busy_timeout(run.time_to_send()).disable_statement_logging().connect().await?;
+    let deadline = run.statement_deadline();
+    connection.lock_handle().await?.set_progress_handler(STEPS_BETWEEN_CHECKS, move || Instant::now() < deadline);
+    connection.execute(if run.access.is_write() { "BEGIN IMMEDIATE" } else { "BEGIN" }).await?;
+    Ok(connection)
+}
+
 impl Uncommitted for SqliteConnection {
-    async fn commit(mut self) -> sqlx::Result<()> {
-        self.execute("COMMIT").await.map(drop)
+    /// Without a write-ahead log, `COMMIT` waits for readers before it writes anything. That wait ends at `send_by` too.
+    async fn commit(mut self, run: &Run<'_>) -> sqlx::Result<()> {
+        let commit = format!("PRAGMA busy_timeout = {}; COMMIT", run.time_to_send().as_millis());
+        self.execute(AssertSqlSafe(commit)).await.map(drop)
+    }
+
+    fn leaves_uncommitted(code: &str) -> bool {
+        code.parse::<u32>().is_ok_and(|code| code & 0xff == BUSY)
     }
 
     /// By primary result code: an error in the statement, read-only, too big, constraint, mismatch.
@@ -52,19 +72,19 @@ impl Uncommitted for SqliteConnection {
     }
 }
 
-fn to_json(row: &SqliteRow) -> sqlx::Result<Json> {
+fn to_json(row: &SqliteRow) -> Result<Json, Failure> {
     let field = |column: &sqlx::sqlite::SqliteColumn| {
         let (index, raw) = (column.ordinal(), row.try_get_raw(column.ordinal())?);
-        let holds_json = column.name().strip_suffix(":json");
+        let holds_json = column.name().strip_suffix(JSON_SUFFIX);
         let value = match raw.type_info().name() {
             _ if raw.is_null() => Json::Null,
             _ if holds_json.is_some() => Json::parse(row.try_get(index)?).map_err(sqlx::Error::decode)?,
             "INTEGER" => Json::from(row.try_get::<i64, _>(index)?),
             "REAL" => Number::parse(&row.try_get::<f64, _>(index)?.to_string()).map_or(Json::Null, Json::Number),
             "BLOB" => Json::String(hex::encode(row.try_get::<&[u8], _>(index)?)),
-            _ => Json::String(row.try_get(index)?),
+            _ => Json::String(row.try_get(index).map_err(|_| Failure::NotText(column.name().to_owned()))?),
         };
         Ok((holds_json.unwrap_or(column.name()).to_owned(), value))
     };
-    row.columns().iter().map(field).collect::<sqlx::Result<_>>().map(Json::Object)
+    row.columns().iter().map(field).collect::<Result<_, Failure>>().map(Json::Object)
 }

@@ -1,0 +1,87 @@
+//! Turns a system's bytes into text. Nothing is guessed or replaced, since that could make two values equal.
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use mime::Mime;
+use reqwest::header::{CONTENT_TYPE, HeaderMap};
+
+/// How a reply says that its text is encoded.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Charset {
+    Known(&'static Encoding),
+    /// Its first two bytes say in which order the others come.
+    Utf16,
+    Unknown,
+}
+
+impl Charset {
+    pub(crate) const UTF_8: Self = Self::Known(UTF_8);
+
+    /// UTF-8, unless the content type declares another.
+    pub(crate) fn declared_in(headers: &HeaderMap) -> Self {
+        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
+        let Some(label) = content_type.as_ref().and_then(|content_type| content_type.get_param(mime::CHARSET)) else {
+            return Self::UTF_8;
+        };
+        if label.as_str().eq_ignore_ascii_case("utf-16") {
+            return Self::Utf16;
+        }
+        Encoding::for_label_no_replacement(label.as_str().as_bytes()).map_or(Self::Unknown, Self::Known)
+    }
+
+    /// The error finishes "its body …".
+    pub(crate) fn decode(self, bytes: &[u8]) -> Result<String, String> {
+        let encoding = match self {
+            Self::Known(encoding) => encoding,
+            Self::Utf16 if bytes.starts_with(b"\xff\xfe") => encoding_rs::UTF_16LE,
+            Self::Utf16 => UTF_16BE,
+            Self::Unknown => return Err("declares a charset that Remit does not know".to_owned()),
+        };
+        match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
+            Some(text) => Ok(text.into_owned()),
+            None => Err(format!("is not {} text", encoding.name())),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decode(content_type: &str, bytes: &[u8]) -> Option<String> {
+        let headers = HeaderMap::from_iter([(CONTENT_TYPE, content_type.parse().unwrap())]);
+        Charset::declared_in(&headers).decode(bytes).ok()
+    }
+
+    #[test]
+    fn the_declared_charset_is_decoded() {
+        for (content_type, bytes, text) in [
+            ("application/json", "ü".as_bytes(), "ü"),
+            ("application/json;charset=utf8", "ü".as_bytes(), "ü"),
+            ("application/json; Charset=\"ISO-8859-1\"", b"\xfc", "ü"),
+            ("text/plain; format=flowed; charset=Shift_JIS", b"\x95\x5c", "表"),
+            ("text/plain; charset=UTF-16", b"\xfe\xff\x00\xfc", "\u{feff}ü"),
+            ("text/plain; charset=UTF-16", b"\xff\xfe\xfc\x00", "\u{feff}ü"),
+        ] {
+            assert_eq!(decode(content_type, bytes).as_deref(), Some(text), "{content_type}");
+        }
+    }
+
+    #[test]
+    fn nothing_is_guessed_or_replaced() {
+        for (content_type, bytes) in [
+            ("application/json", &b"\xfc"[..]),
+            ("application/json; charset=utf-8", b"\xff\xfe\xfc\x00"),
+            ("application/json; charset=ebcdic", b"{}"),
+            ("application/json; charset=Shift_JIS", b"\x95"),
+            ("no type at all", b"\xfc"),
+        ] {
+            assert_eq!(decode(content_type, bytes), None, "{content_type}");
+        }
+    }
+
+    #[test]
+    fn no_two_bytes_of_latin_1_are_one_character() {
+        let text = decode("text/plain; charset=latin1", &Vec::from_iter(0..=u8::MAX)).unwrap();
+        assert_eq!(std::collections::BTreeSet::from_iter(text.chars()).len(), 256);
+    }
+}

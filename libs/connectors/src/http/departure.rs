@@ -1,0 +1,161 @@
+//! Lets a request leave only until its deadline, and knows whether it has left.
+//!
+//! The client's timeout does not say whether it ended a DNS query, a handshake or a wait for the answer. But the client
+//! turns to a request's body only once it has a connection, and before it writes. So the body is where this is decided.
+
+use std::error::Error;
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use hyper::body::{Body, Bytes, Frame, SizeHint};
+use remit_contract::Period;
+use reqwest::{Client, Request, Response};
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use crate::time_limits::TimeLimits;
+
+/// Why a request got no response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NoResponse {
+    /// Connecting failed, so it has certainly not left.
+    Unreachable,
+    /// There was no connection in time. It has certainly not left, and never will.
+    NotReachedInTime,
+    TimedOut(Period),
+    Broken,
+}
+
+/// Decided once, by whoever comes first: the connection that takes the request, or the caller that gives it up.
+#[derive(Debug)]
+struct Departure {
+    send_by: Instant,
+    has_left: OnceLock<bool>,
+}
+
+struct GatedBody {
+    departure: Arc<Departure>,
+    /// `None` once it has been taken.
+    bytes: Option<Bytes>,
+}
+
+/// The body of `request` must be plain bytes.
+pub(crate) async fn send_once(
+    client: &Client,
+    mut request: Request,
+    limits: TimeLimits,
+) -> Result<Response, NoResponse> {
+    let departure = Arc::new(Departure { send_by: limits.send_by(), has_left: OnceLock::new() });
+    let bytes = Bytes::copy_from_slice(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
+    *request.body_mut() = Some(reqwest::Body::wrap(GatedBody { departure: departure.clone(), bytes: Some(bytes) }));
+    *request.timeout_mut() = Some(limits.timeout.duration());
+
+    let mut response = pin!(client.execute(request));
+    let response = match timeout_at(departure.send_by, &mut response).await {
+        Ok(response) => response,
+        Err(_) if departure.call_off() => return Err(NoResponse::NotReachedInTime),
+        Err(_) => response.await,
+    };
+    let is_unsent = departure.call_off();
+    response.map_err(|error| {
+        if let Some(cause) = root_cause(&error) {
+            tracing::warn!(host = error.url().and_then(Url::host_str), %cause, "a request failed");
+        }
+        match (is_unsent, error.is_timeout()) {
+            (true, true) => NoResponse::NotReachedInTime,
+            (true, false) => NoResponse::Unreachable,
+            (false, true) => NoResponse::TimedOut(limits.timeout),
+            (false, false) => NoResponse::Broken,
+        }
+    })
+}
+
+/// The library's own error text holds the URL, so only this is ever shown.
+pub(super) fn root_cause(error: &reqwest::Error) -> Option<&(dyn Error + 'static)> {
+    std::iter::successors(error.source(), |cause| (*cause).source()).last()
+}
+
+impl NoResponse {
+    pub(crate) fn may_have_left(self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::Broken)
+    }
+
+    pub(crate) fn remark(self) -> String {
+        match self {
+            Self::Unreachable => "it could not be reached".to_owned(),
+            Self::NotReachedInTime => "it could not be reached in time".to_owned(),
+            Self::TimedOut(timeout) => format!("it did not answer within {timeout}"),
+            Self::Broken => "the connection broke before it answered".to_owned(),
+        }
+    }
+}
+
+impl Departure {
+    /// Whether the request may leave. If so, it counts as having left.
+    fn leave(&self) -> bool {
+        *self.has_left.get_or_init(|| Instant::now() < self.send_by)
+    }
+
+    /// Whether the request was still here. If so, it never leaves.
+    fn call_off(&self) -> bool {
+        !*self.has_left.get_or_init(|| false)
+    }
+
+    fn is_called_off(&self) -> bool {
+        self.has_left.get() == Some(&false)
+    }
+}
+
+impl Body for GatedBody {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    /// On an error, HTTP/1 drops the head unwritten. A gRPC call may have been opened, but never gets its message.
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        if !self.departure.leave() {
+            return Poll::Ready(Some(Err(io::ErrorKind::TimedOut.into())));
+        }
+        Poll::Ready(self.bytes.take().map(|bytes| Ok(Frame::data(bytes))))
+    }
+
+    /// An empty body is never polled, so this question, which comes just before the head is written, decides for it.
+    fn is_end_stream(&self) -> bool {
+        self.bytes.as_ref().is_none_or(Bytes::is_empty) && self.departure.leave()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        // A body that claims a byte is polled, and so gets to fail.
+        if self.departure.is_called_off() {
+            return SizeHint::with_exact(1);
+        }
+        SizeHint::with_exact(self.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::net::TcpListener;
+
+    use super::*;
+    use crate::http::plain_client;
+
+    /// As when the connection is made in the very moment in which the caller gives up.
+    #[tokio::test]
+    async fn a_request_that_is_called_off_puts_no_byte_on_its_connection() {
+        for (method, bytes) in [("GET", ""), ("DELETE", ""), ("POST", ""), ("POST", "{}")] {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url: Url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+            let departure = Arc::new(Departure { send_by: Instant::now(), has_left: OnceLock::new() });
+            let body = reqwest::Body::wrap(GatedBody { departure, bytes: Some(bytes.into()) });
+            let request = plain_client(&url).unwrap().request(method.parse().unwrap(), url).body(body);
+            assert!(!request.timeout(Period::seconds(30).duration()).send().await.unwrap_err().is_connect());
+
+            let mut received = String::new();
+            listener.accept().await.unwrap().0.read_to_string(&mut received).await.unwrap();
+            assert_eq!(received, "", "{method}");
+        }
+    }
+}

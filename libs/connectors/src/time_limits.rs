@@ -1,0 +1,55 @@
+//! By when a request must have left, and how long its system then has.
+
+use std::future::poll_fn;
+use std::pin::pin;
+use std::task::Poll;
+
+use remit_contract::Period;
+use tokio::time::{Instant, timeout_at};
+
+use crate::Warrant;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct TimeLimits {
+    /// Only an action's own request has one.
+    send_by: Option<Instant>,
+    pub(crate) timeout: Period,
+}
+
+impl TimeLimits {
+    /// The warrant says how long is left, and that runs out in real time, even where the service's clock is stopped.
+    pub(crate) fn new(warrant: Option<&dyn Warrant>, timeout: Period) -> Self {
+        let time_to_send = warrant.and_then(Warrant::time_to_send);
+        Self { send_by: time_to_send.map(|left| Instant::now() + left.duration()), timeout }
+    }
+
+    /// For a request that is no action's own.
+    pub(crate) fn only(timeout: Period) -> Self {
+        Self { send_by: None, timeout }
+    }
+
+    pub(crate) fn with_timeout(self, timeout: Period) -> Self {
+        Self { timeout, ..self }
+    }
+
+    /// For a request that is begun now: when to stop waiting for its answer.
+    pub(crate) fn answer_by(self) -> Instant {
+        Instant::now() + self.timeout.duration()
+    }
+
+    /// For a request that is begun now: from when it may no longer leave.
+    pub(crate) fn send_by(self) -> Instant {
+        let answer_by = self.answer_by();
+        self.send_by.map_or(answer_by, |send_by| send_by.min(answer_by))
+    }
+}
+
+/// Runs `work` until `deadline`. Unlike a timeout, which tries the work first, this takes no step of it late.
+pub(crate) async fn before<T>(deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
+    let mut work = pin!(work);
+    let in_time = poll_fn(|context| match Instant::now() < deadline {
+        true => work.as_mut().poll(context).map(Some),
+        false => Poll::Ready(None),
+    });
+    timeout_at(deadline, in_time).await.ok()?
+}
