@@ -1,0 +1,112 @@
+//! Sockets that are held open and say nothing keep no caller out.
+
+use std::io::ErrorKind;
+use std::net::SocketAddr;
+use std::process::{Command, Stdio};
+
+use remit_evidence::Service;
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+
+use crate::support::command::Server;
+use crate::support::deployment::Deployment;
+use crate::support::dev::Dev;
+use crate::support::door::{Door, client_builder};
+use crate::support::{Database, Files, eventually};
+
+/// What the server may have open. It is low, so that few sockets are more than it could ever hold.
+const OPEN_FILES: usize = 256;
+const MOST_IDLE: usize = OPEN_FILES / 5;
+const HELD: usize = 320;
+
+fn with_few_files(command: &Command) -> Command {
+    let mut limited = Command::new("/bin/sh");
+    limited.args(["-c", &format!("ulimit -n {OPEN_FILES} && exec \"$0\" \"$@\"")]);
+    limited.arg(command.get_program()).args(command.get_args());
+    limited.env_clear().envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    limited.current_dir(command.get_current_dir().unwrap()).stdin(Stdio::null());
+    limited
+}
+
+/// Each sends `opening`, and no more.
+async fn hold(address: SocketAddr, opening: &str) -> Vec<TcpStream> {
+    let mut held = Vec::new();
+    for _ in 0..HELD {
+        let mut socket = TcpStream::connect(address).await.unwrap();
+        drop(socket.write_all(opening.as_bytes()).await);
+        held.push(socket);
+    }
+    held
+}
+
+fn count_open(sockets: &[TcpStream]) -> usize {
+    let is_open = |socket: &&TcpStream| loop {
+        match socket.try_read(&mut [0; 4_096]) {
+            Ok(0) => return false,
+            Ok(_) => {}
+            Err(error) => return error.kind() == ErrorKind::WouldBlock,
+        }
+    };
+    sockets.iter().filter(is_open).count()
+}
+
+async fn until_few_are_open(sockets: &[TcpStream]) {
+    eventually("the oldest are closed", async || (count_open(sockets) <= MOST_IDLE).then_some(())).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn idle_sockets_keep_no_caller_from_a_services_listeners() {
+    let mut deployment = Deployment::prepare(Database::Sqlite, Files::refunds()).await;
+    deployment.migrate().await;
+    deployment.servers.push(Server::start(deployment.serve(Service::Executor, Service::Executor)).await);
+    let mut issuer = deployment.serve(Service::ContractIssuer, Service::ContractIssuer);
+    issuer.args(["--http-listen", "127.0.0.1:0", "--http-url", "https://issuer.example"]);
+    deployment.servers.push(Server::start(with_few_files(&issuer)).await);
+    let issuer = deployment.server(Service::ContractIssuer);
+
+    let held = hold(issuer.address(), "").await;
+    deployment.open("queue").await;
+    assert!(count_open(&held) <= MOST_IDLE);
+    drop(held);
+
+    for (listener, scheme, path, opening) in [
+        ("https", "https", "/openapi.yaml", ""),
+        ("status", "http", "/ready", ""),
+        ("status", "http", "/ready", "GET /live HTTP/1.1\r\n"),
+        ("status", "http", "/ready", "GET /live HTTP/1.1\r\nHost: remit\r\n\r\n"),
+    ] {
+        let address = issuer.named(listener);
+        let held = hold(address.parse().unwrap(), opening).await;
+        let client = client_builder().tls_danger_accept_invalid_certs(true).build().unwrap();
+        let door = Door { client, ..Door::at(format!("{scheme}://{address}")) };
+        assert_eq!(door.get(path).await.status, 200, "{listener}: {opening:?}");
+        until_few_are_open(&held).await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_body_that_is_held_back_is_idle_and_a_request_in_flight_is_not() {
+    let dev = Dev::new(Database::Sqlite).await;
+    let server = Server::start(with_few_files(&dev.command())).await;
+    let url = server.named("intake");
+    let token = dev.run("token --as agent/support", &[url]).await.exits(0).stdout;
+    let (_, contract) = dev.open().await;
+    let door = Door::at(url.to_owned()).bearing(token.trim()).under(&contract);
+
+    dev.desk.answers_writes.send_replace(false);
+    let proposal = serde_json::json!({"tool": "refund_payment", "args": crate::support::world::refund("1", "5")});
+    let in_flight = door.post("/v1/proposals", proposal);
+    let flood = async {
+        eventually("the refund is in flight", async || dev.desk.effects().pop()).await;
+        let head = format!(
+            "POST /v1/proposals HTTP/1.1\r\nHost: remit\r\nAuthorization: Bearer {}\r\nContent-Length: 9\r\n\r\n{{",
+            token.trim()
+        );
+        let held = hold(url.replace("http://", "").parse().unwrap(), &head).await;
+        until_few_are_open(&held).await;
+        assert_eq!(Door::at(url.to_owned()).get("/openapi.yaml").await.status, 200);
+        dev.desk.answers_writes.send_replace(true);
+    };
+    let (answer, ()) = tokio::join!(in_flight, flood);
+    assert_eq!(answer.status, 200, "{answer:?}");
+}
