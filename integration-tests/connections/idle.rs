@@ -3,10 +3,12 @@
 use std::io::ErrorKind;
 use std::net::SocketAddr;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 
 use remit_evidence::Service;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
 
 use crate::support::command::Server;
 use crate::support::deployment::Deployment;
@@ -17,6 +19,7 @@ use crate::support::{Database, Files, eventually};
 /// What the server may have open. It is low, so that few sockets are more than it could ever hold.
 const OPEN_FILES: usize = 256;
 const MOST_IDLE: usize = OPEN_FILES / 5;
+const MOST_IN_USE: usize = OPEN_FILES / 2;
 const HELD: usize = 320;
 
 fn with_few_files(command: &Command) -> Command {
@@ -54,14 +57,43 @@ async fn until_few_are_open(sockets: &[TcpStream]) {
     eventually("the oldest are closed", async || (count_open(sockets) <= MOST_IDLE).then_some(())).await;
 }
 
-#[tokio::test(flavor = "multi_thread")]
-async fn idle_sockets_keep_no_caller_from_a_services_listeners() {
+/// The issuer has few files.
+async fn start_issuer() -> Deployment {
     let mut deployment = Deployment::prepare(Database::Sqlite, Files::refunds()).await;
     deployment.migrate().await;
     deployment.servers.push(Server::start(deployment.serve(Service::Executor, Service::Executor)).await);
     let mut issuer = deployment.serve(Service::ContractIssuer, Service::ContractIssuer);
     issuer.args(["--http-listen", "127.0.0.1:0", "--http-url", "https://issuer.example"]);
     deployment.servers.push(Server::start(with_few_files(&issuer)).await);
+    deployment
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_workload_that_fills_a_listener_is_refused_and_gives_way_to_another() {
+    let deployment = start_issuer().await;
+    let address = deployment.server(Service::ContractIssuer).address();
+    let agent = deployment.workload_api("agent/support").identity().await.unwrap();
+    let issuer = remit_identity::service_id(agent.trust_domain(), Service::ContractIssuer);
+    let connector = TlsConnector::from(Arc::new(agent.client_tls(&issuer, "h2").unwrap()));
+    let mut held = Vec::new();
+    for _ in 0..MOST_IN_USE + 10 {
+        let socket = TcpStream::connect(address).await.unwrap();
+        let mut stream = connector.connect(address.ip().into(), socket).await.unwrap();
+        // An HTTP/2 server speaks first, to those that it keeps.
+        if stream.read_u8().await.is_ok() {
+            held.push(stream.into_inner().0);
+        }
+    }
+    assert_eq!(held.len(), MOST_IN_USE);
+
+    deployment.open("queue").await;
+    eventually("the oldest is closed", async || (count_open(&held[..1]) == 0).then_some(())).await;
+    assert_eq!(count_open(&held[MOST_IN_USE / 2..]), MOST_IN_USE / 2);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn idle_sockets_keep_no_caller_from_a_services_listeners() {
+    let deployment = start_issuer().await;
     let issuer = deployment.server(Service::ContractIssuer);
 
     let held = hold(issuer.address(), "").await;
