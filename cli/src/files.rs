@@ -1,4 +1,4 @@
-//! Reading files, and writing those that only their owner may read.
+//! Reading files, and writing them whole.
 
 use std::fs::{self, DirBuilder, Permissions};
 use std::io::Write;
@@ -19,8 +19,18 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
 
 /// Whole or not at all, and readable by its owner alone.
 pub(crate) fn write_private(path: &Path, text: &str) -> Result<()> {
+    replace(path, text, 0o600)
+}
+
+/// Whole or not at all, and readable by whoever the umask allows.
+pub(crate) fn write_public(path: &Path, text: &str) -> Result<()> {
+    replace(path, text, 0o666)
+}
+
+fn replace(path: &Path, text: &str, mode: u32) -> Result<()> {
     let write = || {
-        let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(Path::new(".")))?;
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let mut file = tempfile::Builder::new().permissions(Permissions::from_mode(mode)).tempfile_in(folder)?;
         file.write_all(text.as_bytes())?;
         file.as_file().sync_all()?;
         file.persist(path).map(drop).map_err(|failed| failed.error)

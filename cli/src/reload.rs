@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use metrics::gauge;
 use remit_bundle::{Bundle, Checked, Report, Severity, Sources};
 use remit_contract::Digest;
@@ -21,6 +21,18 @@ pub(crate) struct Watched {
     pub(crate) bundle: PathBuf,
     pub(crate) keyring: PathBuf,
     pub(crate) key: Option<PathBuf>,
+    pub(crate) reload: Reload,
+}
+
+/// When the bundle is read again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reload {
+    /// Whenever its pack changes. A pack is whole, or it is refused.
+    Pack,
+    /// Nothing tells a folder that is half deployed from one that is meant to be so.
+    Never,
+    /// Whenever its folder changes, unless a policy has gone. For `remit dev`, where its author is at hand.
+    Folder,
 }
 
 #[derive(Clone)]
@@ -59,22 +71,50 @@ impl Watched {
             }
             Err(error) => tracing::error!(alert = "reload_failed", "keeping the last good {part}: {error:#}"),
         };
+        if self.reload == Reload::Never {
+            tracing::warn!(
+                "the bundle is a folder, so it was read once and a change needs a restart. \
+                 To change it while this runs, serve a file from `remit pack`"
+            );
+        }
         loop {
             in_use.publish();
             tokio::time::sleep(POLL_INTERVAL).await;
-            let (keys, sources) = (self.read_keys(), Sources::read(&self.bundle, false));
+            let keys = self.read_keys();
             if of_keys.is_due(keys.as_ref().ok().map(Keys::digest), Some(in_use.keys.digest())) {
                 let next = keys.map(|keys| Loaded { keys, ..in_use.clone() });
                 attempt(&mut in_use, "keys", next);
             }
-            if of_bundle.is_due(Some(sources.digest()), in_use.bundle.digest) {
-                let next = compile(sources).map(|bundle| Loaded { bundle, ..in_use.clone() });
+            if let Some(sources) = self.read_bundle_again()
+                && of_bundle.is_due(Some(sources.digest()), in_use.bundle.digest)
+            {
+                let next = self.successor(&in_use.bundle, sources).map(|bundle| Loaded { bundle, ..in_use.clone() });
                 attempt(&mut in_use, "bundle", next);
             }
             let is_failing =
                 of_keys.is_refused(Some(in_use.keys.digest())) || of_bundle.is_refused(in_use.bundle.digest);
             gauge!("remit_reload_failing").set(u8::from(is_failing));
         }
+    }
+
+    fn read_bundle_again(&self) -> Option<Sources> {
+        match self.reload {
+            Reload::Pack => Some(Sources::read_pack(&self.bundle)),
+            Reload::Never => None,
+            Reload::Folder => Some(Sources::read(&self.bundle, false)),
+        }
+    }
+
+    fn successor(&self, in_use: &Bundle, sources: Sources) -> Result<Arc<Bundle>> {
+        let next = compile(sources)?;
+        // A checkout or an editor can leave a policy's file missing or cut for a while, and what is left is valid.
+        if self.reload == Reload::Folder {
+            let kept = remit_policy::by_name(&next);
+            let gone =
+                Vec::from_iter(remit_policy::by_name(in_use).into_keys().filter(|name| !kept.contains_key(name)));
+            ensure!(gone.is_empty(), "it lacks the policy `{}`. To do without it, restart", gone.join("`, `"));
+        }
+        Ok(next)
     }
 
     fn read_keys(&self) -> Result<Keys> {

@@ -2,9 +2,10 @@
 
 use std::fs;
 
+use remit_bundle::Sources;
 use remit_evidence::Service;
 
-use crate::support::command::{Server, remit, run};
+use crate::support::command::{Ran, Server, remit, run};
 use crate::support::deployment::Deployment;
 use crate::support::dev::Dev;
 use crate::support::{Database, Files, eventually};
@@ -19,11 +20,80 @@ fn edit(path: &std::path::Path, from: &str, to: &str) {
     fs::write(path, text.replace(from, to)).unwrap();
 }
 
+const NO_REFUNDS: &str = r#"@id("no-refunds") forbid (principal, action == Action::"refund_payment", resource);"#;
+
+impl Deployment {
+    async fn pack(&self) -> Ran {
+        run(remit(self.path(), &["pack", "bundle", "--output", "bundle.json"])).await
+    }
+
+    async fn start_on_a_pack(files: Files) -> Self {
+        let mut deployment = Self::prepare(Database::Sqlite, files).await;
+        deployment.pack().await.exits(0);
+        deployment.variables.push(("REMIT_BUNDLE", "bundle.json".to_owned()));
+        deployment.start().await
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_folder_is_read_once_so_a_policy_that_goes_missing_still_forbids() {
+    let files = Files::example("refund").with("policies/own.cedar", NO_REFUNDS);
+    let deployment = Deployment::prepare(Database::Sqlite, files).await.start().await;
+    let servers = &deployment.servers;
+    until_logged(servers, "the bundle is a folder, so it was read once", 1).await;
+    fs::remove_file(deployment.path().join("bundle/policies/own.cedar")).unwrap();
+    // Keys are still followed, and each change to them takes as many readings as one to the bundle would.
+    for (done, step) in ["add", "switch"].into_iter().enumerate() {
+        run(remit(deployment.path(), &["keys", step, "keys"])).await.exits(0);
+        until_logged(servers, "reloaded the keys", done + 1).await;
+    }
+    deployment.refund(&deployment.open("queue").await, "pay_1", "30").await.exits(3).says("policy_denied");
+    assert!(deployment.desk.effects().is_empty());
+    assert!(servers.iter().all(|server| !server.log().contains("reloaded the bundle")));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pack_is_taken_whole_or_not_at_all() {
+    let deployment = Deployment::start_on_a_pack(Files::example("refund").with("policies/own.cedar", NO_REFUNDS)).await;
+    let pack = deployment.path().join("bundle.json");
+    let policy = deployment.path().join("bundle/policies/own.cedar");
+    let whole = fs::read_to_string(&pack).unwrap();
+    fs::write(&policy, "").unwrap();
+    deployment.pack().await.exits(1).says("holds no policy");
+    assert_eq!(fs::read_to_string(&pack).unwrap(), whole);
+
+    fs::write(&pack, &whole.as_bytes()[..whole.find(r#",["policies/"#).unwrap()]).unwrap();
+    until_logged(&deployment.servers, "reload_failed", 1).await;
+    let contract = deployment.open("queue").await;
+    deployment.refund(&contract, "pay_1", "30").await.exits(3).says("policy_denied");
+
+    fs::remove_file(&policy).unwrap();
+    deployment.pack().await.exits(0);
+    until_logged(&deployment.servers, "reloaded the bundle", 1).await;
+    deployment.refund(&contract, "pay_2", "30").await.exits(0);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn remit_dev_keeps_a_policy_that_goes_missing_until_it_is_restarted() {
+    let dev = Dev::new(Database::Sqlite).await;
+    Files::of([("policies/own.cedar", NO_REFUNDS)]).write(dev.folder.path());
+    let server = dev.start().await;
+    fs::remove_file(dev.folder.path().join("policies/own.cedar")).unwrap();
+    until_logged(std::slice::from_ref(&server), "it lacks the policy `no-refunds`", 1).await;
+    dev.refund(&dev.open().await.1, "1", "30", &[]).await.exits(3).says("policy_denied");
+    drop(server);
+    let _server = dev.start().await;
+    dev.refund(&dev.open().await.1, "2", "30", &[]).await.exits(0);
+}
+
 #[tokio::test(flavor = "multi_thread")]
 async fn a_bad_bundle_keeps_the_last_and_a_good_one_takes_over() {
-    let deployment = Deployment::prepare(Database::Sqlite, Files::example("refund")).await.start().await;
-    let (profile, servers) = (deployment.path().join("bundle/profiles/refund.yaml"), &deployment.servers);
+    let deployment = Deployment::start_on_a_pack(Files::example("refund")).await;
+    let (folder, servers) = (deployment.path().join("bundle"), &deployment.servers);
+    let profile = folder.join("profiles/refund.yaml");
     edit(&profile, "max: 240", "max: sk_live_slip");
+    // As a version that checks less would have packed it.
+    fs::write(deployment.path().join("bundle.json"), Sources::read(&folder, false).pack(&folder).unwrap()).unwrap();
     until_logged(servers, "reload_failed", 1).await;
     let (earlier, executor) = (deployment.open("queue").await, deployment.server(Service::Executor));
     deployment.refund(&earlier, "pay_1", "30").await.exits(0);
@@ -35,6 +105,7 @@ async fn a_bad_bundle_keeps_the_last_and_a_good_one_takes_over() {
     until_logged(servers, "reloaded the keys", 1).await;
 
     edit(&profile, "sk_live_slip", "20");
+    deployment.pack().await.exits(0);
     until_logged(servers, "reloaded the bundle", 1).await;
     deployment.refund(&deployment.open("queue").await, "pay_2", "30").await.exits(3);
     deployment.refund(&earlier, "pay_3", "30").await.exits(0);

@@ -48,6 +48,9 @@ async fn a_policy_that_could_fail_to_forbid_is_refused_with_its_line() {
             .says("policies/b.cedar:3");
     }
     check(Files::refunds().with("policies/a.cedar.txt", "")).await.exits(1).says("only `.cedar` files");
+    for nothing in ["", " \n\n", "\u{feff}", "// forbid (principal, action, resource);\n"] {
+        check(Files::refunds().with("policies/a.cedar", nothing)).await.exits(1).says("this file holds no policy");
+    }
     for stray in ["a.cedar", "policy/a.cedar"] {
         check(Files::refunds().with(stray, "")).await.exits(1).says("move it into policies/");
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use remit_bundle::Bundle;
+use remit_bundle::{Bundle, Sources};
 use remit_contract::Role;
 use remit_evidence::Service;
 use remit_ledger::Ledger;
@@ -17,7 +17,7 @@ use super::{Globals, check};
 use crate::keys::keyring_path;
 use crate::local::{Cluster, LocalConsole, State};
 use crate::node::{Systems, from_environment};
-use crate::reload::{Keys, Loaded, Watched};
+use crate::reload::{Keys, Loaded, Reload, Watched};
 use crate::telemetry::{LogFormat, start_logging};
 use crate::terminal;
 
@@ -43,7 +43,8 @@ pub(super) struct Dev {
 impl Dev {
     pub(super) async fn run(self, globals: &Globals) -> Result<()> {
         start_logging(LogFormat::Text);
-        let files = Watched { bundle: self.bundle.clone(), keyring: keyring_path(&globals.state()), key: None };
+        let reload = if Sources::is_pack(&self.bundle) { Reload::Pack } else { Reload::Folder };
+        let files = Watched { bundle: self.bundle.clone(), keyring: keyring_path(&globals.state()), key: None, reload };
         let (mut bundle, stop) = (check::load(&self.bundle)?, stop_signal()?);
         let state = State::take(&globals.state())?;
         let loaded = Loaded { bundle: Arc::new(bundle.clone()), keys: Keys { ring: state.keyring.clone(), own: None } };

@@ -147,7 +147,7 @@ enum Command {
     Serve(serve::Serve),
     /// Examine all that one service depends on, with the options that it runs with
     Doctor(doctor::Doctor),
-    /// Print a bundle as one JSON file, for a ConfigMap
+    /// Make one JSON file of a bundle, which running services can reload
     Pack(pack::Pack),
     /// Make, rotate or publish the services' keys
     #[command(subcommand)]

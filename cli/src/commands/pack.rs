@@ -7,18 +7,26 @@ use clap::Args;
 use remit_bundle::{Bundle, Sources};
 use remit_contract::limits::PACKED_BUNDLE_BYTES;
 
+use super::Usage;
 use super::check::print_faults;
-use crate::terminal;
+use crate::{files, terminal};
 
 #[derive(Debug, Args)]
 pub(super) struct Pack {
     /// The folder that holds remit.yaml
     #[arg(default_value = ".")]
     bundle: PathBuf,
+    /// Replace this .json file at one stroke, and only if the bundle has no errors
+    #[arg(long, value_name = "FILE")]
+    output: Option<PathBuf>,
 }
 
 impl Pack {
     pub(super) fn run(self) -> Result<()> {
+        ensure!(
+            self.output.as_deref().is_none_or(Sources::is_pack),
+            Usage("--output takes a file whose name ends in .json".to_owned())
+        );
         let sources = Sources::read(&self.bundle, false);
         let packed = sources.pack(&self.bundle)?;
         // One byte is for the newline.
@@ -27,6 +35,9 @@ impl Pack {
             "a pack takes at most {PACKED_BUNDLE_BYTES} bytes. Deploy the folder"
         );
         print_faults(&Bundle::compile(sources).and_then(remit_policy::check)?.report);
-        Ok(terminal::print(packed)?)
+        match &self.output {
+            Some(path) => files::write_public(path, &format!("{packed}\n")),
+            None => Ok(terminal::print(packed)?),
+        }
     }
 }

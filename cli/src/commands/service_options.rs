@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::PossibleValuesParser;
+use remit_bundle::Sources;
 use remit_evidence::Service;
 use remit_identity::Address;
 use remit_ledger::Ledger;
@@ -12,7 +13,7 @@ use strum::VariantNames;
 
 use super::Usage;
 use crate::node;
-use crate::reload::Watched;
+use crate::reload::{Reload, Watched};
 
 pub(super) const CONSOLE: &str = "console";
 pub(super) const CONSOLE_CALLS: [Service; 3] = [Service::ContractIssuer, Service::Approval, Service::Executor];
@@ -22,7 +23,7 @@ pub(super) struct ServiceOptions {
     /// Which service
     #[arg(value_parser = PossibleValuesParser::new(Service::VARIANTS.iter().chain(&[CONSOLE])))]
     pub(super) service: String,
-    /// The folder that holds remit.yaml, or a file from `remit pack`
+    /// A .json file from `remit pack`, which is reloaded, or the folder that holds remit.yaml, which is read once
     #[arg(long, value_name = "PATH", env = "REMIT_BUNDLE")]
     pub(super) bundle: PathBuf,
     /// This service's private key. The console has none
@@ -58,6 +59,7 @@ impl ServiceOptions {
             bundle: self.bundle.clone(),
             keyring: self.keyring.clone(),
             key: self.stage().map(key).transpose()?,
+            reload: if Sources::is_pack(&self.bundle) { Reload::Pack } else { Reload::Never },
         })
     }
 

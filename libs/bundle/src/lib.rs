@@ -15,6 +15,8 @@ mod pack;
 mod policies;
 mod schema;
 mod source;
+mod strays;
+mod tenants;
 mod yaml;
 
 use std::collections::BTreeMap;

@@ -2,11 +2,11 @@
 
 use std::path::Path;
 
-use remit_contract::limits;
+use remit_contract::{Digest, limits};
 use serde::{Deserialize, Serialize};
 
 use crate::Sources;
-use crate::source::{FileKind, read_text};
+use crate::source::{FileKind, has_extension, read_text};
 
 const FORMAT: u32 = 1;
 
@@ -14,27 +14,53 @@ const FORMAT: u32 = 1;
 #[serde(deny_unknown_fields)]
 struct Pack {
     format: u32,
+    /// Of `files`. A pack that is half written over another can still be JSON. The earliest packs have none.
+    #[serde(default)]
+    digest: Option<Digest>,
     /// Each path and its text, in the order in which a folder is read.
     files: Vec<(String, String)>,
 }
 
 impl Sources {
+    /// Whether `path` is taken for a packed bundle, and not for a folder.
+    pub fn is_pack(path: &Path) -> bool {
+        has_extension(path, "json") && !path.is_dir()
+    }
+
     /// `folder` is the one that they were read from.
     pub fn pack(&self, folder: &Path) -> serde_json::Result<String> {
         let relative = |path: &Path| path.strip_prefix(folder).unwrap_or(path).display().to_string();
-        let files = self.files.iter().map(|file| (relative(&file.path), file.text.clone())).collect();
-        serde_json::to_string(&Pack { format: FORMAT, files })
+        let files = Vec::from_iter(self.files.iter().map(|file| (relative(&file.path), file.text.clone())));
+        serde_json::to_string(&Pack { format: FORMAT, digest: Some(digest_of(&files)), files })
     }
 
-    pub(crate) fn unpack(path: &Path) -> Result<Self, String> {
-        let text = read_text(path, limits::PACKED_BUNDLE_BYTES).map_err(|(problem, _)| problem)?;
-        let Pack { format, files } = serde_json::from_str(text.trim_start_matches('\u{feff}'))
-            .map_err(|error| format!("this is not a packed bundle: {error}"))?;
-        let sources = Self::from_texts(files.iter().map(|(path, text)| (path.as_str(), text.as_str())));
-        match sources.files.iter().filter(|file| file.kind == Some(FileKind::Settings)).count() {
-            _ if format != FORMAT => Err(format!("this version of Remit reads packs of format {FORMAT}, not {format}")),
-            1 => Ok(sources),
-            _ => Err("a packed bundle has one remit.yaml, and nothing else outside its folders".to_owned()),
-        }
+    /// All of a packed bundle, or a fault and none of it.
+    pub fn read_pack(path: &Path) -> Self {
+        Self::unpack(path).unwrap_or_else(|problem| {
+            let mut sources = Self::default();
+            sources.refuse(path, &problem, "make it with `remit pack BUNDLE --output FILE.json`");
+            sources
+        })
     }
+
+    fn unpack(path: &Path) -> Result<Self, String> {
+        let text = read_text(path, limits::PACKED_BUNDLE_BYTES).map_err(|(problem, _)| problem)?;
+        let Pack { format, digest, files } = serde_json::from_str(text.trim_start_matches('\u{feff}'))
+            .map_err(|error| format!("this is not a packed bundle: {error}"))?;
+        if format != FORMAT {
+            return Err(format!("this version of Remit reads packs of format {FORMAT}, not {format}"));
+        }
+        if digest.is_some_and(|digest| digest != digest_of(&files)) {
+            return Err("this pack is half written, or was changed after it was made".to_owned());
+        }
+        let sources = Self::from_texts(files.iter().map(|(path, text)| (path.as_str(), text.as_str())));
+        if sources.files.iter().filter(|file| file.kind == Some(FileKind::Settings)).count() != 1 {
+            return Err("a packed bundle has one remit.yaml, and nothing else outside its folders".to_owned());
+        }
+        Ok(sources)
+    }
+}
+
+fn digest_of(files: &[(String, String)]) -> Digest {
+    Digest::of("pack", files.iter().flat_map(|(path, text)| [path, text]))
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use remit_contract::{Digest, limits};
 
 use crate::fault::{Faults, Place};
+use crate::strays::{self, Stray};
 
 #[derive(Debug, Default)]
 pub struct Sources {
@@ -32,7 +33,7 @@ pub(crate) enum FileKind {
     Policies,
 }
 
-const FOLDERS: [(&str, FileKind); 4] = [
+pub(crate) const FOLDERS: [(&str, FileKind); 4] = [
     ("tools", FileKind::Tools),
     ("profiles", FileKind::Profile),
     ("policies", FileKind::Policies),
@@ -42,15 +43,13 @@ const FOLDERS: [(&str, FileKind); 4] = [
 impl Sources {
     /// From a folder, or from a `.json` file that has been packed.
     pub fn read(folder: &Path, with_tests: bool) -> Self {
-        let mut sources = Self::default();
-        if has_extension(folder, "json") && !folder.is_dir() {
-            return Self::unpack(folder).unwrap_or_else(|problem| {
-                sources.refuse(folder, &problem, "make it with `remit pack`, or deploy the folder");
-                sources
-            });
+        if Self::is_pack(folder) {
+            return Self::read_pack(folder);
         }
-        let is_settings = |path: &PathBuf| path.file_stem().is_some_and(|stem| stem == "remit") && is_yaml(path);
-        match sources.list(folder).into_iter().filter(is_settings).collect::<Vec<_>>().as_slice() {
+        let mut sources = Self::default();
+        let mut beside = sources.list(folder);
+        beside.retain(|path| !is_hidden(path));
+        match beside.iter().filter(|path| is_settings(path)).collect::<Vec<_>>().as_slice() {
             [path] => sources.read_file(path, FileKind::Settings),
             [] => {
                 sources.refuse(
@@ -67,21 +66,11 @@ impl Sources {
             [_, second, ..] => sources.refuse(second, "this bundle has two settings files", "keep only remit.yaml"),
         }
         for (name, kind) in FOLDERS.into_iter().filter(|(_, kind)| with_tests || *kind != FileKind::Tests) {
-            for path in sources.list(&folder.join(name)) {
-                if path.is_dir() {
-                    sources.refuse(
-                        &path,
-                        "files in a folder at this depth are not read",
-                        &format!("move them up into {name}/"),
-                    );
-                } else if kind == FileKind::Policies {
-                    sources.read_policy(&path);
-                } else if is_yaml(&path) {
-                    sources.read_file(&path, kind);
-                }
-            }
+            sources.read_folder(&folder.join(name), name, kind);
         }
-        sources.refuse_stray_policies(folder);
+        for Stray { path, problem, hint } in strays::find(&beside) {
+            sources.refuse(&path, &problem, hint);
+        }
         sources
     }
 
@@ -102,7 +91,6 @@ impl Sources {
         )
     }
 
-    /// Names that start with a dot belong to editors, and to the volumes that Kubernetes mounts.
     fn list(&mut self, folder: &Path) -> Vec<PathBuf> {
         let paths = fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
         let mut paths: Vec<PathBuf> = paths.unwrap_or_else(|error| {
@@ -111,17 +99,37 @@ impl Sources {
             }
             Vec::new()
         });
-        paths.retain(|path| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".")));
         paths.sort();
         paths
     }
 
-    fn refuse_stray_policies(&mut self, folder: &Path) {
-        let beside = self.list(folder);
-        let folders = beside.iter().filter(|path| path.is_dir() && !path.ends_with("policies"));
-        let inside = Vec::from_iter(folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path()));
-        for path in beside.iter().chain(&inside).filter(|path| has_extension(path, "cedar")) {
-            self.refuse(path, "a policy here is not run", "move it into policies/");
+    fn read_folder(&mut self, folder: &Path, name: &str, kind: FileKind) {
+        // Taken for a bundle that has no such folder, a link that leads nowhere would drop every policy.
+        if fs::symlink_metadata(folder).is_ok() && !folder.is_dir() {
+            let hint = "make it a folder, or mend the link. If the bundle has none, remove it";
+            return self.refuse(folder, &format!("`{name}` is not a folder that can be read"), hint);
+        }
+        for path in self.list(folder) {
+            if is_hidden(&path) {
+                if has_extension(&path, "cedar") && !is_litter(&path) {
+                    self.refuse(&path, "a hidden policy is not run", "take the dot off its name, or remove it");
+                }
+            } else if path.is_dir() {
+                let hint = format!("move them up into {name}/");
+                self.refuse(&path, "files in a folder at this depth are not read", &hint);
+            } else if path.is_symlink() && !path.exists() {
+                self.refuse(&path, "this link leads nowhere", "mend it, or remove it");
+            } else if kind == FileKind::Policies {
+                self.read_policy(&path);
+            } else if is_yaml(&path) {
+                self.read_file(&path, kind);
+            } else if strays::is_misnamed_yaml(&path) {
+                self.refuse(
+                    &path,
+                    "only `.yaml` and `.yml` files are read",
+                    "rename it, or move it out of this folder",
+                );
+            }
         }
     }
 
@@ -151,7 +159,7 @@ impl Sources {
         });
     }
 
-    fn refuse(&mut self, path: &Path, message: &str, hint: &str) {
+    pub(crate) fn refuse(&mut self, path: &Path, message: &str, hint: &str) {
         self.faults.error(Place::start_of(self.files.len()), message).hint(hint);
         self.add(path, None, "");
     }
@@ -159,6 +167,10 @@ impl Sources {
 
 /// The error is the problem, and what to do about it.
 pub(crate) fn read_text(path: &Path, most: usize) -> Result<String, (String, &'static str)> {
+    // To open a pipe would wait for ever.
+    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        return Err(("this is not a plain file".to_owned(), "put the file itself here"));
+    }
     let mut bytes = Vec::new();
     match File::open(path).and_then(|file| file.take(most as u64 + 1).read_to_end(&mut bytes)) {
         Err(error) => Err((format!("cannot read this file: {error}"), "check its permissions")),
@@ -174,10 +186,24 @@ pub(crate) fn read_text(path: &Path, most: usize) -> Result<String, (String, &'s
     }
 }
 
-fn is_yaml(path: &Path) -> bool {
+/// Names that start with a dot belong to editors, to other programs, and to the volumes that Kubernetes mounts.
+pub(crate) fn is_hidden(path: &Path) -> bool {
+    path.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b"."))
+}
+
+/// What macOS and Emacs leave beside a file, under its own extension.
+fn is_litter(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| [b"._", b".#"].iter().any(|start| name.as_encoded_bytes().starts_with(*start)))
+}
+
+pub(crate) fn is_settings(path: &Path) -> bool {
+    path.file_stem().is_some_and(|stem| stem == "remit") && is_yaml(path)
+}
+
+pub(crate) fn is_yaml(path: &Path) -> bool {
     has_extension(path, "yaml") || has_extension(path, "yml")
 }
 
-fn has_extension(path: &Path, wanted: &str) -> bool {
+pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

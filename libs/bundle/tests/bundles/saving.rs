@@ -1,8 +1,10 @@
 //! Files as people really save them.
 
 use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::Path;
 
-use remit_bundle::{Bundle, Checked, Report};
+use remit_bundle::{Bundle, Checked, Report, Sources};
 
 use crate::{compile, refund_with};
 
@@ -98,4 +100,108 @@ fn aliases_that_multiply_are_refused() {
     let levels = (1..40).map(|level| format!("a{level}: &a{level} [*a{0}, *a{0}, *a{0}]\n", level - 1));
     let text = "a0: &a0 x\n".to_owned() + &levels.collect::<String>();
     assert!(compile(&[("remit.yaml", text)]).unwrap_err().to_string().contains("each use of an alias counts"));
+}
+
+/// The errors of the refund example, once `change` has had its folder.
+fn errors_after(change: impl Fn(&Path)) -> String {
+    let folder = tempfile::tempdir().unwrap();
+    for (path, text) in refund_with(&[]) {
+        write(folder.path(), path, &text);
+    }
+    change(folder.path());
+    Bundle::load_with_tests(folder.path()).err().map(|report| report.to_string()).unwrap_or_default()
+}
+
+fn write(folder: &Path, path: &str, text: &str) {
+    fs::create_dir_all(folder.join(path).parent().unwrap()).unwrap();
+    fs::write(folder.join(path), text).unwrap();
+}
+
+#[test]
+fn a_file_that_would_be_passed_over_is_refused() {
+    for (path, text, words) in [
+        ("profile/more.yaml", "", "the YAML in profile/ is not read"),
+        ("scenarios/refunds/large.yml", "", "the YAML in scenarios/ is not read"),
+        ("prod/remit.yaml", "format: 1", "the YAML in prod/ is not read"),
+        ("rules/prod/eu/own.cedar", "", "move it into policies/"),
+        ("policies", "", "`policies` is not a folder"),
+        ("policies/.own.cedar", "", "a hidden policy is not run"),
+        ("tests/more.yaml.txt", "", "only `.yaml` and `.yml` files are read"),
+        ("profiles/more.yalm", "", "only `.yaml` and `.yml` files are read"),
+        ("more.yaml", "{profile: more, tools: {}}", "move it into profiles/"),
+        ("tools.yaml", "pay: {duty: commit}", "move it into tools/"),
+        ("tests.yaml", "scenarios: {}", "move it into tests/"),
+        ("remit.prod.yaml", "{format: 1, people: {}}", "settings come from remit.yaml alone"),
+    ] {
+        let errors = errors_after(|folder| write(folder, path, text));
+        assert!(errors.contains(words), "{path} gave `{errors}`");
+    }
+}
+
+#[test]
+fn what_other_programs_keep_beside_a_bundle_is_left_alone() {
+    let errors = errors_after(|folder| {
+        for path in [
+            ".github/workflows/check.yml",
+            ".schemas/remit.json",
+            ".remit/keyring.json",
+            "..2027_01_02/policies/own.cedar",
+            "node_modules/a/.travis.yml",
+            "node_modules/a/api.yaml",
+            "target/CACHEDIR.TAG",
+            "target/debug/build.yaml",
+            "src/main.rs",
+            "tests/client.py",
+            "policies/._own.cedar",
+            "policies/README.md",
+        ] {
+            write(folder, path, "");
+        }
+        write(folder, "compose.yaml", "services: {db: {image: postgres}}");
+        write(folder, "values.yaml", "{image: {repository: remit}, systems: {env: {}}}");
+        write(folder, "shop.yaml", "{openapi: 3.1.0, webhooks: {}}");
+        symlink("src", folder.join("source")).unwrap();
+        symlink(".", folder.join("src/circle")).unwrap();
+        symlink("somebody@host.1", folder.join("policies/.#own.cedar")).unwrap();
+    });
+    assert_eq!(errors, "");
+}
+
+#[test]
+fn a_link_that_leads_nowhere_is_not_taken_for_no_policy() {
+    for (link, target, words) in [
+        ("policies", "releases/next", "`policies` is not a folder"),
+        ("policies", "policies", "`policies` is not a folder"),
+        ("policies/own.cedar", "gone.cedar", "this link leads nowhere"),
+        ("policies/own.cedar", "/dev/null", "not a plain file"),
+        ("tools/shared", "gone", "this link leads nowhere"),
+    ] {
+        let errors = errors_after(|folder| {
+            fs::create_dir_all(folder.join(link).parent().unwrap()).unwrap();
+            symlink(target, folder.join(link)).unwrap();
+        });
+        assert!(errors.contains(words), "{link} gave `{errors}`");
+    }
+}
+
+#[test]
+fn no_part_of_a_pack_passes_for_a_bundle() {
+    let pack_with = |policy: &str| {
+        let files = [("remit.yaml", "format: 1"), ("policies/a.cedar", policy), ("policies/b.cedar", policy)];
+        Sources::from_texts(files).pack(Path::new("")).unwrap().into_bytes()
+    };
+    let file = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
+    let loads = |bytes: &[u8]| {
+        fs::write(file.path(), bytes).unwrap();
+        Bundle::load(file.path()).is_ok()
+    };
+    let old = pack_with("// old");
+    let new = pack_with("// new");
+    assert!(loads(&old) && loads(&new));
+    for written in 0..new.len() {
+        assert!(!loads(&new[..written]), "cut at {written}");
+        let overwritten = [&new[..written], &old[written..]].concat();
+        assert_eq!(loads(&overwritten), overwritten == old || overwritten == new, "written up to {written}");
+    }
+    assert!(loads(br#"{"format":1,"files":[["remit.yaml","format: 1"]]}"#), "a pack without a digest");
 }

@@ -47,8 +47,10 @@ impl Compiled {
             Ok(written) => written,
             Err(errors) => return self.faults.extend(errors.iter().map(|it| fault(file, Severity::Error, it))),
         };
+        // It is what a copy that failed, or has only just begun, leaves of a file that forbade something.
         if written.is_empty() {
-            self.faults.push(file.fault(Severity::Warning, 0..0, "this file holds no policy".to_owned(), None));
+            let hint = "put its policies back, or remove the file".to_owned();
+            self.faults.push(file.fault(Severity::Error, 0..0, "this file holds no policy".to_owned(), Some(hint)));
         }
         let result = validator.validate(&written, ValidationMode::Strict);
         self.faults.extend(result.validation_errors().map(|error| fault(file, Severity::Error, error)));
