@@ -51,7 +51,8 @@ pub struct Route {
     pub router: WorkloadId,
     pub profiles: BTreeSet<ProfileName>,
     pub workloads: Vec<WorkloadId>,
-    pub tenants: BTreeSet<Tenant>,
+    /// In the order written.
+    pub tenants: Vec<Tenant>,
     /// OpenSSH public keys, with which the router signs that its user has confirmed an action.
     pub keys: Vec<String>,
 }

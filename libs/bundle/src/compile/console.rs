@@ -1,32 +1,36 @@
 //! The console's address, logins and webhooks.
 
 use remit_contract::limits::{self, defaults};
-use remit_contract::{Approver, LoginProvider, Membership, Role, Webhook, parse_base_url, parse_endpoint_url};
+use remit_contract::{LoginProvider, Membership, Topic, Webhook, parse_base_url, parse_endpoint_url};
 use url::Url;
 
 use super::credentials;
+pub(super) use super::settings::spelling::check as check_names;
+use super::settings::{callers, text};
 use super::values::period;
-use crate::Bundle;
 use crate::fault::Faults;
 use crate::form::At;
 use crate::forms::{LoginForm, SettingsFile, WebhookForm, WebhookShape};
 
-pub(super) fn address(text: &At<String>, faults: &mut Faults) -> Option<Url> {
-    let checked = parse_base_url(text).and_then(|url| match (url.domain(), url.path()) {
+pub(super) fn address(written: &At<String>, faults: &mut Faults) -> Option<Url> {
+    text::name(written, faults);
+    let checked = parse_base_url(written).and_then(|url| match (url.domain(), url.path()) {
         (None, _) => Err("a passkey needs a host with a name. On one machine, write `localhost`"),
         (_, "/") => Ok(url),
         _ => Err("it has a path. Give the console a host or a port of its own"),
     });
-    checked.map_err(|why| faults.error(text.place, "this address cannot be used").hint(why)).ok()
+    checked.map_err(|why| faults.error(written.place, "this address cannot be used").hint(why)).ok()
 }
 
 pub(super) fn login(form: &At<LoginForm>, file: &SettingsFile, faults: &mut Faults) -> Option<LoginProvider> {
     if let Some((issuer, Err(why))) = form.issuer.at().map(|issuer| (issuer, parse_base_url(issuer))) {
         faults.error(issuer.place, "this address cannot be used").hint(why);
     }
+    check_words(form, faults);
     let groups = form.groups.entries().map(|(name, group)| {
-        let tenants = group.tenants.is_written().then(|| group.tenants.values());
-        (name.value.clone(), Membership { roles: group.roles.values(), tenants })
+        text::name(name, faults);
+        let roles = callers::roles(&group.roles, faults);
+        (name.value.clone(), Membership { roles, tenants: callers::tenants(&group.tenants, faults) })
     });
     let groups = std::collections::BTreeMap::from_iter(groups);
     for (name, person) in file
@@ -58,32 +62,30 @@ pub(super) fn login(form: &At<LoginForm>, file: &SettingsFile, faults: &mut Faul
     })
 }
 
-/// A slip in one of these names would silently leave somebody without a role, or a webhook without its notices.
-pub(super) fn check_names(file: &SettingsFile, bundle: &Bundle, faults: &mut Faults) {
-    let groups = || file.login.get().into_iter().flat_map(|login| login.groups.entries()).map(|(_, group)| group);
-    let tenants = groups().map(|it| &it.tenants).chain(file.webhooks.entries().map(|(_, it)| &it.tenants));
-    for tenant in tenants.flat_map(|list| list.items()) {
-        if !bundle.routes.iter().any(|route| route.tenants.contains(&tenant.value)) {
-            faults
-                .warning(tenant.place, format!("no route has the tenant `{}`", tenant.value))
-                .hint("check its spelling");
-        }
+fn check_words(form: &LoginForm, faults: &mut Faults) {
+    for word in form.issuer.at().into_iter().chain(form.client_id.at()).chain(form.scopes.items()) {
+        text::literal(word, faults);
     }
-    let tiers = || bundle.profiles.values().flat_map(|terms| terms.grants.values()).flat_map(|it| &it.approvals);
-    let is_used = |role: &Role| {
-        [Role::operator(), Role::auditor(), Role::approver()].contains(role)
-            || bundle.people.holders(role) > 0
-            || bundle.profiles.values().any(|terms| terms.emergency.as_ref() == Some(role))
-            || tiers().any(|tier| matches!(&tier.approval.by, Approver::Role(by) if by == role))
-    };
-    for role in groups().flat_map(|group| group.roles.items()).filter(|role| !is_used(role)) {
-        faults.warning(role.place, format!("nothing asks for the role `{}`", role.value)).hint("check its spelling");
+    for claim in form.name_claim.at().into_iter().chain(form.groups_claim.at()) {
+        text::claim(claim, faults);
+    }
+    if let Some(place) = form.groups_claim.written_at
+        && !form.groups.is_written()
+    {
+        faults.error(place, "no group has a role").hint("add `groups`, or remove this");
+    }
+    if let Some(issuer) = form.issuer.at()
+        && issuer.contains("/.well-known/")
+    {
+        let hint = "leave out `/.well-known/` and what follows it, which Remit adds";
+        faults.error(issuer.place, "no token has this as its issuer").hint(hint);
     }
 }
 
 pub(super) fn webhook(form: &At<WebhookForm>, faults: &mut Faults) -> Option<Webhook> {
     let (url, is_slack) = (form.url.at()?, form.form.cloned() == Some(WebhookShape::Slack));
-    if let (false, Err(why)) = (url.contains("${"), parse_endpoint_url(url)) {
+    text::expanded(url, faults);
+    if let Err(why) = parse_endpoint_url(&text::sample_url(url)) {
         faults.error(url.place, "this address cannot be used").hint(why);
     } else if is_slack && !url.contains("${") {
         faults.warning(url.place, "whoever reads this address can post to it").hint("write `${NAME}`");
@@ -91,12 +93,19 @@ pub(super) fn webhook(form: &At<WebhookForm>, faults: &mut Faults) -> Option<Web
     if !is_slack && !form.secret.is_written() && !form.form.is_broken() {
         faults.error(form.place, "its receiver could not tell who posts").hint("add `secret`, or `form: slack`");
     }
+    let is_told_of_unknowns =
+        form.events.get().is_none_or(|topics| topics.iter().any(|topic| topic.value == Topic::StillUnknown));
+    if let Some(place) = form.unknown_after.written_at
+        && !is_told_of_unknowns
+    {
+        faults.error(place, "this key is for `still_unknown`").hint("add that to `events`, or remove this");
+    }
     Some(Webhook {
         url: url.value.clone(),
         secret: form.secret.at().and_then(|it| credentials::secret(it, faults)),
         is_slack,
         topics: form.events.is_written().then(|| form.events.values()),
-        tenants: form.tenants.is_written().then(|| form.tenants.values()),
+        tenants: callers::tenants(&form.tenants, faults),
         unknown_after: period(&form.unknown_after, limits::WINDOW, faults).unwrap_or(defaults::UNKNOWN_AFTER),
     })
 }

@@ -1,8 +1,10 @@
 //! A system's credentials, and the part of them that a grant gets.
 
-use remit_contract::{Backend, ClientIdentity, Credentials, OauthClient, Rights, Secret, Tool, parse_base_url};
+use remit_contract::{
+    Backend, ClientIdentity, Credentials, OauthClient, Rights, Secret, Tool, parse_base_url, parse_endpoint_url,
+};
 
-use super::settings::Settings;
+use super::settings::{Settings, text};
 use crate::fault::Faults;
 use crate::form::{At, Key};
 use crate::forms::{GrantForm, OauthClientForm, OauthGrant, SecretForm, SystemForm};
@@ -17,6 +19,9 @@ pub(super) fn compile(form: &SystemForm, faults: &mut Faults) -> (Credentials, C
         path => path.map(|path| ClientIdentity::File(path.to_owned())),
     };
     let (tls, named) = (form.tls.get(), form.credentials.entries());
+    for path in tls.into_iter().flat_map(|tls| [&tls.ca, &tls.identity, &tls.lookup_identity]).filter_map(Key::at) {
+        text::path(path, faults);
+    }
     let for_calls = Credentials {
         named: named.filter_map(|(name, it)| Some((name.value.clone(), secret(it, faults)?))).collect(),
         token: form.bearer.at().and_then(|it| secret(it, faults)),
@@ -41,19 +46,22 @@ pub(super) fn compile(form: &SystemForm, faults: &mut Faults) -> (Credentials, C
 }
 
 pub(super) fn secret(form: &At<SecretForm>, faults: &mut Faults) -> Option<Secret> {
-    match (form.env.at(), form.file.cloned()) {
+    match (form.env.at(), form.file.at()) {
         (Some(name), None) => {
             check_variable(name, faults);
             Some(Secret::Env(name.value.clone()))
         }
-        (None, Some(path)) => Some(Secret::File(path)),
+        (None, Some(path)) => {
+            text::path(path, faults);
+            Some(Secret::File(path.value.clone()))
+        }
         _ if form.env.is_broken() || form.file.is_broken() => None,
         _ => faults.error(form.place, "a secret is kept in one place").hint("give `env` or `file`").none(),
     }
 }
 
 pub(super) fn check_variable(name: &At<String>, faults: &mut Faults) {
-    if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
+    if !text::is_variable(name) {
         faults
             .error(name.place, "this is not the name of a variable")
             .hint("write the name alone, such as `DESK_TOKEN`");
@@ -66,9 +74,24 @@ pub(super) fn address(key: &Key<String>, faults: &mut Faults) -> Option<String> 
 }
 
 fn check_address(address: &At<String>, faults: &mut Faults) {
-    if let (false, Err(problem)) = (address.contains("${"), parse_base_url(address)) {
+    text::expanded(address, faults);
+    if let Err(problem) = parse_base_url(&text::sample_url(address)) {
         faults.error(address.place, "this address cannot be used").hint(problem);
     }
+}
+
+pub(super) fn is_plain_http(address: &str) -> bool {
+    address.trim().to_ascii_lowercase().starts_with("http:")
+}
+
+/// The path of the authorities to trust at `address`.
+pub(super) fn authority(ca: &Key<String>, address: &str, faults: &mut Faults) -> Option<String> {
+    let path = ca.at()?;
+    text::path(path, faults);
+    if is_plain_http(address) {
+        faults.error(path.place, "certificates need an `https://` address").hint("change the address, or remove this");
+    }
+    Some(path.value.clone())
 }
 
 fn oauth(form: &At<OauthClientForm>, system: &SystemForm, faults: &mut Faults) -> Option<OauthClient> {
@@ -84,16 +107,24 @@ fn oauth(form: &At<OauthClientForm>, system: &SystemForm, faults: &mut Faults) -
     if let Some(resource) = form.resource.at().filter(|resource| !is_uri(resource)) {
         faults.error(resource.place, "this is no resource indicator").hint("write an absolute URI, with no fragment");
     }
-    if let Some(url) = form.token_url.at() {
-        check_address(&url.with(url.split('?').next().unwrap_or_default().to_owned()), faults);
+    for written in [&form.token_url, &form.client_id, &form.resource].into_iter().filter_map(Key::at) {
+        text::expanded(written, faults);
+    }
+    let token_url = form.token_url.at()?;
+    if let Err(problem) = parse_endpoint_url(&text::sample_url(token_url)) {
+        faults.error(token_url.place, "this address cannot be used").hint(problem);
+    }
+    if is_plain_http(token_url) && has_certificate && !form.client_secret.is_written() {
+        let hint = "a certificate is shown only over `https://`. Change the address, or add `client_secret`";
+        faults.error(token_url.place, "this client cannot prove who it is").hint(hint);
     }
     Some(OauthClient {
         secret: form.client_secret.at().and_then(|it| secret(it, faults)),
-        token_url: form.token_url.cloned()?,
+        authority: authority(&form.ca, token_url, faults),
+        token_url: token_url.value.clone(),
         exchanges: form.grant.cloned()? == OauthGrant::TokenExchange,
         id: form.client_id.cloned()?,
         resource: form.resource.cloned(),
-        authority: form.ca.cloned(),
     })
 }
 

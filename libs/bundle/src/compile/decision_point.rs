@@ -2,7 +2,7 @@
 
 use remit_contract::limits::{self, defaults};
 use remit_contract::{
-    Backend, Credentials, DecisionPoint, Duty, Fallback, HttpSystem, Protocol, Risk, Shape, System, Tool,
+    Backend, Credentials, DecisionPoint, Duty, Fallback, HttpSystem, Period, Protocol, Risk, Shape, System, Tool,
 };
 
 use super::values::period;
@@ -14,7 +14,10 @@ use crate::forms::{DecisionPointForm, GrantForm};
 pub(super) fn compile(form: &At<DecisionPointForm>, faults: &mut Faults) -> Option<DecisionPoint> {
     let timeout = period(&form.timeout, limits::DECISION_TIMEOUT, faults).unwrap_or(defaults::DECISION_TIMEOUT);
     let token = form.bearer.at().and_then(|it| credentials::secret(it, faults));
-    let max_age = form.max_age.at().and_then(|text| match text.parse() {
+    let max_age = form.max_age.at().and_then(|text| match text.parse::<Period>() {
+        Ok(age) if age == Period::default() => {
+            faults.error(text.place, "no answer is as new as this").hint("write a duration above zero").none()
+        }
         Ok(age) => Some(Some(age)),
         Err(_) if text.value == "unchecked" => Some(None),
         Err(error) => faults.error(text.place, "this is neither a duration nor `unchecked`").hint(error).none(),
@@ -26,9 +29,10 @@ pub(super) fn compile(form: &At<DecisionPointForm>, faults: &mut Faults) -> Opti
             return faults.error(form.place, "a decision point has one address").hint("give `opa` or `authzen`").none();
         }
     };
+    let address = credentials::address(address, faults)?;
     let http = HttpSystem {
-        address: credentials::address(address, faults)?,
-        authority: form.ca.cloned(),
+        authority: credentials::authority(&form.ca, &address, faults),
+        address,
         for_lookups: Credentials { token, ..Credentials::default() },
         ..HttpSystem::default()
     };

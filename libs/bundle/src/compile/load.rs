@@ -1,14 +1,18 @@
 //! Each caller's limits.
 
+use super::settings::text;
 use crate::fault::Faults;
-use crate::forms::{AllowanceForm, LoadForm, SettingsFile};
+use crate::forms::{AllowanceForm, LoadForm};
 use crate::{Allowance, Allowances};
 
-pub(super) fn compile(form: &LoadForm, file: &SettingsFile, faults: &mut Faults) -> Allowances {
-    let routes = file.routes.items().iter();
-    let routed = Vec::from_iter(routes.flat_map(|it| it.workloads.items().iter().chain(it.router.at())));
-    for (name, _) in form.workloads.entries().filter(|(name, _)| routed.iter().all(|it| it.value != name.value)) {
-        faults.warning(name.place, format!("no route names `{}`", name.value)).hint("check its spelling");
+pub(super) fn compile(form: &LoadForm, faults: &mut Faults) -> Allowances {
+    for (name, _) in form.workloads.entries() {
+        text::workload(name, faults);
+    }
+    let of_everybody = form.each.get().into_iter().flat_map(|each| [&each.calls_in_flight, &each.calls_per_minute]);
+    for limit in of_everybody.filter_map(|key| key.at()).filter(|limit| limit.value == 0) {
+        let hint = "zero allows nothing, and no limit can be turned off. Write a number above zero";
+        faults.error(limit.place, "this would refuse every call of every person, operators too").hint(hint);
     }
     let usual = form.each.get().map(|it| allowance(it, Allowance::default())).unwrap_or_default();
     let workloads = form.workloads.entries().map(|(name, own)| (name.value.clone(), allowance(own, usual)));

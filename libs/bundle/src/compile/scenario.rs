@@ -1,11 +1,13 @@
 //! Scenarios, checked against the bundle that they test, so that a slip cannot pass for a denial.
 
-use std::collections::BTreeSet;
+mod names;
+
 use std::path::Path;
 
-use remit_contract::{Fields, Json, LookupName, Money, ProfileName, ReasonCode, Route, State, Timestamp};
+use remit_contract::{Fields, Json, LookupName, Money, ProfileName, ReasonCode, Route, State, Tenant, Timestamp};
 use strum::VariantNames;
 
+use self::names::Names;
 use super::all;
 use crate::Bundle;
 use crate::fault::Faults;
@@ -20,28 +22,24 @@ const DEFAULT_START_MS: i64 = 1_893_488_400_000;
 pub(super) fn compile(file: &TestsFile, path: &Path, bundle: &Bundle, faults: &mut Faults) -> Vec<Scenario> {
     let records = records(&file.records, bundle, faults);
     let now = file.now.cloned().unwrap_or(Timestamp::from_millis(DEFAULT_START_MS));
+    if let Some(scenarios) = file.scenarios.at().filter(|scenarios| scenarios.0.is_empty()) {
+        faults.error(scenarios.place, "this file has no scenario").hint("add one, or remove the file");
+    }
     let compile = |(name, forms): (&At<String>, &At<Vec<At<StepForm>>>)| {
         if !forms.iter().any(|step| step.expect.is_written() || step.left.entries().next().is_some()) {
             faults.error(name.place, "this scenario expects nothing").hint("add a step with `expect`");
         }
-        let mut names = BTreeSet::new();
+        let mut names = Names::default();
         let steps = all(file.setup.items().iter().chain(forms.iter()).map(|it| step(it, &mut names, bundle, faults)))?;
         Some(Scenario { name: name.value.clone(), file: path.to_owned(), now, records: records.clone(), steps })
     };
     file.scenarios.entries().filter_map(compile).collect()
 }
 
-fn step(form: &At<StepForm>, names: &mut BTreeSet<String>, bundle: &Bundle, faults: &mut Faults) -> Option<Step> {
-    for used in [&form.task, &form.action].into_iter().filter_map(Key::at).filter(|used| !names.contains(&used.value)) {
-        faults.unknown(used.place, "name", used, &*names);
-    }
-    for (_, node) in form.inputs.entries() {
-        let value = node.to_json();
-        if let Some(name) = value.as_text().and_then(|it| it.strip_prefix('$')).filter(|it| !names.contains(*it)) {
-            faults.unknown(node.place, "name", name, &*names);
-        }
-    }
-    names.extend(form.name.cloned());
+fn step(form: &At<StepForm>, names: &mut Names, bundle: &Bundle, faults: &mut Faults) -> Option<Step> {
+    names.check(form, faults);
+    let parent = names.profile_of_task(form).cloned();
+    names.add(form);
     check_keys(form, faults)?;
     let expected = Expected {
         answer: form.expect.at().and_then(|word| answer(word, faults)),
@@ -58,9 +56,11 @@ fn step(form: &At<StepForm>, names: &mut BTreeSet<String>, bundle: &Bundle, faul
     {
         faults.error(state.place, "a system never answers this").hint("write `rejected` for a refusal");
     }
+    check_expectations(form, faults);
+    let event = event(form, parent.as_ref(), bundle, faults)?;
     Some(Step {
         line: form.place.line,
-        event: event(form, bundle, faults)?,
+        event,
         name: form.name.cloned(),
         task: form.task.cloned(),
         action: form.action.cloned(),
@@ -112,25 +112,50 @@ fn check_keys(form: &At<StepForm>, faults: &mut Faults) -> Option<()> {
     Some(())
 }
 
-fn event(form: &StepForm, bundle: &Bundle, faults: &mut Faults) -> Option<Event> {
+/// What could never be met, or would be met whatever happened.
+fn check_expectations(form: &StepForm, faults: &mut Faults) {
+    for (budget, _) in form.left.entries().filter(|(_, amounts)| amounts.is_empty()) {
+        faults.error(budget.place, "this expects nothing of the budget").hint("write what is left, such as `0`");
+    }
+    let Some(word) = form.expect.at() else { return };
+    if (form.open.is_written() || form.delegate.is_written()) && word.value != "refused" {
+        faults.error(word.place, "a task opens, or is refused").hint("write `refused`, or remove `expect`");
+    }
+    if let Some(place) = form.system.written_at.or(form.reply.written_at)
+        && word.value == "pending_approval"
+    {
+        faults.error(place, "nothing is sent in this step").hint("move it to the step whose vote releases the action");
+    }
+}
+
+/// `parent` is the profile of the task that the step is about.
+fn event(form: &StepForm, parent: Option<&ProfileName>, bundle: &Bundle, faults: &mut Faults) -> Option<Event> {
     if let Some(profile) = form.open.at() {
         if let Some(terms) = bundle.profiles.get(&profile.value).filter(|terms| terms.emergency.is_some()) {
             check_names(&form.inputs, "input", &terms.inputs, faults);
-            let Some((person, _)) = form.principal.get().and_then(|it| bundle.people.0.get_key_value(it.as_str()))
+            if let Some(place) = form.workload.written_at {
+                faults.error(place, "whoever breaks glass uses the task themselves").hint("remove this");
+            }
+            let Some((person, listed)) = form.principal.get().and_then(|it| bundle.people.0.get_key_value(it.as_str()))
             else {
                 let hint = "name somebody from `people` under `principal`";
                 return faults.error(profile.place, "only a person opens an emergency profile").hint(hint).none();
             };
+            // Or `expect: refused` would be met for a reason that the scenario does not show.
+            if !form.tenant.is_written() && !listed.covers(Some(&Tenant::default())) {
+                let message = format!("the roles of `{person}` do not hold in the tenant `default`");
+                faults.error(profile.place, message).hint("add `tenant`");
+            }
             let (profile, tenant) = (profile.value.clone(), form.tenant.cloned().unwrap_or_default());
             return Some(Event::BreakGlass { profile, inputs: inputs(form), person: person.clone(), tenant });
         }
-        let (task, route) = new_task(profile, form, bundle, faults)?;
+        let (task, route) = new_task(profile, None, form, bundle, faults)?;
         let principal = form.principal.cloned().or("somebody".parse().ok())?;
         let tenant = form.tenant.get().or(route.tenants.first()).cloned().unwrap_or_default();
         return Some(Event::Open { task, router: route.router.clone(), principal, tenant });
     }
     if let Some(profile) = form.delegate.at() {
-        return Some(Event::Delegate(new_task(profile, form, bundle, faults)?.0));
+        return Some(Event::Delegate(new_task(profile, parent, form, bundle, faults)?.0));
     }
     if let Some(tool) = form.propose.at() {
         let Some(known) = bundle.catalog.tools.get(&tool.value) else {
@@ -156,6 +181,7 @@ fn event(form: &StepForm, bundle: &Bundle, faults: &mut Faults) -> Option<Event>
 
 fn new_task<'a>(
     profile: &At<ProfileName>,
+    parent: Option<&ProfileName>,
     form: &StepForm,
     bundle: &'a Bundle,
     faults: &mut Faults,
@@ -164,13 +190,13 @@ fn new_task<'a>(
         return faults.unknown(profile.place, "profile", profile.as_str(), bundle.profiles.keys()).none();
     };
     check_names(&form.inputs, "input", &terms.inputs, faults);
-    let delegations = bundle.profiles.values().filter_map(|terms| terms.delegation.as_ref());
-    let mut delegates = delegations.filter(|it| it.profiles.contains(&profile.value)).flat_map(|it| &it.workloads);
-    let wanted = form.workload.get().or(delegates.next().filter(|_| form.delegate.is_written()));
+    let delegation = parent.and_then(|parent| bundle.profiles.get(parent)?.delegation.as_ref());
+    let wanted = form.workload.get().or(delegation.and_then(|delegation| delegation.workloads.first()));
     let routes = bundle.routes.iter().filter(|route| route.profiles.contains(&profile.value));
     let misfits = |route: &&Route| {
-        u8::from(wanted.is_some_and(|wanted| !route.workloads.contains(wanted)))
-            + u8::from(form.tenant.get().is_some_and(|wanted| !route.tenants.contains(wanted)))
+        let has_workload = wanted.map_or(!route.workloads.is_empty(), |wanted| route.workloads.contains(wanted));
+        let has_tenant = form.tenant.get().map_or(!route.tenants.is_empty(), |wanted| route.tenants.contains(wanted));
+        u8::from(!has_workload) + u8::from(!has_tenant)
     };
     let chosen = routes.min_by_key(misfits).and_then(|it| Some((it, wanted.or(it.workloads.first())?)));
     let Some((route, workload)) = chosen else {

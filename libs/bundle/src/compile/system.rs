@@ -1,10 +1,13 @@
 //! Where a system is, and where its credentials are kept.
 
+use std::collections::BTreeSet;
+
 use remit_contract::limits::{self, defaults};
 use remit_contract::{Backend, ChildSystem, HttpSystem, Location, Scales, System, is_header_value};
 
 use super::credentials::{self, check_variable};
 use super::request::header_name;
+use super::settings::text;
 use super::values::period;
 use crate::fault::Faults;
 use crate::form::{At, Key};
@@ -47,13 +50,28 @@ pub(super) fn compile(form: &At<SystemForm>, faults: &mut Faults) -> Option<Syst
 fn http(form: &SystemForm, address: &Key<String>, faults: &mut Faults) -> Option<HttpSystem> {
     let ((for_calls, for_lookups), address) =
         (credentials::compile(form, faults), credentials::address(address, faults)?);
-    for place in
-        [form.tls.written_at, form.guard.written_at].into_iter().flatten().filter(|_| address.starts_with("http:"))
+    for place in [form.tls.written_at, form.guard.written_at]
+        .into_iter()
+        .flatten()
+        .filter(|_| credentials::is_plain_http(&address))
     {
         faults.error(place, "certificates need an `https://` address").hint("change the address, or remove this");
     }
     if let Some(place) = form.tls.written_at.filter(|_| form.guard.is_written()) {
         faults.error(place, "a guarded system and Remit know each other by their SVIDs").hint("remove this");
+    }
+    let tokens =
+        [form.bearer.written_at, form.lookup_bearer.written_at, form.credentials.written_at, form.oauth.written_at];
+    if let Some(place) = form.auth_header.written_at
+        && tokens.iter().all(Option::is_none)
+    {
+        faults.error(place, "this system has no token to put in this header").hint("add `bearer`, or remove this");
+    }
+    if let Some(guard) = form.guard.at() {
+        text::workload(guard, faults);
+    }
+    if let Some(path) = form.protobuf.at() {
+        text::path(path, faults);
     }
     let auth_header = form.auth_header.at().map(|name| match name.eq_ignore_ascii_case("authorization") {
         true => name.to_ascii_lowercase(),
@@ -77,8 +95,14 @@ fn child(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
         [line] if line.contains(' ') && !line.starts_with('/') => {
             faults.error(line.place, "no shell reads this").hint("write each word by itself: `[npx, -y, some-server]`");
         }
+        [program, ..] if program.trim().is_empty() => {
+            faults.error(program.place, "this runs nothing").hint("name the program");
+        }
+        [program, ..] => text::refuse_tilde(program, faults),
         [] => return faults.error(form.command.at()?.place, "this runs nothing").hint("name the program").none(),
-        _ => {}
+    }
+    for word in form.command.items().iter().chain(form.env.entries().map(|(_, value)| value)) {
+        text::for_a_program(word, faults);
     }
     form.env.entries().for_each(|(name, _)| check_variable(name, faults));
     let env = form.env.entries().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
@@ -94,7 +118,13 @@ fn refuse_http_keys(form: &SystemForm, hint: &str, faults: &mut Faults) {
 }
 
 fn headers(form: &SystemForm, auth_header: Option<&str>, faults: &mut Faults) -> Vec<(String, String)> {
+    let mut names = BTreeSet::new();
     let header = |(name, value): (&At<String>, &At<String>)| {
+        text::header(value, faults);
+        if !names.insert(name.to_ascii_lowercase()) {
+            let hint = "letter case makes no difference to a header's name. Write it once";
+            faults.error(name.place, format!("the header `{}` is repeated", name.value)).hint(hint);
+        }
         if !is_header_value(value) || value.contains("${") {
             let hint = "write plain ASCII. For a secret, use `bearer` with `auth_header`";
             faults.error(value.place, "this cannot be a header's value").hint(hint);
@@ -106,16 +136,11 @@ fn headers(form: &SystemForm, auth_header: Option<&str>, faults: &mut Faults) ->
 
 fn sql(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
     refuse_http_keys(form, "a database's address holds its credential", faults);
-    for address in [&form.sql, &form.lookup_sql].into_iter().filter_map(|key| key.at()).filter(|it| !it.contains("${"))
-    {
-        let problem = match address.parse::<Location>() {
-            Err(error) => error.to_string(),
-            Ok(Location::Postgres(url)) if url.password().is_some() || url.as_str().contains("password=") => {
-                "it holds a password. Write `${NAME}`, and put the address in that variable".to_owned()
-            }
-            Ok(_) => continue,
-        };
-        faults.error(address.place, "this address cannot be used").hint(problem);
+    for address in [&form.sql, &form.lookup_sql].into_iter().filter_map(Key::at) {
+        text::expanded(address, faults);
+        if let Some(problem) = database_problem(address) {
+            faults.error(address.place, "this address cannot be used").hint(problem);
+        }
     }
     let (address, lookup_address) = (form.sql.cloned()?, form.lookup_sql.cloned());
     let is_shared = lookup_address.as_ref() == Some(&address) && !address.starts_with("sqlite:");
@@ -123,4 +148,25 @@ fn sql(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
         faults.warning(place, credentials::SHARED).hint("make a database role that can only read");
     }
     Some(Backend::Sql { address, lookup_address })
+}
+
+fn database_problem(address: &str) -> Option<String> {
+    if let Some(path) = address.strip_prefix("sqlite:") {
+        let path = path.strip_prefix("//").unwrap_or(path);
+        let is_no_file = path.is_empty() || path == ":memory:" || path.contains('?') || path.starts_with("~/");
+        return is_no_file.then(|| "write `sqlite:` and the whole path of a file, with no options".to_owned());
+    }
+    if let Some((start, _)) = address.split_once("${") {
+        // A variable may hold any part, the password too, so only the scheme can be judged.
+        let may_fit = |scheme: &&str| scheme.starts_with(start) || start.starts_with(scheme);
+        let is_known = ["postgres://", "postgresql://", "sqlite:"].iter().any(may_fit);
+        return (!is_known).then(|| "it must start with `postgres://` or `sqlite:`".to_owned());
+    }
+    match address.parse::<Location>() {
+        Err(error) => Some(error.to_string()),
+        Ok(Location::Postgres(url)) if url.password().is_some() || url.as_str().contains("password=") => {
+            Some("it holds a password. Write `${NAME}`, and put the address in that variable".to_owned())
+        }
+        Ok(_) => None,
+    }
 }

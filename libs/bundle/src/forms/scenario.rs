@@ -46,11 +46,11 @@ record! {
         action: String,
         /// The task's inputs. `$name` is the id of the action that has this name.
         inputs: Map<String, Node>,
-        /// Who may use the task. The default is the first that a route, or a `delegation`, names for the profile.
+        /// Who may use the task. The default is the first that the route, or the parent's `delegation`, names.
         workload: WorkloadId,
         /// For whom the agent acts. The default is `somebody`.
         principal: Principal,
-        /// The tenant. The default is the route's first.
+        /// The tenant. The default is the route's first, as written.
         tenant: Tenant,
         /// The call's arguments.
         args: Map<String, Node>,

@@ -1,0 +1,138 @@
+//! Who calls Remit: routers and their agents, people, and the holders of OAuth tokens.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use remit_contract::{OauthProvider, People, Person, Role, Route, Tenant, parse_base_url};
+use remit_evidence::canonical_public_key;
+
+use super::text;
+use crate::fault::Faults;
+use crate::form::{At, Key, List};
+use crate::forms::{OauthForm, PersonForm, RouteForm, SettingsFile};
+
+pub(super) fn route(form: &RouteForm, people: &People, faults: &mut Faults) -> Option<Route> {
+    for workload in form.workloads.items().iter().chain(form.router.at()) {
+        text::workload(workload, faults);
+    }
+    let router = form.router.cloned()?;
+    for workload in form.workloads.items().iter().filter(|workload| workload.value == router) {
+        let hint = "an agent that opens its own tasks can pick its own profile and reset its budgets";
+        faults.error(workload.place, format!("`{router}` is its own router")).hint(hint);
+    }
+    let mut tenants = tenants(&form.tenants, faults).unwrap_or_else(|| vec![Tenant::default()]);
+    let mut seen = BTreeSet::new();
+    tenants.retain(|tenant| seen.insert(tenant.clone()));
+    let keys = public_keys(&form.keys, faults);
+    for (key, owner) in keys.iter().filter_map(|key| Some((key, people.with_key(key)?.name))) {
+        faults.error(key.place, format!("this already belongs to `{owner}`")).hint("give the router a key of its own");
+    }
+    let keys = keys.into_iter().map(|key| key.value).collect();
+    Some(Route { router, profiles: form.profiles.values(), workloads: form.workloads.values(), tenants, keys })
+}
+
+/// `None` if the key is left out.
+pub(in crate::compile) fn tenants<C: FromIterator<Tenant>>(key: &Key<List<Tenant>>, faults: &mut Faults) -> Option<C> {
+    for tenant in key.items() {
+        text::name(tenant, faults);
+    }
+    key.is_written().then(|| key.values())
+}
+
+pub(super) fn oauth_providers(forms: &[At<OauthForm>], faults: &mut Faults) -> Vec<OauthProvider> {
+    let mut issuers = BTreeSet::new();
+    for issuer in forms.iter().filter_map(|form| form.issuer.at()) {
+        text::name(issuer, faults);
+        if !issuers.insert(&issuer.value) {
+            let hint = "only the first would be asked. List all its `workloads` there";
+            faults.error(issuer.place, "this issuer is listed twice").hint(hint);
+        }
+    }
+    forms.iter().filter_map(|form| oauth_provider(form, faults)).collect()
+}
+
+fn oauth_provider(form: &OauthForm, faults: &mut Faults) -> Option<OauthProvider> {
+    if let Some(claim) = form.claim.at() {
+        text::claim(claim, faults);
+    }
+    let mut workloads = BTreeMap::new();
+    for (subject, workload) in form.workloads.entries() {
+        text::name(subject, faults);
+        text::workload(workload, faults);
+        workloads.insert(subject.value.clone(), workload.value.clone());
+    }
+    let address = form.jwks.at()?;
+    text::literal(address, faults);
+    let jwks =
+        parse_base_url(address).map_err(|why| faults.error(address.place, "this address cannot be used").hint(why));
+    Some(OauthProvider {
+        issuer: form.issuer.cloned()?,
+        jwks: jwks.ok()?,
+        claim: form.claim.cloned().unwrap_or("sub".to_owned()),
+        workloads,
+    })
+}
+
+fn public_keys(keys: &Key<List<String>>, faults: &mut Faults) -> List<String> {
+    let canonical = |key: &At<String>| match canonical_public_key(key) {
+        Ok(text) => Some(key.with(text)),
+        Err(error) => faults.error(key.place, "this key cannot be used").hint(error).none(),
+    };
+    keys.items().iter().filter_map(canonical).collect()
+}
+
+/// One key, address or subject belongs to one person, or one person could be a quorum.
+pub(super) fn people(file: &SettingsFile, faults: &mut Faults) -> People {
+    let mut people = People::default();
+    let mut owners = BTreeMap::new();
+    for (name, form) in file.people.entries() {
+        let person = &form.value;
+        let keys = public_keys(&person.keys, faults);
+        let mut names = vec![name.with(name.to_string())];
+        names.extend(person.emails.items().iter().chain(person.subjects.items()).cloned());
+        for spelling in &names {
+            text::name(spelling, faults);
+        }
+        let spellings = names.iter().map(|spelling| spelling.with(spelling.to_lowercase()));
+        // The last word is the key itself, whatever id a passkey is given.
+        let material = keys.iter().map(|key| key.with(key.rsplit(' ').next().unwrap_or_default().to_owned()));
+        for mark in spellings.chain(material) {
+            if let Some(owner) = owners.insert(mark.value, &name.value).filter(|owner| **owner != name.value) {
+                let hint = "a name, address, subject or key belongs to one person, whatever its letter case";
+                faults.error(mark.place, format!("this already belongs to `{owner}`")).hint(hint);
+            }
+        }
+        check_person(person, faults);
+        let person = Person {
+            roles: roles(&person.roles, faults),
+            tenants: tenants(&person.tenants, faults),
+            keys: keys.into_iter().map(|key| key.value).collect(),
+            emails: person.emails.values(),
+            subjects: person.subjects.values(),
+        };
+        people.0.insert(name.value.clone(), person);
+    }
+    people
+}
+
+fn check_person(person: &PersonForm, faults: &mut Faults) {
+    if let Some(place) = person.tenants.written_at
+        && !person.roles.is_written()
+    {
+        let hint = "it limits only the `roles` beside it: not a group's, nor what a principal confirms. Remove it";
+        faults.error(place, "`tenants` limits nothing here").hint(hint);
+    }
+    for address in person.emails.items() {
+        if address.starts_with('@') || address.contains([',', '<']) || address.starts_with("mailto:") {
+            let hint = "list each address alone and whole, such as `ana@example.com`";
+            faults.error(address.place, "this is not one address").hint(hint);
+        }
+    }
+}
+
+pub(in crate::compile) fn roles(key: &Key<List<Role>>, faults: &mut Faults) -> BTreeSet<Role> {
+    for role in key.items().iter().filter(|role| role.as_str() == "principal") {
+        let hint = "`by: principal` asks whoever the task is for. Remove this, or give the role another name";
+        faults.error(role.place, "`principal` is no role").hint(hint);
+    }
+    key.values()
+}

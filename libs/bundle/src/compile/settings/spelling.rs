@@ -1,0 +1,97 @@
+//! Tenants, roles and workloads that one part of a bundle names, and no other part knows.
+//!
+//! A slip in one would silently leave somebody without a role, a webhook without its notices, or a caller without its limit.
+
+use remit_contract::{Approver, Role, Tenant, WorkloadId};
+
+use crate::Bundle;
+use crate::fault::Faults;
+use crate::form::At;
+use crate::forms::SettingsFile;
+
+/// `bundle` must have no errors, since what was left out of it would look unknown.
+pub(in crate::compile) fn check(file: &SettingsFile, bundle: &Bundle, faults: &mut Faults) {
+    let groups = Vec::from_iter(file.login.get().into_iter().flat_map(|login| login.groups.entries()));
+    let of_groups = groups.iter().map(|(_, group)| (&group.roles, &group.tenants));
+    let of_people = file.people.entries().map(|(_, person)| (&person.roles, &person.tenants));
+    for (roles, tenants) in of_groups.chain(of_people) {
+        for role in roles.items() {
+            check_built_in_role(role, bundle, faults);
+        }
+        for tenant in tenants.items() {
+            check_tenant_of_a_role(tenant, bundle, faults);
+        }
+    }
+    for role in groups.iter().flat_map(|(_, group)| group.roles.items()) {
+        if !is_asked_for(role, bundle) && bundle.people.holders(role) == 0 {
+            faults
+                .warning(role.place, format!("nothing asks for the role `{}`", role.value))
+                .hint("check its spelling");
+        }
+    }
+    for tenant in file.webhooks.entries().flat_map(|(_, webhook)| webhook.tenants.items()) {
+        if bundle.profiles_in(tenant).next().is_none() && bundle.routes_in(tenant).next().is_none() {
+            let hint = "check its spelling against the `tenants` of each route, or remove it";
+            faults.error(tenant.place, format!("no task opens in the tenant `{}`", tenant.value)).hint(hint);
+        }
+    }
+    for (workload, _) in file.limits.get().into_iter().flat_map(|limits| limits.workloads.entries()) {
+        check_limited_workload(workload, bundle, faults);
+    }
+}
+
+fn check_built_in_role(role: &At<Role>, bundle: &Bundle, faults: &mut Faults) {
+    // A decision point is told a principal's roles, and may know any.
+    if is_asked_for(role, bundle) || bundle.decision_point.is_some() {
+        return;
+    }
+    let written = role.as_str().to_lowercase();
+    let is_meant = |built_in: &Role| strsim::osa_distance(&written, built_in.as_str()) <= 1;
+    if let Some(meant) = [Role::operator(), Role::auditor()].into_iter().find(is_meant) {
+        faults
+            .error(role.place, format!("nothing asks for the role `{}`", role.value))
+            .hint(format!("write `{meant}`"));
+    }
+}
+
+fn is_asked_for(role: &Role, bundle: &Bundle) -> bool {
+    let mut tiers = bundle.profiles.values().flat_map(|terms| terms.grants.values()).flat_map(|grant| &grant.approvals);
+    [Role::operator(), Role::auditor(), Role::approver()].contains(role)
+        || bundle.profiles.values().any(|terms| terms.emergency.as_ref() == Some(role))
+        || tiers.any(|tier| matches!(&tier.approval.by, Approver::Role(by) if by == role))
+        || bundle.policies.iter().any(|file| file.text.contains(&format!("\"{role}\"")))
+}
+
+/// A role holds over what the ledger has of a tenant, though no route has that tenant any more.
+fn check_tenant_of_a_role(tenant: &At<Tenant>, bundle: &Bundle, faults: &mut Faults) {
+    if bundle.routes_in(tenant).next().is_some() {
+        return;
+    }
+    let message = format!("no route has the tenant `{}`", tenant.value);
+    let mut routed = bundle.routes.iter().flat_map(|route| &route.tenants);
+    match routed.find(|known| known.as_str().to_lowercase() == tenant.as_str().to_lowercase()) {
+        Some(meant) => faults.error(tenant.place, message).hint(format!("letter case counts. Write `{meant}`")),
+        None => faults.warning(tenant.place, message).hint("check its spelling, unless this is for its earlier work"),
+    };
+}
+
+fn check_limited_workload(workload: &At<WorkloadId>, bundle: &Bundle, faults: &mut Faults) {
+    let mut routed = bundle.routes.iter().flat_map(|route| route.workloads.iter().chain([&route.router]));
+    if routed.any(|known| may_be_one(known, workload)) {
+        return;
+    }
+    let message = format!("no route names `{}`", workload.value);
+    // Whoever breaks glass proposes from their own machine, which is in no route.
+    if bundle.profiles.values().any(|terms| terms.emergency.is_some()) {
+        faults.warning(workload.place, message).hint("check its spelling, unless glass is broken from it");
+    } else {
+        faults.error(workload.place, message).hint("write it as its route does. People have the limits under `each`");
+    }
+}
+
+/// A bundle does not say which trust domain is Remit's own.
+fn may_be_one(left: &WorkloadId, right: &WorkloadId) -> bool {
+    let mut domains = [left, right].into_iter().filter_map(|id| id.as_str().strip_prefix("spiffe://")?.split_once('/'));
+    let domain = domains.next().map_or("", |(domain, _)| domain);
+    left.within(domain) == right.within(domain)
+}
