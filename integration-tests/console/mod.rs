@@ -4,6 +4,7 @@ mod browser;
 mod logins;
 mod pages;
 mod passkeys;
+mod tenants;
 mod webhooks;
 
 use remit_client::OpenedTask;

@@ -15,16 +15,16 @@ on_both_ledgers!(an_operator_finds_and_deals_with_what_is_stuck, nobody_sees_ano
 const MARKUP: &str = "<img src=x onerror=alert(1)>\"'</dd><script>";
 
 #[derive(Clone)]
-struct Visitor {
+pub(super) struct Visitor {
     client: Client,
     url: String,
     cookies: String,
 }
 
-struct Page {
+pub(super) struct Page {
     status: StatusCode,
     location: String,
-    html: String,
+    pub(super) html: String,
 }
 
 impl Visitor {
@@ -44,11 +44,11 @@ impl Visitor {
         Self { cookies: Vec::from_iter(cookies.map(|it| it.split(';').next().unwrap())).join("; "), ..stranger }
     }
 
-    async fn named(world: &World, name: &str) -> Self {
+    pub(super) async fn named(world: &World, name: &str) -> Self {
         Self::by(&world.state.link(name).unwrap()).await
     }
 
-    async fn get(&self, path: &str) -> Page {
+    pub(super) async fn get(&self, path: &str) -> Page {
         self.send(self.client.get(format!("{}{path}", self.url))).await
     }
 

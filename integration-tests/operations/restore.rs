@@ -1,3 +1,4 @@
+use remit_client::Hold;
 use remit_contract::ReasonCode::{Stopped, TaskEnded};
 use remit_contract::{State, StopSwitch};
 use remit_evidence::Audit;
@@ -9,7 +10,8 @@ use crate::support::{Database, Files, World, assert_denied, assert_state};
 on_both_ledgers!(a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss);
 
 async fn a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss(database: Database) {
-    let (files, world) = (Files::refunds(), World::refunds(database).await);
+    let files = Files::refunds().replace("intern: {}", "local: {roles: [auditor], tenants: [default]}");
+    let world = World::start(database, &files).await;
     let (task, payment) = (world.open().await, world.payment("500.00"));
     world.refund(&task, "10").await;
     world.export().await;
@@ -29,6 +31,8 @@ async fn a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss(da
     assert_refused(world.agent.propose(&task.contract, "refund_payment", &arguments, "").await, "remit restore show");
     let hold = world.client("operator").await.hold().await.unwrap().unwrap();
     assert_eq!((hold.kept_size, hold.size), (3, 2));
+    let limited = world.client("local").await.hold().await.unwrap().unwrap();
+    assert_eq!(limited, Hold { kept_size: 0, size: 0, sizes_are_withheld: true, ..hold });
 
     let world = world.stop().await.start(&files).await;
     let operator = world.client("operator").await;

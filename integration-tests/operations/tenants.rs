@@ -1,6 +1,6 @@
 use futures_util::TryStreamExt;
 use remit_client::{BudgetHolder, Trees};
-use remit_contract::{Period, State, StopSwitch, Tenant};
+use remit_contract::{Period, State, StopSwitch, Tenant, limits};
 use remit_evidence::Audit;
 use remit_evidence::Verdict::Approve;
 
@@ -61,4 +61,21 @@ async fn roles_hold_only_in_their_tenants(database: Database) {
     let mut audit = Audit::of_excerpt(&world.state.keyring);
     lines.iter().for_each(|line| audit.check_line(line).unwrap());
     assert!(audit.finish().unwrap().receipts >= 5 && !lines.concat().contains("south") && !world.verifies(&lines));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn one_tenants_operator_cannot_use_up_the_stop_switches() {
+    let files = Files::refunds().replace("intern: {}", "local: {roles: [operator], tenants: [default]}");
+    let world = World::start(Database::Sqlite, &files).await;
+    let local = world.client("local").await;
+    let switch = |number: usize| StopSwitch {
+        tenant: Some(Tenant::default()),
+        tool: format!("tool_{number}").parse().ok(),
+        ..StopSwitch::default()
+    };
+    for number in 0..limits::STOP_SWITCHES {
+        local.set_stop(switch(number), true, "why").await.unwrap();
+    }
+    assert_refused(local.set_stop(switch(limits::STOP_SWITCHES), true, "why").await, "too many switches");
+    world.client("operator").await.set_stop(StopSwitch::default(), true, "an incident").await.unwrap();
 }

@@ -57,8 +57,9 @@ impl Restore {
 
 fn describe(hold: &Hold) -> String {
     let (mut table, last) = (Table::default(), hold.last_receipt_at.as_ref().map(|at| format!(", up to {at}")));
+    let receipts = |size| if hold.sizes_are_withheld { "receipts".to_owned() } else { count(size, "receipt") };
     table
-        .row("it had", format!("{}, at {}", count(hold.kept_size, "receipt"), hold.kept_at))
-        .row("it has", format!("{}{}", count(hold.size, "receipt"), last.unwrap_or_default()));
+        .row("it had", format!("{}, at {}", receipts(hold.kept_size), hold.kept_at))
+        .row("it has", format!("{}{}", receipts(hold.size), last.unwrap_or_default()));
     format!("the ledger has been on hold since {}\n{table}\n\n{CONSEQUENCES}", hold.since)
 }

@@ -75,6 +75,7 @@ impl Switch {
 fn describe(stop: &ListedStop) -> String {
     let switch = stop.switch.clone().and_then(|switch| StopSwitch::try_from(switch).ok());
     let mut table = Table::default();
-    table.row("by", &stop.by).row("since", &stop.at).row("reason", &stop.reason);
+    let reason = if stop.reason.is_empty() { "shown only to those who oversee every tenant" } else { &stop.reason };
+    table.row("by", &stop.by).row("since", &stop.at).row("reason", reason);
     format!("{}\n{table}", switch.map(visible).unwrap_or_default())
 }

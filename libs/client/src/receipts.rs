@@ -37,8 +37,18 @@ impl Client {
         tenant: Option<&Tenant>,
         size: Option<i64>,
     ) -> Result<impl Stream<Item = Result<String>> + Unpin + use<>> {
-        let request =
-            self.ask("ExportReceipts", v1::ExportReceiptsRequest { tenant: tenant.map(Tenant::to_string), size })?;
+        self.export_receipts_at(tenant, size, None).await
+    }
+
+    /// With the line of a `checkpoint` of that `size`, somebody who is limited to tenants gets exactly its log too.
+    pub async fn export_receipts_at(
+        &self,
+        tenant: Option<&Tenant>,
+        size: Option<i64>,
+        checkpoint: Option<String>,
+    ) -> Result<impl Stream<Item = Result<String>> + Unpin + use<>> {
+        let message = v1::ExportReceiptsRequest { tenant: tenant.map(Tenant::to_string), size, checkpoint };
+        let request = self.ask("ExportReceipts", message)?;
         Ok(self.receipts()?.export_receipts(request).await?.into_inner().map_ok(|reply| reply.line).err_into())
     }
 
@@ -67,7 +77,18 @@ impl Client {
 
     /// The receipts of an action as an excerpt, with inclusion proofs and a checkpoint.
     pub async fn prove(&self, action: &ActionId, size: Option<i64>) -> Result<Vec<String>> {
-        let request = self.ask("ProveAction", v1::ProveActionRequest { action: action.to_string(), size })?;
+        self.prove_at(action, size, None).await
+    }
+
+    /// `checkpoint` is as in [`Self::export_receipts_at`].
+    pub async fn prove_at(
+        &self,
+        action: &ActionId,
+        size: Option<i64>,
+        checkpoint: Option<String>,
+    ) -> Result<Vec<String>> {
+        let request =
+            self.ask("ProveAction", v1::ProveActionRequest { action: action.to_string(), size, checkpoint })?;
         Ok(self.receipts()?.prove_action(request).await?.into_inner().lines)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use remit_contract::decision::Summary;
-use remit_contract::{ActionId, Approval, Timestamp};
+use remit_contract::{ActionId, Approval, TaskId, Tenant, Timestamp};
 use remit_evidence::{SignedByPerson, VerifiedVote};
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +32,12 @@ impl<C: Connection> Session<C> {
     pub async fn waiting_after(&mut self, after: Option<&ActionId>, most: usize) -> Result<Vec<Waiting>> {
         let find = Sql::new("SELECT body FROM waiting WHERE action > $1 ORDER BY action LIMIT $2");
         find.bind(after.map_or("", ActionId::as_str)).bind(most).documents(self.connection()).await
+    }
+
+    /// Those of `tasks` that are in one of `tenants`.
+    pub async fn tasks_within(&mut self, tasks: &[&TaskId], tenants: &[Tenant]) -> Result<Vec<TaskId>> {
+        let find = Sql::new("SELECT id FROM tasks WHERE 1 = 1").and("id IN ({list})", Some(tasks.iter().copied()));
+        find.and("tenant IN ({list})", Some(tenants)).column(self.connection()).await
     }
 
     pub async fn waiting_envelope(&mut self, action: &ActionId) -> Result<Option<Vec<u8>>> {

@@ -51,6 +51,13 @@ impl<C: Connection> Session<C> {
             .await
     }
 
+    /// The leaf of the last receipt of `tenants` in a log of `size`.
+    pub async fn last_leaf_of(&mut self, tenants: &[Tenant], size: i64) -> Result<Option<i64>> {
+        let find = Sql::new("SELECT leaf FROM receipts WHERE leaf < $1").bind(size);
+        let find = find.and("tenant IN ({list})", Some(tenants)).then("ORDER BY leaf DESC LIMIT 1");
+        Ok(find.optional::<(i64,)>(self.connection()).await?.map(|(leaf,)| leaf))
+    }
+
     /// Those of `action`, and of whatever was prepared, committed or compensated with it. Oldest first.
     pub async fn receipts_around(&mut self, action: &ActionId) -> Result<Vec<StoredReceipt>> {
         let origin = Sql::new("SELECT origin FROM receipts WHERE action = $1 AND origin IS NOT NULL LIMIT 1");

@@ -1,9 +1,9 @@
 //! What is waiting, and who may see it.
 
 use remit_contract::budget::Account;
-use remit_contract::{ActionId, Role, Voter};
+use remit_contract::{ActionId, Approver, Role, Voter};
 use remit_identity::Caller;
-use remit_ledger::Waiting;
+use remit_ledger::{Connection, Session, Waiting};
 use remit_proto::v1;
 use remit_stage::{Context, OrUnavailable};
 use tonic::Status;
@@ -13,6 +13,8 @@ use crate::{Approval, ledger_failed};
 
 /// An action's arguments can be large, and a page must fit in one message.
 const PAGE_ACTIONS: usize = 16;
+/// How many are read from the ledger at a time.
+const BATCH_ACTIONS: usize = 32;
 
 impl Question {
     fn is_visible_to(&self, caller: &Caller, context: &Context) -> bool {
@@ -77,22 +79,33 @@ impl Question {
 }
 
 impl Approval {
+    /// It reads on past what the caller may not see, since a short page or its token would tell of that.
     pub(crate) async fn page_for(
         &self,
         caller: &Caller,
         after: Option<&ActionId>,
     ) -> Result<v1::ListWaitingResponse, Status> {
-        let mut ledger = self.ledger.read().await.map_err(ledger_failed)?;
-        let page = ledger.waiting_after(after, PAGE_ACTIONS).await.map_err(ledger_failed)?;
-        let next_page_token = page.get(PAGE_ACTIONS - 1).map(|last| last.action.to_string());
+        let mut after = after.cloned();
         let mut actions = Vec::new();
-        for waiting in page {
-            let question = Question::of(&mut ledger, waiting, &self.context).await.map_err(ledger_failed)?;
-            if let Some(question) = question.filter(|question| question.is_visible_to(caller, &self.context)) {
-                actions.push(question.describe(caller, &self.context)?);
+        loop {
+            // Taken anew for each batch, so that a long list keeps no connection from a vote.
+            let mut ledger = self.ledger.read().await.map_err(ledger_failed)?;
+            let batch = ledger.waiting_after(after.as_ref(), BATCH_ACTIONS).await.map_err(ledger_failed)?;
+            after = batch.get(BATCH_ACTIONS - 1).map(|last| last.action.clone());
+            for waiting in within_reach(batch, caller, &mut ledger).await.map_err(ledger_failed)? {
+                let question = Question::of(&mut ledger, waiting, &self.context).await.map_err(ledger_failed)?;
+                if let Some(question) = question.filter(|question| question.is_visible_to(caller, &self.context)) {
+                    actions.push(question.describe(caller, &self.context)?);
+                }
+                if let Some(last) = actions.get(PAGE_ACTIONS - 1) {
+                    let next_page_token = Some(last.action.clone());
+                    return Ok(v1::ListWaitingResponse { actions, next_page_token });
+                }
+            }
+            if after.is_none() {
+                return Ok(v1::ListWaitingResponse { actions, next_page_token: None });
             }
         }
-        Ok(v1::ListWaitingResponse { actions, next_page_token })
     }
 
     pub(crate) async fn show_to(&self, caller: &Caller, action: &ActionId) -> Result<v1::WaitingAction, Status> {
@@ -111,4 +124,19 @@ impl Approval {
             ..question.describe(caller, context)?
         })
     }
+}
+
+/// Leaves out, in one query, what is plainly another tenant's. A principal confirms in any tenant.
+async fn within_reach(
+    mut batch: Vec<Waiting>,
+    caller: &Caller,
+    ledger: &mut Session<impl Connection>,
+) -> remit_ledger::Result<Vec<Waiting>> {
+    let Caller::Person(person) = caller else { return Ok(batch) };
+    let Some(tenants) = person.tenants() else { return Ok(batch) };
+    let tasks = Vec::from_iter(batch.iter().map(|waiting| &waiting.summary.task));
+    let own = ledger.tasks_within(&tasks, &tenants).await?;
+    let asks_its_principal = |waiting: &Waiting| waiting.approvals.iter().any(|tier| tier.by == Approver::Principal);
+    batch.retain(|waiting| own.contains(&waiting.summary.task) || asks_its_principal(waiting));
+    Ok(batch)
 }

@@ -55,6 +55,17 @@ impl Visitor {
         self.has_any(&[Role::operator(), Role::auditor()], None)
     }
 
+    /// The only tenants that they oversee. `None` is all of them.
+    pub(crate) fn overseen_tenants(&self) -> Option<Vec<&Tenant>> {
+        let mut tenants = Vec::new();
+        for membership in &self.caller.memberships {
+            if membership.roles.contains(&Role::operator()) || membership.roles.contains(&Role::auditor()) {
+                tenants.extend(membership.tenants.as_ref()?);
+            }
+        }
+        Some(tenants)
+    }
+
     pub(crate) fn operates(&self, tenant: &str) -> bool {
         tenant.parse().is_ok_and(|tenant| self.has_any(&[Role::operator()], Some(&tenant)))
     }

@@ -11,7 +11,7 @@ use futures_util::TryStreamExt;
 use remit_client::Trees;
 use remit_contract::{ActionId, Period, TaskId, Tenant};
 
-use self::verify::{Verify, read_checkpoints};
+use self::verify::{Verify, read_kept};
 use super::connection::Connection;
 use super::{Globals, Usage};
 use crate::terminal::{self, Progress, count};
@@ -76,8 +76,9 @@ impl Receipts {
     pub(super) async fn run(self, globals: &Globals) -> Result<()> {
         match self {
             Self::Export { tenant, log } => {
-                let size = log.size(globals)?;
-                let mut lines = log.connection.client(globals).await?.export_receipts(tenant.as_ref(), size).await?;
+                let (size, kept) = log.kept(globals)?.unzip();
+                let client = log.connection.client(globals).await?;
+                let mut lines = client.export_receipts_at(tenant.as_ref(), size, kept).await?;
                 let (mut output, mut progress) = (BufWriter::new(io::stdout()), Progress::new("receipts exported"));
                 while let Some(line) = lines.try_next().await? {
                     writeln!(output, "{line}")?;
@@ -87,8 +88,10 @@ impl Receipts {
             }
             Self::Checkpoint(connection) => Ok(terminal::print(connection.client(globals).await?.checkpoint().await?)?),
             Self::Prove { action, log } => {
-                let (size, client) = (log.size(globals)?, log.connection.client(globals).await?);
-                let (all, proof) = (client.receipts_of(&action).await?, client.prove(&action, size).await?);
+                let (size, kept) = log.kept(globals)?.unzip();
+                let client = log.connection.client(globals).await?;
+                let all = client.receipts_of(&action).await?;
+                let proof = client.prove_at(&action, size, kept).await?;
                 if all.len() >= proof.len() {
                     eprintln!(
                         "warning: {action} has later receipts than that checkpoint covers. Use a later one to prove them"
@@ -103,9 +106,11 @@ impl Receipts {
 }
 
 impl Log {
-    fn size(&self, globals: &Globals) -> Result<Option<i64>> {
+    /// The size and the line of the checkpoint that was asked for.
+    fn kept(&self, globals: &Globals) -> Result<Option<(i64, String)>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
-        Ok(read_checkpoints(path, &self.connection.keyring(globals)?)?.pop().map(|checkpoint| checkpoint.size))
+        let (checkpoints, line) = read_kept(path, &self.connection.keyring(globals)?)?;
+        Ok(checkpoints.last().map(|checkpoint| (checkpoint.size, line)))
     }
 }
 

@@ -60,13 +60,19 @@ impl Verify {
 }
 
 /// Fails if the file has none.
-pub(super) fn read_checkpoints(path: &Path, keyring: &Keyring) -> Result<Vec<Checkpoint>> {
+fn read_checkpoints(path: &Path, keyring: &Keyring) -> Result<Vec<Checkpoint>> {
+    read_kept(path, keyring).map(|(checkpoints, _)| checkpoints)
+}
+
+/// Also gives the line of the last.
+pub(super) fn read_kept(path: &Path, keyring: &Keyring) -> Result<(Vec<Checkpoint>, String)> {
     let unusable = || format!("{} must hold what `remit receipts checkpoint` prints", path.display());
     let text =
         io::read_to_string(export::open(path)?.take(limits::INTERNAL_MESSAGE_BYTES as u64)).with_context(unusable)?;
     let checkpoints = keyring.read_checkpoints(&text).with_context(unusable)?;
     ensure!(!checkpoints.is_empty(), "{}, and is empty", unusable());
-    Ok(checkpoints)
+    let last_line = text.trim_end().lines().last().unwrap_or_default();
+    Ok((checkpoints, last_line.to_owned()))
 }
 
 fn check(path: &Path, mut audit: Audit<'_>) -> Result<AuditReport> {

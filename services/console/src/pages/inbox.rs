@@ -11,8 +11,6 @@ use crate::view::{Tab, money, more, text, time, value};
 use crate::visitor::Visitor;
 
 const SHOWN: usize = 25;
-/// A page may hold nothing of this person's.
-const PAGES_READ: usize = 32;
 
 #[derive(Deserialize)]
 pub(crate) struct Wanted {
@@ -22,7 +20,7 @@ pub(crate) struct Wanted {
 
 pub(crate) async fn show(visitor: Visitor, Query(Wanted { mut after, done }): Query<Wanted>) -> Answer {
     let mut actions = Vec::new();
-    for _ in 0..PAGES_READ {
+    loop {
         let (page, next) = visitor.client.waiting_page(after).await?;
         actions.extend(page);
         after = next;

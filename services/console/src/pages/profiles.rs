@@ -3,7 +3,7 @@
 use axum::extract::Path;
 use maud::{Markup, html};
 use remit_client::Search;
-use remit_contract::{Role, Terms, limits};
+use remit_contract::{Terms, limits};
 use remit_review::unused::{Peak, Usage};
 use remit_review::worst_case::{Column, Measure, WorstCase};
 use rust_decimal::Decimal;
@@ -86,16 +86,12 @@ fn worst_case(terms: &Terms) -> Markup {
     } }
 }
 
-/// Somebody who is limited to tenants sees only the profiles that are routed there.
+/// Somebody who is limited to tenants sees only the profiles that can be opened there.
 fn visible(visitor: &Visitor) -> impl Iterator<Item = &Terms> {
-    let (bundle, roles) = (&visitor.console.bundle, [Role::operator(), Role::auditor()]);
-    let sees_all = visitor
-        .caller
-        .memberships
-        .iter()
-        .any(|it| it.tenants.is_none() && roles.iter().any(|role| it.roles.contains(role)));
+    let bundle = &visitor.console.bundle;
+    let tenants = visitor.overseen_tenants();
     bundle.profiles.values().map(|terms| &**terms).filter(move |terms| {
-        let routes = bundle.routes.iter().filter(|route| route.profiles.contains(&terms.profile));
-        sees_all || routes.flat_map(|route| &route.tenants).any(|tenant| visitor.has_any(&roles, Some(tenant)))
+        let Some(tenants) = &tenants else { return true };
+        tenants.iter().flat_map(|tenant| bundle.profiles_in(tenant)).any(|own| own.profile == terms.profile)
     })
 }

@@ -90,7 +90,7 @@ fn stopped(ListedStop { switch, by, at, reason }: &ListedStop) -> Markup {
     let parts = Vec::from_iter(parts.into_iter().filter_map(|(kind, name)| Some(format!("the {kind} {}", name?))));
     html! { p.banner.wary {
         strong { "Stopped: " @if parts.is_empty() { "everything" } @else { (text(parts.join(", "))) } "." }
-        " " (text(by)) ", " (parsed_time(at)) ": " (text(reason)) br; span.quiet { code { "remit stop off" } " ends it." }
+        " " (text(by)) ", " (parsed_time(at)) @if !reason.is_empty() { ": " (text(reason)) } br; span.quiet { code { "remit stop off" } " ends it." }
     } }
 }
 

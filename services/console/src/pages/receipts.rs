@@ -34,15 +34,20 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
         most: SHOWN,
     };
     let (receipts, next) = visitor.client.search_receipts(search).await?;
-    let Line { checkpoint } = serde_json::from_str(&visitor.client.checkpoint().await?).map_err(Problem::malformed)?;
+    let checkpoint = whole_log(&visitor).await?;
     let is_on_hold = visitor.client.hold().await?.is_some();
     let body = html! {
         h1 { "Receipts" }
         p.banner.bad[is_on_hold].plain[!is_on_hold] {
             @if is_on_hold { strong { "The log has lost receipts, and takes no more. " } }
-            "The log holds " strong { (checkpoint.size) } " receipts"
-            @if checkpoint.era > 0 { ", and has been restored from a backup" }
-            ". Its root is " span.id { (checkpoint.root) } ". To verify it, run " code { "remit receipts export > FILE" } " and " code { "remit receipts verify FILE" } "."
+            @if let Some(checkpoint) = checkpoint {
+                "The log holds " strong { (checkpoint.size) } " receipts"
+                @if checkpoint.era > 0 { ", and has been restored from a backup" }
+                ". Its root is " span.id { (checkpoint.root) } ". To verify it, run " code { "remit receipts export > FILE" } " and " code { "remit receipts verify FILE" } "."
+            } @else {
+                "These are the receipts of your tenants. To verify them, an auditor runs "
+                code { "remit receipts export > FILE" } " and " code { "remit receipts verify FILE --excerpt" } "."
+            }
         }
         form.inline role="search" {
             input type="search" name="words" value=(words) aria-label="Words to look for" placeholder="An id, tool, state, rule, person, object or amount";
@@ -53,6 +58,15 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
         (more("Further back", &[("words", &words)], next))
     };
     Ok(visitor.page(Tab::Receipts, "Receipts", &body))
+}
+
+/// `None` for somebody who is limited to tenants, since its size counts the receipts of all.
+async fn whole_log(visitor: &Visitor) -> Answer<Option<Checkpoint>> {
+    if visitor.overseen_tenants().is_some() {
+        return Ok(None);
+    }
+    let Line { checkpoint } = serde_json::from_str(&visitor.client.checkpoint().await?).map_err(Problem::malformed)?;
+    Ok(Some(checkpoint))
 }
 
 pub(super) fn rows(receipts: &[Receipt]) -> Markup {

@@ -110,12 +110,15 @@ impl OperationsService for Api {
     }
 
     async fn get_hold(&self, request: Request<v1::GetHoldRequest>) -> Answer<v1::GetHoldResponse> {
-        let _admitted = Admitted::open(request)?;
+        let (admitted, _) = Admitted::open(request)?;
+        // The sizes count the receipts of every tenant.
+        let sizes_are_withheld = !admitted.person()?.covers(None);
         let hold = self.executor.books.loss().await?.map(|loss| v1::Hold {
             since: loss.hold.since.to_string(),
-            kept_size: loss.hold.kept.size,
+            kept_size: if sizes_are_withheld { 0 } else { loss.hold.kept.size },
             kept_at: loss.hold.kept.at.to_string(),
-            size: loss.size,
+            size: if sizes_are_withheld { 0 } else { loss.size },
+            sizes_are_withheld,
             last_receipt_at: loss.last_receipt_at.map(|at| at.to_string()),
         });
         Ok(Response::new(v1::GetHoldResponse { hold }))

@@ -19,15 +19,17 @@ impl ReceiptsService for Api {
     type ExportReceiptsStream = BoxStream<'static, Result<v1::ExportReceiptsResponse, Status>>;
 
     async fn export_receipts(&self, request: Request<v1::ExportReceiptsRequest>) -> Answer<Self::ExportReceiptsStream> {
-        let (admitted, v1::ExportReceiptsRequest { tenant, size }) = Admitted::open(request)?;
+        let (admitted, v1::ExportReceiptsRequest { tenant, size, checkpoint }) = Admitted::open(request)?;
         let tenants = tenants_of(admitted.person()?, Malformed::parse_optional("tenant", tenant)?)?;
-        let lines = self.executor.books.export(tenants, size).await?;
+        let end = self.executor.books.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
+        let lines = self.executor.books.export(tenants, end);
         Ok(Response::new(Box::pin(lines.map_ok(|line| v1::ExportReceiptsResponse { line }).map_err(Status::from))))
     }
 
     async fn get_checkpoint(&self, request: Request<v1::GetCheckpointRequest>) -> Answer<v1::GetCheckpointResponse> {
-        let _admitted = Admitted::open(request)?;
-        Ok(Response::new(v1::GetCheckpointResponse { line: self.executor.books.checkpoint(None).await?.1 }))
+        let (admitted, _) = Admitted::open(request)?;
+        let end = self.executor.books.end_of_log(admitted.person()?, None, None).await?;
+        Ok(Response::new(v1::GetCheckpointResponse { line: end.checkpoint }))
     }
 
     async fn explain_action(&self, request: Request<v1::ExplainActionRequest>) -> Answer<v1::ExplainActionResponse> {
@@ -69,8 +71,10 @@ impl ReceiptsService for Api {
     }
 
     async fn prove_action(&self, request: Request<v1::ProveActionRequest>) -> Answer<v1::ProveActionResponse> {
-        let (admitted, v1::ProveActionRequest { action, size }) = Admitted::open(request)?;
-        let lines = self.executor.books.prove(admitted.person()?, &Malformed::parse("action", &action)?, size).await?;
+        let (admitted, v1::ProveActionRequest { action, size, checkpoint }) = Admitted::open(request)?;
+        let action = Malformed::parse("action", &action)?;
+        let end = self.executor.books.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
+        let lines = self.executor.books.prove(admitted.person()?, &action, end).await?;
         Ok(Response::new(v1::ProveActionResponse { lines }))
     }
 

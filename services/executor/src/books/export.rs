@@ -1,22 +1,25 @@
 //! Receipts as auditors get them.
 
+mod log_end;
+
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use remit_contract::{ActionId, Tenant};
 use remit_evidence::{Inclusion, Placement, VerifiedPerson, receipt_line};
 use remit_ledger::{Ledger, ReceiptFilter, StoredReceipt};
 
+use self::log_end::LogEnd;
 use super::Books;
 use crate::ExecutorError;
 use crate::error::Result;
 
 impl Books {
     /// The receipts, a page at a time, and then a checkpoint. For only some `tenants`, it is an excerpt.
-    pub(crate) async fn export(
+    pub(crate) fn export(
         &self,
         tenants: Option<Vec<Tenant>>,
-        size: Option<i64>,
-    ) -> Result<impl Stream<Item = Result<String>> + use<>> {
-        let (size, last) = self.checkpoint(size).await?;
+        end: LogEnd,
+    ) -> impl Stream<Item = Result<String>> + use<> {
+        let LogEnd { size, checkpoint: last } = end;
         let pages = stream::try_unfold((self.ledger.clone(), tenants, 0), move |(ledger, tenants, leaf)| async move {
             let page = ledger.read().await?.receipts_at(leaf..size, tenants.as_deref()).await?;
             let Some(last_leaf) = page.last().and_then(|receipt| receipt.leaf) else { return Ok(None) };
@@ -26,10 +29,10 @@ impl Books {
             };
             Ok::<_, ExecutorError>(Some((lines, (ledger, tenants, last_leaf + 1))))
         });
-        Ok(pages.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten().chain(stream::iter([Ok(last)])))
+        pages.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten().chain(stream::iter([Ok(last)]))
     }
 
-    /// Also gives the place in the log to go on from.
+    /// Also gives the place to go on from.
     pub(crate) async fn search(
         &self,
         filter: &ReceiptFilter,
@@ -39,20 +42,15 @@ impl Books {
         self.catch_up().await?;
         let mut ledger = self.ledger.read().await?;
         let size = ledger.log().await?.tree.size();
-        Ok(ledger.search_receipts(filter, before.unwrap_or(size).min(size), most).await?)
+        Ok(ledger.search_receipts(filter, before, size, most).await?)
     }
 
     pub(crate) async fn story(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Vec<String>> {
         self.receipts_around(person, action).await?.iter().map(|receipt| line(receipt, Placement::Alone)).collect()
     }
 
-    pub(crate) async fn prove(
-        &self,
-        person: &VerifiedPerson,
-        action: &ActionId,
-        size: Option<i64>,
-    ) -> Result<Vec<String>> {
-        let (size, last) = self.checkpoint(size).await?;
+    pub(crate) async fn prove(&self, person: &VerifiedPerson, action: &ActionId, end: LogEnd) -> Result<Vec<String>> {
+        let LogEnd { size, checkpoint: last } = end;
         let mut receipts = self.receipts_around(person, action).await?;
         receipts.retain(|receipt| receipt.leaf.is_some_and(|leaf| leaf < size));
         receipts.sort_by_key(|receipt| receipt.leaf);

@@ -1,6 +1,6 @@
 //! Turning stop switches. It works while the ledger is on hold, since a restore may have lost some.
 
-use remit_contract::{ProfileName, StopSwitch, ToolName, limits};
+use remit_contract::{Route, StopSwitch, Tenant, Terms, limits};
 use remit_evidence::{EventKind, VerifiedPerson};
 use remit_ledger::{Lock, Stopped};
 
@@ -13,7 +13,12 @@ impl Books {
     /// Those that bear on this person's tenants.
     pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<Stopped>> {
         let mut stops = self.ledger.read().await?.stops().await?;
-        stops.retain(|it| it.switch.tenant.is_none() || person.covers(it.switch.tenant.as_ref()));
+        let Some(tenants) = person.tenants() else { return Ok(stops) };
+        stops.retain(|stop| tenants.iter().any(|tenant| self.bears_on(&stop.switch, tenant)));
+        // The reason for stopping every tenant may speak of any of them.
+        for stop in stops.iter_mut().filter(|stop| stop.switch.tenant.is_none()) {
+            stop.event.reason = None;
+        }
         Ok(stops)
     }
 
@@ -35,7 +40,9 @@ impl Books {
         if !on && !has_turned {
             return Err(ExecutorError::Refused(format!("no switch stops exactly {switch}. See `remit stop list`")));
         }
-        if ledger.stops().await?.len() > limits::STOP_SWITCHES {
+        // Counted for each tenant apart, so that one tenant's operator can neither use up nor count another's.
+        let alike = ledger.stops().await?.iter().filter(|stop| stop.switch.tenant == switch.tenant).count();
+        if alike > limits::STOP_SWITCHES {
             return Err(ExecutorError::Inconsistent("too many switches are on. Replace some with a wider one"));
         }
         if has_turned {
@@ -43,29 +50,66 @@ impl Books {
         }
         ledger.commit().await?;
         tracing::warn!(%switch, on, by = %mandate.person.name(), "a stop switch was turned");
-        Ok(if on { self.unlisted(&switch) } else { Vec::new() })
+        // Or the answer would tell which names the other tenants use.
+        let within = if mandate.person.covers(None) { None } else { switch.tenant.as_ref() };
+        Ok(if on { self.unlisted(&switch, within) } else { Vec::new() })
+    }
+
+    /// A switch with no tenant bears on each one that has all that it names.
+    fn bears_on(&self, switch: &StopSwitch, tenant: &Tenant) -> bool {
+        match &switch.tenant {
+            Some(named) => named == tenant,
+            None => self.unknown_names(switch, Some(tenant)).is_empty(),
+        }
     }
 
     /// They are not refused, since a live task may come from an earlier bundle.
-    fn unlisted(&self, StopSwitch { tenant, profile, workload, tool }: &StopSwitch) -> Vec<String> {
-        let (bundle, domain) = (&self.context.bundle, self.context.identity.trust_domain());
-        let agents = || bundle.routes.iter().flat_map(|route| &route.workloads).map(|it| it.within(domain));
-        let is_not_granted = |(tool, profile): &(&ToolName, &ProfileName)| {
-            bundle.profiles.get(*profile).is_some_and(|terms| !terms.grants.contains_key(*tool))
-        };
-        let unlisted = [
-            tool.as_ref().filter(|it| !bundle.catalog.tools.contains_key(*it)).map(|it| format!("tool {it}")),
-            profile.as_ref().filter(|it| !bundle.profiles.contains_key(*it)).map(|it| format!("profile {it}")),
-            tool.as_ref()
-                .zip(profile.as_ref())
-                .filter(is_not_granted)
-                .map(|(tool, it)| format!("grant of {tool} in {it}")),
-            workload.as_ref().filter(|it| agents().all(|agent| agent != **it)).map(|it| format!("workload {it}")),
-            tenant
-                .as_ref()
-                .filter(|it| bundle.routes.iter().all(|route| !route.tenants.contains(*it)))
-                .map(|it| format!("tenant {it}")),
-        ];
-        unlisted.into_iter().flatten().collect()
+    fn unlisted(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
+        let bundle = &self.context.bundle;
+        let place = within.map(|tenant| format!(" in the tenant {tenant}")).unwrap_or_default();
+        let mut unlisted = Vec::from_iter(self.unknown_names(switch, within).into_iter().map(|name| name + &place));
+        if let Some((tool, profile)) = switch.tool.as_ref().zip(switch.profile.as_ref())
+            && self.profiles(within).iter().any(|terms| terms.profile == *profile && !terms.grants.contains_key(tool))
+        {
+            unlisted.push(format!("grant of {tool} in {profile}"));
+        }
+        if let Some(tenant) = &switch.tenant
+            && bundle.routes_in(tenant).next().is_none()
+        {
+            unlisted.push(format!("tenant {tenant}"));
+        }
+        unlisted
+    }
+
+    /// The tool, profile and workload of `switch` that the bundle lacks, or lacks `within` one tenant.
+    fn unknown_names(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
+        let bundle = &self.context.bundle;
+        let profiles = self.profiles(within);
+        let mut unknown = Vec::new();
+        if let Some(tool) = &switch.tool {
+            let is_known = match within {
+                Some(_) => profiles.iter().any(|terms| terms.grants.contains_key(tool)),
+                None => bundle.catalog.tools.contains_key(tool),
+            };
+            unknown.extend((!is_known).then(|| format!("tool {tool}")));
+        }
+        if let Some(profile) = &switch.profile {
+            let is_known = profiles.iter().any(|terms| terms.profile == *profile);
+            unknown.extend((!is_known).then(|| format!("profile {profile}")));
+        }
+        if let Some(workload) = &switch.workload {
+            let is_there = |route: &&Route| within.is_none_or(|tenant| route.tenants.contains(tenant));
+            let mut agents = bundle.routes.iter().filter(is_there).flat_map(|route| &route.workloads);
+            let is_known = agents.any(|agent| agent.within(self.context.identity.trust_domain()) == *workload);
+            unknown.extend((!is_known).then(|| format!("workload {workload}")));
+        }
+        unknown
+    }
+
+    fn profiles<'a>(&'a self, within: Option<&'a Tenant>) -> Vec<&'a Terms> {
+        match within {
+            Some(tenant) => self.context.bundle.profiles_in(tenant).collect(),
+            None => self.context.bundle.profiles.values().map(|terms| &**terms).collect(),
+        }
     }
 }
