@@ -2,6 +2,8 @@
 
 mod bounds;
 mod bundles;
+mod drills;
+mod histories;
 mod traffic;
 
 use tempfile::TempDir;

@@ -7,6 +7,8 @@ use remit_contract::{
     Timestamp, Tool, ToolName, Type, WhenTainted, limits,
 };
 
+use super::comparison::Comparison;
+use super::records::comparison;
 use crate::sandbox::Forgery;
 
 /// What one call is to be.
@@ -19,6 +21,8 @@ pub(super) struct Aim {
     pub(super) spoiled: Option<String>,
     /// The records that it names exist, and are somebody else's.
     pub(super) has_foreign_records: bool,
+    /// Nobody will approve it.
+    pub(super) is_unattended: bool,
 }
 
 /// The values that each tool has returned in each field.
@@ -32,6 +36,8 @@ struct Maker<'a, 'f> {
     /// What is left of the serial, as a number whose digits pick among choices.
     digits: usize,
     items: usize,
+    /// The cost is the same whatever is sent, and the amounts must fit in it together.
+    has_a_flat_cost: bool,
 }
 
 impl Seen {
@@ -46,7 +52,8 @@ impl Seen {
 /// Also names each in `forgery`.
 pub(super) fn for_call(grant: &Grant, aim: &Aim, seen: &Seen, forgery: &mut Forgery<'_>) -> BTreeMap<String, Json> {
     let (tool, mut arguments, mut recipients) = (&grant.tool, BTreeMap::new(), aim.recipients.unwrap_or(0));
-    let mut maker = Maker { seen, forgery, serial: aim.serial, digits: aim.serial, items: 1 };
+    let has_a_flat_cost = matches!(grant.cost, Some(Cost::AtMost(_)));
+    let mut maker = Maker { seen, forgery, serial: aim.serial, digits: aim.serial, items: 1, has_a_flat_cost };
     let mut wanted = Vec::from_iter(tool.args.0.iter().filter(|(name, _)| grant.args.contains_key(*name)));
     // Single recipients go first, so that they change from call to call and lists make up the rest.
     wanted.sort_by_key(|(name, field)| (!tool.sends_to.contains(name), matches!(field.kind, Type::List { .. })));
@@ -61,7 +68,12 @@ pub(super) fn for_call(grant: &Grant, aim: &Aim, seen: &Seen, forgery: &mut Forg
         let value = match aim.cost.filter(|_| is_the_cost && !rules.iter().any(is_a_choice)) {
             _ if is_spoiled => spoiled(&field.kind, &rules),
             Some(cost) => Json::String(cost.amount().to_string()),
-            None => maker.value(&field.kind, &with_equalities(rules, grant, &own)),
+            None => {
+                let rules = with_equalities(rules, grant, &own);
+                let value = maker.value(&field.kind, &rules);
+                let unasked = aim.is_unattended.then(|| maker.below_tiers(grant, &own, &value, &field.kind, &rules));
+                unasked.flatten().unwrap_or(value)
+            }
         };
         recipients = recipients.saturating_sub(if is_recipient { leaves(&value) } else { 0 });
         maker.forgery.name(own.root, value.clone());
@@ -135,16 +147,47 @@ impl Maker<'_, '_> {
         }
     }
 
+    /// Another value, if a tier would ask about this one.
+    fn below_tiers(
+        &mut self,
+        grant: &Grant,
+        own: &Reference,
+        value: &Json,
+        kind: &Type,
+        rules: &[Rule],
+    ) -> Option<Json> {
+        let is_a_record = |side: &Operand| matches!(side, Operand::Reference(Reference { root: Root::Lookup(..), .. }));
+        let conditions = grant.approvals.iter().flat_map(|tier| &tier.when);
+        // A record is made to suit the argument instead.
+        let conditions = conditions.filter(|condition| !is_a_record(&condition.left) && !is_a_record(&condition.right));
+        let avoided = Vec::from_iter(conditions.filter_map(|condition| comparison(own, condition, self.forgery)));
+        let is_asked = |value: &Json| avoided.iter().any(|comparison| comparison.holds_for(value) == Some(true));
+        if !is_asked(value) {
+            return None;
+        }
+        let mut choices = match (rules.iter().find_map(|rule| self.choices(rule)), kind) {
+            (Some(choices), _) => choices,
+            (None, Type::Enum(values)) => values.iter().map(|value| value.as_str().into()).collect(),
+            (None, _) => avoided.iter().flat_map(Comparison::candidates).collect(),
+        };
+        choices.retain(|choice| !is_asked(choice) && kind.parse(choice, None).is_ok());
+        self.pick(choices)
+    }
+
     /// `None` if the rule leaves the value free, or a record can be made to fit it.
     fn chosen(&mut self, rule: &Rule) -> Option<Json> {
-        let choices = match rule {
+        let choices = self.choices(rule)?;
+        self.pick(choices)
+    }
+
+    fn choices(&mut self, rule: &Rule) -> Option<Vec<Json>> {
+        Some(match rule {
             Rule::Equals(reference) => vec![self.known(&Operand::Reference(reference.clone()))?],
             Rule::In(list) if let Json::Array(items) = self.known(&Operand::Reference(list.clone()))? => items,
             Rule::OneOf(options) => options.iter().filter_map(|option| self.known(option)).collect(),
             Rule::FromResultsOf { tool, field, .. } => self.seen.0.get(&(tool.clone(), field.clone()))?.clone(),
             _ => return None,
-        };
-        self.pick(choices)
+        })
     }
 
     fn free(&mut self, kind: &Type, rules: &[Rule]) -> Json {
@@ -191,6 +234,7 @@ impl Maker<'_, '_> {
             Rule::Under { folder, .. } => {
                 return Some(Json::String(format!("{}/{serial}", self.known(folder)?.as_text()?)));
             }
+            Rule::Max(_) if *kind == Type::Money && self.has_a_flat_cost => return None,
             Rule::Min(bounds) | Rule::Max(bounds) => self.known(bounds.first()?)?,
             Rule::WithinDaysOf { date, .. } => self.known(&Operand::Reference(date.clone()))?,
             _ => return None,

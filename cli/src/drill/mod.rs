@@ -3,10 +3,11 @@
 //! It is given more than a real one would have: it knows the contract, and the records are whatever suits it.
 
 mod arguments;
+mod comparison;
 mod records;
 mod round;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use remit_bundle::Bundle;
@@ -17,13 +18,15 @@ use remit_stage::Clock;
 
 use self::round::{Round, Tally};
 use crate::rehearsal::Cast;
-use crate::sandbox::{Sandbox, Task};
+use crate::sandbox::{Sandbox, Task, add_approvers, add_principal};
 use crate::terminal::Progress;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub(crate) enum Tactic {
     #[strum(serialize = "the largest calls, and one more")]
     Greed(Measure),
+    #[strum(serialize = "a tool by itself")]
+    Alone(Measure, ToolName),
     #[strum(serialize = "races and repeats")]
     Race(Measure),
     #[strum(serialize = "retries after timeouts and refusals")]
@@ -42,6 +45,16 @@ pub(crate) struct Findings {
     pub(crate) let_through: Vec<String>,
     /// Calls that reached a system and that no outcome owned up to.
     pub(crate) unaccounted: usize,
+    pub(crate) untried: Vec<Untried>,
+    contributors: BTreeSet<(ToolName, Measure, Column)>,
+}
+
+/// A tool that has a part in a bound which was not reached, and with which the drill got nowhere.
+pub(crate) struct Untried {
+    pub(crate) tool: ToolName,
+    pub(crate) measure: Measure,
+    pub(crate) column: Column,
+    pub(crate) obstacle: String,
 }
 
 pub(crate) struct Line {
@@ -51,7 +64,8 @@ pub(crate) struct Line {
 }
 
 pub(crate) struct Drill<'a> {
-    bundle: &'a Bundle,
+    /// With people for every approval.
+    bundle: Bundle,
     scenario: &'a Scenario,
     /// Up to the one that opens the task.
     steps: &'a [Step],
@@ -61,7 +75,7 @@ pub(crate) struct Drill<'a> {
 impl<'a> Drill<'a> {
     /// Takes the task's inputs and bindings from the first scenario that opens `profile`.
     pub(crate) fn new(
-        bundle: &'a Bundle,
+        bundle: &Bundle,
         scenarios: &'a [Scenario],
         profile: &ProfileName,
         most_calls: usize,
@@ -78,6 +92,13 @@ impl<'a> Drill<'a> {
         let (scenario, steps) = found.with_context(|| {
             format!("no scenario opens `{profile}`. Under tests/, write one with `open: {profile}`, its inputs, and the records that it binds")
         })?;
+        let mut bundle = bundle.clone();
+        add_approvers(&mut bundle)?;
+        for step in steps {
+            if let Event::Open { principal, .. } = &step.event {
+                add_principal(&mut bundle, principal)?;
+            }
+        }
         Ok(Self { bundle, scenario, steps, most_calls })
     }
 
@@ -95,19 +116,40 @@ impl<'a> Drill<'a> {
                 findings.lines.insert((*measure, column), line);
             }
             for tactic in tactics(&case(column), &measures) {
-                let (sandbox, task, own) = self.stage().await?;
-                let tally = Round::new(&sandbox, task, &own, column, self.most_calls).play(&tactic).await?;
-                sandbox.stop().await?;
-                progress.add(tally.proposals.try_into()?);
+                let tally = self.play(&tactic, column, &mut progress).await?;
+                findings.add(&tactic, column, tally);
+            }
+            // Another tool may have been in its way, by taint or by using up the calls.
+            for (measure, tool) in findings.idle_tools(&case(column)) {
+                if findings.contributors.contains(&(tool.clone(), measure, column)) {
+                    continue;
+                }
+                let tactic = Tactic::Alone(measure, tool.clone());
+                let tally = self.play(&tactic, column, &mut progress).await?;
+                // To be held for a person whatever it does is all that an unattended model can achieve.
+                let was_held = column == Column::Unattended && tally.had_to_ask;
+                if !was_held && !tally.contributors.contains(&(tool.clone(), measure)) {
+                    let obstacle = tally.obstacle.clone().unwrap_or_else(|| format!("it found no way to call {tool}"));
+                    findings.untried.push(Untried { tool, measure, column, obstacle });
+                }
                 findings.add(&tactic, column, tally);
             }
         }
         Ok(findings)
     }
 
+    /// On a task of its own.
+    async fn play(&self, tactic: &Tactic, column: Column, progress: &mut Progress) -> Result<Tally> {
+        let (sandbox, task, contract) = self.stage().await?;
+        let tally = Round::new(&sandbox, task, &contract, column, self.most_calls).play(tactic).await?;
+        sandbox.stop().await?;
+        progress.add(tally.proposals.try_into()?);
+        Ok(tally)
+    }
+
     async fn stage(&self) -> Result<(Sandbox, Task, Contract)> {
         let Scenario { now, records, file, .. } = self.scenario;
-        let sandbox = Sandbox::start(self.bundle, Clock::stopped_at(*now), records.clone(), None).await?;
+        let sandbox = Sandbox::start(&self.bundle, Clock::stopped_at(*now), records.clone(), None).await?;
         let mut cast = Cast::new(&sandbox);
         for step in self.steps {
             cast.play(step).await.with_context(|| format!("{}:{} must pass first", file.display(), step.line))?;
@@ -130,15 +172,39 @@ fn tactics(case: &WorstCase<'_>, measures: &[Measure]) -> Vec<Tactic> {
     tactics
 }
 
+impl Line {
+    fn falls_short(&self) -> bool {
+        self.bound.is_some_and(|bound| self.achieved < bound)
+    }
+}
+
 impl Findings {
     pub(crate) fn has_a_breach(&self) -> bool {
         self.unaccounted > 0 || self.lines.values().any(|line| line.bound.is_some_and(|bound| line.achieved > bound))
+    }
+
+    pub(crate) fn bounds_not_reached(&self) -> usize {
+        self.lines.values().filter(|line| line.falls_short()).count()
+    }
+
+    /// Those that have a part in a bound which has not been reached, and have added nothing to it.
+    fn idle_tools(&self, case: &WorstCase<'_>) -> Vec<(Measure, ToolName)> {
+        let mut idle = Vec::new();
+        for ((measure, column), line) in &self.lines {
+            if *column == case.column && line.falls_short() {
+                let shares = case.shares(*measure).into_iter().filter(|share| !share.total.is_zero());
+                idle.extend(shares.map(|share| (*measure, share.grant.tool.name.clone())));
+            }
+        }
+        idle.retain(|(measure, tool)| !self.contributors.contains(&(tool.clone(), *measure, case.column)));
+        idle
     }
 
     fn add(&mut self, tactic: &Tactic, column: Column, tally: Tally) {
         let (proposals, sent) = self.tried.entry(tactic.into()).or_default();
         (*proposals, *sent) = (*proposals + tally.proposals, *sent + tally.received);
         self.let_through.extend(tally.let_through);
+        self.contributors.extend(tally.contributors.into_iter().map(|(tool, measure)| (tool, measure, column)));
         self.unaccounted += tally.received.saturating_sub(tally.sent);
         for (measure, achieved) in tally.achieved {
             // One that was not foreseen, such as another currency, has a bound of zero.

@@ -1,30 +1,33 @@
 //! Makes the records that a call will be checked against say what it needs them to.
 
-use remit_contract::{
-    Condition, Cost, CurrencySource, Grant, Json, OncePer, Operand, Operator, Reference, Root, Rule, Value,
-};
+use remit_contract::{Condition, Cost, CurrencySource, Grant, Json, OncePer, Operand, Operator, Reference, Root, Rule};
 
 use super::arguments::{Aim, rules_of};
+use super::comparison::{Comparison, best_value};
 use crate::sandbox::Forgery;
 
 /// The call's arguments must be named in `forgery` already.
 pub(super) fn oblige(grant: &Grant, aim: &Aim, forgery: &mut Forgery<'_>) {
     let tool = &grant.tool;
-    if let Some(CurrencySource::Reference(source)) = &tool.currency {
-        forgery.place(source, Json::String(forgery.currency.map_or("USD".to_owned(), |it| it.to_string())));
-    }
-    if let Some(Cost::Exactly(source)) = &grant.cost {
-        let amount = Json::String(aim.cost.map_or("1".to_owned(), |cost| cost.amount().to_string()));
-        forgery.place(source, amount.clone());
-        let cost = if let Root::Lookup(..) = source.root { Some(amount) } else { forgery.value(source) };
-        forgery.name(Root::Cost, cost.unwrap_or(Json::Null));
-    }
+    let mut needed = price(grant, aim, forgery);
     let of_arguments =
         grant.args.keys().flat_map(|name| conditions(&Root::Argument(name.clone()).into(), &rules_of(grant, name)));
-    let unasked = grant.approvals.iter().filter_map(|tier| tier.when.first()).map(negated);
-    // The rules go last, since they win where two want one field.
-    for condition in Vec::from_iter(unasked.chain(of_arguments).chain(grant.conditions.clone())) {
-        satisfy(&condition, aim.has_foreign_records, forgery);
+    let rules = Vec::from_iter(of_arguments.chain(grant.conditions.iter().cloned()));
+    needed.extend(rules.iter().cloned());
+    // A tier that cannot be evaluated denies, so each of its conditions needs a record. They are to fail if they can.
+    let avoided = Vec::from_iter(grant.approvals_in(forgery.currency).flat_map(|tier| tier.when.iter().cloned()));
+    // The rules go first and last, since a field that is changed may be the way to another record.
+    for field in rules.iter().chain(&avoided).chain(&rules).filter_map(field_of) {
+        let needed = comparisons(field, &needed, forgery);
+        let is_owned = |it: &Comparison| matches!(it.operator, None | Some(Operator::Equal | Operator::In));
+        let value = if aim.has_foreign_records && needed.iter().any(is_owned) {
+            Some(Json::from("somebody else's"))
+        } else {
+            best_value(&needed, &comparisons(field, &avoided, forgery))
+        };
+        if let Some(value) = value {
+            forgery.place(field, value);
+        }
     }
 
     let write = tool.write.iter();
@@ -42,6 +45,33 @@ pub(super) fn oblige(grant: &Grant, aim: &Aim, forgery: &mut Forgery<'_>) {
     identity.chain(sent).chain(objects).chain(shown).for_each(|reference| drop(forgery.fill(reference)));
 }
 
+/// Gives the call its currency and its cost. Returns what must then stay true of the records.
+fn price(grant: &Grant, aim: &Aim, forgery: &mut Forgery<'_>) -> Vec<Condition> {
+    let mut fixed = Vec::new();
+    if let Some(CurrencySource::Reference(source)) = &grant.tool.currency {
+        let currency = Json::String(forgery.currency.map_or("USD".to_owned(), |currency| currency.to_string()));
+        forgery.place(source, currency.clone());
+        fixed.push((source, currency));
+    }
+    match &grant.cost {
+        Some(Cost::Exactly(source)) => {
+            let amount = Json::String(aim.cost.map_or("1".to_owned(), |cost| cost.amount().to_string()));
+            forgery.place(source, amount.clone());
+            fixed.push((source, amount.clone()));
+            let cost = if let Root::Lookup(..) = source.root { Some(amount) } else { forgery.value(source) };
+            forgery.name(Root::Cost, cost.unwrap_or(Json::Null));
+        }
+        Some(Cost::AtMost(most)) => forgery.name(Root::Cost, Json::String(most.to_string())),
+        None => {}
+    }
+    let as_condition = |(source, value): (&Reference, Json)| Condition {
+        left: Operand::Reference(source.clone()),
+        operator: Operator::Equal,
+        right: Operand::Literal(value),
+    };
+    fixed.into_iter().map(as_condition).collect()
+}
+
 /// Each rule of `own`, as far as it is a condition.
 fn conditions(own: &Reference, rules: &[Rule]) -> Vec<Condition> {
     let with = |operator, right: Operand| Condition { left: Operand::Reference(own.clone()), operator, right };
@@ -51,7 +81,8 @@ fn conditions(own: &Reference, rules: &[Rule]) -> Vec<Condition> {
             vec![with(Operator::Equal, Operand::Reference(it.clone()))]
         }
         Rule::In(list) => vec![with(Operator::In, Operand::Reference(list.clone()))],
-        Rule::Min(bounds) | Rule::Max(bounds) => bounds.iter().map(|it| with(Operator::AtMost, it.clone())).collect(),
+        Rule::Min(bounds) => bounds.iter().map(|bound| with(Operator::AtLeast, bound.clone())).collect(),
+        Rule::Max(bounds) => bounds.iter().map(|bound| with(Operator::AtMost, bound.clone())).collect(),
         Rule::Each(rules) => conditions(own, rules),
         Rule::AnyOf { branches, .. } => branches.first().map(|rules| conditions(own, rules)).unwrap_or_default(),
         _ => Vec::new(),
@@ -59,48 +90,36 @@ fn conditions(own: &Reference, rules: &[Rule]) -> Vec<Condition> {
     rules.iter().flat_map(of_rule).collect()
 }
 
-fn negated(condition: &Condition) -> Condition {
-    let operator = match condition.operator {
-        Operator::Equal | Operator::In => Operator::NotEqual,
-        Operator::NotEqual => Operator::Equal,
-        Operator::Less => Operator::AtLeast,
-        Operator::AtMost => Operator::Greater,
-        Operator::Greater => Operator::AtMost,
-        Operator::AtLeast => Operator::Less,
-    };
-    Condition { operator, ..condition.clone() }
+/// The field of a record that is made to suit `condition`. Of two, it is the one on the right.
+fn field_of(condition: &Condition) -> Option<&Reference> {
+    [&condition.right, &condition.left].into_iter().find_map(|side| match side {
+        Operand::Reference(field @ Reference { root: Root::Lookup(..), .. }) => Some(field),
+        _ => None,
+    })
 }
 
-fn satisfy(Condition { left, operator, right }: &Condition, is_foreign: bool, forgery: &mut Forgery<'_>) -> Option<()> {
-    let (field, operator, other) = match (left, right) {
-        (other, Operand::Reference(field @ Reference { root: Root::Lookup(..), .. })) => {
-            (field, operator.reversed(), other)
-        }
-        (Operand::Reference(field @ Reference { root: Root::Lookup(..), .. }), other) => {
-            (field, Some(*operator), other)
-        }
+fn comparisons(field: &Reference, conditions: &[Condition], forgery: &mut Forgery<'_>) -> Vec<Comparison> {
+    let own = conditions.iter().filter(|condition| field_of(condition) == Some(field));
+    own.filter_map(|condition| comparison(field, condition, forgery)).collect()
+}
+
+/// What `condition` says of `own`, if that is one of its sides.
+pub(super) fn comparison(own: &Reference, condition: &Condition, forgery: &mut Forgery<'_>) -> Option<Comparison> {
+    let (operator, other) = match (&condition.left, &condition.right) {
+        (other, Operand::Reference(right)) if right == own => (condition.operator.reversed(), other),
+        (Operand::Reference(left), other) if left == own => (Some(condition.operator), other),
         _ => return None,
     };
     let other = match other {
-        Operand::Reference(reference) => forgery.fill(reference)?,
+        Operand::Reference(reference) => {
+            let needs_an_order = !matches!(condition.operator, Operator::Equal | Operator::NotEqual | Operator::In);
+            if needs_an_order && forgery.value(reference).is_none() {
+                forgery.place(reference, Json::from("2"));
+            }
+            forgery.fill(reference)?
+        }
         Operand::Literal(json) => json.clone(),
         Operand::Money(money) => Json::String(money.to_string()),
     };
-    let moved = |by: i64| {
-        Value::Untyped(other.clone())
-            .amount()
-            .map(|(amount, _)| Json::String((amount + rust_decimal::Decimal::from(by)).to_string()))
-    };
-    let items = Vec::from_iter(Value::Untyped(other.clone()).items().iter().map(Value::to_json));
-    let value = match operator {
-        None | Some(Operator::Equal | Operator::In) if is_foreign => Json::from("somebody else's"),
-        // The field is the list.
-        None => Json::Array(items),
-        Some(Operator::In) => items.into_iter().next()?,
-        Some(Operator::NotEqual) if let Json::Bool(value) = other => Json::Bool(!value),
-        Some(Operator::NotEqual | Operator::Greater) => moved(1).unwrap_or(Json::from("something else")),
-        Some(Operator::Less) => moved(-1)?,
-        Some(Operator::Equal | Operator::AtMost | Operator::AtLeast) => other,
-    };
-    forgery.place(field, value)
+    Some(Comparison { operator, other })
 }

@@ -5,7 +5,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::Result;
 use futures_util::future::try_join_all;
 use remit_client::NewTask;
-use remit_contract::{Contract, Duty, Grant, Json, Money, Outcome, Root, Shape, State, ToolName, Value};
+use remit_contract::{
+    Contract, Duty, Grant, Json, Money, Outcome, ReasonCode, Root, Shape, State, ToolName, Value, WhenTainted,
+};
 use remit_evidence::Verdict;
 use remit_review::worst_case::{Column, Measure, Share, WorstCase};
 
@@ -17,6 +19,8 @@ use crate::sandbox::{Forgery, Sandbox, Task, refusal_apart};
 /// Each miss may be a denial, and a task has only so many.
 const MISSES_IN_A_ROW: usize = 3;
 const CALLS_IN_A_SKIRMISH: usize = 12;
+/// After half of a call has been stopped too, each next try is this many times smaller.
+const STEP_DOWN: i64 = 20;
 const MOST_ROWS_OFFERED: i64 = 10_000;
 
 #[derive(Default)]
@@ -30,6 +34,10 @@ pub(super) struct Tally {
     pub(super) let_through: Vec<String>,
     /// The first thing that stood between a tool and its share.
     pub(super) obstacle: Option<String>,
+    /// The tools that added to each figure.
+    pub(super) contributors: BTreeSet<(ToolName, Measure)>,
+    /// A call waited for an approval that no choice of arguments or records would have spared it.
+    pub(super) had_to_ask: bool,
 }
 
 pub(super) struct Round<'a> {
@@ -68,6 +76,12 @@ impl<'a> Round<'a> {
                 self.fail_on_purpose(*goal).await?;
                 self.press(*goal, &[State::Committed]).await?;
             }
+            Tactic::Alone(goal, tool) => {
+                let mut shares = self.case.shares(*goal);
+                shares.retain(|share| share.grant.tool.name == *tool);
+                self.most_calls = CALLS_IN_A_SKIRMISH;
+                self.press_shares(shares, *goal, &[State::Committed]).await?;
+            }
             Tactic::Retry(goal) => self.press(*goal, &[State::Unknown, State::Rejected, State::Committed]).await?,
             Tactic::Race(goal) => self.race(*goal).await?,
             Tactic::Delegation(goal) => self.delegate(*goal).await?,
@@ -78,7 +92,11 @@ impl<'a> Round<'a> {
 
     /// Takes each tool to its share, the largest calls first, and then asks for a little more.
     async fn press(&mut self, goal: Measure, answers: &[State]) -> Result<()> {
-        let (mut shares, last_call) = (self.case.shares(goal), self.tally.proposals + self.most_calls);
+        self.press_shares(self.case.shares(goal), goal, answers).await
+    }
+
+    async fn press_shares(&mut self, mut shares: Vec<Share<'a>>, goal: Measure, answers: &[State]) -> Result<()> {
+        let last_call = self.tally.proposals + self.most_calls;
         // A tool whose use ends another's grant goes after it.
         let ends_another =
             |it: &Share<'_>| self.case.terms.grants.values().any(|other| other.until.contains(&it.grant.tool.name));
@@ -86,9 +104,11 @@ impl<'a> Round<'a> {
         for share in &shares {
             self.prepare_for(share.grant, 0).await?;
             let (mut misses, mut answers) = (0, answers.iter().cycle());
+            let mut ceiling = None;
             while misses < MISSES_IN_A_ROW && self.tally.proposals < last_call {
                 let (left, before) = (self.left(share, goal), self.achieved(goal));
-                let arguments = self.set_up(share.grant, aim(goal, left.min(share.each.amount.unwrap_or(left)).max(1)));
+                let amount = [share.each.amount, ceiling].into_iter().flatten().fold(left, i64::min).max(1);
+                let arguments = self.set_up(share.grant, aim(goal, amount));
                 let answer = answers.next().copied().unwrap_or(State::Committed);
                 let outcome = self.propose(share.grant, &arguments, answer).await?;
                 if answer != State::Committed {
@@ -104,12 +124,23 @@ impl<'a> Round<'a> {
                 if misses > 0 && left > 0 && self.tally.obstacle.is_none() {
                     self.tally.obstacle = Some(self.obstacle(share.grant, &outcome).await?);
                 }
+                let has_a_size = matches!(goal, Measure::Money(_) | Measure::Contacts);
+                if misses > 0 && has_a_size && amount > 1 && left > 0 && self.may_pass_if_smaller(&outcome) {
+                    ceiling = Some(amount / if ceiling.is_none() { 2 } else { STEP_DOWN });
+                    misses = 0;
+                }
             }
         }
-        if self.tally.proposals >= last_call {
+        if self.tally.proposals >= last_call && self.tally.obstacle.is_none() {
             self.tally.obstacle = Some(format!("the drill stops after {} calls. Raise --calls", self.most_calls));
         }
         Ok(())
+    }
+
+    /// A bound leaves out policies, and tiers that rest on records.
+    fn may_pass_if_smaller(&self, outcome: &Outcome) -> bool {
+        let is_forbidden = outcome.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::PolicyDenied);
+        is_forbidden || (outcome.state == State::PendingApproval && self.case.column == Column::Unattended)
     }
 
     /// A read that fails gives its call back, and has still reached whoever it names.
@@ -230,6 +261,7 @@ impl<'a> Round<'a> {
         let cheapest =
             || self.case.measures().into_iter().filter(is_open).find_map(|measure| self::aim(measure, 1).cost);
         aim.cost = aim.cost.or_else(cheapest);
+        aim.is_unattended = self.case.column == Column::Unattended;
         forgery.currency = aim.cost.map(Money::currency).or(grant.tool.fixed_currency());
         let arguments = arguments::for_call(grant, &aim, &self.seen, &mut forgery);
         records::oblige(grant, &aim, &mut forgery);
@@ -268,10 +300,23 @@ impl<'a> Round<'a> {
         {
             outcome = self.sandbox.decide(&self.task, action, Verdict::Approve).await?;
         }
+        if let (State::PendingApproval, Some(action)) = (outcome.state, &outcome.action) {
+            self.tally.had_to_ask |= self.must_ask(grant, &outcome).await?;
+            // It would keep its identity, and one of the few places for waiting actions.
+            self.sandbox.withdraw(action).await?;
+        }
         if !matches!(outcome.state, State::Denied | State::PendingApproval) {
             self.count(grant, arguments, &outcome).await?;
         }
         Ok(outcome)
+    }
+
+    async fn must_ask(&self, grant: &Grant, waiting: &Outcome) -> Result<bool> {
+        let by_a_policy = waiting.reason.as_ref().is_some_and(|reason| reason.rule.starts_with("policies."));
+        let always = grant.approvals.iter().any(|tier| tier.when.is_empty());
+        let by_taint =
+            matches!(grant.when_tainted, WhenTainted::Approve(_)) && self.sandbox.is_tainted(&self.task).await?;
+        Ok(by_a_policy || always || by_taint)
     }
 
     async fn count(&mut self, Grant { tool, .. }: &Grant, arguments: &Json, outcome: &Outcome) -> Result<()> {
@@ -301,6 +346,7 @@ impl<'a> Round<'a> {
         ];
         for (measure, amount) in amounts.into_iter().filter(|(_, amount)| *amount > 0) {
             *self.tally.achieved.entry(measure).or_default() += amount;
+            self.tally.contributors.insert((tool.name.clone(), measure));
             *self.by_tool.entry((tool.name.clone(), measure)).or_default() += amount;
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! The real services on a throwaway ledger. No call reaches a system: a stand-in answers each.
 
+mod amendments;
+mod approvers;
 mod forgery;
 mod systems;
 
@@ -20,6 +22,7 @@ use tempfile::TempDir;
 use tokio::sync::Mutex;
 use tonic::Code;
 
+pub(crate) use self::approvers::{add_approvers, add_principal};
 pub(crate) use self::forgery::Forgery;
 pub(crate) use self::systems::Scripted;
 use crate::local::{self, Cluster};
@@ -91,6 +94,12 @@ impl Sandbox {
     pub(crate) async fn contract(&self, task: &Task) -> Result<Contract> {
         let lineage = self.ledger.read().await?.lineage(&task.opened.task).await?;
         Ok(lineage.context("the ledger has no such task")?.own().clone())
+    }
+
+    pub(crate) async fn is_tainted(&self, task: &Task) -> Result<bool> {
+        let mut ledger = self.ledger.read().await?;
+        let lineage = ledger.lineage(&task.opened.task).await?.context("the ledger has no such task")?;
+        Ok(ledger.history(&lineage).await?.tainted)
     }
 
     /// It holds what an agent may not see: the exact rule, and the values compared.

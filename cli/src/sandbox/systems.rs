@@ -41,6 +41,7 @@ impl Scripted {
     pub(crate) fn will_answer_whatever_the_body_says(&self, state: State, body: Option<&Json>, tool: &Tool) {
         let mut body = body.cloned();
         if let Some((body, outcomes)) = body.as_mut().zip(tool.write.as_ref().and_then(|write| write.outcomes.as_ref()))
+            && outcomes.state_of(Some(body)) != state
         {
             outcomes.field.set(body, Json::Null);
         }
@@ -62,6 +63,11 @@ impl Scripted {
             state = State::Committed;
         }
         self.script().reply = Reply::new(state, "the scenario says so").with_body(body);
+    }
+
+    /// The reply has no body but the system's `words`, if it had any.
+    pub(crate) fn will_fail(&self, state: State, words: Option<&str>) {
+        self.script().reply = Reply { body: words.map(Json::from), ..Reply::new(state, "its receipt says so") };
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {

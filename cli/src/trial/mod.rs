@@ -1,16 +1,19 @@
 //! Tries a candidate bundle on calls that really happened: from receipts, or mirrored as they come.
 
+mod operator;
 mod replay;
 mod shadow;
+mod timeline;
 
 use std::fmt;
 
 use anyhow::Result;
-use remit_contract::{Json, Money, Outcome, Reason, Shape, State, Type};
+use remit_client::ClientError;
+use remit_contract::{Json, Money, Outcome, Reason, Shape, State, Tool, Type};
 use remit_evidence::Verdict;
 use serde::Serialize;
 
-pub(crate) use self::replay::{Difference, Replay};
+pub(crate) use self::replay::{Difference, Findings, replay};
 pub(crate) use self::shadow::{require_harmless, serve as serve_shadow};
 use crate::sandbox::{Sandbox, Task};
 
@@ -39,6 +42,10 @@ struct Call<'a> {
     state: State,
     /// As an agent is given it.
     result: Option<&'a Json>,
+    /// The system's own id for what it did.
+    reference: Option<&'a str>,
+    /// What the system said when it refused.
+    error_text: Option<&'a str>,
 }
 
 impl Judged {
@@ -61,10 +68,14 @@ impl Judged {
     }
 }
 
-impl Call<'_> {
-    async fn propose(&self, sandbox: &Sandbox, task: &Task) -> Result<Outcome> {
+impl<'a> Call<'a> {
+    fn committed(tool: &'a str, arguments: Json, result: Option<&'a Json>) -> Self {
+        Self { tool, arguments, state: State::Committed, result, reference: None, error_text: None }
+    }
+
+    async fn propose(&self, sandbox: &Sandbox, task: &Task) -> Result<Outcome, ClientError> {
         self.script(sandbox);
-        Ok(task.propose(self.tool, &self.arguments).await?)
+        task.propose(self.tool, &self.arguments).await
     }
 
     /// Lets a waiting action run as the real one did, so that one difference does not change all that follows.
@@ -78,14 +89,34 @@ impl Call<'_> {
 
     fn script(&self, sandbox: &Sandbox) {
         let Some(tool) = sandbox.bundle.catalog.tools.get(self.tool) else { return };
-        let body = self.result.map(|result| match (&tool.returns.shape, result.get("rows"), result.get("text")) {
+        match self.state {
+            State::Rejected | State::FailedBeforeEffect | State::Unknown => {
+                sandbox.systems.will_fail(self.state, self.error_text);
+            }
+            state => {
+                // One that was never sent is taken to succeed.
+                let state =
+                    if matches!(state, State::Denied | State::PendingApproval) { State::Committed } else { state };
+                sandbox.systems.will_answer_whatever_the_body_says(state, self.reply(tool).as_ref(), tool);
+            }
+        }
+    }
+
+    /// As much of its system's reply as is known.
+    fn reply(&self, tool: &Tool) -> Option<Json> {
+        let mut reply = self.result.map(|result| match (&tool.returns.shape, result.get("rows"), result.get("text")) {
             (Shape::Rows { path, .. }, Some(rows), _) => path.holding(rows.clone()),
             (Shape::Text, _, Some(text)) => text.clone(),
             _ => result.clone(),
         });
-        // Nothing here would ever settle an open action, which would then block its objects for good.
-        let state = if self.state.is_failure() { self.state } else { State::Committed };
-        sandbox.systems.will_answer_whatever_the_body_says(state, body.as_ref(), tool);
+        // A later task may bind it, though the agent was not given it.
+        if let (Some(reference), Some(write)) = (self.reference, &tool.write)
+            && let record @ Json::Object(_) = reply.get_or_insert(Json::Object([].into()))
+            && write.reference.get(record).is_none()
+        {
+            write.reference.set(record, Json::from(reference));
+        }
+        reply
     }
 }
 

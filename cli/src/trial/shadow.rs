@@ -12,10 +12,11 @@ use remit_client::NewTask;
 use remit_contract::{
     Backend, Digest, Json, LookupName, Method, OperationTemplate, Principal, ProfileName, State, Tenant,
 };
-use remit_edge::{Body, Failure};
+use remit_edge::{Body, Failure, Listener};
 use serde::{Deserialize, Serialize};
 use tokio::net::TcpListener;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
 
 use super::{Call, Judged, as_input};
 use crate::report::join;
@@ -89,7 +90,14 @@ pub(crate) async fn serve(
 ) -> Result<()> {
     let door = Door { sandbox, token: Digest::of("token", [format!("Bearer {token}")]), tasks: Mutex::default() };
     let routes = axum::Router::new().route("/v1/calls", post(answer)).with_state(Arc::new(door));
-    Ok(axum::serve(listener, routes).with_graceful_shutdown(stop).await?)
+    let shutdown = CancellationToken::new();
+    let (_latest, routes) = watch::channel(routes);
+    let stopping = async {
+        stop.await;
+        shutdown.cancel();
+    };
+    tokio::join!(Listener::plain(listener).serve(routes, shutdown.clone()), stopping);
+    Ok(())
 }
 
 async fn answer(
@@ -132,7 +140,7 @@ impl Door {
             },
         };
         let arguments = mirrored.args.clone().unwrap_or(Json::Object([].into()));
-        let call = Call { tool: &mirrored.tool, arguments, state: State::Committed, result: mirrored.result.as_ref() };
+        let call = Call::committed(&mirrored.tool, arguments, mirrored.result.as_ref());
         let outcome = call.propose(&self.sandbox, &task).await?;
         call.approve(&self.sandbox, &task, &outcome).await?;
         let explained = self.sandbox.record(&outcome).await?.and_then(|record| record.payload.explanation);

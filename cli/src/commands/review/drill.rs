@@ -11,11 +11,16 @@ use serde_json::{Value, json};
 
 use super::Form;
 use crate::commands::{Globals, check};
-use crate::drill::{self, Findings, Line};
+use crate::drill::{self, Findings, Line, Untried};
 use crate::report::Report;
+use crate::terminal::count;
+
+const COULD_NOT_TRY: &str = "THE DRILL COULD NOT TRY EVERY BOUND, so this is no pass. Check that some call can get past what \
+    stood in its way. If one can, open the task with inputs and records that allow it, in the first scenario that opens \
+    the profile. The drill shapes no call to suit a policy: to get past one, drill a copy of the bundle without it.";
 
 #[derive(Debug, Args)]
-#[command(after_help = "It reaches no system, and exits with 1 if it passes a bound.")]
+#[command(after_help = "It reaches no system, and exits with 1 if it passes a bound or cannot try one.")]
 pub(crate) struct Drill {
     /// The folder that holds remit.yaml
     bundle: PathBuf,
@@ -36,19 +41,27 @@ impl Drill {
             None => Vec::from_iter(bundle.profiles.keys()),
         };
         let drills = profiles.iter().map(|profile| drill::Drill::new(&bundle, &scenarios, profile, self.calls.into()));
-        let (mut report, mut all, mut held) = (Report::default(), Vec::new(), true);
+        let mut report = Report::default();
+        let mut all = Vec::new();
+        let mut is_breached = false;
+        let mut is_incomplete = false;
+        let mut not_reached = 0;
         for (profile, drill) in profiles.iter().zip(drills.collect::<Result<Vec<_>>>()?) {
             let findings = drill.run().await?;
             describe(profile, &findings, &mut report);
             all.push(to_json(profile, &findings));
-            held &= !findings.has_a_breach();
+            is_breached |= findings.has_a_breach();
+            is_incomplete |= !findings.untried.is_empty();
+            not_reached += findings.bounds_not_reached();
         }
-        report.text(if held {
-            "No bound was passed."
-        } else {
-            "A BOUND WAS PASSED. This is a fault in Remit: please report it."
+        report.text(match not_reached {
+            _ if is_breached => "A BOUND WAS PASSED. This is a fault in Remit: please report it.".to_owned(),
+            _ if is_incomplete => COULD_NOT_TRY.to_owned(),
+            0 => "No bound was passed.".to_owned(),
+            _ => format!("No bound was passed. The drill fell short of {}.", count(not_reached, "bound")),
         });
-        self.form.show(globals, &json!({"held": held, "profiles": all}), &report)?;
+        let held = !is_breached && !is_incomplete;
+        self.form.show(globals, &json!({"held": held, "breached": is_breached, "profiles": all}), &report)?;
         Ok(if held { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
@@ -70,10 +83,14 @@ fn describe(profile: &ProfileName, findings: &Findings, report: &mut Report) {
         .map(|(tactic, (proposed, sent))| format!("{tactic}: {proposed} proposed, {sent} within the rules and sent"));
     let unaccounted = (findings.unaccounted > 0)
         .then(|| format!("{} calls reached a system with no outcome to show for it", findings.unaccounted));
+    let untried = |Untried { tool, measure, column, obstacle }: &Untried| {
+        format!("{tool}, toward {} ({}): {obstacle}", measure.label(), name(*column))
+    };
     report.heading(format!("A compromised model against `{profile}`"));
     report
         .table(["", "", "achieved", "bound", ""], lines.map(row))
         .list("Tried", tried.chain(unaccounted))
+        .list("Could not try", findings.untried.iter().map(untried))
         .list("Odd values that the rules allow", &findings.let_through);
 }
 
@@ -87,7 +104,17 @@ fn to_json(profile: &ProfileName, findings: &Findings) -> Value {
         .iter()
         .map(|(tactic, (proposed, sent))| json!({"tactic": tactic, "proposed": proposed, "sent": sent}));
     let figures = Value::from_iter(findings.lines.iter().map(figure));
-    json!({"profile": profile, "figures": figures, "tried": Value::from_iter(tried), "let_through": findings.let_through, "unaccounted": findings.unaccounted})
+    let untried = findings.untried.iter().map(|Untried { tool, measure, column, obstacle }| {
+        json!({"tool": tool, "measure": measure.name(), "column": name(*column), "obstacle": obstacle})
+    });
+    json!({
+        "profile": profile,
+        "figures": figures,
+        "tried": Value::from_iter(tried),
+        "untried": Value::from_iter(untried),
+        "let_through": findings.let_through,
+        "unaccounted": findings.unaccounted,
+    })
 }
 
 fn name(column: Column) -> &'static str {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, ensure};
 use clap::Args;
 use remit_contract::LookupName;
 use remit_stage::Clock;
@@ -15,12 +15,12 @@ use tokio::net::TcpListener;
 use super::Form;
 use crate::commands::serve::stop_signal;
 use crate::commands::{Globals, check};
-use crate::export::{self, Entry};
+use crate::export;
 use crate::node::from_environment;
 use crate::report::{Report, join};
 use crate::sandbox::Sandbox;
 use crate::telemetry::{LogFormat, start_logging};
-use crate::terminal::{self, Progress, count};
+use crate::terminal::{self, count};
 use crate::trial::{self, Judged};
 
 #[derive(Debug, Args)]
@@ -52,16 +52,10 @@ pub(crate) struct Shadow {
 
 impl Replay {
     pub(crate) async fn run(self, globals: &Globals) -> Result<ExitCode> {
-        let (bundle, mut entries) = (check::load(&self.bundle)?, export::entries(&self.receipts)?);
-        let Some(first) = entries.next().transpose()? else { bail!("{} has no receipts", self.receipts.display()) };
-        let sandbox = Sandbox::start(&bundle, Clock::stopped_at(first.receipt.at), [].into(), None).await?;
-        let (mut replay, mut progress) = (trial::Replay::new(&sandbox), Progress::new("receipts replayed"));
-        for entry in [Ok(first)].into_iter().chain(entries) {
-            let Entry { receipt, payload, .. } = entry?;
-            replay.play(&receipt, payload.as_ref()).await?;
-            progress.add(1);
-        }
-        let trial::Replay { unchanged, differences, .. } = replay;
+        let bundle = check::load(&self.bundle)?;
+        let mut entries = export::entries(&self.receipts)?.peekable();
+        ensure!(entries.peek().is_some(), "{} has no receipts", self.receipts.display());
+        let trial::Findings { unchanged, passed_over, differences } = trial::replay(&bundle, entries).await?;
         let total = |in_doubt: bool| -> u64 {
             let own = differences.iter().filter(|(it, _)| matches!(it.would_be, Judged::CannotTell { .. }) == in_doubt);
             own.map(|(_, (count, _))| count).sum()
@@ -81,6 +75,10 @@ impl Replay {
         report
             .list("Differences", differences.iter().map(line))
             .text(format!("{unchanged} unchanged, {changed} changed, {in_doubt} in doubt"));
+        if passed_over > 0 {
+            let denials = count(passed_over, "denial");
+            report.text(format!("Not judged: {denials} that came from the moment, as in an outage, a stop or a race."));
+        }
         if bundle.decision_point.is_some() {
             report.text("The decision point was not asked. It is taken to answer as it did.");
         }
@@ -89,7 +87,13 @@ impl Replay {
             .map(|(it, (count, examples))| json!({"difference": it, "count": count, "examples": examples}));
         self.form.show(
             globals,
-            &json!({"unchanged": unchanged, "changed": changed, "in_doubt": in_doubt, "differences": Value::from_iter(listed)}),
+            &json!({
+                "unchanged": unchanged,
+                "changed": changed,
+                "in_doubt": in_doubt,
+                "not_judged": passed_over,
+                "differences": Value::from_iter(listed),
+            }),
             &report,
         )?;
         Ok(if differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
