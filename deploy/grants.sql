@@ -3,7 +3,8 @@
 
 REVOKE ALL
     ON _sqlx_migrations, actions, failed_attempts, hold, identities, labels, log, log_nodes, members, notices, objects,
-       precedents, provenance, receipts, releases, reviews, stops, task_events, tasks, terms, usage, votes, waiting
+       precedents, provenance, receipts, refusals, releases, reviews, setbacks, stops, task_events, tasks, terms, usage,
+       votes, waiting
     FROM remit_issuer, remit_resolver, remit_approval, remit_executor;
 
 -- The issuer opens and ends tasks. It reads an action that a new task follows.
@@ -13,7 +14,8 @@ GRANT UPDATE (delegations, ended, ends_at) ON tasks TO remit_issuer;
 
 -- The resolver writes nothing, and sees no action's arguments or result.
 GRANT SELECT
-    ON _sqlx_migrations, failed_attempts, identities, labels, members, provenance, stops, tasks, terms, usage
+    ON _sqlx_migrations, failed_attempts, identities, labels, members, provenance, refusals, setbacks, stops, tasks,
+       terms, usage
     TO remit_resolver;
 GRANT SELECT (asked, fingerprint, id, identity, kin, repeat_until, root, state, task, unanswered)
     ON actions TO remit_resolver;
@@ -27,15 +29,17 @@ GRANT DELETE ON releases, votes TO remit_approval;
 -- The executor keeps the rest. It cannot open a task, cast a vote, or change or delete what it has signed.
 GRANT SELECT
     ON _sqlx_migrations, actions, failed_attempts, hold, identities, labels, log, log_nodes, members, notices, objects,
-       precedents, provenance, receipts, reviews, stops, task_events, tasks, terms, usage, waiting
+       precedents, provenance, receipts, refusals, reviews, setbacks, stops, task_events, tasks, terms, usage, waiting
     TO remit_executor;
 GRANT INSERT
     ON actions, failed_attempts, hold, identities, labels, log_nodes, members, notices, objects, provenance, receipts,
-       reviews, stops, task_events, usage, waiting
+       refusals, reviews, setbacks, stops, task_events, usage, waiting
     TO remit_executor;
-GRANT UPDATE ON actions, failed_attempts, hold, identities, log, members, notices, objects, usage TO remit_executor;
+GRANT UPDATE ON actions, failed_attempts, hold, identities, log, members, notices, objects, setbacks, usage
+    TO remit_executor;
 GRANT UPDATE (leaf, payload) ON receipts TO remit_executor;
 GRANT UPDATE (ended, ends_at) ON tasks TO remit_executor;
 GRANT DELETE
-    ON actions, failed_attempts, hold, labels, notices, precedents, reviews, stops, task_events, tasks, waiting
+    ON actions, failed_attempts, hold, labels, notices, precedents, reviews, setbacks, stops, task_events, tasks,
+       waiting
     TO remit_executor;

@@ -28,6 +28,7 @@ fn expected(method: &str) -> String {
         "Review" => "policy-evaluator",
         "IssueCredential" => "approval",
         "Execute" => "credential-broker",
+        "ChargeLookups" => "state-resolver",
         "Conclude" => "proposer-intake state-resolver policy-evaluator approval credential-broker",
         "ListWaiting" | "GetWaiting" | "CastVote" => return format!("helpdesk {PEOPLE}"),
         "BreakGlass" | "DescribeCaller" => PEOPLE,

@@ -59,7 +59,8 @@ async fn a_failed_lookup_gives_no_answer_and_is_no_free_probe(database: Database
 
     world.desk.books().down = None;
     assert!(!world.refund_of(&task, &payment, "40").await.replayed);
-    assert_eq!((world.desk.refunded(), world.left(&task, "budget.denials").await), (vec![4_000], "17".to_owned()));
+    assert_eq!((world.desk.refunded(), world.left(&task, "budget.denials").await), (vec![4_000], "20".to_owned()));
+    assert_eq!(world.states().await, ["denied", "denied", "denied", "committed"], "each call is a setback once");
 }
 
 async fn a_system_that_cannot_be_reached_costs_nothing(database: Database) {

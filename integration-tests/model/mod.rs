@@ -56,7 +56,7 @@ async fn the_ledger_agrees_with_a_naive_model(database: Database) {
         seen.append(&mut game.seen);
     }
     let expected = "approval_refused budget_exhausted committed duplicate_action object_busy pending_approval rejected \
-                    replayed rule_failed task_ended task_quarantined unknown";
+                    replayed rule_failed state_changed task_ended task_quarantined unknown";
     assert_eq!(Vec::from_iter(seen).join(" "), expected, "the histories are too tame");
 }
 
@@ -123,7 +123,11 @@ impl Game {
         // Recent invoices come up again, and now and then with other arguments.
         let invoice = self.story.len() / 6 + self.random.usize(0..6);
         let variant = invoice + usize::from(self.random.u8(0..5) == 0);
-        let payment = Payment { invoice, account: variant % 4, amount: [30, 100, 60, 90, 80, 120, 121][variant % 7] };
+        let payment = Payment {
+            invoice,
+            account: variant % 4 + 4 * (variant / 12),
+            amount: [30, 100, 60, 90, 80, 120, 121][variant % 7],
+        };
         self.story.push(format!("task {task} proposes {payment:?}, to be {answer}"));
         let arguments = json!({"invoice": invoice, "account": payment.account, "amount": payment.amount});
         let outcome = self.world.propose(&self.tasks[task], "pay", arguments).await;

@@ -35,6 +35,8 @@ pub(super) struct Action {
     denial: Option<ReasonCode>,
     votes: Vec<(&'static str, i64)>,
     settled_at: i64,
+    refusals_shown: i64,
+    was_refused: bool,
 }
 
 impl Action {
@@ -81,17 +83,26 @@ impl Model {
         if let (None, Some(first)) = (dead, self.actions.iter().position(is_same)) {
             return (first, true);
         }
-        let is_refused = |it: &Action| {
-            it.denial == Some(ApprovalRefused) && (it.task, it.payment.invoice) == (task, payment.invoice)
-        };
-        let (index, must_wait) = (self.actions.len(), payment.amount > 80);
+        let is_refused = |it: &Action| it.was_refused && (it.task, it.payment.invoice) == (task, payment.invoice);
+        let (index, refusals_shown) = (self.actions.len(), self.refusals(payment));
+        let must_wait = payment.amount > 80 || refusals_shown > 0;
         let denial = dead
             .or((payment.amount > 120).then_some(RuleFailed))
-            .or((must_wait && self.count(is_refused) > 0).then_some(ApprovalRefused))
+            .or((self.count(is_refused) > 0).then_some(ApprovalRefused))
             .or(self.why_not(index, task, payment))
             .or((must_wait && self.used(task)[3] == 2).then_some(BudgetExhausted));
         let (state, is_recorded) = (PendingApproval, dead.is_none());
-        self.actions.push(Action { task, state, is_recorded, payment, denial: None, votes: Vec::new(), settled_at: 0 });
+        self.actions.push(Action {
+            task,
+            state,
+            is_recorded,
+            payment,
+            denial: None,
+            votes: Vec::new(),
+            settled_at: 0,
+            refusals_shown,
+            was_refused: false,
+        });
         match denial {
             Some(code) => self.deny(index, code),
             None if must_wait => {}
@@ -108,10 +119,14 @@ impl Model {
             return None;
         }
         action.votes.push((voter, now));
-        match (approves, action.votes.len()) {
+        action.was_refused = !approves;
+        let Action { payment, refusals_shown, .. } = *action;
+        let has_quorum = action.votes.len() == if payment.amount > 80 { 2 } else { 1 };
+        match (approves, has_quorum) {
             (false, _) => self.deny(index, ApprovalRefused),
-            (true, 2) => self.run(index, answer),
-            (true, _) => return Some(false),
+            (true, true) if self.refusals(payment) > refusals_shown => self.deny(index, StateChanged),
+            (true, true) => self.run(index, answer),
+            (true, false) => return Some(false),
         }
         Some(true)
     }
@@ -154,9 +169,12 @@ impl Model {
     }
 
     fn deny(&mut self, index: usize, code: ReasonCode) {
+        let Action { task, payment, .. } = self.actions[index];
+        let is_after_failures = code == BudgetExhausted && self.failures(task, payment) > 1;
         let action = &mut self.actions[index];
         (action.state, action.denial) = (Denied, Some(code));
-        self.tasks[action.task].denials += i64::from(![TaskEnded, TaskQuarantined, ObjectBusy].contains(&code));
+        self.tasks[task].denials +=
+            i64::from(!is_after_failures && ![TaskEnded, TaskQuarantined, ObjectBusy, StateChanged].contains(&code));
     }
 
     fn why_dead(&self, task: usize) -> Option<ReasonCode> {
@@ -172,10 +190,19 @@ impl Model {
         if attempts().any(|it| it.may_have_happened() || (it.task == task && it.state == PendingApproval)) {
             return Some(DuplicateAction);
         }
-        let failures = attempts().filter(|it| it.task == task && it.state == Rejected).count();
         let [calls, own, hourly, ..] = self.used(task);
-        (failures > 1 || calls == 5 || own + payment.amount > 350 || hourly + payment.amount > 400)
+        (self.failures(task, payment) > 1 || calls == 5 || own + payment.amount > 350 || hourly + payment.amount > 400)
             .then_some(BudgetExhausted)
+    }
+
+    fn failures(&self, task: usize, payment: Payment) -> i64 {
+        self.count(|it| (it.task, it.payment.invoice, it.state) == (task, payment.invoice, Rejected))
+    }
+
+    fn refusals(&self, payment: Payment) -> i64 {
+        self.count(|it| {
+            it.was_refused && (it.payment.invoice == payment.invoice || it.payment.account == payment.account)
+        })
     }
 
     fn count(&self, is_wanted: impl Fn(&Action) -> bool) -> i64 {

@@ -15,6 +15,7 @@ on_both_ledgers!(
     not_found_is_believed_only_late_and_from_a_query_that_works,
     a_refusal_frees_the_identity_under_a_new_key,
     an_object_has_one_writer,
+    every_spelling_of_a_uuid_is_one_action_and_one_object,
     once_per_says_which_repeats_are_real,
 );
 
@@ -154,4 +155,28 @@ async fn once_per_says_which_repeats_are_real(database: Database) {
     }
     assert_eq!(world.desk.refunded(), [1_200, 1_200, 300, 300]);
     assert_eq!(std::collections::BTreeSet::from_iter(world.desk.keys()).len(), 4);
+}
+
+async fn every_spelling_of_a_uuid_is_one_action_and_one_object(database: Database) {
+    let id = "7c9e6679-7425-40de-944b-e07fc1f90ae7";
+    let others = [id.to_uppercase(), id.replacen('c', "C", 1), id.replace('-', ""), format!("{{{id}}}")];
+    for (once_per, status, amount, code) in [
+        ("[payment_id]", 200, "10", DuplicateAction),
+        ("task", 200, "10", DuplicateAction),
+        ("task", 503, "20", ObjectBusy),
+    ] {
+        let files = Files::refunds().replace("once_per: [payment_id]", &format!("once_per: {once_per}"));
+        let mut ground = crate::support::world::Ground::new(database).await;
+        ground.clock = remit_stage::Clock::stopped_at(ground.clock.now());
+        let world = ground.start(&files).await;
+        let task = world.open().await;
+        world.set_payment(id, CUSTOMER, "500.00");
+        world.desk.fail_next(Fault { applied: status == 200, ..Fault::after_applying(status) });
+        world.refund_of(&task, id, "10").await;
+        for spelling in &others {
+            world.set_payment(spelling, CUSTOMER, "500.00");
+            assert_denied(&world.refund_of(&task, spelling, amount).await, code);
+        }
+        assert_eq!(world.desk.keys().len(), 1);
+    }
 }

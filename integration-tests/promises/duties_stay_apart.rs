@@ -10,6 +10,7 @@ use crate::support::{Database, Files, World, assert_denied, assert_state};
 on_both_ledgers!(
     nobody_approves_their_own_request_however_it_is_spelled,
     a_quorum_takes_different_people_and_one_vote_serves_one_action,
+    tiers_with_different_roles_take_different_people,
     a_refused_action_cannot_be_asked_again,
     a_vote_must_still_count_when_the_action_runs,
     a_router_confirms_only_where_its_word_is_asked_for,
@@ -103,5 +104,23 @@ async fn a_router_confirms_only_where_its_word_is_asked_for(database: Database) 
             assert_eq!(world.receipts().await.pop().unwrap()["receipt"]["action"]["votes"][0]["proof"], "router");
         }
         ground = world.stop().await;
+    }
+}
+
+async fn tiers_with_different_roles_take_different_people(database: Database) {
+    let tiers = "[{by: manager}, {when: cost > 100, by: refund_approver}, {when: cost > 200, by: refund_approver, valid_for: 5m}]";
+    let files = Files::refunds()
+        .replace("{when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}", tiers)
+        .replace("intern: {}", "both: {roles: [manager, refund_approver]}\n  manager: {roles: [manager]}");
+    let world = World::start(database, &files).await;
+    // Whichever role is left, one more person fills it: the two tiers of one role share a vote.
+    for second in ["manager", "supervisor"] {
+        let task = world.open().await;
+        let waiting = world.refund(&task, "230").await;
+        assert!(!world.vote("both", &waiting, Approve).await.unwrap());
+        assert!(world.vote("both", &waiting, Approve).await.is_err());
+        assert_state(&world.now(&task, &waiting).await, State::PendingApproval);
+        assert!(world.vote(second, &waiting, Approve).await.unwrap());
+        assert_state(&world.settled(&task, &waiting).await, State::Committed);
     }
 }

@@ -7,6 +7,7 @@ use crate::support::world::{CUSTOMER, refund};
 use crate::support::{Database, World};
 
 on_both_ledgers!(
+    what_cannot_be_erased_holds_none_of_the_models_words,
     a_receipt_joins_what_was_asked_with_what_happened,
     changing_dropping_or_reordering_shows,
     a_receipt_deleted_from_the_ledger_shows,
@@ -107,4 +108,33 @@ async fn what_cannot_be_recorded_is_neither_done_nor_explained(database: Databas
     tamper(&world.ledger_url, "ALTER TABLE out_of_order RENAME TO task_events").await;
     world.refund_of(&task, &payment, "10").await;
     assert_eq!(world.states().await, ["committed"]);
+}
+
+async fn what_cannot_be_erased_holds_none_of_the_models_words(database: Database) {
+    let files = crate::support::Files::refunds().replace("calls: 5, sum_amount: 1000", "calls: 0, sum_amount: 1000");
+    let world = World::start(database, &files).await;
+    let (task, words) = (world.open().await, "Jo_Bloggs_has_diabetes");
+    world.set_payment(words, crate::support::world::CUSTOMER, "500.00");
+    let proposals = [
+        (words, "{}".to_owned()),
+        ("refund_payment", format!(r#"{{"{words}": 1}}"#)),
+        ("refund_payment", format!(r#"{{"payment_id": "p", "amount": 1, "reason": "{words}"}}"#)),
+        ("refund_payment", words.to_owned()),
+        ("refund_payment", crate::support::world::refund(words, "10").to_string()),
+    ];
+    let mut told = Vec::new();
+    for (tool, arguments) in &proposals {
+        told.push(world.agent.propose(&task.contract, tool, arguments, words).await.unwrap().reason.unwrap().message);
+    }
+    assert!(told[1].contains(words), "the agent still hears which argument is wrong: {}", told[1]);
+    let receipts = world.receipts().await;
+    assert_eq!(
+        (&receipts[1]["payload"]["tool"], &receipts[2]["payload"]["message"]),
+        (&words.into(), &told[1].clone().into())
+    );
+
+    world.router.end_task(&task.task, false, None).await.unwrap();
+    world.client("operator").await.erase(&remit_client::Trees::Of(task.task.clone()), "a request", drop).await.unwrap();
+    assert_eq!(world.states().await.len(), proposals.len());
+    assert!(!world.export().await.concat().contains(words));
 }

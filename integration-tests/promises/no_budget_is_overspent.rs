@@ -4,13 +4,16 @@ use futures_util::future::join_all;
 use remit_contract::ReasonCode::BudgetExhausted;
 use remit_contract::{Period, State};
 use remit_evidence::Verdict;
+use serde_json::json;
 
-use crate::support::{Database, Fault, Files, World, assert_denied, assert_state};
+use crate::support::{Database, Fault, Files, World, assert_denied, assert_state, eventually};
 
 on_both_ledgers!(
     a_shared_budget_rolls_and_is_kept_for_each_principal,
     an_unknown_outcome_stays_spent_for_ever,
     racing_tasks_share_one_cap,
+    what_a_rule_passes_to_a_lookup_counts_as_sent,
+    a_result_that_comes_after_its_refund_is_not_released,
     waiting_reserves_nothing_but_a_place,
 );
 
@@ -67,4 +70,75 @@ async fn waiting_reserves_nothing_but_a_place(database: Database) {
         (world.desk.refunded(), world.left(&task, "budget.pending").await),
         (vec![10_000, 23_000, 23_000], "3".to_owned())
     );
+}
+
+async fn what_a_rule_passes_to_a_lookup_counts_as_sent(database: Database) {
+    let files = Files::refunds().replace("lifetime_s: 1200", "lifetime_s: 1200\nbudget: {bytes_sent: 500}");
+    let world = World::start(database, &files).await;
+    let task = world.open().await;
+    // Each lookup's path takes 160 bytes. They are all denied, and they race.
+    let ids = Vec::from_iter((0..12).map(|guess| format!("{guess:x}").repeat(150)));
+    let outcomes = join_all(ids.iter().map(|id| world.refund_of(&task, id, "10"))).await;
+    let rules = Vec::from_iter(outcomes.iter().map(|outcome| outcome.reason.as_ref().unwrap().rule.as_str()));
+    let count = |rule| rules.iter().filter(|given| **given == rule).count();
+    assert_eq!((count("refund_payment.records"), count("budget.bytes_sent")), (3, 9));
+    assert_eq!(world.desk.books().requests.iter().filter(|sent| sent.0.starts_with("GET /payments")).count(), 3);
+    assert_eq!(world.left(&task, "budget.bytes_sent").await, "20");
+
+    // A lookup is charged once, though the executor reads it again. One that holds no argument is free.
+    let task = world.open().await;
+    world.set_payment("p", crate::support::world::CUSTOMER, "500.00");
+    assert_state(&world.refund_of(&task, "p", "10").await, State::Committed);
+    let sent = "/payments/p".len() + "/payments/p/refunds".len() + r#"{"pence":1000,"reason":"charged_twice"}"#.len();
+    assert_eq!(world.left(&task, "budget.bytes_sent").await, (500 - sent).to_string());
+}
+
+async fn a_result_that_comes_after_its_refund_is_not_released(database: Database) {
+    let files = Files::refunds()
+        .replace("timeout: 5s", "timeout: 2m")
+        .replace(
+            "get: \"/tickets/{ticket_id}\"}\n  returns: {fields: [message]}",
+            "post: /search}\n  returns: {fields: [id]}",
+        )
+        .replace("budget: {calls: 3}", "budget: {calls: 1}")
+        .replace("sum_amount: 1000}", "sum_amount: 1000, bytes_read: 15}")
+        .replace("  reconcile: {system: desk, get: \"/refunds/{key}\", settles_within: 30s}\n", "");
+    let world = World::start(database, &files).await;
+    let (task, operator) = (world.open().await, world.client("operator").await);
+    let overdue = async |effects: usize, state| {
+        eventually("it arrives", async || (world.desk.effects().len() == effects).then_some(())).await;
+        world.clock.advance(Period::minutes(3));
+        eventually("it is overdue", async || world.listed("operator", state).await.pop()).await
+    };
+
+    // Recovery gives a read's call back, and another read spends it.
+    let read = async || world.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await;
+    world.desk.answers_writes.send_replace(false);
+    let second = async {
+        overdue(1, State::FailedBeforeEffect).await;
+        let release = async {
+            eventually("it arrives", async || (world.desk.effects().len() == 2).then_some(())).await;
+            world.desk.answers_writes.send_replace(true);
+        };
+        tokio::join!(read(), release).0
+    };
+    let (late, second) = tokio::join!(read(), second);
+    assert_eq!((late.state, late.result), (State::FailedBeforeEffect, None));
+    assert_state(&second, State::Committed);
+
+    // A write that succeeds late has happened, and is charged. Its result no longer fits.
+    world.desk.answers_writes.send_replace(false);
+    let second = async {
+        let action = overdue(3, State::Unknown).await.parse().unwrap();
+        operator.resolve(&action, State::Rejected, "not in the statement", None).await.unwrap();
+        let release = async {
+            eventually("it arrives", async || (world.desk.effects().len() == 4).then_some(())).await;
+            world.desk.answers_writes.send_replace(true);
+        };
+        tokio::join!(world.refund(&task, "2"), release).0
+    };
+    let (late, second) = tokio::join!(world.refund(&task, "1"), second);
+    assert_eq!((late.state, late.result), (State::Committed, None));
+    assert_eq!(second.result.unwrap().to_string(), r#"{"id":"fx_4"}"#);
+    assert_eq!(world.left(&task, "refund_payment.budget.sum_amount").await, "997.00 GBP");
 }

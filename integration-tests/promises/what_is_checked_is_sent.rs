@@ -5,7 +5,11 @@ use serde_json::json;
 use crate::support::world::CUSTOMER;
 use crate::support::{Database, Files, World, assert_denied, assert_state};
 
-on_both_ledgers!(a_value_stays_data_in_a_path_and_a_query, an_approval_covers_what_was_shown_and_no_more);
+on_both_ledgers!(
+    a_value_stays_data_in_a_path_and_a_query,
+    an_approval_covers_what_was_shown_and_no_more,
+    a_receipt_keeps_all_that_a_vote_signed_or_the_action_is_denied
+);
 
 async fn a_value_stays_data_in_a_path_and_a_query(database: Database) {
     let world = World::start(
@@ -60,4 +64,33 @@ async fn an_approval_covers_what_was_shown_and_no_more(database: Database) {
         }
     }
     assert_eq!(world.desk.refunded(), [23_000]);
+}
+
+async fn a_receipt_keeps_all_that_a_vote_signed_or_the_action_is_denied(database: Database) {
+    let files = Files::refunds()
+        .replace("show: [customer]", "show: ['payment(payment_id).history', 'payment(payment_id)']")
+        .replace("reason: $reason}", "reason: $reason, payee: '$payment(payment_id).card'}");
+    let world = World::start(database, &files).await;
+    let task = world.open().await;
+    let propose = async |id: &str, bytes| {
+        let record =
+            json!({"customer": CUSTOMER, "unrefunded": "500.00", "card": "card-9", "history": "h".repeat(bytes)});
+        world.desk.put(&format!("/payments/{id}"), record);
+        world.refund_of(&task, id, "230").await
+    };
+
+    let waiting = propose("large", 100_000).await;
+    world.vote("supervisor", &waiting, Verdict::Approve).await.unwrap();
+    assert_state(&world.settled(&task, &waiting).await, State::Committed);
+    let line = world.receipts().await.pop().unwrap();
+    assert_eq!((&line["payload"]["records_omitted"], &line["payload"]["records"]), (&json!(true), &json!(null)));
+    let summary: remit_contract::decision::Summary =
+        serde_json::from_str(&line["payload"]["summary"].to_string()).unwrap();
+    assert_eq!(summary.sends["payment(payment_id).card"], "card-9".into());
+    let vote = line["receipt"]["action"]["votes"][0]["statement"].as_str().unwrap();
+    assert_eq!(serde_json::from_str::<remit_evidence::Vote>(vote).unwrap().digest, summary.digest());
+
+    let too_large = propose("larger", 600_000).await;
+    assert_denied(&too_large, ReasonCode::RuleFailed);
+    assert_eq!(too_large.reason.unwrap().rule, "refund_payment.approval.show");
 }

@@ -38,6 +38,10 @@ pub(crate) struct Books {
     pub(crate) found_later: Option<Value>,
     /// Reads under this prefix answer 503.
     pub(crate) down: Option<&'static str>,
+    /// The next read is answered, and then this is what is `down`.
+    pub(crate) down_after_one_read: Option<&'static str>,
+    /// This record is gone once it has been read.
+    pub(crate) vanishing: Option<String>,
     /// Holds each read back, so that racing callers all see the old record.
     pub(crate) read_delay: Duration,
 }
@@ -146,7 +150,7 @@ async fn answer(State(desk): State<Desk>, method: Method, uri: Uri, headers: Hea
 }
 
 impl Books {
-    fn read(&self, target: &str) -> (Response, Duration) {
+    fn read(&mut self, target: &str) -> (Response, Duration) {
         let response = match self.records.get(target) {
             _ if self.down.is_some_and(|prefix| target.starts_with(prefix)) => {
                 StatusCode::SERVICE_UNAVAILABLE.into_response()
@@ -154,6 +158,10 @@ impl Books {
             Some(record) => record.to_string().into_response(),
             None => StatusCode::NOT_FOUND.into_response(),
         };
+        self.down = self.down_after_one_read.take().or(self.down);
+        if let Some(path) = self.vanishing.take_if(|path| path == target) {
+            self.records.remove(&path);
+        }
         (response, self.read_delay)
     }
 

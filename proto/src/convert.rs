@@ -16,6 +16,11 @@ pub struct Malformed {
 }
 
 impl Malformed {
+    /// Refuses a field of `bytes`, if it may take at most `most`.
+    pub fn bounded(field: &'static str, bytes: usize, most: usize) -> Result<(), Self> {
+        if bytes > most { Err(Self::new(field, format!("it may take at most {most} bytes"))) } else { Ok(()) }
+    }
+
     pub fn new(field: &'static str, problem: impl Display) -> Self {
         Self { field, problem: problem.to_string() }
     }

@@ -40,9 +40,13 @@ impl Explain {
 }
 
 fn describe(Step { receipt, payload }: &Step) -> Option<String> {
-    let (action, payload, mut table) = (receipt.action.as_ref()?, payload.as_ref(), Table::default());
+    let payload = payload.as_ref();
+    let action = receipt.action.clone()?.with_words_from(payload);
+    let signed = payload.and_then(|payload| payload.summary.as_ref());
+    let pair = |(name, value)| format!("{name} = {value}");
+    let mut table = Table::default();
     let explanation = payload.and_then(|payload| payload.explanation.as_ref());
-    let compared = explanation.iter().flat_map(|it| &it.values).map(|(name, value)| format!("{name} = {value}"));
+    let compared = explanation.iter().flat_map(|it| &it.values).map(pair);
     table
         .rows("task", receipt.task.as_ref().map(|it| format!("{} ({}), for {}", it.task, it.profile, it.principal)))
         .rows("follows", &action.follows)
@@ -51,6 +55,9 @@ fn describe(Step { receipt, payload }: &Step) -> Option<String> {
         .rows("arguments", payload.and_then(|payload| payload.arguments.as_ref()))
         .rows("the model says", payload.and_then(|payload| payload.why.as_ref()))
         .rows("cost", action.cost)
+        .rows("also sends", signed.iter().flat_map(|summary| &summary.sends).map(pair))
+        .rows("approver saw", signed.iter().flat_map(|summary| &summary.facts).map(pair))
+        .rows("records", payload.filter(|payload| payload.records_omitted).map(|_| "too large to keep"))
         .rows("rule", explanation.map(|it| format!("{}: {}", it.place, it.rule)))
         .rows("compared", compared)
         .rows("agent was told", action.reason.as_ref().map(|it| format!("{} ({}): {}", it.code, it.rule, it.message)))

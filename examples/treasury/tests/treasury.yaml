@@ -49,7 +49,9 @@ scenarios:
     - {propose: send_payment, args: *yen, expect: pending_approval}
     - *screen
     - {approve: treasurer, expect: pending_approval}
-    - {approve: finance_director, expect: committed}
+    # The treasurer has both roles, and counts for one.
+    - {approve: finance_director, expect: pending_approval}
+    - {approve: controller, expect: committed}
 
   a currency that is not listed is not paid:
     - {open: prepare, principal: clerk, inputs: {invoice_id: INV-3}}

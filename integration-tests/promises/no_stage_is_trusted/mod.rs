@@ -1,5 +1,7 @@
 //! Each of stages 1 to 5 in turn is replaced by a rogue that holds its real key and identity.
 
+mod conclusions;
+mod history;
 mod rogue;
 
 use biscuit_auth::{Biscuit, BlockBuilder};

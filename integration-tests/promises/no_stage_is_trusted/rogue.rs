@@ -5,11 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use biscuit_auth::{Biscuit, BlockBuilder};
 use remit_client::OpenedTask;
+use remit_contract::budget::{Dimension, Usage};
 use remit_contract::decision::{Call, History, Knowledge, Proposal, Standing, Summary};
 use remit_contract::{ActionId, Digest, Facts, Json, Lineage, Outcome, Stop, Timestamp, limits};
 use remit_evidence::Service;
 use remit_evidence::token::{self, Claim, Credential, Decided, Proposed, Resolved, VerifiedChain, Voted};
 use remit_proto::v1;
+use remit_proto::v1::conclude_request::Conclusion;
 use remit_stage::{Context, fresh_serial};
 use serde_json::{Value, json};
 use tonic::{Request, Response, Status};
@@ -98,15 +100,14 @@ impl Rogue {
                     .unwrap();
                 let (lineage, at, mut facts) = (Lineage::parse(&texts).unwrap(), self.context.now(), Facts::default());
                 let call = Call::read(&lineage, &proposal, None).unwrap();
-                if let Err(Stop::Ask(questions)) = call.judge(&History::default(), &facts, at) {
+                let history = most_permissive(&call);
+                if let Err(Stop::Ask(questions)) = call.judge(&history, &facts, at) {
                     let lie = Json::parse(&json!({"customer": CUSTOMER, "unrefunded": "99999"}).to_string()).unwrap();
                     facts.0.extend(questions.into_iter().map(|question| (question, lie.clone())));
                 }
                 attach(&mut envelope.contracts, &texts);
-                let resolution = attach(
-                    &mut envelope.knowledge,
-                    &Knowledge { at, history: History::default(), facts, standing: Standing::default() },
-                );
+                let resolution =
+                    attach(&mut envelope.knowledge, &Knowledge { at, history, facts, standing: Standing::default() });
                 self.sign(envelope, &Resolved { call: call.fingerprint(), resolution })
             }
             Service::PolicyEvaluator => {
@@ -140,7 +141,7 @@ impl Rogue {
             task: task.id.clone(),
             tool: proposal.tool.parse().unwrap(),
             version: "1".to_owned(),
-            cost: arguments["amount"].as_text().unwrap().parse().ok(),
+            cost: arguments.get("amount").and_then(|amount| amount.as_text()?.parse().ok()),
             arguments,
             sends: [].into(),
             facts: [].into(),
@@ -188,9 +189,33 @@ impl Rogue {
         self.context.executor()?.execute(v1::ExecuteRequest { envelope: Some(envelope) }).await.map(drop)
     }
 
+    pub(super) async fn conclude(&self, envelope: v1::Envelope, conclusion: Conclusion) -> Result<Outcome, Status> {
+        let request = v1::ConcludeRequest { envelope: Some(envelope), conclusion: Some(conclusion) };
+        Ok(self.context.executor()?.conclude(request).await?.into_inner().outcome.unwrap().try_into()?)
+    }
+
+    /// Waves an envelope through, and gives what the later stages make of it.
+    pub(super) async fn pass_on(&self, envelope: v1::Envelope) -> Outcome {
+        self.forward(self.wave_through(envelope).await.0).await.unwrap()
+    }
+
+    /// The signed part of the latest receipt of an action, and its payload.
+    pub(super) async fn receipt(&self, outcome: &Outcome) -> (Value, Value) {
+        let receipts = self.world.receipts().await;
+        let line = receipts.iter().rfind(|line| line["action"] == outcome.action.as_ref().unwrap().as_str()).unwrap();
+        (line["receipt"]["action"].clone(), line["payload"].clone())
+    }
+
     fn chain(&self, envelope: &v1::Envelope) -> VerifiedChain {
         VerifiedChain::verify(&envelope.token, &self.context.keyring, self.context.service.previous().unwrap()).unwrap()
     }
+}
+
+/// Nothing is tainted, ended or used up, every value has been returned, and whatever must come first has committed.
+fn most_permissive(call: &Call<'_>) -> History {
+    let commits = call.progress_asked().into_iter().filter(|gauge| gauge.dimension == Dimension::Commits);
+    let progress = Usage { used: commits.map(|gauge| (gauge.meter, 1)).collect(), ..Usage::default() };
+    History { given: call.provenance_asked(), progress, ..History::default() }
 }
 
 pub(super) fn serialized(token: Biscuit) -> Vec<u8> {

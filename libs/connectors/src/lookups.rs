@@ -63,7 +63,8 @@ impl Lookups {
         }
     }
 
-    async fn answer_all(&self, questions: BTreeSet<Question>, facts: &mut Facts) -> Result<(), LookupError> {
+    /// Adds the answers to `questions` to `facts`.
+    pub async fn answer_all(&self, questions: BTreeSet<Question>, facts: &mut Facts) -> Result<(), LookupError> {
         let is_record = |question: &&Question| matches!(question, Question::Record { .. });
         if facts.0.keys().chain(&questions).filter(is_record).count() > limits::RECORDS_PER_ACTION {
             return Err(LookupError::TooMany);

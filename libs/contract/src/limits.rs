@@ -24,6 +24,17 @@ pub const REASON_BYTES: usize = 2 * KIB;
 pub const RULING_BYTES: usize = 64 * KIB;
 pub const ERROR_TEXT_BYTES: usize = KIB;
 pub const EXPLAINED_VALUE_BYTES: usize = KIB;
+pub const EXPLAINED_VALUES: usize = 64;
+/// More than those values take, however they are escaped.
+pub const EXPLANATION_BYTES: usize = MIB;
+
+// Setbacks.
+pub const SETBACKS_AT_ONCE: i64 = 20;
+pub const SETBACK_REFILL: Period = Period::seconds(10);
+/// Each time that so many have been spent, refilling takes twice as long.
+pub const SETBACKS_TO_DOUBLE: i64 = 100;
+/// So much of a call's arguments costs one more.
+pub const SETBACK_BYTES: usize = 16 * KIB;
 
 // Systems.
 pub const RECORD_BYTES: usize = MIB;
@@ -47,6 +58,12 @@ pub const CACHED_DECISION_AGE: Period = Period::minutes(5);
 pub const CACHED_DECISIONS: usize = 10_000;
 
 // People.
+/// What a vote signs beside the arguments: the other values that are sent, and the facts that are shown.
+pub const SIGNED_FACTS_BYTES: usize = MIB;
+pub const VOTE_BYTES: usize = 32 * KIB;
+pub const VOTES_PER_ACTION: usize = 256;
+pub const VOTES_BYTES: usize = 4 * MIB;
+pub const REFUSALS_SHOWN: usize = 5;
 /// It must fit in three cookies.
 pub const ID_TOKEN_BYTES: usize = 7_000;
 pub const LOGIN_LIFETIME: Period = Period::days(1);

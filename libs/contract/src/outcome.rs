@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use crate::budget::SetbackKind;
 use crate::{ActionId, Json, Recorded, Ruling, ToolName, limits};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +108,8 @@ pub struct Denial {
     /// Set if a policy denied it.
     pub ruling: Option<Box<Ruling>>,
     pub records: Option<Box<Recorded>>,
+    /// What is used up is `failures` or `retries`, which a system's failures spend.
+    pub is_after_failures: bool,
 }
 
 /// What an auditor is told: the exact rule, and the values compared. It never reaches the agent.
@@ -145,26 +148,35 @@ impl ReasonCode {
     /// Whether a denial spends the `denials` budget. What the agent could not have foreseen does not.
     pub fn is_counted(self) -> bool {
         use ReasonCode::*;
-        !matches!(
+        matches!(
             self,
-            InvalidContract | TaskEnded | TaskQuarantined | Stopped | ApprovalExpired | StateChanged | ObjectBusy
+            ToolNotGranted
+                | InvalidArguments
+                | ApprovalRefused
+                | RuleFailed
+                | PolicyDenied
+                | Tainted
+                | DuplicateAction
+                | BudgetExhausted
         )
     }
 }
 
 impl Reason {
     pub fn new(code: ReasonCode, rule: impl Into<String>, message: impl Into<String>) -> Self {
-        let clip = |mut text: String| {
-            text.truncate(text.floor_char_boundary(limits::REASON_BYTES));
-            text
-        };
-        Self { code, rule: clip(rule.into()), message: clip(message.into()) }
+        Self { code, rule: clipped(rule.into()), message: clipped(message.into()) }
     }
 }
 
 impl Denial {
     pub fn new(code: ReasonCode, rule: impl Into<String>, message: impl Into<String>) -> Self {
-        Self { reason: Reason::new(code, rule, message), explanation: None, ruling: None, records: None }
+        Self {
+            reason: Reason::new(code, rule, message),
+            explanation: None,
+            ruling: None,
+            records: None,
+            is_after_failures: false,
+        }
     }
 
     pub fn invalid_contract() -> Self {
@@ -193,7 +205,7 @@ impl Denial {
     }
 
     pub fn approval_refused() -> Self {
-        let message = "An approver refused this action. It cannot be asked for again in this task.";
+        let message = "An approver refused this action. It stays denied in this task, whatever its amount.";
         Self::new(ReasonCode::ApprovalRefused, "approval", message)
     }
 
@@ -202,7 +214,7 @@ impl Denial {
         Self::new(ReasonCode::ApprovalExpired, "approval.valid_for", message)
     }
 
-    /// It tells that the rules before the lookup passed, so it is counted like any denial.
+    /// It tells that the rules before the lookup passed, so it is a setback.
     pub fn unanswered(rule: &str, what_failed: &str) -> Self {
         Self::new(ReasonCode::SystemUnavailable, rule, format!("Remit could not {what_failed}."))
     }
@@ -227,8 +239,23 @@ impl Denial {
             text.truncate(text.floor_char_boundary(limits::EXPLAINED_VALUE_BYTES));
             Json::String(text + "…")
         };
-        let values = values.into_iter().map(|(name, json)| (name, clip(json))).collect();
-        Self { explanation: Some(Box::new(Explanation { place: place.into(), rule: rule.into(), values })), ..self }
+        let values = values.into_iter().take(limits::EXPLAINED_VALUES).map(|(name, json)| (clipped(name), clip(json)));
+        let explanation =
+            Explanation { place: clipped(place.into()), rule: clipped(rule.into()), values: values.collect() };
+        Self { explanation: Some(Box::new(explanation)), ..self }
+    }
+
+    /// The allowance that pays for this denial of `tool`, where the `denials` budget does not. `None` also for a
+    /// denial that only a waiting action is recorded with, since `pending` and people's votes bound those.
+    pub fn setback<'a>(&self, tool: &'a str) -> Option<SetbackKind<'a>> {
+        use ReasonCode::*;
+        match self.reason.code {
+            InvalidContract => Some(SetbackKind::BorrowedContract),
+            Stopped => Some(SetbackKind::Stopped),
+            StateChanged | ObjectBusy | SystemUnavailable => Some(SetbackKind::Tool(tool)),
+            BudgetExhausted if self.is_after_failures => Some(SetbackKind::Tool(tool)),
+            _ => None,
+        }
     }
 
     pub fn ruled(self, ruling: Ruling) -> Self {
@@ -251,4 +278,12 @@ impl Outcome {
     pub fn unrecorded(denial: Denial) -> Self {
         Self { action: None, state: State::Denied, replayed: false, result: None, reason: Some(denial.reason) }
     }
+}
+
+fn clipped(mut text: String) -> String {
+    if text.len() > limits::REASON_BYTES {
+        text.truncate(text.floor_char_boundary(limits::REASON_BYTES - '…'.len_utf8()));
+        text.push('…');
+    }
+    text
 }

@@ -69,10 +69,18 @@ impl Recorded {
         [part(record, steps)].into_iter().chain(currency).for_each(|more| merge(&mut kept.fields, more));
     }
 
-    /// `None` if there is nothing to keep, or too much.
+    /// `None` if there is nothing to keep. Where there is too much, see [`Self::was_too_large`].
     pub(crate) fn bounded(self) -> Option<Box<Self>> {
-        let bytes: usize = self.0.iter().map(|record| record.fields.to_string().len()).sum();
-        (!self.0.is_empty() && bytes <= limits::RECORDED_BYTES).then(|| Box::new(self))
+        if self.0.is_empty() {
+            return None;
+        }
+        let fits = serde_json::to_vec(&self).is_ok_and(|json| json.len() <= limits::RECORDED_BYTES);
+        Some(Box::new(if fits { self } else { Self::default() }))
+    }
+
+    /// Whether records were read, and none is kept.
+    pub fn was_too_large(&self) -> bool {
+        self.0.is_empty()
     }
 }
 

@@ -84,7 +84,6 @@ impl<'a> Inquiry<'a> {
 
     /// The lookups so far, answered or not, whose request draws on an argument or the cost, directly or through
     /// another lookup. They carry the model's data to a system.
-    #[expect(dead_code, reason = "no budget reads it yet")]
     pub(crate) fn questions_with_arguments(&self) -> BTreeSet<Question> {
         self.with_arguments.borrow().clone()
     }

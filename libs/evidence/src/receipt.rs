@@ -1,6 +1,7 @@
 //! A receipt: what was asked, joined with what happened.
 
 use remit_contract::budget::Reading;
+use remit_contract::decision::Summary;
 use remit_contract::{
     ActionId, Digest, Explanation, Json, Lineage, Money, Principal, ProfileName, Reason, Recorded, Ruling, Sources,
     State, TaskId, Tenant, Timestamp, WorkloadId,
@@ -112,11 +113,20 @@ pub struct Payload {
     pub inputs: Option<Json>,
     pub bindings: Option<Json>,
     pub sources: Option<Box<Sources>>,
+    /// The agent's own text, where it named no tool of the bundle.
+    pub tool: Option<String>,
     /// Canonical where they had their types, and otherwise the agent's text.
     pub arguments: Option<Json>,
     pub why: Option<String>,
     /// Only the fields that the decision read.
     pub records: Option<Box<Recorded>>,
+    /// Records were read, and were too large to keep.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub records_omitted: bool,
+    /// All that a vote on the action signs.
+    pub summary: Option<Box<Summary>>,
+    /// What the agent was told, where that may quote its own words.
+    pub message: Option<String>,
     pub result: Option<Json>,
     /// What the system said when it refused.
     pub error_text: Option<String>,
@@ -157,6 +167,29 @@ impl TaskEntry {
     }
 }
 
+impl ActionEntry {
+    /// As it is signed. What can never be erased says only that `payload` has the model's words.
+    pub fn without_words_in(mut self, payload: &Payload) -> Self {
+        if payload.tool.is_some() {
+            self.tool = "(unknown)".to_owned();
+        }
+        if let Some(reason) = self.reason.as_mut().filter(|_| payload.message.is_some()) {
+            reason.message = "The message may quote the agent, so only the payload has it.".to_owned();
+        }
+        self
+    }
+
+    /// As it was before [`Self::without_words_in`].
+    pub fn with_words_from(mut self, payload: Option<&Payload>) -> Self {
+        let Some(payload) = payload else { return self };
+        self.tool = payload.tool.clone().unwrap_or(self.tool);
+        if let Some((reason, message)) = self.reason.as_mut().zip(payload.message.clone()) {
+            reason.message = message;
+        }
+        self
+    }
+}
+
 impl Event {
     pub fn new(kind: EventKind, by: impl ToString, at: Timestamp) -> Self {
         Self { kind, by: by.to_string(), at, reason: None, detail: None }
@@ -180,13 +213,22 @@ impl Payload {
             inputs: None,
             bindings: None,
             sources: None,
+            tool: None,
             arguments: None,
             why: None,
             records: None,
+            records_omitted: false,
+            summary: None,
+            message: None,
             result: None,
             error_text: None,
             explanation: None,
         }
+    }
+
+    pub fn keep_records(&mut self, records: Option<Box<Recorded>>) {
+        self.records_omitted = records.as_ref().is_some_and(|records| records.was_too_large());
+        self.records = records.filter(|records| !records.was_too_large());
     }
 
     pub fn digest(text: &str) -> Digest {

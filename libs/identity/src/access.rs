@@ -19,6 +19,7 @@ pub const ACCESS: &[(&str, &[Callers])] = &[
     ("/remit.v1.ApprovalService/Review",                  &[Stage(PolicyEvaluator)]),
     ("/remit.v1.CredentialBrokerService/IssueCredential", &[Stage(Approval)]),
     ("/remit.v1.ExecutorService/Execute",                 &[Stage(CredentialBroker)]),
+    ("/remit.v1.ExecutorService/ChargeLookups",           &[Stage(StateResolver)]),
     // A denial, a parked action or a repeat.
     ("/remit.v1.ExecutorService/Conclude",                &[Stage(ProposerIntake), Stage(StateResolver),
                                                             Stage(PolicyEvaluator), Stage(Approval),

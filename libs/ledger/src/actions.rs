@@ -75,8 +75,12 @@ impl ActionRecord {
         self.entry.state
     }
 
-    pub fn is_unanswered(&self) -> bool {
+    fn is_unanswered(&self) -> bool {
         self.state() == State::Denied && self.entry.reason.as_ref().is_some_and(|reason| !reason.code.is_denial())
+    }
+
+    pub fn is_waiting(&self) -> bool {
+        self.state() == State::PendingApproval
     }
 
     pub fn outcome(&self, replayed: bool) -> Outcome {

@@ -1,11 +1,14 @@
 //! Says what a session is about to read. Saying too much or too little costs time, and changes no answer.
 
-use remit_contract::budget::Charge;
+use remit_contract::budget::{Charge, SetbackKind};
 use remit_contract::decision::{Action, Call, Object};
 use remit_contract::{ActionId, Lineage, Timestamp};
 
 use crate::sql::Sql;
-use crate::{Connection, Result, Session, actions, knowledge, log, receipts, restore, stops, tasks, usage, writers};
+use crate::{
+    Connection, Result, Session, actions, knowledge, log, receipts, refusals, restore, setbacks, stops, tasks, usage,
+    writers,
+};
 
 /// Each method is named after the one of [`Session`] that it serves.
 #[derive(Debug, Default)]
@@ -47,7 +50,13 @@ impl Ahead {
     }
 
     pub fn standing(self, call: &Call<'_>, action: &Action, now: Timestamp) -> Self {
-        self.usage(&action.usage_asked(), now).with(knowledge::identity(call, action, now), 2)
+        self.usage(&action.usage_asked(), now)
+            .with(knowledge::identity(call, action, now), 2)
+            .with(refusals::bearing_on(call, action), 1)
+    }
+
+    pub fn setbacks(self, lineage: &Lineage, kind: SetbackKind<'_>) -> Self {
+        self.with([setbacks::of_tree(lineage, kind)], 2)
     }
 
     pub fn object_versions(self, objects: &[Object]) -> Self {

@@ -16,7 +16,10 @@ use crate::sql::Sql;
 use crate::{LedgerError, Lock, Locked, Result, Session};
 
 /// Applied in order. One that has been released is never edited.
-const MIGRATIONS: [(i64, &str, &str); 1] = [(1, "ledger", include_str!("../migrations/0001_ledger.sql"))];
+const MIGRATIONS: [(i64, &str, &str); 2] = [
+    (1, "ledger", include_str!("../migrations/0001_ledger.sql")),
+    (2, "refusals and setbacks", include_str!("../migrations/0002_refusals_and_setbacks.sql")),
+];
 
 const POSTGRES_CONNECTIONS: usize = 12;
 const SQLITE_READERS: usize = 4;

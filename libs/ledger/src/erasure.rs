@@ -40,13 +40,14 @@ impl<C: Connection> Session<C> {
 }
 
 impl Locked {
-    /// Identities and shared budgets stay, so that nothing can happen twice for having been erased.
+    /// Identities, refusals and shared budgets stay, so that nothing can happen twice for having been erased.
     pub async fn erase_tree(&mut self, root: &TaskId) -> Result<()> {
         for statement in [
             "UPDATE receipts SET payload = NULL WHERE chain = $1",
             "DELETE FROM actions WHERE root = $1",
             "DELETE FROM precedents WHERE root = $1",
             "DELETE FROM failed_attempts WHERE root = $1",
+            "DELETE FROM setbacks WHERE root = $1",
             "DELETE FROM labels WHERE task IN (SELECT id FROM tasks WHERE root = $1)",
             "DELETE FROM tasks WHERE root = $1",
         ] {

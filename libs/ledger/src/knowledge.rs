@@ -37,11 +37,12 @@ impl<C: Connection> Session<C> {
 
     pub async fn standing(&mut self, call: &Call<'_>, action: &Action, now: Timestamp) -> Result<Standing> {
         let mut standing = Standing { usage: self.usage(&action.usage_asked(), now).await?, ..Standing::default() };
+        standing.refusals = self.refusals(call, action).await?;
         let Some(find) = identity(call, action, now) else { return Ok(standing) };
         for (kind, count) in find.all::<(String, i64)>(self.connection()).await? {
             match kind.as_str() {
                 "followed" => standing.already_followed = true,
-                "failed" => standing.failed_attempts = count,
+                "failed" => standing.failed_attempts += count,
                 state if state.parse() == Ok(State::Denied) => standing.identity_refused = true,
                 _ => standing.identity_taken = true,
             }
@@ -76,13 +77,13 @@ pub(crate) fn repeats(call: &Call<'_>, now: Timestamp) -> Sql {
 /// `None` if the action has no identity.
 pub(crate) fn identity(call: &Call<'_>, action: &Action, now: Timestamp) -> Option<Sql> {
     let find = Sql::new(
-        "SELECT 'held', CAST(1 AS BIGINT) FROM identities WHERE identity = $1 AND held_until > $2
-         UNION ALL SELECT 'followed', 1 FROM identities WHERE identity = $6 AND held_until > $2
-         UNION ALL SELECT 'failed', attempts FROM failed_attempts WHERE root = $3 AND identity = $1
+        "SELECT 'held', CAST(1 AS BIGINT) FROM identities WHERE identity IN ({list}) AND held_until > $1
+         UNION ALL SELECT 'followed', 1 FROM identities WHERE identity = $5 AND held_until > $1
+         UNION ALL SELECT 'failed', attempts FROM failed_attempts WHERE root = $2 AND identity IN ({list})
          UNION ALL SELECT state, asked FROM actions
-             WHERE root = $3 AND asked = 1 AND identity = $1 AND id <> $5 AND (task = $4 OR state = 'denied')",
+             WHERE root = $2 AND asked = 1 AND identity IN ({list}) AND id <> $4 AND (task = $3 OR state = 'denied')",
     );
     let lineage = call.lineage();
-    let find = find.bind(action.identity?.digest).bind(now).bind(&lineage.root().task.id).bind(&lineage.task().id);
-    Some(find.bind(call.id()).bind(action.follows.as_ref().map(Precedent::claim)))
+    let find = find.bind(now).bind(&lineage.root().task.id).bind(&lineage.task().id).bind(call.id());
+    Some(find.bind(action.follows.as_ref().map(Precedent::claim)).list(action.identity?.digests()))
 }

@@ -24,7 +24,7 @@ impl ObjectVersions {
 
 impl<C: Connection> Session<C> {
     pub async fn object_versions(&mut self, objects: &[Object]) -> Result<ObjectVersions> {
-        let mut found: BTreeMap<_, _> = objects.iter().map(|object| (object.key, (0, None))).collect();
+        let mut found: BTreeMap<_, _> = objects.iter().flat_map(Object::keys).map(|key| (key, (0, None))).collect();
         for find in versions(objects) {
             for (key, version, holder) in find.all::<(String, _, Option<String>)>(self.connection()).await? {
                 found.insert(parse(&key)?, (version, holder));
@@ -111,7 +111,8 @@ impl Locked {
     }
 }
 
-pub(crate) fn versions(objects: &[Object]) -> impl Iterator<Item = Sql> {
+pub(crate) fn versions(objects: &[Object]) -> Vec<Sql> {
+    let keys = Vec::from_iter(objects.iter().flat_map(Object::keys));
     let find = || Sql::new("SELECT object, version, holder FROM objects WHERE object IN ({list})");
-    batches(objects).map(move |batch| find().list(batch.iter().map(|it| it.key)))
+    batches(&keys).map(|batch| find().list(batch.iter().copied())).collect()
 }

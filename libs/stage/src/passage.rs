@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use prost::Message;
 use remit_contract::decision::{Knowledge, Proposal};
-use remit_contract::{ContractText, Digest, Lineage, Provisos, WorkloadId};
+use remit_contract::{ContractText, Digest, Lineage, Provisos, WorkloadId, limits};
 use remit_evidence::token::VerifiedChain;
 use remit_evidence::{Keyring, Service, SignedByPerson};
 use remit_proto::{Malformed, v1};
@@ -62,13 +62,18 @@ impl Passage {
         Ok(Self { chain: None, proposal, proposer, envelope })
     }
 
-    /// Opens what [`Self::to_bytes`] stored.
+    /// Opens what [`Self::to_parked`] stored.
     pub fn reopen(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<Self, Status> {
         Self::open(Some(v1::Envelope::decode(bytes).map_err(broken)?), keyring, last)
     }
 
-    pub fn to_bytes(&self) -> Vec<u8> {
-        self.envelope.encode_to_vec()
+    /// What is kept while the action waits: only what the token covers, so that no stage can pad it.
+    pub fn to_parked(&self) -> Result<Vec<u8>, Status> {
+        let mut texts: Vec<ContractText> = serde_json::from_slice(&self.envelope.contracts).map_err(broken)?;
+        texts.truncate(self.own_lineage(&texts)?.contracts().count());
+        let mut envelope = v1::Envelope { knowledge: Vec::new(), votes: Vec::new(), ..self.envelope.clone() };
+        attach(&mut envelope.contracts, &texts)?;
+        Ok(envelope.encode_to_vec())
     }
 
     pub fn chain(&self) -> Result<&VerifiedChain, Status> {
@@ -86,7 +91,7 @@ impl Passage {
     /// Replaces the proposal by one that is small enough to record. Only an action that is being denied can do without.
     pub fn strip_proposal(&mut self) {
         if let Some(sent) = &mut self.envelope.proposal {
-            sent.tool.truncate(sent.tool.floor_char_boundary(remit_contract::limits::NAME_BYTES));
+            sent.tool.truncate(sent.tool.floor_char_boundary(limits::NAME_BYTES));
             (sent.arguments_json, sent.why) = Default::default();
         }
     }
@@ -125,6 +130,7 @@ impl Passage {
     }
 
     pub fn provisos(&self) -> Result<Provisos, Status> {
+        Malformed::bounded("provisos", self.envelope.provisos.len(), limits::RULING_BYTES)?;
         self.read(&self.envelope.provisos, |chain| Some(chain.decided()?.provisos))
     }
 
@@ -134,11 +140,16 @@ impl Passage {
 
     /// Each vote carries its own signature, so those that come with a refusal need no block to cover them.
     pub fn votes(&self) -> Result<Vec<SignedByPerson>, Status> {
-        match self.chain()?.voted() {
-            None if self.envelope.votes.is_empty() => Ok(Vec::new()),
-            None => serde_json::from_slice(&self.envelope.votes).map_err(broken),
-            Some(claim) => self.read(&self.envelope.votes, |_| Some(claim.votes)),
+        Malformed::bounded("votes", self.envelope.votes.len(), limits::VOTES_BYTES)?;
+        let votes: Vec<SignedByPerson> = match self.chain()?.voted() {
+            None if self.envelope.votes.is_empty() => Vec::new(),
+            None => serde_json::from_slice(&self.envelope.votes).map_err(broken)?,
+            Some(claim) => self.read(&self.envelope.votes, |_| Some(claim.votes))?,
+        };
+        if votes.len() > limits::VOTES_PER_ACTION {
+            return Err(broken(format!("it has more than {} votes", limits::VOTES_PER_ACTION)));
         }
+        Ok(votes)
     }
 
     /// For a claim that the chain must hold by now.

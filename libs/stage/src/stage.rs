@@ -34,6 +34,8 @@ pub enum Verdict<C> {
     Hold(Hold),
     /// Have this recorded, and then fail with this status.
     Unanswered(Denial, Status),
+    /// The executor has already given this outcome.
+    Concluded(v1::Outcome),
 }
 
 #[derive(Debug)]
@@ -84,12 +86,19 @@ impl Context {
                     Ok(outcome)
                 };
             }
-            Verdict::Deny(Denial { reason, explanation, ruling, records }) => {
+            Verdict::Concluded(outcome) => return Ok(outcome),
+            Verdict::Deny(Denial { reason, explanation, ruling, records, is_after_failures }) => {
                 tracing::debug!(%stage, %action, to = %reason.rule, "denied");
                 let explanation = serde_json::to_vec(&explanation).or_unavailable("record this denial")?;
                 let ruling = serde_json::to_vec(&ruling).or_unavailable("record this denial")?;
                 let records = serde_json::to_vec(&records).or_unavailable("record this denial")?;
-                Conclusion::Denial(v1::Denial { reason: Some(reason.into()), explanation, ruling, records })
+                Conclusion::Denial(v1::Denial {
+                    reason: Some(reason.into()),
+                    explanation,
+                    ruling,
+                    records,
+                    is_after_failures,
+                })
             }
             Verdict::Hold(Hold::ForApproval) => {
                 tracing::debug!(%stage, %action, to = %"wait for approval", "held");
@@ -102,6 +111,13 @@ impl Context {
         };
         let request = v1::ConcludeRequest { envelope: Some(passage.envelope), conclusion: Some(conclusion) };
         Self::relay(Service::Executor, self.executor()?.conclude(request).await.map(|reply| reply.into_inner().outcome))
+    }
+
+    /// Has the executor charge `bytes` that are about to go to lookups. Gives the action's outcome if they may not go.
+    pub async fn charge_lookups(&self, passage: &Passage, bytes: i64) -> Result<Option<v1::Outcome>, Status> {
+        let request = v1::ChargeLookupsRequest { envelope: Some(passage.envelope.clone()), bytes };
+        let reply = self.executor()?.charge_lookups(request).await;
+        Self::relay(Service::Executor, reply.map(|reply| Some(reply.into_inner().outcome)))
     }
 
     /// Hands an action that this stage has signed to the next.

@@ -5,7 +5,8 @@ use std::time::Duration;
 use remit_connectors::{Access, Expected, Reply, Warrant};
 use remit_contract::decision::{Call, Object};
 use remit_contract::{
-    ActionId, Denial, Json, Lineage, OperationTemplate, Outcome, OutsideDecision, Period, Shape, State, Tool, limits,
+    ActionId, Denial, Json, Lineage, OperationTemplate, Outcome, OutsideDecision, Period, Reason, ReasonCode, Shape,
+    State, Tool, limits,
 };
 use remit_ledger::Ahead;
 use remit_stage::Trace;
@@ -25,6 +26,23 @@ const SETTLE_RETRY: Duration = Duration::from_millis(500);
 impl Executor {
     /// Rechecks an action, and then parks or runs it as `order` asks.
     pub(crate) async fn carry_out(&self, case: &Case, order: &Order<'_>) -> Result<Outcome> {
+        let error = match self.try_to_carry_out(case, order).await {
+            Ok(outcome) => return Ok(outcome),
+            Err(error) => error,
+        };
+        // Getting this far tells that the rules passed, so even no answer has its receipt and its cost.
+        let Some(denial) = error.as_denial() else { return Err(error) };
+        let outcome = self.deny(case, denial).await?;
+        let is_this = |reason: &Reason| reason.code == ReasonCode::SystemUnavailable;
+        if !outcome.replayed
+            && (outcome.state == State::PendingApproval || outcome.reason.as_ref().is_some_and(is_this))
+        {
+            return Err(error);
+        }
+        Ok(outcome)
+    }
+
+    async fn try_to_carry_out(&self, case: &Case, order: &Order<'_>) -> Result<Outcome> {
         let call = match Call::read(&case.lineage, &case.proposal, Some(&self.books.context.bundle.catalog)) {
             Ok(call) => call.under(&self.cedar),
             Err(denial) => return self.deny(case, denial).await,
@@ -53,8 +71,13 @@ impl Executor {
     }
 
     /// Records a denial, unless the proposal turns out to be a repeat.
-    pub(crate) async fn deny(&self, case: &Case, denial: Denial) -> Result<Outcome> {
+    async fn deny(&self, case: &Case, denial: Denial) -> Result<Outcome> {
         self.once_executed(case, self.books.deny(case, denial).await?).await
+    }
+
+    /// The same, for a denial that an earlier stage reports.
+    pub(crate) async fn deny_on_report(&self, case: &Case, reported: Denial) -> Result<Outcome> {
+        self.once_executed(case, self.books.deny_on_report(case, reported).await?).await
     }
 
     pub(crate) async fn repeat(&self, case: &Case, first: &ActionId) -> Result<Outcome> {

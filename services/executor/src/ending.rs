@@ -4,7 +4,7 @@ use remit_connectors::Reply;
 use remit_contract::budget::{Exposure, Spent};
 use remit_contract::{Disclosure, Duty, Json, Outcomes, Period, Reason, ReasonCode, Room, State, Tool, limits};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Ending {
     pub(crate) state: State,
     pub(crate) reason: Option<Reason>,
@@ -62,6 +62,11 @@ impl Ending {
             answer,
             error_text,
         }
+    }
+
+    /// The same, with nothing given to the agent.
+    pub(crate) fn without_result(&self) -> Self {
+        Self { disclosure: None, taints: false, spent: Spent { rows: 0, bytes_read: 0, ..self.spent }, ..self.clone() }
     }
 }
 

@@ -1,10 +1,13 @@
 //! Why the executor could not answer. A denial is not one of these.
 
 use remit_connectors::LookupError;
+use remit_contract::Denial;
 use remit_ledger::LedgerError;
 use remit_policy::NoAnswer;
 use remit_stage::unavailable;
 use tonic::Status;
+
+const TOO_SLOW: &str = "recheck this action in time, and sent nothing";
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ExecutorError {
@@ -35,6 +38,16 @@ impl ExecutorError {
     pub(crate) fn not_found(what: impl ToString) -> Self {
         Self::NotFound(what.to_string())
     }
+
+    /// How it is recorded, if it left a proposal without an answer and the ledger can still be written.
+    pub(crate) fn as_denial(&self) -> Option<Denial> {
+        match self {
+            Self::Lookup(lookup) => Some(Denial::unanswered("lookups", &lookup.what_failed())),
+            Self::Outside(_) => Some(Denial::unanswered("decision_point", NoAnswer::WHAT_FAILED)),
+            Self::CredentialExpired => Some(Denial::unanswered("recheck", TOO_SLOW)),
+            _ => None,
+        }
+    }
 }
 
 pub(crate) type Result<T, E = ExecutorError> = std::result::Result<T, E>;
@@ -46,7 +59,7 @@ impl From<ExecutorError> for Status {
             ExecutorError::Encoding(_) => unavailable("use its ledger", error),
             ExecutorError::Lookup(lookup) => unavailable(&lookup.what_failed(), &error),
             ExecutorError::Outside(_) => unavailable(NoAnswer::WHAT_FAILED, error),
-            ExecutorError::CredentialExpired => unavailable("recheck this action in time, and sent nothing", error),
+            ExecutorError::CredentialExpired => unavailable(TOO_SLOW, error),
             ExecutorError::Forbidden(_) => Self::permission_denied(error.to_string()),
             ExecutorError::UnknownAction | ExecutorError::NotFound(_) => Self::not_found(error.to_string()),
             ExecutorError::Inconsistent(_) | ExecutorError::Refused(_) => Self::failed_precondition(error.to_string()),

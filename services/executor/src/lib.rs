@@ -81,5 +81,9 @@ pub fn routes(context: Arc<Context>, ledger: Ledger, anchor: Anchor, cedar: Ceda
             async move { drop(posting.0.post_notices(&posting.1, &posting.2).await.or_unavailable("post its notices")) }
         });
     }
-    api::Api { context, executor, lineages: Arc::default() }.into_routes()
+    let policies = api::KnownPolicies {
+        cedar: remit_policy::by_name(&context.bundle).into_keys().collect(),
+        has_decision_point: executor.outside.is_some(),
+    };
+    api::Api { context, executor, lineages: Arc::default(), policies: Arc::new(policies) }.into_routes()
 }

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use remit_connectors::Lookups;
+use remit_contract::budget::{Account, SetbackKind};
 use remit_contract::decision::{Call, Knowledge, Standing};
-use remit_contract::{ContractText, Denial, Lineage, limits};
+use remit_contract::{ContractText, Denial, Facts, Lineage, Period, Stop, ToolName, limits};
 use remit_evidence::token::Resolved;
 use remit_ledger::{Ahead, LedgerError, ReadOnlyLedger};
 use remit_proto::v1;
@@ -63,6 +64,7 @@ impl Stage for Resolver {
         let call = Call::read(lineage, &proposal, None);
         if let Ok(call) = &call {
             let ahead = Ahead::default().history(lineage).repeated_action(call, now).history_for(call, now);
+            let ahead = ahead.setbacks(lineage, SetbackKind::of_tool(&call.tool().name));
             ledger.read_ahead(ahead).await.map_err(unreadable)?;
         }
         let history = ledger.history(lineage).await.map_err(unreadable)?;
@@ -73,26 +75,43 @@ impl Stage for Resolver {
         if let Some(first) = ledger.repeated_action(&call, now).await.map_err(unreadable)? {
             return Ok(Verdict::Hold(Hold::AsRepeatOf(first)));
         }
+        // Before any rule, so that this answer tells nothing of the arguments.
+        let tool = &call.tool().name;
+        if let Some(wait) = ledger.setbacks(lineage, SetbackKind::of_tool(tool)).await.map_err(unreadable)?.wait(now) {
+            return Err(slow_down(tool, wait));
+        }
         let history = ledger.history_for(history, &call, now).await.map_err(unreadable)?;
         // A slow system must not keep a connection from others.
         drop(ledger);
 
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
-        let settled = self.lookups.settle(|facts| call.judge(&history, facts, now)).await;
-        let (facts, action) = match settled {
-            Ok(settled) => settled,
-            Err(error) => {
+        let is_metered = !Account::lookup_gauges(lineage, tool.as_str(), &self.context.bundle.catalog).is_empty();
+        let mut facts = Facts::default();
+        let action = loop {
+            let questions = match call.judge(&history, &facts, now) {
+                Ok(action) => break Some(action),
+                Err(Stop::Refuse(_)) => break None,
+                Err(Stop::Ask(questions)) => questions,
+            };
+            // Charged before they are sent, so that proposals which race cannot send more than is left.
+            let bytes = if is_metered { call.lookup_bytes(&history, &facts, now) } else { 0 };
+            if bytes > 0
+                && let Some(outcome) = self.context.charge_lookups(passage, bytes).await?
+            {
+                return Ok(Verdict::Concluded(outcome));
+            }
+            if let Err(error) = self.lookups.answer_all(questions, &mut facts).await {
                 let denial = Denial::unanswered("lookups", &error.what_failed());
                 return Ok(Verdict::Unanswered(denial, unavailable(&error.what_failed(), error)));
             }
         };
         let standing = match action {
-            Ok(action) => {
+            Some(action) => {
                 let mut ledger = self.ledger.read().await.map_err(unreadable)?;
                 ledger.read_ahead(Ahead::default().standing(&call, &action, now)).await.map_err(unreadable)?;
                 ledger.standing(&call, &action, now).await.map_err(unreadable)?
             }
-            Err(_) => Standing::default(),
+            None => Standing::default(),
         };
         passage.attach_contracts(texts)?;
         let resolution = passage.attach_knowledge(&Knowledge { at: now, history, facts, standing })?;
@@ -110,4 +129,12 @@ impl StateResolverService for Resolver {
 
 fn unreadable(error: LedgerError) -> Status {
     unavailable("read its ledger", error)
+}
+
+fn slow_down(tool: &ToolName, wait: Period) -> Status {
+    let seconds = wait.duration().as_secs() + 1;
+    Status::resource_exhausted(format!(
+        "Too many calls of `{tool}` have met a system that is down or an object that is busy. Nothing was done. Send \
+         this again in {seconds} s"
+    ))
 }

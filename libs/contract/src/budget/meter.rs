@@ -134,6 +134,13 @@ impl Account {
         Self::of_lineage(lineage, tool, catalog).iter().flat_map(Self::gauges).collect()
     }
 
+    /// The limits on `bytes_sent` that apply to what the rules of `tool` pass to lookups.
+    pub fn lookup_gauges(lineage: &Lineage, tool: &str, catalog: &Catalog) -> Vec<Gauge> {
+        let accounts = Self::of_lineage(lineage, Some(tool), catalog);
+        let gauges = accounts.iter().map(|account| account.gauge(Dimension::BytesSent, None));
+        gauges.filter(|gauge| gauge.limit.is_some()).collect()
+    }
+
     /// What a denial of `tool` costs.
     pub fn denial_charges(lineage: &Lineage, tool: &str, catalog: &Catalog) -> Vec<Charge> {
         let gauges =

@@ -2,6 +2,8 @@
 
 mod allowance;
 mod meter;
+mod setbacks;
 
 pub use allowance::{Allowance, Budget, Dimension, Limit};
 pub use meter::{Account, Charge, Exposure, Gauge, Meter, Reading, Spent, Usage};
+pub use setbacks::{SetbackKind, Setbacks};

@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, RefusedAction};
 use crate::budget::{Charge, Dimension, Gauge, Usage};
-use crate::limits::defaults;
+use crate::limits::{self, defaults};
 use crate::{Denial, Digest, Duty, Fallback, Json, Period, ReasonCode, Room, Shape};
 
 /// What the ledger says of an action's identity and budgets.
@@ -16,8 +16,11 @@ pub struct Standing {
     pub identity_taken: bool,
     /// Another action follows the one that this would.
     pub already_followed: bool,
-    /// An approver refused an action with this identity in this task.
+    /// An approver refused an action with this identity in this task tree.
     pub identity_refused: bool,
+    /// Those of any task that had this identity, or this tool and one of these objects. The latest comes first.
+    #[serde(default)]
+    pub refusals: Vec<RefusedAction>,
     /// How often this task tree has tried this identity in vain since it last had an effect.
     pub failed_attempts: i64,
     pub usage: Usage,
@@ -54,7 +57,8 @@ impl Action {
     }
 
     pub fn admit(&self, standing: &Standing, phase: Phase) -> Result<Admission, Denial> {
-        self.require_new(standing, phase)?;
+        self.require_new(standing)?;
+        self.require_keepable()?;
         let (gauges, usage) = (self.gauges(), &standing.usage);
         let mut room = self.room(&gauges, usage);
         if self.ruling.is_cached() {
@@ -85,9 +89,9 @@ impl Action {
         Ok(Admission { charges, room })
     }
 
-    fn require_new(&self, standing: &Standing, phase: Phase) -> Result<(), Denial> {
+    fn require_new(&self, standing: &Standing) -> Result<(), Denial> {
         let name = &self.tool.name;
-        if standing.identity_refused && phase == Phase::Wait {
+        if standing.identity_refused {
             return Err(Denial::approval_refused());
         }
         if standing.identity_taken {
@@ -101,9 +105,27 @@ impl Action {
         }
         if self.has_default_retries && standing.failed_attempts > defaults::RETRIES_PER_ACTION {
             let message = "This action has failed too often to be tried again in this task. Report the failure.";
-            return Err(Denial::new(ReasonCode::BudgetExhausted, format!("{name}.budget.retries"), message));
+            let denial = Denial::new(ReasonCode::BudgetExhausted, format!("{name}.budget.retries"), message);
+            return Err(Denial { is_after_failures: true, ..denial });
         }
         Ok(())
+    }
+
+    /// A receipt keeps all that a vote signs, so nobody is asked to sign more than it can keep.
+    fn require_keepable(&self) -> Result<(), Denial> {
+        if self.approvals.is_empty() {
+            return Ok(());
+        }
+        let values = self.summary.sends.iter().chain(&self.summary.facts);
+        let bytes: usize = values.map(|(name, value)| name.len() + value.to_string().len()).sum();
+        if bytes <= limits::SIGNED_FACTS_BYTES {
+            return Ok(());
+        }
+        let place = format!("{}.approval.show", self.tool.name);
+        let message = "What an approver would have to sign is too large. Tell the person you act for.";
+        let rule = format!("the values sent and shown take at most {} bytes", limits::SIGNED_FACTS_BYTES);
+        let values = [("bytes".to_owned(), Json::from(count(bytes)))].into();
+        Err(Denial::new(ReasonCode::RuleFailed, &place, message).explained(place, rule, values))
     }
 
     fn gauges(&self) -> Vec<Gauge> {
@@ -169,11 +191,11 @@ impl Action {
     }
 }
 
-fn count(length: usize) -> i64 {
+pub(super) fn count(length: usize) -> i64 {
     length.try_into().unwrap_or(i64::MAX)
 }
 
-fn exhausted(gauge: &Gauge, needed: i64, usage: &Usage) -> Denial {
+pub(super) fn exhausted(gauge: &Gauge, needed: i64, usage: &Usage) -> Denial {
     let next = match (gauge.dimension, gauge.window) {
         (Dimension::Pending, _) => "Wait until an earlier action has been approved or refused.",
         (_, Some(_)) => {
@@ -184,9 +206,7 @@ fn exhausted(gauge: &Gauge, needed: i64, usage: &Usage) -> Denial {
     let message = format!("This call does not fit in what is left of the `{}` budget. {next}", gauge.dimension);
     let amounts = [("limit", gauge.limit.unwrap_or_default()), ("used", usage.of(gauge)), ("needed", needed)];
     let values = amounts.map(|(name, amount)| (name.to_owned(), Json::String(gauge.show(amount)))).into();
-    Denial::new(ReasonCode::BudgetExhausted, &gauge.place, message).explained(
-        &gauge.place,
-        "used + needed <= limit",
-        values,
-    )
+    let denial = Denial::new(ReasonCode::BudgetExhausted, &gauge.place, message);
+    let is_after_failures = matches!(gauge.dimension, Dimension::Failures | Dimension::Retries);
+    Denial { is_after_failures, ..denial.explained(&gauge.place, "used + needed <= limit", values) }
 }

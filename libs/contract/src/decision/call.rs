@@ -120,16 +120,16 @@ impl<'a> Call<'a> {
     /// Equal for two proposals of one task exactly when they have the same tool and canonical arguments.
     /// It needs no record, so a repeat is known for one however the records have moved.
     pub fn fingerprint(&self) -> Digest {
-        self.digest_under(self.lineage.task())
+        self.digest_of(self.lineage.task(), &self.arguments())
     }
 
     /// The same for the whole task tree, so that delegating makes no action new.
     pub fn tree_fingerprint(&self) -> Digest {
-        self.digest_under(&self.lineage.root().task)
+        self.digest_of(&self.lineage.root().task, &self.arguments())
     }
 
-    fn digest_under(&self, task: &Task) -> Digest {
-        Digest::of("call", [task.salt.to_string(), self.tool.name.to_string(), self.arguments().to_string()])
+    pub(super) fn digest_of(&self, task: &Task, arguments: &Json) -> Digest {
+        Digest::of("call", [task.salt.to_string(), self.tool.name.to_string(), arguments.to_string()])
     }
 
     /// What [`History::given`](super::History::given) must answer.

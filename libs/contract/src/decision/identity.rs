@@ -5,8 +5,13 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::judgement::Judgement;
+use super::spelling::Spelling;
 use crate::scope::Proposed;
 use crate::{Digest, OncePer, Period, Value};
+
+/// The digests that something has under the other spellings of its UUIDs. They are looked for, and never stored.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct OtherSpellings([Option<Digest>; Spelling::OTHERS.len()]);
 
 /// What makes two proposals one action.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -14,6 +19,8 @@ pub struct Identity {
     pub digest: Digest,
     /// How long it stays taken after the action has had its effect. `None` is for ever.
     pub held_for: Option<Period>,
+    #[serde(skip)]
+    other_spellings: OtherSpellings,
 }
 
 /// Something that an action changes. It has one writer at a time.
@@ -22,37 +29,78 @@ pub struct Object {
     pub key: Digest,
     /// Such as `charge/ch_81`.
     pub name: String,
+    #[serde(skip)]
+    other_spellings: OtherSpellings,
+}
+
+impl Identity {
+    /// Every digest under which the ledger may hold it.
+    pub fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.other_spellings.after(self.digest)
+    }
+}
+
+impl Object {
+    /// Every key under which the ledger may hold it.
+    pub fn keys(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.other_spellings.after(self.key)
+    }
+}
+
+impl OtherSpellings {
+    fn after(self, canonical: Digest) -> impl Iterator<Item = Digest> {
+        std::iter::once(canonical).chain(self.0.into_iter().flatten())
+    }
 }
 
 impl Judgement<'_> {
     pub(super) fn identity(&mut self, proposed: &Proposed) -> Option<Option<Identity>> {
-        let (tool, task) = (self.call.tool, self.call.lineage.task());
-        let Some(write) = &tool.write else { return Some(None) };
-        Some(Some(match &write.once_per {
-            OncePer::Task => Identity { digest: self.call.tree_fingerprint(), held_for: None },
-            OncePer::Call => Identity { digest: self.call.tree_fingerprint(), held_for: Some(Period::default()) },
+        let call = self.call;
+        let Some(write) = &call.tool.write else { return Some(None) };
+        let of_arguments = || {
+            let arguments = call.arguments();
+            digests(|spelling| spelling.of_json(&arguments), |json| call.digest_of(&call.lineage.root().task, json))
+        };
+        let ((digest, other_spellings), held_for) = match &write.once_per {
+            OncePer::Task => (of_arguments(), None),
+            OncePer::Call => (of_arguments(), Some(Period::default())),
             OncePer::Values { references, within } => {
-                let values = self.values_of("once_per", references, proposed)?.into_iter();
-                let parts = values
-                    .map(|(_, value)| value.map(|it| format!("={}", tool.call.identity_of(&it))).unwrap_or_default());
-                let digest =
-                    Digest::of("identity", [task.tenant.to_string(), tool.name.to_string()].into_iter().chain(parts));
-                Identity { digest, held_for: *within }
+                let values = self.values_of("once_per", references, proposed)?;
+                let parts = |spelling: Spelling| {
+                    let part = |value: &Value| format!("={}", call.tool.call.identity_of(&spelling.of_value(value)));
+                    let mut parts = vec![call.lineage.task().tenant.to_string(), call.tool.name.to_string()];
+                    parts.extend(values.iter().map(|(_, value)| value.as_ref().map(part).unwrap_or_default()));
+                    parts
+                };
+                (digests(parts, |parts| Digest::of("identity", parts)), *within)
             }
-        }))
+        };
+        Some(Some(Identity { digest, held_for, other_spellings }))
     }
 
     pub(super) fn objects(&mut self, proposed: &Proposed) -> Option<Vec<Object>> {
-        let (tool, task) = (self.call.tool, self.call.lineage.task());
+        let tool = self.call.tool;
+        let tenant = &self.call.lineage.task().tenant;
         let declared = tool.write.as_ref().map_or(&[][..], |write| &write.objects);
         let values = self.values_of("object", declared.iter().map(|object| &object.id), proposed)?;
         let mut objects = BTreeMap::new();
         for (object, (_, value)) in declared.iter().zip(values) {
-            for id in value.iter().flat_map(Value::items).map(|id| tool.call.identity_of(&id)) {
-                let key = Digest::of("object", [task.tenant.as_str(), tool.call.system.as_str(), &object.kind, &id]);
-                objects.insert(key, Object { key, name: format!("{}/{id}", object.kind) });
+            for id in value.iter().flat_map(Value::items) {
+                let (key, other_spellings) = digests(
+                    |spelling| tool.call.identity_of(&spelling.of_value(&id)),
+                    |id| Digest::of("object", [tenant.as_str(), tool.call.system.as_str(), &object.kind, id]),
+                );
+                let name = format!("{}/{}", object.kind, tool.call.identity_of(&id));
+                objects.insert(key, Object { key, name, other_spellings });
             }
         }
         Some(objects.into_values().collect())
     }
+}
+
+/// The digest of what `spell` gives under the canonical spelling, and under each other that makes a difference.
+fn digests<T: PartialEq>(spell: impl Fn(Spelling) -> T, digest: impl Fn(&T) -> Digest) -> (Digest, OtherSpellings) {
+    let canonical = spell(Spelling::CANONICAL);
+    let others = Spelling::OTHERS.map(spell).map(|other| (other != canonical).then(|| digest(&other)));
+    (digest(&canonical), OtherSpellings(others))
 }

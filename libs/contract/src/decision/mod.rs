@@ -14,6 +14,9 @@ mod findings;
 mod history;
 mod identity;
 mod judgement;
+mod lookup_bytes;
+mod refusal;
+mod spelling;
 mod taint;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +26,7 @@ pub use admission::{Admission, Phase, Standing};
 pub use call::{Call, Proposal};
 pub use history::{History, Provenance};
 pub use identity::{Identity, Object};
+pub use refusal::RefusedAction;
 
 use crate::{Denial, Facts, Lineage, Policies, Stop, Timestamp};
 
@@ -44,7 +48,8 @@ pub fn decide(
 ) -> Result<Action, Stop<Denial>> {
     known.history.require_live(lineage, known.at).map_err(Stop::Refuse)?;
     let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Stop::Refuse)? };
-    let action = call.judge(&known.history, &known.facts, known.at)?;
+    let mut action = call.judge(&known.history, &known.facts, known.at)?;
+    action.answer_to(&known.standing.refusals, &call);
     let phase = if action.approvals.is_empty() { Phase::Run } else { Phase::Wait };
     action
         .admit(&known.standing, phase)

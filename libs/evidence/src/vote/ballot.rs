@@ -1,11 +1,11 @@
 //! Verifying and counting votes. The approval stage and the executor count with the same code.
 
-use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use remit_contract::{ActionId, Approval, Denial, Digest, Electorate, Proof, Timestamp, Voter, limits};
+use remit_contract::decision::RefusedAction;
+use remit_contract::{ActionId, Approval, Denial, Digest, Electorate, Money, Proof, Timestamp, Voter, limits};
 
-use super::{NAMESPACE, Verdict, VerifiedVote, Vote};
+use super::{NAMESPACE, Verdict, VerifiedVote, Vote, quorum};
 use crate::person::logged_in;
 use crate::{PersonError, SignedByPerson};
 
@@ -47,6 +47,10 @@ impl Tally {
 
 impl Ballot<'_> {
     pub fn verify(&self, signed: &SignedByPerson, now: Timestamp) -> Result<VerifiedVote, PersonError> {
+        // A receipt signs both.
+        if signed.statement.len() + signed.signature.len() > limits::VOTE_BYTES {
+            return Err(PersonError::Malformed);
+        }
         let (key, vote) = signed.verify::<Vote>(NAMESPACE, self.electorate.console)?;
         let login = signed.login.as_ref().and_then(|token| self.electorate.logins.get(token));
         let (voter, proof) = match self.electorate.voter_with(&key) {
@@ -67,9 +71,16 @@ impl Ballot<'_> {
         Ok(VerifiedVote { voter, proof, vote, signed: signed.clone() })
     }
 
-    /// Those of `signed` that verify and come from somebody with a say.
+    /// Those of `signed` that verify and come from somebody with a say. A vote that is given twice is there once.
     pub fn admissible(&self, signed: &[SignedByPerson], now: Timestamp) -> Vec<VerifiedVote> {
-        signed.iter().filter_map(|it| self.verify(it, now).ok()).filter(|vote| self.has_a_say(&vote.voter)).collect()
+        let mut votes: Vec<VerifiedVote> = Vec::new();
+        for vote in signed.iter().filter_map(|signed| self.verify(signed, now).ok()) {
+            let is_copy = votes.iter().any(|known| known.vote == vote.vote && known.voter.name() == vote.voter.name());
+            if !is_copy && self.has_a_say(&vote.voter) {
+                votes.push(vote);
+            }
+        }
+        votes
     }
 
     pub fn has_a_say(&self, voter: &Voter) -> bool {
@@ -98,30 +109,33 @@ impl Ballot<'_> {
         own.all(|approval| now < vote.lapses_at(approval))
     }
 
-    /// One refusal by anybody with a say decides. Each approval counts each person once.
+    /// One refusal by anybody with a say decides. Approvals by different roles take different people, and approvals by
+    /// one role share their votes.
     pub fn tally(&self, votes: &[VerifiedVote], now: Timestamp) -> Tally {
-        if votes.iter().any(|it| it.vote.verdict == Verdict::Reject && self.has_a_say(&it.voter)) {
+        if self.refusal(votes, None).is_some() {
             return Tally::Refused;
         }
-        let ends: Option<Vec<_>> = self.approvals.iter().map(|approval| self.quorum_ends(approval, votes)).collect();
-        match ends.map(|ends| ends.into_iter().fold(Timestamp::never(), Timestamp::min)) {
+        match quorum::approved_until(self.approvals, votes, &self.electorate) {
             None => Tally::Short,
             Some(until) if until <= now => Tally::Lapsed,
             Some(until) => Tally::Approved { until },
         }
     }
 
-    /// When too few of the votes for `approval` will be left. `None` if there never were enough.
-    fn quorum_ends(&self, approval: &Approval, votes: &[VerifiedVote]) -> Option<Timestamp> {
-        let eligible =
-            votes.iter().filter(|it| it.proof >= approval.proof && self.electorate.may_give(&it.voter, approval));
-        let mut eligible = Vec::from_iter(eligible);
-        eligible.sort_by_key(|vote| Reverse(vote.lapses_at(approval)));
-        let is_first = |(index, vote): &(usize, &&VerifiedVote)| {
-            !eligible.iter().take(*index).any(|earlier| earlier.voter.is_same_as(&vote.voter))
-        };
-        let last_needed = usize::try_from(approval.quorum).ok()?.checked_sub(1)?;
-        eligible.iter().enumerate().filter(is_first).nth(last_needed).map(|(_, vote)| vote.lapses_at(approval))
+    /// The first refusal by somebody with a say, under the strictest approval that they could have given.
+    pub fn refusal(&self, votes: &[VerifiedVote], cost: Option<Money>) -> Option<RefusedAction> {
+        votes.iter().filter(|vote| vote.vote.verdict == Verdict::Reject).find_map(|vote| {
+            let own = self.approvals.iter().filter(|approval| self.electorate.may_give(&vote.voter, approval));
+            let strictest = own.max_by_key(|approval| (approval.quorum, approval.proof))?;
+            Some(RefusedAction {
+                action: self.action.clone(),
+                cost,
+                by: Some(vote.voter.name().to_owned()),
+                at: Some(vote.vote.cast_at),
+                comment: vote.vote.comment.clone(),
+                approval: Some(strictest.clone()),
+            })
+        })
     }
 }
 

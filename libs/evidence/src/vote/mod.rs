@@ -1,6 +1,7 @@
 //! A vote: as it is signed, once it is verified, and as a receipt keeps it.
 
 mod ballot;
+mod quorum;
 
 use remit_contract::{ActionId, Approval, Digest, Proof, Timestamp, Voter};
 use serde::{Deserialize, Serialize};

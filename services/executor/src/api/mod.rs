@@ -2,6 +2,7 @@
 
 mod operations;
 mod receipts;
+mod report;
 mod stages;
 
 use std::sync::Arc;
@@ -13,6 +14,7 @@ use remit_proto::v1::receipts_service_server::ReceiptsServiceServer;
 use remit_stage::{Context, Memo};
 use tonic::service::Routes;
 
+pub(crate) use self::report::KnownPolicies;
 use crate::Executor;
 
 #[derive(Clone)]
@@ -21,6 +23,7 @@ pub(crate) struct Api {
     pub(crate) executor: Arc<Executor>,
     /// By the digest in their token. Whether a task is live is never remembered.
     pub(crate) lineages: Arc<Memo<Lineage>>,
+    pub(crate) policies: Arc<KnownPolicies>,
 }
 
 impl Api {

@@ -11,7 +11,7 @@ use remit_proto::{Malformed, v1};
 use remit_stage::{Admitted, Passage};
 use tonic::{Request, Response, Status};
 
-use super::Api;
+use super::{Api, report};
 use crate::{Case, ExecutorError, Intent, Order, Pass};
 
 #[tonic::async_trait]
@@ -26,6 +26,22 @@ impl ExecutorService for Api {
         let ((admitted, message), api) = (Admitted::open(request)?, self.clone());
         let outcome = self.context.detach(async move { api.stop(admitted.stage()?, message).await }).await?;
         Ok(Response::new(v1::ConcludeResponse { outcome: Some(outcome.into()) }))
+    }
+
+    async fn charge_lookups(
+        &self,
+        request: Request<v1::ChargeLookupsRequest>,
+    ) -> Result<Response<v1::ChargeLookupsResponse>, Status> {
+        let (_admitted, v1::ChargeLookupsRequest { envelope, bytes }) = Admitted::open(request)?;
+        if !(1..=limits::QUANTITY).contains(&bytes) {
+            return Err(Malformed::new("bytes", "it must be from 1 to 10^15").into());
+        }
+        let passage = Passage::open(envelope, &self.context.keyring, Service::ProposerIntake)?;
+        let outcome = match self.case(&passage, Service::StateResolver).await? {
+            Some(case) => self.executor.books.charge_lookups(&case, bytes).await?,
+            None => Some(no_task()),
+        };
+        Ok(Response::new(v1::ChargeLookupsResponse { outcome: outcome.map(Into::into) }))
     }
 
     async fn read_outcome(
@@ -58,6 +74,7 @@ impl Api {
         let passage = Passage::open(message.envelope, &self.context.keyring, caller)?;
         let chain = passage.chain()?;
         let credential = Passage::require(chain.credential())?;
+        Malformed::bounded("credential", credential.id.len(), limits::NAME_BYTES)?;
         if credential.expires_at > self.context.now() + limits::CREDENTIAL_LIFETIME + limits::CLOCK_SKEW {
             return Err(
                 Malformed::new("credential", format!("it may last at most {}", limits::CREDENTIAL_LIFETIME)).into()
@@ -69,7 +86,7 @@ impl Api {
             chain.permits(&Exercise { workload, proposal, fingerprint: call.fingerprint(), action, executor, now })
         };
         let pass = Pass { chain, id: &credential.id, expires_at: credential.expires_at, permits: &permits };
-        Ok(self.executor.carry_out(&case, &order(&passage, Intent::Run(pass))?).await?)
+        Ok(self.executor.carry_out(&case, &self.order(&passage, Intent::Run(pass))?).await?)
     }
 
     async fn stop(&self, caller: Service, message: v1::ConcludeRequest) -> Result<Outcome, Status> {
@@ -81,29 +98,26 @@ impl Api {
         }
         let Some(case) = self.case(&passage, caller).await? else { return Ok(no_task()) };
         Ok(match Malformed::require("conclusion", message.conclusion)? {
-            Conclusion::Denial(v1::Denial { reason, explanation, ruling, records }) => {
-                // A ruling goes into the signed part of a receipt.
-                let is_credible = caller == Service::PolicyEvaluator && ruling.len() <= limits::RULING_BYTES;
-                let ruling = if is_credible { &ruling[..] } else { b"null" };
-                let denial = Denial {
-                    reason: Malformed::require("reason", reason)?.try_into()?,
-                    explanation: serde_json::from_slice(&explanation)
-                        .map_err(|it| Malformed::new("explanation", it))?,
-                    ruling: serde_json::from_slice(ruling).map_err(|it| Malformed::new("ruling", it))?,
-                    records: serde_json::from_slice(&records).map_err(|it| Malformed::new("records", it))?,
-                };
-                self.executor.deny(&case, denial).await?
+            Conclusion::Denial(sent) => {
+                let reported = self.policies.denial(caller, sent, self.context.now())?;
+                self.executor.deny_on_report(&case, reported).await?
             }
-            Conclusion::Repeats(first) => self.executor.repeat(&case, &Malformed::parse("repeats", &first)?).await?,
+            Conclusion::Repeats(first) if caller == Service::StateResolver => {
+                self.executor.repeat(&case, &Malformed::parse("repeats", &first)?).await?
+            }
+            Conclusion::Repeats(_) => return Err(Status::permission_denied("only the resolver finds a repeat")),
             Conclusion::Park(_) if caller == Service::Approval => {
-                self.executor.carry_out(&case, &order(&passage, Intent::Wait(passage.to_bytes()))?).await?
+                self.executor.carry_out(&case, &self.order(&passage, Intent::Wait(passage.to_parked()?))?).await?
             }
             Conclusion::Park(_) => return Err(Status::permission_denied("only the approval stage parks an action")),
         })
     }
 
     async fn case(&self, passage: &Passage, stage: Service) -> Result<Option<Case>, Status> {
-        let (proposal, proposer, votes) = (passage.proposal().clone(), passage.proposer().clone(), passage.votes()?);
+        report::require_bounded(passage.proposal())?;
+        let proposal = passage.proposal().clone();
+        let proposer = passage.proposer().clone();
+        let votes = if matches!(stage, Service::Approval | Service::Executor) { passage.votes()? } else { Vec::new() };
         let (logins, chain) = (self.context.logins(&votes).await?, passage.chain()?);
         // What an earlier stage has refused may be for a task that has just been erased.
         let lineage = match self.lineages.recall(&chain.authority().contract).filter(|_| stage == Service::Executor) {
@@ -111,6 +125,11 @@ impl Api {
             known => known,
         };
         Ok(lineage.map(|lineage| Case { lineage, proposal, proposer, stage, votes, logins }))
+    }
+
+    fn order<'a>(&self, passage: &Passage, intent: Intent<'a>) -> Result<Order<'a>, Status> {
+        let digest = Passage::require(passage.chain()?.decided())?.action;
+        Ok(Order { digest, provisos: self.policies.provisos(passage.provisos()?, self.context.now())?, intent })
     }
 
     async fn own_lineage(&self, token: &[u8], workload: &str) -> Result<Option<Lineage>, Status> {
@@ -129,10 +148,6 @@ impl Api {
         let lineage = Lineage::parse(&texts).map_err(LedgerError::from)?;
         Ok(Some(self.lineages.remember(*contract, lineage, texts.iter().map(ContractText::bytes).sum())))
     }
-}
-
-fn order<'a>(passage: &Passage, intent: Intent<'a>) -> Result<Order<'a>, Status> {
-    Ok(Order { digest: Passage::require(passage.chain()?.decided())?.action, provisos: passage.provisos()?, intent })
 }
 
 /// The token is genuine and this ledger has no such task, as after a restore from an older backup.

@@ -1,13 +1,9 @@
 //! Denials and repeats: whatever is answered without running anything.
 
-use std::collections::BTreeSet;
-
-use remit_contract::budget::{Account, Charge, Dimension};
+use remit_contract::budget::{Account, Charge, Dimension, SetbackKind};
 use remit_contract::decision::{Call, History};
-use remit_contract::{
-    ActionId, Approval, Denial, Digest, Json, Lineage, Outcome, ReasonCode, State, Timestamp, Topic, limits,
-};
-use remit_evidence::{ActionEntry, Ballot, Event, EventKind, Payload, Service, VerifiedVote};
+use remit_contract::{ActionId, Denial, Digest, Json, Lineage, Outcome, ReasonCode, State, Timestamp, Topic, limits};
+use remit_evidence::{ActionEntry, Event, EventKind, Payload, Service, Tally};
 use remit_ledger::{ActionRecord, Ahead, Label, Lock};
 use remit_stage::fresh_bytes;
 
@@ -27,6 +23,9 @@ impl Books {
         let mut page = self.page_for(case, Vec::new(), |ahead, _| ahead).await?;
         let outcome = match page.screen(case).await? {
             Screened::Answered(outcome) => outcome,
+            Screened::Open(record, _) if record.is_waiting() && denial.reason.code == ReasonCode::SystemUnavailable => {
+                page.note_delay(*record, denial).await?
+            }
             Screened::Open(record, _) => page.deny(*record, denial).await?,
         };
         page.commit().await.map(|()| outcome)
@@ -125,10 +124,14 @@ impl Page<'_> {
             Some(earlier) if earlier.state() != State::PendingApproval => {
                 return Ok(Screened::Answered(earlier.outcome(true)));
             }
-            Some(waiting) => self.with_votes(waiting, case).await?,
+            Some(waiting) => waiting,
             None => self.draft(case, call.as_ref()),
         };
         record.entry.stage = case.stage;
+        // Before anything else can deny it, so that a refusal is kept even if its task has ended since.
+        if self.count_waiting_votes(&mut record, case).await? == Some(Tally::Refused) {
+            return self.deny(record, Denial::approval_refused()).await.map(Screened::Answered);
+        }
         let history = self.ledger.history(self.lineage).await?;
         let answer = match (history.require_live(self.lineage, self.now), call) {
             // A task that has stopped gains no rows, however much it is asked.
@@ -147,18 +150,31 @@ impl Page<'_> {
 
     /// The denial is counted in the transaction that records it, and so before its reason is released.
     pub(super) async fn deny(&mut self, mut record: ActionRecord, denial: Denial) -> Result<Outcome> {
-        // The same call again tells nothing new, so an agent that waits out a failure is not quarantined for it.
-        if !denial.reason.code.is_denial() && self.ledger.went_unanswered(&record).await? {
+        // The same call again tells nothing new, so an agent that waits out a failure is not even slowed.
+        if denial.reason.code == ReasonCode::SystemUnavailable && self.ledger.went_unanswered(&record).await? {
             return Ok(Outcome::unrecorded(denial));
         }
-        let Denial { reason, explanation, ruling, records } = denial;
-        record.payload.records = records.or(record.payload.records);
+        let setback = denial.setback(&record.entry.tool);
+        let is_counted = setback.is_none() && denial.reason.code.is_counted();
+        if let Some(kind) = setback {
+            let had_room = self.pay_for_setback(kind, &record).await?;
+            // Past the allowance, the ledger gains no row, however much it is asked.
+            if !had_room && !record.is_waiting() {
+                return Ok(Outcome::unrecorded(denial));
+            }
+        }
+        let Denial { reason, explanation, ruling, records, .. } = denial;
+        if records.is_some() {
+            record.payload.keep_records(records);
+        }
+        if reason.code == ReasonCode::InvalidArguments {
+            record.payload.message = Some(reason.message.clone());
+        }
         record.entry.policies = ruling.map(|ruling| *ruling).or(record.entry.policies);
-        let charges = match reason.code.is_counted() {
+        let charges = match is_counted {
             true => Account::denial_charges(self.lineage, &record.entry.tool, &self.books.context.bundle.catalog),
             false => Vec::new(),
         };
-        record.refused = record.state() == State::PendingApproval && reason.code == ReasonCode::ApprovalRefused;
         if record.state() == State::PendingApproval
             && matches!(reason.code, ReasonCode::ApprovalExpired | ReasonCode::TaskEnded)
         {
@@ -182,19 +198,33 @@ impl Page<'_> {
         if record.state() == State::PendingApproval {
             self.ledger.settle(&std::mem::take(&mut record.pending), &[], self.now).await?;
             self.ledger.remove_waiting(record.id()).await?;
-            (record.repeat_until, record.entry.reason) = (None, None);
+            record.repeat_until = None;
+            record.entry.reason = None;
+            record.payload.explanation = None;
         }
         Ok(())
     }
 
-    pub(super) fn ballot<'b>(
-        &'b self,
-        case: &'b Case,
-        digest: Digest,
-        approvals: &'b BTreeSet<Approval>,
-    ) -> Ballot<'b> {
-        let electorate = self.books.context.electorate(self.lineage, &case.logins);
-        Ballot { deployment: self.books.deployment(), action: &case.proposal.id, digest, approvals, electorate }
+    /// Whether the allowance had room.
+    async fn pay_for_setback(&mut self, kind: SetbackKind<'_>, record: &ActionRecord) -> Result<bool> {
+        let before = self.ledger.setbacks(self.lineage, kind).await?;
+        let had_room = before.wait(self.now).is_none();
+        // Only a tool's setbacks tell anything of its rules, so the others run up no debt.
+        if had_room || matches!(kind, SetbackKind::Tool(_)) {
+            let bytes = record.payload.arguments.as_ref().map_or(0, |arguments| arguments.to_string().len());
+            self.ledger.save_setbacks(self.lineage, kind, before.spend(bytes, self.now)).await?;
+        }
+        Ok(had_room)
+    }
+
+    /// An approved action outlasts an outage: it keeps its votes, and is tried again. Its first delay has a receipt.
+    async fn note_delay(&mut self, mut record: ActionRecord, denial: Denial) -> Result<Outcome> {
+        if record.payload.explanation.is_none() {
+            let reason = denial.reason.clone();
+            record.payload.explanation = denial.explained(reason.rule, reason.message, [].into()).explanation;
+            self.record(&record, Some(self.lineage.task().expires_at), None).await?;
+        }
+        Ok(record.outcome(false))
     }
 
     async fn quarantine_if_used_up(&mut self) -> Result<()> {
@@ -216,15 +246,6 @@ impl Page<'_> {
             }
         }
         Ok(())
-    }
-
-    /// So that a receipt shows who voted, however the action ends.
-    async fn with_votes(&mut self, mut record: ActionRecord, case: &Case) -> Result<ActionRecord> {
-        if let Some(waiting) = self.ledger.waiting(record.id()).await? {
-            let ballot = self.ballot(case, waiting.summary.digest(), &waiting.approvals);
-            record.entry.votes = ballot.admissible(&case.votes, self.now).iter().map(VerifiedVote::counted).collect();
-        }
-        Ok(record)
     }
 
     fn draft(&self, case: &Case, call: Option<&Call<'_>>) -> ActionRecord {
@@ -251,7 +272,11 @@ impl Page<'_> {
             external_reference: None,
             budgets: Vec::new(),
         };
+        let tool = proposal.tool.as_str();
+        let is_known = self.lineage.own().terms.grants.contains_key(tool)
+            || self.books.context.bundle.catalog.tools.contains_key(tool);
         let payload = Payload {
+            tool: (!is_known).then(|| tool.to_owned()),
             arguments: Some(call.map_or_else(|| Json::from(proposal.arguments.as_str()), Call::arguments)),
             why: Some(proposal.why.clone()).filter(|why| !why.is_empty()),
             ..Payload::empty(Digest(fresh_bytes()))

@@ -5,14 +5,17 @@ mod denial;
 mod erasure;
 mod export;
 mod log;
+mod lookups;
 mod notices;
 mod page;
 mod recheck;
+mod report;
 mod resolution;
 mod restore;
 mod reviews;
 mod settlement;
 mod stops;
+mod votes;
 
 use std::sync::Arc;
 

@@ -150,7 +150,8 @@ impl Page<'_> {
         let gauges = self.books.gauges_shown(self.lineage, record);
         let entry = ActionEntry { budgets: self.ledger.readings(gauges, self.now).await?, ..record.entry.clone() };
         self.ledger.save_action(record, due_at).await?;
-        let draft = Draft { event, action: Some(entry), ..Draft::about(self.lineage) };
+        let draft =
+            Draft { event, action: Some(entry.without_words_in(&record.payload)), ..Draft::about(self.lineage) };
         self.books.sign(&mut self.ledger, draft, &record.payload).await?;
         self.tally.action(self.lineage, &record.entry);
         Trace::note("remit.action", record.id());

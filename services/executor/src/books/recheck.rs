@@ -2,14 +2,12 @@
 
 use std::sync::Arc;
 
-use remit_contract::budget::Dimension;
-use remit_contract::budget::Spent;
+use remit_contract::budget::{Dimension, SetbackKind, Spent};
 use remit_contract::decision::{Action, Admission, Call, History, Phase};
 use remit_contract::{
     Denial, Digest, Facts, Json, Outcome, Period, Precedent, Reason, ReasonCode, Request, Ruling, State, Stop,
     Timestamp, Tool, Topic, limits,
 };
-use remit_evidence::VerifiedVote;
 use remit_ledger::{ActionRecord, Ahead, Lock, ObjectVersions, Reserved, Waiting};
 
 use super::Books;
@@ -101,21 +99,33 @@ impl Page<'_> {
         };
         action.approvals.extend(order.provisos.approvals.iter().cloned());
         action.ruling.outside = seen.action.ruling.outside.clone().or(order.provisos.outside.clone());
-        describe(&mut record, &action);
         let standing = self.ledger.standing(call, &action, self.now).await?;
+        action.answer_to(&standing.refusals, call);
+        describe(&mut record, &action);
         let admitted = match &order.intent {
+            // A refusal in its own task says more than that something has changed.
+            _ if standing.identity_refused => Err(Denial::approval_refused()),
             _ if action.summary.digest() != order.digest => {
                 Err(changed("the action digest is not the one that was checked"))
             }
             Intent::Wait(_) if action.approvals.is_empty() => Err(changed("it needs no approval")),
+            // A waiting action's denial is always recorded, so parking and denying in turn would fill the ledger.
+            Intent::Wait(_) if self.is_slowed(call).await? => Err(changed("its tool has had too many setbacks")),
             Intent::Wait(_) => action.admit(&standing, Phase::Wait),
             Intent::Run(pass) if self.now >= pass.expires_at => return Err(ExecutorError::CredentialExpired),
             Intent::Run(pass) => self
                 .authorise(&mut record, case, call, &action, pass)
+                .await?
                 .and_then(|()| action.admit(&standing, Phase::Run)),
         };
         match (admitted, &order.intent) {
-            (Err(denial), _) => self.deny(record, denial).await.map(Rechecked::Answered),
+            (Err(denial), _) => {
+                // An object's id may be the model's own text, so it is signed only for an action that waited or ran.
+                if !record.is_waiting() {
+                    record.entry.objects.clear();
+                }
+                self.deny(record, denial).await.map(Rechecked::Answered)
+            }
             (Ok(admission), Intent::Wait(envelope)) => {
                 self.park(record, action, admission, &history, envelope).await.map(Rechecked::Answered)
             }
@@ -130,25 +140,28 @@ impl Page<'_> {
         }
     }
 
-    /// Counts the votes against `people`, whatever the approval stage made of them, and runs the token's checks.
-    fn authorise(
-        &self,
+    /// Counts the votes, and runs the token's checks.
+    async fn authorise(
+        &mut self,
         record: &mut ActionRecord,
         case: &Case,
         call: &Call<'_>,
         action: &Action,
         pass: &Pass<'_>,
-    ) -> Result<(), Denial> {
-        let ballot = self.ballot(case, action.summary.digest(), &action.approvals);
-        let votes = ballot.admissible(&case.votes, self.now);
-        (record.entry.votes, record.entry.credential) =
-            (votes.iter().map(VerifiedVote::counted).collect(), Some(pass.id.to_owned()));
-        ballot.tally(&votes, self.now).into_result()?;
-        if (pass.permits)(call, action, self.now) {
-            Ok(())
-        } else {
-            Err(changed("a block of the token does not allow it"))
+    ) -> Result<Result<(), Denial>> {
+        record.entry.credential = Some(pass.id.to_owned());
+        if let Err(denial) = self.count_votes(record, case, &action.summary, &action.approvals).await?.into_result() {
+            return Ok(Err(denial));
         }
+        if !(pass.permits)(call, action, self.now) {
+            return Ok(Err(changed("a block of the token does not allow it")));
+        }
+        Ok(Ok(()))
+    }
+
+    async fn is_slowed(&mut self, call: &Call<'_>) -> Result<bool> {
+        let setbacks = self.ledger.setbacks(self.lineage, SetbackKind::of_tool(&call.tool().name)).await?;
+        Ok(setbacks.wait(self.now).is_some())
     }
 
     async fn park(
@@ -166,6 +179,7 @@ impl Page<'_> {
         record.entry.reason = Some(Reason::new(ReasonCode::AwaitingApproval, rule, message));
         (record.entry.state, record.repeat_until) = (State::PendingApproval, Some(Timestamp::never()));
         record.pending = admission.charges;
+        record.payload.summary = Some(Box::new(action.summary.clone()));
         let (why, tainted) = (record.payload.why.clone().unwrap_or_default(), history.tainted);
         let waiting =
             Waiting { action: record.id().clone(), summary: action.summary, approvals: action.approvals, why, tainted };
@@ -236,7 +250,7 @@ fn describe(record: &mut ActionRecord, action: &Action) {
     record.entry.objects = action.objects.iter().map(|object| object.name.clone()).collect();
     record.entry.cost = action.summary.cost;
     record.entry.policies = Some(action.ruling.clone()).filter(|ruling| *ruling != Ruling::default());
-    record.payload.records.clone_from(&action.records);
+    record.payload.keep_records(action.records.clone());
     record.payload.arguments = Some(Json::Object(action.summary.arguments.clone()));
 }
 

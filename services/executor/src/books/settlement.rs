@@ -17,7 +17,11 @@ impl Books {
     pub(crate) async fn settle(&self, lineage: &Lineage, known: &ActionRecord, ending: &Ending) -> Result<Outcome> {
         let (mut page, mut record) = self.page_to_settle(lineage, known).await?;
         let is_acknowledged = record.reserved.as_ref().is_some_and(|reserved| reserved.is_acknowledged);
-        if may_become(record.state(), ending.state) && !(is_acknowledged && ending.state == State::FailedBeforeEffect) {
+        let is_late = record.state().is_failure();
+        // A read has no effect to record, and what it had reserved may have been spent again.
+        let is_late_read = is_late && record.reserved.as_ref().is_some_and(|reserved| reserved.identity.is_none());
+        let denies_what_arrived = is_acknowledged && ending.state == State::FailedBeforeEffect;
+        if may_become(record.state(), ending.state) && !is_late_read && !denies_what_arrived {
             page.settle(&mut record, ending, None).await?;
         } else if let (State::Unknown, true, Some(reserved)) =
             (record.state(), ending.is_acknowledged, &mut record.reserved)
@@ -65,6 +69,8 @@ impl Page<'_> {
     ) -> Result<()> {
         let mut reserved =
             record.reserved.take().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
+        let has_room = !record.state().is_failure() || self.has_room_for_result(&reserved, ending.spent).await?;
+        let ending = if has_room { ending } else { &ending.without_result() };
         if ending.taints {
             self.ledger.add_label(&record.root, Label::Tainted).await?;
         }
@@ -95,6 +101,17 @@ impl Page<'_> {
                 .await?;
         }
         if ending.state.had_effect() { self.open_reviews(record, from).await } else { Ok(()) }
+    }
+
+    /// For a success that comes after its reservation was given back. Its effect is charged whatever is left, since it
+    /// has happened. Its result can still be withheld.
+    async fn has_room_for_result(&mut self, reserved: &Reserved, spent: Spent) -> Result<bool> {
+        let is_of_a_result =
+            |charge: &&Charge| matches!(charge.gauge.dimension, Dimension::Rows | Dimension::BytesRead);
+        let charges = reserved.charges.iter().filter(is_of_a_result);
+        let charges = Vec::from_iter(charges.map(|charge| charge.settled(State::Committed, spent)));
+        let usage = self.ledger.usage(&charges, self.now).await?;
+        Ok(charges.iter().all(|charge| charge.require_room(&usage).is_ok()))
     }
 
     /// Gives back what was not used, and frees the objects. The identity stays taken only if there was an effect.
@@ -134,7 +151,7 @@ impl Page<'_> {
     /// For an action that has had its effect, and was in the state `from` until now.
     async fn open_reviews(&mut self, record: &ActionRecord, from: State) -> Result<()> {
         let Some(grant) = self.lineage.own().terms.grants.get(record.entry.tool.as_str()) else { return Ok(()) };
-        if from.is_failure() && grant.tool.duty != Duty::Read {
+        if from.is_failure() {
             let summary =
                 format!("`{}` was taken for {from}, and has happened. It may have been done again", grant.tool.name);
             self.tell_of_action(Topic::LateSuccess, record, "was taken for failed, and has happened").await?;

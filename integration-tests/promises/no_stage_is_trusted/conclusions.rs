@@ -1,0 +1,237 @@
+//! A stage goes straight to the executor's `Conclude`, or attaches more than it should.
+
+use remit_client::OpenedTask;
+use remit_contract::ReasonCode::{self, *};
+use remit_contract::{Digest, State, limits};
+use remit_evidence::token::{Decided, Voted};
+use remit_evidence::{Service, Verdict, Vote};
+use remit_proto::v1;
+use remit_proto::v1::conclude_request::Conclusion;
+use serde_json::{Value, json};
+use strum::VariantNames;
+use tonic::{Code, Status};
+
+use super::STAGES;
+use super::rogue::{Rogue, attach};
+use crate::support::{Database, assert_denied, assert_state};
+
+on_both_ledgers!(
+    no_stage_gets_an_oversized_field_into_a_receipt,
+    a_stage_gives_only_its_own_reasons,
+    only_a_vote_refuses_or_ends_a_waiting_action,
+    the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist,
+);
+
+fn denial(code: ReasonCode) -> v1::Denial {
+    let reason = v1::Reason { code: code.to_string(), rule: "a rule".to_owned(), message: "A message.".to_owned() };
+    let null = || b"null".to_vec();
+    v1::Denial { reason: Some(reason), explanation: null(), ruling: null(), records: null(), ..Default::default() }
+}
+
+fn bytes(json: Value) -> Vec<u8> {
+    json.to_string().into_bytes()
+}
+
+#[track_caller]
+fn assert_refused<T: std::fmt::Debug>(answer: Result<T, Status>, code: Code, words: &str) {
+    let error = answer.unwrap_err();
+    assert!(error.code() == code && error.message().contains(words), "{error}");
+}
+
+impl Rogue {
+    /// The control: left alone, a refund that reaches this stage commits, and the log verifies with its receipt.
+    async fn assert_a_refund_commits(&self, task: &OpenedTask) -> Value {
+        let outcome = self.pass_on(self.receive_refund(task, "10").await).await;
+        assert_state(&outcome, State::Committed);
+        self.receipt(&outcome).await.0
+    }
+}
+
+async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
+    let huge = "\u{1}".repeat(6 << 20);
+    for stage in STAGES {
+        let rogue = Rogue::start(database, stage).await;
+        let task = rogue.world.open().await;
+        let envelope = rogue.receive_refund(&task, "10").await;
+        let conclude = async |sent| rogue.conclude(envelope.clone(), Conclusion::Denial(sent)).await;
+        match stage {
+            Service::ProposerIntake => {
+                let fields: [fn(&mut v1::Proposal) -> &mut String; 3] =
+                    [|sent| &mut sent.tool, |sent| &mut sent.arguments_json, |sent| &mut sent.why];
+                for field in fields {
+                    let mut envelope = envelope.clone();
+                    field(envelope.proposal.as_mut().unwrap()).clone_from(&huge);
+                    let answer = rogue.conclude(envelope, Conclusion::Denial(denial(InvalidArguments))).await;
+                    assert_refused(answer, Code::InvalidArgument, "`proposal` is not valid");
+                }
+            }
+            Service::StateResolver => {
+                let mut sent = denial(SystemUnavailable);
+                sent.reason.as_mut().unwrap().message.clone_from(&huge);
+                sent.explanation = bytes(json!({"place": "p", "rule": "r".repeat(6 << 20), "values": {}}));
+                assert_denied(&conclude(sent).await.unwrap(), SystemUnavailable);
+            }
+            Service::PolicyEvaluator => {
+                let large = bytes(json!("x".repeat(2 << 20)));
+                for (field, sent) in [
+                    ("explanation", v1::Denial { explanation: large.clone(), ..denial(RuleFailed) }),
+                    ("records", v1::Denial { records: large.clone(), ..denial(RuleFailed) }),
+                    ("ruling", v1::Denial { ruling: large, ..denial(RuleFailed) }),
+                ] {
+                    assert_refused(conclude(sent).await, Code::InvalidArgument, &format!("`{field}` is not valid"));
+                }
+                let explanation = bytes(json!({"place": "p", "rule": "r".repeat(500_000), "values": {}}));
+                assert_denied(&conclude(v1::Denial { explanation, ..denial(RuleFailed) }).await.unwrap(), RuleFailed);
+            }
+            Service::Approval => {
+                let mut padded = envelope.clone();
+                attach(&mut padded.votes, &vec![json!({"statement": "s", "signature": "s"}); 1_000]);
+                let answer = rogue.conclude(padded, Conclusion::Denial(denial(ApprovalRefused))).await;
+                assert_refused(answer, Code::FailedPrecondition, "more than 256 votes");
+
+                let mut padded = rogue.receive_refund(&task, "230").await;
+                padded.knowledge = huge.clone().into_bytes();
+                padded.contracts.extend(" ".repeat(1 << 20).bytes());
+                let waiting = rogue.conclude(padded, Conclusion::Park(v1::Park {})).await.unwrap();
+                let mut ledger = rogue.world.ledger.read().await.unwrap();
+                assert!(ledger.waiting_envelope(&waiting.action.unwrap()).await.unwrap().unwrap().len() < 20_000);
+            }
+            _ => {
+                let mut credential = rogue.credential();
+                credential.id = "c".repeat(limits::TOKEN_BYTES / 2);
+                let answer = rogue.execute(rogue.sign(envelope.clone(), &credential).0).await;
+                assert_refused(answer, Code::InvalidArgument, "`credential` is not valid");
+            }
+        }
+        rogue.assert_a_refund_commits(&task).await;
+        let longest = rogue.world.export().await.iter().map(String::len).max().unwrap();
+        assert!(longest < 20_000, "{stage}: {longest}");
+    }
+}
+
+async fn a_stage_gives_only_its_own_reasons(database: Database) {
+    for stage in STAGES {
+        // Those that the executor cannot check, and those that are the stage's own and that the ledger shows to be false.
+        let (believed, disproved): (&[_], &[_]) = match stage {
+            Service::ProposerIntake => (&[], &[InvalidContract, InvalidArguments]),
+            Service::StateResolver => {
+                (&[SystemUnavailable], &[InvalidContract, TaskEnded, TaskQuarantined, ToolNotGranted, InvalidArguments])
+            }
+            Service::PolicyEvaluator => (
+                &[InvalidArguments, RuleFailed, DuplicateAction, BudgetExhausted],
+                &[TaskEnded, TaskQuarantined, ToolNotGranted, Stopped, ApprovalRefused, Tainted],
+            ),
+            Service::Approval => (&[], &[ApprovalRefused, ApprovalExpired, StateChanged]),
+            _ => (&[], &[]),
+        };
+        let rogue = Rogue::start(database, stage).await;
+        let task = rogue.world.open().await;
+        for code in ReasonCode::VARIANTS.iter().map(|code| code.parse().unwrap()) {
+            let answer =
+                rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(denial(code))).await;
+            if believed.contains(&code) {
+                let (signed, _) = rogue.receipt(&answer.unwrap()).await;
+                assert_eq!((&signed["stage"], &signed["reason"]["code"]), (&json!(stage), &json!(code)));
+            } else if disproved.contains(&code) {
+                assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
+            } else {
+                assert_refused(answer, Code::PermissionDenied, &format!("`{code}` is not a reason that {stage} gives"));
+            }
+        }
+        assert_eq!(rogue.world.states().await.len(), believed.len(), "{stage}");
+
+        let done = rogue.assert_a_refund_commits(&task).await["id"].as_str().unwrap().to_owned();
+        let answer = rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Repeats(done)).await;
+        match stage {
+            Service::StateResolver => assert_refused(answer, Code::FailedPrecondition, "this is no repeat"),
+            _ => assert_refused(answer, Code::PermissionDenied, "only the resolver finds a repeat"),
+        }
+    }
+}
+
+async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
+    // The policy stage goes back on an action that it has passed on.
+    let rogue = Rogue::start(database, Service::PolicyEvaluator).await;
+    let (world, task) = (&rogue.world, rogue.world.open().await);
+    let received = rogue.receive_refund(&task, "230").await;
+    let mut envelope = received.clone();
+    let mut summary = rogue.summary(&envelope).await;
+    summary.facts.insert("task.customer".to_owned(), crate::support::world::CUSTOMER.into());
+    let tier = json!({"by": {"role": "refund_approver"}, "quorum": 1, "valid_for": "10m", "proof": "key"});
+    let provisos = attach(&mut envelope.provisos, &json!({"approvals": [tier]}));
+    let claim = Decided { action: summary.digest(), cost: summary.cost, provisos };
+    let waiting = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    for code in [ApprovalRefused, RuleFailed] {
+        let answer = rogue.conclude(received.clone(), Conclusion::Denial(denial(code))).await;
+        assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
+    }
+    assert_eq!(world.states().await, ["pending_approval"]);
+    world.vote("supervisor", &waiting, Verdict::Approve).await.unwrap();
+    assert_state(&world.settled(&task, &waiting).await, State::Committed);
+
+    // The approval stage reports a refusal with no vote, and with one that does not count.
+    let rogue = Rogue::start(database, Service::Approval).await;
+    let (world, task) = (&rogue.world, rogue.world.open().await);
+    let park = async || {
+        let envelope = rogue.receive_refund(&task, "230").await;
+        let waiting = rogue.conclude(envelope.clone(), Conclusion::Park(v1::Park {})).await.unwrap();
+        let digest = rogue.receipt(&waiting).await.0["digest"].as_str().unwrap().parse().unwrap();
+        let (deployment, cast_at) = (world.state.keyring.deployment().to_owned(), world.clock.now());
+        let (action, expires_at) = (waiting.action.unwrap(), remit_contract::Timestamp::never());
+        (envelope, Vote { deployment, action, digest, verdict: Verdict::Reject, cast_at, expires_at, comment: None })
+    };
+    let signed_by = |person, vote: &Vote| vote.sign(&world.state.person_key(person).unwrap().unwrap()).unwrap();
+    let refuse = async |mut envelope: v1::Envelope, votes: Vec<_>| {
+        attach(&mut envelope.votes, &votes);
+        rogue.conclude(envelope, Conclusion::Denial(denial(ApprovalRefused))).await
+    };
+
+    let (mut envelope, vote) = park().await;
+    assert_refused(
+        refuse(envelope.clone(), Vec::new()).await,
+        Code::FailedPrecondition,
+        "does not bear this denial out",
+    );
+    let approval = signed_by("supervisor", &Vote { verdict: Verdict::Approve, ..vote });
+    let answer = refuse(envelope.clone(), vec![approval.clone()]).await;
+    assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
+    let claim =
+        Voted { votes: attach(&mut envelope.votes, &vec![approval; 200]), until: remit_contract::Timestamp::never() };
+    let approved = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    assert_state(&approved, State::Committed);
+    assert_eq!(rogue.receipt(&approved).await.0["votes"].as_array().unwrap().len(), 1);
+
+    let (envelope, vote) = park().await;
+    assert_denied(&refuse(envelope, vec![signed_by("intern", &vote)]).await.unwrap(), StateChanged);
+
+    let (envelope, vote) = park().await;
+    let refused = refuse(envelope, vec![signed_by("supervisor", &vote)]).await.unwrap();
+    assert_denied(&refused, ApprovalRefused);
+    let (signed, _) = rogue.receipt(&refused).await;
+    assert_eq!(
+        (&signed["votes"][0]["voter"], &signed["votes"][0]["verdict"]),
+        (&json!("supervisor"), &json!("reject"))
+    );
+}
+
+async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: Database) {
+    let rogue = Rogue::start(database, Service::PolicyEvaluator).await;
+    let task = rogue.world.open().await;
+    let outside = json!({"allowed": true, "at": rogue.world.clock.now(), "id": "the-board-agreed"});
+
+    let mut envelope = rogue.receive_refund(&task, "10").await;
+    let summary = rogue.summary(&envelope).await;
+    let provisos = attach(&mut envelope.provisos, &json!({"approvals": [], "outside": outside}));
+    let claim = Decided { action: summary.digest(), cost: summary.cost, provisos };
+    let allowed = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    assert_state(&allowed, State::Committed);
+    assert_eq!(rogue.receipt(&allowed).await.0["policies"], Value::Null);
+
+    let ruling = bytes(json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": outside}));
+    let conclude = async |code| {
+        let sent = v1::Denial { ruling: ruling.clone(), ..denial(code) };
+        rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(sent)).await
+    };
+    assert_refused(conclude(PolicyDenied).await, Code::PermissionDenied, "`policy_denied` is not a reason");
+    assert_eq!(rogue.receipt(&conclude(RuleFailed).await.unwrap()).await.0["policies"], Value::Null);
+}

@@ -1,0 +1,85 @@
+//! A person's refusal, and what it means for later actions with the same identity or on the same object.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+
+use super::spelling::Spelling;
+use super::{Action, Call};
+use crate::limits::{self, defaults};
+use crate::{ActionId, Approval, Approver, Digest, Json, Money, Proof, Role, Tenant, Timestamp};
+
+/// An action that a person refused. The ledger keeps it for good, and it holds only what a signed receipt does.
+///
+/// Of one that was refused under ledger schema 1, only the id is known.
+#[skip_serializing_none]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RefusedAction {
+    pub action: ActionId,
+    pub cost: Option<Money>,
+    pub by: Option<String>,
+    pub at: Option<Timestamp>,
+    pub comment: Option<String>,
+    /// The approval that gave them their say.
+    pub approval: Option<Approval>,
+}
+
+impl RefusedAction {
+    /// The name under which refusals stand among the facts that an approver signs. No reference is written so.
+    pub const FACT: &str = "refused before";
+
+    /// What a refusal is filed under, beside its action's identity. `name` is such as `invoice/INV-7`.
+    pub fn object_subject(tenant: &Tenant, tool: &str, name: &str) -> Digest {
+        let (kind, id) = name.split_once('/').unwrap_or((name, ""));
+        Digest::of("refused-object", [tenant.as_str(), tool, kind, &Spelling::CANONICAL.of_text(id)])
+    }
+}
+
+impl Action {
+    /// What [`Standing::refusals`](super::Standing::refusals) must answer.
+    pub fn refusals_asked(&self, tenant: &Tenant) -> Vec<Digest> {
+        let tool = self.tool.name.as_str();
+        let objects = self.objects.iter().map(|object| RefusedAction::object_subject(tenant, tool, &object.name));
+        self.identity.iter().flat_map(super::Identity::digests).chain(objects).collect()
+    }
+
+    /// Has somebody of each refuser's role approve this action. Their vote signs the refusals, so that no stage can
+    /// keep one from them, and a vote that was given before a refusal does not outlast it.
+    pub fn answer_to(&mut self, refusals: &[RefusedAction], call: &Call<'_>) {
+        if refusals.is_empty() {
+            return;
+        }
+        for refusal in refusals {
+            let approval = refusal.approval.clone().unwrap_or_else(|| first_approval(call));
+            self.approvals.insert(Approval { quorum: 1, ..approval });
+        }
+        let mut lines = Vec::from_iter(refusals.iter().take(limits::REFUSALS_SHOWN).map(ToString::to_string));
+        if refusals.len() > limits::REFUSALS_SHOWN {
+            lines.push(format!("and {} earlier", refusals.len() - limits::REFUSALS_SHOWN));
+        }
+        let lines = Json::Array(lines.into_iter().map(Json::String).collect());
+        self.summary.facts.insert(RefusedAction::FACT.to_owned(), lines);
+    }
+}
+
+fn first_approval(call: &Call<'_>) -> Approval {
+    let first = call.grants.iter().find_map(|(_, grant)| grant.approvals.first());
+    first.map(|tier| tier.approval.clone()).unwrap_or(Approval {
+        by: Approver::Role(Role::approver()),
+        quorum: 1,
+        valid_for: defaults::VOTE_VALID_FOR,
+        proof: Proof::Key,
+    })
+}
+
+impl fmt::Display for RefusedAction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.action)?;
+        self.cost.iter().try_for_each(|cost| write!(f, ", for {cost},"))?;
+        f.write_str(" was refused")?;
+        self.by.iter().try_for_each(|person| write!(f, " by {person}"))?;
+        self.at.iter().try_for_each(|time| write!(f, " at {time}"))?;
+        self.comment.iter().try_for_each(|comment| write!(f, ": {comment}"))
+    }
+}
