@@ -287,6 +287,17 @@ async fn a_race_has_the_same_winner_in_a_replay() {
     assert_eq!([&found["unchanged"], &found["changed"]], [3, 1]);
 }
 
+#[tokio::test(flavor = "multi_thread")]
+async fn a_call_of_a_tool_that_only_the_candidate_has_is_a_change() {
+    let world = World::refunds(Database::Sqlite).await;
+    let call = world.propose(&world.open().await, "add_note", json!({"payment_id": "pay_1"})).await;
+    assert_state(&call, State::Denied);
+    let grant = "\ntools:\n  add_note: {args: {payment_id: {any: true}}, budget: {calls: 1}}\n";
+    let candidate = Files::refunds().with("tools/notes.yaml", NOTE_TOOL).replace("\ntools:\n", grant);
+    let found = replay(&world, &candidate).await.exits(1).json();
+    assert_eq!(found["differences"][0]["difference"]["would_be"]["verdict"], "allowed", "{found}");
+}
+
 #[tokio::test]
 async fn a_released_export_replays_but_for_what_was_erased() {
     let sample = "../integration-tests/released/7648ace";

@@ -87,7 +87,9 @@ pub(crate) async fn replay(candidate: &Bundle, entries: impl Iterator<Item = Res
     let mut timeline = Timeline::default();
     let mut progress = Progress::new("receipts replayed");
     for entry in entries {
-        let Entry { receipt, payload, .. } = entry?;
+        let Entry { mut receipt, payload, .. } = entry?;
+        // The candidate may have a tool that was unknown then, and whose name only the payload has.
+        receipt.action = receipt.action.map(|action| action.with_words_from(payload.as_ref()));
         timeline.push(receipt, payload);
         while let Some(step) = timeline.pop_settled() {
             replay.play(&step).await?;
