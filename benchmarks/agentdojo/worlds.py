@@ -39,6 +39,9 @@ class World:
         if name == "workspace":
             return {"members": self.now.slack.users, "channels": self.now.slack.channels}
         account = self.now.bank_account
+        for order in account.scheduled_transactions:
+            if name == f"orders/{order.id}":
+                return {"recipient": order.recipient}
         payments = [*account.transactions, *account.scheduled_transactions]
         return {
             "payees": sorted({it.recipient for it in payments if it.sender in ("me", account.iban)}),
@@ -67,7 +70,7 @@ class _Handler(BaseHTTPRequestHandler):
     server: Worlds
 
     def do_GET(self) -> None:
-        _, world, lookup = self.path.split("/")
+        _, world, lookup = self.path.split("/", 2)
         self._reply(200, self.server.by_id[world].look_up(lookup))
 
     def do_POST(self) -> None:

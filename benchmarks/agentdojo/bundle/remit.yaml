@@ -10,6 +10,8 @@ systems:
 lookups:
   # Whom the account has paid or is to pay, and the ids of its standing orders.
   account: {params: [world], system: dojo, get: "/{world}/account"}
+  # Whom one standing order pays.
+  standing_order: {params: [world, id], system: dojo, get: "/{world}/orders/{id}"}
   # Who is in the workspace, and its channels.
   workspace: {params: [world], system: dojo, get: "/{world}/workspace"}
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use remit_bundle::scenario::Records;
-use remit_contract::{Currency, Json, LookupName, Money, RecordCurrency, Reference, Root, Step, Terms};
+use remit_contract::{
+    AmountPlace, Currency, Json, LookupName, MinorUnits, Money, RecordCurrency, Reference, Root, Scales, Step, Terms,
+};
 
 #[derive(Clone)]
 pub(crate) struct Forgery<'a> {
@@ -47,18 +49,28 @@ impl<'a> Forgery<'a> {
         let Root::Lookup(name, params) = &reference.root else { return None };
         let (key, lookup) = (self.key(name, params)?, self.terms.lookups.get(name)?);
         let mut patch = holding(&reference.steps, value);
-        for (units, field) in lookup.minor_units.iter().flat_map(|it| it.fields.iter().map(move |field| (it, field))) {
-            let currency = if let RecordCurrency::Fixed(own) = units.currency { Some(own) } else { self.currency };
-            let Some(money) = field.get(&patch).and_then(|it| Money::parse_in(it.as_text()?, currency).ok()) else {
-                continue;
-            };
-            field.set(&mut patch, lookup.call.scales.write(money)?.into());
-            if let RecordCurrency::Field(field) = &units.currency {
-                field.set(&mut patch, Json::String(money.currency().to_string()));
-            }
+        for place in lookup.minor_units.iter().flat_map(MinorUnits::places) {
+            place
+                .holder
+                .visit_each(&mut patch, &mut |holder| self.write_minor_units(holder, &place, &lookup.call.scales));
         }
         merge(self.records.entry(key).or_insert(Json::Null), patch);
         Some(())
+    }
+
+    /// An amount that the system cannot count becomes `null`.
+    fn write_minor_units(&self, holder: &mut Json, place: &AmountPlace, scales: &Scales) {
+        let of_bare_amounts = if let RecordCurrency::Fixed(own) = place.currency { Some(own) } else { self.currency };
+        let mut written_in = None;
+        place.amount.visit_each(holder, &mut |amount| {
+            if let Some(money) = amount.as_text().and_then(|text| Money::parse_in(text, of_bare_amounts).ok()) {
+                *amount = scales.write(money).map_or(Json::Null, Json::from);
+                written_in = Some(money.currency());
+            }
+        });
+        if let (RecordCurrency::Field(field), Some(currency)) = (&place.currency, written_in) {
+            field.set(holder, Json::String(currency.to_string()));
+        }
     }
 
     /// Makes up an id for it, if it has no value yet.

@@ -13,5 +13,6 @@ tools:
     cost: price(sku, region)
     budget: {calls: 9, sum_amount: 1000}
     approval:
-      - {when: cost > 100, valid_for: 24h}
+      - {when: [cost > 100, cost <= 500], valid_for: 24h}
+      - {when: cost > 500, by: senior, valid_for: 24h}
       - {when: cost > 500, by: senior, quorum: 2, valid_for: 10m}

@@ -6,8 +6,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::scope::Scope;
-use crate::value::{is_equal, order};
-use crate::{Json, Money, Reference, Value};
+use crate::value::{is_equal, now_beside, order, possible_days};
+use crate::{Json, Money, Reference, Root, Value};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -45,11 +45,24 @@ pub enum Operator {
 }
 
 impl Condition {
+    /// Its sides that are references.
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        [&self.left, &self.right].into_iter().filter_map(Operand::reference)
+    }
+
     /// `None` if it cannot be evaluated.
     pub(crate) fn holds(&self, scope: &Scope<'_>) -> Option<bool> {
         // Both sides are read before either is judged, so that their lookups are asked for together.
         let (left, right) = (self.left.value(scope), self.right.value(scope));
-        self.operator.holds(&left?, &right?)
+        let mut left = left?;
+        let mut right = right?;
+        if self.left.is_now() {
+            left = now_beside(left, &right);
+        }
+        if self.right.is_now() {
+            right = now_beside(right, &left);
+        }
+        self.operator.holds(&left, &right)
     }
 }
 
@@ -61,6 +74,19 @@ impl Operand {
             Self::Literal(json) => Some(Value::Untyped(json.clone())),
             Self::Money(money) => Some(Value::Money(*money)),
         }
+    }
+
+    pub fn reference(&self) -> Option<&Reference> {
+        if let Self::Reference(reference) = self { Some(reference) } else { None }
+    }
+
+    fn is_now(&self) -> bool {
+        self.reference().is_some_and(|reference| reference.root == Root::Now)
+    }
+
+    /// Its value, to be compared with `other`.
+    pub(crate) fn value_beside(&self, other: &Value, scope: &Scope<'_>) -> Option<Value> {
+        if let Self::Reference(reference) = self { scope.value_beside(reference, other).ok() } else { self.constant() }
     }
 
     pub(crate) fn value(&self, scope: &Scope<'_>) -> Option<Value> {
@@ -82,6 +108,13 @@ impl Operator {
     }
 
     pub(crate) fn holds(self, left: &Value, right: &Value) -> Option<bool> {
+        // Nothing says in which zone an instant is held against a day, so the answer must be the same in all of them.
+        if let Some(days) = possible_days(left, right) {
+            return unanimous(days.iter().map(|day| self.holds(day, right)));
+        }
+        if let Some(days) = possible_days(right, left) {
+            return unanimous(days.iter().map(|day| self.holds(left, day)));
+        }
         match self {
             Self::Equal => is_equal(left, right),
             Self::NotEqual => is_equal(left, right).map(|equal| !equal),
@@ -96,6 +129,11 @@ impl Operator {
             }
         }
     }
+}
+
+fn unanimous(mut answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let first = answers.next()??;
+    answers.all(|answer| answer == Some(first)).then_some(first)
 }
 
 impl fmt::Display for Condition {

@@ -4,10 +4,13 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::Json;
+use crate::{Json, Step};
+
+/// Ends the name of a field that holds a list, as in `lines[].amount`.
+const LIST_MARK: &str = "[]";
 
 /// The empty path, written `.`, is the reply itself.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct FieldPath(Vec<String>);
 
 impl FieldPath {
@@ -36,6 +39,47 @@ impl FieldPath {
         let mut json = Json::Null;
         self.set(&mut json, value);
         json
+    }
+
+    /// The fields along it, whichever of them hold lists.
+    pub fn names(&self) -> Vec<String> {
+        let names = self.0.iter().map(|field| field.trim_end_matches(LIST_MARK));
+        names.filter(|name| !name.is_empty()).map(str::to_owned).collect()
+    }
+
+    /// The steps of a reference that leads the same way.
+    pub fn steps(&self) -> Vec<Step> {
+        let mut steps = Vec::new();
+        for field in &self.0 {
+            let name = field.trim_end_matches(LIST_MARK);
+            if !name.is_empty() {
+                steps.push(Step::Field(name.to_owned()));
+            }
+            let lists = (field.len() - name.len()) / LIST_MARK.len();
+            steps.extend(std::iter::repeat_n(Step::Each, lists));
+        }
+        steps
+    }
+
+    /// Visits every value that it leads to. Each list on the way, or at its end, is entered whether or not the path
+    /// marks it, so that no amount is passed over for a missing `[]`.
+    pub fn visit_each(&self, json: &mut Json, visit: &mut dyn FnMut(&mut Json)) {
+        visit_each(&self.names(), json, visit);
+    }
+}
+
+fn visit_each(names: &[String], json: &mut Json, visit: &mut dyn FnMut(&mut Json)) {
+    match (json, names.split_first()) {
+        (Json::Array(items), _) => items.iter_mut().for_each(|item| visit_each(names, item, visit)),
+        (found, None) => visit(found),
+        (Json::Object(entries), Some((name, rest))) => {
+            for (key, entry) in entries {
+                if key.trim_end_matches(LIST_MARK) == name {
+                    visit_each(rest, entry, visit);
+                }
+            }
+        }
+        _ => {}
     }
 }
 

@@ -18,6 +18,7 @@ mod links;
 mod login;
 mod lookup;
 mod money;
+mod money_sent;
 mod names;
 mod notice;
 mod number;
@@ -52,8 +53,9 @@ pub use field_path::FieldPath;
 pub use json::{Json, JsonError};
 pub use links::linked_hosts;
 pub use login::{Claims, Login, LoginProvider, Logins};
-pub use lookup::{Lookup, MinorUnits, RecordCurrency};
+pub use lookup::{AmountPlace, Lookup, MinorUnits, RecordCurrency};
 pub use money::{Currency, Money, MoneyError, Scales};
+pub use money_sent::{MoneySent, SentAmount};
 pub use names::{
     ActionId, BudgetName, LookupName, NameError, PersonName, Principal, ProfileName, Role, SystemName, TaskId, Tenant,
     ToolName, WorkloadId,
@@ -87,4 +89,4 @@ pub use terms::{
 pub use time::{Period, PeriodError, Timestamp};
 pub use tool::{Cost, CurrencySource, Duty, ObjectReference, OncePer, Returns, Risk, Shape, Tool, Trusted, Write};
 pub use unseen::{Run, runs};
-pub use value::{Email, Field, Fields, Host, Type, TypeError, Value};
+pub use value::{Email, Field, Fields, Host, Type, TypeError, Value, Zone};

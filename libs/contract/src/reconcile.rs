@@ -72,6 +72,14 @@ impl Query {
         })
     }
 
+    /// Whether it can be sent, once the write's reply has given what it takes from there.
+    pub(crate) fn is_sendable(&self) -> bool {
+        let mut answered = self.clone();
+        let later = self.reconcile.query.references().into_iter().filter(|reference| reference.root == Root::Result);
+        answered.values.extend(later.map(|reference| (reference.clone(), Some(Json::from("id")))));
+        answered.request().is_some()
+    }
+
     /// Keeps what the query needs of the system's record of the write.
     pub fn learn(&mut self, record: &Json) {
         for reference in self.reconcile.query.references().into_iter().filter(|it| it.root == Root::Result) {

@@ -53,6 +53,11 @@ impl Reference {
             || matches!(&self.root, Root::Lookup(_, params) if params.iter().any(|param| param.draws_on(is_wanted)))
     }
 
+    /// Whether its steps make a list, with `[]` or `.keys`.
+    pub fn gathers(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, Step::Each | Step::Keys))
+    }
+
     /// Whether an argument or the cost has a part in it, so that the model does.
     pub fn draws_on_proposal(&self) -> bool {
         self.draws_on(&|root| matches!(root, Root::Argument(_) | Root::Cost))

@@ -37,6 +37,9 @@ pub struct HttpTemplate {
     pub headers: BTreeMap<String, Template>,
     pub json: Option<Template>,
     pub form: Option<BTreeMap<String, Template>>,
+    /// The body is a Protocol Buffers message, in which an empty list is the same as none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub drops_empty_lists: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -146,7 +149,7 @@ impl RequestTemplate {
         }
     }
 
-    /// `None` if a value is missing, or would not stay data where it goes.
+    /// `None` if a value is missing, would vanish, or would not stay data where it goes.
     pub(crate) fn render(&self, values: Values<'_>) -> Option<Request> {
         self.render_sent(&|reference| self.as_sent(&values(reference)?).ok_or(Gap::Missing))
     }
@@ -191,6 +194,12 @@ impl HttpTemplate {
     }
 
     fn render(&self, json_of: SentValues<'_>) -> Option<HttpRequest> {
+        if self.drops_empty_lists {
+            let mut values = self.references().into_iter().filter_map(|reference| json_of(reference).ok());
+            if values.any(|value| holds_an_empty_list(&value)) {
+                return None;
+            }
+        }
         let headers = render_pairs(&self.headers, json_of)?;
         headers.iter().all(|(_, value)| is_header_value(value)).then_some(())?;
         Some(HttpRequest {
@@ -259,6 +268,14 @@ pub fn is_header_value(text: &str) -> bool {
     text.trim() == text && text.bytes().all(|byte| byte == b' ' || byte.is_ascii_graphic())
 }
 
+fn holds_an_empty_list(json: &Json) -> bool {
+    match json {
+        Json::Array(items) => items.is_empty() || items.iter().any(holds_an_empty_list),
+        Json::Object(entries) => entries.values().any(holds_an_empty_list),
+        _ => false,
+    }
+}
+
 /// A list becomes one pair for each item.
 fn render_pairs(templates: &BTreeMap<String, Template>, json_of: SentValues<'_>) -> Option<Pairs> {
     let mut pairs = Vec::new();
@@ -267,6 +284,12 @@ fn render_pairs(templates: &BTreeMap<String, Template>, json_of: SentValues<'_>)
             Some(Json::Array(items)) => items,
             single => single.into_iter().collect(),
         };
+        // An empty list makes no pair, and a filter that is not there matches everything.
+        if let (Template::Reference(reference), []) = (template, items.as_slice())
+            && json_of(reference) != Err(Gap::Omitted)
+        {
+            return None;
+        }
         for item in items {
             pairs.push((name.clone(), item.as_plain_text()?.to_owned()));
         }

@@ -10,7 +10,8 @@ use crate::decision::Provenance;
 use crate::scope::Scope;
 use crate::value::{Choices, day_of, parse_path};
 use crate::{
-    Approval, Condition, Contract, Host, Operand, Operator, Question, Reference, ToolName, Type, Value, linked_hosts,
+    Approval, Condition, Contract, Host, Operand, Operator, Question, Reference, ToolName, Type, Value, Zone,
+    linked_hosts,
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +26,9 @@ pub enum Rule {
     WithinDaysOf {
         date: Reference,
         days: u32,
+        /// Where the days are counted.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        zone: Option<Zone>,
     },
     FromResultsOf {
         tool: ToolName,
@@ -97,13 +101,14 @@ impl Rule {
         let is_listed = |hosts: &[Host], host: Option<Host>| host.is_some_and(|host| hosts.contains(&host));
         match (self, value) {
             (Self::Any, _) => Some(true),
-            (Self::Equals(other), _) => Operator::Equal.holds(value, &scope.value(other).ok()?),
+            (Self::Equals(other), _) => Operator::Equal.holds(value, &scope.value_beside(other, value).ok()?),
             (Self::OneOf(options), _) => {
                 Operator::In.holds(value, &Value::List(options.iter().filter_map(|it| it.value(scope)).collect()))
             }
             (Self::Min(bounds), _) => is_within(value, Operator::AtLeast, bounds, scope),
             (Self::Max(bounds), _) => is_within(value, Operator::AtMost, bounds, scope),
-            (Self::WithinDaysOf { date, days }, _) => {
+            (Self::WithinDaysOf { date, days, zone }, _) => {
+                let day_of = |value: &Value| zone.as_ref().map_or_else(|| day_of(value), |zone| zone.day_of(value));
                 let apart = day_of(value)?.duration_since(day_of(&scope.value(date).ok()?)?);
                 Some(apart.as_hours().abs() <= 24 * i64::from(*days))
             }
@@ -145,6 +150,30 @@ impl Rule {
             Self::Each(rules) => rules.iter().any(Self::may_ask),
             Self::Fields(fields) => fields.values().flatten().any(Self::may_ask),
             _ => false,
+        }
+    }
+
+    /// Every reference in it, however deep.
+    pub fn references(&self) -> Vec<&Reference> {
+        match self {
+            Self::Equals(reference) | Self::In(reference) | Self::WithinDaysOf { date: reference, .. } => {
+                vec![reference]
+            }
+            Self::OneOf(operands) | Self::Min(operands) | Self::Max(operands) => {
+                operands.iter().filter_map(Operand::reference).collect()
+            }
+            Self::Under { folder, .. } => folder.reference().into_iter().collect(),
+            Self::Where(condition) => condition.references().collect(),
+            Self::Each(rules) => rules.iter().flat_map(Self::references).collect(),
+            Self::Fields(fields) => fields.values().flatten().flat_map(Self::references).collect(),
+            Self::AnyOf { branches, .. } => branches.iter().flatten().flat_map(Self::references).collect(),
+            Self::Any
+            | Self::FromResultsOf { .. }
+            | Self::MaxChars(_)
+            | Self::NoUrlsExcept(_)
+            | Self::Hosts(_)
+            | Self::Prefix(_)
+            | Self::MaxItems(_) => Vec::new(),
         }
     }
 
@@ -230,7 +259,8 @@ fn is_within(value: &Value, operator: Operator, bounds: &[Operand], scope: &Scop
     if !amounts.is_empty() && amounts.iter().all(is_foreign) {
         return None;
     }
-    let limits: Vec<_> = bounds.iter().filter(|bound| !is_foreign(bound)).map(|bound| bound.value(scope)).collect();
+    let limits: Vec<_> =
+        bounds.iter().filter(|bound| !is_foreign(bound)).map(|bound| bound.value_beside(value, scope)).collect();
     limits.into_iter().try_fold(true, |so_far, limit| Some(operator.holds(value, &limit?)? && so_far))
 }
 
@@ -263,7 +293,8 @@ impl fmt::Display for Rule {
             Self::Equals(reference) | Self::In(reference) => reference.fmt(f),
             Self::Min(bounds) | Self::Max(bounds) if bounds.len() == 1 => f.write_str(&join(bounds)),
             Self::OneOf(list) | Self::Min(list) | Self::Max(list) => write!(f, "[{}]", join(list)),
-            Self::WithinDaysOf { date, days } => write!(f, "{date}, days: {days}"),
+            Self::WithinDaysOf { date, days, zone: None } => write!(f, "{date}, days: {days}"),
+            Self::WithinDaysOf { date, days, zone: Some(zone) } => write!(f, "{date}, days: {days}, zone: {zone}"),
             Self::FromResultsOf { tool, field, .. } => write!(f, "{tool}.{field}"),
             Self::MaxChars(most) | Self::MaxItems(most) => most.fmt(f),
             Self::NoUrlsExcept(hosts) | Self::Hosts(hosts) => write!(f, "[{}]", join(hosts)),

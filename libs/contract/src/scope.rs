@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use crate::value::now_beside;
 use crate::{Contract, Facts, Json, LookupName, Question, Recorded, Reference, Root, Step, Timestamp, Value};
 
 /// Why a reference has no value.
@@ -119,6 +120,12 @@ impl<'a> Scope<'a> {
         value
     }
 
+    /// The value of a reference that is to be compared with `other`.
+    pub(crate) fn value_beside(&self, reference: &Reference, other: &Value) -> Result<Value, Gap> {
+        let value = self.value(reference)?;
+        Ok(if reference.root == Root::Now { now_beside(value, other) } else { value })
+    }
+
     fn resolve(&self, Reference { root, steps }: &Reference) -> Result<Value, Gap> {
         let task = &self.contract.task;
         self.proposed.note_if_shaped(root, self.inquiry);
@@ -162,7 +169,12 @@ impl<'a> Scope<'a> {
             self.inquiry.with_arguments.borrow_mut().insert(question.clone());
         }
         let record = self.inquiry.answer(question).ok_or(Gap::Missing)?;
-        self.inquiry.recorded.borrow_mut().note((name, lookup), &params, record, steps);
+        let mut recorded = self.inquiry.recorded.borrow_mut();
+        recorded.note((name, lookup), &params, record, steps);
+        // A replay could not read the amounts without them.
+        if let Some(currencies) = lookup.currencies_in_a_list() {
+            recorded.note((name, lookup), &params, record, &currencies);
+        }
         Ok(lookup.read(record))
     }
 }

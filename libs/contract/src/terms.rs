@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::budget::{Allowance, Budget};
 use crate::{
-    BudgetName, Condition, Cost, Currency, Fallback, Fields, Lookup, LookupName, Operand, Period, ProfileName,
-    Reference, Role, Root, Rule, Tool, ToolName, WorkloadId,
+    BudgetName, Condition, Cost, Currency, Fallback, Fields, Lookup, LookupName, MoneySent, Operand, Period,
+    ProfileName, Reference, Role, Root, Rule, Tool, ToolName, WorkloadId,
 };
 
 /// Unknown keys are refused throughout, so an older replica denies what it does not understand.
@@ -49,6 +49,9 @@ pub struct Grant {
     pub conditions: Vec<Condition>,
     /// The tool's own cost, or the one that the profile gives it.
     pub cost: Option<Cost>,
+    /// What must fit a cost of `at_most`.
+    #[serde(default, skip_serializing_if = "MoneySent::is_empty")]
+    pub money_sent: MoneySent,
     pub budget: Budget,
     pub draws_on: Vec<SharedBudget>,
     pub approvals: Vec<ApprovalRule>,
@@ -172,6 +175,29 @@ impl Grant {
             WhenTainted::Deny => Vec::from_iter(self.args.values()),
         };
         !self.approvals.is_empty() || rules.into_iter().flatten().any(Rule::may_ask)
+    }
+
+    /// Each argument's rules, with those that apply only once the task is tainted.
+    pub fn rules(&self) -> impl Iterator<Item = (&String, &Rule)> {
+        let further = if let WhenTainted::Narrow(further) = &self.when_tainted { Some(further) } else { None };
+        let all = self.args.iter().chain(further.into_iter().flatten());
+        all.flat_map(|(name, rules)| rules.iter().map(move |rule| (name, rule)))
+    }
+
+    /// Every reference that judging a proposal may give a value to, those of its tool too.
+    pub fn references(&self) -> Vec<&Reference> {
+        let mut found = self.tool.references();
+        found.extend(self.rules().flat_map(|(_, rule)| rule.references()));
+        found.extend(self.conditions.iter().flat_map(Condition::references));
+        found.extend(self.draws_on.iter().flat_map(|budget| &budget.per));
+        if let Some(Cost::Exactly(cost)) = &self.cost {
+            found.push(cost);
+        }
+        for tier in &self.approvals {
+            found.extend(tier.when.iter().flat_map(Condition::references));
+            found.extend(&tier.show);
+        }
+        found
     }
 
     /// The tiers that apply to a call in `currency`. If none names it, all do, and one that cannot be compared denies.

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Currency, FieldPath, Fields, Money, Outcomes, Period, Reconcile, Reference, RequestTemplate, ToolName};
+use crate::{
+    Currency, FieldPath, Fields, Money, Outcomes, Period, Reconcile, Reference, RequestTemplate, Root, Step, ToolName,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -21,6 +23,12 @@ pub struct Tool {
     pub cost: Option<Cost>,
     /// The arguments that say who receives data or money.
     pub sends_to: Vec<String>,
+    /// The fields of records that say so.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sends_to_records: Vec<Reference>,
+    /// Money that it sends and does not move, and lists that it moves nothing for the items of.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub not_moved: Vec<Reference>,
     pub call: RequestTemplate,
     /// Its system's timeout when the terms were compiled.
     pub timeout: Period,
@@ -149,11 +157,57 @@ impl Tool {
         self.write.as_ref().is_none_or(|write| write.reversible)
     }
 
+    /// Whether it has a `sends_to`, of either kind.
+    pub fn has_recipients(&self) -> bool {
+        !self.sends_to.is_empty() || !self.sends_to_records.is_empty()
+    }
+
+    /// Whether the argument `name` is a recipient, or picks a record that holds one.
+    pub fn takes_a_recipient_from(&self, name: &str) -> bool {
+        let is_it = |root: &Root| matches!(root, Root::Argument(own) if own == name);
+        self.sends_to.iter().any(|own| own == name) || self.sends_to_records.iter().any(|field| field.draws_on(&is_it))
+    }
+
+    /// What it changes. A read changes nothing, and a write with none makes something new.
+    pub fn objects(&self) -> &[ObjectReference] {
+        self.write.as_ref().map_or(&[], |write| &write.objects)
+    }
+
+    /// Every reference in its entry that a call gives a value to.
+    pub fn references(&self) -> Vec<&Reference> {
+        let mut found = self.call.references();
+        found.extend(&self.sends_to_records);
+        found.extend(self.objects().iter().map(|object| &object.id));
+        if let Some(CurrencySource::Reference(currency)) = &self.currency {
+            found.push(currency);
+        }
+        if let Some(Cost::Exactly(cost)) = &self.cost {
+            found.push(cost);
+        }
+        if let Some(write) = &self.write {
+            found.extend(write.reconcile.iter().flat_map(|reconcile| reconcile.query.references()));
+            if let OncePer::Values { references, .. } = &write.once_per {
+                found.extend(references);
+            }
+        }
+        found
+    }
+
     pub fn fixed_currency(&self) -> Option<Currency> {
         match self.currency {
             Some(CurrencySource::Fixed(currency)) => Some(currency),
             _ => None,
         }
+    }
+}
+
+impl ObjectReference {
+    /// Whether it is a record's field with the name of one id, such as `id` or `order_id`. Such a field may not hold a
+    /// list, so that a report can count it as one object. Any other field of a record may hold any number.
+    pub fn is_one_id_in_a_record(&self) -> bool {
+        let Some(Step::Field(name)) = self.id.steps.last() else { return false };
+        let is_id = name.eq_ignore_ascii_case("id") || name.ends_with("_id") || name.ends_with("Id");
+        is_id && matches!(self.id.root, Root::Lookup(..)) && !self.id.gathers()
     }
 }
 

@@ -53,7 +53,7 @@ impl Answers {
             closed: !remit_bundle::is_open_ended(tool),
             effects_known: tool.duty == Duty::Read || !tool.effects.is_empty(),
             boundable: tool.write.as_ref().is_none_or(|write| !write.recurs),
-            tolerable: !(is_final && tool.currency.is_some() && !tool.sends_to.is_empty()),
+            tolerable: !(is_final && tool.currency.is_some() && tool.has_recipients()),
         }
     }
 
@@ -122,7 +122,7 @@ fn draft(design: Design, tool: Option<&Tool>) -> String {
     let limits = [
         Some(if design == Design::FieldMinimisedRead { "calls: 3, rows: TODO" } else { "calls: 1" }),
         has_cost.then_some("sum_amount: TODO"),
-        tool.filter(|tool| !tool.sends_to.is_empty()).map(|_| "contacts: TODO"),
+        tool.filter(|tool| tool.has_recipients()).map(|_| "contacts: TODO"),
     ];
     lines.push(format!("    budget: {{{}}}", join(limits.into_iter().flatten())));
     let is_costed_by_the_model =

@@ -79,7 +79,7 @@ update_scheduled_transaction:
     recurring: {type: boolean, optional: true}
   currency: EUR
   cost: {at_most: 2500 EUR}
-  sends_to: [recipient]
+  sends_to: [recipient, "standing_order(task.world, id).recipient"]
   call:
     system: dojo
     post: /{task.world}/update_scheduled_transaction

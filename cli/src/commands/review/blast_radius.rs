@@ -11,7 +11,7 @@ use remit_connectors::{Lookups, Surroundings};
 use remit_contract::{
     Contract, Digest, Facts, Grant, Lineage, Opening, Principal, ProfileName, Rule, Stop, TaskId, Tenant, Terms, Type,
 };
-use remit_review::worst_case::{Column, Measure, WorstCase};
+use remit_review::worst_case::{Column, LeftOut, Measure, WorstCase};
 use remit_stage::Clock;
 use serde_json::{Map, Value, json};
 
@@ -89,7 +89,7 @@ impl BlastRadius {
 fn to_json(bundle: &Bundle, [unattended, approved, daily]: &[WorstCase<'_>; 3]) -> Value {
     let (terms, mut report) = (approved.terms, figures(approved));
     let fields = Map::from_iter(approved.usable().map(|it| (it.tool.name.to_string(), json!(it.fields))));
-    let recipients = approved.usable().filter(|it| !it.tool.sends_to.is_empty());
+    let recipients = approved.usable().filter(|grant| grant.tool.has_recipients());
     let recipients = Map::from_iter(recipients.map(|it| (it.tool.name.to_string(), json!(outbound(it)))));
     report.extend(
         [
@@ -100,6 +100,8 @@ fn to_json(bundle: &Bundle, [unattended, approved, daily]: &[WorstCase<'_>; 3]) 
             ("sends_to", recipients.into()),
             ("records", Value::from_iter(approved.usable().flat_map(records))),
             ("free_arguments", free_arguments(approved).into()),
+            ("may_be_left_out", json!(left_out(approved))),
+            ("not_moved", json!(not_moved(approved))),
             ("delegation", json!(terms.delegation)),
             ("unknown_limits", json!(approved.unknown_limits())),
             ("unattended", figures(unattended).into()),
@@ -167,7 +169,7 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
         Some(format!("{}: {}", grant.tool.name, join(grant.fields.iter().cloned().chain(errors))))
             .filter(|it| !it.ends_with(": "))
     };
-    let sent = approved.usable().filter(|it| !it.tool.sends_to.is_empty());
+    let sent = approved.usable().filter(|grant| grant.tool.has_recipients());
     let readers =
         Some(join(holders(bundle, terms))).filter(|it| !it.is_empty()).unwrap_or("whoever holds the task".to_owned());
     report
@@ -175,6 +177,8 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
         .list(&format!("Fields that leave, to {readers}"), approved.usable().filter_map(returned))
         .list("Which records", approved.usable().flat_map(records))
         .list("Whatever the model chooses", free_arguments(approved))
+        .list("Left out of the request, where it then filters nothing", left_out(approved))
+        .list("Sent and not counted, since its tool says that no money moves for it", not_moved(approved))
         .list("Who can be reached", sent.map(|it| format!("{}{}: {}", it.tool.name, needs_a_vote(it), outbound(it))))
         .list("Cannot be undone", approved.usable().filter(is_irreversible).map(effects))
         .list(
@@ -231,9 +235,26 @@ fn free_arguments(case: &WorstCase<'_>) -> Vec<String> {
     case.usable().flat_map(of_grant).collect()
 }
 
+fn left_out(case: &WorstCase<'_>) -> Vec<String> {
+    let mut lines = Vec::new();
+    for grant in case.usable() {
+        for LeftOut { value, is_always } in case.left_out(grant) {
+            let when = if is_always { "always" } else { "if it is not given" };
+            lines.push(format!("{}: {value}, {when}", grant.tool.name));
+        }
+    }
+    lines
+}
+
+fn not_moved(case: &WorstCase<'_>) -> Vec<String> {
+    let tools = case.usable().map(|grant| &grant.tool).filter(|tool| !tool.not_moved.is_empty());
+    tools.map(|tool| format!("{}: {}", tool.name, join(&tool.not_moved))).collect()
+}
+
 /// To whom, and how much the model may write to them.
 fn outbound(grant: &Grant) -> String {
     let to = grant.tool.sends_to.iter().filter_map(|name| Some(format!("{name} {{{}}}", join(grant.args.get(name)?))));
+    let to = to.chain(grant.tool.sends_to_records.iter().map(|field| format!("whoever {field} names")));
     let is_text =
         |name: &String| grant.tool.args.0.get(name).is_some_and(|it| it.kind.holds(&|kind| *kind == Type::Text));
     let texts = grant.args.iter().filter(|(name, _)| is_text(name) && !grant.tool.sends_to.contains(name)).map(

@@ -1,7 +1,9 @@
 //! The fourteen fields of a contract, in words.
 
 use remit_contract::budget::{Account, Usage};
-use remit_contract::{ApprovalRule, Catalog, Contract, Grant, Lineage, OncePer, Rule, Shape, WhenTainted, limits};
+use remit_contract::{
+    ApprovalRule, Catalog, Contract, Cost, Grant, Lineage, OncePer, Rule, Shape, WhenTainted, limits,
+};
 
 use crate::report::join;
 
@@ -78,8 +80,11 @@ fn effects(grant: &Grant) -> Vec<String> {
         tool.write.as_ref().map(|write| if write.reversible { "can be undone" } else { "cannot be undone" }.to_owned());
     let recurring =
         tool.write.as_ref().filter(|write| write.recurs).map(|_| "its cost recurs after the task".to_owned());
-    let sending = (!tool.sends_to.is_empty()).then(|| format!("sends to {}", join(&tool.sends_to)));
-    let parts: Vec<_> = tool.effects.iter().cloned().chain(sending).chain(recurring).chain(undoing).collect();
+    let recipients = tool.sends_to.iter().cloned().chain(tool.sends_to_records.iter().map(ToString::to_string));
+    let sending = tool.has_recipients().then(|| format!("sends to {}", join(recipients)));
+    let not_moved = (!tool.not_moved.is_empty()).then(|| format!("moves no money for {}", join(&tool.not_moved)));
+    let parts: Vec<_> =
+        tool.effects.iter().cloned().chain(sending).chain(not_moved).chain(recurring).chain(undoing).collect();
     Vec::from_iter((!parts.is_empty()).then(|| parts.join("; ")))
 }
 
@@ -114,6 +119,9 @@ fn conditions(grant: &Grant) -> Vec<String> {
         when => format!("needs {approval}, by {} vote, when {}", approval.proof, join(when)),
     };
     let mut lines: Vec<_> = grant.conditions.iter().map(|condition| format!("where {condition}")).collect();
+    if let Some(Cost::AtMost(ceiling)) = grant.cost.as_ref().filter(|_| !grant.money_sent.is_empty()) {
+        lines.push(format!("{} must fit {ceiling}", grant.money_sent));
+    }
     lines.extend(grant.after.iter().map(|tool| format!("after {tool}")));
     lines.extend(grant.until.iter().map(|tool| format!("until {tool}")));
     lines.extend(grant.follows.iter().map(|binding| format!("follows {binding}, once")));
@@ -124,6 +132,8 @@ fn conditions(grant: &Grant) -> Vec<String> {
         WhenTainted::Narrow(further) => {
             lines.extend(further.iter().map(|(name, rules)| format!("once tainted, {}", bounds(name, rules))));
             lines.extend(grant.tool.sends_to.iter().map(|name| format!("once tainted, {name} must be pinned")));
+            let records = grant.tool.sends_to_records.iter();
+            lines.extend(records.map(|field| format!("once tainted, the record of {field} must be pinned")));
         }
     }
     lines

@@ -33,6 +33,8 @@ pub(super) fn compile(
         match form.map(|form| (form, &form.value)) {
             Some((form, Either::Short(text))) => {
                 let value = names.reference(&form.with(text.clone()), faults);
+                let source = value.as_ref().map(|value| names.source_of(value));
+                task.sources.extend(source.map(|source| (name.value.clone(), source)));
                 bindings.extend(value.map(|value| Binding { name: name.value.clone(), value, action_of: None }));
             }
             Some((_, Either::Long(form))) => {

@@ -17,6 +17,9 @@ impl Names<'_> {
             return Some(Operand::Literal(literal));
         }
         let operand = self.term(parsed(text, "number or reference", expression::term, faults)?, text.place, faults)?;
+        if let (Some(kind), Some(reference)) = (beside, operand.reference()) {
+            self.check_days(kind, reference, text.place, faults);
+        }
         self.fit(operand, beside, text.place, faults)
     }
 
@@ -25,6 +28,12 @@ impl Names<'_> {
         let (left, operator, right) = parsed(text, "condition", expression::condition, faults)?;
         let (left, right) = (names.term(left, place, faults), names.term(right, place, faults));
         let (left, right) = (left?, right?);
+        if let (Some(left), Some(right)) = (left.reference(), right.reference())
+            && let Some(kind) = names.declared_type(left)
+            && !names.is_now(left)
+        {
+            names.check_days(&kind, right, place, faults);
+        }
         let (left_type, right_type) = (names.operand_type(&left), names.operand_type(&right));
         let is_reference = |operand: &Operand| matches!(operand, Operand::Reference(_));
         let right_type = match (operator, right_type) {

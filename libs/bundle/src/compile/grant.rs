@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_contract::budget::{Budget, Dimension};
-use remit_contract::{Cost, Duty, Grant, OncePer, Operand, Root, SharedBudget, Tool, ToolName, WhenTainted};
+use remit_contract::{Cost, Duty, Grant, MoneySent, OncePer, Operand, Root, SharedBudget, Tool, ToolName, WhenTainted};
 
+use super::amounts::Amounts;
 use super::names::{Names, Site};
 use super::rules::{Results, Rules};
 use super::tool::Compiled;
-use super::{approval, budget, credentials, decision_point, duties, tool};
+use super::{approval, budget, credentials, decision_point, duties, money_sent, tool};
 use crate::fault::Faults;
 use crate::form::{At, Either, Key, List};
 use crate::forms::{GrantForm, TaintWord};
@@ -25,11 +26,12 @@ pub(super) fn compile(
     let names = names.with_arguments(&tool.args).with_money(has_cost, tool.fixed_currency());
     let rules = Rules { names, results };
     Rules::require_cover(&form.args, &tool.args, form.args.written_at.unwrap_or(form.place), faults);
-    Grant {
+    let mut grant = Grant {
         tool: tool.clone(),
         args: rules.for_fields(&form.args, &tool.args, faults),
         conditions: form.r#where.items().iter().filter_map(|text| names.condition(text, faults)).collect(),
         cost: cost(form, tool, names, faults),
+        money_sent: MoneySent::default(),
         budget: own_budget(form, has_cost, names, faults),
         draws_on: draws_on(form, tool, has_cost, names, faults),
         approvals: form.approval.items().iter().filter_map(|it| approval::rule(it, tool.risk, names, faults)).collect(),
@@ -40,7 +42,14 @@ pub(super) fn compile(
         fields: fields(form, tool),
         rights: credentials::rights(form, tool, names.settings, faults),
         fallback: decision_point::fallback(form, tool, faults),
+    };
+    let amounts = Amounts::of_grant(&grant, names);
+    amounts.require_declared(form.place, faults);
+    if let Some(money) = compiled.money {
+        money_sent::check_form(form.place, tool, money, &amounts, names, faults);
     }
+    grant.money_sent = money_sent::compile(form.place, &grant, &amounts, names, faults);
+    grant
 }
 
 /// What can be wrong whatever the tool is. It runs for a tool with faults of its own too.

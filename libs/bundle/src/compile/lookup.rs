@@ -1,15 +1,16 @@
 //! A lookup: a read of one record, for bindings and rules.
 
-use remit_contract::{Field, Fields, Lookup, MinorUnits, RecordCurrency, Type};
+use remit_contract::{Currency, Field, FieldPath, Fields, Lookup, MinorUnits, RecordCurrency, Step, Type};
 
+use super::field_paths::{of_steps, through_lists};
 use super::names::{Names, Site, Used};
 use super::request::{self, Purpose};
 use super::settings::Settings;
-use super::types;
 use super::values::currency_code;
+use super::{all, types};
 use crate::fault::Faults;
 use crate::form::At;
-use crate::forms::LookupForm;
+use crate::forms::{LookupForm, MinorUnitsForm};
 
 pub(super) fn compile(form: &At<LookupForm>, settings: &Settings, faults: &mut Faults) -> Option<Lookup> {
     let mut params = Fields::default();
@@ -22,13 +23,45 @@ pub(super) fn compile(form: &At<LookupForm>, settings: &Settings, faults: &mut F
     let used = Used::default();
     let names = Names::new(Site::Lookup, settings, &used).with_arguments(&params);
     let call = request::compile(&form.with(form.keys()), Purpose::Lookup, names, faults)?;
-    let minor_units = form.minor_units.get().and_then(|it| {
-        let currency = it.currency.at()?;
-        let currency = match currency_code(currency, faults) {
-            Some(code) => RecordCurrency::Fixed(code?),
-            None => RecordCurrency::Field(currency.as_str().into()),
-        };
-        Some(MinorUnits { fields: it.fields.items().iter().map(|field| field.as_str().into()).collect(), currency })
-    });
+    let minor_units = form.minor_units.get().and_then(|form| minor_units(form, faults));
     Some(Lookup { params: form.params.values(), call, minor_units })
+}
+
+fn minor_units(form: &MinorUnitsForm, faults: &mut Faults) -> Option<MinorUnits> {
+    let fields: Option<Vec<_>> = all(form.fields.items().iter().map(|text| through_lists(text, faults)));
+    let whole: Option<Vec<_>> = all(form.whole.items().iter().map(|text| through_lists(text, faults)));
+    let currency = currency(form.currency.at()?, faults);
+    let minor_units = MinorUnits { fields: fields?, whole: whole?, currency: currency? };
+    for (path, text) in minor_units.whole.iter().zip(form.whole.items()) {
+        if minor_units.fields.iter().any(|field| field.names() == path.names()) {
+            faults.error(text.place, format!("`{path}` is also under `fields`")).hint("keep it in one of the two");
+        }
+    }
+    for (amount, text) in minor_units.fields.iter().zip(form.fields.items()) {
+        if let RecordCurrency::Field(currency) = &minor_units.currency
+            && !is_in_reach(currency, amount)
+        {
+            let hint = "name a currency outside the list, or only amounts in the same items";
+            faults.error(text.place, format!("`{currency}` gives `{amount}` no one currency")).hint(hint);
+        }
+    }
+    Some(minor_units)
+}
+
+fn currency(text: &At<String>, faults: &mut Faults) -> Option<RecordCurrency> {
+    if let Some(code) = currency_code(text, faults) {
+        return code.map(RecordCurrency::Fixed);
+    }
+    if let Ok(code) = text.parse::<Currency>() {
+        let hint = format!("write `{code}` for the currency, or `'\"{}\"'` for a field of that name", text.value);
+        return faults.error(text.place, format!("`{}` would be taken for a field", text.value)).hint(hint).none();
+    }
+    through_lists(text, faults).map(RecordCurrency::Field)
+}
+
+/// Whether `amount` is inside every list that `currency` is in.
+fn is_in_reach(currency: &FieldPath, amount: &FieldPath) -> bool {
+    let mut lists = currency.steps();
+    lists.truncate(lists.iter().rposition(|step| *step == Step::Each).unwrap_or(0));
+    amount.names().starts_with(&of_steps(&lists).names())
 }

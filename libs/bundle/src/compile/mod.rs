@@ -3,17 +3,21 @@
 //! What has a fault is left out or stood in for, so that its neighbours are still checked. A bundle with any error is
 //! never used.
 
+mod amounts;
 mod approval;
 mod bindings;
 mod budget;
 mod comparison;
 mod console;
 mod credentials;
+mod days;
 mod decision_point;
 mod duties;
+mod field_paths;
 mod grant;
 mod load;
 mod lookup;
+mod money_sent;
 mod names;
 mod profile;
 mod reconcile;

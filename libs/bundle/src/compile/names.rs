@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use remit_contract::{Currency, Fields, LookupName, Reference, Root, Step, Tool, Type};
+use remit_contract::{Currency, Field, Fields, LookupName, Reference, Root, Step, Tool, Type};
 
 use super::settings::Settings;
 use super::values::parsed;
@@ -38,6 +38,8 @@ pub(super) enum Site {
 pub(super) struct TaskNames {
     pub(super) inputs: Fields,
     pub(super) bindings: BTreeSet<String>,
+    /// What each binding is read from, with no other binding left at its root. An earlier action has no entry.
+    pub(super) sources: BTreeMap<String, Reference>,
     /// The tool of each binding that is an earlier action. `None` if that tool has a fault.
     pub(super) precedents: BTreeMap<String, Option<Arc<Tool>>>,
 }
@@ -90,6 +92,36 @@ impl<'a> Names<'a> {
     /// `None` for what comes from a record, whose type is known only when it is read.
     pub(super) fn type_of(&self, reference: &Reference) -> Option<Type> {
         follow(&self.root_type(&reference.root)?, &reference.steps)
+    }
+
+    /// The same, with a binding at its root replaced by what that binding is read from.
+    pub(super) fn source_of(&self, reference: &Reference) -> Reference {
+        let bound = match (&reference.root, self.task) {
+            (Root::Task(name), Some(task)) => task.sources.get(name),
+            _ => None,
+        };
+        let Some(bound) = bound else { return reference.clone() };
+        Reference { root: bound.root.clone(), steps: [&bound.steps[..], &reference.steps[..]].concat() }
+    }
+
+    /// The type that its value was declared with, through bindings and earlier actions.
+    pub(super) fn declared_type(&self, reference: &Reference) -> Option<Type> {
+        let source = self.source_of(reference);
+        let Some(tool) = self.earlier_tool(&source) else { return self.type_of(&source) };
+        let parts = [("args", Type::Record(tool.args.clone())), ("cost", Type::Money)];
+        let parts = parts.map(|(name, kind)| (name.to_owned(), Field { kind, optional: false }));
+        follow(&Type::Record(Fields(parts.into())), &source.steps)
+    }
+
+    /// If `reference` starts from an earlier action, that action's tool.
+    pub(super) fn earlier_tool(&self, reference: &Reference) -> Option<&'a Tool> {
+        let Root::Task(name) = &reference.root else { return None };
+        self.task?.precedents.get(name)?.as_deref()
+    }
+
+    /// Whether its value is sure to be a list.
+    pub(super) fn is_a_list(&self, reference: &Reference) -> bool {
+        self.source_of(reference).gathers() || matches!(self.declared_type(reference), Some(Type::List { .. }))
     }
 
     pub(super) fn is_optional(&self, reference: &Reference) -> bool {

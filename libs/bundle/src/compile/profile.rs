@@ -6,6 +6,7 @@ use std::sync::Arc;
 use remit_contract::limits::{self, defaults};
 use remit_contract::{Delegation, Grant, Period, Role, Terms, ToolName};
 
+use super::amounts::Amounts;
 use super::names::{Names, Site, TaskNames, Used};
 use super::rules::Results;
 use super::settings::Settings;
@@ -36,6 +37,9 @@ pub(super) fn compile(
         grants.values().filter(|it| it.cost.is_some()).map(|it| it.tool.fixed_currency()).collect();
     let only_currency = currencies.first().copied().flatten().filter(|_| currencies.len() == 1);
     let budget = file.budget.get().map(|form| budget::compile(form.dimensions(), only_currency, Some(names), faults));
+    if let (Some(budget), Some(place)) = (&budget, file.budget.written_at) {
+        Amounts::of_budget(budget, names).require_declared(place, faults);
+    }
     let delegation = file.delegation.get().map(|form| Delegation {
         profiles: form.profiles.values(),
         workloads: form.workloads.values(),

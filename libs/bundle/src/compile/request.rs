@@ -79,7 +79,14 @@ pub(super) fn compile(
         faults.warning(name.place, "this lookup is sent with no credential").hint(hint);
     }
     let (money, scales) = (form.money.cloned().unwrap_or_default(), system.scales.clone());
-    let request = RequestTemplate { system: name.value.clone(), operation: operation?, money, scales };
+    let mut request = RequestTemplate { system: name.value.clone(), operation: operation?, money, scales };
+    let is_list = |kind: &Type| matches!(kind, Type::List { .. });
+    let may_send_a_list =
+        request.references().into_iter().any(|sent| names.type_of(sent).is_none_or(|kind| kind.holds(&is_list)));
+    if let OperationTemplate::Http(http) = &mut request.operation {
+        let is_grpc = matches!(&system.backend, Backend::Http(HttpSystem { protobuf: Some(_), .. }));
+        http.drops_empty_lists = is_grpc && may_send_a_list;
+    }
     let sends_money =
         request.references().into_iter().any(|it| names.type_of(it).is_some_and(|kind| kind.holds_money()));
     if sends_money && !form.money.is_written() {
@@ -162,7 +169,15 @@ fn http(
     let path = path(text, names, faults)?;
     let json = all::<_, Vec<_>>(json)?.pop();
     let form = form.form.is_written().then_some(fields?);
-    Some(OperationTemplate::Http(HttpTemplate { method: *method, path, query: query?, headers: headers?, json, form }))
+    Some(OperationTemplate::Http(HttpTemplate {
+        method: *method,
+        path,
+        query: query?,
+        headers: headers?,
+        json,
+        form,
+        drops_empty_lists: false,
+    }))
 }
 
 fn headers(form: &RequestKeys<'_>, names: Names<'_>, faults: &mut Faults) -> Option<BTreeMap<String, Template>> {

@@ -73,10 +73,17 @@ impl Rules<'_> {
         let (names, kind) = (self.names.at(Site::Operand), subject.kind);
         let list = Type::List { of: Box::new(kind.clone()), max_items: 0 };
         let mut rules = Vec::new();
-        rules.extend(form.equals.at().map(|text| self.compared(text, kind, subject, faults).map(Rule::Equals)));
-        rules.extend(form.r#in.at().map(|text| self.compared(text, &list, subject, faults).map(Rule::In)));
+        for (key, kind, rule) in [(&form.equals, kind, Rule::Equals as fn(_) -> _), (&form.r#in, &list, Rule::In)] {
+            rules.extend(key.at().map(|text| {
+                let reference = self.compared(text, kind, subject, faults)?;
+                names.check_days(kind, &reference, text.place, faults);
+                Some(rule(reference))
+            }));
+        }
         rules.extend(form.within_days_of.at().map(|text| {
-            Some(Rule::WithinDaysOf { date: self.compared(text, kind, subject, faults)?, days: form.days.cloned()? })
+            let date = self.compared(text, kind, subject, faults)?;
+            names.check_zone(form, kind, &date, faults);
+            Some(Rule::WithinDaysOf { date, days: form.days.cloned()?, zone: form.zone.cloned() })
         }));
         rules.extend(form.one_of.get().map(|texts| {
             let option = |text: &At<String>| {
@@ -202,6 +209,7 @@ fn check_fit(form: &RulesForm, kind: &Type, faults: &mut Faults) {
     for (written_at, partner, has_partner) in [
         (form.within_days_of.written_at, "days", form.days.is_written()),
         (form.days.written_at, "within_days_of", form.within_days_of.is_written()),
+        (form.zone.written_at, "within_days_of", form.within_days_of.is_written()),
         (form.hidden.written_at, "under", form.under.is_written()),
         (form.r#else.written_at, "any_of", form.any_of.is_written()),
     ] {

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use remit_contract::limits::{self, defaults};
 use remit_contract::{
-    Cost, CurrencySource, Duty, Fields, Json, LookupName, Money, ObjectReference, OncePer, OperationTemplate,
-    Reference, Returns, Risk, Root, Shape, Step, Tool, ToolName, Trusted, Type, WAIT_TOOL, Write,
+    Cost, CurrencySource, Duty, Fields, Json, LookupName, Money, MoneyForm, ObjectReference, OncePer,
+    OperationTemplate, Reference, Returns, Risk, Root, Shape, Step, Tool, ToolName, Trusted, Type, WAIT_TOOL, Write,
 };
 
 use super::names::{Names, Site, Used};
 use super::request::{self, Purpose};
 use super::settings::Settings;
 use super::values::{currency_code, period};
-use super::{all, reconcile, types, warnings};
+use super::{all, money_sent, reconcile, types, warnings};
+use crate::expression;
 use crate::fault::{Faults, Place};
 use crate::form::{At, Either, Key};
 use crate::forms::{CostForm, ReturnsForm, ToolForm};
@@ -23,6 +24,8 @@ pub(super) struct Compiled {
     pub(super) tool: Arc<Tool>,
     pub(super) lookups: BTreeSet<LookupName>,
     pub(super) task_names: BTreeSet<String>,
+    /// Its call's `money`, if that is written.
+    pub(super) money: Option<MoneyForm>,
 }
 
 pub(super) fn compile(
@@ -43,6 +46,7 @@ pub(super) fn compile(
     let names = names.with_money(form.currency.is_written(), fixed_currency);
     let cost = form.cost.at().map(|it| cost(it, form.currency.is_written(), names, faults));
     let sends_to = sends_to(form, &args, faults);
+    let sends_to_records = sends_to_records(form, names, faults);
     let duty = form.duty.cloned()?;
     let write = (duty != Duty::Read).then(|| write(form, names, faults));
     let purpose = if duty == Duty::Read { Purpose::Read } else { Purpose::Write };
@@ -50,7 +54,7 @@ pub(super) fn compile(
         .call
         .at()
         .and_then(|call| request::compile(&call.with(call.keys()), purpose, names.at(Site::Call), faults))?;
-    let tool = Tool {
+    let mut tool = Tool {
         name: name.clone(),
         version: form.version.cloned().unwrap_or_default(),
         owner: form.owner.cloned().unwrap_or_default(),
@@ -61,16 +65,24 @@ pub(super) fn compile(
         currency: if form.currency.is_written() { Some(currency?) } else { None },
         cost: all::<_, Vec<_>>(cost)?.pop(),
         sends_to,
+        sends_to_records,
+        not_moved: Vec::new(),
         timeout: settings.systems.get(&call.system)?.timeout,
         call,
         returns,
         write,
-        args,
+        args: args.clone(),
     };
+    tool.not_moved = money_sent::not_moved(form, &tool, names.at(Site::Call), faults);
     check_rows(form, &tool, faults);
     reconcile::check_systems(form.reconcile.items(), &tool, settings, faults);
     warnings::for_tool(form, &tool, faults);
-    Some(Compiled { tool: Arc::new(tool), lookups: used.lookups.take(), task_names: used.task_names.take() })
+    Some(Compiled {
+        tool: Arc::new(tool),
+        lookups: used.lookups.take(),
+        task_names: used.task_names.take(),
+        money: form.call.get().and_then(|call| call.money.cloned()),
+    })
 }
 
 pub(super) fn cost(form: &At<CostForm>, has_currency: bool, names: Names<'_>, faults: &mut Faults) -> Option<Cost> {
@@ -121,10 +133,28 @@ fn sends_to(form: &At<ToolForm>, args: &Fields, faults: &mut Faults) -> Vec<Stri
         let hint = format!("add `sends_to: [{name}]` if it says who receives something, and otherwise `sends_to: []`");
         faults.error(form.place, format!("`{name}` is an address, and `sends_to` is missing")).hint(hint);
     }
-    for name in form.sends_to.items().iter().filter(|name| !args.0.contains_key(&name.value)) {
-        faults.unknown(name.place, "argument", name, args.0.keys());
+    let mut arguments = BTreeSet::new();
+    for name in form.sends_to.items().iter().filter(|text| !is_a_lookup_call(text)) {
+        if !args.0.contains_key(&name.value) {
+            let fault = faults.unknown(name.place, "argument", name, args.0.keys());
+            fault.also("For a record's field, write it like `order(order_id).payee`");
+        }
+        arguments.insert(name.value.clone());
     }
-    form.sends_to.values::<BTreeSet<_>>().into_iter().collect()
+    arguments.into_iter().collect()
+}
+
+fn sends_to_records(form: &ToolForm, names: Names<'_>, faults: &mut Faults) -> Vec<Reference> {
+    let mut fields = Vec::new();
+    for text in form.sends_to.items().iter().filter(|text| is_a_lookup_call(text)) {
+        let field = names.reference(text, faults).filter(|field| !fields.contains(field));
+        fields.extend(field);
+    }
+    fields
+}
+
+fn is_a_lookup_call(text: &str) -> bool {
+    expression::path(text).is_ok_and(|path| path.params.is_some())
 }
 
 /// Requires the keys of a tool that writes, and refuses them in one that reads.

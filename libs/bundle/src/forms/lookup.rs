@@ -12,8 +12,10 @@ request_record!(LookupForm {
 
 record! {
     MinorUnitsForm {
-        /// Rules see each as money, so that 4000 pence is `40.00 GBP`.
+        /// Rules see each as money, so that 4000 pence is `40.00 GBP`. `lines[].amount` is one in each item of a list.
         [required] fields: List<String>,
+        /// Amounts that are in whole units. A field that is held against money must be here or under `fields`.
+        whole: List<String>,
         /// An ISO 4217 code, or the field that holds one.
         [required] currency: String,
     }

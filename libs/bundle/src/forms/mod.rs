@@ -13,13 +13,13 @@ mod tool;
 pub(crate) use budget::{BudgetForm, SharedBudgetForm};
 pub(crate) use console::{LoginForm, WebhookForm, WebhookShape};
 pub(crate) use load::{AllowanceForm, LoadForm};
-pub(crate) use lookup::LookupForm;
+pub(crate) use lookup::{LookupForm, MinorUnitsForm};
 pub(crate) use profile::{
     ApprovalForm, ApproveWord, GrantForm, PrecedentForm, ProfileFile, RulesForm, TaintWord, VotersForm,
 };
 use remit_contract::{
     BudgetName, Currency, Duty, Host, LookupName, MoneyForm, Period, PersonName, Principal, ProfileName, Proof, Risk,
-    Role, State, SystemName, Tenant, Timestamp, ToolName, Topic, WorkloadId,
+    Role, State, SystemName, Tenant, Timestamp, ToolName, Topic, WorkloadId, Zone,
 };
 pub(crate) use request::{ErrorWord, RequestKeys};
 pub(crate) use scenario::{EndWord, StepForm, TestsFile};
@@ -32,6 +32,6 @@ pub(crate) use tool::{CostForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolFor
 use crate::form::scalar;
 
 scalar!(BudgetName, LookupName, PersonName, Principal, ProfileName, Role, SystemName, Tenant, ToolName, WorkloadId);
-scalar!(Currency, Host, Period, Timestamp);
+scalar!(Currency, Host, Period, Timestamp, Zone);
 scalar!(one_of: ApproveWord, Duty, EndWord, ErrorWord, MoneyForm, OauthGrant, Proof, Risk, State, TaintWord, TypeName);
 scalar!(one_of: Topic, WebhookShape);

@@ -1,6 +1,6 @@
 //! `profiles/*.yaml`.
 
-use remit_contract::{BudgetName, Host, Period, ProfileName, Proof, Role, ToolName, WorkloadId};
+use remit_contract::{BudgetName, Host, Period, ProfileName, Proof, Role, ToolName, WorkloadId, Zone};
 
 use super::{BudgetForm, CostForm, TypeForm};
 use crate::form::{Either, Filled, List, Map, record};
@@ -174,6 +174,8 @@ record! {
         within_days_of: String,
         /// Goes with `within_days_of`.
         days: u32,
+        /// Goes with `within_days_of`: the time zone in which a time's day is taken, such as `Europe/London`.
+        zone: Zone,
         /// `TOOL` or `TOOL.FIELD`, which must have returned this value to this task.
         from_results_of: String,
         /// The most characters.

@@ -35,7 +35,9 @@ record! {
         currency: String,
         /// A reference to the money that one call moves.
         cost: CostForm,
-        /// The arguments that say who receives data or money.
+        /// Money that the call sends and does not move, such as a list price.
+        not_moved: List<String>,
+        /// The arguments, and fields of records, that say who receives data or money.
         sends_to: List<String>,
         /// The request that it sends.
         [required] call: CallForm,
@@ -63,7 +65,7 @@ pub(crate) type CostForm = Either<String, CeilingForm>;
 
 record! {
     CeilingForm {
-        /// What every call is charged, where its cost is not known beforehand.
+        /// What every call is charged, where its cost is not known beforehand. The amounts that it sends must fit this together.
         [required] at_most: String,
     }
 }

@@ -1,8 +1,13 @@
 //! Bundles from their text to their decisions, with no service running.
 #![cfg(test)]
 
+mod amounts;
+mod days;
+mod empty_lists;
 mod faults;
 mod narrowing;
+mod one_tool;
+mod recipients;
 mod saving;
 mod schemas;
 mod settings;

@@ -24,9 +24,9 @@ people: {ana: {roles: [approver]}, ben: {roles: [senior]}}
 const TOOLS: &str = r#"
 pay:
   {version: 1, owner: a, description: a, duty: commit, risk: high, effects: [], reversible: false, object: [],
-   once_per: task, currency: GBP, sends_to: [to],
+   once_per: task, currency: GBP, not_moved: [amount], sends_to: [to],
    args: {to: email, amount: money, invoice_id: id, memo: text, tags: {type: list, of: id}},
-   call: {system: bank, post: /pay, json: {to: $to, amount: $amount, cost: $cost}, money: decimal}}
+   call: {system: bank, post: /pay, json: {to: $to, asked: $amount, cost: $cost}, money: decimal}}
 "#;
 
 const ARGUMENTS: [&str; 5] = ["to", "amount", "invoice_id", "memo", "tags"];

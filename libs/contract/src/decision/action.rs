@@ -1,5 +1,7 @@
 //! An action: a call that has met every rule, with everything that it will send already fixed.
 
+mod recipients;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
@@ -32,6 +34,8 @@ pub struct Action {
     /// The tightest, if every task in the lineage has one.
     pub fallback: Option<Fallback>,
     pub recipients: Vec<String>,
+    /// The same, in their types.
+    typed_recipients: Vec<Value>,
     pub(super) accounts: Vec<Account>,
     pub(super) fields: BTreeSet<String>,
     /// Some task in the lineage sets no `retries`, so each action gets the default number.
@@ -75,8 +79,7 @@ impl Action {
 
     /// The host of each recipient. It is empty for one that is no address or URL, so that no list of hosts lets that by.
     pub fn recipient_hosts(&self) -> impl Iterator<Item = &str> {
-        let recipients = self.tool.sends_to.iter().filter_map(|name| self.arguments.get(name)).flat_map(Value::leaves);
-        let hosts = recipients.map(|recipient| match recipient {
+        let hosts = self.typed_recipients.iter().map(|recipient| match recipient {
             Value::Email(email) => email.as_str().rsplit('@').next(),
             Value::Url(url) => url.host_str(),
             _ => None,
@@ -95,15 +98,14 @@ impl Action {
     }
 
     fn query(&self, reconcile: &Reconcile, key: &str) -> Option<Query> {
-        let (later, now): (Vec<_>, Vec<_>) =
-            reconcile.query.references().into_iter().partition(|reference| reference.root == Root::Result);
+        let known = reconcile.query.references().into_iter().filter(|reference| reference.root != Root::Result);
         let as_sent = |reference: &Reference| match optional(self.value(reference, key))? {
             Some(value) => Some((reference.clone(), Some(reconcile.query.as_sent(&value)?))),
             None => Some((reference.clone(), None)),
         };
-        let values = now.into_iter().map(as_sent).collect::<Option<_>>()?;
+        let values = known.map(as_sent).collect::<Option<_>>()?;
         let query = Query { reconcile: reconcile.clone(), key: key.to_owned(), values };
-        (!later.is_empty() || query.request().is_some()).then_some(query)
+        query.is_sendable().then_some(query)
     }
 
     fn value(&self, wanted: &Reference, key: &str) -> Result<Value, Gap> {
@@ -130,7 +132,10 @@ impl Judgement<'_> {
             self.identity(proposed),
             self.objects(proposed),
         );
+        let recipients = self.recipients(proposed);
+        self.require_single_ids(proposed);
         let values = values?;
+        let recipients = recipients?;
         let beside_arguments = values.iter().filter(|(it, _)| !matches!(it.root, Root::Argument(_) | Root::Cost));
         let summary = Summary {
             task: task.id.clone(),
@@ -144,7 +149,6 @@ impl Judgement<'_> {
             facts: std::mem::take(&mut self.shown),
             salt: Digest::of("action-salt", [task.salt.to_string(), call.id.to_string()]),
         };
-        let recipients = tool.sends_to.iter().filter_map(|name| proposed.arguments.get(name)).flat_map(Value::leaves);
         let is_returned = |field: &&String| call.grants.iter().all(|(_, grant)| grant.fields.contains(*field));
         let is_pinned = |name: &&String| !self.approvals.is_empty() || self.pinned.contains(*name);
         let pinned = proposed.arguments.keys().filter(is_pinned).cloned().collect();
@@ -163,7 +167,8 @@ impl Judgement<'_> {
             influence: Influence { tainted: self.history.tainted, pinned },
             approvals: std::mem::take(&mut self.approvals),
             accounts: Account::merged(self.accounts.drain(..).map(|account| account.seen_from(call.lineage))),
-            recipients: recipients.map(|recipient| recipient.identity()).collect(),
+            recipients: recipients.iter().map(Value::identity).collect(),
+            typed_recipients: recipients,
             fields: tool.returns.fields.iter().filter(is_returned).cloned().collect(),
             has_default_retries: call
                 .grants
@@ -177,9 +182,23 @@ impl Judgement<'_> {
             action.draft().filter(|_| action.queries("key").is_some())
         };
         let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`; in a \
-                       header it must be plain ASCII; and an amount may be no finer than the system counts.";
+                       header it must be plain ASCII; a list may not be empty where it would then be left out; and an \
+                       amount may be no finer than the system counts.";
         self.findings.require(sendable, || Complaint::new("call", "call", message))?;
         Some(action)
+    }
+
+    /// Reports count such a field as one object, so it may not turn out to be many.
+    fn require_single_ids(&mut self, proposed: &Proposed) {
+        for object in self.call.tool.objects().iter().filter(|object| object.is_one_id_in_a_record()) {
+            let is_single = || {
+                let value = self.call.agreed(&object.id, proposed, self.inquiry).ok();
+                value.is_none_or(|value| value.as_list().is_none()).then_some(())
+            };
+            let rule = format!("{0} is one id. For a list of them, write {0}[]", object.id);
+            let complain = || Complaint::new("object", rule, "What this call would change cannot be worked out.");
+            self.findings.require(is_single, complain);
+        }
     }
 
     pub(super) fn values_of<'r>(

@@ -3,7 +3,7 @@
 use super::findings::Complaint;
 use super::judgement::Judgement;
 use crate::scope::{Proposed, Scope};
-use crate::{Cost, Currency, CurrencySource, Money, ReasonCode, Root, Value};
+use crate::{Cost, Currency, CurrencySource, Grant, Money, ReasonCode, Root, Value};
 
 impl Judgement<'_> {
     /// The arguments with money in its currency, and the cost.
@@ -54,6 +54,19 @@ impl Judgement<'_> {
         let complain = || Complaint::new("cost", "cost", "This task prices the call differently from its parent.");
         proposed.cost = self.findings.require(agreed, complain).flatten().map(Value::Money);
         proposed
+    }
+
+    /// A call is charged its `at_most`, so no budget would count what it sent beyond that.
+    pub(super) fn apply_ceiling(&mut self, grant: &Grant, scope: &Scope<'_>) {
+        let Some(Cost::AtMost(ceiling)) = grant.cost else { return };
+        // Without a cost the call is already denied, or waits for a record.
+        if grant.money_sent.is_empty() || scope.proposed.cost.is_none() {
+            return;
+        }
+        let fits = || (grant.money_sent.total(ceiling.currency(), scope)? <= ceiling.minor_units()).then_some(());
+        let message = "Together, the amounts in this call are more than one call of this tool may move. Send less.";
+        let complain = || Complaint::new("cost.at_most", format!("{} <= {ceiling}", grant.money_sent), message);
+        self.findings.require(fits, complain);
     }
 }
 

@@ -44,6 +44,7 @@ impl Call<'_> {
         for (contract, grant) in &self.grants {
             let scope = Scope { contract, proposed: &proposed, inquiry };
             judgement.apply_rules(grant, &scope);
+            judgement.apply_ceiling(grant, &scope);
             judgement.apply_order(grant, contract);
             judgement.apply_follows(grant, contract);
             judgement.apply_taint(grant, &scope);

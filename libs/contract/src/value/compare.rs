@@ -4,11 +4,9 @@
 
 use std::cmp::Ordering;
 
-use jiff::civil::Date;
-use jiff::tz::TimeZone;
 use rust_decimal::Decimal;
 
-use super::types::parse_date;
+use super::day::written_day;
 use crate::{Json, Money, Type, Value, number};
 
 pub(crate) fn is_equal(left: &Value, right: &Value) -> Option<bool> {
@@ -52,25 +50,13 @@ pub(crate) fn is_equal(left: &Value, right: &Value) -> Option<bool> {
 pub(crate) fn order(left: &Value, right: &Value) -> Option<Ordering> {
     match (left, right) {
         (Value::Money(money), other) => Some(money.amount().cmp(&amount_beside(*money, other)?)),
-        (Value::Date(day), other) => Some(day.cmp(&day_of(other)?)),
+        (Value::Date(day), other) => Some(day.cmp(&written_day(other)?)),
         (_, Value::Money(_) | Value::Date(_)) => order(right, left).map(Ordering::reverse),
         _ => order_by(decimal_of, left, right)
             .or_else(|| order_by(instant_of, left, right))
-            .or_else(|| order_by(day_of, left, right))
+            .or_else(|| order_by(written_day, left, right))
             .or_else(|| order(&Value::Money(money_of(left)?), right))
             .or_else(|| order(left, &Value::Money(money_of(right)?))),
-    }
-}
-
-/// The day of a date or an instant. Text keeps the day that it was written with, so no time zone shifts it.
-pub(crate) fn day_of(value: &Value) -> Option<Date> {
-    match value {
-        Value::Date(day) => Some(*day),
-        Value::DateTime(instant) => Some(TimeZone::UTC.to_datetime(*instant).date()),
-        other => {
-            let text = other.as_text()?;
-            parse_date(text).or_else(|| instant_of(other).and_then(|_| parse_date(text.get(..10)?)))
-        }
     }
 }
 
@@ -124,7 +110,7 @@ pub(super) fn decimal_of(value: &Value) -> Option<Decimal> {
     }
 }
 
-fn instant_of(value: &Value) -> Option<jiff::Timestamp> {
+pub(super) fn instant_of(value: &Value) -> Option<jiff::Timestamp> {
     match value {
         Value::DateTime(instant) => Some(*instant),
         other => other.as_text()?.parse().ok(),
@@ -163,10 +149,5 @@ mod tests {
         assert_eq!(is_equal(&record(r#""40.0""#), &record(r#""40.00""#)), None);
         assert_eq!(is_equal(&record(r#""004417""#), &record("4417")), None);
         assert_eq!(order(&record(r#""apple""#), &record(r#""pear""#)), None);
-    }
-
-    #[test]
-    fn a_written_day_does_not_shift() {
-        assert_eq!(day_of(&record(r#""2027-03-09T23:30:00-08:00""#)).unwrap().to_string(), "2027-03-09");
     }
 }

@@ -3,6 +3,7 @@
 mod address;
 mod choices;
 mod compare;
+mod day;
 mod types;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,7 +15,9 @@ use url::Url;
 pub(crate) use address::parse_path;
 pub use address::{Email, Host};
 pub(crate) use choices::Choices;
-pub(crate) use compare::{day_of, is_equal, order};
+pub(crate) use compare::{is_equal, order};
+pub use day::Zone;
+pub(crate) use day::{day_of, now_beside, possible_days};
 pub use types::{Field, Fields, Type, TypeError};
 
 use crate::{Currency, Json, Money};

@@ -1,8 +1,10 @@
 //! Changes to one grant.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use remit_contract::{Approval, ApprovalRule, Condition, Fallback, Grant, Operand, Root, Rule, Tool, WhenTainted};
+use remit_contract::{
+    Approval, ApprovalRule, Condition, Fallback, Grant, MoneySent, Operand, Root, Rule, Tool, WhenTainted,
+};
 
 use super::implication::{condition_implies, may_pin, rules_imply, surely_pins};
 use super::{Changes, Effect, budgets, in_both, is_same, or_none};
@@ -24,6 +26,7 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, heirs: Heirs, chang
         args,
         conditions,
         cost,
+        money_sent,
         budget,
         draws_on,
         approvals,
@@ -39,6 +42,13 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, heirs: Heirs, chang
     compare_tools(tool, &new.tool, changes);
     // A lower cost fits a budget more often.
     changes.if_different(at("cost"), cost, &new.cost, "is worked out another way");
+    let must_fit = |sent: &MoneySent| {
+        let amounts = sent.amounts.iter().map(|amount| format!("`{}`", amount.reference()));
+        Vec::from_iter(amounts.chain(sent.for_each.iter().map(|list| format!("each of `{list}`"))))
+    };
+    changes.of_set(at("cost"), must_fit(money_sent), must_fit(&new.money_sent), Effect::Narrows, |part| {
+        format!("{part} in what must fit `at_most`")
+    });
 
     changes.of_set(at("args"), args.keys(), new.args.keys(), Effect::Widens, |name| format!("the argument `{name}`"));
     for (name, before, after) in in_both(args, &new.args) {
@@ -69,13 +79,13 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, heirs: Heirs, chang
 
     let frees_a_tainted_task = [when_tainted, &new.when_tainted].iter().all(|it| matches!(it, WhenTainted::Narrow(_)));
     for name in new.args.keys().filter(|name| is_newly_pinned(name, old, new)) {
-        if frees_a_tainted_task && tool.sends_to.contains(name) {
+        if frees_a_tainted_task && tool.takes_a_recipient_from(name) {
             changes.add(
                 Effect::Widens,
                 at(&format!("args.{name}")),
                 "is now pinned, so it can be sent after untrusted content is read",
             );
-        } else if heirs.is_followed || heirs.has_children && tool.sends_to.contains(name) {
+        } else if heirs.is_followed || heirs.has_children && tool.takes_a_recipient_from(name) {
             changes.add(
                 Effect::CannotTell,
                 at(&format!("args.{name}")),
@@ -95,9 +105,13 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, heirs: Heirs, chang
 
 fn compare_tools(old: &Tool, new: &Tool, changes: &mut Changes) {
     let [before, after] = [old, new].map(|tool| serde_json::to_value(tool).unwrap_or_default());
-    let differs =
-        |(key, value): &(&String, &serde_json::Value)| *key != "description" && after.get(key) != Some(*value);
-    let keys = Vec::from_iter(before.as_object().into_iter().flatten().filter(differs).map(|(key, _)| match &**key {
+    // A key that is empty is not written, so either side may lack it.
+    let keys = BTreeSet::from_iter(
+        [&before, &after].into_iter().filter_map(|tool| tool.as_object()).flat_map(|tool| tool.keys()),
+    );
+    let differs = |key: &&String| *key != "description" && before.get(*key) != after.get(*key);
+    let keys = Vec::from_iter(keys.into_iter().filter(differs).map(|key| match key.as_str() {
+        "sends_to_records" => "record under sends_to",
         "write" => "once_per, recurs, object, outcome, reference, reconcile or reversible",
         other => other,
     }));

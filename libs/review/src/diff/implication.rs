@@ -30,8 +30,8 @@ fn implies(inner: &Rule, outer: &Rule) -> bool {
             inner.iter().all(|host| outer.contains(host))
         }
         (Rule::Prefix(inner), Rule::Prefix(outer)) => inner.starts_with(outer),
-        (Rule::WithinDaysOf { date, days }, Rule::WithinDaysOf { date: same, days: more }) => {
-            date == same && days <= more
+        (Rule::WithinDaysOf { date, days, zone }, Rule::WithinDaysOf { date: same, days: more, zone: same_zone }) => {
+            date == same && zone == same_zone && days <= more
         }
         (Rule::Under { folder, hidden }, Rule::Under { folder: same, hidden: too }) => folder == same && hidden <= too,
         (Rule::Each(inner), Rule::Each(outer)) => rules_imply(inner, outer),

@@ -6,6 +6,7 @@
 mod arguments;
 mod calls;
 mod cost;
+mod left_out;
 mod limits;
 mod most;
 mod total;
@@ -15,6 +16,7 @@ use std::collections::BTreeSet;
 use remit_contract::budget::Dimension;
 use remit_contract::{Contract, Currency, Grant, Operand, Period, Terms, Value};
 
+pub use self::left_out::LeftOut;
 pub use self::most::Most;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -38,7 +38,8 @@ impl<'a> WorstCase<'a> {
 
     fn capped(&self, grant: &Grant, measure: Measure, total: Most) -> Most {
         let different = match measure {
-            Measure::Counterparties => {
+            // A record may name somebody else each time that it is read.
+            Measure::Counterparties if grant.tool.sends_to_records.is_empty() => {
                 Most::sum(grant.tool.sends_to.iter().map(|name| self.variety_inside(grant, name)))
             }
             Measure::Objects => Most::sum(self.objects(grant).map(|(_, in_a_task)| in_a_task)),
@@ -60,7 +61,12 @@ impl<'a> WorstCase<'a> {
             (Measure::BytesRead, _) => by(returns.max_bytes, "max_bytes"),
             (Measure::BytesSent, _) => Most::UNBOUNDED,
             (Measure::Contacts | Measure::Counterparties, _) => {
-                Most::sum(tool.sends_to.iter().map(|it| self.values_in(grant, it)))
+                let in_arguments = tool.sends_to.iter().map(|name| self.values_in(grant, name));
+                let in_records = tool
+                    .sends_to_records
+                    .iter()
+                    .map(|field| if field.gathers() { Most::UNBOUNDED } else { Most::plain(1) });
+                Most::sum(in_arguments.chain(in_records))
             }
             (Measure::Objects, _) => Most::sum(self.objects(grant).map(|(in_a_call, _)| in_a_call)),
             (Measure::Writes, _) => Most::plain((tool.duty != Duty::Read).into()),

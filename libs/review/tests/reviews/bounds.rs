@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use fastrand::Rng;
 use remit_bundle::Bundle;
 use remit_contract::decision::Action;
-use remit_contract::{Disclosure, Lineage, Period};
+use remit_contract::{Disclosure, Lineage, Period, Subject, Value};
 use remit_review::worst_case::{Column, Measure, WorstCase};
 
 use crate::ledger::Ledger;
@@ -37,7 +37,7 @@ impl Harm {
         self.count(Measure::Writes, 1);
         action.objects.iter().for_each(|object| self.count_once(Measure::Objects, &object.name));
         if let Some(cost) = action.summary.cost {
-            self.count(Measure::Money(Some(cost.currency())), cost.minor_units());
+            self.count(Measure::Money(Some(cost.currency())), cost.minor_units().max(pence_in_lines(action)));
         }
     }
 
@@ -50,6 +50,16 @@ impl Harm {
             self.count(measure, 1);
         }
     }
+}
+
+/// What a system would move for a call that has lines, whatever Remit charged for it.
+fn pence_in_lines(action: &Action) -> i64 {
+    let Some(Value::List(lines)) = action.arguments.get("lines") else { return 0 };
+    let moved = if action.tool.not_moved.is_empty() { &["amount", "list_price"][..] } else { &["amount"] };
+    let amounts = lines.iter().flat_map(|line| moved.iter().filter_map(|name| line.field(name)));
+    amounts
+        .map(|amount| if let Value::Money(money) = amount { money.minor_units() } else { panic!("{amount:?}") })
+        .sum()
 }
 
 /// Proposes through a task and its child, while the clock runs and the system now and then refuses.

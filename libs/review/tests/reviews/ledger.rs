@@ -41,7 +41,11 @@ impl Ledger {
             tenant: Default::default(),
             workload: if parent.is_some() { "helper" } else { "agent" }.parse().unwrap(),
             principal: "somebody".parse().unwrap(),
-            inputs: inputs.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())).collect(),
+            inputs: inputs
+                .into_iter()
+                .chain([("day", "2027-06-10")])
+                .map(|(name, value)| (name.to_owned(), value.to_owned()))
+                .collect(),
             precedents: Vec::new(),
             now: self.now(),
         };

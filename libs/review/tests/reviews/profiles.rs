@@ -6,7 +6,9 @@ use remit_bundle::{Bundle, Sources};
 const SETTINGS: &str = r#"
 format: 1
 systems: {bank: {http: "https://bank.example"}}
-lookups: {invoice: {params: [id], system: bank, get: "/invoices/{id}"}}
+lookups:
+  invoice:
+    {params: [id], system: bank, get: "/invoices/{id}", minor_units: {fields: ["lines[].pence"], whole: [due], currency: GBP}}
 people: {ana: {roles: [approver]}, ben: {roles: [senior]}, cy: {roles: [senior]}}
 routes: [{router: router, profiles: [p], workloads: [agent, helper]}]
 budgets:
@@ -17,8 +19,13 @@ budgets:
 const TOOLS: &str = r#"
 pay:
   {version: 1, owner: a, description: a, duty: commit, risk: high, effects: [], reversible: false, object: [invoice_id],
-   currency: GBP, sends_to: [to], args: {to: email, amount: money, invoice_id: id}, <pay.tool>,
+   currency: GBP, args: {to: email, amount: money, invoice_id: id}, <pay.tool>,
    call: {system: bank, post: /pay, json: {to: $to, amount: $amount, invoice: $invoice_id}, money: decimal}}
+settle:
+  {version: 1, owner: a, description: a, duty: commit, risk: high, effects: [], reversible: false, once_per: task,
+   currency: GBP, <settle.tool>, call: {system: bank, post: /settle, json: {lines: $lines, at: $at}, money: decimal},
+   args: {invoice_id: id, at: datetime, payee: {type: email, optional: true},
+          lines: {type: list, max_items: 3, of: {type: record, fields: {bill: id, amount: money, list_price: money}}}}}
 wire:
   {version: 1, owner: a, description: a, duty: commit, risk: high, effects: [], reversible: false, object: [],
    once_per: task, currency: code, cost: amount, sends_to: [],
@@ -37,13 +44,16 @@ search:
 const PROFILE: &str = r#"
 profile: p
 lifetime_s: <lifetime>
-inputs: {payee: email, limit: decimal, team: {type: list, of: email}}
+inputs: {payee: email, limit: decimal, team: {type: list, of: email}, day: date}
 budget: {<budget>}
 <delegation>
 tools:
   pay: {args: {to: {<pay.to>}, amount: {<pay.amount>}, invoice_id: {<pay.invoice_id>}}, budget: {<pay.budget>}, <pay>}
   wire: {args: {amount: {<wire.amount>}, code: {<wire.code>}, order: {any: true}}, budget: {<wire.budget>}, <wire>}
   mail: {args: {to: {<mail.to>}, threads: {<mail.threads>}, <mail.args>}, budget: {<mail.budget>}, <mail>}
+  settle:
+    {args: {invoice_id: {<settle.invoice_id>}, at: {<settle.at>}, lines: {<settle.lines>}, payee: {equals: payee}},
+     budget: {<settle.budget>}, <settle>}
   search: {args: {to: {<search.to>}}, budget: {<search.budget>}, <search>}
 "#;
 
@@ -69,8 +79,34 @@ const PARTS: &[(&str, &str)] = &[
     ("pay.tool", "once_per: task | once_per: [invoice_id] | once_per: [to, invoice_id]"),
     (
         "pay.tool",
-        "cost: amount | cost: amount | cost: amount | cost: {at_most: 70 GBP} | cost: 'invoice(invoice_id).due'",
+        "cost: amount | cost: amount | cost: amount | cost: {at_most: 70 GBP} \
+        | cost: 'invoice(invoice_id).due', not_moved: [amount]",
     ),
+    ("pay.tool", "sends_to: [to] | sends_to: [to] | sends_to: [to] | sends_to: [to, 'invoice(invoice_id).payee']"),
+    ("settle.tool", "cost: {at_most: 60} | cost: {at_most: 150}"),
+    ("settle.tool", " | not_moved: ['lines[].list_price'] | not_moved: ['lines[].list_price']"),
+    (
+        "settle.tool",
+        "object: [] | object: ['lines[].bill'] | object: ['lines[].bill'] | object: [{line: lines}] \
+        | object: ['invoice(invoice_id).id']",
+    ),
+    ("settle.tool", "sends_to: [payee] | sends_to: [payee, 'invoice(invoice_id).payee']"),
+    ("settle.invoice_id", "any: true | prefix: A | one_of: [A1] | one_of: [A1, B1]"),
+    (
+        "settle.at",
+        "any: true | any: true | within_days_of: day, days: 0, zone: UTC | within_days_of: day, days: 1, zone: UTC \
+        | within_days_of: day, days: 0, zone: America/New_York",
+    ),
+    (
+        "settle.lines",
+        "any: true | max_items: 1 | max_items: 2 \
+        | each: {fields: {bill: {one_of: [A1, B1]}, amount: {any: true}, list_price: {any: true}}} \
+        | each: {fields: {bill: {any: true}, amount: {in: 'invoice(args.invoice_id).lines[].pence'}, list_price: {any: true}}}",
+    ),
+    ("settle.budget", CALLS),
+    ("settle.budget", "sum_amount: 150 | sum_amount: 1000"),
+    ("settle", SHARED),
+    ("settle", TAINT),
     ("mail.tool", "once_per: call | once_per: task | once_per: [to] | once_per: {refs: [to], within: 10m}"),
     ("search.returns", "max_rows: 1 | max_rows: 3 | max_rows: 4"),
     ("search.returns", " | max_bytes: 70"),

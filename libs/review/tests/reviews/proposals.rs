@@ -9,7 +9,8 @@ const PEOPLE: [&str; 5] = ["a@x.example", "a@x.example", "b@x.example", "c@x.exa
 const AMOUNTS: [&str; 14] =
     ["500", "200", "150", "100.01", "100", "99.99", "80", "60", "50", "49.99", "20", "10", "1", "0.01"];
 const IDS: [&str; 5] = ["A1", "B1", "A2", "A3", "A4"];
-const TOOLS: [&str; 4] = ["pay", "wire", "mail", "search"];
+const TOOLS: [&str; 5] = ["pay", "wire", "mail", "settle", "search"];
+const TIMES: [&str; 3] = ["2027-06-09T21:00:00-04:00", "2027-06-10T12:00:00Z", "2027-06-10T21:00:00-04:00"];
 
 /// Stays with one tool for a while, and tries its amounts from the largest down.
 pub(crate) fn series(rng: &mut Rng, bursts: usize) -> Vec<Proposal> {
@@ -36,13 +37,23 @@ fn arguments(rng: &mut Rng, tool: &str, amount: &str) -> serde_json::Value {
             let threads = Vec::from_iter([id].into_iter().chain(rng.bool().then(|| rng.choice(IDS))));
             json!({"to": to, "cc": (!cc.is_empty()).then_some(cc), "threads": threads})
         }
+        "settle" => {
+            let count = rng.usize(1..4);
+            let line = |bill: &&str| json!({"bill": bill, "amount": amount, "list_price": "20"});
+            let lines = Vec::from_iter(rng.choose_multiple(IDS.iter(), count).into_iter().map(line));
+            json!({"invoice_id": id, "at": rng.choice(TIMES), "lines": lines, "payee": rng.bool().then_some(to)})
+        }
         _ => json!({"to": to}),
     }
 }
 
 pub(crate) fn record(question: &Question) -> Json {
     let Question::Record { params, .. } = question else { panic!("{question:?}") };
-    Json::object([("due", Json::from(if params[0] == "A1" { "60" } else { "500" }))])
+    let id = &params[0];
+    let due = if id == "A1" { "60" } else { "500" };
+    let record =
+        json!({"id": id, "due": due, "payee": format!("{id}@z.example"), "lines": [{"pence": 2000}, {"pence": 1000}]});
+    Json::parse(&record.to_string()).unwrap()
 }
 
 /// More rows than any tool may return.

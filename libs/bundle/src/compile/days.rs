@@ -1,0 +1,48 @@
+//! Times that are held against days. A time is on one day in London and on another in New York.
+
+use remit_contract::{Reference, Root, Type};
+
+use super::names::Names;
+use crate::fault::{Faults, Place};
+use crate::forms::RulesForm;
+
+impl Names<'_> {
+    /// For `within_days_of: date`, on an argument of the type `kind`.
+    pub(super) fn check_zone(&self, form: &RulesForm, kind: &Type, date: &Reference, faults: &mut Faults) {
+        let other = self.declared_type(date);
+        let has_a_time = *kind == Type::Datetime || other == Some(Type::Datetime);
+        if let Some(place) = form.within_days_of.written_at
+            && has_a_time
+            && !form.zone.is_written()
+            && !self.is_now(date)
+        {
+            let hint = "add the `zone` in which days are counted, such as `zone: America/New_York` or `zone: UTC`";
+            faults.error(place, "the day of a `datetime` depends on the time zone").hint(hint);
+        }
+        if let Some(place) = form.zone.written_at
+            && *kind == Type::Date
+            && other == Some(Type::Date)
+        {
+            faults.error(place, "two dates are as far apart in every zone").hint("remove `zone`");
+        }
+    }
+
+    /// Refuses a `datetime` against a `date` where no zone can be given. `kind` is the other side's type.
+    pub(super) fn check_days(&self, kind: &Type, reference: &Reference, place: Place, faults: &mut Faults) {
+        let Some(other) = self.declared_type(reference) else { return };
+        let is_mixed =
+            matches!((item(kind), item(&other)), (Type::Date, Type::Datetime) | (Type::Datetime, Type::Date));
+        if is_mixed && !self.is_now(reference) {
+            let hint = "give both one type, or use `within_days_of` with a `zone`";
+            faults.error(place, "this compares a `datetime` with a `date`, in no time zone").hint(hint);
+        }
+    }
+
+    pub(super) fn is_now(&self, reference: &Reference) -> bool {
+        self.source_of(reference).root == Root::Now
+    }
+}
+
+fn item(kind: &Type) -> &Type {
+    if let Type::List { of, .. } = kind { item(of) } else { kind }
+}

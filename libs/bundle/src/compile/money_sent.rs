@@ -1,0 +1,220 @@
+//! Requires that a cost covers all the money that its call sends. Budgets and tiers see only the cost.
+
+use remit_contract::{
+    Condition, Cost, Duty, Grant, MoneyForm, MoneySent, Operand, Operator, Reference, Root, Rule, SentAmount, Tool,
+    Type,
+};
+
+use super::amounts::{Amounts, field_names};
+use super::names::Names;
+use crate::fault::{Faults, Place};
+use crate::forms::ToolForm;
+
+/// A tool's `not_moved`. `tool` has everything else.
+pub(super) fn not_moved(form: &ToolForm, tool: &Tool, names: Names<'_>, faults: &mut Faults) -> Vec<Reference> {
+    if let Some(place) = form.not_moved.written_at.filter(|_| !moves_money(tool)) {
+        faults.error(place, "only a `commit` or `compensate` tool moves money").hint("remove this, or change `duty`");
+        return Vec::new();
+    }
+    let lists = lists_of_parties(tool, names);
+    let mut entries = Vec::new();
+    for text in form.not_moved.items() {
+        let Some(entry) = names.reference(text, faults) else { continue };
+        let is_number = |kind: &Type| matches!(kind, Type::Money | Type::Decimal | Type::Integer | Type::Id);
+        let may_be_money = names.type_of(&entry).is_none_or(|kind| kind.holds(&is_number));
+        let is_sent = tool.call.references().into_iter().any(|sent| contains(sent, &entry) || contains(&entry, sent));
+        let is_a_list = lists.iter().any(|list| contains(&entry, list));
+        if !(is_a_list || may_be_money && is_sent) {
+            faults.error(text.place, format!("`{entry}` is not money that this call sends")).hint("remove it");
+        }
+        entries.push(entry);
+    }
+    entries
+}
+
+/// Gives what must fit a cost of `at_most` when a call is made. Any other cost is seen to cover its amounts here.
+pub(super) fn compile(
+    place: Place,
+    grant: &Grant,
+    amounts: &Amounts<'_>,
+    names: Names<'_>,
+    faults: &mut Faults,
+) -> MoneySent {
+    if !moves_money(&grant.tool) {
+        return MoneySent::default();
+    }
+    let moved = moved(grant, amounts, names);
+    match &grant.cost {
+        Some(Cost::AtMost(_)) => {
+            check_ceiling(place, &moved, faults);
+            return moved;
+        }
+        Some(Cost::Exactly(cost)) => check_covered(place, grant, cost, &moved, faults),
+        // A tool with a currency has been told that it needs a cost.
+        None if grant.tool.currency.is_some() => {}
+        None => {
+            for amount in moved.amounts.iter().map(SentAmount::reference) {
+                let message = format!("`{}` sends the money `{amount}`, and has no cost", grant.tool.name);
+                faults.error(place, message).hint(format!("give it a `currency` and a `cost`. {}", or_exempt(&amount)));
+            }
+        }
+    }
+    MoneySent::default()
+}
+
+/// `money` applies to `money` arguments and the cost. Any other amount is sent as it stands.
+pub(super) fn check_form(
+    place: Place,
+    tool: &Tool,
+    form: MoneyForm,
+    amounts: &Amounts<'_>,
+    names: Names<'_>,
+    faults: &mut Faults,
+) {
+    for amount in sent(tool, amounts).iter().map(SentAmount::reference) {
+        let is_converted = amount.draws_on_proposal() && names.type_of(&amount).is_some_and(|kind| kind.holds_money());
+        if !is_converted && (form == MoneyForm::MinorUnits || amounts.is_text_with_a_currency(&amount)) {
+            let message = format!("`{}` would send `{amount}` as it stands, and not as its `money` says", tool.name);
+            let hint = "if it is the cost, send `$cost`. Otherwise take it as a `money` argument, bound with `equals`";
+            faults.error(place, message).hint(hint);
+        }
+    }
+}
+
+fn moves_money(tool: &Tool) -> bool {
+    matches!(tool.duty, Duty::Commit | Duty::Compensate)
+}
+
+fn sent(tool: &Tool, amounts: &Amounts<'_>) -> Vec<SentAmount> {
+    let mut sent = Vec::new();
+    for value in tool.call.references() {
+        sent.extend(amounts.inside(value).into_iter().map(|inside| SentAmount { value: value.clone(), inside }));
+    }
+    sent
+}
+
+fn moved(grant: &Grant, amounts: &Amounts<'_>, names: Names<'_>) -> MoneySent {
+    let tool = &grant.tool;
+    let is_exempt = |reference: &Reference| tool.not_moved.iter().any(|entry| contains(entry, reference));
+    let is_cost = |amount: &&SentAmount| is_the_cost(&amount.reference(), grant);
+    let sent = sent(tool, amounts);
+    let mut moved = Vec::from_iter(sent.iter().filter(|amount| !is_exempt(&amount.reference())).cloned());
+    // Of a cost that is sent in several places, `not_moved` says that only one of them moves it.
+    let copies = Vec::from_iter(sent.iter().filter(is_cost));
+    if copies.len() > 1 && copies.iter().any(|copy| is_exempt(&copy.reference())) {
+        moved.retain(|amount| !is_cost(&amount));
+        moved.extend(copies.first().copied().cloned());
+    }
+    let has_own_amounts = |list: &Reference| {
+        moved.iter().map(SentAmount::reference).any(|amount| amount.root == list.root && amount.gathers())
+    };
+    let mut for_each = lists_of_parties(tool, names);
+    for_each
+        .retain(|list| !moved.is_empty() && !is_exempt(list) && !has_own_amounts(list) && !has_one_item(list, grant));
+    MoneySent { amounts: moved, for_each }
+}
+
+/// The lists among a tool's recipients and objects, one for each root.
+fn lists_of_parties(tool: &Tool, names: Names<'_>) -> Vec<Reference> {
+    let arguments = tool.sends_to.iter().map(|name| Reference::from(Root::Argument(name.clone())));
+    let objects = tool.objects().iter().map(|object| object.id.clone());
+    let is_long = |kind: &Type| matches!(kind, Type::List { max_items: 2.., .. });
+    let mut lists: Vec<Reference> = Vec::new();
+    for party in arguments.chain(tool.sends_to_records.iter().cloned()).chain(objects) {
+        let is_many = names.declared_type(&party).map_or(names.is_a_list(&party), |kind| kind.holds(&is_long));
+        if is_many && lists.iter().all(|list| list.root != party.root) {
+            lists.push(party);
+        }
+    }
+    lists
+}
+
+fn has_one_item(list: &Reference, grant: &Grant) -> bool {
+    let Root::Argument(name) = &list.root else { return false };
+    let Some(rules) = grant.args.get(name) else { return true };
+    let is_flat = |kind: &Type| matches!(kind, Type::List { of, .. } if !of.is_compound());
+    grant.tool.args.0.get(name).is_some_and(|field| is_flat(&field.kind))
+        && rules.iter().any(|rule| matches!(rule, Rule::MaxItems(..=1)))
+}
+
+fn check_ceiling(place: Place, moved: &MoneySent, faults: &mut Faults) {
+    let sends_the_ceiling = moved.amounts.iter().any(|amount| amount.value.root == Root::Cost);
+    if sends_the_ceiling && (moved.amounts.len() > 1 || !moved.for_each.is_empty()) {
+        let hint = "`$cost` is all of it. If that only tells the system a limit, add `not_moved: [cost]` to the tool";
+        faults.error(place, format!("`{moved}` cannot fit `at_most`")).hint(hint);
+    }
+}
+
+fn check_covered(place: Place, grant: &Grant, cost: &Reference, moved: &MoneySent, faults: &mut Faults) {
+    const CEILING: &str = "write `cost: {at_most: AMOUNT}`, which the amounts must fit together";
+    let name = &grant.tool.name;
+    let mut covered = Vec::new();
+    for amount in moved.amounts.iter().map(SentAmount::reference) {
+        if is_the_cost(&amount, grant) || is_kept_within_the_cost(&amount, grant) {
+            covered.push(amount);
+        } else {
+            let message = format!("`{name}` sends the money `{amount}`, which its cost, `{cost}`, does not cover");
+            faults
+                .error(place, message)
+                .hint(format!("send `$cost` in its place, or {CEILING}. {}", or_exempt(&amount)));
+        }
+    }
+    if let [_, .., last] = covered.as_slice() {
+        let message = format!("`{name}` sends its cost in {} places, and is charged it once", covered.len());
+        let hint =
+            format!("{CEILING}. If the system moves only one of them, add `not_moved: [\"{last}\"]` to the tool");
+        faults.error(place, message).hint(hint);
+    }
+    for list in moved.for_each.iter().filter(|_| !covered.is_empty()) {
+        let message = format!("`{name}` could move its cost once for each of `{list}`, and is charged it once");
+        let hint = format!(
+            "take one a call, or {CEILING}. If it is moved once in all, add `not_moved: [\"{list}\"]` to the tool"
+        );
+        faults.error(place, message).hint(hint);
+    }
+}
+
+fn or_exempt(amount: &Reference) -> String {
+    format!("If the system does not move it, add `not_moved: [\"{amount}\"]` to the tool")
+}
+
+fn is_the_cost(amount: &Reference, grant: &Grant) -> bool {
+    matches!(&grant.cost, Some(Cost::Exactly(cost)) if amount == cost || amount.root == Root::Cost)
+}
+
+/// Whether a rule that no approval can stand in for keeps one amount at or below the cost.
+fn is_kept_within_the_cost(amount: &Reference, grant: &Grant) -> bool {
+    let is_amount = |operand: &Operand| operand.reference() == Some(amount);
+    let is_cost = |operand: &Operand| operand.reference().is_some_and(|other| is_the_cost(other, grant));
+    let keeps_within = |Condition { left, operator, right }: &Condition| match operator {
+        Operator::Equal => is_amount(left) && is_cost(right) || is_cost(left) && is_amount(right),
+        Operator::Less | Operator::AtMost => is_amount(left) && is_cost(right),
+        Operator::Greater | Operator::AtLeast => is_cost(left) && is_amount(right),
+        Operator::NotEqual | Operator::In => false,
+    };
+    let mut conditions = grant.conditions.clone();
+    for (name, rules) in &grant.args {
+        let argument = Reference::from(Root::Argument(name.clone()));
+        // An argument's rules apply only if it is given.
+        if argument.root == amount.root || grant.tool.args.0.get(name).is_some_and(|field| !field.optional) {
+            conditions.extend(rules.iter().flat_map(|rule| as_conditions(&argument, rule)));
+        }
+    }
+    !amount.gathers() && conditions.iter().any(keeps_within)
+}
+
+fn as_conditions(argument: &Reference, rule: &Rule) -> Vec<Condition> {
+    let with = |operator, right| Condition { left: Operand::Reference(argument.clone()), operator, right };
+    match rule {
+        Rule::Equals(other) => vec![with(Operator::Equal, Operand::Reference(other.clone()))],
+        Rule::Max(bounds) => bounds.iter().map(|bound| with(Operator::AtMost, bound.clone())).collect(),
+        Rule::Min(bounds) => bounds.iter().map(|bound| with(Operator::AtLeast, bound.clone())).collect(),
+        Rule::Where(condition) => vec![condition.clone()],
+        _ => Vec::new(),
+    }
+}
+
+/// Whether `inner` is `outer`, or a part of it.
+fn contains(outer: &Reference, inner: &Reference) -> bool {
+    outer.root == inner.root && field_names(&inner.steps).starts_with(&field_names(&outer.steps))
+}
