@@ -132,11 +132,7 @@ impl RequestTemplate {
     pub fn references(&self) -> Vec<&Reference> {
         match &self.operation {
             OperationTemplate::Http(http) => http.references(),
-            OperationTemplate::Mcp(mcp) => {
-                let mut found = Vec::new();
-                mcp.arguments.collect_references(&mut found);
-                found
-            }
+            OperationTemplate::Mcp(mcp) => mcp.arguments.references(),
             OperationTemplate::Sql { values, .. } => values.iter().collect(),
         }
     }
@@ -232,6 +228,12 @@ impl Request {
 }
 
 impl Template {
+    pub fn references(&self) -> Vec<&Reference> {
+        let mut found = Vec::new();
+        self.collect_references(&mut found);
+        found
+    }
+
     fn collect_references<'a>(&'a self, found: &mut Vec<&'a Reference>) {
         match self {
             Self::Literal(_) => {}

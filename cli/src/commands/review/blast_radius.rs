@@ -11,7 +11,7 @@ use remit_connectors::{Lookups, Surroundings};
 use remit_contract::{
     Contract, Digest, Facts, Grant, Lineage, Opening, Principal, ProfileName, Rule, Stop, TaskId, Tenant, Terms, Type,
 };
-use remit_review::worst_case::{Column, LeftOut, Measure, WorstCase};
+use remit_review::worst_case::{Column, LeftOut, Measure, SentToLookup, WorstCase};
 use remit_stage::Clock;
 use serde_json::{Map, Value, json};
 
@@ -101,6 +101,7 @@ fn to_json(bundle: &Bundle, [unattended, approved, daily]: &[WorstCase<'_>; 3]) 
             ("records", Value::from_iter(approved.usable().flat_map(records))),
             ("free_arguments", free_arguments(approved).into()),
             ("may_be_left_out", json!(left_out(approved))),
+            ("sent_to_lookups", json!(sent_to_lookups(bundle, terms))),
             ("not_moved", json!(not_moved(approved))),
             ("delegation", json!(terms.delegation)),
             ("unknown_limits", json!(approved.unknown_limits())),
@@ -242,6 +243,29 @@ fn left_out(case: &WorstCase<'_>) -> Vec<String> {
             let when = if is_always { "always" } else { "if it is not given" };
             lines.push(format!("{}: {value}, {when}", grant.tool.name));
         }
+    }
+    lines
+}
+
+/// Every grant counts, since a call that can never run still has its rules checked. So do those of children.
+fn sent_to_lookups(bundle: &Bundle, terms: &Terms) -> Vec<String> {
+    let line =
+        |sent: &SentToLookup| format!("{} to the lookup {}, on {}", join(&sent.values), sent.lookup, sent.system);
+    let of_grant = |terms: &Terms, grant: &Grant| {
+        Vec::from_iter(
+            SentToLookup::of_grant(terms, grant).iter().map(|sent| format!("{}: {}", grant.tool.name, line(sent))),
+        )
+    };
+    let mut lines = Vec::from_iter(terms.grants.values().flat_map(|grant| of_grant(terms, grant)));
+    let children = terms.delegation.iter().flat_map(|delegation| &delegation.profiles);
+    for child in children.filter_map(|name| bundle.profiles.get(name)) {
+        let inherited = child.grants.values().filter(|grant| terms.grants.contains_key(&grant.tool.name));
+        let of_calls = inherited.flat_map(|grant| of_grant(child, grant));
+        lines.extend(of_calls.map(|text| format!("in a `{}` child, {text}", child.profile)));
+        let of_inputs = SentToLookup::of_bindings(child);
+        lines.extend(
+            of_inputs.iter().map(|sent| format!("opening a `{}` child: {}, unmetered", child.profile, line(sent))),
+        );
     }
     lines
 }

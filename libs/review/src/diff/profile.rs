@@ -58,7 +58,7 @@ pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut C
         changes.if_different(format!("lookups.{name}"), before, after, "reads another record");
     }
 
-    // A lookup is sent whatever the rules then say, and no budget counts it.
+    // A lookup is sent whatever the rules then say, and may take the model's words to another system.
     for call in lookup_calls(new).difference(&lookup_calls(old)) {
         changes.add(Effect::CannotTell, at("lookups"), format!("now sends {call}"));
     }

@@ -1,6 +1,6 @@
 //! How many values an argument holds, and how many different ones it can be.
 
-use remit_contract::{Grant, Operand, Reference, Root, Rule, Step, Type};
+use remit_contract::{Grant, Operand, Reference, Root, Rule, Type};
 
 use super::{Most, WorstCase};
 
@@ -39,26 +39,11 @@ impl WorstCase<'_> {
         }
     }
 
-    /// The objects that a reference names in one call, and in one task.
-    pub(super) fn objects_named(&self, grant: &Grant, reference: &Reference) -> (Most, Most) {
-        let is_many = reference.steps.iter().any(|step| !matches!(step, Step::Field(_)));
-        match (&reference.root, self.known(&Operand::Reference(reference.clone()))) {
-            (Root::Argument(name), _) => (self.values_in(grant, name), self.variety_inside(grant, name)),
-            (_, Some(value)) => (count(value.items().len()), count(value.items().len())),
-            // A binding may turn out to be a list.
-            (Root::Task(name), _) if self.terms.inputs.0.get(name).is_none_or(|it| it.kind.is_compound()) => {
-                (Most::UNBOUNDED, Most::UNBOUNDED)
-            }
-            _ if is_many => (Most::UNBOUNDED, Most::UNBOUNDED),
-            _ => (Most::plain(1), self.variety(grant, reference)),
-        }
-    }
-
-    fn argument<'g>(&self, grant: &'g Grant, name: &str) -> Option<(&'g Type, &'g [Rule], String)> {
+    pub(super) fn argument<'g>(&self, grant: &'g Grant, name: &str) -> Option<(&'g Type, &'g [Rule], String)> {
         Some((&grant.tool.args.0.get(name)?.kind, grant.args.get(name)?, format!("{}.args.{name}", grant.tool.name)))
     }
 
-    fn choices(&self, kind: &Type, rules: &[Rule], place: &str) -> Most {
+    pub(super) fn choices(&self, kind: &Type, rules: &[Rule], place: &str) -> Most {
         // A whole day of instants equals one date.
         if kind.is_compound() || *kind == Type::Datetime {
             return Most::UNBOUNDED;
@@ -105,19 +90,11 @@ fn values(kind: &Type, rules: &[Rule], place: &str) -> Most {
     let within =
         |select: &dyn Fn(&Rule) -> Option<&Vec<Rule>>| rules.iter().find_map(select).cloned().unwrap_or_default();
     match kind {
-        Type::List { of, max_items } => {
-            let by_rules =
-                rules.iter().filter_map(|rule| if let Rule::MaxItems(most) = rule { Some(*most) } else { None });
-            let items = Most::of(
-                by_rules.chain([*max_items]).min().and_then(|it| it.try_into().ok()),
-                format!("{place}.max_items"),
-            );
-            items.times(values(
-                of,
-                &within(&|rule| if let Rule::Each(rules) = rule { Some(rules) } else { None }),
-                place,
-            ))
-        }
+        Type::List { of, max_items } => most_items(*max_items, rules, place).times(values(
+            of,
+            &within(&|rule| if let Rule::Each(rules) = rule { Some(rules) } else { None }),
+            place,
+        )),
         Type::Record(fields) => Most::sum(fields.0.iter().map(|(name, field)| {
             values(&field.kind, &within(&|rule| if let Rule::Fields(all) = rule { all.get(name) } else { None }), place)
         })),
@@ -125,6 +102,12 @@ fn values(kind: &Type, rules: &[Rule], place: &str) -> Most {
     }
 }
 
-fn count(length: usize) -> Most {
+/// In a list whose type allows `by_type`.
+pub(super) fn most_items(by_type: usize, rules: &[Rule], place: &str) -> Most {
+    let by_rules = rules.iter().filter_map(|rule| if let Rule::MaxItems(most) = rule { Some(*most) } else { None });
+    Most::of(by_rules.fold(by_type, usize::min).try_into().ok(), format!("{place}.max_items"))
+}
+
+pub(super) fn count(length: usize) -> Most {
     length.try_into().map_or(Most::UNBOUNDED, Most::plain)
 }

@@ -8,7 +8,9 @@ mod calls;
 mod cost;
 mod left_out;
 mod limits;
+mod lookups;
 mod most;
+mod objects;
 mod total;
 
 use std::collections::BTreeSet;
@@ -17,6 +19,7 @@ use remit_contract::budget::Dimension;
 use remit_contract::{Contract, Currency, Grant, Operand, Period, Terms, Value};
 
 pub use self::left_out::LeftOut;
+pub use self::lookups::SentToLookup;
 pub use self::most::Most;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

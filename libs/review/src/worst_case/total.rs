@@ -9,18 +9,20 @@ use super::{Measure, Most, Share, WorstCase};
 
 impl<'a> WorstCase<'a> {
     pub fn most(&self, measure: Measure) -> Most {
+        if measure == Measure::Objects && self.usable().any(|grant| self.may_change_unnamed_objects(grant)) {
+            return Most::UNBOUNDED;
+        }
         let shares = self.shares(measure);
+        if measure == Measure::BytesSent && self.terms.grants.values().any(|grant| self.may_send_lookups(grant)) {
+            return self.bytes_sent_with_lookups(&shares);
+        }
         let of_effects = self.together(&shares, measure, true);
         let in_failure = |share: &Share<'_>| self.in_a_failure(share, measure);
         let worst_failure = shares.iter().map(in_failure).fold(Most::ZERO, Most::max);
         if worst_failure.is_zero() {
             return of_effects;
         }
-        // A call that fails gives its place back, and may still have carried something in or out.
-        let with_failures = |share: &Share<'a>| {
-            let total = Most::sum([share.total.clone(), self.spare_attempts().times(in_failure(share))]);
-            Share { total: self.capped(share.grant, measure, total), ..share.clone() }
-        };
+        let with_failures = |share: &Share<'a>| self.with_failures(share, measure);
         let by_budgets = self.together(&Vec::from_iter(shares.iter().map(with_failures)), measure, false);
         by_budgets.min(Most::sum([of_effects, self.spare_attempts().times(worst_failure)]))
     }
@@ -36,13 +38,33 @@ impl<'a> WorstCase<'a> {
         self.calls().into_iter().filter_map(share).collect()
     }
 
+    /// A call that fails gives its place back, and may still have carried something in or out.
+    fn with_failures(&self, share: &Share<'a>, measure: Measure) -> Share<'a> {
+        let total = Most::sum([share.total.clone(), self.spare_attempts().times(self.in_a_failure(share, measure))]);
+        Share { total: self.capped(share.grant, measure, total), ..share.clone() }
+    }
+
+    /// A proposal that is denied, or never approved, has still sent its lookups. So only `bytes_sent` bounds them,
+    /// even for a tool that can never run.
+    fn bytes_sent_with_lookups(&self, shares: &[Share<'a>]) -> Most {
+        let measure = Measure::BytesSent;
+        let widened = |share: &Share<'a>| {
+            if !self.may_send_lookups(share.grant) {
+                return self.with_failures(share, measure);
+            }
+            let total = self.limit_on_a_tool(share.grant, measure);
+            Share { grant: share.grant, each: total.clone(), total }
+        };
+        self.together(&Vec::from_iter(shares.iter().map(widened)), measure, false)
+    }
+
     fn capped(&self, grant: &Grant, measure: Measure, total: Most) -> Most {
         let different = match measure {
             // A record may name somebody else each time that it is read.
             Measure::Counterparties if grant.tool.sends_to_records.is_empty() => {
                 Most::sum(grant.tool.sends_to.iter().map(|name| self.variety_inside(grant, name)))
             }
-            Measure::Objects => Most::sum(self.objects(grant).map(|(_, in_a_task)| in_a_task)),
+            Measure::Objects => Most::sum(self.objects(grant).map(|named| named.in_a_task)),
             _ => Most::UNBOUNDED,
         };
         Most::least([self.limit_on_a_tool(grant, measure), total, self.across_tasks(different)])
@@ -68,7 +90,7 @@ impl<'a> WorstCase<'a> {
                     .map(|field| if field.gathers() { Most::UNBOUNDED } else { Most::plain(1) });
                 Most::sum(in_arguments.chain(in_records))
             }
-            (Measure::Objects, _) => Most::sum(self.objects(grant).map(|(in_a_call, _)| in_a_call)),
+            (Measure::Objects, _) => Most::sum(self.objects(grant).map(|named| named.in_a_call)),
             (Measure::Writes, _) => Most::plain((tool.duty != Duty::Read).into()),
         }
     }
@@ -82,15 +104,6 @@ impl<'a> WorstCase<'a> {
             }
             _ => Most::ZERO,
         }
-    }
-
-    fn objects(&self, grant: &Grant) -> impl Iterator<Item = (Most, Most)> {
-        grant
-            .tool
-            .write
-            .iter()
-            .flat_map(|write| &write.objects)
-            .map(move |object| self.objects_named(grant, &object.id))
     }
 
     /// Each way of splitting the tools among the shared budgets gives a bound. This tries one for each budget.

@@ -12,7 +12,7 @@ use crate::ledger::Ledger;
 use crate::profiles::Draft;
 use crate::proposals::{reply, series};
 
-fn changes(old: &Bundle, new: &Bundle) -> Vec<Change> {
+pub(crate) fn changes(old: &Bundle, new: &Bundle) -> Vec<Change> {
     let policies = &BTreeMap::new();
     between(Side { bundle: old, policies }, Side { bundle: new, policies })
 }

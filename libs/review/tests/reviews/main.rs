@@ -4,9 +4,11 @@
 mod advice;
 mod bounds;
 mod changes;
+mod figures;
 mod ledger;
 mod profiles;
 mod proposals;
+mod tiers;
 
 const PROFILES: u64 = 1_000;
 
