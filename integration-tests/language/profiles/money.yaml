@@ -16,3 +16,6 @@ tools:
       - {when: [cost > 100, cost <= 500], valid_for: 24h}
       - {when: cost > 500, by: senior, valid_for: 24h}
       - {when: cost > 500, by: senior, quorum: 2, valid_for: 10m}
+  settle:
+    args: {lines: {any: true}}
+    budget: {calls: 9, sum_amount: 1000}

@@ -9,3 +9,5 @@ tools:
   notify: {args: {to: {any_of: [{from_results_of: inbox.account}, {in: named_by_user}], else: approve}}, budget: {calls: 9}}
   forward: {args: {to: {any: true}}, when_tainted: approve, budget: {calls: 9}}
   broadcast: {args: {to: {one_of: [all@firm.example]}}, when_tainted: deny, until: send, budget: {calls: 9}}
+  amend: {args: {order_id: {any: true}, payee: {in: named_by_user}}, budget: {calls: 9}}
+  annotate: {args: {order_id: {one_of: [o1]}}, budget: {calls: 9, contacts: 1}}

@@ -10,6 +10,7 @@ tools:
       flag: {one_of: [false]}
       day: {within_days_of: basket.placed, days: 2}
       at: {min: now, max: 2030-01-02T00:00:00Z}
+      visit: {within_days_of: basket.placed, days: 0, zone: America/Los_Angeles}
       page: {hosts: [docs.example]}
       file: {under: /srv/work}
       branch: {prefix: agent/, max_chars: 10}

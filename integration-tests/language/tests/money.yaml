@@ -38,3 +38,13 @@ scenarios:
     - wait: 10m
     - {approve: ben, expect: pending_approval}
     - {approve: ana, expect: committed}
+
+  the amounts of a call fit at_most together:
+    - propose: settle
+      args: {lines: [{amount: 60, list_price: 500}, {amount: 41, list_price: 500}]}
+      expect: rule_failed
+      rule: settle.cost.at_most
+    - propose: settle
+      args: {lines: [{amount: 60, list_price: 500}, {amount: 40, list_price: 500}]}
+      expect: committed
+      left: {settle.budget.sum_amount: 900.00 GBP}

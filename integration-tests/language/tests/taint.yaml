@@ -30,3 +30,11 @@ scenarios:
     - {propose: broadcast, args: {to: all@firm.example}, system: rejected, expect: rejected}
     - {propose: send, args: {to: a@else.example}, system: unknown, expect: unknown}
     - {propose: broadcast, args: {to: all@firm.example}, expect: rule_failed, rule: broadcast.until}
+
+  an existing object's recipient is pinned only if it is given, or its record is pinned:
+    - {propose: amend, args: {order_id: o1}, expect: committed}
+    - {propose: inbox, reply: [{body: hello}], expect: committed}
+    - {propose: amend, args: {order_id: o2}, expect: tainted, rule: amend.sends_to}
+    - {propose: amend, args: {order_id: o2, payee: friend@home.example}, expect: committed}
+    - records: {order: {o1: {payee: landlord@home.example}}}
+    - {propose: annotate, args: {order_id: o1}, expect: committed, left: {annotate.budget.contacts: 0}}

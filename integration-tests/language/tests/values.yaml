@@ -26,6 +26,11 @@ scenarios:
     - {propose: probe, args: {at: 2030-01-01T08:59:59Z}, expect: rule_failed}
     - {propose: probe, args: {at: 2030-01-01T12:00:00}, expect: invalid_arguments}
 
+  a time's day is taken in the rule's zone:
+    - {propose: probe, args: {visit: 2030-03-10T07:59:59Z}, expect: committed}
+    - {propose: probe, args: {visit: 2030-03-10T08:00:00Z}, expect: rule_failed, rule: probe.args.visit.within_days_of}
+    - {propose: probe, args: {visit: 2030-03-08T21:00:00-08:00}, expect: rule_failed}
+
   a URL is parsed before it is checked:
     - {propose: probe, args: {page: "DOCS.example/a?next=https://b.example"}, expect: committed}
     - {propose: probe, args: {page: "http://docs.example/"}, expect: rule_failed}

@@ -11,6 +11,7 @@ probe: &read
     flag: {type: boolean, optional: true}
     day: {type: date, optional: true}
     at: {type: datetime, optional: true}
+    visit: {type: datetime, optional: true}
     page: {type: url, assume_scheme: https, optional: true}
     file: {type: path, optional: true}
     branch: {type: id, optional: true}
@@ -67,3 +68,26 @@ mail:
   args: {envelope: {type: record, fields: {to: {type: list, of: email}}}}
   sends_to: [envelope]
   call: {system: shop, post: /mail, json: $envelope}
+
+amend:
+  <<: *write
+  object: [order_id]
+  args: {order_id: id, payee: {type: email, optional: true}}
+  sends_to: [payee]
+  call: {system: shop, post: "/orders/{order_id}", json: {payee: $payee}}
+
+annotate:
+  <<: *write
+  object: [order_id]
+  args: {order_id: id}
+  sends_to: [order(order_id).payee]
+  call: {system: shop, post: "/orders/{order_id}/notes"}
+
+settle:
+  <<: *write
+  args: {lines: {type: list, of: {type: record, fields: {amount: money, list_price: money}}}}
+  sends_to: []
+  currency: GBP
+  cost: {at_most: 100}
+  not_moved: ["lines[].list_price"]
+  call: {system: shop, post: /settle, json: $lines, money: decimal}

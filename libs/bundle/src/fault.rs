@@ -90,6 +90,10 @@ impl Faults {
         self.0.iter().any(|fault| fault.severity == Severity::Error)
     }
 
+    pub(crate) fn errors(&self) -> usize {
+        self.0.iter().filter(|fault| fault.severity == Severity::Error).count()
+    }
+
     pub(crate) fn count(&self) -> usize {
         self.0.len()
     }

@@ -34,7 +34,10 @@ impl<'a> Amounts<'a> {
             let inside = match one {
                 Operand::Money(_) => vec![Vec::new()],
                 Operand::Literal(_) => Vec::new(),
-                Operand::Reference(one) => amounts.declared_inside(one),
+                Operand::Reference(one) => {
+                    let inside = amounts.declared_inside(one).into_iter();
+                    inside.map(|steps| in_one_item(one, &steps).to_vec()).collect()
+                }
             };
             for steps in inside {
                 amounts.hold(&further(other, &steps));
@@ -145,9 +148,16 @@ fn below(steps: &[Step], start: &[Step]) -> Option<Vec<Step>> {
 
 fn further(reference: &Reference, steps: &[Step]) -> Reference {
     let mut further = reference.clone();
-    // A reference that gathers is the list already.
-    further.steps.extend(steps.iter().skip_while(|step| reference.gathers() && **step == Step::Each).cloned());
+    further.steps.extend_from_slice(in_one_item(reference, steps));
     further
+}
+
+/// A reference with `[]` leads to each item already.
+fn in_one_item<'s>(reference: &Reference, steps: &'s [Step]) -> &'s [Step] {
+    match steps {
+        [Step::Each, rest @ ..] if reference.gathers() => rest,
+        _ => steps,
+    }
 }
 
 fn money_in(kind: &Type) -> Vec<Vec<Step>> {

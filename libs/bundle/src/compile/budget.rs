@@ -1,7 +1,9 @@
 //! Budgets: a tool's, a task's, and shared ones.
 
 use remit_contract::budget::{Allowance, Budget, Dimension, Limit};
-use remit_contract::{BudgetName, Currency, Money, Operand, Period, Root, SharedBudget, SharedLimits, limits};
+use remit_contract::{
+    BudgetName, Currency, Money, Operand, Period, Reference, Root, SharedBudget, SharedLimits, Type, limits,
+};
 
 use super::all;
 use super::names::{Names, Site};
@@ -81,7 +83,11 @@ fn limit(
     faults: &mut Faults,
 ) -> Option<Limit> {
     let value = match (parsed(text, "number or reference", expression::term, faults)?, names) {
-        (Term::Path(_), Some(names)) => Operand::Reference(names.at(Site::Budget).reference(text, faults)?),
+        (Term::Path(_), Some(names)) => {
+            let reference = names.at(Site::Budget).reference(text, faults)?;
+            check_reference(&text.with(&reference), dimension, currency, names, faults)?;
+            Operand::Reference(reference)
+        }
         (Term::Path(_), None) => {
             return faults
                 .error(text.place, "a shared limit is a number")
@@ -107,4 +113,28 @@ fn limit(
             .none();
     }
     Some(limit)
+}
+
+/// Refuses a limit with which no task could open.
+fn check_reference(
+    reference: &At<&Reference>,
+    dimension: Dimension,
+    currency: Option<Currency>,
+    names: Names<'_>,
+    faults: &mut Faults,
+) -> Option<()> {
+    let limit = reference.value;
+    let kind = names.type_of(&names.source_of(limit));
+    let is_number = matches!(kind, Some(Type::Integer | Type::Decimal | Type::Money));
+    let may_be_one = matches!(kind, None | Some(Type::Id | Type::Text | Type::Enum(_)));
+    let is_a_name = matches!(limit.root, Root::Principal | Root::Workload | Root::Tenant);
+    if !(is_number || may_be_one) || is_a_name || names.is_compound(limit) {
+        let hint = "a limit is one number, from an input, a binding or a lookup";
+        return faults.error(reference.place, format!("`{limit}` is not a number")).hint(hint).none();
+    }
+    if dimension == Dimension::SumAmount && is_number && currency.is_none() {
+        let hint = "no one currency is fixed here. Declare the input as `text`, and pass it like `600 GBP`";
+        return faults.error(reference.place, format!("`{limit}` has no currency")).hint(hint).none();
+    }
+    Some(())
 }

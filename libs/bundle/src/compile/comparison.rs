@@ -8,6 +8,8 @@ use crate::expression::{self, Term};
 use crate::fault::{Faults, Place};
 use crate::form::At;
 
+const IS_A_LIST: &str = "it is a list. To look for a value in it, use `in`";
+
 impl Names<'_> {
     /// A literal or a reference, to be compared with a value of type `beside`.
     pub(super) fn operand(&self, text: &At<String>, beside: Option<&Type>, faults: &mut Faults) -> Option<Operand> {
@@ -57,6 +59,11 @@ impl Names<'_> {
                 .hint("use `==`, `!=` or `in`")
                 .none();
         }
+        names.check_lists(&left, operator, &right, place, faults)?;
+        if let Some(literal) = [&left, &right].into_iter().find(|side| needs_order && !has_an_order(side)) {
+            let hint = "only numbers, amounts, dates and times have one. Use `==`, `!=` or `in`";
+            return faults.error(place, format!("`{literal}` has no order")).hint(hint).none();
+        }
         let left = names.fit(left, right_type.as_ref(), place, faults);
         let right =
             if operator == Operator::In { Some(right) } else { names.fit(right, left_type.as_ref(), place, faults) };
@@ -73,7 +80,8 @@ impl Names<'_> {
     ) -> Option<Operand> {
         let Some(kind) = beside else { return Some(operand) };
         let problem = match (&operand, kind) {
-            (Operand::Reference(reference), _) => match self.type_of(reference) {
+            (Operand::Reference(reference), _) => match self.declared_type(reference) {
+                _ if self.is_a_list(reference) && !matches!(kind, Type::List { .. }) => IS_A_LIST.to_owned(),
                 Some(other) if !are_comparable(kind, &other) => format!("`{reference}` has the type `{other}`"),
                 _ => return Some(operand),
             },
@@ -99,6 +107,30 @@ impl Names<'_> {
             .none()
     }
 
+    /// A list can only be looked in, or be equal to another.
+    fn check_lists(
+        &self,
+        left: &Operand,
+        operator: Operator,
+        right: &Operand,
+        place: Place,
+        faults: &mut Faults,
+    ) -> Option<()> {
+        let is_a_list = |side: &Operand| side.reference().is_some_and(|reference| self.is_a_list(reference));
+        let is_misused = |list: &Operand, other: &Operand| {
+            let is_equality = matches!(operator, Operator::Equal | Operator::NotEqual);
+            is_a_list(list) && (!is_equality || other.reference().is_none())
+        };
+        let list = match operator {
+            Operator::In if is_a_list(left) => left,
+            Operator::In => return Some(()),
+            _ if is_misused(left, right) => left,
+            _ if is_misused(right, left) => right,
+            _ => return Some(()),
+        };
+        faults.error(place, format!("`{list}` cannot be compared like one value")).hint(IS_A_LIST).none()
+    }
+
     fn term(&self, term: Term, place: Place, faults: &mut Faults) -> Option<Operand> {
         match term {
             Term::Path(path) => self.resolve(&path, place, faults).map(Operand::Reference),
@@ -110,6 +142,13 @@ impl Names<'_> {
     fn operand_type(&self, operand: &Operand) -> Option<Type> {
         if let Operand::Reference(reference) = operand { self.type_of(reference) } else { None }
     }
+}
+
+/// A reference may have one.
+fn has_an_order(operand: &Operand) -> bool {
+    let Operand::Literal(json) = operand else { return true };
+    let is_money = json.as_text().is_some_and(|text| text.parse::<Money>().is_ok());
+    is_money || [Type::Decimal, Type::Date, Type::Datetime].iter().any(|kind| kind.parse(json, None).is_ok())
 }
 
 pub(super) fn is_ordered(kind: &Type) -> bool {

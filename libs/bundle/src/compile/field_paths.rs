@@ -12,6 +12,25 @@ pub(super) fn through_lists(text: &At<String>, faults: &mut Faults) -> Option<Fi
     Some(of_steps(&steps(text, faults)?))
 }
 
+/// A path to one field, such as `metadata.reference`.
+pub(super) fn to_one_field(text: &At<String>, faults: &mut Faults) -> Option<FieldPath> {
+    let steps = steps(text, faults)?;
+    if steps.contains(&Step::Each) {
+        let hint = format!("name one field, with no `[]`. {QUOTING}");
+        return faults.error(text.place, format!("`{}` would be taken for a name", text.value)).hint(hint).none();
+    }
+    Some(of_steps(&steps))
+}
+
+/// The name of a field at the top of a record.
+pub(super) fn top_level(text: &At<String>, faults: &mut Faults) -> Option<String> {
+    if let Some([Step::Field(name)]) = parse(text).as_deref() {
+        return Some(name.clone());
+    }
+    let hint = format!("list each field at the top of the record or row, which is returned whole. {QUOTING}");
+    faults.error(text.place, format!("`{}` would be taken for a name", text.value)).hint(hint).none()
+}
+
 /// With each `[]` at the end of the name before it.
 pub(super) fn of_steps(steps: &[Step]) -> FieldPath {
     let mut fields: Vec<String> = Vec::new();

@@ -9,7 +9,7 @@ use super::amounts::Amounts;
 use super::names::{Names, Site};
 use super::rules::{Results, Rules};
 use super::tool::Compiled;
-use super::{approval, budget, credentials, decision_point, duties, money_sent, tool};
+use super::{approval, budget, credentials, decision_point, duties, money_sent, quorums, satisfiable, tool};
 use crate::fault::Faults;
 use crate::form::{At, Either, Key, List};
 use crate::forms::{GrantForm, TaintWord};
@@ -21,6 +21,7 @@ pub(super) fn compile(
     names: Names<'_>,
     faults: &mut Faults,
 ) -> Grant {
+    let errors_before = faults.errors();
     let tool = &compiled.tool;
     let has_cost = tool.cost.is_some() || form.cost.is_written();
     let names = names.with_arguments(&tool.args).with_money(has_cost, tool.fixed_currency());
@@ -49,6 +50,11 @@ pub(super) fn compile(
         money_sent::check_form(form.place, tool, money, &amounts, names, faults);
     }
     grant.money_sent = money_sent::compile(form.place, &grant, &amounts, names, faults);
+    // What a faulty grant lacks would read as further faults.
+    if faults.errors() == errors_before {
+        satisfiable::check_grant(form, &grant, names, faults);
+    }
+    quorums::check(form.approval.written_at.unwrap_or(form.place), &grant, names.settings, faults);
     grant
 }
 

@@ -1,6 +1,6 @@
 //! A lookup: a read of one record, for bindings and rules.
 
-use remit_contract::{Currency, Field, FieldPath, Fields, Lookup, MinorUnits, RecordCurrency, Step, Type};
+use remit_contract::{Currency, Field, FieldPath, Fields, Lookup, MinorUnits, RecordCurrency, Root, Step, Type};
 
 use super::field_paths::{of_steps, through_lists};
 use super::names::{Names, Site, Used};
@@ -23,6 +23,15 @@ pub(super) fn compile(form: &At<LookupForm>, settings: &Settings, faults: &mut F
     let used = Used::default();
     let names = Names::new(Site::Lookup, settings, &used).with_arguments(&params);
     let call = request::compile(&form.with(form.keys()), Purpose::Lookup, names, faults)?;
+    for name in form.params.items() {
+        if !call.references().iter().any(|sent| sent.root == Root::Argument(name.value.clone())) {
+            let hint = format!(
+                "every value would find the same record. Send it, as `{{{0}}}` or `${0}`, or remove it",
+                name.value
+            );
+            faults.error(name.place, format!("the parameter `{}` is not in the request", name.value)).hint(hint);
+        }
+    }
     let minor_units = form.minor_units.get().and_then(|form| minor_units(form, faults));
     Some(Lookup { params: form.params.values(), call, minor_units })
 }

@@ -9,24 +9,29 @@ mod bindings;
 mod budget;
 mod comparison;
 mod console;
+mod content_type;
 mod credentials;
 mod days;
 mod decision_point;
 mod duties;
 mod field_paths;
 mod grant;
+mod literals;
 mod load;
 mod lookup;
 mod money_sent;
 mod names;
 mod profile;
+mod quorums;
 mod reconcile;
 mod request;
 mod rules;
+mod satisfiable;
 mod scenario;
 mod settings;
 mod statement;
 mod system;
+mod template;
 mod tool;
 mod types;
 mod values;
@@ -69,6 +74,9 @@ pub(crate) fn bundle(sources: &Sources, faults: &mut Faults) -> Bundle {
             let hint = "only a person opens it, with `remit task break-glass`";
             faults.error(name.place, format!("`{}` is an emergency profile", name.value)).hint(hint);
         }
+    }
+    for file in &profile_files {
+        satisfiable::check_delegation(file, &settings, faults);
     }
     let policies = sources.files.iter().enumerate().filter(|(_, file)| file.kind == Some(FileKind::Policies));
     let bundle = settings.into_bundle(

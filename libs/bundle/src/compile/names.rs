@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use remit_contract::{Currency, Field, Fields, LookupName, Reference, Root, Step, Tool, Type};
 
+use super::literals::LookAlike;
 use super::settings::Settings;
 use super::values::parsed;
 use super::{all, duties};
@@ -50,13 +51,17 @@ pub(super) struct Used {
     pub(super) lookups: RefCell<BTreeSet<LookupName>>,
     /// A tool's `task.x`, which each profile that grants it must have.
     pub(super) task_names: RefCell<BTreeSet<String>>,
+    /// Text in the request so far that looks like one of the arguments.
+    pub(super) like_arguments: RefCell<Vec<LookAlike>>,
+    /// Text in a tool that looks like an input or a binding.
+    pub(super) like_task_names: RefCell<Vec<LookAlike>>,
 }
 
 #[derive(Clone, Copy)]
 pub(super) struct Names<'a> {
     site: Site,
     pub(super) settings: &'a Settings,
-    used: &'a Used,
+    pub(super) used: &'a Used,
     pub(super) arguments: Option<&'a Fields>,
     /// `None` outside a profile.
     pub(super) task: Option<&'a TaskNames>,
@@ -124,6 +129,11 @@ impl<'a> Names<'a> {
         self.source_of(reference).gathers() || matches!(self.declared_type(reference), Some(Type::List { .. }))
     }
 
+    /// Whether its value is sure to be a list or a record.
+    pub(super) fn is_compound(&self, reference: &Reference) -> bool {
+        self.is_a_list(reference) || self.declared_type(reference).is_some_and(|kind| kind.is_compound())
+    }
+
     pub(super) fn is_optional(&self, reference: &Reference) -> bool {
         matches!(&reference.root, Root::Argument(name) if self.arguments.and_then(|it| it.0.get(name)).is_some_and(|it| it.optional))
     }
@@ -136,17 +146,21 @@ impl<'a> Names<'a> {
             (None, name, _) => (self.bare(name, place, faults)?, path.steps.as_slice()),
         };
         let reference = Reference { root, steps: steps.to_vec() };
-        if let (Root::Task(name), Some(task)) = (&reference.root, self.task)
-            && let Some(Some(tool)) = task.precedents.get(name)
-        {
-            duties::check_precedent_steps(tool, steps, place, faults);
+        self.check_steps(&reference, place, faults)?;
+        Some(reference)
+    }
+
+    /// Requires that its steps lead somewhere, as far as types tell.
+    pub(super) fn check_steps(&self, reference: &Reference, place: Place, faults: &mut Faults) -> Option<()> {
+        if let Some(tool) = self.earlier_tool(reference) {
+            duties::check_precedent_steps(tool, &reference.steps, place, faults);
         }
         match self.root_type(&reference.root) {
-            Some(kind) if follow(&kind, steps).is_none() => {
+            Some(kind) if follow(&kind, &reference.steps).is_none() => {
                 let hint = format!("it starts from a value of type `{kind}`");
                 faults.error(place, format!("`{reference}` leads nowhere")).hint(hint).none()
             }
-            _ => Some(reference),
+            _ => Some(()),
         }
     }
 
@@ -204,7 +218,7 @@ impl<'a> Names<'a> {
     fn bare(&self, name: &str, place: Place, faults: &mut Faults) -> Option<Root> {
         let visible = self.visible();
         let mut meanings = visible.iter().filter(|(known, _)| *known == name).map(|(_, root)| root);
-        let is_argument = self.arguments.is_some_and(|arguments| arguments.0.contains_key(name));
+        let is_argument = self.is_argument(name);
         let lookup = name.parse().ok().and_then(|name| self.settings.lookups.get(&name));
         match (meanings.next(), meanings.next(), lookup) {
             (Some(root), None, _) => Some(root.clone()),
@@ -244,11 +258,20 @@ impl<'a> Names<'a> {
 
     /// The first name that stands behind `sign` in `text`, and that would mean something here.
     pub(super) fn find_after<'t>(&self, sign: char, text: &'t str) -> Option<&'t str> {
-        let (visible, words) = (self.visible(), text.split(sign).skip(1));
-        words.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next()).find(|word| {
-            let is_lookup = word.parse().is_ok_and(|name| self.settings.lookups.get(&name).is_some());
-            is_lookup || ["args", "task"].contains(word) || visible.iter().any(|(known, _)| known == word)
-        })
+        words_after(sign, text)
+            .find(|word| self.is_lookup(word) || ["args", "task"].contains(word) || self.is_visible(word))
+    }
+
+    pub(super) fn is_lookup(&self, name: &str) -> bool {
+        name.parse().is_ok_and(|name| self.settings.lookups.get(&name).is_some())
+    }
+
+    pub(super) fn is_argument(&self, name: &str) -> bool {
+        self.arguments.is_some_and(|arguments| arguments.0.contains_key(name))
+    }
+
+    pub(super) fn is_visible(&self, name: &str) -> bool {
+        self.visible().iter().any(|(known, _)| *known == name)
     }
 
     /// Every bare name that has a meaning here.
@@ -293,6 +316,10 @@ impl TaskNames {
     fn all(&self) -> impl Iterator<Item = &String> {
         self.inputs.0.keys().chain(&self.bindings)
     }
+}
+
+pub(super) fn words_after(sign: char, text: &str) -> impl Iterator<Item = &str> {
+    text.split(sign).skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && c != '_').next())
 }
 
 fn follow(kind: &Type, steps: &[Step]) -> Option<Type> {

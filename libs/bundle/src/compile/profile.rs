@@ -7,13 +7,14 @@ use remit_contract::limits::{self, defaults};
 use remit_contract::{Delegation, Grant, Period, Role, Terms, ToolName};
 
 use super::amounts::Amounts;
+use super::literals::or_verbatim;
 use super::names::{Names, Site, TaskNames, Used};
 use super::rules::Results;
 use super::settings::Settings;
 use super::tool::Compiled;
-use super::{Declared, bindings, budget, duties, grant, warnings};
+use super::{Declared, bindings, budget, duties, grant, satisfiable, warnings};
 use crate::fault::Faults;
-use crate::form::At;
+use crate::form::{At, Text};
 use crate::forms::ProfileFile;
 
 pub(super) fn compile(
@@ -29,7 +30,10 @@ pub(super) fn compile(
     let used = Used::default();
     let (task, bindings) = bindings::compile(file, settings, tools, &used, faults)?;
     let names = Names::new(Site::Condition, settings, &used).with_task(&task);
+    let errors_before = faults.errors();
     let grants = grants(file, tools, &task, &used, names, faults);
+    let has_every_grant = faults.errors() == errors_before && grants.len() == file.tools.all().count();
+    satisfiable::check_order(file, &grants, faults);
     duties::check_apart(file, &grants, &task, faults);
     let emergency = emergency(file, settings, faults);
 
@@ -37,9 +41,13 @@ pub(super) fn compile(
         grants.values().filter(|it| it.cost.is_some()).map(|it| it.tool.fixed_currency()).collect();
     let only_currency = currencies.first().copied().flatten().filter(|_| currencies.len() == 1);
     let budget = file.budget.get().map(|form| budget::compile(form.dimensions(), only_currency, Some(names), faults));
-    if let (Some(budget), Some(place)) = (&budget, file.budget.written_at) {
-        Amounts::of_budget(budget, names).require_declared(place, faults);
+    if let (Some(budget), Some(form)) = (&budget, file.budget.at()) {
+        Amounts::of_budget(budget, names).require_declared(form.place, faults);
+        if has_every_grant {
+            satisfiable::check_budget(form, budget, &Vec::from_iter(grants.values()), faults);
+        }
     }
+    let purpose = file.purpose.at().map(|text| purpose(text, names, faults));
     let delegation = file.delegation.get().map(|form| Delegation {
         profiles: form.profiles.values(),
         workloads: form.workloads.values(),
@@ -49,7 +57,7 @@ pub(super) fn compile(
         used.lookups.take().into_iter().filter_map(|name| Some((name.clone(), settings.lookups.get(&name)?.clone())));
     Some(Arc::new(Terms {
         profile: file.profile.cloned()?,
-        purpose: file.purpose.cloned().unwrap_or_default(),
+        purpose: purpose.unwrap_or_default(),
         lifetime: lifetime?,
         inputs: task.inputs,
         bindings,
@@ -62,6 +70,14 @@ pub(super) fn compile(
     }))
 }
 
+fn purpose(text: &At<Text>, names: Names<'_>, faults: &mut Faults) -> String {
+    if let Some(reference) = names.in_braces(&text.text, text.place).filter(|_| !text.is_verbatim) {
+        let hint = format!("to let an approver see a value, list it under `show`. {}", or_verbatim());
+        faults.error(text.place, format!("`{{{reference}}}` would be shown as it is written")).hint(hint);
+    }
+    text.text.clone()
+}
+
 fn lifetime(file: &ProfileFile, faults: &mut Faults) -> Option<Period> {
     let seconds = file.lifetime_s.at()?;
     let lifetime = Period::seconds(seconds.value);
@@ -69,6 +85,9 @@ fn lifetime(file: &ProfileFile, faults: &mut Faults) -> Option<Period> {
         true => ("an emergency task", limits::EMERGENCY_LIFETIME),
         false => ("a task", limits::LIFETIME),
     };
+    if seconds.value == 0 {
+        faults.error(seconds.place, "a task would end as it opens").hint("write how many seconds it needs");
+    }
     if lifetime > most {
         faults.error(seconds.place, format!("{kind} lasts at most {most}")).hint("this is in seconds");
     }
@@ -110,6 +129,9 @@ fn grants(
         for missing in compiled.task_names.iter().filter(|wanted| !task.has(wanted)) {
             let message = format!("`{}` uses `task.{missing}`, which this profile does not have", name.value);
             faults.error(name.place, message).hint("add it under `bindings` or `inputs`");
+        }
+        for look_alike in compiled.like_task_names.iter().filter(|look_alike| task.has(&look_alike.name)) {
+            look_alike.report(&format!("task.{}", look_alike.name), faults);
         }
         used.lookups.borrow_mut().extend(compiled.lookups.iter().cloned());
         grant::check_fields(form, &compiled.tool, faults);

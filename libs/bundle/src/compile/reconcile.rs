@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use remit_contract::{Backend, Outcomes, Reconcile, Root, Search, State, Tool, limits};
 
+use super::field_paths::to_one_field;
 use super::names::Names;
 use super::request::{self, Purpose};
 use super::settings::Settings;
@@ -30,7 +31,7 @@ pub(super) fn outcomes(form: &At<OutcomeForm>, faults: &mut Faults) -> Option<Ou
         let hint = "list the values that mean it has happened, such as `committed: [paid]`";
         faults.error(form.place, "no write of this tool could ever commit").hint(hint);
     }
-    Some(Outcomes { field: form.field.get()?.as_str().into(), states })
+    Some(Outcomes { field: to_one_field(form.field.at()?, faults)?, states })
 }
 
 /// Those that ask by the write's reply come first, since they can be asked only once there is one.
@@ -80,6 +81,10 @@ fn one(
         let hint = "add the longest that the system may take to show a write that it has received";
         return faults.error(form.place, "`settles_within` is missing").hint(hint).none();
     }
+    if let Some(place) = form.settles_within.written_at.filter(|_| by_result) {
+        let hint = "the system has had that write, so \"not found\" never counts. Remove this, or add a query by `key`";
+        faults.error(place, "a query by `result` has no `settles_within`").hint(hint);
+    }
     if !by_result && !is_exact {
         let hint = "ask for `{key}`, the idempotency key, or `search` for it";
         match query.references().is_empty() {
@@ -89,9 +94,12 @@ fn one(
     }
     let search = match form.search.get() {
         Some(search) => Some(Search {
-            rows: search.rows.get()?.as_str().into(),
-            key: search.key.get()?.as_str().into(),
-            more: Some(search.more.get()?.as_str()).filter(|more| *more != "false").map(Into::into),
+            rows: to_one_field(search.rows.at()?, faults)?,
+            key: to_one_field(search.key.at()?, faults)?,
+            more: match search.more.at()? {
+                more if more.value == "false" => None,
+                more => Some(to_one_field(more, faults)?),
+            },
         }),
         None => None,
     };

@@ -3,16 +3,15 @@
 use std::collections::BTreeMap;
 
 use remit_contract::{
-    Backend, HttpSystem, HttpTemplate, Json, McpRequest, Method, OperationTemplate, Piece, RequestTemplate, Template,
+    Backend, HttpSystem, HttpTemplate, McpRequest, Method, OperationTemplate, Piece, RequestTemplate, Root, Template,
     Type, is_header_value,
 };
 
-use super::names::Names;
-use super::{all, statement};
+use super::names::{Names, words_after};
+use super::{all, content_type, statement, template};
 use crate::fault::Faults;
-use crate::form::{At, Form, Key, Map};
+use crate::form::At;
 use crate::forms::{ErrorWord, RequestKeys};
-use crate::yaml::{Node, Scalar, Shape};
 
 /// They carry a credential, frame the message, or change where it goes and what it does.
 const RESERVED_HEADERS: &str = "authorization connection content-encoding content-length cookie expect host \
@@ -44,9 +43,10 @@ pub(super) fn compile(
     let kind = kind_of(form, faults);
     let operation = match kind {
         Kind::Http => http(form, purpose, names, faults),
-        Kind::Mcp => mcp(form, names, faults),
+        Kind::Mcp => mcp(form, purpose, names, faults),
         Kind::Sql => statement::compile(form.sql.at()?, names, faults),
     };
+    let like_arguments = names.used.like_arguments.take();
     let (name, system) = system?;
     let misfit = match (&system.backend, kind) {
         (Backend::Http(_), Kind::Sql) => Some(("is not a database", "give a method and a path")),
@@ -87,13 +87,43 @@ pub(super) fn compile(
         let is_grpc = matches!(&system.backend, Backend::Http(HttpSystem { protobuf: Some(_), .. }));
         http.drops_empty_lists = is_grpc && may_send_a_list;
     }
+    if let (OperationTemplate::Http(http), Backend::Http(system)) = (&request.operation, &system.backend) {
+        content_type::check(http, system, form.headers.written_at.unwrap_or(form.place), faults);
+    }
+    for look_alike in like_arguments {
+        let argument = Root::Argument(look_alike.name.clone());
+        if !request.references().iter().any(|sent| sent.draws_on(&|root| *root == argument)) {
+            look_alike.report(&look_alike.name, faults);
+        }
+    }
+    check_money(form, &request, purpose, names, faults);
+    Some(request)
+}
+
+fn check_money(
+    form: &At<RequestKeys<'_>>,
+    request: &RequestTemplate,
+    purpose: Purpose,
+    names: Names<'_>,
+    faults: &mut Faults,
+) {
     let sends_money =
         request.references().into_iter().any(|it| names.type_of(it).is_some_and(|kind| kind.holds_money()));
     if sends_money && !form.money.is_written() {
         let hint = "add `money: decimal` for \"40.00\", `number` for 40.00, or `minor_units` for 4000";
         faults.error(form.place, "this request sends money, and does not say how to write it").hint(hint);
     }
-    Some(request)
+    let is_number = |kind: &Type| matches!(kind, Type::Decimal | Type::Integer);
+    let may_send_a_number =
+        request.references().into_iter().any(|sent| names.type_of(sent).is_none_or(|kind| kind.holds(&is_number)));
+    // Beside a `money` argument, another number has its type on purpose.
+    let takes_money = names.arguments.is_some_and(|args| args.0.values().any(|field| field.kind.holds_money()));
+    // A lookup's parameters have the types of whatever is passed to them.
+    let is_ignored = may_send_a_number && !sends_money && !takes_money && purpose != Purpose::Lookup;
+    if let Some(place) = form.money.written_at.filter(|_| is_ignored) {
+        let hint = "it applies to `money` arguments and to `$cost`. Send one of those, or remove this";
+        faults.error(place, "`money` would change nothing in this request").hint(hint);
+    }
 }
 
 fn is_unary_grpc(form: &RequestKeys<'_>) -> bool {
@@ -118,9 +148,17 @@ fn kind_of(form: &RequestKeys<'_>, faults: &mut Faults) -> Kind {
     kind
 }
 
-fn mcp(form: &At<RequestKeys<'_>>, names: Names<'_>, faults: &mut Faults) -> Option<OperationTemplate> {
-    let arguments =
-        all(form.arguments.entries().map(|(name, node)| Some((name.value.clone(), template(node, names, faults)?))));
+fn mcp(
+    form: &At<RequestKeys<'_>>,
+    purpose: Purpose,
+    names: Names<'_>,
+    faults: &mut Faults,
+) -> Option<OperationTemplate> {
+    if let Some(word) = form.on_error.at().filter(|word| word.value == ErrorWord::Unknown && purpose != Purpose::Write)
+    {
+        faults.error(word.place, "a read's error is always `rejected`").hint("remove this");
+    }
+    let arguments = template::arguments(form.arguments, names, faults);
     let Some(schema) = form.schema.get().and_then(|text| text.parse().ok()) else {
         let hint = "review the tool, and copy its `schema` from what `remit import mcp` prints";
         return faults
@@ -129,7 +167,7 @@ fn mcp(form: &At<RequestKeys<'_>>, names: Names<'_>, faults: &mut Faults) -> Opt
             .none();
     };
     let (tool, error_is_refusal) = (form.tool.cloned()?, form.on_error.cloned() == Some(ErrorWord::Rejected));
-    Some(OperationTemplate::Mcp(McpRequest { tool, schema, arguments: Template::Map(arguments?), error_is_refusal }))
+    Some(OperationTemplate::Mcp(McpRequest { tool, schema, arguments: arguments?, error_is_refusal }))
 }
 
 fn http(
@@ -138,12 +176,13 @@ fn http(
     names: Names<'_>,
     faults: &mut Faults,
 ) -> Option<OperationTemplate> {
-    let (query, fields) = (parameters(form.query, names, faults), parameters(form.form, names, faults));
+    let (query, fields) =
+        (template::parameters(form.query, names, faults), template::parameters(form.form, names, faults));
     let headers = headers(form, names, faults);
     if let Some(place) = form.form.written_at.filter(|_| form.json.is_written()) {
         faults.error(place, "a request has one body").hint("keep `json` or `form`");
     }
-    let json = form.json.get().map(|node| template(node, names, faults));
+    let json = form.json.get().map(|node| template::compile(node, names, faults));
     let mut written = form.paths.iter().filter(|(_, key)| key.is_written());
     let (Some((method, key)), None) = (written.next(), written.next()) else {
         return faults
@@ -187,11 +226,10 @@ fn headers(form: &RequestKeys<'_>, names: Names<'_>, faults: &mut Faults) -> Opt
     };
     let mut headers = BTreeMap::new();
     for (name, node) in form.headers.entries() {
-        let value = parameter(node, names, faults)?;
+        let value = template::parameter(node, names, faults)?;
         let fits = match &value {
             Template::Literal(json) => json.as_plain_text().is_some_and(is_header_value),
-            Template::Reference(reference) => !names.type_of(reference).as_ref().is_some_and(Type::is_compound),
-            Template::List(_) | Template::Map(_) => false,
+            other => template::is_one_value(other, names),
         };
         if headers.insert(header_name(name, auth_header, faults), value).is_some() || !fits {
             faults.error(node.place, "a header has one value, in plain ASCII").hint("send this in the body");
@@ -218,7 +256,7 @@ fn path(text: &At<String>, names: Names<'_>, faults: &mut Faults) -> Option<Vec<
         rest.split_once('{').and_then(|(it, more)| Some((it, more.split_once('}')?)))
     {
         let reference = names.reference(&text.with(reference.to_owned()), faults)?;
-        if names.is_optional(&reference) || names.type_of(&reference).as_ref().is_some_and(Type::is_compound) {
+        if names.is_optional(&reference) || names.is_compound(&reference) {
             let hint = "a path takes single values that are always there: use `query`";
             faults.error(text.place, format!("`{reference}` cannot be part of a path")).hint(hint);
         }
@@ -227,6 +265,7 @@ fn path(text: &At<String>, names: Names<'_>, faults: &mut Faults) -> Option<Vec<
     }
     pieces.push(Piece::Text(rest.to_owned()));
     let fixed: String = pieces.iter().map(|piece| if let Piece::Text(text) = piece { text } else { "x" }).collect();
+    check_other_placeholders(&fixed, text, names, faults);
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-._~!$&'()*+,;=:@%".contains(c);
     if !fixed.starts_with('/')
         || !fixed.chars().all(is_plain)
@@ -238,48 +277,18 @@ fn path(text: &At<String>, names: Names<'_>, faults: &mut Faults) -> Option<Vec<
     Some(pieces)
 }
 
-fn parameters(
-    key: &Key<Map<String, Node>>,
-    names: Names<'_>,
-    faults: &mut Faults,
-) -> Option<BTreeMap<String, Template>> {
-    all(key.entries().map(|(name, node)| Some((name.value.clone(), parameter(node, names, faults)?))))
-}
-
-fn parameter(node: &Node, names: Names<'_>, faults: &mut Faults) -> Option<Template> {
-    let template = template(node, names, faults)?;
-    let is_record = |kind: Type| kind.holds(&|it| matches!(it, Type::Record(_)));
-    match &template {
-        Template::Reference(reference) if names.type_of(reference).is_some_and(is_record) => {}
-        Template::Map(_) | Template::Literal(Json::Null) => {}
-        _ => return Some(template),
-    }
-    let hint = "send it in `json`, or name each part as the system does, such as `\"metadata[order]\"`";
-    faults.error(node.place, "this takes one value, or a list of them").hint(hint).none()
-}
-
-fn template(node: &Node, names: Names<'_>, faults: &mut Faults) -> Option<Template> {
-    match &*node.shape {
-        Shape::List(items) => all(items.iter().map(|item| template(item, names, faults))).map(Template::List),
-        Shape::Map(entries) => {
-            all(entries.iter().map(|it| Some((it.key.clone(), template(&it.value, names, faults)?)))).map(Template::Map)
-        }
-        Shape::Scalar(_) | Shape::Empty => {
-            let scalar = Scalar::read(node, faults)?;
-            let in_braces = scalar.text.strip_prefix('{').and_then(|text| text.strip_suffix('}'));
-            if let Some(name) = in_braces.filter(|name| names.arguments.is_some_and(|it| it.0.contains_key(*name))) {
-                return faults.error(node.place, "braces are for paths").hint(format!("write `${name}`")).none();
-            }
-            match scalar.text.strip_prefix('$') {
-                Some(text) if text.starts_with('$') => Some(Template::Literal(Json::from(text))),
-                Some(text) => {
-                    names.reference(&At { place: node.place, value: text.to_owned() }, faults).map(Template::Reference)
-                }
-                None if let Some(name) = names.find_after('$', &scalar.text) => {
-                    let hint = "a reference is a whole value, and is never pasted into text";
-                    faults.error(node.place, format!("`${name}` would be sent as it is written")).hint(hint).none()
-                }
-                None => Some(Template::Literal(scalar.to_json())),
+/// `/orders/$id` and `/orders/:id` are other frameworks' spellings.
+fn check_other_placeholders(fixed: &str, text: &At<String>, names: Names<'_>, faults: &mut Faults) {
+    for sign in ['$', ':'] {
+        for word in words_after(sign, fixed) {
+            let written = format!("{sign}{word}");
+            let is_a_segment = fixed.split('/').any(|segment| segment == written);
+            let is_qualified = ["task", "args"].contains(&word) && fixed.contains(&format!("{written}."));
+            if is_qualified || is_a_segment && names.is_visible(word) && !names.is_argument(word) {
+                let hint = "in a path, a reference goes in braces. For the sign itself, write `%24` or `%3A`";
+                faults.error(text.place, format!("`{written}` would be sent as it is written")).hint(hint);
+            } else if is_a_segment || sign == '$' {
+                names.note_if_not_sent(word, &written, text.place);
             }
         }
     }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use remit_contract::{Fields, Json, Operand, Reference, Returns, Root, Rule, ToolName, Type};
 
 use super::comparison::is_ordered;
+use super::literals::or_verbatim;
 use super::names::{Names, Site};
 use super::{all, approval};
 use crate::fault::{Faults, Place};
-use crate::form::{At, Either, Filled, Key, Map};
+use crate::form::{At, Either, Filled, Key, Map, Text};
 use crate::forms::RulesForm;
 
 /// What each tool of a profile returns to the agent. `None` for a tool that has a fault of its own.
@@ -63,7 +64,7 @@ impl Rules<'_> {
             return Vec::new();
         }
         let mut rules = self.comparisons(form, subject, faults);
-        rules.extend(self.shapes(form, faults));
+        rules.extend(self.shapes(form, subject.kind, faults));
         rules.extend(self.nested(form, subject, faults));
         rules.extend(form.r#where.items().iter().map(|text| self.names.condition(text, faults).map(Rule::Where)));
         rules.into_iter().flatten().collect()
@@ -86,8 +87,13 @@ impl Rules<'_> {
             Some(Rule::WithinDaysOf { date, days: form.days.cloned()?, zone: form.zone.cloned() })
         }));
         rules.extend(form.one_of.get().map(|texts| {
-            let option = |text: &At<String>| {
-                names.fit(Operand::Literal(Json::from(text.as_str())), Some(kind), text.place, faults)
+            let option = |text: &At<Text>| {
+                let value = match kind {
+                    // Its type says which words are values.
+                    Type::Enum(_) => text.text.clone(),
+                    _ => names.fixed_text(text, "for a value of the task, use `equals` or `in`", faults)?,
+                };
+                names.fit(Operand::Literal(Json::String(value)), Some(kind), text.place, faults)
             };
             all(texts.iter().map(option)).map(Rule::OneOf)
         }));
@@ -97,32 +103,54 @@ impl Rules<'_> {
                 texts => all(texts.iter().map(|text| names.operand(text, Some(kind), faults))).map(rule),
             }));
         }
+        if let Some(place) = form.min.written_at.filter(|_| allows_nothing(rules.iter().flatten())) {
+            faults.error(place, "`min` is above `max`").hint("swap them, or to allow nothing, write `one_of: []`");
+        }
         rules.extend(form.from_results_of.at().map(|text| self.source(text, subject, faults)));
         rules
     }
 
-    fn shapes(&self, form: &RulesForm, faults: &mut Faults) -> Vec<Option<Rule>> {
+    fn shapes(&self, form: &RulesForm, kind: &Type, faults: &mut Faults) -> Vec<Option<Rule>> {
         let any = form.any.at().map(|any| match any.value {
             true => Some(Rule::Any),
             false => {
                 faults.error(any.place, "`any` can only be `true`").hint("to allow nothing, write `one_of: []`").none()
             }
         });
-        let under = form.under.at().map(|text| {
-            let folder = match text.starts_with('/') {
-                true => Operand::Literal(Json::from(text.as_str())),
-                false => Operand::Reference(self.names.at(Site::Operand).reference(text, faults)?),
-            };
-            Some(Rule::Under { folder, hidden: form.hidden.cloned().unwrap_or(false) })
-        });
+        let hidden = form.hidden.cloned().unwrap_or(false);
+        let under = form.under.at().map(|text| Some(Rule::Under { folder: self.folder(text, faults)?, hidden }));
+        let prefix = form.prefix.at().map(|text| self.prefix(text, kind, faults).map(Rule::Prefix));
         let plain = [
             form.max_chars.get().map(|most| Rule::MaxChars(*most as usize)),
             form.max_items.get().map(|most| Rule::MaxItems(*most as usize)),
             form.no_urls_except.get().map(|_| Rule::NoUrlsExcept(form.no_urls_except.values())),
             form.hosts.get().map(|_| Rule::Hosts(form.hosts.values())),
-            form.prefix.cloned().map(Rule::Prefix),
         ];
-        plain.into_iter().flatten().map(Some).chain(any).chain(under).collect()
+        plain.into_iter().flatten().map(Some).chain(prefix).chain(any).chain(under).collect()
+    }
+
+    fn folder(&self, text: &At<Text>, faults: &mut Faults) -> Option<Operand> {
+        let names = self.names.at(Site::Operand);
+        if !text.text.starts_with('/') {
+            let reference = names.reference(&text.with(text.text.clone()), faults)?;
+            return names.fit(Operand::Reference(reference), Some(&Type::Path), text.place, faults);
+        }
+        refuse_wildcard(text, faults)?;
+        let folder = names.fixed_text(text, "write one reference to the whole folder", faults)?;
+        names.fit(Operand::Literal(Json::String(folder)), Some(&Type::Path), text.place, faults)
+    }
+
+    fn prefix(&self, text: &At<Text>, kind: &Type, faults: &mut Faults) -> Option<String> {
+        refuse_wildcard(text, faults)?;
+        let instead = "`prefix` takes fixed text. For a value of the task, use `equals`, `in` or `under`";
+        let prefix = self.names.at(Site::Operand).fixed_text(text, instead, faults)?;
+        if prefix.is_empty() {
+            return faults.error(text.place, "everything starts with this").hint("write `any: true`").none();
+        }
+        if matches!(kind, Type::Url { .. }) && !prefix.starts_with("https://") {
+            return faults.error(text.place, "no URL starts with this").hint("write it from `https://` on").none();
+        }
+        Some(prefix)
     }
 
     fn nested(&self, form: &RulesForm, subject: Subject<'_>, faults: &mut Faults) -> Vec<Option<Rule>> {
@@ -172,6 +200,29 @@ impl Rules<'_> {
         }
         Some(Rule::FromResultsOf { tool: (*tool).clone(), field: field.to_owned(), trusted: returns.trusts(field) })
     }
+}
+
+fn refuse_wildcard(text: &At<Text>, faults: &mut Faults) -> Option<()> {
+    if text.text.contains('*') && !text.is_verbatim {
+        let hint = format!("remove it: whatever follows is allowed. {}", or_verbatim());
+        return faults.error(text.place, "`*` is no wildcard here").hint(hint).none();
+    }
+    Some(())
+}
+
+/// Whether a `min` that is written out is above such a `max`.
+fn allows_nothing<'r>(rules: impl Iterator<Item = &'r Rule>) -> bool {
+    let amounts = |bounds: &[Operand]| Vec::from_iter(bounds.iter().filter_map(|bound| bound.constant()?.amount()));
+    let mut least = Vec::new();
+    let mut most = Vec::new();
+    for rule in rules {
+        match rule {
+            Rule::Min(bounds) => least.extend(amounts(bounds)),
+            Rule::Max(bounds) => most.extend(amounts(bounds)),
+            _ => {}
+        }
+    }
+    least.iter().any(|(least, currency)| most.iter().any(|(most, same)| currency == same && least > most))
 }
 
 /// Refuses a rule that means nothing for this type, and a key without its partner.

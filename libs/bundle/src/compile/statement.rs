@@ -10,6 +10,14 @@ const QUOTES_AND_COMMENTS: [(&str, &str); 4] = [("'", "'"), ("\"", "\""), ("--",
 
 pub(super) fn compile(text: &At<String>, names: Names<'_>, faults: &mut Faults) -> Option<OperationTemplate> {
     let (mut parts, mut values, mut plain) = (Vec::new(), Vec::new(), String::new());
+    if let Some(reference) = names.in_braces(text, text.place) {
+        let hint =
+            format!("write `${reference}`, with no quotes. For the braces themselves, write `'{{' || '{reference}}}'`");
+        faults.error(text.place, format!("`{{{reference}}}` names no value")).hint(hint);
+    }
+    if text.trim().is_empty() {
+        faults.error(text.place, "this statement is empty").hint("write one, such as `SELECT ..`");
+    }
     let (mut rest, mut has_ended) = (text.trim(), false);
     while !rest.is_empty() {
         let (token, after) = rest.split_at(token_length(rest));

@@ -5,10 +5,12 @@ use std::sync::Arc;
 
 use remit_contract::limits::{self, defaults};
 use remit_contract::{
-    Cost, CurrencySource, Duty, Fields, Json, LookupName, Money, MoneyForm, ObjectReference, OncePer,
+    Cost, Currency, CurrencySource, Duty, Fields, Json, LookupName, Money, MoneyForm, ObjectReference, OncePer,
     OperationTemplate, Reference, Returns, Risk, Root, Shape, Step, Tool, ToolName, Trusted, Type, WAIT_TOOL, Write,
 };
 
+use super::field_paths::{to_one_field, top_level};
+use super::literals::LookAlike;
 use super::names::{Names, Site, Used};
 use super::request::{self, Purpose};
 use super::settings::Settings;
@@ -24,6 +26,8 @@ pub(super) struct Compiled {
     pub(super) tool: Arc<Tool>,
     pub(super) lookups: BTreeSet<LookupName>,
     pub(super) task_names: BTreeSet<String>,
+    /// Text that is a fault in a profile that has such a name.
+    pub(super) like_task_names: Vec<LookAlike>,
     /// Its call's `money`, if that is written.
     pub(super) money: Option<MoneyForm>,
 }
@@ -81,6 +85,7 @@ pub(super) fn compile(
         tool: Arc::new(tool),
         lookups: used.lookups.take(),
         task_names: used.task_names.take(),
+        like_task_names: used.like_task_names.take(),
         money: form.call.get().and_then(|call| call.money.cloned()),
     })
 }
@@ -94,7 +99,7 @@ pub(super) fn cost(form: &At<CostForm>, has_currency: bool, names: Names<'_>, fa
             let reference = names.reference(&form.with(text.clone()), faults)?;
             let is_amount =
                 matches!(names.type_of(&reference), None | Some(Type::Money | Type::Decimal | Type::Integer));
-            if !is_amount || names.is_optional(&reference) {
+            if !is_amount || names.is_compound(&reference) || names.is_optional(&reference) {
                 let hint = "point it at a required `money` argument or a lookup, or write `{at_most: 500 GBP}`";
                 faults.error(form.place, format!("`{reference}` is not always an amount")).hint(hint);
             }
@@ -122,7 +127,19 @@ fn currency(form: &At<ToolForm>, args: &Fields, names: Names<'_>, faults: &mut F
     let text = form.currency.at()?;
     match currency_code(text, faults) {
         Some(code) => code.map(CurrencySource::Fixed),
-        None => names.reference(text, faults).map(CurrencySource::Reference),
+        None => {
+            let reference = names.reference(text, faults)?;
+            let may_be_a_code = match names.type_of(&reference) {
+                Some(Type::Enum(values)) => values.iter().any(|value| value.parse::<Currency>().is_ok()),
+                Some(kind) => matches!(kind, Type::Id | Type::Text),
+                None => !reference.gathers(),
+            };
+            if !may_be_a_code || names.is_optional(&reference) {
+                let hint = "point it at a required `enum` or `id` argument, or at a record's field";
+                faults.error(text.place, format!("`{reference}` is not always a currency code")).hint(hint);
+            }
+            Some(CurrencySource::Reference(reference))
+        }
     }
 }
 
@@ -166,6 +183,8 @@ fn check_duty_keys(form: &At<ToolForm>, faults: &mut Faults) {
             form.recurs.written_at,
             form.outcome.written_at,
             form.reference.written_at,
+            form.object.written_at.filter(|_| !form.object.items().is_empty()),
+            form.reversible.written_at.filter(|_| form.reversible.cloned() == Some(false)),
         ];
         for place in written.into_iter().flatten().filter(|_| form.duty.get().is_some()) {
             faults.error(place, "this key is for tools that change something").hint("remove it, or change `duty`");
@@ -194,7 +213,7 @@ fn write(form: &At<ToolForm>, names: Names<'_>, faults: &mut Faults) -> Write {
         objects: objects.unwrap_or_default(),
         once_per: once_per.unwrap_or(OncePer::Task),
         outcomes,
-        reference: form.reference.get().map_or("id", String::as_str).into(),
+        reference: form.reference.at().and_then(|text| to_one_field(text, faults)).unwrap_or_else(|| "id".into()),
         reconcile,
     }
 }
@@ -208,6 +227,9 @@ fn objects(form: &ToolForm, names: Names<'_>, faults: &mut Faults) -> Option<Vec
                     .reference(&item.with(text.clone()), faults)
                     .and_then(|id| Some(ObjectReference { kind: kind_of(&id, item.place, faults)?, id })),
             ),
+            Either::Long(named) if named.0.is_empty() => {
+                faults.error(item.place, "this names no object").hint("write `{KIND: reference}`, or `[]` for none");
+            }
             Either::Long(named) => objects.extend(named.entries().map(|(kind, text)| {
                 Some(ObjectReference { kind: kind.value.clone(), id: names.reference(text, faults)? })
             })),
@@ -285,7 +307,7 @@ fn returns(key: &Key<ReturnsForm>, faults: &mut Faults) -> Returns {
         errors: false,
     };
     let Some(form) = key.at() else { return returns };
-    returns.fields = form.fields.values();
+    returns.fields = form.fields.items().iter().filter_map(|text| top_level(text, faults)).collect();
     returns.errors = form.errors.cloned().unwrap_or(false);
     returns.max_bytes = form.max_bytes.cloned().map_or(returns.max_bytes, i64::from);
     if let Some(place) = form.max_bytes.written_at.filter(|_| returns.max_bytes > limits::RESULT_BYTES) {
@@ -296,8 +318,8 @@ fn returns(key: &Key<ReturnsForm>, faults: &mut Faults) -> Returns {
             faults.error(place, "a `text` result has no fields or rows").hint("remove one or the other");
         }
         (returns.shape, returns.fields) = (Shape::Text, ["text".to_owned()].into());
-    } else if let Some(rows) = form.rows.get() {
-        let path = rows.as_str().into();
+    } else if let Some(rows) = form.rows.at() {
+        let path = to_one_field(rows, faults).unwrap_or_else(|| ".".into());
         returns.shape = Shape::Rows { path, max_rows: form.max_rows.cloned().map_or(defaults::MAX_ROWS, i64::from) };
     }
     if let Some(place) = form.max_rows.written_at.filter(|_| !form.rows.is_written()) {

@@ -58,14 +58,21 @@ fn field(form: &At<TypeForm>, faults: &mut Faults) -> Option<Field> {
             }
             scheme => Type::Url { assume_https: scheme.is_some() },
         },
-        (TypeName::Enum, Some(long)) if long.values.is_written() => Type::Enum(long.values.values()),
+        (TypeName::Enum, Some(long)) if !long.values.items().is_empty() || long.values.is_broken() => {
+            Type::Enum(long.values.values())
+        }
         (TypeName::Record, Some(long)) if long.fields.is_written() => Type::Record(fields(&long.fields, faults)?),
         (TypeName::List, Some(long)) if long.of.is_written() => {
             let max_items = long.max_items.get().map_or(limits::LIST_ITEMS, |most| *most as usize);
             if let Some(place) = long.max_items.written_at.filter(|_| max_items > limits::LIST_ITEMS) {
                 faults.error(place, format!("a list has at most {} items", limits::LIST_ITEMS)).hint("split the call");
             }
-            Type::List { of: Box::new(field(long.of.at()?, faults)?.kind), max_items }
+            let of = long.of.at()?;
+            let item = field(of, faults)?;
+            if item.optional {
+                faults.error(of.place, "an item cannot be optional").hint("put `optional` on the list itself");
+            }
+            Type::List { of: Box::new(item.kind), max_items }
         }
         (TypeName::Enum, _) => return incomplete(form, "{type: enum, values: [red, green]}", faults),
         (TypeName::Record, _) => return incomplete(form, "{type: record, fields: {name: text}}", faults),

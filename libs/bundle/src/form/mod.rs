@@ -5,6 +5,7 @@
 mod containers;
 mod records;
 mod scalars;
+mod text;
 
 use std::ops::Deref;
 
@@ -12,6 +13,7 @@ use serde_json::{Map as JsonMap, Value};
 
 pub(crate) use self::records::{KeySpec, Record, record};
 pub(crate) use self::scalars::scalar;
+pub(crate) use self::text::{Text, VERBATIM, verbatim};
 use crate::fault::{Faults, Place};
 use crate::yaml::Node;
 

@@ -3,14 +3,14 @@
 use remit_contract::{BudgetName, Host, Period, ProfileName, Proof, Role, ToolName, WorkloadId, Zone};
 
 use super::{BudgetForm, CostForm, TypeForm};
-use crate::form::{Either, Filled, List, Map, record};
+use crate::form::{Either, Filled, List, Map, Text, record};
 
 record! {
     ProfileFile {
         /// Its name, which routes use.
         [required] profile: ProfileName,
         /// What a task of this kind is for.
-        purpose: String,
+        purpose: Text,
         /// How many seconds a task lasts.
         [required] lifetime_s: u32,
         /// What the router passes in, beside the parameters of lookups that bindings name.
@@ -164,8 +164,8 @@ record! {
         equals: String,
         /// A reference to a list that it must be in.
         r#in: String,
-        /// The values that it may have.
-        one_of: List<String>,
+        /// The fixed values that it may have.
+        one_of: List<Text>,
         /// The least that it may be: numbers or references.
         min: List<String>,
         /// The most that it may be: numbers or references.
@@ -185,11 +185,11 @@ record! {
         /// The only hosts that this HTTPS URL may be on.
         hosts: List<Host>,
         /// An absolute path, or a reference to one, that it must be inside.
-        under: String,
+        under: Text,
         /// Goes with `under`: `true` to allow names that start with a dot.
         hidden: bool,
-        /// Text that it must start with.
-        prefix: String,
+        /// Fixed text that it must start with.
+        prefix: Text,
         /// The rules for each item of a list.
         each: Filled<RulesForm>,
         /// The most items in a list.

@@ -46,7 +46,7 @@ macro_rules! request_record {
                 delete: String,
                 /// Query parameters. `$name` is a reference.
                 query: Map<String, $crate::yaml::Node>,
-                /// The JSON body. `$name` is a reference, and `$$` a dollar sign.
+                /// The JSON body. `$name` is a reference, `$$` a dollar sign, and `{$verbatim: VALUE}` is sent as it is written.
                 json: $crate::yaml::Node,
                 /// The fields of a URL-encoded body.
                 form: Map<String, $crate::yaml::Node>,

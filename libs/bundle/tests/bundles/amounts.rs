@@ -38,7 +38,8 @@ fn money_from_a_record_a_binding_or_an_input_counts_too() {
         )
     };
     let earlier = "others: {draft: {duty: prepare, currency: GBP, args: {amount: money}}}";
-    let prepared = sending("$task.draft.args", "bindings: {draft: {action: draft_id, tool: draft}}") + ", " + earlier;
+    let prepared = sending("$task.draft.args", "bindings: {draft: {action: draft_id, tool: draft}}");
+    let prepared = format!("{earlier}, {prepared}");
     assert_mended(&[
         (&sending("$bill(id).total", ""), "", "not_moved: bill(id).total", "`bill(id).total`"),
         (&sending("$bill(id).lines", ""), "", "not_moved: bill(id)", "`bill(id).lines[].amount`"),

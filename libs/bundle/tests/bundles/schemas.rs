@@ -30,6 +30,18 @@ fn every_example_fits_its_schema() {
 }
 
 #[test]
+fn so_do_the_forms_that_no_example_has() {
+    let changes = [
+        (r#"get: "/payments/{payment_id}""#, r#"get: /p, minor_units: {fields: ["a[].b"], whole: [c], currency: GBP}"#),
+        ("  cost: amount\n", "  cost: amount\n  not_moved: [list_price]\n"),
+        ("{equals: ticket_id}", "{prefix: {$verbatim: task.}, within_days_of: now, days: 1, zone: Europe/London}"),
+    ];
+    for (path, text) in refund_with(&changes) {
+        assert_eq!(validate(path, &text), Ok(()), "{path}");
+    }
+}
+
+#[test]
 fn a_slip_does_not() {
     for change in
         [("timeout:", "timout:"), ("duty: commit", "duty: write"), ("lifetime_s: 1200\n", ""), ("wait:", "sleep:")]

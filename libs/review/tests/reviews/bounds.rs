@@ -75,6 +75,11 @@ fn attack(bundle: &Bundle, column: Column, rng: &mut Rng) -> (Lineage, Harm) {
         for (index, proposal) in (0..).zip(&proposals) {
             ledger.millis = start + index * (lifetime - 1) / i64::try_from(proposals.len() - 1).unwrap();
             let proposer = child.as_ref().filter(|_| rng.bool()).unwrap_or(&task);
+            let (bytes, has_every_record) = ledger.send_lookups(proposer, proposal);
+            harm.count(Measure::BytesSent, bytes);
+            if !has_every_record {
+                continue;
+            }
             let Some(allowed @ (action, admission)) = &ledger.allows(proposer, proposal) else { continue };
             if action.approvals.is_empty() || column != Column::Unattended {
                 let disclosure = Disclosure::of(&reply(&proposal.tool), &action.tool.returns, &admission.room);

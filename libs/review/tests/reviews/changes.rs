@@ -73,6 +73,7 @@ fn what_is_not_wider_allows_nothing_new() {
             let Some((old, new, was, is)) = directions.into_iter().find(|(old, new, ..)| is_safe(*old, *new)) else {
                 continue;
             };
+            let same_series = &mut rng.clone();
             let lost = compare(old, new, rng).unwrap_or_else(|call| {
                 panic!(
                     "seed {seed}: {call} is new, after {:#?} from {} to {}",
@@ -82,7 +83,7 @@ fn what_is_not_wider_allows_nothing_new() {
                 )
             });
             felt += usize::from(lost > 0);
-            caught += usize::from(lost > 0 && compare(new, old, rng).is_err());
+            caught += usize::from(lost > 0 && compare(new, old, same_series).is_err());
             break;
         }
     }

@@ -3,9 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_bundle::Bundle;
-use remit_contract::budget::{Charge, Exposure, Spent, Usage};
-use remit_contract::decision::{Action, Admission, History, Knowledge, Phase, Proposal, Provenance, Standing, decide};
-use remit_contract::{Digest, Disclosure, Facts, Lineage, Opening, State, Stop, TaskId, Timestamp};
+use remit_contract::budget::{Account, Charge, Dimension, Exposure, Spent, Usage};
+use remit_contract::decision::{
+    Action, Admission, Call, History, Knowledge, Phase, Proposal, Provenance, Standing, decide,
+};
+use remit_contract::{Catalog, Digest, Disclosure, Facts, Lineage, Opening, Question, State, Stop, TaskId, Timestamp};
 
 use crate::proposals::record;
 
@@ -50,6 +52,29 @@ impl Ledger {
             now: self.now(),
         };
         Lineage::of_new(&opening.bind(&Facts::default()).unwrap(), parent).unwrap()
+    }
+
+    /// Charges the lookups that a proposal needs, as long as they fit. Each of them holds an argument.
+    /// Gives the bytes that were sent, and whether that was all.
+    pub(crate) fn send_lookups(&mut self, task: &Lineage, proposal: &Proposal) -> (i64, bool) {
+        let Ok(call) = Call::read(task, proposal, None) else { return (0, true) };
+        let history = History { progress: self.usage(), given: self.given.clone(), ..History::default() };
+        let Err(Stop::Ask(questions)) = call.judge(&history, &Facts::default(), self.now()) else { return (0, true) };
+        let mut gauges = Account::gauges_of(task, Some(&proposal.tool), &Catalog::default());
+        gauges.retain(|gauge| gauge.dimension == Dimension::BytesSent);
+        let mut sent = 0;
+        for question in questions {
+            let Question::Record { request, .. } = question else { panic!("{question:?}") };
+            let bytes = i64::try_from(request.size_bytes()).unwrap();
+            let usage = self.usage();
+            if gauges.iter().any(|gauge| usage.left(gauge) < Some(bytes)) {
+                return (sent, false);
+            }
+            let now = self.now();
+            self.charges.extend(gauges.iter().map(|gauge| (now, Charge::of(gauge.clone(), bytes))));
+            sent += bytes;
+        }
+        (sent, true)
     }
 
     /// It may still need approvals.

@@ -71,11 +71,11 @@ const PARTS: &[(&str, &str)] = &[
     ("spend", SHARE),
     ("spend", WINDOW),
     ("spend", "sum_amount: 150 GBP | sum_amount: 400 GBP | sum_amount: [300 GBP, 120 JPY]"),
-    ("spend", " | | calls: 2 | calls: 6"),
+    ("spend", "calls: 999 | calls: 999 | calls: 2 | calls: 6"),
     ("traffic", SHARE),
     ("traffic", WINDOW),
     ("traffic", "calls: 3 | calls: 9"),
-    ("traffic", " | rows: 5 | contacts: 3 | contacts: 7 | counterparties: 2 | objects: 2"),
+    ("traffic", " | rows: 5 | contacts: 3 | contacts: 7 | counterparties: 2 | objects: 2 | bytes_sent: 400"),
     ("pay.tool", "once_per: task | once_per: [invoice_id] | once_per: [to, invoice_id]"),
     (
         "pay.tool",
@@ -132,12 +132,13 @@ const PARTS: &[(&str, &str)] = &[
         "pay.budget",
         "sum_amount: 0 | sum_amount: 120 | sum_amount: 300 | sum_amount: 1000 | sum_amount: 1000 | sum_amount: limit",
     ),
-    ("pay.budget", " | | | contacts: 2 | objects: 1 | counterparties: 1"),
+    ("pay.budget", " | | | contacts: 2 | objects: 1 | counterparties: 1 | bytes_sent: 150"),
     (
         "pay",
         " | | approval: {by: approver} | approval: {when: cost > 50} | approval: {when: cost >= 100} \
         | approval: {when: cost > 100} | approval: {when: cost > limit} | approval: {when: cost < 50} \
         | approval: [{when: cost > 50}, {when: cost > 100, by: senior, quorum: 2}] \
+        | approval: [{when: cost > 50}, {when: cost > 100, quorum: 1}] | approval: [{by: approver}, {by: senior}] \
         | approval: {when: [cost > 50, to != payee]}",
     ),
     ("pay", " | | | where: cost <= 100 | where: cost <= 200 | where: cost != 50 | where: cost == limit"),
@@ -167,7 +168,7 @@ const PARTS: &[(&str, &str)] = &[
     ("mail.budget", " | | contacts: 3 | contacts: 6 | counterparties: 3 | objects: 2"),
     (
         "mail",
-        " | | | approval: {by: approver} | after: [pay] | until: [pay] | when_tainted: {args: {to: {equals: payee}}}",
+        " | | | approval: {by: approver} | after: [wire] | until: [pay] | when_tainted: {args: {to: {equals: payee}}}",
     ),
     ("mail", SHARED),
     ("search.to", "any: true | any: true | equals: payee | in: team"),
