@@ -75,9 +75,9 @@ impl Vote {
 /// Everything that a vote signs, uncut, and then the context.
 pub(crate) fn describe(waiting: &WaitingAction) -> Table {
     let (summary, mut table) = (&waiting.summary, Table::default());
-    let pairs = |values: &std::collections::BTreeMap<_, _>| {
-        let by = |name| if waiting.from_a_model.contains(name) { " (a model wrote this)" } else { "" };
-        Vec::from_iter(values.iter().map(|(name, value)| format!("{name}{} = {value}", by(name))))
+    let pair = |(name, value)| {
+        let source = if waiting.from_a_model.contains(name) { " (a model wrote this)" } else { "" };
+        format!("{name}{source} = {value}")
     };
     let given =
         |it: &GivenApproval| it.comment.as_ref().map_or(it.voter.clone(), |words| format!("{}: {words}", it.voter));
@@ -86,8 +86,9 @@ pub(crate) fn describe(waiting: &WaitingAction) -> Table {
         .row("tool", format!("{} (version {}): {}", summary.tool, summary.version, waiting.description))
         .rows("cost", summary.cost)
         .rows("arguments", summary.arguments.iter().map(|(name, value)| format!("{name} = {value}")))
-        .rows("also sends", pairs(&summary.sends))
-        .rows("from records", pairs(&summary.facts))
+        .rows("also sends", summary.sends.iter().map(pair))
+        .rows("from records", summary.record_facts().map(pair))
+        .rows("refused before", summary.refusals())
         .rows("effects", waiting.effects.iter().chain(&undoing))
         .row("for", format!("{}, in the tenant {}", waiting.principal, waiting.tenant))
         .row("task", format!("{}, run by {}", summary.task, waiting.workload))

@@ -37,6 +37,8 @@ pub struct OutsideDecision {
     pub as_of: Option<Timestamp>,
     /// Set if it gave no answer now, and this is what it had said then.
     pub cached_from: Option<Timestamp>,
+    /// The stage on whose word it is recorded, unless the executor asked for itself.
+    pub reported_by: Option<String>,
 }
 
 /// What the policy stage tells the later ones, beside the action's digest.
@@ -93,6 +95,7 @@ impl fmt::Display for OutsideDecision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.allowed { "allowed" } else { "denied" })?;
         self.id.iter().try_for_each(|id| write!(f, ", as {id}"))?;
-        self.cached_from.iter().try_for_each(|then| write!(f, ", cached from {then}"))
+        self.cached_from.iter().try_for_each(|then| write!(f, ", cached from {then}"))?;
+        self.reported_by.iter().try_for_each(|stage| write!(f, ", as {stage} reports"))
     }
 }

@@ -110,6 +110,7 @@ impl Outside {
             as_of: details.and_then(|details| details.get("as_of")?.as_text()?.parse().ok()),
             at: now,
             cached_from: None,
+            reported_by: None,
         };
         if verdict.is_none() {
             tracing::warn!(action = %id, "the decision point's rule is undefined, which denies. Check its URL, or give it a default");

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::spelling::Spelling;
-use super::{Action, Call};
+use super::{Action, Call, Summary};
 use crate::limits::{self, defaults};
 use crate::{ActionId, Approval, Approver, Digest, Json, Money, Proof, Role, Tenant, Timestamp};
 
@@ -33,6 +33,21 @@ impl RefusedAction {
     pub fn object_subject(tenant: &Tenant, tool: &str, name: &str) -> Digest {
         let (kind, id) = name.split_once('/').unwrap_or((name, ""));
         Digest::of("refused-object", [tenant.as_str(), tool, kind, &Spelling::CANONICAL.of_text(id)])
+    }
+}
+
+impl Summary {
+    /// The earlier refusals that a vote on this action overrules, a line each.
+    pub fn refusals(&self) -> Vec<&str> {
+        match self.facts.get(RefusedAction::FACT) {
+            Some(Json::Array(lines)) => lines.iter().filter_map(Json::as_text).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Its `facts`, but for those refusals.
+    pub fn record_facts(&self) -> impl Iterator<Item = (&String, &Json)> {
+        self.facts.iter().filter(|(name, _)| *name != RefusedAction::FACT)
     }
 }
 

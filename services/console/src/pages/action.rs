@@ -87,6 +87,7 @@ async fn story(visitor: &Visitor, action: &ActionId) -> Answer {
 
 fn outcome(Step { receipt, payload }: &Step, entry: &ActionEntry) -> Markup {
     let payload = payload.as_ref();
+    let entry = entry.clone().with_words_from(payload);
     html! { article.card {
         div.split { (badge(entry.state)) span.quiet { (time(receipt.at)) } }
         h1.action { (text(&entry.tool)) @if let Some(cost) = entry.cost { " " span.amount { (money(cost)) } } }
@@ -103,7 +104,11 @@ fn outcome(Step { receipt, payload }: &Step, entry: &ActionEntry) -> Markup {
         @if let Some(outside) = entry.policies.as_ref().and_then(|it| it.outside.as_ref()) { p { "Decision point: " (text(outside)) } }
         @match payload {
             None => p.banner.plain { "Its arguments and result have been erased." },
-            Some(Payload { arguments, why, records, result, error_text, .. }) => {
+            Some(Payload { arguments, why, records, records_omitted, summary, result, error_text, .. }) => {
+                @if let Some(signed) = summary.as_ref().filter(|it| !it.facts.is_empty() || !it.sends.is_empty()) {
+                    section.records { h2 { "What its approvers were shown" } (facts(signed.facts.iter().chain(&signed.sends))) }
+                }
+                @if *records_omitted { p.banner.plain { "The records that were read were too large to keep." } }
                 @if let Some(records) = records { section.records {
                     h2 { "From your records" }
                     @for record in &records.0 {

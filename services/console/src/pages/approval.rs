@@ -34,8 +34,9 @@ pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Mar
     let (sums, counts): (Vec<_>, Vec<_>) = spent.partition(|it| it.budget.ends_with(".sum_amount"));
     let sums =
         sums.into_iter().filter(|it| summary.cost.is_some_and(|cost| it.left.ends_with(&cost.currency().to_string())));
-    let [(quoted, shown), (quoted_sends, sends)]: [(Vec<_>, Vec<_>); 2] = [&summary.facts, &summary.sends]
-        .map(|all| all.iter().partition(|(name, _)| waiting.from_a_model.contains(name)));
+    let is_quoted = |(name, _): &(&String, _)| waiting.from_a_model.contains(name);
+    let (quoted, shown): (Vec<_>, Vec<_>) = summary.record_facts().partition(is_quoted);
+    let (quoted_sends, sends): (Vec<_>, Vec<_>) = summary.sends.iter().partition(is_quoted);
     Ok(html! { div.columns {
         article.card {
             div.split { (badge("pending_approval")) span.quiet { "ends " (time(waiting.waits_until)) } }
@@ -50,6 +51,9 @@ pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Mar
             }
             @if let Some(switch) = &waiting.stopped {
                 p.banner.wary { strong { "An operator has stopped " (prose(switch)) "." } " It cannot be approved until that is over." }
+            }
+            @for refusal in summary.refusals() {
+                p.banner.bad { strong { "Refused before." } " " (text(refusal)) }
             }
             @if waiting.tainted {
                 p.banner.wary { strong { "This task has read untrusted content." } " An outsider may be steering its model." }

@@ -88,7 +88,7 @@ impl KnownPolicies {
         if decision.at > now + limits::CLOCK_SKEW {
             return Err(Malformed::new("outside.at", "it is in the future"));
         }
-        Ok(Some(decision))
+        Ok(Some(OutsideDecision { reported_by: Some(Service::PolicyEvaluator.to_string()), ..decision }))
     }
 }
 

@@ -5,7 +5,7 @@
 //! that their last proof does not.
 
 use remit_contract::{Role, Timestamp};
-use remit_evidence::{Checkpoint, VerifiedPerson, checkpoint_line};
+use remit_evidence::VerifiedPerson;
 
 use crate::ExecutorError;
 use crate::books::Books;
@@ -67,9 +67,6 @@ impl Books {
             || ExecutorError::Refused("the log is shorter than that checkpoint. Tell an operator".to_owned());
         let root = ledger.root_at(size).await?.ok_or_else(too_short)?;
         let at = ledger.time_at(size).await?.unwrap_or(Timestamp::from_millis(0));
-        let key = &self.context.key;
-        let deployment = self.deployment().to_owned();
-        let checkpoint = Checkpoint { format: Checkpoint::FORMAT, deployment, key: key.public(), era, size, root, at };
-        Ok(checkpoint_line(&checkpoint.sign(key)?)?)
+        Ok(self.sign_checkpoint(era, size, root, at)?.1)
     }
 }
