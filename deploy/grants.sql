@@ -7,9 +7,10 @@ REVOKE ALL
        votes, waiting
     FROM remit_issuer, remit_resolver, remit_approval, remit_executor;
 
--- The issuer opens and ends tasks. It reads an action that a new task follows.
-GRANT SELECT ON _sqlx_migrations, actions, hold, labels, stops, tasks, terms, usage TO remit_issuer;
-GRANT INSERT ON precedents, task_events, tasks, terms TO remit_issuer;
+-- The issuer opens and ends tasks. It reads an action that a new task follows, and charges a try to delegate.
+GRANT SELECT ON _sqlx_migrations, actions, hold, labels, setbacks, stops, tasks, terms, usage TO remit_issuer;
+GRANT INSERT ON precedents, setbacks, task_events, tasks, terms, usage TO remit_issuer;
+GRANT UPDATE ON setbacks, usage TO remit_issuer;
 GRANT UPDATE (delegations, ended, ends_at) ON tasks TO remit_issuer;
 
 -- The resolver writes nothing, and sees no action's arguments or result.

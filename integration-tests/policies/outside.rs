@@ -86,6 +86,7 @@ async fn writes_get_no_answer_while_it_is_down_or_stale() {
         let opa = Opa::start(world.folder.path(), address, world.clock.now(), &[]).await;
         let allowed = world.refund(&task, "10").await;
         let decision = ruling(&world, &allowed).await["outside"].clone();
+        assert_eq!(decision["reported_by"], "policy-evaluator");
         assert!(decision["allowed"] == true && decision["as_of"].is_string(), "{decision}");
         let denied = world.refund(&task, "13").await;
         assert_denied(&denied, ReasonCode::PolicyDenied);

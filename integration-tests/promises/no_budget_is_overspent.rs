@@ -12,6 +12,8 @@ on_both_ledgers!(
     a_shared_budget_rolls_and_is_kept_for_each_principal,
     an_unknown_outcome_stays_spent_for_ever,
     racing_tasks_share_one_cap,
+    another_spelling_of_a_uuid_gets_no_second_allowance,
+    a_childs_inputs_count_as_sent_and_cannot_probe_for_free,
     what_a_rule_passes_to_a_lookup_counts_as_sent,
     a_result_that_comes_after_its_refund_is_not_released,
     waiting_reserves_nothing_but_a_place,
@@ -85,8 +87,14 @@ async fn what_a_rule_passes_to_a_lookup_counts_as_sent(database: Database) {
     assert_eq!(world.desk.books().requests.iter().filter(|sent| sent.0.starts_with("GET /payments")).count(), 3);
     assert_eq!(world.left(&task, "budget.bytes_sent").await, "20");
 
-    // A lookup is charged once, though the executor reads it again. One that holds no argument is free.
+    // A lookup is charged once, though an outage and the recheck send it again. One that holds no argument is free.
     let task = world.open().await;
+    world.desk.books().down = Some("/payments");
+    let arguments = crate::support::world::refund("p", "10").to_string();
+    for _ in 0..60 {
+        assert!(world.agent.propose(&task.contract, "refund_payment", &arguments, "").await.is_err());
+    }
+    world.desk.books().down = None;
     world.set_payment("p", crate::support::world::CUSTOMER, "500.00");
     assert_state(&world.refund_of(&task, "p", "10").await, State::Committed);
     let sent = "/payments/p".len() + "/payments/p/refunds".len() + r#"{"pence":1000,"reason":"charged_twice"}"#.len();
@@ -141,4 +149,46 @@ async fn a_result_that_comes_after_its_refund_is_not_released(database: Database
     assert_eq!((late.state, late.result), (State::Committed, None));
     assert_eq!(second.result.unwrap().to_string(), r#"{"id":"fx_4"}"#);
     assert_eq!(world.left(&task, "refund_payment.budget.sum_amount").await, "997.00 GBP");
+}
+
+async fn another_spelling_of_a_uuid_gets_no_second_allowance(database: Database) {
+    let files = Files::refunds()
+        .replace("per: [principal], window: 24h, calls: 5", "per: [args.payment_id], window: 24h, calls: 1")
+        .replace("once_per: [payment_id]", "once_per: task");
+    let world = World::start(database, &files).await;
+    let (task, id) = (world.open().await, "7c9e6679-7425-40de-944b-e07fc1f90ae7");
+    let bare = id.replace('-', "");
+    for spelling in [id, &bare] {
+        world.set_payment(spelling, crate::support::world::CUSTOMER, "500.00");
+    }
+    assert_state(&world.refund_of(&task, id, "1").await, State::Committed);
+    assert_denied(&world.refund_of(&task, &bare, "2").await, BudgetExhausted);
+    let (budget, tenant) = ("refunds_per_day".parse().unwrap(), Default::default());
+    let share = remit_client::BudgetHolder::Share { budget, tenant, per: vec![bare] };
+    assert_eq!(world.client("operator").await.budgets(&share).await.unwrap()[0].used, "1");
+}
+
+async fn a_childs_inputs_count_as_sent_and_cannot_probe_for_free(database: Database) {
+    let more =
+        "lifetime_s: 1200\nbudget: {bytes_sent: 500}\ndelegation: {profiles: [refund], workloads: [agent/other]}";
+    let mut ground = crate::support::world::Ground::new(database).await;
+    ground.clock = remit_stage::Clock::stopped_at(ground.clock.now());
+    let world = ground.start(&Files::refunds().replace("lifetime_s: 1200", more)).await;
+    let task = world.open().await;
+    let delegate = async |ticket: &str| {
+        let child = crate::support::world::new_task("refund", "agent/other", &[("ticket_id", ticket)]);
+        world.agent.delegate_task(&task.contract, child).await.map_err(|error| error.to_string())
+    };
+    assert!(delegate(&"x".repeat(501)).await.unwrap_err().contains("`bytes_sent`"));
+
+    world.desk.books().down = Some("/tickets");
+    for attempt in 0..25 {
+        let error = delegate("T-1").await.unwrap_err();
+        assert!(error.contains(if attempt < 20 { "look up a record" } else { "Send this again in" }), "{error}");
+    }
+    assert_eq!(world.desk.books().requests.len(), 1 + 20);
+    world.desk.books().down = None;
+    world.clock.advance(Period::seconds(10));
+    delegate("T-1").await.unwrap();
+    assert_eq!(world.left(&task, "budget.bytes_sent").await, "497");
 }

@@ -11,7 +11,7 @@ INSERT INTO refusals (subject, action, body)
     SELECT identity, id, '{"action":"' || id || '"}' FROM actions
     WHERE asked = 1 AND state = 'denied' AND identity IS NOT NULL;
 
--- The allowances that pay for answers which are not the agent's fault.
+-- The allowances that pay for answers which are not the agent's fault. The issuer writes those for delegating.
 CREATE TABLE setbacks (
     root        TEXT NOT NULL,
     kind        TEXT NOT NULL,

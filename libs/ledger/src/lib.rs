@@ -9,6 +9,7 @@ mod database;
 mod erasure;
 mod knowledge;
 mod log;
+mod lookup_bytes;
 mod notices;
 mod pool;
 mod receipts;

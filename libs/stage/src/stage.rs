@@ -113,7 +113,7 @@ impl Context {
         Self::relay(Service::Executor, self.executor()?.conclude(request).await.map(|reply| reply.into_inner().outcome))
     }
 
-    /// Has the executor charge `bytes` that are about to go to lookups. Gives the action's outcome if they may not go.
+    /// Has the executor charge an action's lookups, of `bytes` in all. Gives the action's outcome if they may not go.
     pub async fn charge_lookups(&self, passage: &Passage, bytes: i64) -> Result<Option<v1::Outcome>, Status> {
         let request = v1::ChargeLookupsRequest { envelope: Some(passage.envelope.clone()), bytes };
         let reply = self.executor()?.charge_lookups(request).await;

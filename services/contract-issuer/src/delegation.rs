@@ -1,6 +1,7 @@
 //! Opening a child task. Here the caller is an agent, so it is trusted with nothing.
 
-use remit_contract::{Contract, Denial, Facts, Lineage, Opening, Stop, WorkloadId, limits};
+use remit_contract::budget::{Account, SetbackKind};
+use remit_contract::{Contract, Denial, Digest, Facts, Lineage, Opening, Stop, WorkloadId, limits};
 use remit_evidence::token::VerifiedChain;
 use remit_evidence::{Event, EventKind, Service};
 use remit_ledger::{Lock, Locked};
@@ -28,12 +29,12 @@ impl Issuer {
             return Err(refused(refusal));
         }
         // Whether a child opens tells whether a record exists, so a try is counted before any lookup.
-        self.count_children(&parent, 1).await?;
+        self.pay_for_try(&parent, &opening).await?;
         let text = match self.bind(&opening).await {
             Ok(text) => {
                 text.map_err(|_| Status::failed_precondition("these inputs open no task. This try used up one child"))?
             }
-            Err(unanswered) => return self.count_children(&parent, -1).await.and(Err(unanswered)),
+            Err(unanswered) => return self.give_try_back(&parent).await.and(Err(unanswered)),
         };
         let event = Event::new(EventKind::Opened, caller, opening.now);
         self.issue(self.lock_live(&parent).await?, &opening, text, event).await
@@ -74,13 +75,41 @@ impl Issuer {
         Ok(())
     }
 
-    /// Adds `change` to what `parent` has used of its `max_children`.
-    async fn count_children(&self, parent: &Lineage, change: i64) -> Result<(), Status> {
-        let most = parent.own().terms.delegation.as_ref().map_or(0, |delegation| delegation.max_children);
+    /// Takes one of the parent's `max_children`. The inputs came from a model, and count as sent if lookups may get them.
+    async fn pay_for_try(&self, parent: &Lineage, opening: &Opening<'_>) -> Result<(), Status> {
         let mut ledger = self.lock_live(parent).await?;
-        if !ledger.count_delegation(&parent.task().id, change, most).await.map_err(ledger_failed)? {
+        let now = self.context.now();
+        let setbacks = ledger.setbacks(parent, SetbackKind::Delegation).await.map_err(ledger_failed)?;
+        if let Some(wait) = setbacks.wait(now) {
+            let seconds = wait.duration().as_secs() + 1;
+            return Err(Status::resource_exhausted(format!(
+                "Too many tries to delegate have met a system that is down. Send this again in {seconds} s"
+            )));
+        }
+        if !ledger.count_delegation(&parent.task().id, 1, max_children(parent)).await.map_err(ledger_failed)? {
             return Err(Status::permission_denied("this task has used up its `max_children`"));
         }
+        if !opening.terms.lookups.is_empty() {
+            let salt = parent.task().salt.to_string();
+            let inputs = opening.inputs.iter().flat_map(|(name, value)| [name.as_str(), value.as_str()]);
+            let request = Digest::of("delegation", [&salt, opening.terms.profile.as_str()].into_iter().chain(inputs));
+            let bytes = opening.inputs.values().map(String::len).sum::<usize>().try_into().unwrap_or(i64::MAX);
+            let paid = Account::paid_for_lookups(parent.task(), request);
+            let charged = ledger.charge_lookups(Account::delegation_gauges(parent), paid, bytes, now).await;
+            if charged.map_err(ledger_failed)?.is_err() {
+                return Err(Status::permission_denied("these inputs do not fit in what is left of `bytes_sent`"));
+            }
+        }
+        ledger.commit().await.map_err(ledger_failed)
+    }
+
+    /// A lookup has failed. An input can make it fail, so the try is still a setback.
+    async fn give_try_back(&self, parent: &Lineage) -> Result<(), Status> {
+        let mut ledger = self.lock_live(parent).await?;
+        ledger.count_delegation(&parent.task().id, -1, max_children(parent)).await.map_err(ledger_failed)?;
+        let setbacks = ledger.setbacks(parent, SetbackKind::Delegation).await.map_err(ledger_failed)?;
+        let setbacks = setbacks.spend(0, self.context.now());
+        ledger.save_setbacks(parent, SetbackKind::Delegation, setbacks).await.map_err(ledger_failed)?;
         ledger.commit().await.map_err(ledger_failed)
     }
 
@@ -95,4 +124,8 @@ impl Issuer {
         }
         Ok(ledger)
     }
+}
+
+fn max_children(parent: &Lineage) -> i64 {
+    parent.own().terms.delegation.as_ref().map_or(0, |delegation| delegation.max_children)
 }

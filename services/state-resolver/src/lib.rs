@@ -87,6 +87,7 @@ impl Stage for Resolver {
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
         let is_metered = !Account::lookup_gauges(lineage, tool.as_str(), &self.context.bundle.catalog).is_empty();
         let mut facts = Facts::default();
+        let mut charged = 0;
         let action = loop {
             let questions = match call.judge(&history, &facts, now) {
                 Ok(action) => break Some(action),
@@ -95,11 +96,12 @@ impl Stage for Resolver {
             };
             // Charged before they are sent, so that proposals which race cannot send more than is left.
             let bytes = if is_metered { call.lookup_bytes(&history, &facts, now) } else { 0 };
-            if bytes > 0
+            if bytes > charged
                 && let Some(outcome) = self.context.charge_lookups(passage, bytes).await?
             {
                 return Ok(Verdict::Concluded(outcome));
             }
+            charged = bytes;
             if let Err(error) = self.lookups.answer_all(questions, &mut facts).await {
                 let denial = Denial::unanswered("lookups", &error.what_failed());
                 return Ok(Verdict::Unanswered(denial, unavailable(&error.what_failed(), error)));

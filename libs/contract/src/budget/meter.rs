@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::{Allowance, Dimension};
+use crate::decision::spelling::Spelling;
 use crate::scope::{Inquiry, Proposed, Scope};
 use crate::{
-    BudgetName, Catalog, Currency, Digest, Facts, Lineage, Money, Period, SharedBudget, State, Task, Tenant, Timestamp,
-    ToolName,
+    BudgetName, Catalog, Currency, Digest, Facts, Lineage, Money, Period, Reference, Root, SharedBudget, State, Task,
+    Tenant, Timestamp, ToolName,
 };
 
 /// The name of one counter in the ledger.
@@ -93,8 +94,8 @@ impl Account {
 
     /// The current bundle may lower a shared budget or lengthen its window, and do nothing else to it.
     pub(crate) fn shared(budget: &SharedBudget, scope: &Scope<'_>, catalog: Option<&Catalog>) -> Option<Self> {
-        let values: Vec<_> =
-            budget.per.iter().map(|it| Some(scope.value(it).ok()?.identity())).collect::<Option<_>>()?;
+        let values = budget.per.iter().map(|it| Some(scope.value(it).ok()?.identity())).collect::<Option<_>>()?;
+        let values = budget.canonical_per(values);
         let (mut window, mut allowance) = (budget.window, budget.allowance.clone());
         if let Some(current) = catalog.and_then(|catalog| catalog.budgets.get(&budget.name)) {
             (window, allowance) = (window.max(current.window), allowance.narrowed(&current.allowance));
@@ -132,6 +133,20 @@ impl Account {
     /// Each limit in those accounts.
     pub fn gauges_of(lineage: &Lineage, tool: Option<&str>, catalog: &Catalog) -> Vec<Gauge> {
         Self::of_lineage(lineage, tool, catalog).iter().flat_map(Self::gauges).collect()
+    }
+
+    /// The limits on `bytes_sent` that apply to the inputs that a task gives a child, for its lookups.
+    pub fn delegation_gauges(parent: &Lineage) -> Vec<Gauge> {
+        let accounts = parent.contracts().map(|contract| Self::of_task(&contract.task).seen_from(parent));
+        let gauges = accounts.map(|account| account.gauge(Dimension::BytesSent, None));
+        gauges.filter(|gauge| gauge.limit.is_some()).collect()
+    }
+
+    /// Counts what `task` has paid for the lookups of one call or delegation, which `request` is the digest of.
+    pub fn paid_for_lookups(task: &Task, request: Digest) -> Gauge {
+        let key = format!("{}/{request}", task.id);
+        let account = Self { key, place: "lookups".to_owned(), allowance: Allowance::default(), window: None };
+        account.gauge(Dimension::BytesSent, None)
     }
 
     /// The limits on `bytes_sent` that apply to what the rules of `tool` pass to lookups.
@@ -198,6 +213,17 @@ impl Account {
         let mut gauges: Vec<_> = counts.chain(money).filter(|gauge| gauge.limit.is_some()).collect();
         gauges.sort_by_key(|gauge| gauge.dimension);
         gauges
+    }
+}
+
+impl SharedBudget {
+    /// Where the model writes a value of `per`, another spelling of a UUID must not get it another allowance.
+    pub fn canonical_per(&self, values: Vec<String>) -> Vec<String> {
+        let spell = |(value, reference): (String, &Reference)| match reference.root {
+            Root::Argument(_) => Spelling::CANONICAL.of_text(&value),
+            _ => value,
+        };
+        values.into_iter().zip(&self.per).map(spell).collect()
     }
 }
 

@@ -18,6 +18,8 @@ pub struct Setbacks {
 #[derive(Clone, Copy, Debug)]
 pub enum SetbackKind<'a> {
     Tool(&'a str),
+    /// A lookup of a child that is being opened has failed.
+    Delegation,
     Stopped,
     /// Another workload has presented the contract.
     BorrowedContract,
@@ -63,6 +65,7 @@ impl<'a> SetbackKind<'a> {
     pub fn key(self) -> &'a str {
         match self {
             Self::Tool(name) => name,
+            Self::Delegation => "(delegation)",
             Self::Stopped => "(stopped)",
             Self::BorrowedContract => "(borrowed contract)",
         }

@@ -7,13 +7,13 @@ use crate::scope::Inquiry;
 use crate::{Denial, Facts, Question, Timestamp};
 
 impl Call<'_> {
-    /// The size of the lookups that the rules ask for next, as far as they hold an argument.
+    /// The size of the lookups so far, and of those that the rules ask for next, as far as they hold an argument.
     pub fn lookup_bytes(&self, history: &History, facts: &Facts, now: Timestamp) -> i64 {
         let inquiry = Inquiry::new(facts, now);
         drop(self.judge_with(history, &inquiry));
         let size = |question: &Question| match question {
-            Question::Record { request, .. } if !facts.0.contains_key(question) => request.size_bytes(),
-            _ => 0,
+            Question::Record { request, .. } => request.size_bytes(),
+            Question::RealPath(_) => 0,
         };
         count(inquiry.questions_with_arguments().iter().map(size).sum())
     }

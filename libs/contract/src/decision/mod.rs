@@ -16,7 +16,7 @@ mod identity;
 mod judgement;
 mod lookup_bytes;
 mod refusal;
-mod spelling;
+pub(crate) mod spelling;
 mod taint;
 
 use serde::{Deserialize, Serialize};

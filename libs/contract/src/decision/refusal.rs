@@ -34,6 +34,22 @@ impl RefusedAction {
         let (kind, id) = name.split_once('/').unwrap_or((name, ""));
         Digest::of("refused-object", [tenant.as_str(), tool, kind, &Spelling::CANONICAL.of_text(id)])
     }
+
+    /// The refuser's role, on the terms of this grant where it has a tier for that role. Where no role refused, this
+    /// task's principal may be no person at all, so the grant's first tier is asked.
+    fn overruled_by(&self, call: &Call<'_>) -> Approval {
+        let mut tiers = call.grants.iter().flat_map(|(_, grant)| &grant.approvals).map(|tier| &tier.approval);
+        let tier = match &self.approval {
+            Some(Approval { by: role @ Approver::Role(_), .. }) => tiers.find(|tier| tier.by == *role),
+            _ => tiers.next(),
+        };
+        let valid_for = defaults::VOTE_VALID_FOR;
+        match (tier, &self.approval) {
+            (Some(tier), _) => tier.clone(),
+            (None, Some(refused)) => Approval { valid_for, ..refused.clone() },
+            (None, None) => Approval { by: Approver::Role(Role::approver()), quorum: 1, valid_for, proof: Proof::Key },
+        }
+    }
 }
 
 impl Summary {
@@ -66,8 +82,7 @@ impl Action {
             return;
         }
         for refusal in refusals {
-            let approval = refusal.approval.clone().unwrap_or_else(|| first_approval(call));
-            self.approvals.insert(Approval { quorum: 1, ..approval });
+            self.approvals.insert(Approval { quorum: 1, ..refusal.overruled_by(call) });
         }
         let mut lines = Vec::from_iter(refusals.iter().take(limits::REFUSALS_SHOWN).map(ToString::to_string));
         if refusals.len() > limits::REFUSALS_SHOWN {
@@ -76,16 +91,6 @@ impl Action {
         let lines = Json::Array(lines.into_iter().map(Json::String).collect());
         self.summary.facts.insert(RefusedAction::FACT.to_owned(), lines);
     }
-}
-
-fn first_approval(call: &Call<'_>) -> Approval {
-    let first = call.grants.iter().find_map(|(_, grant)| grant.approvals.first());
-    first.map(|tier| tier.approval.clone()).unwrap_or(Approval {
-        by: Approver::Role(Role::approver()),
-        quorum: 1,
-        valid_for: defaults::VOTE_VALID_FOR,
-        proof: Proof::Key,
-    })
 }
 
 impl fmt::Display for RefusedAction {

@@ -8,11 +8,11 @@ const URN_PREFIX: &str = "urn:uuid:";
 
 /// Rewrites a UUID, given its value and the text that it came as.
 #[derive(Clone, Copy)]
-pub(super) struct Spelling(fn(Uuid, &str) -> String);
+pub(crate) struct Spelling(fn(Uuid, &str) -> String);
 
 impl Spelling {
     /// The one under which identities and objects are stored.
-    pub(super) const CANONICAL: Self = Self(|uuid, _| uuid.hyphenated().to_string());
+    pub(crate) const CANONICAL: Self = Self(|uuid, _| uuid.hyphenated().to_string());
 
     /// Ledger schema 1 stored a digest of the spelling that was proposed. A digest cannot be respelled, so these are
     /// looked for as well.
@@ -23,7 +23,7 @@ impl Spelling {
         Self(|uuid, _| format!("{:X}", uuid.simple())),
     ];
 
-    pub(super) fn of_text(self, text: &str) -> String {
+    pub(crate) fn of_text(self, text: &str) -> String {
         let bare = match text.split_at_checked(URN_PREFIX.len()) {
             Some((prefix, rest)) if prefix.eq_ignore_ascii_case(URN_PREFIX) => rest,
             _ => text,

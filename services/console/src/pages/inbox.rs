@@ -57,6 +57,7 @@ fn list(actions: &[&WaitingAction]) -> Markup {
             div.quiet { "for " (text(principal)) " in " (text(tenant)) " · ends " (time(*waits_until)) }
             div.badges {
                 @if !reversible { span.badge.bad { "cannot be undone" } }
+                @if !summary.refusals().is_empty() { span.badge.bad { "refused before" } }
                 @if *tainted { span.badge.wary { "read untrusted content" } }
             }
         } }

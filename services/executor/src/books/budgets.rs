@@ -111,7 +111,10 @@ impl Books {
                 if self.context.bundle.routes.iter().all(|route| !route.tenants.contains(tenant)) {
                     return Err(ExecutorError::Refused(format!("no route has the tenant `{tenant}`. Check --tenant")));
                 }
-                let account = Account::of_share(budget, tenant, per, limits.window, limits.allowance.clone());
+                let grants = self.context.bundle.profiles.values().flat_map(|terms| terms.grants.values());
+                let drawn_on = grants.flat_map(|grant| &grant.draws_on).find(|shared| shared.name == *budget);
+                let per = drawn_on.map_or_else(|| per.clone(), |shared| shared.canonical_per(per.clone()));
+                let account = Account::of_share(budget, tenant, &per, limits.window, limits.allowance.clone());
                 Ok((account.gauges(), Owner::Tenant(tenant.clone())))
             }
         }

@@ -83,7 +83,13 @@ impl Books {
         Ok(())
     }
 
-    pub(super) fn sign_checkpoint(&self, era: i64, size: i64, root: Digest, at: Timestamp) -> Result<(Checkpoint, String)> {
+    pub(super) fn sign_checkpoint(
+        &self,
+        era: i64,
+        size: i64,
+        root: Digest,
+        at: Timestamp,
+    ) -> Result<(Checkpoint, String)> {
         let (deployment, key) = (self.deployment().to_owned(), &self.context.key);
         let checkpoint = Checkpoint { format: Checkpoint::FORMAT, deployment, key: key.public(), era, size, root, at };
         let line = checkpoint_line(&checkpoint.sign(key)?)?;
