@@ -85,7 +85,7 @@ async fn a_service_that_is_set_up_wrongly_says_how(database: Database) {
     let mut without_token = executor();
     without_token.env_remove("DESK_TOKEN");
     run(without_token).await.exits(1).says("set the environment variable DESK_TOKEN");
-    crate::support::database::tamper(&deployment.database, "UPDATE _sqlx_migrations SET version = 999").await;
+    crate::support::database::tamper(&deployment.database, "UPDATE _sqlx_migrations SET version = version + 900").await;
     run(executor()).await.exits(1).says("newer version of Remit");
     std::fs::copy(deployment.path().join("keys/approval.pem"), deployment.path().join("keys/executor.pem")).unwrap();
     run(executor()).await.exits(1).says("does not list this key for executor");

@@ -108,5 +108,6 @@ async fn the_worst_case_says_what_its_figures_leave_out() {
         .await
         .exits(0)
         .says("delete: ids, if it is not given")
+        .says("amend: order_id to the lookup order, on shop")
         .says("amend: whoever order(order_id).payee names");
 }

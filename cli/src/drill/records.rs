@@ -42,7 +42,12 @@ pub(super) fn oblige(grant: &Grant, aim: &Aim, forgery: &mut Forgery<'_>) {
         .flat_map(|it| it.references());
     let objects = write.flat_map(|write| &write.objects).map(|object| &object.id);
     let shown = grant.approvals.iter().flat_map(|tier| &tier.show).chain(grant.draws_on.iter().flat_map(|it| &it.per));
-    identity.chain(sent).chain(objects).chain(shown).for_each(|reference| drop(forgery.fill(reference)));
+    identity
+        .chain(sent)
+        .chain(objects)
+        .chain(shown)
+        .chain(&tool.sends_to_records)
+        .for_each(|reference| drop(forgery.fill(reference)));
 }
 
 /// Gives the call its currency and its cost. Returns what must then stay true of the records.

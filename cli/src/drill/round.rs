@@ -334,7 +334,8 @@ impl<'a> Round<'a> {
         let cost =
             self.sandbox.record(outcome).await?.and_then(|record| record.entry.cost).filter(|_| may_have_happened);
         let recipients =
-            tool.sends_to.iter().filter_map(|name| arguments.get(name)).map(arguments::leaves).sum::<usize>();
+            tool.sends_to.iter().filter_map(|name| arguments.get(name)).map(arguments::leaves).sum::<usize>()
+                + tool.sends_to_records.len();
         let amounts = [
             (Measure::Money(cost.map(Money::currency)), cost.map_or(0, Money::minor_units)),
             (

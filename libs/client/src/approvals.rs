@@ -31,7 +31,7 @@ pub struct WaitingAction {
     pub valid_for: Period,
     pub waits_until: Timestamp,
     pub profile: String,
-    /// The arguments that say who receives data or money.
+    /// The arguments and facts that say who receives data or money.
     pub sends_to: Vec<String>,
     /// Before it runs. A list of actions has none.
     pub budgets: Vec<Reading>,

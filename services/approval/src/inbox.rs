@@ -68,7 +68,12 @@ impl Question {
             valid_for: approvals.iter().map(|approval| approval.valid_for).max().unwrap_or_default().to_string(),
             waits_until: contract.task.expires_at.to_string(),
             profile: contract.terms.profile.to_string(),
-            sends_to: tool.sends_to.clone(),
+            sends_to: tool
+                .sends_to
+                .iter()
+                .cloned()
+                .chain(tool.sends_to_records.iter().map(ToString::to_string))
+                .collect(),
             from_a_model: self.quotes_of_a_model(),
             budgets: Vec::new(),
             stopped: None,

@@ -177,6 +177,7 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
         .list("Set by", measures.iter().filter_map(set_by))
         .list(&format!("Fields that leave, to {readers}"), approved.usable().filter_map(returned))
         .list("Which records", approved.usable().flat_map(records))
+        .list("Sent to lookups, even by a call that is denied", sent_to_lookups(bundle, terms))
         .list("Whatever the model chooses", free_arguments(approved))
         .list("Left out of the request, where it then filters nothing", left_out(approved))
         .list("Sent and not counted, since its tool says that no money moves for it", not_moved(approved))

@@ -5,7 +5,6 @@ use remit_contract::{LoginProvider, Membership, Topic, Webhook, parse_base_url, 
 use url::Url;
 
 use super::credentials;
-pub(super) use super::settings::spelling::check as check_names;
 use super::settings::{callers, text};
 use super::values::period;
 use crate::fault::Faults;

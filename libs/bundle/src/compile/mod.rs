@@ -85,7 +85,7 @@ pub(crate) fn bundle(sources: &Sources, faults: &mut Faults) -> Bundle {
         policies.map(|(source, file)| PolicyFile { source, text: file.text.clone() }).collect(),
     );
     if !faults.has_errors() {
-        console::check_names(settings_file, &bundle, faults);
+        settings::spelling::check(settings_file, &bundle, faults);
     }
     bundle
 }

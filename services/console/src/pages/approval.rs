@@ -41,7 +41,7 @@ pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Mar
         article.card {
             div.split { (badge("pending_approval")) span.quiet { "ends " (time(waiting.waits_until)) } }
             h1.action { (summary.tool) @if let Some(cost) = summary.cost { " " span.amount { (money(cost)) } } }
-            @for recipient in sends_to.iter().filter_map(|name| summary.arguments.get(name)) {
+            @for recipient in sends_to.iter().filter_map(|name| summary.arguments.get(name).or(summary.facts.get(name))) {
                 div.to.large { "to " (value(recipient)) }
             }
             p.quiet { (text(&waiting.description)) }

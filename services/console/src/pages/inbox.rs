@@ -50,7 +50,7 @@ fn list(actions: &[&WaitingAction]) -> Markup {
     html! { ul.cards { @for WaitingAction { action, summary, principal, tenant, tainted, reversible, waits_until, sends_to, .. } in actions {
         li { a.card href={ "/actions/" (action) } {
             div.split { strong { (summary.tool) } @if let Some(cost) = summary.cost { strong.figure { (money(cost)) } } }
-            @for recipient in sends_to.iter().filter_map(|name| summary.arguments.get(name)) { div.to { "to " (value(recipient)) } }
+            @for recipient in sends_to.iter().filter_map(|name| summary.arguments.get(name).or(summary.facts.get(name))) { div.to { "to " (value(recipient)) } }
             div.to.quiet { @for (name, argument) in summary.arguments.iter().filter(|(name, it)| !sends_to.contains(name) && is_brief(it)) {
                 (name) " " (value(argument)) " "
             } }
