@@ -29,7 +29,7 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
         let writers: &[Service] = match table {
             "_sqlx_migrations" => &[],
             "terms" => &[ContractIssuer],
-            "tasks" | "task_events" | "precedents" => &[ContractIssuer, Executor],
+            "tasks" | "task_events" | "precedents" | "usage" | "setbacks" => &[ContractIssuer, Executor],
             "votes" | "releases" => &[Approval],
             _ => &[Executor],
         };
@@ -50,6 +50,8 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
         (Executor, "UPDATE tasks SET body = ''"),
         (Executor, "UPDATE receipts SET body = ''"),
         (Executor, "DELETE FROM receipts"),
+        (Executor, "DELETE FROM refusals"),
+        (ContractIssuer, "DELETE FROM usage"),
         (Executor, "UPDATE log_nodes SET hash = ''"),
         (ContractIssuer, "UPDATE tasks SET body = ''"),
         (ContractIssuer, "UPDATE terms SET body = ''"),

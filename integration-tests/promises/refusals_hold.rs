@@ -80,6 +80,8 @@ async fn a_vote_does_not_count_past_a_refusal_that_its_voter_never_saw(database:
     let refused = refuse(&world, &world.open().await, &payment).await;
     world.vote("supervisor", &earlier, Approve).await.unwrap();
     assert_denied(&world.settled(&task, &earlier).await, StateChanged);
+    let explanation = world.receipts().await.pop().unwrap()["payload"]["explanation"].to_string();
+    assert!(explanation.contains("a person has since refused"), "{explanation}");
     assert_waits_on(&world, &world.refund_of(&task, &payment, "220").await, &refused).await;
     assert!(world.desk.effects().is_empty());
 }

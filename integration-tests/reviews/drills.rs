@@ -79,3 +79,16 @@ async fn a_drill_tries_smaller_calls_under_a_policy_and_says_that_it_fell_short(
     let ran = drill(&refunds().with("policies/ceiling.cedar", ceiling), &[]).await.exits(0);
     ran.says("not reached: refund_payment is denied by policies.ceiling").says("The drill fell short of 2 bounds.");
 }
+
+#[tokio::test]
+async fn the_drill_makes_a_records_lines_suit_those_of_a_call() {
+    let lines = "{type: list, of: {type: record, fields: {sku: id, count: integer}}}";
+    let in_the_record = |field| format!("{field}: {{in: 'payment(args.payment_id).lines[].{field}'}}");
+    let rules = format!("lines: {{each: {{fields: {{{}, {}}}}}}}", in_the_record("sku"), in_the_record("count"));
+    let files = refunds()
+        .replace("    amount: money\n", &format!("    amount: money\n    lines: {lines}\n"))
+        .replace("reason: $reason}", "reason: $reason, lines: $lines}")
+        .replace("      reason: {one_of", &format!("      {rules}\n      reason: {{one_of"));
+    let found = drill(&files, &["--json"]).await.exits(0).json();
+    assert_eq!(money_achieved(&found), ["600.00 GBP"; 2], "{found}");
+}

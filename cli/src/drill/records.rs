@@ -1,6 +1,8 @@
 //! Makes the records that a call will be checked against say what it needs them to.
 
-use remit_contract::{Condition, Cost, CurrencySource, Grant, Json, OncePer, Operand, Operator, Reference, Root, Rule};
+use remit_contract::{
+    Condition, Cost, CurrencySource, Grant, Json, OncePer, Operand, Operator, Reference, Root, Rule, Step,
+};
 
 use super::arguments::{Aim, rules_of};
 use super::comparison::{Comparison, best_value};
@@ -88,11 +90,23 @@ fn conditions(own: &Reference, rules: &[Rule]) -> Vec<Condition> {
         Rule::In(list) => vec![with(Operator::In, Operand::Reference(list.clone()))],
         Rule::Min(bounds) => bounds.iter().map(|bound| with(Operator::AtLeast, bound.clone())).collect(),
         Rule::Max(bounds) => bounds.iter().map(|bound| with(Operator::AtMost, bound.clone())).collect(),
-        Rule::Each(rules) => conditions(own, rules),
+        Rule::Each(rules) => {
+            let (of_fields, of_items): (Vec<_>, Vec<_>) =
+                rules.iter().cloned().partition(|rule| matches!(rule, Rule::Fields(_)));
+            [conditions(own, &of_items), conditions(&further(own, Step::Each), &of_fields)].concat()
+        }
+        Rule::Fields(fields) => fields
+            .iter()
+            .flat_map(|(name, rules)| conditions(&further(own, Step::Field(name.clone())), rules))
+            .collect(),
         Rule::AnyOf { branches, .. } => branches.first().map(|rules| conditions(own, rules)).unwrap_or_default(),
         _ => Vec::new(),
     };
     rules.iter().flat_map(of_rule).collect()
+}
+
+fn further(reference: &Reference, step: Step) -> Reference {
+    Reference { root: reference.root.clone(), steps: [&reference.steps[..], &[step]].concat() }
 }
 
 /// The field of a record that is made to suit `condition`. Of two, it is the one on the right.

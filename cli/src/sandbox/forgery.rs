@@ -106,6 +106,10 @@ fn merge(record: &mut Json, patch: Json) {
         (Json::Object(fields), Json::Object(more)) => {
             more.into_iter().for_each(|(name, it)| merge(fields.entry(name).or_insert(Json::Null), it));
         }
+        // Such as `lines[].sku` and then `lines[].amount`.
+        (Json::Array(items), Json::Array(more)) if items.len() == more.len() => {
+            items.iter_mut().zip(more).for_each(|(item, patch)| merge(item, patch));
+        }
         (record, patch) => *record = patch,
     }
 }

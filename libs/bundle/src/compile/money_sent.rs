@@ -12,14 +12,19 @@ use crate::forms::ToolForm;
 
 /// A tool's `not_moved`. `tool` has everything else.
 pub(super) fn not_moved(form: &ToolForm, tool: &Tool, names: Names<'_>, faults: &mut Faults) -> Vec<Reference> {
-    if let Some(place) = form.not_moved.written_at.filter(|_| !moves_money(tool)) {
-        faults.error(place, "only a `commit` or `compensate` tool moves money").hint("remove this, or change `duty`");
+    if let Some(place) = form.not_moved.written_at.filter(|_| tool.duty == Duty::Read) {
+        faults.error(place, "a read moves no money").hint("remove this, or change `duty`");
         return Vec::new();
     }
     let lists = lists_of_parties(tool, names);
     let mut entries = Vec::new();
     for text in form.not_moved.items() {
         let Some(entry) = names.reference(text, faults) else { continue };
+        let sends_cost_by_name = tool.call.references().iter().any(|sent| sent.root == Root::Cost);
+        let entry = match &tool.cost {
+            Some(Cost::Exactly(cost)) if entry.root == Root::Cost && !sends_cost_by_name => cost.clone(),
+            _ => entry,
+        };
         let is_number = |kind: &Type| matches!(kind, Type::Money | Type::Decimal | Type::Integer | Type::Id);
         let may_be_money = names.type_of(&entry).is_none_or(|kind| kind.holds(&is_number));
         let is_sent = tool.call.references().into_iter().any(|sent| contains(sent, &entry) || contains(&entry, sent));
@@ -40,7 +45,7 @@ pub(super) fn compile(
     names: Names<'_>,
     faults: &mut Faults,
 ) -> MoneySent {
-    if !moves_money(&grant.tool) {
+    if !moves_money(grant) {
         return MoneySent::default();
     }
     let moved = moved(grant, amounts, names);
@@ -49,7 +54,7 @@ pub(super) fn compile(
             check_ceiling(place, &moved, faults);
             return moved;
         }
-        Some(Cost::Exactly(cost)) => check_covered(place, grant, cost, &moved, faults),
+        Some(Cost::Exactly(cost)) => check_covered(place, grant, cost, &moved, names, faults),
         // A tool with a currency has been told that it needs a cost.
         None if grant.tool.currency.is_some() => {}
         None => {
@@ -81,8 +86,13 @@ pub(super) fn check_form(
     }
 }
 
-fn moves_money(tool: &Tool) -> bool {
-    matches!(tool.duty, Duty::Commit | Duty::Compensate)
+/// What commits a draft often sends only its id, and is charged the draft's cost.
+fn moves_money(grant: &Grant) -> bool {
+    match grant.tool.duty {
+        Duty::Commit | Duty::Compensate => true,
+        Duty::Prepare => grant.cost.is_some(),
+        Duty::Read => false,
+    }
 }
 
 fn sent(tool: &Tool, amounts: &Amounts<'_>) -> Vec<SentAmount> {
@@ -96,8 +106,11 @@ fn sent(tool: &Tool, amounts: &Amounts<'_>) -> Vec<SentAmount> {
 fn moved(grant: &Grant, amounts: &Amounts<'_>, names: Names<'_>) -> MoneySent {
     let tool = &grant.tool;
     let is_exempt = |reference: &Reference| tool.not_moved.iter().any(|entry| contains(entry, reference));
-    let is_cost = |amount: &&SentAmount| is_the_cost(&amount.reference(), grant);
-    let sent = sent(tool, amounts);
+    let is_cost = |amount: &&SentAmount| is_the_cost(&amount.reference(), grant, names);
+    let is_withheld =
+        |amount: &SentAmount| matches!(&amount.value.root, Root::Argument(name) if !grant.args.contains_key(name));
+    let mut sent = sent(tool, amounts);
+    sent.retain(|amount| !is_withheld(amount));
     let mut moved = Vec::from_iter(sent.iter().filter(|amount| !is_exempt(&amount.reference())).cloned());
     // Of a cost that is sent in several places, `not_moved` says that only one of them moves it.
     let copies = Vec::from_iter(sent.iter().filter(is_cost));
@@ -145,12 +158,19 @@ fn check_ceiling(place: Place, moved: &MoneySent, faults: &mut Faults) {
     }
 }
 
-fn check_covered(place: Place, grant: &Grant, cost: &Reference, moved: &MoneySent, faults: &mut Faults) {
+fn check_covered(
+    place: Place,
+    grant: &Grant,
+    cost: &Reference,
+    moved: &MoneySent,
+    names: Names<'_>,
+    faults: &mut Faults,
+) {
     const CEILING: &str = "write `cost: {at_most: AMOUNT}`, which the amounts must fit together";
     let name = &grant.tool.name;
     let mut covered = Vec::new();
     for amount in moved.amounts.iter().map(SentAmount::reference) {
-        if is_the_cost(&amount, grant) || is_kept_within_the_cost(&amount, grant) {
+        if is_the_cost(&amount, grant, names) || is_kept_within_the_cost(&amount, grant, names) {
             covered.push(amount);
         } else {
             let message = format!("`{name}` sends the money `{amount}`, which its cost, `{cost}`, does not cover");
@@ -178,14 +198,17 @@ fn or_exempt(amount: &Reference) -> String {
     format!("If the system does not move it, add `not_moved: [\"{amount}\"]` to the tool")
 }
 
-fn is_the_cost(amount: &Reference, grant: &Grant) -> bool {
-    matches!(&grant.cost, Some(Cost::Exactly(cost)) if amount == cost || amount.root == Root::Cost)
+fn is_the_cost(amount: &Reference, grant: &Grant, names: Names<'_>) -> bool {
+    let Some(Cost::Exactly(cost)) = &grant.cost else { return false };
+    // Two names for one binding have one value. A lookup is read anew, so it may differ from what was bound from it.
+    let are_both_bound = matches!((&amount.root, &cost.root), (Root::Task(_), Root::Task(_)));
+    amount == cost || amount.root == Root::Cost || are_both_bound && names.source_of(amount) == names.source_of(cost)
 }
 
 /// Whether a rule that no approval can stand in for keeps one amount at or below the cost.
-fn is_kept_within_the_cost(amount: &Reference, grant: &Grant) -> bool {
+fn is_kept_within_the_cost(amount: &Reference, grant: &Grant, names: Names<'_>) -> bool {
     let is_amount = |operand: &Operand| operand.reference() == Some(amount);
-    let is_cost = |operand: &Operand| operand.reference().is_some_and(|other| is_the_cost(other, grant));
+    let is_cost = |operand: &Operand| operand.reference().is_some_and(|other| is_the_cost(other, grant, names));
     let keeps_within = |Condition { left, operator, right }: &Condition| match operator {
         Operator::Equal => is_amount(left) && is_cost(right) || is_cost(left) && is_amount(right),
         Operator::Less | Operator::AtMost => is_amount(left) && is_cost(right),

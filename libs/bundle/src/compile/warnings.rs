@@ -1,6 +1,6 @@
 //! Tools that are hard to bound, or that could carry data out unnoticed. These go by names, so they only warn.
 
-use remit_contract::{Duty, Grant, Rule, Tool, Type};
+use remit_contract::{Duty, Grant, Rule, Tool, Type, WhenTainted};
 
 use crate::fault::Faults;
 use crate::forms::{GrantForm, ToolForm};
@@ -68,6 +68,24 @@ pub(super) fn for_grant(form: &GrantForm, grant: &Grant, faults: &mut Faults) {
             faults.warning(name.place, format!("`{}` may be any URL", name.value)).hint(hint);
         }
     }
+    if let Some((place, name)) = form.args.written_at.zip(withheld_recipient(grant)) {
+        let hint =
+            "name the object's own recipient under `sends_to`, as in \"order(order_id).payee\", or set `when_tainted`";
+        faults
+            .warning(place, format!("once the task is tainted, every call is denied, since it cannot give `{name}`"))
+            .hint(hint);
+    }
+}
+
+/// A tainted task's write to an existing object must give every optional recipient, unless another says who receives it.
+fn withheld_recipient(grant: &Grant) -> Option<&String> {
+    let tool = &grant.tool;
+    let is_optional = |name: &String| tool.args.0.get(name).is_some_and(|field| field.optional);
+    let must_give_all = matches!(grant.when_tainted, WhenTainted::Narrow(_))
+        && !tool.objects().is_empty()
+        && tool.sends_to_records.is_empty()
+        && tool.sends_to.iter().all(is_optional);
+    tool.sends_to.iter().find(|name| must_give_all && !grant.args.contains_key(*name))
 }
 
 fn allows_any_url(kind: &Type, rules: &[Rule]) -> bool {

@@ -14,6 +14,7 @@ fn paying(args: &str, body: &str, more: &str) -> String {
 fn money_that_the_cost_does_not_cover_is_refused() {
     let lines = paying("lines: LINES, total: money", "{lines: $lines}", "@");
     let two = paying("amount: money, fee: money", "{a: $amount, f: $fee}", "@");
+    let twice = paying("amount: money", "{a: $amount, meta: {a: $amount}}", "@");
     let nested = paying("p: {type: record, fields: {amount: money, fee: money}}", "$p", "cost: p.amount, @");
     let priced = paying("id: id, amount: money", "{a: $amount}", "grant: {cost: order(id).due, @}");
     let ruled = paying("id: id, amount: money", "{a: $amount}", "cost: order(id).due, rules: {amount: @}");
@@ -23,6 +24,8 @@ fn money_that_the_cost_does_not_cover_is_refused() {
         (&lines, "grant: {cost: total}", "grant: {cost: {at_most: 500}}", "`lines[].amount`"),
         (&two, "cost: amount", "cost: amount, not_moved: [fee]", r#"add `not_moved: ["fee"]`"#),
         (&two, "cost: amount, rules: {fee: {max: cost}}", "duty: prepare", "sends its cost in 2 places"),
+        (&lines, "duty: prepare, cost: total", "duty: prepare, cost: total, not_moved: lines", "`lines[].amount`"),
+        (&twice, "cost: amount", "cost: amount, not_moved: [cost]", "sends its cost in 2 places"),
         (&nested, "", "not_moved: p.fee", "`p.fee`"),
         (&priced, "where: amount >= cost", "where: cost >= amount", "`amount`, which its cost"),
         (&ruled, "{max: 100}", "{max: [100, cost]}", "does not cover"),
@@ -47,7 +50,7 @@ fn money_from_a_record_a_binding_or_an_input_counts_too() {
         (
             &sending("$task.due", "inputs: {b: id}, bindings: {all: bill(b), due: all.total}"),
             "",
-            "duty: prepare",
+            "not_moved: task.due",
             "`task.due`",
         ),
         (
@@ -85,7 +88,7 @@ fn not_moved_names_money_that_is_sent() {
     assert_mended(&[
         (&tool, "not_moved: fee", "", "`fee` is not money that this call sends"),
         (&tool, "not_moved: note", "", "`note` is not money that this call sends"),
-        (&tool, "not_moved: amount, duty: prepare", "duty: prepare", "only a `commit` or `compensate` tool"),
+        (&tool, "not_moved: amount, duty: read", "not_moved: amount, duty: prepare", "a read moves no money"),
     ]);
 }
 
@@ -193,5 +196,18 @@ fn pence_in_a_list_are_pence_and_whole_units_stay() {
         ("id: a, amount: 4000", "it.args.amount.any_of"),
         ("id: a, amount: 700", "allowed"),
         ("id: a, amount: 7", "it.args.amount.any_of"),
+    ]);
+}
+
+#[test]
+fn money_that_is_withheld_or_bound_under_two_names_is_covered() {
+    let tipping =
+        paying("amount: money, tip: {type: money, optional: true}", "{a: $amount, t: $tip}", "cost: amount, @");
+    let bound = "profile: {inputs: {mine: id}, bindings: {o: order(mine), due: o.due, other: o.fee}}";
+    let bound =
+        paying("amount: money", "{a: $amount}", &format!("{bound}, grant: {{cost: o.due}}, rules: {{amount: @}}"));
+    assert_mended(&[
+        (&tipping, "", "rules: {tip: null}", "sends the money `tip`"),
+        (&bound, "{max: other}", "{max: due}", "does not cover"),
     ]);
 }

@@ -252,3 +252,18 @@ fn tiers_with_different_roles_need_enough_different_people() {
         assert_eq!(warnings.iter().any(|text| text.contains("different people")), is_short, "{tiers}: {warnings:?}");
     }
 }
+
+#[test]
+fn a_grant_that_taint_would_close_for_want_of_a_recipient_is_warned_of() {
+    let tool = "args: {order_id: id, invite: {type: email, optional: true}}, object: [order_id], sends_to: [invite]";
+    for (grant, is_closed) in
+        [("rules: {invite: null}", true), ("", false), ("rules: {invite: null}, grant: {when_tainted: approve}", false)]
+    {
+        let warnings = findings(&format!("{tool}, {grant}"), Severity::Warning);
+        assert_eq!(
+            warnings.iter().any(|text| text.contains("cannot give `invite`")),
+            is_closed,
+            "{grant}: {warnings:?}"
+        );
+    }
+}

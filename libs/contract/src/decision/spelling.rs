@@ -16,11 +16,14 @@ impl Spelling {
 
     /// Ledger schema 1 stored a digest of the spelling that was proposed. A digest cannot be respelled, so these are
     /// looked for as well.
-    pub(super) const OTHERS: [Self; 4] = [
+    pub(super) const OTHERS: [Self; 7] = [
         Self(|_, given| given.to_owned()),
         Self(|uuid, _| format!("{:X}", uuid.hyphenated())),
         Self(|uuid, _| format!("{:x}", uuid.simple())),
         Self(|uuid, _| format!("{:X}", uuid.simple())),
+        Self(|uuid, _| format!("{:x}", uuid.braced())),
+        Self(|uuid, _| format!("{:X}", uuid.braced())),
+        Self(|uuid, _| format!("{:x}", uuid.urn())),
     ];
 
     pub(crate) fn of_text(self, text: &str) -> String {

@@ -101,10 +101,15 @@ impl Page<'_> {
         action.ruling.outside = seen.action.ruling.outside.clone().or(order.provisos.outside.clone());
         let standing = self.ledger.standing(call, &action, self.now).await?;
         action.answer_to(&standing.refusals, call);
+        let shown = record.payload.summary.as_ref().map(|summary| summary.refusals()).unwrap_or_default();
+        let has_a_new_refusal = shown != action.summary.refusals();
         describe(&mut record, &action);
         let admitted = match &order.intent {
             // A refusal in its own task says more than that something has changed.
             _ if standing.identity_refused => Err(Denial::approval_refused()),
+            _ if action.summary.digest() != order.digest && has_a_new_refusal => {
+                Err(changed("a person has since refused an action with its identity, or on its object"))
+            }
             _ if action.summary.digest() != order.digest => {
                 Err(changed("the action digest is not the one that was checked"))
             }
