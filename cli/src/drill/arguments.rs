@@ -236,6 +236,7 @@ impl Maker<'_, '_> {
             }
             Rule::Max(_) if *kind == Type::Money && self.has_a_flat_cost => return None,
             Rule::Min(bounds) | Rule::Max(bounds) => self.known(bounds.first()?)?,
+            Rule::Day { other, .. } => self.known(other)?,
             Rule::WithinDaysOf { date, .. } => self.known(&Operand::Reference(date.clone()))?,
             _ => return None,
         };

@@ -87,6 +87,7 @@ fn conditions(own: &Reference, rules: &[Rule]) -> Vec<Condition> {
         Rule::Equals(it) | Rule::WithinDaysOf { date: it, .. } => {
             vec![with(Operator::Equal, Operand::Reference(it.clone()))]
         }
+        Rule::Day { other, .. } => vec![with(Operator::Equal, other.clone())],
         Rule::In(list) => vec![with(Operator::In, Operand::Reference(list.clone()))],
         Rule::Min(bounds) => bounds.iter().map(|bound| with(Operator::AtLeast, bound.clone())).collect(),
         Rule::Max(bounds) => bounds.iter().map(|bound| with(Operator::AtMost, bound.clone())).collect(),

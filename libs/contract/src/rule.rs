@@ -30,6 +30,12 @@ pub enum Rule {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         zone: Option<Zone>,
     },
+    /// `equals`, `min` or `max`, between calendar days.
+    Day {
+        operator: Operator,
+        other: Operand,
+        zone: Zone,
+    },
     FromResultsOf {
         tool: ToolName,
         field: String,
@@ -112,6 +118,10 @@ impl Rule {
                 let apart = day_of(value)?.duration_since(day_of(&scope.value(date).ok()?)?);
                 Some(apart.as_hours().abs() <= 24 * i64::from(*days))
             }
+            (Self::Day { operator, other, zone }, _) => {
+                let day_of = |value: &Value| zone.day_of(value).map(Value::Date);
+                operator.holds(&day_of(value)?, &day_of(&other.value(scope)?)?)
+            }
             (Self::FromResultsOf { tool, field, .. }, _) => {
                 Some(given.contains(&Provenance::of(&scope.contract.task, tool, field, value)))
             }
@@ -162,7 +172,9 @@ impl Rule {
             Self::OneOf(operands) | Self::Min(operands) | Self::Max(operands) => {
                 operands.iter().filter_map(Operand::reference).collect()
             }
-            Self::Under { folder, .. } => folder.reference().into_iter().collect(),
+            Self::Under { folder: operand, .. } | Self::Day { other: operand, .. } => {
+                operand.reference().into_iter().collect()
+            }
             Self::Where(condition) => condition.references().collect(),
             Self::Each(rules) => rules.iter().flat_map(Self::references).collect(),
             Self::Fields(fields) => fields.values().flatten().flat_map(Self::references).collect(),
@@ -202,6 +214,9 @@ impl Rule {
             Self::OneOf(_) => ("one_of", "has a value that this task may not use"),
             Self::Min(_) => ("min", "is below what this task allows"),
             Self::Max(_) => ("max", "is above what this task allows"),
+            Self::Day { operator: Operator::AtLeast, .. } => ("min", "is on an earlier day than this task allows"),
+            Self::Day { operator: Operator::AtMost, .. } => ("max", "is on a later day than this task allows"),
+            Self::Day { .. } => ("equals", "is not on the day that this task is about"),
             Self::WithinDaysOf { .. } => ("within_days_of", "is too far from the date that this task is about"),
             Self::FromResultsOf { .. } => {
                 ("from_results_of", "must be a value that an earlier call in this task returned")
@@ -295,6 +310,7 @@ impl fmt::Display for Rule {
             Self::OneOf(list) | Self::Min(list) | Self::Max(list) => write!(f, "[{}]", join(list)),
             Self::WithinDaysOf { date, days, zone: None } => write!(f, "{date}, days: {days}"),
             Self::WithinDaysOf { date, days, zone: Some(zone) } => write!(f, "{date}, days: {days}, zone: {zone}"),
+            Self::Day { other, zone, .. } => write!(f, "{other}, zone: {zone}"),
             Self::FromResultsOf { tool, field, .. } => write!(f, "{tool}.{field}"),
             Self::MaxChars(most) | Self::MaxItems(most) => most.fmt(f),
             Self::NoUrlsExcept(hosts) | Self::Hosts(hosts) => write!(f, "[{}]", join(hosts)),

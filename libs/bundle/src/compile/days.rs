@@ -1,9 +1,10 @@
 //! Times that are held against days. A time is on one day in London and on another in New York.
 
-use remit_contract::{Reference, Root, Type};
+use remit_contract::{Json, Operand, Operator, Reference, Root, Rule, Type, Zone};
 
 use super::names::Names;
 use crate::fault::{Faults, Place};
+use crate::form::At;
 use crate::forms::RulesForm;
 
 impl Names<'_> {
@@ -27,13 +28,30 @@ impl Names<'_> {
         }
     }
 
+    /// `equals`, `min` and `max`, where `zone` makes them compare calendar days.
+    pub(super) fn day_rules(&self, form: &RulesForm, zone: &Zone, faults: &mut Faults) -> Vec<Option<Rule>> {
+        let equals = form.equals.at().map(|text| (Operator::Equal, text));
+        let earliest = form.min.items().iter().map(|text| (Operator::AtLeast, text));
+        let latest = form.max.items().iter().map(|text| (Operator::AtMost, text));
+        let rule = |(operator, text)| Some(Rule::Day { operator, other: self.day(text, faults)?, zone: zone.clone() });
+        equals.into_iter().chain(earliest).chain(latest).map(rule).collect()
+    }
+
+    fn day(&self, text: &At<String>, faults: &mut Faults) -> Option<Operand> {
+        let literal = Json::from(text.as_str());
+        if [Type::Date, Type::Datetime].iter().any(|kind| kind.parse(&literal, None).is_ok()) {
+            return Some(Operand::Literal(literal));
+        }
+        self.fit(Operand::Reference(self.reference(text, faults)?), Some(&Type::Date), text.place, faults)
+    }
+
     /// Refuses a `datetime` against a `date` where no zone can be given. `kind` is the other side's type.
     pub(super) fn check_days(&self, kind: &Type, reference: &Reference, place: Place, faults: &mut Faults) {
         let Some(other) = self.declared_type(reference) else { return };
         let is_mixed =
             matches!((item(kind), item(&other)), (Type::Date, Type::Datetime) | (Type::Datetime, Type::Date));
         if is_mixed && !self.is_now(reference) {
-            let hint = "give both one type, or use `within_days_of` with a `zone`";
+            let hint = "give both one type, or compare their days with `equals`, `min` or `max` and a `zone`";
             faults.error(place, "this compares a `datetime` with a `date`, in no time zone").hint(hint);
         }
     }

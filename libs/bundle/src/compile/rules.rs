@@ -73,9 +73,11 @@ impl Rules<'_> {
     fn comparisons(&self, form: &RulesForm, subject: Subject<'_>, faults: &mut Faults) -> Vec<Option<Rule>> {
         let (names, kind) = (self.names.at(Site::Operand), subject.kind);
         let list = Type::List { of: Box::new(kind.clone()), max_items: 0 };
-        let mut rules = Vec::new();
-        for (key, kind, rule) in [(&form.equals, kind, Rule::Equals as fn(_) -> _), (&form.r#in, &list, Rule::In)] {
-            rules.extend(key.at().map(|text| {
+        let day_zone = form.zone.get().filter(|_| !form.within_days_of.is_written());
+        let mut rules = day_zone.map(|zone| names.day_rules(form, zone, faults)).unwrap_or_default();
+        let equals = form.equals.at().filter(|_| day_zone.is_none());
+        for (text, kind, rule) in [(equals, kind, Rule::Equals as fn(_) -> _), (form.r#in.at(), &list, Rule::In)] {
+            rules.extend(text.map(|text| {
                 let reference = self.compared(text, kind, subject, faults)?;
                 names.check_days(kind, &reference, text.place, faults);
                 Some(rule(reference))
@@ -98,9 +100,14 @@ impl Rules<'_> {
             all(texts.iter().map(option)).map(Rule::OneOf)
         }));
         for (key, rule) in [(&form.min, Rule::Min as fn(_) -> _), (&form.max, Rule::Max)] {
-            rules.extend(key.at().map(|texts| match texts.as_slice() {
-                [] => faults.error(texts.place, "this has no bound in it").hint("write a number or a reference").none(),
-                texts => all(texts.iter().map(|text| names.operand(text, Some(kind), faults))).map(rule),
+            rules.extend(key.at().filter(|texts| day_zone.is_none() || texts.is_empty()).map(|texts| {
+                match texts.as_slice() {
+                    [] => faults
+                        .error(texts.place, "this has no bound in it")
+                        .hint("write a number or a reference")
+                        .none(),
+                    texts => all(texts.iter().map(|text| names.operand(text, Some(kind), faults))).map(rule),
+                }
             }));
         }
         if let Some(place) = form.min.written_at.filter(|_| allows_nothing(rules.iter().flatten())) {
@@ -257,10 +264,12 @@ fn check_fit(form: &RulesForm, kind: &Type, faults: &mut Faults) {
             faults.error(place, format!("this rule does not apply to the type `{kind}`")).hint(hint);
         }
     }
+    let compares_days = matches!(kind, Type::Date | Type::Datetime)
+        && (form.equals.is_written() || form.min.is_written() || form.max.is_written());
     for (written_at, partner, has_partner) in [
         (form.within_days_of.written_at, "days", form.days.is_written()),
         (form.days.written_at, "within_days_of", form.within_days_of.is_written()),
-        (form.zone.written_at, "within_days_of", form.within_days_of.is_written()),
+        (form.zone.written_at, "within_days_of", form.within_days_of.is_written() || compares_days),
         (form.hidden.written_at, "under", form.under.is_written()),
         (form.r#else.written_at, "any_of", form.any_of.is_written()),
     ] {

@@ -174,7 +174,8 @@ record! {
         within_days_of: String,
         /// Goes with `within_days_of`.
         days: u32,
-        /// Goes with `within_days_of`: the time zone in which a time's day is taken, such as `Europe/London`.
+        /// The time zone in which a time's day is taken, such as `Europe/London`. It goes with `within_days_of`, or else
+        /// has `equals`, `min` and `max` compare days.
         zone: Zone,
         /// `TOOL` or `TOOL.FIELD`, which must have returned this value to this task.
         from_results_of: String,

@@ -22,7 +22,7 @@ fn a_time_against_a_day_needs_a_zone() {
         (&time, "day, zone: New York", "day, zone: UTC", "IANA name"),
         (&day, "start", "start, zone: UTC", "add the `zone`"),
         (&day, "due, zone: UTC", "due", "remove `zone`"),
-        (&with("at: {min: now, @}"), "zone: UTC", "", "goes with `within_days_of`"),
+        (&with("at: {any: true, @}"), "zone: UTC", "", "goes with `within_days_of`"),
     ]);
 }
 
@@ -32,6 +32,7 @@ fn no_other_rule_compares_a_time_with_a_day() {
     let words = "compares a `datetime` with a `date`";
     assert_mended(&[
         (&rules, "at: {max: day}", "at: {max: start}", words),
+        (&rules, "at: {max: day}", "at: {max: day, zone: UTC}", words),
         (&rules, "at: {min: due}", "at: {min: opened}", words),
         (&rules, "on_day: {equals: start}", "on_day: {equals: now}", words),
         (&rules, "at: {where: at <= due}", "at: {where: now <= due}", words),
@@ -72,4 +73,20 @@ fn beside_a_day_now_is_today_in_utc() {
         ("id: a, on_day: '2027-06-10'", "allowed"),
         ("on_day: '2027-06-09'", "it.args.on_day.equals"),
     ]);
+}
+
+#[test]
+fn with_a_zone_equals_min_and_max_compare_days() {
+    for day in ["day", "start", "order(args.id).day", "order(args.id).start", "2027-06-10"] {
+        for (rules, [early, late]) in
+            [(format!("equals: {day}"), ["equals"; 2]), (format!("min: {day}, max: {day}"), ["min", "max"])]
+        {
+            Task::open(&with(&format!("at: {{{rules}, zone: America/New_York}}")), &INPUTS, RECORDS).assert_decides(&[
+                ("id: a, at: '2027-06-10T00:00:00-04:00'", "allowed"),
+                ("id: a, at: '2027-06-10T23:59:59-04:00'", "allowed"),
+                ("id: a, at: '2027-06-09T23:59:59-04:00'", &format!("it.args.at.{early}")),
+                ("id: a, at: '2027-06-11T00:00:00-04:00'", &format!("it.args.at.{late}")),
+            ]);
+        }
+    }
 }
