@@ -3,7 +3,7 @@
 
 tools=${XDG_CACHE_HOME:-$HOME/.cache}/remit-ci
 export NODE_PATH=$tools/node/node_modules
-export PATH=$tools/python/bin:$NODE_PATH/.bin:$tools/node-bin:$PATH:$tools/conda/bin:$tools/prometheus/usr/bin:/usr/sbin
+export PATH=$tools/python/bin:$NODE_PATH/.bin:$tools/node-bin:$tools/pgbouncer/bin:$PATH:$tools/conda/bin:$tools/prometheus/usr/bin:/usr/sbin
 
 install_postgres() {
     compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || install_packages postgresql
@@ -28,6 +28,7 @@ install_programs() {
         @modelcontextprotocol/{sdk@1.32.3,server-filesystem@2026.8.31,server-everything@2026.8.31,conformance@0.1.16}
     once pip install_python python localstripe==1.15.10 mcp==2.4.1 mcp-server-git==2026.10.19 a2a-sdk==1.4.1 \
         biscuit-python==0.4.0 spiffe==0.4.0 ruff==0.17.8 mypy==2.5.0
+    once pgbouncer unpack_pgbouncer
     once promtool unpack_package prometheus
     install_agentdojo
     hash -r
@@ -57,6 +58,23 @@ unpack_package() {
     as_user root apt-get update --quiet
     (cd "$tools" && apt-get download --quiet "$1" && dpkg-deb --extract "$1"_*.deb "$1" && rm "$1"_*.deb)
 }
+
+# Prepared statements in transaction mode need PgBouncer 1.21, and Debian 12 has 1.18. This is Debian 13's, run with the
+# C library that it was built for. Its other libraries come with the machine's own PgBouncer.
+unpack_pgbouncer() (
+    mkdir -p "$tools"/pgbouncer/{bin,lists/partial} && cd "$tools/pgbouncer" || exit
+    as_user root apt-get update --quiet
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | sort -u | head -n 1)
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror trixie main" >sources.list
+    apt=(apt-get --quiet -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=- -o "Dir::State::Lists=$PWD/lists"
+        -o "Dir::Cache=$PWD" -o Dir::State::Status=/dev/null)
+    "${apt[@]}" update && "${apt[@]}" download pgbouncer libc6 || exit
+    for package in *.deb; do dpkg-deb --extract "$package" . && rm "$package" || exit; done
+    loader=$(echo "$PWD"/usr/lib/*-linux-gnu/ld-linux-*.so.*)
+    printf '#!/bin/sh\nexec "%s" --library-path "%s" "%s" "$@"\n' "$loader" "${loader%/*}" "$PWD/usr/sbin/pgbouncer" >bin/pgbouncer
+    chmod +x bin/pgbouncer
+    rm -r lists
+)
 
 start_postgres() {
     postgres_data=$(mktemp -d)
