@@ -2,6 +2,7 @@
 
 mod deadlines;
 mod idle;
+mod logins;
 mod pinning;
 mod records;
 

@@ -11,12 +11,19 @@ use tempfile::TempDir;
 use super::{Connector, database, sql};
 use crate::support::command::{remit, run};
 
-type Variables<'a> = &'a [(&'a str, &'a str)];
+pub(super) type Variables<'a> = &'a [(&'a str, &'a str)];
+
+const WHO_MAY_LOG_IN: &str = "
+hostssl all holder 127.0.0.1/32 cert
+host all remit 127.0.0.1/32 trust
+host all clerk 127.0.0.1/32 scram-sha-256
+local all clerk scram-sha-256
+";
 
 /// Its folder has `private.pem`, the authority to pin, and `public.pem`, which stands for the machine's own.
-struct Postgres {
+pub(super) struct Postgres {
     folder: TempDir,
-    port: u16,
+    pub(super) port: u16,
 }
 
 fn params(name: &str, is_ca: bool) -> CertificateParams {
@@ -36,7 +43,7 @@ fn program(name: &str) -> String {
 }
 
 impl Postgres {
-    async fn prepare() -> Self {
+    pub(super) async fn prepare() -> Self {
         let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
         let postgres = Self { folder: TempDir::with_prefix("postgres").unwrap(), port };
         fs::set_permissions(postgres.folder.path(), Permissions::from_mode(0o777)).unwrap();
@@ -55,7 +62,7 @@ impl Postgres {
         postgres.save("own-localhost.pem", &(own + &key.serialize_pem()));
         postgres.save("empty.pem", "");
         postgres.save("home/.postgresql/root.crt", &fs::read_to_string(postgres.path("private.pem")).unwrap());
-        postgres.save("hba.conf", "hostssl all holder 127.0.0.1/32 cert\nhost all remit 127.0.0.1/32 trust\n");
+        postgres.save("hba.conf", WHO_MAY_LOG_IN);
         fs::set_permissions(postgres.path("private-holder.pem"), Permissions::from_mode(0o600)).unwrap();
         let initdb = ["--pgdata", "data", "--username", "remit", "--no-locale", "--no-sync"];
         run(postgres.as_owner(&program("initdb"), &initdb)).await.exits(0);
@@ -63,8 +70,9 @@ impl Postgres {
     }
 
     /// With a certificate for `localhost` from this authority, or with no TLS.
-    async fn start(&self, authority: Option<&str>) {
-        let mut options = format!("-h 127.0.0.1 -p {} -k '' -c hba_file={}", self.port, self.path("hba.conf"));
+    pub(super) async fn start(&self, authority: Option<&str>) {
+        let mut options =
+            format!("-h 127.0.0.1 -p {} -k {} -c hba_file={}", self.port, self.path(""), self.path("hba.conf"));
         if let Some(authority) = authority {
             let install = ["-m", "600", &format!("{authority}-localhost.pem"), "data/own.pem"];
             run(self.as_owner("install", &install)).await.exits(0);
@@ -103,14 +111,16 @@ impl Postgres {
                 Err(problem) => Err(problem),
             };
             assert_eq!(system.is_ok(), expected == Trust::ByBoth, "{url}: {system:?}");
+            let connection = super::logins::connect(&url, &variables).await;
+            assert_eq!(connection.is_ok(), expected == Trust::ByBoth, "{url}: {connection:?}");
         }
     }
 
-    fn path(&self, name: &str) -> String {
+    pub(super) fn path(&self, name: &str) -> String {
         self.folder.path().join(name).display().to_string()
     }
 
-    fn save(&self, name: &str, text: &str) {
+    pub(super) fn save(&self, name: &str, text: &str) {
         let path = self.folder.path().join(name);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, text).unwrap();

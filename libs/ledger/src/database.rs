@@ -124,8 +124,9 @@ impl Ledger {
         sqlx::any::install_default_drivers();
         match location {
             Location::Postgres(url) => {
-                let server = Server::new(url, &|name| std::env::var(name).ok()).map_err(LocationError::Unsupported)?;
-                let options = AnyConnectOptions::from_url(server.driver_url())?;
+                let mut server =
+                    Server::new(url, &|name| std::env::var(name).ok()).map_err(LocationError::Unsupported)?;
+                let options = AnyConnectOptions::from_url(server.driver_url().map_err(LocationError::Unsupported)?)?;
                 let pool = Pool::open(options, Some(server), POSTGRES_CONNECTIONS, None).await?;
                 Ok(Self { reader: ReadOnlyLedger { pool: pool.clone(), is_postgres: true }, writer: pool })
             }

@@ -1,45 +1,70 @@
-//! Turns a PostgreSQL address into one that the driver treats as libpq treats the original.
+//! Connects to PostgreSQL as libpq would, with the same address, variables and files.
 //!
-//! The driver adds `sslrootcert` to the machine's authorities, where libpq trusts it alone, and it takes no other TLS
-//! settings or socket from its caller. So a pinned server is reached through a relay in this process, which does the TLS.
+//! The ledger calls [`Server::connect`]. SQL systems connect with sqlx, to [`Server::driver_url`].
 
+mod connection;
+mod endpoint;
+mod error;
+mod login;
+mod password_file;
 mod relay;
 mod settings;
 mod tls;
 
 use std::fmt;
 
+use remit_contract::limits;
+use tokio::time::timeout;
 use url::Url;
 
+pub use crate::connection::Connection;
+use crate::endpoint::Endpoint;
+pub use crate::error::ConnectError;
 use crate::relay::Relay;
 pub use crate::relay::TLS_REFUSED;
 use crate::settings::Settings;
 
-/// A server, as the driver is to be told of it. New connections can be made for as long as this is kept.
+/// Where a server is, how it proves who it is, and how to log in to it.
 pub struct Server {
+    endpoint: Endpoint,
+    login: tokio_postgres::Config,
     driver_url: Url,
-    _relay: Option<Relay>,
+    relay: Option<Relay>,
 }
 
 impl Server {
     /// `environment` gives libpq's variables, and `HOME`. Nothing connects yet. The error says what to write.
     pub fn new(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
-        let Settings { mut driver_url, pin } = Settings::resolve(address, environment)?;
-        let relay = pin.map(Relay::start).transpose()?;
-        if let Some(relay) = &relay {
-            driver_url.query_pairs_mut().append_pair("host", relay.folder()?);
+        let Settings { driver_url, endpoint, parameters } = Settings::resolve(address, environment)?;
+        // A file that cannot be used stops the service now, and not its first action.
+        if let Some(tls) = endpoint.pinned_tls() {
+            tls.config()?;
         }
-        Ok(Self { driver_url, _relay: relay })
+        let login = login::resolve(address, &parameters, &endpoint, environment)?;
+        Ok(Self { endpoint, login, driver_url, relay: None })
     }
 
-    pub fn driver_url(&self) -> &Url {
-        &self.driver_url
+    /// Opens one connection and logs in. It tries once, and gives up on a server that does not answer.
+    pub async fn connect(&self) -> Result<Connection, ConnectError> {
+        let connecting = async { Connection::log_in(self.endpoint.open().await?, &self.login).await };
+        let connected = timeout(limits::HANDSHAKE_TIMEOUT.duration(), connecting).await;
+        connected.unwrap_or_else(|late| Err(ConnectError::Unreachable(late.into())))
+    }
+
+    /// The address to give to sqlx. It works for as long as this is kept, since a pinned server is behind a relay.
+    pub fn driver_url(&mut self) -> Result<&Url, String> {
+        if self.endpoint.pinned_tls().is_some() && self.relay.is_none() {
+            let relay = Relay::start(self.endpoint.clone())?;
+            self.driver_url.query_pairs_mut().append_pair("host", relay.folder()?);
+            self.relay = Some(relay);
+        }
+        Ok(&self.driver_url)
     }
 }
 
 /// Leaves out the URL, which may hold a password.
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").finish_non_exhaustive()
+        f.debug_struct("Server").field("endpoint", &self.endpoint).finish_non_exhaustive()
     }
 }

@@ -1,4 +1,7 @@
-//! Carries the driver's connections from a private Unix socket to a pinned server.
+//! Carries sqlx's connections from a private Unix socket to a pinned server.
+//!
+//! sqlx adds `sslrootcert` to the machine's authorities, where libpq trusts it alone, and it takes no other TLS settings
+//! or socket from its caller. So the relay does the TLS.
 
 use std::fs::Permissions;
 use std::io;
@@ -14,7 +17,7 @@ use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::tls::{ConnectError, Pin};
+use crate::endpoint::{Endpoint, socket_name};
 
 /// The SQLSTATE that the driver gets when the server fails its pin. Its standard meaning is "unable to connect".
 pub const TLS_REFUSED: &str = "08001";
@@ -30,14 +33,13 @@ pub(crate) struct Relay {
 }
 
 impl Relay {
-    pub(crate) fn start(pin: Pin) -> Result<Self, String> {
-        // A file that cannot be used stops the service now, and not its first action.
-        pin.config()?;
+    pub(crate) fn start(endpoint: Endpoint) -> Result<Self, String> {
+        let port = endpoint.port();
         // A container with a read-only root can still write to its shared memory.
-        let bound = listen_in(&std::env::temp_dir(), pin.port).or_else(|_| listen_in(Path::new("/dev/shm"), pin.port));
+        let bound = listen_in(&std::env::temp_dir(), port).or_else(|_| listen_in(Path::new("/dev/shm"), port));
         let advice = "`sslrootcert` needs a folder for a socket. Set TMPDIR to a short path that can be written";
         let (folder, listener) = bound.map_err(|error| format!("{advice}: {error}"))?;
-        Ok(Self { folder, _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, Arc::new(pin)))) })
+        Ok(Self { folder, _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, Arc::new(endpoint)))) })
     }
 
     /// What the driver takes for its `host`.
@@ -49,11 +51,11 @@ impl Relay {
 fn listen_in(parent: &Path, port: u16) -> io::Result<(TempDir, UnixListener)> {
     let folder =
         tempfile::Builder::new().prefix("remit-").permissions(Permissions::from_mode(0o700)).tempdir_in(parent)?;
-    let listener = UnixListener::bind(folder.path().join(format!(".s.PGSQL.{port}")))?;
+    let listener = UnixListener::bind(folder.path().join(socket_name(port)))?;
     Ok((folder, listener))
 }
 
-async fn accept(listener: UnixListener, pin: Arc<Pin>) {
+async fn accept(listener: UnixListener, endpoint: Arc<Endpoint>) {
     loop {
         let Ok((driver, _)) = listener.accept().await else {
             tokio::time::sleep(AFTER_A_FAILED_ACCEPT).await;
@@ -61,7 +63,7 @@ async fn accept(listener: UnixListener, pin: Arc<Pin>) {
         };
         // Any other process would get to use this one's client certificate.
         if is_from_this_process(&driver) {
-            tokio::spawn(carry(driver, pin.clone()));
+            tokio::spawn(carry(driver, endpoint.clone()));
         }
     }
 }
@@ -72,15 +74,16 @@ fn is_from_this_process(socket: &UnixStream) -> bool {
 }
 
 /// Nothing is read from the driver until the server has proved who it is.
-async fn carry(mut driver: UnixStream, pin: Arc<Pin>) -> io::Result<()> {
+async fn carry(mut driver: UnixStream, endpoint: Arc<Endpoint>) -> io::Result<()> {
     let patience = limits::HANDSHAKE_TIMEOUT.duration();
-    let connected = timeout(patience, pin.connect()).await.unwrap_or_else(|late| Err(io::Error::from(late).into()));
-    let (code, problem) = match connected {
+    let connected = timeout(patience, endpoint.open()).await.unwrap_or_else(|late| Err(io::Error::from(late).into()));
+    let error = match connected {
         Ok(mut server) => return tokio::io::copy_bidirectional(&mut driver, &mut server).await.map(drop),
-        Err(ConnectError::Unreachable(error)) => (UNREACHABLE, format!("the server cannot be reached: {error}")),
-        Err(ConnectError::Refused(problem)) => (TLS_REFUSED, problem),
+        Err(error) => error,
     };
-    tracing::warn!(host = pin.name, problem, "cannot connect to PostgreSQL");
+    let code = if error.is_passing() { UNREACHABLE } else { TLS_REFUSED };
+    let problem = error.to_string();
+    tracing::warn!(host = endpoint.pinned_tls().map(|tls| &tls.name), problem, "cannot connect to PostgreSQL");
     driver.write_all(&error_response(code, &problem)).await?;
     // The driver writes before it reads, and would take a closed socket for the cause.
     timeout(patience, tokio::io::copy(&mut driver, &mut tokio::io::sink())).await?.map(drop)

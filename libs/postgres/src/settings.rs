@@ -7,11 +7,14 @@ use std::path::{Path, PathBuf};
 use remit_contract::Location;
 use url::Url;
 
-use crate::tls::Pin;
+use crate::endpoint::{Endpoint, socket_name};
+use crate::tls::{Authorities, Tls};
 
 const DEFAULT_PORT: u16 = 5432;
+/// Where a server's socket is looked for, when no host is named.
+const SOCKET_FOLDERS: [&str; 3] = ["/var/run/postgresql", "/private/tmp", "/tmp"];
 
-/// Each stands in for a parameter that the address lacks. The driver itself reads those for the user and the database.
+/// Each stands in for a parameter that the address lacks. Those for the user and the database are read at login.
 const VARIABLES: [(&str, &str); 19] = [
     ("PGCHANNELBINDING", "channel_binding"),
     ("PGGSSENCMODE", "gssencmode"),
@@ -35,13 +38,14 @@ const VARIABLES: [(&str, &str); 19] = [
 ];
 
 pub(crate) struct Settings {
-    /// With a pin, it has the driver speak plain text, and still lacks the relay's socket.
+    /// For sqlx. With a pin, it has sqlx speak plain text, and still lacks the relay's socket.
     pub(crate) driver_url: Url,
-    pub(crate) pin: Option<Pin>,
+    pub(crate) endpoint: Endpoint,
+    pub(crate) parameters: Parameters,
 }
 
 /// None has an empty value.
-struct Parameters(BTreeMap<String, String>);
+pub(crate) struct Parameters(BTreeMap<String, String>);
 
 impl Settings {
     pub(crate) fn resolve(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
@@ -54,16 +58,13 @@ impl Settings {
         if !parameters.is_for_a_socket() {
             check(&parameters.written_into(address))?;
         }
-        let pin = match mode.as_str() {
-            "require" | "verify-ca" | "verify-full" => pin(&parameters, environment)?,
-            _ => None,
-        };
-        if pin.is_some() {
+        let endpoint = endpoint(&parameters, environment)?;
+        if endpoint.pinned_tls().is_some() {
             parameters.set("sslmode", "disable");
         }
-        // Or the driver would read PGSSLROOTCERT, and trust that too.
+        // Or sqlx would read PGSSLROOTCERT, and trust that too.
         parameters.set("sslrootcert", "/dev/null");
-        Ok(Self { driver_url: parameters.written_into(address), pin })
+        Ok(Self { driver_url: parameters.written_into(address), endpoint, parameters })
     }
 }
 
@@ -86,45 +87,60 @@ fn ssl_mode<'a>(written: &'a Parameters, all: &'a Parameters) -> &'a str {
     }
 }
 
-/// As in libpq, a file of authorities makes `require` verify the chain, and only `verify-full` verifies the name.
-fn pin(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Option<Pin>, String> {
+fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Endpoint, String> {
+    let port = parameters.get("port").unwrap_or_default().parse().or(Err("`port` must be a number"))?;
+    let mode = parameters.get("sslmode");
+    let needs_tls = matches!(mode, Some("require" | "verify-ca" | "verify-full"));
+    let socket_folder = match parameters.get("host") {
+        Some(host) => parameters.is_for_a_socket().then_some(host),
+        None if needs_tls => None,
+        None => SOCKET_FOLDERS.into_iter().find(|folder| Path::new(folder).join(socket_name(port)).exists()),
+    };
+    if let Some(folder) = socket_folder {
+        return Ok(Endpoint::Unix { folder: folder.into(), port });
+    }
+    let name = parameters.get("host").unwrap_or("localhost");
+    let host = parameters.get("hostaddr").unwrap_or(name).to_owned();
+    if matches!(mode, Some("disable" | "allow")) {
+        return Ok(Endpoint::Tcp { host, port, tls: None });
+    }
+    let tls = Tls {
+        name: name.to_owned(),
+        verifies_name: mode == Some("verify-full"),
+        authorities: if needs_tls { authorities(parameters, environment)? } else { Authorities::Unchecked },
+        is_optional: !needs_tls,
+        client_certificate: parameters.get("sslcert").map(PathBuf::from),
+        client_key: parameters.get("sslkey").map(PathBuf::from),
+    };
+    Ok(Endpoint::Tcp { host, port, tls: Some(tls) })
+}
+
+/// As in libpq, a file of authorities makes `require` verify the chain.
+fn authorities(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Authorities, String> {
     let default_file = |name: &str| {
         let path = Path::new(&environment("HOME")?).join(".postgresql").join(name);
         // A link to nothing counts, and fails when it is read.
         path.symlink_metadata().is_ok().then_some(path)
     };
-    let mode = parameters.get("sslmode");
-    let authorities = match parameters.get("sslrootcert") {
-        Some("system") => return Ok(None),
+    let file = match parameters.get("sslrootcert") {
+        Some("system") => return Ok(Authorities::Machine),
         Some(path) => Some(PathBuf::from(path)),
         None => default_file("root.crt"),
     };
-    let Some(authorities) = authorities else {
-        // The machine's authorities vouch for anybody's server, under its own name.
-        if mode == Some("verify-ca") {
-            return Err(
-                "`sslmode=verify-ca` needs `sslrootcert=FILE`. Add that, or write `sslmode=verify-full`".to_owned()
-            );
-        }
-        return Ok(None);
+    let Some(file) = file else {
+        return match parameters.get("sslmode") {
+            Some("require") => Ok(Authorities::Unchecked),
+            // The machine's authorities vouch for anybody's server, under its own name.
+            Some("verify-ca") => {
+                Err("`sslmode=verify-ca` needs `sslrootcert=FILE`. Add that, or write `sslmode=verify-full`".to_owned())
+            }
+            _ => Ok(Authorities::Machine),
+        };
     };
     if default_file("root.crl").is_some() {
         return Err("Remit would not honour ~/.postgresql/root.crl. Run it with another HOME".to_owned());
     }
-    let client = match (parameters.get("sslcert"), parameters.get("sslkey")) {
-        (Some(certificate), Some(key)) => Some((certificate.into(), key.into())),
-        (None, None) => None,
-        _ => return Err("give `sslcert` and `sslkey` together".to_owned()),
-    };
-    let name = parameters.get("host").unwrap_or("localhost");
-    Ok(Some(Pin {
-        host: parameters.get("hostaddr").unwrap_or(name).to_owned(),
-        port: parameters.get("port").unwrap_or_default().parse().or(Err("`port` must be a number"))?,
-        name: name.to_owned(),
-        verifies_name: mode == Some("verify-full"),
-        authorities,
-        client,
-    }))
+    Ok(Authorities::File(file))
 }
 
 fn check(address: &Url) -> Result<(), String> {
@@ -165,7 +181,11 @@ impl Parameters {
         Ok(())
     }
 
-    fn get(&self, name: &str) -> Option<&str> {
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(String::as_str)
     }
 
@@ -178,7 +198,7 @@ impl Parameters {
         self.get("host").is_some_and(|host| host.starts_with('/'))
     }
 
-    /// With no host at all, the driver stays on this machine.
+    /// With no host at all, a connection stays on this machine.
     fn is_for_loopback(&self) -> bool {
         let Some(place) = self.get("hostaddr").or(self.get("host")) else { return true };
         place == "localhost" || place.parse().is_ok_and(|address: IpAddr| address.is_loopback())
@@ -195,16 +215,18 @@ impl Parameters {
 mod tests {
     use super::*;
 
-    /// The driver's mode, or else how the relay verifies.
+    /// The mode, or else what the server is pinned to.
     fn resolve(address: &str, variables: &[(&str, &str)]) -> Result<String, String> {
         let Ok(Location::Postgres(address)) = address.parse() else { panic!("{address}") };
         let environment =
             |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
         let settings = Settings::resolve(&address, &environment)?;
-        Ok(match settings.pin {
-            Some(pin) if pin.verifies_name => format!("{} for {}", pin.authorities.display(), pin.name),
-            Some(pin) => pin.authorities.display().to_string(),
-            None => Parameters::of(&settings.driver_url).get("sslmode").unwrap().to_owned(),
+        Ok(match settings.endpoint.pinned_tls() {
+            Some(Tls { authorities: Authorities::File(file), verifies_name: true, name, .. }) => {
+                format!("{} for {name}", file.display())
+            }
+            Some(Tls { authorities: Authorities::File(file), .. }) => file.display().to_string(),
+            _ => Parameters::of(&settings.driver_url).get("sslmode").unwrap().to_owned(),
         })
     }
 

@@ -1,8 +1,8 @@
-//! TLS to a server that only the authorities in one file may vouch for.
+//! TLS to a server, and who may vouch for it.
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -14,76 +14,122 @@ use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, RootCertStor
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
-use tokio_rustls::client::TlsStream;
+
+use crate::endpoint::Stream;
+use crate::error::ConnectError;
 
 /// PostgreSQL's `SSLRequest`: its length, and its code.
 const SSL_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
 
-#[derive(Debug)]
-pub(crate) struct Pin {
-    /// What to connect to.
-    pub(crate) host: String,
-    pub(crate) port: u16,
-    /// What its certificate is for.
+static MACHINE_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
+    let found = rustls_native_certs::load_native_certs();
+    for error in found.errors {
+        tracing::warn!(%error, "some of this machine's authorities cannot be read");
+    }
+    root_store(found.certs)
+});
+
+#[derive(Clone, Debug)]
+pub(crate) struct Tls {
+    /// What the server's certificate is for.
     pub(crate) name: String,
     pub(crate) verifies_name: bool,
-    pub(crate) authorities: PathBuf,
-    /// The files of a certificate, and of its key.
-    pub(crate) client: Option<(PathBuf, PathBuf)>,
+    pub(crate) authorities: Authorities,
+    /// Whether to go on in plain text with a server that offers no TLS.
+    pub(crate) is_optional: bool,
+    pub(crate) client_certificate: Option<PathBuf>,
+    pub(crate) client_key: Option<PathBuf>,
 }
 
-pub(crate) enum ConnectError {
-    /// It may pass, as when the server is restarting.
-    Unreachable(io::Error),
-    Refused(String),
+/// Who may vouch for the server.
+#[derive(Clone, Debug)]
+pub(crate) enum Authorities {
+    /// The connection is encrypted, to whoever answers.
+    Unchecked,
+    Machine,
+    File(PathBuf),
 }
 
 #[derive(Debug)]
 struct Verifier {
     pinned: Vec<CertificateDer<'static>>,
-    roots: RootCertStore,
+    /// `None` for [`Authorities::Unchecked`].
+    roots: Option<Arc<RootCertStore>>,
     verifies_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl Pin {
-    pub(crate) async fn connect(&self) -> Result<TlsStream<TcpStream>, ConnectError> {
-        let connector = TlsConnector::from(Arc::new(self.config().map_err(ConnectError::Refused)?));
-        let name = ServerName::try_from(self.name.clone());
-        let name = name.map_err(|_| ConnectError::Refused("its host has no name that TLS takes".to_owned()))?;
-        let mut socket = TcpStream::connect((self.host.as_str(), self.port)).await?;
-        socket.set_nodelay(true)?;
+impl Tls {
+    /// Asks the server for TLS, and makes the handshake.
+    pub(crate) async fn negotiate(&self, mut socket: TcpStream) -> Result<Box<dyn Stream>, ConnectError> {
         socket.write_all(&SSL_REQUEST).await?;
         // One byte and no more, so that nothing which came in plain text can pass for the server's.
-        if socket.read_u8().await? != b'S' {
-            return Err(ConnectError::Refused("the server does not offer TLS, which `sslrootcert` needs".to_owned()));
+        match socket.read_u8().await? {
+            b'S' => {}
+            b'N' if self.is_optional => return Ok(Box::new(socket)),
+            // As when it cannot start a process. The error's text is not read, since nothing proves whose it is.
+            b'E' => return Err(ConnectError::Unavailable("it answered the request for TLS with an error".to_owned())),
+            _ => return Err(self.not_offered()),
         }
-        connector.connect(name, socket).await.map_err(|error| match error.kind() {
-            io::ErrorKind::InvalidData => {
-                ConnectError::Refused(format!("the server is not one that `sslrootcert` vouches for: {error}"))
-            }
-            _ => ConnectError::Unreachable(error),
-        })
+        let connector = TlsConnector::from(Arc::new(self.config().map_err(ConnectError::Tls)?));
+        let name = ServerName::try_from(self.name.clone());
+        let name = name.map_err(|_| ConnectError::Tls("its host has no name that TLS takes".to_owned()))?;
+        match connector.connect(name, socket).await {
+            Ok(stream) => Ok(Box::new(stream)),
+            Err(error) if error.kind() == io::ErrorKind::InvalidData => Err(self.not_trusted(&error)),
+            Err(error) => Err(ConnectError::Unreachable(error)),
+        }
     }
 
     /// From the files as they are now, so that they can be rotated.
     pub(crate) fn config(&self) -> Result<ClientConfig, String> {
         #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let pinned = certificates("sslrootcert", &self.authorities)?;
-        let mut roots = RootCertStore::empty();
-        roots.add_parsable_certificates(pinned.iter().cloned());
+        let (pinned, roots) = match &self.authorities {
+            Authorities::Unchecked => (Vec::new(), None),
+            Authorities::Machine => (Vec::new(), Some(MACHINE_ROOTS.clone())),
+            Authorities::File(path) => {
+                let pinned = certificates("sslrootcert", path)?;
+                (pinned.clone(), Some(root_store(pinned)))
+            }
+        };
         let algorithms = provider.signature_verification_algorithms;
         let verifier = Verifier { pinned, roots, verifies_name: self.verifies_name, algorithms };
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| error.to_string())?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
-        let Some((certificate, key)) = &self.client else { return Ok(builder.with_no_client_auth()) };
+        let (certificate, key) = match (&self.client_certificate, &self.client_key) {
+            (Some(certificate), Some(key)) => (certificate, key),
+            (None, None) => return Ok(builder.with_no_client_auth()),
+            _ => return Err("give `sslcert` and `sslkey` together".to_owned()),
+        };
         let key =
             PrivateKeyDer::from_pem_file(key).or(Err("`sslkey` must be a file with an unencrypted key in PEM form"))?;
         let config = builder.with_client_auth_cert(certificates("sslcert", certificate)?, key);
         config.map_err(|error| format!("`sslcert` and `sslkey` cannot be used: {error}"))
     }
+
+    fn not_offered(&self) -> ConnectError {
+        let parameter = if let Authorities::File(_) = self.authorities { "sslrootcert" } else { "sslmode" };
+        ConnectError::Tls(format!("the server does not offer TLS, which `{parameter}` needs"))
+    }
+
+    fn not_trusted(&self, error: &io::Error) -> ConnectError {
+        ConnectError::Tls(match self.authorities {
+            Authorities::Unchecked => format!("TLS with the server failed: {error}"),
+            Authorities::Machine => format!(
+                "the server is not one that this machine's authorities vouch for: {error}. \
+                 If it has an authority of its own, add `sslrootcert=FILE`"
+            ),
+            Authorities::File(_) => format!("the server is not one that `sslrootcert` vouches for: {error}"),
+        })
+    }
+}
+
+fn root_store(certificates: Vec<CertificateDer<'static>>) -> Arc<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    roots.add_parsable_certificates(certificates);
+    Arc::new(roots)
 }
 
 fn certificates(parameter: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
@@ -97,12 +143,6 @@ fn certificates(parameter: &str, path: &Path) -> Result<Vec<CertificateDer<'stat
     }
 }
 
-impl From<io::Error> for ConnectError {
-    fn from(error: io::Error) -> Self {
-        Self::Unreachable(error)
-    }
-}
-
 impl ServerCertVerifier for Verifier {
     fn verify_server_cert(
         &self,
@@ -112,12 +152,13 @@ impl ServerCertVerifier for Verifier {
         _ocsp_response: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, rustls::Error> {
+        let Some(roots) = &self.roots else { return Ok(ServerCertVerified::assertion()) };
         let parsed = ParsedCertificate::try_from(own)?;
         // A self-signed certificate is often its own authority. libpq takes that, and a check of the chain would not.
         if self.pinned.iter().any(|pinned| pinned == own) {
             require_current(own, now)?;
         } else {
-            verify_server_cert_signed_by_trust_anchor(&parsed, &self.roots, intermediates, now, self.algorithms.all)?;
+            verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, self.algorithms.all)?;
         }
         if self.verifies_name {
             verify_server_name(&parsed, name)?;

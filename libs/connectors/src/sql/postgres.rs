@@ -21,17 +21,17 @@ const CONNECTIONS: u32 = 8;
 pub(crate) struct Pool {
     connections: PgPool,
     /// Kept for as long as the pool connects, which may be through its relay.
-    _server: Server,
+    _server: Box<Server>,
 }
 
 impl Pool {
     pub(super) fn new(address: &Url, environment: Environment<'_>) -> Result<Self, String> {
-        let server = Server::new(address, environment)?;
-        let options = PgConnectOptions::from_url(server.driver_url());
+        let mut server = Server::new(address, environment)?;
+        let options = PgConnectOptions::from_url(server.driver_url()?);
         let options = options.map_err(|_| "its address is not one that PostgreSQL takes")?;
         let options = options.statement_cache_capacity(0).disable_statement_logging();
         let connections = PgPoolOptions::new().max_connections(CONNECTIONS).connect_lazy_with(options);
-        Ok(Self { connections, _server: server })
+        Ok(Self { connections, _server: Box::new(server) })
     }
 }
 
