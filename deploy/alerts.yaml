@@ -96,6 +96,11 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "{{ $labels.instance }} does not answer."}
+      - alert: RemitJobFailing
+        expr: remit_job_working == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations: {summary: "The job {{ $labels.name }} of {{ $labels.instance }} does not work. Run `remit doctor` in its pod."}
       - alert: RemitCallsFailing
         expr: >
           sum by (method) (rate(remit_calls_total{code=~"Unavailable|Internal"}[5m]))

@@ -14,6 +14,7 @@ mod rehearsal;
 mod reload;
 mod report;
 mod sandbox;
+mod shutdown;
 mod starter;
 mod telemetry;
 mod terminal;

@@ -41,6 +41,7 @@ tests:
       - {series: 'up{job="remit"}', values: '0x200'}
       - {series: 'remit_calls_total{method="m", code="Unavailable"}', values: '0+1x200'}
       - {series: 'remit_shed_calls_total{limit="overload"}', values: '0+1x200'}
+      - {series: 'remit_job_working{name="checkpoints"}', values: '0x200'}
       - {series: 'remit_reload_failing', values: '1x200'}
       - {series: 'remit_file_checksum{file="bundle", instance="a"}', values: '1x200'}
       - {series: 'remit_file_checksum{file="bundle", instance="b"}', values: '2x200'}
@@ -48,4 +49,4 @@ tests:
     promql_expr_test:
       - expr: count(count by (alertname) (ALERTS{alertstate="firing"}))
         eval_time: 3h
-        exp_samples: [{labels: '{}', value: 23}]
+        exp_samples: [{labels: '{}', value: 24}]

@@ -2,6 +2,7 @@
 
 mod chart;
 mod doctor;
+mod jobs;
 mod limits;
 mod reloading;
 mod rendered;

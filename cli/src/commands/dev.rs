@@ -12,12 +12,12 @@ use remit_evidence::Service;
 use remit_ledger::Ledger;
 use remit_stage::Clock;
 
-use super::serve::stop_signal;
 use super::{Globals, check};
 use crate::keys::keyring_path;
 use crate::local::{Cluster, LocalConsole, State};
 use crate::node::{Systems, from_environment};
 use crate::reload::{Keys, Loaded, Reload, Watched};
+use crate::shutdown::stop_signal;
 use crate::telemetry::{LogFormat, start_logging};
 use crate::terminal;
 

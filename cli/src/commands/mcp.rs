@@ -12,10 +12,10 @@ use remit_proposer_intake::{Agent, mcp};
 use tonic::Status;
 
 use super::connection::Connection;
-use super::serve::stop_signal;
 use super::task::Inputs;
 use super::{Globals, Usage, check};
 use crate::local::{Desktop, State, check_reach, resume_or_open};
+use crate::shutdown::stop_signal;
 use crate::telemetry::{LogFormat, start_logging};
 
 const HOLDS_KEYS: &str = "It holds every key. Pass a --state that is elsewhere";

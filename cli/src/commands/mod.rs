@@ -37,7 +37,6 @@ pub(crate) use approvals::describe as describe_waiting;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use remit_evidence::Keyring;
 use serde::Serialize;
-pub(crate) use serve::stop_signal;
 
 use crate::keys::{keyring_path, read_keyring};
 use crate::{demo, terminal};

@@ -1,23 +1,25 @@
 //! `remit serve`.
 
 use std::net::SocketAddr;
+use std::time::Duration;
 
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use remit_client::Client;
+use remit_contract::limits;
 use remit_edge::Listener;
 use remit_evidence::Service;
 use remit_executor::{Anchor, AnchorError};
 use remit_identity::{Address, HttpsAcceptor, Identity};
-use remit_stage::{Clock, Context, Settings};
+use remit_stage::{Clock, Context, Jobs, Settings};
 use tokio::net::TcpListener;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::service_options::{CONSOLE, CONSOLE_CALLS, ServiceOptions};
 use crate::node::{self, Node, Systems, from_environment};
 use crate::reload::{Loaded, Watched};
+use crate::shutdown::stop_within;
 use crate::telemetry::{LogFormat, Status, Traces, start_logging};
 use crate::terminal;
 
@@ -37,9 +39,9 @@ pub(super) struct Serve {
     /// For the executor: start on a ledger that has receipts, though the checkpoint folder is empty
     #[arg(long, env = "REMIT_TRUST_LEDGER")]
     trust_ledger: bool,
-    /// Serve /metrics, /ready and /live here, over plain HTTP
-    #[arg(long, value_name = "IP:PORT", env = "REMIT_STATUS_LISTEN")]
-    status_listen: Option<SocketAddr>,
+    /// How long calls in flight have to finish after SIGTERM. The process then exits, whatever is stuck
+    #[arg(long, value_name = "SECONDS", env = "REMIT_STOP_WITHIN", default_value_t = limits::SHUTDOWN_DEADLINE.duration().as_secs())]
+    stop_within: u64,
     /// How to write the log
     #[arg(long, value_name = "FORMAT", env = "REMIT_LOG_FORMAT", default_value = "text")]
     log_format: LogFormat,
@@ -59,17 +61,13 @@ struct Process {
 impl Serve {
     pub(super) async fn run(self) -> Result<()> {
         start_logging(self.log_format);
-        let (shutdown, stop, status) = (CancellationToken::new(), stop_signal()?, Status::default());
-        let stopping = shutdown.clone();
-        tokio::spawn(async move {
-            stop.await;
-            stopping.cancel();
-        });
+        let shutdown = stop_within(Duration::from_secs(self.stop_within))?;
+        let status = Status::new(shutdown.clone());
         let mut also_at = String::new();
-        if let Some(address) = self.status_listen {
+        if let Some(address) = self.options.status_listen {
             let listener = bind(address).await?;
             also_at += &format!(" status={}", listener.local_addr()?);
-            status.serve(listener, shutdown.clone())?;
+            status.serve(listener)?;
         }
         let (traces, files) = (Traces::start(&self.options.service)?, self.options.files()?);
         let loaded = files.load()?;
@@ -122,7 +120,7 @@ impl Serve {
             let context = node.context().successor(bundle.clone(), keys.ring.clone(), keys.own()?)?;
             node.prepare(context, &storage, &systems).map(|successor| node.hand_over(successor))
         };
-        process.run(address.to_string(), take_up).await?;
+        process.run(address.to_string(), node.context().jobs().clone(), take_up).await?;
         Ok(server.await??)
     }
 
@@ -141,15 +139,17 @@ impl Serve {
         let address = format!("{CONSOLE}={}", socket.local_addr()?);
         let listener = Listener::with_tls(socket, HttpsAcceptor::new(identity)?);
         let server = tokio::spawn(listener.serve(latest, process.shutdown.clone()));
-        process.run(address, |loaded| routes(loaded).map(|routes| drop(sender.send_replace(routes)))).await?;
+        process
+            .run(address, Jobs::default(), |loaded| routes(loaded).map(|routes| drop(sender.send_replace(routes))))
+            .await?;
         Ok(server.await?)
     }
 }
 
 impl Process {
     /// Until it is told to stop.
-    async fn run(&self, address: String, take_up: impl Fn(&Loaded) -> Result<()>) -> Result<()> {
-        self.status.set_ready(&self.identity);
+    async fn run(&self, address: String, jobs: Jobs, take_up: impl Fn(&Loaded) -> Result<()>) -> Result<()> {
+        self.status.set_ready(&self.identity, jobs);
         terminal::print(format!("ready {address}{}", self.also_at))?;
         self.shutdown.run_until_cancelled(self.files.follow(self.loaded.clone(), take_up)).await;
         Ok(())
@@ -158,12 +158,4 @@ impl Process {
 
 async fn bind(address: SocketAddr) -> Result<TcpListener> {
     TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))
-}
-
-pub(crate) fn stop_signal() -> Result<impl Future<Output = ()>> {
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    Ok(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        tracing::info!("stopping once the calls in flight have finished");
-    })
 }

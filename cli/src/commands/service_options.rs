@@ -1,5 +1,6 @@
 //! What one service is given. `remit serve` runs on it, and `remit doctor` examines it.
 
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -44,6 +45,9 @@ pub(super) struct ServiceOptions {
     /// For the executor: a folder that outlives it, and that no restore of the ledger touches
     #[arg(long, value_name = "DIR", env = "REMIT_CHECKPOINTS")]
     pub(super) checkpoints: Option<PathBuf>,
+    /// Where the service serves /metrics, /ready and /live, over plain HTTP
+    #[arg(long, value_name = "IP:PORT", env = "REMIT_STATUS_LISTEN")]
+    pub(super) status_listen: Option<SocketAddr>,
 }
 
 impl ServiceOptions {

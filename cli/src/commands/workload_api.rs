@@ -10,8 +10,8 @@ use remit_contract::WorkloadId;
 use tokio::net::UnixSocket;
 
 use super::Globals;
-use super::serve::stop_signal;
 use crate::local::{self, State};
+use crate::shutdown::stop_signal;
 use crate::terminal;
 
 const BACKLOG: u32 = 128;

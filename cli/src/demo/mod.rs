@@ -11,9 +11,9 @@ use remit_stage::Clock;
 
 use self::desk::Desk;
 use self::trail::Trail;
-use crate::commands::stop_signal;
 use crate::local::{Cluster, LocalConsole, State};
 use crate::node::Systems;
+use crate::shutdown::stop_signal;
 use crate::starter;
 
 pub(crate) async fn run(with_console: bool) -> Result<()> {

@@ -5,5 +5,5 @@ mod status;
 mod traces;
 
 pub(crate) use logs::{LogFormat, start_logging};
-pub(crate) use status::Status;
+pub(crate) use status::{Readiness, Status};
 pub(crate) use traces::Traces;

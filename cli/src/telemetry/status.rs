@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
@@ -12,7 +13,9 @@ use metrics::{counter, describe_counter, describe_gauge, describe_histogram, gau
 use metrics_exporter_prometheus::PrometheusBuilder;
 use remit_edge::Listener;
 use remit_identity::Identity;
-use serde_json::json;
+use remit_stage::{JobHealth, JobReport, Jobs};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
@@ -20,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 const UPKEEP_INTERVAL: Duration = Duration::from_secs(1);
 const SECONDS: [f64; 12] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0];
 
-const ALERTS: [&str; 12] = [
+const ALERTS: [&str; 13] = [
     "break_glass",
     "certificate_unusable",
     "checkpoint_not_kept",
@@ -31,12 +34,13 @@ const ALERTS: [&str; 12] = [
     "quarantined",
     "reload_failed",
     "repeated_denials",
+    "replica_unfit",
     "svid_not_renewed",
     "tool_drifted",
 ];
 
 #[rustfmt::skip]
-const METRICS: [(&str, &str); 22] = [
+const METRICS: [(&str, &str); 24] = [
     ("remit_actions_total",              "Actions that have reached a state"),
     ("remit_alerts_total",               "Alerts in the log"),
     ("remit_call_seconds",               "How long calls take, with the stages after this one"),
@@ -44,6 +48,8 @@ const METRICS: [(&str, &str); 22] = [
     ("remit_calls_total",                "Calls answered. Those over HTTP have the method `http`"),
     ("remit_file_checksum",              "Of the bundle, keyring and public key in use"),
     ("remit_grants",                     "One for each tool that a profile grants"),
+    ("remit_job_failures_total",         "Runs of a background job that have failed"),
+    ("remit_job_working",                "Zero while a background job keeps failing, is stuck, or finds its replica unfit"),
     ("remit_ledger_on_hold",             "One while the ledger takes no writes"),
     ("remit_ledger_readable",            "Zero while the ledger's gauges are stale, since it cannot be read"),
     ("remit_oldest_open_action_seconds", "The age of the oldest action in a state that is not final"),
@@ -61,43 +67,87 @@ const METRICS: [(&str, &str); 22] = [
     ("remit_used_total",                 "Rows and bytes that actions have read, and recipients that they were for"),
 ];
 
-/// Alive from the start, and ready from [`Self::set_ready`] until its certificate expires or it is told to stop.
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Status(Arc<OnceLock<Identity>>);
+/// What the probes of one process know.
+#[derive(Clone, Debug)]
+pub(crate) struct Status {
+    /// Set once it serves.
+    serving: Arc<OnceLock<(Identity, Jobs)>>,
+    shutdown: CancellationToken,
+}
+
+/// The body of `/ready`.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Readiness {
+    /// Why it is not ready.
+    pub(crate) problem: Option<String>,
+    pub(crate) jobs: Vec<JobReport>,
+}
 
 impl Status {
-    pub(crate) fn serve(&self, listener: TcpListener, shutdown: CancellationToken) -> Result<()> {
+    pub(crate) fn new(shutdown: CancellationToken) -> Self {
+        Self { serving: Arc::default(), shutdown }
+    }
+
+    pub(crate) fn serve(&self, listener: TcpListener) -> Result<()> {
         let recorder = PrometheusBuilder::new().set_buckets(&SECONDS)?.install_recorder()?;
         describe_metrics();
-        let (identity, upkeep) = (self.0.clone(), recorder.clone());
+        let upkeep = recorder.clone();
         tokio::spawn(async move {
             loop {
                 upkeep.run_upkeep();
                 tokio::time::sleep(UPKEEP_INTERVAL).await;
             }
         });
-        let metrics = async move || {
-            if let Some(ends) = identity.get().and_then(Identity::expires_at) {
-                gauge!("remit_svid_left_seconds").set(ends.since(remit_stage::Clock::system().now()).duration());
-            }
+        let metrics = async move |State(status): State<Self>| {
+            status.measure();
             ([(CONTENT_TYPE, "text/plain; version=0.0.4")], recorder.render())
-        };
-        let identity = self.0.clone();
-        let ready = async move || match identity.get().is_some_and(Identity::is_current) && !shutdown.is_cancelled() {
-            true => StatusCode::OK,
-            false => StatusCode::SERVICE_UNAVAILABLE,
         };
         let routes = Router::new()
             .route("/metrics", get(metrics))
-            .route("/ready", get(ready))
-            .route("/live", get(Json(json!({"state": "live"}))));
+            .route("/ready", get(async |State(status): State<Self>| status.ready()))
+            .route("/live", get(async |State(status): State<Self>| live(&status.jobs())))
+            .with_state(self.clone());
         // It answers until the process ends, since a replica that is stopping must say that it is not ready.
         tokio::spawn(Listener::plain(listener).serve(watch::channel(routes).1, CancellationToken::new()));
         Ok(())
     }
 
-    pub(crate) fn set_ready(&self, identity: &Identity) {
-        self.0.get_or_init(|| identity.clone());
+    pub(crate) fn set_ready(&self, identity: &Identity, jobs: Jobs) {
+        self.serving.get_or_init(|| (identity.clone(), jobs));
+    }
+
+    fn jobs(&self) -> Vec<JobReport> {
+        self.serving.get().map(|(_, jobs)| jobs.reports()).unwrap_or_default()
+    }
+
+    fn measure(&self) {
+        if let Some(ends) = self.serving.get().and_then(|(identity, _)| identity.expires_at()) {
+            gauge!("remit_svid_left_seconds").set(ends.since(remit_stage::Clock::system().now()).duration());
+        }
+        for job in self.jobs() {
+            gauge!("remit_job_working", "name" => job.name).set(u8::from(job.health == JobHealth::Working));
+        }
+    }
+
+    fn ready(&self) -> (StatusCode, Json<Readiness>) {
+        let jobs = self.jobs();
+        let problem = match self.serving.get() {
+            _ if self.shutdown.is_cancelled() => Some("it is stopping".to_owned()),
+            None => Some("it is starting".to_owned()),
+            Some((identity, _)) if !identity.is_current() => Some("its certificate has expired".to_owned()),
+            Some(_) => jobs.iter().filter(|job| job.makes_unready()).find_map(JobReport::problem),
+        };
+        let code = if problem.is_none() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
+        (code, Json(Readiness { problem, jobs }))
+    }
+}
+
+/// A restart mends neither a ledger nor a clock, and loses the answers that a replica has yet to settle. So only a
+/// job that no longer runs at all asks for one.
+fn live(jobs: &[JobReport]) -> (StatusCode, Json<Value>) {
+    match jobs.iter().find(|job| job.is_essential && job.health == JobHealth::Stuck) {
+        Some(job) => (StatusCode::SERVICE_UNAVAILABLE, Json(json!({"state": "stuck", "problem": job.problem()}))),
+        None => (StatusCode::OK, Json(json!({"state": "live"}))),
     }
 }
 

@@ -119,6 +119,12 @@ pub const CONNECTION_AGE: Period = Period::minutes(5);
 /// Covers the slowest action: lookups at two stages, a wait for its object, and the call.
 pub const CALL_DEADLINE: Period = Period::minutes(10);
 pub const SHUTDOWN_GRACE: Period = Period::seconds(20);
+/// From being told to stop until the process ends, whatever is stuck. It is longer than any system's timeout.
+pub const SHUTDOWN_DEADLINE: Period = Period::seconds(170);
+/// How long past its interval and deadline a job may go without a success. It covers a failover of the ledger.
+pub const JOB_FAILING_AFTER: Period = Period::seconds(15);
+/// How long past its interval and deadline a job may go without any run ending.
+pub const JOB_STUCK_AFTER: Period = Period::minutes(1);
 pub const DENIALS_TO_ALERT: i64 = 5;
 pub const REMEMBERED_TERMS_BYTES: usize = 2 * MIB;
 pub const MEMO_BYTES: usize = 3 * MIB;

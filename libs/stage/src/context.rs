@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use opentelemetry::context::FutureExt;
 use remit_bundle::Bundle;
@@ -15,7 +14,7 @@ use tokio_util::task::TaskTracker;
 use tonic::Status;
 
 use crate::load::Load;
-use crate::{Clock, OrUnavailable, TokenIssuer};
+use crate::{Clock, Jobs, OrUnavailable, TokenIssuer};
 
 #[derive(Debug)]
 pub struct Settings {
@@ -44,6 +43,7 @@ pub(crate) struct Lasting {
     /// Work that must finish before the service stops.
     pub(crate) work: TaskTracker,
     pub(crate) load: Load,
+    pub(crate) jobs: Jobs,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -80,7 +80,10 @@ impl Context {
             let channel = Channel::to(peer, addresses, identity, identity.trust_domain())?;
             peers.insert(peer, channel.ok_or(StartError::NoAddress { service: *service, peer })?);
         }
-        Self::with(settings, Arc::new(Lasting { peers, work: TaskTracker::new(), load: Load::new() }))
+        Self::with(
+            settings,
+            Arc::new(Lasting { peers, work: TaskTracker::new(), load: Load::new(), jobs: Jobs::default() }),
+        )
     }
 
     /// The same service, under new files.
@@ -158,20 +161,6 @@ impl Context {
     /// The service waits for `work` before it stops.
     pub fn spawn(&self, work: impl Future<Output = ()> + Send + 'static) {
         self.lasting.work.spawn(work);
-    }
-
-    /// Does `chore` every `interval`, until this context is retired.
-    pub fn repeat<F>(&self, interval: Duration, chore: impl Fn() -> F + Send + 'static)
-    where
-        F: Future<Output = ()> + Send,
-    {
-        let retired = self.retired.clone();
-        self.spawn(async move {
-            while !retired.is_cancelled() {
-                chore().await;
-                retired.run_until_cancelled(tokio::time::sleep(interval)).await;
-            }
-        });
     }
 
     pub(crate) fn channel(&self, peer: Service) -> Result<Channel, Status> {

@@ -74,6 +74,10 @@ impl Context {
     }
 
     fn seat(&self, caller: Caller, method: &str, mut place: Place) -> Result<Admitted, Status> {
+        // People still get in, so that an operator can look and can stop things.
+        if !matches!(caller, Caller::Person(_)) && !method.starts_with("/grpc.") {
+            self.require_fit()?;
+        }
         let allowance = match &caller {
             // It speaks for many, and each of them has been charged at the intake.
             Caller::Stage(_) => None,
@@ -85,6 +89,17 @@ impl Context {
             self.lasting.load.charge(&mut place, caller.to_string(), allowance, opens_a_task, Instant::now())?;
         }
         Ok(Admitted { caller, _place: Arc::new(place) })
+    }
+
+    fn require_fit(&self) -> Result<(), Status> {
+        match self.jobs().unfit() {
+            None => Ok(()),
+            Some(job) => Err(Status::unavailable(format!(
+                "this replica of {} takes no work, because of its `{job}` check. Nothing was done. The same request \
+                 may be sent again. Remit's log has the cause",
+                self.service
+            ))),
+        }
     }
 }
 

@@ -16,7 +16,7 @@ use tonic::{Code, Status};
 use tonic_health::ServingStatus;
 use tower::ServiceExt;
 
-use crate::{Context, StartError, Trace};
+use crate::{Context, JobReport, StartError, Trace};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -92,8 +92,8 @@ pub fn count_call(method: &'static str, code: Code, began_at: Instant) {
 }
 
 fn refuse(status: Status) -> http::Response<Body> {
-    // A line for each call that is shed would add to the load.
-    if status.code() != Code::ResourceExhausted {
+    // A line for each call that is shed would add to the load, and an unfit replica has said why already.
+    if !matches!(status.code(), Code::ResourceExhausted | Code::Unavailable) {
         tracing::info!(reason = status.message(), "refused a caller");
     }
     status.into_http()
@@ -107,10 +107,13 @@ fn common_routes(context: &Context) -> Result<Routes, StartError> {
             .register_encoded_file_descriptor_set(remit_proto::DESCRIPTORS)
             .register_encoded_file_descriptor_set(tonic_health::pb::FILE_DESCRIPTOR_SET)
     };
-    let ((reporter, health), identity) = (tonic_health::server::health_reporter(), context.identity.clone());
+    let (reporter, health) = tonic_health::server::health_reporter();
+    let identity = context.identity.clone();
+    let jobs = context.jobs().clone();
     tokio::spawn(context.shutdown.clone().run_until_cancelled_owned(async move {
         loop {
-            let status = if identity.is_current() { ServingStatus::Serving } else { ServingStatus::NotServing };
+            let is_ready = identity.is_current() && !jobs.reports().iter().any(JobReport::makes_unready);
+            let status = if is_ready { ServingStatus::Serving } else { ServingStatus::NotServing };
             reporter.set_service_status("", status).await;
             tokio::time::sleep(HEALTH_INTERVAL).await;
         }

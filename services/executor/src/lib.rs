@@ -24,7 +24,7 @@ pub use anchor::{Anchor, AnchorError};
 use remit_connectors::{Calls, Courier, Lookups};
 use remit_ledger::Ledger;
 use remit_policy::{Cedar, Outside};
-use remit_stage::{Context, OrUnavailable};
+use remit_stage::{Context, Job, JobError};
 use tokio::sync::Notify;
 use tonic::service::Routes;
 
@@ -32,9 +32,10 @@ use self::books::Books;
 use self::case::{Case, Intent, Order, Pass};
 use self::error::ExecutorError;
 
-const POST_INTERVAL: Duration = Duration::from_millis(500);
-const VITALS_INTERVAL: Duration = Duration::from_secs(10);
-const FOLD_INTERVAL: Duration = Duration::from_secs(1);
+const CHECKPOINTS: Job =
+    Job { name: "checkpoints", interval: Duration::from_secs(1), deadline: Duration::from_secs(10) };
+const METRICS: Job = Job { name: "metrics", interval: Duration::from_secs(10), deadline: Duration::from_secs(10) };
+const WEBHOOKS: Job = Job { name: "webhooks", interval: Duration::from_millis(500), deadline: Duration::from_secs(60) };
 
 /// All that it reaches beside its ledger.
 #[derive(Debug)]
@@ -63,22 +64,22 @@ pub fn routes(context: Arc<Context>, ledger: Ledger, anchor: Anchor, cedar: Ceda
     let executor = Arc::new(Executor { books, lookups, calls, cedar, outside, due: Arc::default() });
     context.work_through(executor.clone(), executor.due.clone());
     let folding = executor.clone();
-    context.repeat(FOLD_INTERVAL, move || {
+    context.run_job(CHECKPOINTS, move || {
         let executor = folding.clone();
-        async move { drop(executor.books.catch_up().await.or_unavailable("bring the log up to date")) }
+        async move { executor.books.catch_up().await.map_err(JobError::failed) }
     });
     meters::describe(&context);
     let metering = executor.clone();
-    context.repeat(VITALS_INTERVAL, move || {
+    context.run_optional_job(METRICS, move || {
         let executor = metering.clone();
-        async move { drop(executor.books.take_vitals().await.or_unavailable("measure its ledger")) }
+        async move { executor.books.take_vitals().await.map_err(JobError::failed) }
     });
     // Each on its own, so that one which hangs delays no other.
     for (webhook, courier) in couriers {
         let posting = Arc::new((executor.clone(), webhook, courier));
-        context.repeat(POST_INTERVAL, move || {
+        context.run_optional_job(WEBHOOKS, move || {
             let posting = posting.clone();
-            async move { drop(posting.0.post_notices(&posting.1, &posting.2).await.or_unavailable("post its notices")) }
+            async move { posting.0.post_notices(&posting.1, &posting.2).await.map_err(JobError::failed) }
         });
     }
     let policies = api::KnownPolicies {

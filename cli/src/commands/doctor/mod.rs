@@ -2,6 +2,7 @@
 
 mod ledger;
 mod reach;
+mod replica;
 
 use std::fmt::Display;
 use std::process::ExitCode;
@@ -64,6 +65,10 @@ impl Doctor {
         }
         if let Some(bundle) = &bundle {
             reach::systems(&mut checklist, stage, bundle, identity.as_ref()).await;
+        }
+        // Port 0 names no replica.
+        if let Some(address) = options.status_listen.filter(|address| address.port() != 0) {
+            replica::examine(&mut checklist, address).await;
         }
         let faults = checklist.findings.iter().filter(|it| !it.ok).count();
         globals

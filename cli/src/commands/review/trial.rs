@@ -13,12 +13,12 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
 use super::Form;
-use crate::commands::serve::stop_signal;
 use crate::commands::{Globals, check};
 use crate::export;
 use crate::node::from_environment;
 use crate::report::{Report, join};
 use crate::sandbox::Sandbox;
+use crate::shutdown::stop_signal;
 use crate::telemetry::{LogFormat, start_logging};
 use crate::terminal::{self, count};
 use crate::trial::{self, Judged};
