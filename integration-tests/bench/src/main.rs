@@ -1,29 +1,39 @@
-//! Measures Remit, a home-made gate and the floor in turn, on one backend and one PostgreSQL. See docs/performance.md.
+//! Measures Remit beside another build of it, a home-made gate and the floor. See docs/performance.md.
 
 mod backend;
-mod baseline;
-mod floor;
+mod bench;
+mod bundle;
+mod deployment;
+mod figures;
 mod load;
 mod machine;
-mod plan;
+mod measures;
+mod options;
+mod postgres;
+mod process;
+mod relay;
 mod report;
-mod services;
+mod rounds;
+mod targets;
 
 use anyhow::Result;
 use clap::Parser;
 
+use crate::bench::Bench;
+
 #[derive(Parser)]
 enum Command {
     /// Run the benchmark
-    Measure(plan::Plan),
+    #[command(args_override_self = true)]
+    Measure(options::Options),
     #[command(hide = true)]
-    FloorStage(floor::Stage),
+    FloorStage(targets::floor::Stage),
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     match Command::parse() {
-        Command::Measure(plan) => plan.run().await,
+        Command::Measure(options) => Bench::new(options).await?.run().await,
         Command::FloorStage(stage) => stage.serve().await,
     }
 }

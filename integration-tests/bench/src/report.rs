@@ -1,73 +1,93 @@
-//! The figures of every round, and their medians.
+//! What a measure found, as a table or as JSON.
 
-use std::collections::BTreeMap;
+use std::fmt;
 
-use serde_json::{Value, json};
+use serde::{Serialize, Serializer};
 
-use crate::load::Figures;
+use crate::figures::{Figures, median};
 
-type Ratio = (&'static str, &'static str, &'static str, fn(&Figures) -> f64);
+#[derive(Default, Serialize)]
+pub(crate) struct Report {
+    pub(crate) rows: Vec<Row>,
+    pub(crate) ratios: Vec<Ratio>,
+}
 
-/// Each has its name, the run above the line and the one below it, and the figure.
-const RATIOS: [Ratio; 8] = [
-    ("throughput_ratio", "writes", "baseline", |it| it.per_second),
-    ("p50_ratio", "writes_alone", "baseline_alone", |it| it.p50_ms),
-    ("cpu_over_floor", "writes", "floor", |it| it.cpu_ms),
-    ("one_budget_ratio", "one_budget", "writes", |it| it.per_second),
-    ("full_ledger_ratio", "full_ledger", "writes", |it| it.per_second),
-    ("overload_ratio", "overload", "writes", |it| it.per_second),
-    ("floor_throughput_ratio", "floor", "baseline", |it| it.per_second),
-    ("floor_p50_ratio", "floor_alone", "baseline_alone", |it| it.p50_ms),
-];
+/// Every row of a report has the same headings.
+#[derive(Serialize)]
+pub(crate) struct Row {
+    name: String,
+    #[serde(serialize_with = "as_object")]
+    figures: Vec<(&'static str, f64)>,
+    note: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rounds: Vec<Figures>,
+}
 
-#[derive(Default)]
-pub(crate) struct Report(BTreeMap<&'static str, Vec<Figures>>);
+#[derive(Serialize)]
+pub(crate) struct Ratio {
+    name: String,
+    median: f64,
+    rounds: Vec<f64>,
+}
 
-impl Report {
-    pub(crate) fn add(&mut self, name: &'static str, figures: Figures) {
-        eprintln!("  {}", line(name, &figures));
-        self.0.entry(name).or_default().push(figures);
+impl Row {
+    pub(crate) fn new(name: impl ToString, figures: impl IntoIterator<Item = (&'static str, f64)>) -> Self {
+        Self { name: name.to_string(), figures: figures.into_iter().collect(), note: String::new(), rounds: Vec::new() }
     }
 
-    pub(crate) fn print(&self, as_json: bool) {
-        let ratios = RATIOS.into_iter().filter_map(|ratio| Some((ratio.0, self.in_each_round(ratio)?)));
-        if as_json {
-            let medians = ratios.map(|(name, all)| (name, json!(median(&all))));
-            return println!("{}", Value::from_iter(medians.chain([("rounds", json!(self.0))])));
+    /// Adds a line under the table.
+    pub(crate) fn with_note(self, note: String) -> Self {
+        Self { note, ..self }
+    }
+
+    /// Adds what the figures are the medians of. Only JSON shows it.
+    pub(crate) fn with_rounds(self, rounds: Vec<Figures>) -> Self {
+        Self { rounds, ..self }
+    }
+}
+
+impl Ratio {
+    pub(crate) fn new(name: String, rounds: Vec<f64>) -> Self {
+        Self { name, median: median(rounds.iter().copied()), rounds }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let name_width = self.rows.iter().map(|row| row.name.len()).max().unwrap_or_default();
+        let width_under = |heading: &str| heading.len().max(7);
+        write!(out, "  {:name_width$}", "")?;
+        for (heading, _) in self.rows.iter().take(1).flat_map(|row| &row.figures) {
+            write!(out, "  {heading:>0$}", width_under(heading))?;
         }
-        for (name, rounds) in &self.0 {
-            let mut rounds = Vec::from_iter(rounds);
-            rounds.sort_by(|left, right| left.per_second.total_cmp(&right.per_second));
-            let Some(figures) = median(&rounds) else { continue };
-            let parts = figures.cpu_ms_of.iter().map(|(part, time)| format!("{part} {time:.2}"));
-            println!("{}\n    CPU: {}", line(name, figures), Vec::from_iter(parts).join(", "));
-            println!("    PostgreSQL's write-ahead log: {:.1} KB", figures.logged_kb);
-        }
-        for (name, all) in ratios {
-            if let (Some(median), Some(least), Some(most)) = (median(&all), all.first(), all.last()) {
-                println!("{name:<25}{median:.2}   ({least:.2} to {most:.2})");
+        writeln!(out)?;
+        for row in &self.rows {
+            write!(out, "  {:name_width$}", row.name)?;
+            for (heading, value) in &row.figures {
+                let decimals = if *value < 100.0 { 2 } else { 0 };
+                write!(out, "  {value:>0$.decimals$}", width_under(heading))?;
             }
+            writeln!(out)?;
         }
-    }
-
-    /// In rising order.
-    fn in_each_round(&self, (_, above, below, figure): Ratio) -> Option<Vec<f64>> {
-        let pairs = self.0.get(above)?.iter().zip(self.0.get(below)?);
-        let mut all = Vec::from_iter(pairs.map(|(above, below)| figure(above) / figure(below)));
-        all.sort_by(f64::total_cmp);
-        Some(all)
+        for row in self.rows.iter().filter(|row| !row.note.is_empty()) {
+            writeln!(out, "    {}: {}", row.name, row.note)?;
+        }
+        self.ratios.iter().try_for_each(|ratio| writeln!(out, "  => {ratio}"))
     }
 }
 
-fn median<T>(sorted: &[T]) -> Option<&T> {
-    sorted.get(sorted.len() / 2)
+impl fmt::Display for Ratio {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}: {:.2}", self.name, self.median)?;
+        if self.rounds.len() > 1 {
+            let least = self.rounds.iter().copied().fold(f64::INFINITY, f64::min);
+            let most = self.rounds.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            write!(out, " ({least:.2} to {most:.2})")?;
+        }
+        Ok(())
+    }
 }
 
-fn line(name: &str, figures: &Figures) -> String {
-    let Figures { per_second, p50_ms, p99_ms, cpu_ms, peak_mb, refused_per_second, refusal_p50_ms, .. } = figures;
-    let refused = format!("   refused {refused_per_second:.0} /s, p50 {refusal_p50_ms:.1} ms");
-    format!(
-        "{name:<15}{per_second:5.0} /s   p50 {p50_ms:7.1} ms   p99 {p99_ms:7.1} ms   CPU {cpu_ms:5.2} ms   {peak_mb:3.0} MB{}",
-        if *refused_per_second > 0.0 { &refused } else { "" }
-    )
+fn as_object<S: Serializer>(figures: &[(&'static str, f64)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(figures.iter().copied())
 }

@@ -5,6 +5,9 @@ lifetime_s: 7200
 bindings:
   customer: charge.customer
 
+budget: {denials: 1000000}
+
+# Last, so that more grants can be appended.
 tools:
   read_charge:
     args: {charge_id: {any: true}}
@@ -17,5 +20,3 @@ tools:
       reason: {one_of: [duplicate, not_received]}
     budget: {calls: 1000000, sum_amount: 10000000}
     draws_on: [per_day]
-
-budget: {denials: 1000000}

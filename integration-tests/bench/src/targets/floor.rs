@@ -4,10 +4,11 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, ensure};
+use anyhow::{Context, Error, Result};
 use biscuit_auth::macros::{biscuit, block};
 use biscuit_auth::{Algorithm, Biscuit, KeyPair, PrivateKey, UnverifiedBiscuit};
 use clap::Args;
+use futures_util::future::LocalBoxFuture;
 use remit::local::TRUST_DOMAIN;
 use remit_evidence::Service;
 use remit_identity::{Address, Channel, Identity};
@@ -17,11 +18,14 @@ use tokio::sync::Mutex;
 use tonic::{Request, Response, Status};
 use tonic_prost::ProstCodec;
 
-use crate::load::Gate;
-use crate::machine::{Machine, Process};
+use super::{Answer, Target};
+use crate::backend::Backend;
+use crate::machine::Machine;
+use crate::process::Process;
 
 const CHARGE_BYTES: usize = 35;
 
+/// One of the floor's six processes.
 #[derive(Args)]
 pub(crate) struct Stage {
     service: Service,
@@ -43,8 +47,8 @@ struct Running {
     backend: String,
 }
 
-pub(crate) struct Floor<'a> {
-    machine: &'a Machine,
+pub(crate) struct Floor {
+    backend: Backend,
     first: Channel,
     contract: Vec<u8>,
     processes: Vec<Process>,
@@ -60,7 +64,8 @@ fn channel(address: Address, identity: &Identity) -> Result<Channel> {
 
 /// A message is the charge's id, and then the token.
 async fn send(channel: &Channel, charge: &[u8], token: &[u8]) -> Result<()> {
-    let (request, path) = (Request::new([charge, token].concat()), http::uri::PathAndQuery::from_static("/floor/Pass"));
+    let request = Request::new([charge, token].concat());
+    let path = http::uri::PathAndQuery::from_static("/floor/Pass");
     tonic::client::Grpc::new(channel.clone()).unary::<_, (), _>(request, path, ProstCodec::default()).await?;
     Ok(())
 }
@@ -79,7 +84,11 @@ impl Stage {
         let pass = tower::service_fn(move |request: Request<Vec<u8>>| {
             let running = running.clone();
             async move {
-                running.pass(request.get_ref()).await.map(Response::new).map_err(|it| Status::internal(it.to_string()))
+                running
+                    .pass(request.get_ref())
+                    .await
+                    .map(Response::new)
+                    .map_err(|error| Status::internal(error.to_string()))
             }
         });
         let answer = tower::service_fn(move |request: http::Request<tonic::body::Body>| {
@@ -120,32 +129,34 @@ impl Running {
     }
 }
 
-impl<'a> Floor<'a> {
-    pub(crate) async fn start(machine: &'a Machine) -> Result<Self> {
-        let database = machine.new_database("CREATE TABLE action (id text PRIMARY KEY, receipt bytea)").await?;
-        let (mut processes, mut next) = (Vec::new(), None::<Address>);
+impl Floor {
+    pub(crate) async fn start(machine: &Machine) -> Result<Self> {
+        let database = machine.postgres.new_database().await?;
+        database.execute("CREATE TABLE action (id text PRIMARY KEY, receipt bytea)").await?;
+        let mut processes = Vec::new();
+        let mut next = None;
         for service in Service::ALL.into_iter().skip(1).rev() {
             let mut command = machine.command(std::env::current_exe()?, &format!("remit/{service}"))?;
-            let mut process = Process::start(
-                service,
-                command.args(["floor-stage", service.into(), &database]).args(next.map(|it| it.to_string())),
-            )?;
+            command.args(["floor-stage", service.into(), &database.url]).args(next.as_ref().map(Address::to_string));
+            let mut process = Process::start(service, &mut command)?;
             next = Some(process.address().await?);
             processes.push(process);
         }
         let identity = machine.workload_api("agent/support")?.identity().await?;
-        let (first, contract) =
-            (channel(next.context("no stage")?, &identity)?, biscuit!("contract(1);").build(&key()?)?);
-        Ok(Self { machine, first, contract: contract.to_vec()?, processes })
+        let first = channel(next.context("no stage")?, &identity)?;
+        let contract = biscuit!("contract(1);").build(&key()?)?.to_vec()?;
+        Ok(Self { backend: machine.backend.clone(), first, contract, processes })
     }
 }
 
-impl Gate for Floor<'_> {
-    async fn call(&self, _: usize, charge: &str) -> Result<bool> {
-        let charge = format!("{charge:_<CHARGE_BYTES$.CHARGE_BYTES$}");
-        send(&self.first, charge.as_bytes(), &self.contract).await?;
-        ensure!(self.machine.backend.has_served(&charge), "the backend never saw {charge}");
-        Ok(true)
+impl Target for Floor {
+    fn call<'a>(&'a self, _: usize, charge: &'a str) -> LocalBoxFuture<'a, Result<Answer>> {
+        Box::pin(async move {
+            let charge = format!("{charge:_<CHARGE_BYTES$.CHARGE_BYTES$}");
+            send(&self.first, charge.as_bytes(), &self.contract).await?;
+            self.backend.confirm(&charge)?;
+            Ok(Answer::Served)
+        })
     }
 
     fn processes(&self) -> &[Process] {

@@ -1,0 +1,81 @@
+//! Writes with the database at a distance.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::bench::Bench;
+use crate::bundle::Bundle;
+use crate::load::Load;
+use crate::postgres::Database;
+use crate::relay::Relay;
+use crate::report::{Ratio, Report};
+use crate::rounds::{CPU, Column, Distance, MEDIAN, PER_SECOND, Rounds, Run};
+use crate::targets::baseline::Baseline;
+use crate::targets::open_tasks::{OpenTasks, Work};
+use crate::targets::{Budgets, Target};
+
+const NEAR: Duration = Duration::from_millis(1);
+const FAR: Duration = Duration::from_millis(5);
+
+const PING: Column = Column("ping ms", |figures| figures.relayed.unwrap_or_default().ping_ms);
+const DELAY: Column = Column("delay ms", |figures| figures.relayed.unwrap_or_default().delay_ms);
+const ROUND_TRIPS: Column = Column("round trips", |figures| figures.relayed.unwrap_or_default().round_trips);
+const COLUMNS: &[Column] = &[PER_SECOND, MEDIAN, ROUND_TRIPS, PING, DELAY, CPU];
+
+pub(super) async fn round_trips(bench: &Bench) -> Result<Report> {
+    let rounds = near_and_far(bench, Load::Callers(1), Budgets::Many).await?;
+    let slopes = ["remit", "against", "baseline"].map(|target| slope(&rounds, target));
+    Ok(rounds.report(COLUMNS, slopes))
+}
+
+pub(super) async fn shared_budget(bench: &Bench) -> Result<Report> {
+    let rounds = near_and_far(bench, bench.many_callers(), Budgets::One).await?;
+    let over_baseline = |target, delay| rounds.ratio(PER_SECOND, &name(target, delay), &name("baseline", delay));
+    let ratios = ["remit", "against"].map(|target| [NEAR, FAR].map(|delay| over_baseline(target, delay)));
+    Ok(rounds.report(COLUMNS, ratios.into_iter().flatten()))
+}
+
+/// How much longer a write takes for each millisecond of delay. That is the round trips which it waits for one after
+/// another, so it checks the relay's count, which also has those in the background.
+fn slope(rounds: &Rounds, target: &str) -> Option<Ratio> {
+    let Column(_, delay_ms) = DELAY;
+    let title = format!("round trips by the slope of the median, {target}");
+    rounds.compare(title, &name(target, FAR), &name(target, NEAR), |far, near| {
+        (far.p50_ms - near.p50_ms) / (delay_ms(far) - delay_ms(near))
+    })
+}
+
+/// Each target has a relay of its own, so that its round trips are counted apart.
+async fn near_and_far(bench: &Bench, load: Load, budgets: Budgets) -> Result<Rounds> {
+    let bundle = Bundle::plain(&bench.machine).await?;
+    let mut targets = Vec::<(_, Rc<dyn Target>, _, _)>::new();
+    for binary in bench.binaries() {
+        let (relay, database) = relayed_database(bench).await?;
+        let deployment = bench.deploy_on(binary, &bundle, &database.url).await?;
+        targets.push((binary.name, OpenTasks::new(deployment, Work::Writes(budgets)).await?, relay, database));
+    }
+    let (relay, database) = relayed_database(bench).await?;
+    targets.push(("baseline", Rc::new(Baseline::start(bench, &database, budgets).await?), relay, database));
+
+    let mut runs = Vec::new();
+    for (target_name, target, relay, database) in targets {
+        for delay in [NEAR, FAR] {
+            let distance = Distance { relay: relay.clone(), database: database.clone(), delay };
+            runs.push(Run::new(name(target_name, delay), target.clone(), load).at(distance));
+        }
+    }
+    Rounds::play(bench, runs).await
+}
+
+async fn relayed_database(bench: &Bench) -> Result<(Rc<Relay>, Database)> {
+    let database = bench.machine.postgres.new_database().await?;
+    let relay = Relay::start(database.address()?).await?;
+    let database = database.through(relay.address)?;
+    Ok((Rc::new(relay), database))
+}
+
+fn name(target: &str, delay: Duration) -> String {
+    format!("{target}/{delay:?}")
+}
