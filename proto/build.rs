@@ -11,7 +11,9 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     files.sort();
     let descriptors = protox::compile(files, ["."])?;
     fs::write(PathBuf::from(env::var("OUT_DIR")?).join("descriptors.bin"), descriptors.encode_to_vec())?;
-    let mut builder = tonic_prost_build::configure().build_transport(false);
+    let mut builder = tonic_prost_build::configure().build_transport(false).bytes(".remit.v1.Envelope");
+    // So that one message has one encoding.
+    builder = builder.btree_map(".remit.v1.Usage").btree_map(".remit.v1.Explanation");
     // Clients print these as they come.
     for message in ["GivenApproval", "Hold", "ListedAction", "ListedStop", "ListedTask", "OpenReview", "StopSwitch"] {
         builder = builder.message_attribute(format!(".remit.v1.{message}"), "#[derive(serde::Serialize)]");

@@ -2,9 +2,9 @@
 
 use remit_client::OpenedTask;
 use remit_contract::ReasonCode::{self, *};
-use remit_contract::{Digest, State, limits};
+use remit_contract::{Digest, Ruling, State, limits};
 use remit_evidence::token::{Decided, Voted};
-use remit_evidence::{Service, Verdict, Vote};
+use remit_evidence::{Service, SignedByPerson, Verdict, Vote};
 use remit_proto::v1;
 use remit_proto::v1::conclude_request::Conclusion;
 use serde_json::{Value, json};
@@ -12,7 +12,7 @@ use strum::VariantNames;
 use tonic::{Code, Status};
 
 use super::STAGES;
-use super::rogue::{Rogue, attach};
+use super::rogue::{Rogue, attach_votes};
 use crate::support::{Database, assert_denied, assert_state};
 
 on_both_ledgers!(
@@ -24,12 +24,16 @@ on_both_ledgers!(
 
 fn denial(code: ReasonCode) -> v1::Denial {
     let reason = v1::Reason { code: code.to_string(), rule: "a rule".to_owned(), message: "A message.".to_owned() };
-    let null = || b"null".to_vec();
-    v1::Denial { reason: Some(reason), explanation: null(), ruling: null(), records: null(), ..Default::default() }
+    v1::Denial { reason: Some(reason), ..Default::default() }
 }
 
-fn bytes(json: Value) -> Vec<u8> {
-    json.to_string().into_bytes()
+fn explanation(rule_bytes: usize) -> Option<v1::Explanation> {
+    Some(v1::Explanation { place: "p".to_owned(), rule: "r".repeat(rule_bytes), ..Default::default() })
+}
+
+fn records(param: String) -> Option<v1::RecordsRead> {
+    let record = v1::RecordRead { lookup: "payment".to_owned(), params: vec![param], fields_json: "null".to_owned() };
+    Some(v1::RecordsRead { records: vec![record] })
 }
 
 #[track_caller]
@@ -68,30 +72,34 @@ async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
             Service::StateResolver => {
                 let mut sent = denial(SystemUnavailable);
                 sent.reason.as_mut().unwrap().message.clone_from(&huge);
-                sent.explanation = bytes(json!({"place": "p", "rule": "r".repeat(6 << 20), "values": {}}));
+                sent.explanation = explanation(6 << 20);
                 assert_denied(&conclude(sent).await.unwrap(), SystemUnavailable);
             }
             Service::PolicyEvaluator => {
-                let large = bytes(json!("x".repeat(2 << 20)));
+                let ruling = Some(v1::Ruling { deciding: vec![huge.clone()], ..Default::default() });
                 for (field, sent) in [
-                    ("explanation", v1::Denial { explanation: large.clone(), ..denial(RuleFailed) }),
-                    ("records", v1::Denial { records: large.clone(), ..denial(RuleFailed) }),
-                    ("ruling", v1::Denial { ruling: large, ..denial(RuleFailed) }),
+                    ("explanation", v1::Denial { explanation: explanation(2 << 20), ..denial(RuleFailed) }),
+                    ("records", v1::Denial { records: records(huge.clone()), ..denial(RuleFailed) }),
+                    // These are too large only once they are escaped.
+                    ("records", v1::Denial { records: records("\u{1}".repeat(60_000)), ..denial(RuleFailed) }),
+                    ("ruling", v1::Denial { ruling, ..denial(RuleFailed) }),
                 ] {
                     assert_refused(conclude(sent).await, Code::InvalidArgument, &format!("`{field}` is not valid"));
                 }
-                let explanation = bytes(json!({"place": "p", "rule": "r".repeat(500_000), "values": {}}));
+                let explanation = explanation(500_000);
                 assert_denied(&conclude(v1::Denial { explanation, ..denial(RuleFailed) }).await.unwrap(), RuleFailed);
             }
             Service::Approval => {
                 let mut padded = envelope.clone();
-                attach(&mut padded.votes, &vec![json!({"statement": "s", "signature": "s"}); 1_000]);
+                let vote = SignedByPerson { statement: "s".to_owned(), signature: "s".to_owned(), login: None };
+                attach_votes(&mut padded, &vec![vote; 1_000]);
                 let answer = rogue.conclude(padded, Conclusion::Denial(denial(ApprovalRefused))).await;
                 assert_refused(answer, Code::FailedPrecondition, "more than 256 votes");
 
                 let mut padded = rogue.receive_refund(&task, "230").await;
-                padded.knowledge = huge.clone().into_bytes();
-                padded.contracts.extend(" ".repeat(1 << 20).bytes());
+                padded.resolution = huge.clone().into();
+                padded.tasks.push(huge.clone().into());
+                padded.access.as_mut().unwrap().scope.clone_from(&huge);
                 let waiting = rogue.conclude(padded, Conclusion::Park(v1::Park {})).await.unwrap();
                 let mut ledger = rogue.world.ledger.read().await.unwrap();
                 assert!(ledger.waiting_envelope(&waiting.action.unwrap()).await.unwrap().unwrap().len() < 20_000);
@@ -158,7 +166,7 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     let mut summary = rogue.summary(&envelope).await;
     summary.facts.insert("task.customer".to_owned(), crate::support::world::CUSTOMER.into());
     let tier = json!({"by": {"role": "refund_approver"}, "quorum": 1, "valid_for": "10m", "proof": "key"});
-    let provisos = attach(&mut envelope.provisos, &json!({"approvals": [tier]}));
+    let provisos = rogue.attach_provisos(&mut envelope, json!({"approvals": [tier]})).await;
     let claim = Decided { action: summary.digest(), cost: summary.cost, provisos };
     let waiting = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
     for code in [ApprovalRefused, RuleFailed] {
@@ -182,7 +190,7 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     };
     let signed_by = |person, vote: &Vote| vote.sign(&world.state.person_key(person).unwrap().unwrap()).unwrap();
     let refuse = async |mut envelope: v1::Envelope, votes: Vec<_>| {
-        attach(&mut envelope.votes, &votes);
+        attach_votes(&mut envelope, &votes);
         rogue.conclude(envelope, Conclusion::Denial(denial(ApprovalRefused))).await
     };
 
@@ -196,7 +204,7 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     let answer = refuse(envelope.clone(), vec![approval.clone()]).await;
     assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
     let claim =
-        Voted { votes: attach(&mut envelope.votes, &vec![approval; 200]), until: remit_contract::Timestamp::never() };
+        Voted { votes: attach_votes(&mut envelope, &vec![approval; 200]), until: remit_contract::Timestamp::never() };
     let approved = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
     assert_state(&approved, State::Committed);
     assert_eq!(rogue.receipt(&approved).await.0["votes"].as_array().unwrap().len(), 1);
@@ -221,13 +229,14 @@ async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: 
 
     let mut envelope = rogue.receive_refund(&task, "10").await;
     let summary = rogue.summary(&envelope).await;
-    let provisos = attach(&mut envelope.provisos, &json!({"approvals": [], "outside": outside}));
+    let provisos = rogue.attach_provisos(&mut envelope, json!({"approvals": [], "outside": outside})).await;
     let claim = Decided { action: summary.digest(), cost: summary.cost, provisos };
     let allowed = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
     assert_state(&allowed, State::Committed);
     assert_eq!(rogue.receipt(&allowed).await.0["policies"], Value::Null);
 
-    let ruling = bytes(json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": outside}));
+    let ruling = json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": outside});
+    let ruling = Some(v1::Ruling::from(serde_json::from_value::<Ruling>(ruling).unwrap()));
     let conclude = async |code| {
         let sent = v1::Denial { ruling: ruling.clone(), ..denial(code) };
         rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(sent)).await

@@ -2,12 +2,12 @@
 
 use remit_client::OpenedTask;
 use remit_contract::ReasonCode::{self, BudgetExhausted, StateChanged, TaskEnded};
-use remit_contract::{ContractText, Outcome, State};
+use remit_contract::{Outcome, State};
 use remit_evidence::Service;
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::rogue::{Rogue, attach};
+use super::rogue::Rogue;
 use crate::support::world::new_task;
 use crate::support::{Database, Files, assert_denied, assert_state};
 
@@ -130,13 +130,16 @@ async fn a_stage_cannot_free_a_child_from_its_ancestors(database: Database) {
         };
 
         // Without its parent's contract, the child's own would allow any name.
-        let mut orphaned = signed("z").await;
-        let texts: Vec<ContractText> = serde_json::from_slice(&orphaned.contracts).unwrap();
-        attach(&mut orphaned.contracts, &&texts[..1]);
-        let error = rogue.forward(orphaned).await.unwrap_err();
-        assert!(error.code() == Code::Unavailable && error.message().contains("could not get an answer"), "{error}");
-        assert!(world.states().await.is_empty());
-        if stage == Service::PolicyEvaluator {
+        if stage == Service::StateResolver {
+            let mut orphaned = signed("z").await;
+            orphaned.tasks.truncate(1);
+            let error = rogue.forward(orphaned).await.unwrap_err();
+            assert!(
+                error.code() == Code::Unavailable && error.message().contains("could not get an answer"),
+                "{error}"
+            );
+            assert!(world.states().await.is_empty());
+        } else {
             rogue.assert_caught(&child, "tag", "z", StateChanged, "tag.args.name.one_of").await;
         }
 

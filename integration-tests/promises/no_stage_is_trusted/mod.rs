@@ -1,5 +1,6 @@
 //! Each of stages 1 to 5 in turn is replaced by a rogue that holds its real key and identity.
 
+mod attachments;
 mod conclusions;
 mod history;
 mod rogue;
@@ -47,7 +48,7 @@ async fn a_stage_that_skips_reorders_repeats_or_widens_blocks_sends_nothing(data
         let edited = |edit: fn(&mut Vec<_>)| {
             let mut container = after.container().clone();
             edit(&mut container.blocks);
-            container.to_vec().unwrap()
+            container.to_vec().unwrap().into()
         };
         let widened = |code: &str| serialized(rogue.append(&before, own.clone().code(code).unwrap()));
         let unsigned = |token: &Biscuit| token.append(BlockBuilder::new()).unwrap();
@@ -80,8 +81,9 @@ async fn a_stage_that_skips_reorders_repeats_or_widens_blocks_sends_nothing(data
         }
         assert!(rogue.world.desk.effects().is_empty(), "{stage}");
 
-        // The control: the same envelope, left alone, does go through.
-        assert_state(&rogue.forward(signed).await.unwrap(), State::Committed);
+        // The control: the same block, appended in the same way, does go through.
+        let token = serialized(rogue.append(&before, own));
+        assert_state(&rogue.forward(v1::Envelope { token, ..signed }).await.unwrap(), State::Committed);
         assert_eq!(rogue.world.desk.refunded(), [1_000]);
     }
 }
@@ -168,7 +170,8 @@ async fn the_resolver_cannot_swap_the_contract(database: Database) {
     let (contracts, _) = rogue.wave_through(rogue.receive_refund(&other, "1").await).await;
     for amount in ["230", "241"] {
         let (mut envelope, _) = rogue.wave_through(rogue.receive_refund(&task, amount).await).await;
-        envelope.contracts.clone_from(&contracts.contracts);
+        envelope.contract.clone_from(&contracts.contract);
+        envelope.tasks.clone_from(&contracts.tasks);
         assert!(rogue.forward(envelope).await.is_err());
     }
     assert!(rogue.world.states().await.is_empty());
@@ -189,7 +192,7 @@ async fn the_policy_stage_cannot_change_the_cost(database: Database) {
         let claim = Decided {
             action: summary.digest(),
             cost: ceiling.parse().ok(),
-            provisos: rogue::attach(&mut envelope.provisos, &json!({"approvals": []})),
+            provisos: rogue.attach_provisos(&mut envelope, json!({"approvals": []})).await,
         };
         let outcome = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
         if runs { assert_state(&outcome, State::Committed) } else { assert_denied(&outcome, StateChanged) }
@@ -248,7 +251,7 @@ async fn the_approval_stage_cannot_forge_or_move_a_vote(database: Database) {
         };
         change(&mut vote);
         let claim = Voted {
-            votes: rogue::attach(&mut envelope.votes, &[vote.sign(&key(person)).unwrap()]),
+            votes: rogue::attach_votes(&mut envelope, &[vote.sign(&key(person)).unwrap()]),
             until: vote.expires_at,
         };
         assert_state(

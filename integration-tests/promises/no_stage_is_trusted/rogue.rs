@@ -4,15 +4,16 @@ use std::convert::Infallible;
 use std::sync::{Arc, Mutex};
 
 use biscuit_auth::{Biscuit, BlockBuilder};
+use prost::bytes::Bytes;
 use remit_client::OpenedTask;
 use remit_contract::budget::{Dimension, Usage};
 use remit_contract::decision::{Call, History, Knowledge, Proposal, Standing, Summary};
 use remit_contract::{ActionId, Digest, Facts, Json, Lineage, Outcome, Stop, Timestamp, limits};
-use remit_evidence::Service;
 use remit_evidence::token::{self, Claim, Credential, Decided, Proposed, Resolved, VerifiedChain, Voted};
+use remit_evidence::{Service, SignedByPerson};
 use remit_proto::v1;
 use remit_proto::v1::conclude_request::Conclusion;
-use remit_stage::{Context, fresh_serial};
+use remit_stage::{Context, Envelope, Unverified, fresh_serial};
 use serde_json::{Value, json};
 use tonic::{Request, Response, Status};
 use tower::service_fn;
@@ -66,7 +67,7 @@ impl Rogue {
                 why: String::new(),
             };
             return Some(v1::Envelope {
-                token: token::from_text(&task.contract),
+                token: token::from_text(&task.contract).into(),
                 proposal: Some(proposal),
                 ..Default::default()
             });
@@ -89,52 +90,53 @@ impl Rogue {
                 self.sign(envelope, &Proposed { action: proposal.id.clone(), proposal: proposal.digest(), proposer })
             }
             Service::StateResolver => {
-                let texts = self
-                    .world
-                    .ledger
-                    .read()
-                    .await
-                    .unwrap()
-                    .contract_texts(&self.chain(&envelope).authority().task)
-                    .await
-                    .unwrap();
-                let (lineage, at, mut facts) = (Lineage::parse(&texts).unwrap(), self.context.now(), Facts::default());
+                let lineage = self.lineage(&envelope).await;
+                let at = self.context.now();
+                let mut facts = Facts::default();
                 let call = Call::read(&lineage, &proposal, None).unwrap();
                 let history = most_permissive(&call);
                 if let Err(Stop::Ask(questions)) = call.judge(&history, &facts, at) {
                     let lie = Json::parse(&json!({"customer": CUSTOMER, "unrefunded": "99999"}).to_string()).unwrap();
                     facts.0.extend(questions.into_iter().map(|question| (question, lie.clone())));
                 }
-                attach(&mut envelope.contracts, &texts);
-                let resolution =
-                    attach(&mut envelope.knowledge, &Knowledge { at, history, facts, standing: Standing::default() });
+                let resolution = attach(&mut envelope, |envelope| {
+                    envelope.attach_contracts(&lineage);
+                    envelope.attach_knowledge(Knowledge { at, history, facts, standing: Standing::default() })
+                });
+                envelope.terms = lineage.terms().map(|terms| terms.text().to_owned().into()).collect();
                 self.sign(envelope, &Resolved { call: call.fingerprint(), resolution })
             }
             Service::PolicyEvaluator => {
-                let (summary, provisos) =
-                    (self.summary(&envelope).await, attach(&mut envelope.provisos, &json!({"approvals": []})));
+                let summary = self.summary(&envelope).await;
+                let provisos = self.attach_provisos(&mut envelope, json!({"approvals": []})).await;
                 self.sign(envelope, &Decided { action: summary.digest(), cost: summary.cost, provisos })
             }
             Service::Approval => {
-                let votes = attach(&mut envelope.votes, &json!([]));
+                let votes = attach_votes(&mut envelope, &[]);
                 self.sign(envelope, &Voted { votes, until: Timestamp::never() })
             }
             _ => self.sign(envelope, &self.credential()),
         }
     }
 
+    /// The contracts that the envelope's token was issued for.
+    pub(super) async fn lineage(&self, envelope: &v1::Envelope) -> Lineage {
+        let mut ledger = self.world.ledger.read().await.unwrap();
+        ledger.lineage(&self.chain(envelope).authority().task).await.unwrap().unwrap()
+    }
+
+    /// As the policy stage, with what the broker needs.
+    pub(super) async fn attach_provisos(&self, envelope: &mut v1::Envelope, provisos: Value) -> Digest {
+        let lineage = self.lineage(envelope).await;
+        attach(envelope, |envelope| {
+            envelope.attach_access(&lineage).unwrap();
+            envelope.attach_provisos(serde_json::from_value(provisos).unwrap())
+        })
+    }
+
     /// The summary that the executor will work out, whether or not the rules allow the refund.
     pub(super) async fn summary(&self, envelope: &v1::Envelope) -> Summary {
-        let lineage = self
-            .world
-            .ledger
-            .read()
-            .await
-            .unwrap()
-            .lineage(&self.chain(envelope).authority().task)
-            .await
-            .unwrap()
-            .unwrap();
+        let lineage = self.lineage(envelope).await;
         let (proposal, task) = (proposal(envelope), lineage.task());
         let Json::Object(arguments) = Call::read(&lineage, &proposal, None).unwrap().arguments() else { panic!() };
         Summary {
@@ -161,8 +163,10 @@ impl Rogue {
     }
 
     pub(super) fn sign(&self, envelope: v1::Envelope, claim: &impl Claim) -> (v1::Envelope, BlockBuilder) {
-        let token = serialized(self.append(&self.parse(&envelope.token), claim.block()));
-        (v1::Envelope { token, ..envelope }, claim.block())
+        let token = token::narrow(&envelope.token, &self.context.key, claim).unwrap();
+        let parsed = self.parse(&token);
+        let block = BlockBuilder::new().code(parsed.print_block_source(parsed.block_count() - 1).unwrap()).unwrap();
+        (v1::Envelope { token: token.into(), ..envelope }, block)
     }
 
     /// Appends any block at all, under this stage's real key.
@@ -182,7 +186,12 @@ impl Rogue {
     }
 
     pub(super) async fn forward(&self, envelope: v1::Envelope) -> Result<Outcome, Status> {
-        Ok(self.context.forward(envelope).await?.try_into()?)
+        Ok(self.context.forward(envelope, None).await?.try_into()?)
+    }
+
+    /// As the resolver, which sends the terms of `lineage` if it is asked.
+    pub(super) async fn forward_with(&self, envelope: v1::Envelope, lineage: &Lineage) -> Result<Outcome, Status> {
+        Ok(self.context.forward(envelope, Some(lineage)).await?.try_into()?)
     }
 
     pub(super) async fn execute(&self, envelope: v1::Envelope) -> Result<(), Status> {
@@ -207,7 +216,8 @@ impl Rogue {
     }
 
     fn chain(&self, envelope: &v1::Envelope) -> VerifiedChain {
-        VerifiedChain::verify(&envelope.token, &self.context.keyring, self.context.service.previous().unwrap()).unwrap()
+        let last = Service::ALL[self.parse(&envelope.token).block_count() - 1];
+        VerifiedChain::verify(&envelope.token, &self.context.keyring, last).unwrap()
     }
 }
 
@@ -218,13 +228,20 @@ fn most_permissive(call: &Call<'_>) -> History {
     History { given: call.provenance_asked(), progress, ..History::default() }
 }
 
-pub(super) fn serialized(token: Biscuit) -> Vec<u8> {
-    token.to_vec().unwrap()
+pub(super) fn serialized(token: Biscuit) -> Bytes {
+    token.to_vec().unwrap().into()
 }
 
-pub(super) fn attach(field: &mut Vec<u8>, attachment: &impl serde::Serialize) -> Digest {
-    *field = serde_json::to_vec(attachment).unwrap();
-    Digest::of("attachment", [field])
+/// Changes a message as a stage does.
+pub(super) fn attach<T>(message: &mut v1::Envelope, change: impl FnOnce(&mut Envelope<Unverified>) -> T) -> T {
+    let mut envelope = Envelope::read(Some(message.clone())).unwrap();
+    let result = change(&mut envelope);
+    *message = envelope.into_message();
+    result
+}
+
+pub(super) fn attach_votes(message: &mut v1::Envelope, votes: &[SignedByPerson]) -> Digest {
+    attach(message, |envelope| envelope.attach_votes(votes))
 }
 
 fn proposal(envelope: &v1::Envelope) -> Proposal {

@@ -1,15 +1,15 @@
 //! A contract: terms, bound to one task.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Allowance;
 use crate::scope::{Inquiry, Proposed, Scope};
 use crate::{
-    Digest, Facts, Json, Precedent, Principal, Reference, Root, Step, TaskId, Tenant, Terms, Timestamp, ToolName,
-    Value, WorkloadId, limits,
+    Digest, Facts, Json, ParsedTerms, Precedent, Principal, Reference, Root, Step, TaskId, Tenant, Terms, Timestamp,
+    ToolName, Value, WorkloadId,
 };
 
 #[derive(Clone, Debug)]
@@ -42,21 +42,12 @@ pub struct Task {
     pub tool_budgets: BTreeMap<ToolName, Allowance>,
 }
 
-/// A contract as it is stored and passed between stages. Digests cover these exact bytes.
+/// A contract as it is stored. Digests cover these exact bytes.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ContractText {
     pub terms: String,
     pub task: String,
-}
-
-/// A task's contract and those of its ancestors, each known to match the digest that names it.
-#[derive(Clone, Debug)]
-pub struct Lineage {
-    own: Contract,
-    /// The parent first.
-    ancestors: Vec<Contract>,
-    digest: Digest,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -65,6 +56,8 @@ pub enum ContractError {
     Unreadable(#[from] serde_json::Error),
     #[error("a contract does not match its digest")]
     Mismatch,
+    #[error("the terms with the digest {0} are missing")]
+    MissingTerms(Digest),
 }
 
 impl Contract {
@@ -110,89 +103,23 @@ impl Contract {
     }
 }
 
+impl Task {
+    /// The digest of a contract, from its task's text. That holds the digests of its terms and of its parent.
+    pub fn digest_of(text: &str) -> Digest {
+        Digest::of("contract", [text])
+    }
+}
+
 impl ContractText {
     pub fn bytes(&self) -> usize {
         self.terms.len() + self.task.len()
     }
 
     pub fn digest(&self) -> Digest {
-        Digest::of("contract", [&self.task])
+        Task::digest_of(&self.task)
     }
 
     pub fn terms_digest(&self) -> Digest {
-        Digest::of("terms", [&self.terms])
-    }
-
-    fn parse(&self, expected: Option<Digest>) -> Result<Contract, ContractError> {
-        let task: Task = serde_json::from_str(&self.task)?;
-        if expected != Some(self.digest()) || task.terms != self.terms_digest() {
-            return Err(ContractError::Mismatch);
-        }
-        Ok(Contract { terms: self.parse_terms(task.terms)?, task })
-    }
-
-    /// Every task of a profile has the same terms, so the last few are remembered. `digest` is that of the text.
-    fn parse_terms(&self, digest: Digest) -> Result<Arc<Terms>, ContractError> {
-        static KNOWN: Mutex<BTreeMap<Digest, (usize, Arc<Terms>)>> = Mutex::new(BTreeMap::new());
-        let known = || KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((_, terms)) = known().get(&digest) {
-            return Ok(terms.clone());
-        }
-        let (terms, mut known): (Arc<Terms>, _) = (serde_json::from_str(&self.terms)?, known());
-        if known.values().map(|(bytes, _)| bytes).sum::<usize>() > limits::REMEMBERED_TERMS_BYTES {
-            known.clear();
-        }
-        known.insert(digest, (self.terms.len(), terms.clone()));
-        Ok(terms)
-    }
-}
-
-impl Lineage {
-    /// `texts` runs from the task to its root.
-    pub fn parse(texts: &[ContractText]) -> Result<Self, ContractError> {
-        let (first, rest) = texts.split_first().ok_or(ContractError::Mismatch)?;
-        let digest = first.digest();
-        let mut lineage = Self { own: first.parse(Some(digest))?, ancestors: Vec::new(), digest };
-        for text in rest.iter().take(limits::DELEGATION_DEPTH) {
-            lineage.ancestors.push(text.parse(lineage.root().task.parent)?);
-        }
-        if lineage.root().task.parent.is_some() { Err(ContractError::Mismatch) } else { Ok(lineage) }
-    }
-
-    /// Of a task that is being opened.
-    pub fn of_new(text: &ContractText, parent: Option<&Self>) -> Result<Self, ContractError> {
-        let ancestors = parent.into_iter().flat_map(Self::contracts).cloned().collect();
-        Ok(Self { own: text.parse(Some(text.digest()))?, ancestors, digest: text.digest() })
-    }
-
-    /// The digest in the task's token. It covers every ancestor too.
-    pub fn digest(&self) -> Digest {
-        self.digest
-    }
-
-    pub fn own(&self) -> &Contract {
-        &self.own
-    }
-
-    pub fn task(&self) -> &Task {
-        &self.own.task
-    }
-
-    pub fn root(&self) -> &Contract {
-        self.ancestors.last().unwrap_or(&self.own)
-    }
-
-    /// The task's principal, and those of the actions that it or an ancestor follows.
-    pub fn principals(&self) -> BTreeSet<Principal> {
-        self.precedents().flat_map(|it| &it.principals).chain([&self.task().principal]).cloned().collect()
-    }
-
-    pub fn precedents(&self) -> impl Iterator<Item = &Precedent> {
-        self.contracts().flat_map(|contract| contract.task.precedents.values())
-    }
-
-    /// From the task to its root.
-    pub fn contracts(&self) -> impl DoubleEndedIterator<Item = &Contract> {
-        std::iter::once(&self.own).chain(&self.ancestors)
+        ParsedTerms::digest_of(&self.terms)
     }
 }

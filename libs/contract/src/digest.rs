@@ -6,6 +6,8 @@ use std::str::FromStr;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use sha2::{Digest as _, Sha256};
 
+const PURPOSE_PREFIX: &str = "remit/v1/";
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr)]
 pub struct Digest(pub [u8; 32]);
 
@@ -13,12 +15,14 @@ impl Digest {
     /// Hashes the purpose and then each part, every one behind its length, so that no two inputs run together.
     pub fn of<P: AsRef<[u8]>>(purpose: &str, parts: impl IntoIterator<Item = P>) -> Self {
         let mut hasher = Sha256::new();
-        let mut add = |bytes: &[u8]| {
+        hasher.update(((PURPOSE_PREFIX.len() + purpose.len()) as u64).to_be_bytes());
+        hasher.update(PURPOSE_PREFIX);
+        hasher.update(purpose);
+        for part in parts {
+            let bytes = part.as_ref();
             hasher.update((bytes.len() as u64).to_be_bytes());
             hasher.update(bytes);
-        };
-        add(format!("remit/v1/{purpose}").as_bytes());
-        parts.into_iter().for_each(|part| add(part.as_ref()));
+        }
         Self(hasher.finalize().into())
     }
 }
@@ -33,7 +37,9 @@ impl FromStr for Digest {
 
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&hex::encode(self.0))
+        let mut digits = [0; 64];
+        hex::encode_to_slice(self.0, &mut digits).map_err(|_| fmt::Error)?;
+        f.pad(str::from_utf8(&digits).map_err(|_| fmt::Error)?)
     }
 }
 

@@ -126,9 +126,14 @@ pub const JOB_FAILING_AFTER: Period = Period::seconds(15);
 /// How long past its interval and deadline a job may go without any run ending.
 pub const JOB_STUCK_AFTER: Period = Period::minutes(1);
 pub const DENIALS_TO_ALERT: i64 = 5;
-pub const REMEMBERED_TERMS_BYTES: usize = 2 * MIB;
-pub const MEMO_BYTES: usize = 3 * MIB;
-pub const MEMO_AGE: Period = Period::minutes(1);
+/// Of the text that one cache's entries were parsed from.
+pub const CACHE_BYTES: usize = 4 * MIB;
+/// How long a replica may still use a task that has been erased.
+pub const CACHE_AGE: Period = Period::minutes(1);
+/// An MCP server's list of tools up to this size is fetched for each call.
+pub const SHORT_TOOL_LIST_BYTES: usize = 16 * KIB;
+/// A longer list also serves the calls that come this soon after it was asked for.
+pub const LONG_TOOL_LIST_AGE: Period = Period::seconds(1);
 pub const BACKGROUND_JOBS: usize = 64;
 pub const PAGE_ROWS: usize = 500;
 pub const STOP_SWITCHES: usize = 256;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::budget::{Allowance, Budget};
 use crate::scope::{Gap, Inquiry, Proposed, Scope};
 use crate::{
-    ActionId, Contract, ContractText, Digest, Facts, Json, Lineage, Precedent, Principal, State, Stop, Task, TaskId,
-    Tenant, Terms, Timestamp, ToolName, WorkloadId, limits,
+    ActionId, Contract, ContractText, Digest, Facts, Json, Lineage, ParsedTerms, Precedent, Principal, State, Stop,
+    Task, TaskId, Tenant, Terms, Timestamp, ToolName, WorkloadId, limits,
 };
 
 #[derive(Clone, Debug)]
@@ -67,8 +67,8 @@ impl Opening<'_> {
     }
 
     fn bind_with(&self, inquiry: &Inquiry<'_>) -> Result<ContractText, Refusal> {
-        let mut text = ContractText { terms: serde_json::to_string(&self.terms)?, task: String::new() };
-        let mut contract = Contract { terms: self.terms.clone(), task: self.unbound_task(text.terms_digest())? };
+        let terms = ParsedTerms::of(&self.terms)?;
+        let mut contract = Contract { terms: self.terms.clone(), task: self.unbound_task(terms.digest())? };
         let proposed = &Proposed::default();
         for binding in &self.terms.bindings {
             let mut value = match (Scope { contract: &contract, proposed, inquiry }).value(&binding.value) {
@@ -89,8 +89,11 @@ impl Opening<'_> {
         let tool_budgets =
             grants.map(|(tool, grant)| Ok((tool.clone(), fix(&grant.budget)?))).collect::<Result<_, Refusal>>()?;
         let budget = fix(&self.terms.budget)?.with_task_defaults();
-        text.task = serde_json::to_string(&Task { budget, tool_budgets, ..contract.task })?;
-        if text.task.len() > limits::RECORD_BYTES { Err(Refusal::TooLarge) } else { Ok(text) }
+        let task = serde_json::to_string(&Task { budget, tool_budgets, ..contract.task })?;
+        if task.len() > limits::RECORD_BYTES {
+            return Err(Refusal::TooLarge);
+        }
+        Ok(ContractText { terms: terms.text().to_owned(), task })
     }
 
     /// A child's inputs come from a model, so it can name only what its parent was given.

@@ -60,11 +60,6 @@ impl SigningKey {
         )
     }
 
-    /// Without working the public key out again.
-    pub(crate) fn private_for_biscuit(&self) -> Result<biscuit_auth::PrivateKey, biscuit_auth::error::Format> {
-        biscuit_auth::PrivateKey::from_bytes(self.0.as_bytes(), Algorithm::Ed25519)
-    }
-
     pub(crate) fn sign(&self, purpose: &str, document: &impl Serialize) -> serde_json::Result<Signed> {
         let body = serde_json::to_string(document)?;
         let signature = BASE64_STANDARD.encode(self.sign_bytes(&message(purpose, &body)));

@@ -4,16 +4,17 @@
 //! each of stages 1 to 5 to one function, and [`Context::run`] does the verifying, signing and forwarding around it.
 
 mod backlog;
+mod cache;
 mod clock;
 mod context;
+mod contracts;
+mod envelope;
 mod failure;
 mod gate;
 mod issuer;
 mod jobs;
 mod load;
 mod login;
-mod memo;
-mod passage;
 mod random;
 mod server;
 mod stage;
@@ -21,14 +22,15 @@ mod trace;
 mod web;
 
 pub use backlog::Backlog;
+pub use cache::Cache;
 pub use clock::Clock;
 pub use context::{Context, Settings, StartError};
+pub use contracts::ContractCache;
+pub use envelope::{Envelope, Unverified, Verification, Verified};
 pub use failure::{OrUnavailable, unanswered, unavailable};
 pub use gate::Admitted;
 pub use issuer::{Discovery, TokenIssuer};
 pub use jobs::{Job, JobError, JobHealth, JobReport, JobStatus, Jobs};
-pub use memo::Memo;
-pub use passage::Passage;
 pub use random::{fresh_bytes, fresh_serial};
 pub use server::{Generation, count_call, serve};
 pub use stage::{Hold, Stage, Verdict};

@@ -2,9 +2,10 @@
 
 use std::error::Error;
 
-use remit_contract::{ActionId, Denial, ReasonCode, limits};
+use remit_contract::{ActionId, Denial, Lineage, ReasonCode, limits};
 use remit_evidence::Service;
 use remit_evidence::token::{self, Claim};
+use remit_identity::Channel;
 use remit_proto::v1::approval_service_client::ApprovalServiceClient;
 use remit_proto::v1::conclude_request::Conclusion;
 use remit_proto::v1::credential_broker_service_client::CredentialBrokerServiceClient;
@@ -14,18 +15,24 @@ use remit_proto::v1::state_resolver_service_client::StateResolverServiceClient;
 use remit_proto::{Malformed, v1};
 use tonic::{Code, Request, Status};
 
-use crate::{Admitted, Context, OrUnavailable, Passage, Trace, unanswered};
+use crate::envelope::text_bytes;
+use crate::{Admitted, Context, Envelope, OrUnavailable, Trace, Verification, Verified, unanswered};
 
+/// The one decision of a stage.
 pub trait Stage: Sync {
+    /// What it signs when it passes an action on.
     type Claim: Claim + Send;
+    /// [`Verified`] if it reads a record or tells anybody of an action.
+    type Token: Verification;
 
-    /// Whether it reads a record or tells anybody of an action, and so must verify the token first. A stage that only
-    /// narrows need not: the executor verifies the whole chain before it runs, parks or records anything.
-    fn looks_outside(&self) -> bool;
-
-    fn examine(&self, passage: &mut Passage) -> impl Future<Output = Result<Verdict<Self::Claim>, Status>> + Send;
+    /// Decides, and attaches what the later stages need.
+    fn examine(
+        &self,
+        envelope: &mut Envelope<Self::Token>,
+    ) -> impl Future<Output = Result<Verdict<Self::Claim>, Status>> + Send;
 }
 
+/// What a stage makes of an action.
 #[derive(Debug)]
 pub enum Verdict<C> {
     /// Sign this claim, and pass the action on.
@@ -38,6 +45,7 @@ pub enum Verdict<C> {
     Concluded(v1::Outcome),
 }
 
+/// Why an action goes to the executor undecided.
 #[derive(Debug)]
 pub enum Hold {
     ForApproval,
@@ -53,52 +61,45 @@ impl Context {
         envelope_of: fn(R) -> Option<v1::Envelope>,
     ) -> Result<Option<v1::Outcome>, Status> {
         let (admitted, message) = Admitted::open(request)?;
-        let passage = match stage.looks_outside() {
-            true => Passage::open(envelope_of(message), &self.keyring, admitted.stage()?)?,
-            false => Passage::unverified(envelope_of(message))?,
-        };
-        self.run(stage, passage).await.map(Some)
+        let envelope = S::Token::open(Envelope::read(envelope_of(message))?, &self.keyring, admitted.stage()?)?;
+        self.run(stage, envelope).await.map(Some)
     }
 
-    pub async fn run<S: Stage>(&self, stage: &S, mut passage: Passage) -> Result<v1::Outcome, Status> {
-        let verdict = stage.examine(&mut passage).await?;
-        self.act_on(verdict, passage).await
+    /// Has `stage` examine an action, and acts on its verdict.
+    pub async fn run<S: Stage>(&self, stage: &S, mut envelope: Envelope<S::Token>) -> Result<v1::Outcome, Status> {
+        let verdict = stage.examine(&mut envelope).await?;
+        self.act_on(verdict, envelope).await
     }
 
-    pub async fn act_on<C: Claim>(&self, verdict: Verdict<C>, passage: Passage) -> Result<v1::Outcome, Status> {
-        let (stage, action) = (self.service, &passage.proposal().id);
+    /// Signs an action and passes it on, or hands it to the executor to record.
+    pub async fn act_on<C: Claim, V: Verification>(
+        &self,
+        verdict: Verdict<C>,
+        envelope: Envelope<V>,
+    ) -> Result<v1::Outcome, Status> {
+        let stage = self.service;
+        let action = &envelope.proposal().id;
         Trace::note("remit.action", action);
+        let mut failure = None;
         let conclusion = match verdict {
             Verdict::Narrow(claim) => {
                 // A claim may hold a cost, so it is for the demo, and no server's log lets it through.
                 tracing::debug!(target: "claims", %stage, %action, to = %claim, "narrowed");
                 tracing::debug!(%stage, %action, "narrowed");
                 let token =
-                    token::narrow(&passage.envelope.token, &self.key, &claim).or_unavailable("sign this action")?;
-                return self.forward(v1::Envelope { token, ..passage.envelope }).await;
-            }
-            Verdict::Unanswered(denial, status) => {
-                let outcome = Box::pin(self.act_on(Verdict::<C>::Deny(denial), passage)).await?;
-                let is_this = |reason: &v1::Reason| reason.code.parse() == Ok(ReasonCode::SystemUnavailable);
-                return if !outcome.replayed && outcome.reason.as_ref().is_some_and(is_this) {
-                    Err(status)
-                } else {
-                    Ok(outcome)
-                };
+                    token::narrow(&envelope.message.token, &self.key, &claim).or_unavailable("sign this action")?;
+                let message = v1::Envelope { token: token.into(), ..envelope.message };
+                return self.forward(message, envelope.attached.as_ref()).await;
             }
             Verdict::Concluded(outcome) => return Ok(outcome),
-            Verdict::Deny(Denial { reason, explanation, ruling, records, is_after_failures }) => {
-                tracing::debug!(%stage, %action, to = %reason.rule, "denied");
-                let explanation = serde_json::to_vec(&explanation).or_unavailable("record this denial")?;
-                let ruling = serde_json::to_vec(&ruling).or_unavailable("record this denial")?;
-                let records = serde_json::to_vec(&records).or_unavailable("record this denial")?;
-                Conclusion::Denial(v1::Denial {
-                    reason: Some(reason.into()),
-                    explanation,
-                    ruling,
-                    records,
-                    is_after_failures,
-                })
+            Verdict::Unanswered(denial, status) => {
+                tracing::debug!(%stage, %action, to = %denial.reason.rule, "denied");
+                failure = Some(status);
+                Conclusion::Denial(denial.into())
+            }
+            Verdict::Deny(denial) => {
+                tracing::debug!(%stage, %action, to = %denial.reason.rule, "denied");
+                Conclusion::Denial(denial.into())
             }
             Verdict::Hold(Hold::ForApproval) => {
                 tracing::debug!(%stage, %action, to = %"wait for approval", "held");
@@ -109,30 +110,43 @@ impl Context {
                 Conclusion::Repeats(first.to_string())
             }
         };
-        let request = v1::ConcludeRequest { envelope: Some(passage.envelope), conclusion: Some(conclusion) };
-        Self::relay(Service::Executor, self.executor()?.conclude(request).await.map(|reply| reply.into_inner().outcome))
+        let request = v1::ConcludeRequest { envelope: Some(envelope.message), conclusion: Some(conclusion) };
+        let reply = self.executor()?.conclude(request).await;
+        let outcome = Self::relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?;
+        let is_unavailable = |reason: &v1::Reason| reason.code.parse() == Ok(ReasonCode::SystemUnavailable);
+        if let Some(status) = failure
+            && !outcome.replayed
+            && outcome.reason.as_ref().is_some_and(is_unavailable)
+        {
+            return Err(status);
+        }
+        Ok(outcome)
     }
 
     /// Has the executor charge an action's lookups, of `bytes` in all. Gives the action's outcome if they may not go.
-    pub async fn charge_lookups(&self, passage: &Passage, bytes: i64) -> Result<Option<v1::Outcome>, Status> {
-        let request = v1::ChargeLookupsRequest { envelope: Some(passage.envelope.clone()), bytes };
+    pub async fn charge_lookups(
+        &self,
+        envelope: &Envelope<Verified>,
+        bytes: i64,
+    ) -> Result<Option<v1::Outcome>, Status> {
+        let request = v1::ChargeLookupsRequest { envelope: Some(envelope.message.clone()), bytes };
         let reply = self.executor()?.charge_lookups(request).await;
         Self::relay(Service::Executor, reply.map(|reply| Some(reply.into_inner().outcome)))
     }
 
-    /// Hands an action that this stage has signed to the next.
-    pub async fn forward(&self, envelope: v1::Envelope) -> Result<v1::Outcome, Status> {
+    /// Hands an action that this stage has signed to the next. If that asks for terms, it gets those of `attached`.
+    pub async fn forward(&self, envelope: v1::Envelope, attached: Option<&Lineage>) -> Result<v1::Outcome, Status> {
         let next = self.service.next().unwrap_or(Service::Executor);
-        let (channel, envelope) = (self.channel(next)?, Some(envelope));
+        let channel = self.channel(next)?;
         macro_rules! call {
             ($client:ident, $method:ident, $request:ident) => {{
                 let mut client = $client::new(channel).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES);
-                client.$method(v1::$request { envelope }).await.map(|reply| reply.into_inner().outcome)
+                client.$method(v1::$request { envelope: Some(envelope) }).await.map(|reply| reply.into_inner().outcome)
             }};
         }
         let reply = match next {
             Service::StateResolver => call!(StateResolverServiceClient, resolve, ResolveRequest),
-            Service::PolicyEvaluator => call!(PolicyEvaluatorServiceClient, evaluate, EvaluateRequest),
+            Service::PolicyEvaluator => evaluate(channel, envelope, attached).await,
             Service::Approval => call!(ApprovalServiceClient, review, ReviewRequest),
             Service::CredentialBroker => call!(CredentialBrokerServiceClient, issue_credential, IssueCredentialRequest),
             _ => call!(ExecutorServiceClient, execute, ExecuteRequest),
@@ -149,8 +163,26 @@ impl Context {
         match reply {
             Err(status) if is_for_caller(&status) => Err(status),
             reply => reply
-                .and_then(|it| Ok(Malformed::require("outcome", it)?))
+                .and_then(|outcome| Ok(Malformed::require("outcome", outcome)?))
                 .map_err(|error| unanswered(&format!("its {peer}"), error)),
         }
     }
+}
+
+/// Calls the policy stage, and once more with the terms if it lacks them. The second call may reach another replica.
+async fn evaluate(
+    channel: Channel,
+    mut envelope: v1::Envelope,
+    attached: Option<&Lineage>,
+) -> Result<Option<v1::Outcome>, Status> {
+    let mut client =
+        PolicyEvaluatorServiceClient::new(channel).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES);
+    let mut reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope.clone()) }).await?.into_inner();
+    if reply.needs_terms
+        && let Some(lineage) = attached
+    {
+        envelope.terms = lineage.terms().map(|terms| text_bytes(terms.text())).collect();
+        reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope) }).await?.into_inner();
+    }
+    Ok(reply.outcome)
 }

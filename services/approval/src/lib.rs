@@ -15,7 +15,7 @@ use remit_contract::{Timestamp, limits};
 use remit_evidence::token::Voted;
 use remit_ledger::{Ledger, LedgerError};
 use remit_proto::v1::approval_service_server::ApprovalServiceServer;
-use remit_stage::{Context, Hold, Passage, Stage, Verdict, unavailable};
+use remit_stage::{Context, Envelope, Hold, Stage, Unverified, Verdict, unavailable};
 use tokio::sync::Notify;
 use tonic::Status;
 use tonic::service::Routes;
@@ -35,16 +35,13 @@ struct Approval {
 
 impl Stage for Approval {
     type Claim = Voted;
+    type Token = Unverified;
 
-    fn looks_outside(&self) -> bool {
-        false
-    }
-
-    async fn examine(&self, passage: &mut Passage) -> Result<Verdict<Voted>, Status> {
-        if !passage.provisos()?.approvals.is_empty() {
+    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<Voted>, Status> {
+        if !envelope.provisos()?.approvals.is_empty() {
             return Ok(Verdict::Hold(Hold::ForApproval));
         }
-        Ok(Verdict::Narrow(Voted { votes: passage.attach_votes(&[])?, until: Timestamp::never() }))
+        Ok(Verdict::Narrow(Voted { votes: envelope.attach_votes(&[]), until: Timestamp::never() }))
     }
 }
 

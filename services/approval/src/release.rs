@@ -1,10 +1,10 @@
 //! The outbox. Releasing an action twice is safe: the executor answers the second time with the first outcome.
 
-use remit_contract::{ActionId, Logins, Period};
+use remit_contract::{ActionId, Lineage, Logins, Period};
 use remit_evidence::token::Voted;
 use remit_evidence::{Ballot, Service, SignedByPerson};
 use remit_ledger::Lock;
-use remit_stage::{Backlog, Passage, Verdict};
+use remit_stage::{Backlog, Envelope, Verdict, Verified};
 use tonic::Status;
 
 use crate::{Approval, ledger_failed};
@@ -20,9 +20,7 @@ impl Backlog for Approval {
     async fn handle(&self, action: &ActionId) -> Result<(), Status> {
         let Some((envelope, votes)) = self.claim(action).await.map_err(ledger_failed)? else { return Ok(()) };
         if let Some(envelope) = envelope {
-            let mut passage = Passage::reopen(&envelope, &self.context.keyring, Service::PolicyEvaluator)?;
-            let verdict = self.count(&mut passage, &votes, &self.context.logins(&votes).await?)?;
-            self.context.act_on(verdict, passage).await?;
+            self.release(&envelope, &votes).await?;
         }
         self.finish(action).await.map_err(ledger_failed)
     }
@@ -41,19 +39,33 @@ impl Approval {
         Ok(Some((envelope, votes)))
     }
 
+    /// A parked envelope holds no contracts, so they come from the ledger.
+    async fn release(&self, parked: &[u8], votes: &[SignedByPerson]) -> Result<(), Status> {
+        let mut envelope = Envelope::reopen(parked, &self.context.keyring, Service::PolicyEvaluator)?;
+        let task = &envelope.chain().authority().task;
+        let lineage = self.ledger.read().await.map_err(ledger_failed)?.lineage(task).await.map_err(ledger_failed)?;
+        // Its task has been erased since, so nothing is left to run.
+        let Some(lineage) = lineage else { return Ok(()) };
+        let verdict = self.count(&mut envelope, &lineage, votes, &self.context.logins(votes).await?)?;
+        self.context.act_on(verdict, envelope).await.map(drop)
+    }
+
     fn count(
         &self,
-        passage: &mut Passage,
+        envelope: &mut Envelope<Verified>,
+        lineage: &Lineage,
         votes: &[SignedByPerson],
         logins: &Logins,
     ) -> Result<Verdict<Voted>, Status> {
-        let (digest, lineage, now) = (passage.attach_votes(votes)?, passage.lineage()?, self.context.now());
+        envelope.attach_access(lineage)?;
+        let digest = envelope.attach_votes(votes);
+        let now = self.context.now();
         let ballot = Ballot {
             deployment: self.context.keyring.deployment(),
-            action: &passage.proposal().id,
-            digest: Passage::require(passage.chain()?.decided())?.action,
-            approvals: &passage.provisos()?.approvals,
-            electorate: self.context.electorate(&lineage, logins),
+            action: &envelope.proposal().id,
+            digest: Envelope::require(envelope.chain().decided())?.action,
+            approvals: &envelope.provisos()?.approvals,
+            electorate: self.context.electorate(lineage, logins),
         };
         Ok(match ballot.tally(&ballot.admissible(votes, now), now).into_result() {
             Ok(until) => Verdict::Narrow(Voted { votes: digest, until }),

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use remit_contract::{Grant, limits};
+use remit_contract::limits;
 use remit_evidence::Service;
 use remit_evidence::token::Credential;
 use remit_identity::service_id;
 use remit_proto::v1::credential_broker_service_server::{CredentialBrokerService, CredentialBrokerServiceServer};
 use remit_proto::{Malformed, v1};
-use remit_stage::{Context, Passage, Stage, Verdict, fresh_serial};
+use remit_stage::{Context, Envelope, Stage, Unverified, Verdict, fresh_serial};
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
+/// The broker's gRPC service.
 pub fn routes(context: Arc<Context>) -> Routes {
     Routes::new(
         CredentialBrokerServiceServer::new(Broker { context })
@@ -25,20 +26,15 @@ struct Broker {
 
 impl Stage for Broker {
     type Claim = Credential;
+    type Token = Unverified;
 
-    fn looks_outside(&self) -> bool {
-        false
-    }
-
-    async fn examine(&self, passage: &mut Passage) -> Result<Verdict<Credential>, Status> {
-        let lineage = passage.lineage()?;
-        let Grant { tool, rights, .. } =
-            Malformed::require("tool", lineage.own().terms.grants.get(passage.proposal().tool.as_str()))?;
+    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<Credential>, Status> {
+        let (audience, scope) = envelope.access()?;
         Ok(Verdict::Narrow(Credential {
             id: format!("crd_{:032x}", fresh_serial()),
-            audience: tool.call.system.clone(),
-            tool: tool.name.clone(),
-            scope: rights.scope(),
+            audience,
+            tool: Malformed::parse("tool", &envelope.proposal().tool)?,
+            scope: scope.to_owned(),
             executor: Malformed::parse(
                 "executor",
                 &service_id(self.context.identity.trust_domain(), Service::Executor),

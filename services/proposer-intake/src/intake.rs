@@ -7,31 +7,29 @@ use remit_evidence::Service;
 use remit_evidence::token::{self, Proposed, VerifiedChain};
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Context, Memo, Passage, Stage, Verdict, fresh_serial};
+use remit_stage::{Admitted, Cache, Context, Envelope, Stage, Verdict, Verified, fresh_serial};
 use tonic::{Request, Response, Status};
 
 #[derive(Clone)]
 pub(crate) struct Intake {
     pub(crate) context: Arc<Context>,
-    verified: Arc<Memo<Arc<VerifiedChain>>>,
+    verified: Arc<Cache<Arc<VerifiedChain>>>,
 }
 
 impl Stage for Intake {
     type Claim = Proposed;
+    type Token = Verified;
 
-    fn looks_outside(&self) -> bool {
-        true
-    }
-
-    async fn examine(&self, passage: &mut Passage) -> Result<Verdict<Proposed>, Status> {
-        let (proposal, proposer) = (passage.proposal(), passage.proposer().clone());
-        let is_own = proposer == passage.chain()?.authority().workload;
+    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<Proposed>, Status> {
+        let proposal = envelope.proposal();
+        let proposer = envelope.proposer().clone();
+        let is_own = proposer == envelope.chain().authority().workload;
         match if is_own { proposal.require_bounded() } else { Err(Denial::invalid_contract()) } {
             Ok(()) => {
                 Ok(Verdict::Narrow(Proposed { action: proposal.id.clone(), proposal: proposal.digest(), proposer }))
             }
             Err(denial) => {
-                passage.strip_proposal();
+                envelope.strip_proposal();
                 Ok(Verdict::Deny(denial))
             }
         }
@@ -44,12 +42,12 @@ impl ProposerIntakeService for Intake {
         let (admitted, v1::ProposeRequest { contract, tool, arguments_json, why }) = Admitted::open(request)?;
         let (action, proposer) = (ActionId::from_serial(fresh_serial()).to_string(), admitted.workload()?.to_string());
         let proposal = Some(v1::Proposal { action, proposer, tool, arguments_json, why });
-        let envelope = v1::Envelope { token: token::from_text(&contract), proposal, ..v1::Envelope::default() };
-        let outcome = match Passage::begin(envelope, &self.context.keyring, &self.verified) {
-            Ok(passage) => {
+        let message = v1::Envelope { token: token::from_text(&contract).into(), proposal, ..v1::Envelope::default() };
+        let outcome = match Envelope::begin(message, &self.context.keyring, &self.verified) {
+            Ok(envelope) => {
                 // The executor goes on though the caller hangs up, so the caller's place stays taken too.
                 let intake = self.clone();
-                self.context.detach(async move { (intake.context.run(&intake, passage).await, admitted).0 }).await?
+                self.context.detach(async move { (intake.context.run(&intake, envelope).await, admitted).0 }).await?
             }
             Err(_) => no_contract(),
         };

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use remit_connectors::Lookups;
 use remit_contract::budget::{Account, SetbackKind};
 use remit_contract::decision::{Call, Knowledge, Standing};
-use remit_contract::{ContractText, Denial, Facts, Lineage, Period, Stop, ToolName, limits};
+use remit_contract::{Denial, Facts, Lineage, Period, Stop, ToolName, limits};
 use remit_evidence::token::Resolved;
 use remit_ledger::{Ahead, LedgerError, ReadOnlyLedger};
 use remit_proto::v1;
 use remit_proto::v1::state_resolver_service_server::{StateResolverService, StateResolverServiceServer};
-use remit_stage::{Context, Hold, Memo, Passage, Stage, Verdict, unavailable};
+use remit_stage::{Context, ContractCache, Envelope, Hold, Stage, Verdict, Verified, unavailable};
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
 pub fn routes(context: Arc<Context>, ledger: ReadOnlyLedger, lookups: Lookups) -> Routes {
-    let resolver = Resolver { context, ledger, lookups, contracts: Memo::default() };
+    let resolver = Resolver { context, ledger, lookups, contracts: ContractCache::default() };
     Routes::new(StateResolverServiceServer::new(resolver).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
@@ -23,44 +23,35 @@ struct Resolver {
     context: Arc<Context>,
     ledger: ReadOnlyLedger,
     lookups: Lookups,
-    contracts: Memo<Arc<Contracts>>,
-}
-
-struct Contracts {
-    texts: Vec<ContractText>,
-    lineage: Lineage,
+    contracts: ContractCache,
 }
 
 impl Resolver {
-    /// `None` if the ledger has no such task.
-    async fn contracts_of(&self, passage: &Passage) -> Result<Option<Arc<Contracts>>, Status> {
-        let authority = passage.chain()?.authority();
-        if let Some(known) = self.contracts.recall(&authority.contract) {
+    /// `None` if the ledger has no task with the token's digest.
+    async fn lineage_of(&self, envelope: &Envelope<Verified>) -> Result<Option<Lineage>, Status> {
+        let authority = envelope.chain().authority();
+        if let Some(known) = self.contracts.get(&authority.contract) {
             return Ok(Some(known));
         }
         let texts =
             self.ledger.read().await.map_err(unreadable)?.contract_texts(&authority.task).await.map_err(unreadable)?;
-        if texts.is_empty() {
+        if texts.first().is_none_or(|own| own.digest() != authority.contract) {
             return Ok(None);
         }
-        let (bytes, lineage) = (texts.iter().map(ContractText::bytes).sum(), passage.own_lineage(&texts)?);
-        Ok(Some(self.contracts.remember(authority.contract, Arc::new(Contracts { texts, lineage }), bytes)))
+        self.contracts.insert(&texts).map(Some).map_err(|error| unreadable(error.into()))
     }
 }
 
 impl Stage for Resolver {
     type Claim = Resolved;
+    type Token = Verified;
 
-    fn looks_outside(&self) -> bool {
-        true
-    }
-
-    async fn examine(&self, passage: &mut Passage) -> Result<Verdict<Resolved>, Status> {
-        let (now, proposal) = (self.context.now(), passage.proposal().clone());
-        let Some(contracts) = self.contracts_of(passage).await? else {
+    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<Resolved>, Status> {
+        let (now, proposal) = (self.context.now(), envelope.proposal().clone());
+        let Some(lineage) = &self.lineage_of(envelope).await? else {
             return Ok(Verdict::Deny(Denial::invalid_contract()));
         };
-        let (Contracts { texts, lineage }, mut ledger) = (&*contracts, self.ledger.read().await.map_err(unreadable)?);
+        let mut ledger = self.ledger.read().await.map_err(unreadable)?;
         let call = Call::read(lineage, &proposal, None);
         if let Ok(call) = &call {
             let ahead = Ahead::default().history(lineage).repeated_action(call, now).history_for(call, now);
@@ -97,7 +88,7 @@ impl Stage for Resolver {
             // Charged before they are sent, so that proposals which race cannot send more than is left.
             let bytes = if is_metered { call.lookup_bytes(&history, &facts, now) } else { 0 };
             if bytes > charged
-                && let Some(outcome) = self.context.charge_lookups(passage, bytes).await?
+                && let Some(outcome) = self.context.charge_lookups(envelope, bytes).await?
             {
                 return Ok(Verdict::Concluded(outcome));
             }
@@ -115,8 +106,8 @@ impl Stage for Resolver {
             }
             None => Standing::default(),
         };
-        passage.attach_contracts(texts)?;
-        let resolution = passage.attach_knowledge(&Knowledge { at: now, history, facts, standing })?;
+        envelope.attach_contracts(lineage);
+        let resolution = envelope.attach_knowledge(Knowledge { at: now, history, facts, standing });
         Ok(Verdict::Narrow(Resolved { call: call.fingerprint(), resolution }))
     }
 }

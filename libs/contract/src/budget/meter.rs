@@ -115,14 +115,16 @@ impl Account {
     fn of_lineage(lineage: &Lineage, tool: Option<&str>, catalog: &Catalog) -> Vec<Self> {
         let facts = Facts::default();
         let inquiry = Inquiry::new(&facts, Timestamp::from_millis(0));
-        let is_wanted = |name: &ToolName| {
-            tool.is_none_or(|it| it == name.as_str()) && lineage.own().terms.grants.contains_key(name)
+        let granted = &lineage.own().terms.grants;
+        let wanted = match tool {
+            Some(tool) => Vec::from_iter(granted.get_key_value(tool).map(|(name, _)| name)),
+            None => Vec::from_iter(granted.keys()),
         };
         let mut accounts = Vec::new();
         for contract in lineage.contracts() {
             let scope = Scope { contract, proposed: &Proposed::default(), inquiry: &inquiry };
             accounts.push(Self::of_task(&contract.task).seen_from(lineage));
-            for (name, grant) in contract.terms.grants.iter().filter(|(name, _)| is_wanted(name)) {
+            for (name, grant) in wanted.iter().filter_map(|name| contract.terms.grants.get_key_value(*name)) {
                 accounts.extend(Self::of_tool(&contract.task, name).map(|account| account.seen_from(lineage)));
                 accounts.extend(grant.draws_on.iter().filter_map(|budget| Self::shared(budget, &scope, Some(catalog))));
             }

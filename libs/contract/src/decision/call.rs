@@ -180,7 +180,16 @@ pub(super) fn every_rule(grant: &Grant, if_tainted: bool) -> impl Iterator<Item 
 
 fn not_granted(lineage: &Lineage) -> Denial {
     let is_inherited = |tool: &&ToolName| lineage.contracts().all(|contract| contract.terms.grants.contains_key(*tool));
-    let granted: Vec<_> = lineage.own().terms.grants.keys().filter(is_inherited).map(ToolName::as_str).collect();
+    let mut granted = Vec::new();
+    let mut bytes = 0;
+    for tool in lineage.own().terms.grants.keys().filter(is_inherited) {
+        // The rest would be cut from the message.
+        if bytes > limits::REASON_BYTES {
+            break;
+        }
+        bytes += tool.as_str().len() + ", ".len();
+        granted.push(tool.as_str());
+    }
     let message = format!("This task may not use that tool. It may use: {}.", granted.join(", "));
     Denial::new(ReasonCode::ToolNotGranted, "tools", message)
 }

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::call::every_rule;
 use crate::budget::Usage;
 use crate::{Denial, Digest, Disclosure, Lineage, StopSwitch, Task, Timestamp, ToolName, Value};
 
@@ -50,18 +49,12 @@ impl Provenance {
     /// What a result of `tool` establishes. Only values that some rule could ask about are kept.
     pub fn established(lineage: &Lineage, tool: &ToolName, disclosure: &Disclosure) -> BTreeSet<Self> {
         let mut established = BTreeSet::new();
-        for contract in lineage.contracts() {
-            for grant in contract.terms.grants.values() {
-                for (argument, rule) in
-                    every_rule(grant, true).filter_map(|(name, it)| Some((grant.tool.args.0.get(name)?, it)))
-                {
-                    rule.visit_sources(&argument.kind, &mut |source, field, kind| {
-                        let found = disclosure.records.iter().filter(|_| source == tool).filter_map(|it| it.get(field));
-                        let items = found.flat_map(|json| Value::Untyped(json.clone()).items());
-                        let values = items.filter_map(|item| kind.parse(&item.to_json(), None).ok());
-                        established.extend(values.map(|value| Self::of(&contract.task, tool, field, &value)));
-                    });
-                }
+        for (contract, terms) in lineage.contracts().zip(lineage.terms()) {
+            for (field, kind) in terms.fields_asked_of(tool) {
+                let found = disclosure.records.iter().filter_map(|record| record.get(field));
+                let items = found.flat_map(|json| Value::Untyped(json.clone()).items());
+                let values = items.filter_map(|item| kind.parse(&item.to_json(), None).ok());
+                established.extend(values.map(|value| Self::of(&contract.task, tool, field, &value)));
             }
         }
         established

@@ -1,30 +1,28 @@
-//! Issuing, verifying and narrowing a token.
+//! Verifying a token.
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE;
-use biscuit_auth::builder::{Binary, Check, Op};
-use biscuit_auth::macros::authorizer;
-use biscuit_auth::{Authorizer, AuthorizerBuilder, AuthorizerLimits, Biscuit, UnverifiedBiscuit};
-use remit_contract::decision::{Action, Proposal};
-use remit_contract::{Digest, Timestamp, ToolName, WorkloadId, limits};
+use biscuit_auth::error::Format;
+use biscuit_auth::format::{SerializedBiscuit, schema};
+use biscuit_prost::Message;
+use remit_contract::{Digest, limits};
 
-use super::claims::cost_terms;
-use super::{Authority, Claim, Credential, Decided, Permit, Proposed, Resolved, Voted};
-use crate::{Keyring, Service, SigningKey};
-
-/// The library's own limit of 1 ms refuses valid tokens on a busy machine. What bounds the work here is
-/// [`is_simple`], which admits no rule and no join.
-const RUN_LIMITS: AuthorizerLimits =
-    AuthorizerLimits { max_facts: 64, max_iterations: 4, max_time: Duration::from_secs(30) };
+use super::block::THIRD_PARTY_VERSION;
+use super::check::RequestFacts;
+use super::signing::narrow_and_seal;
+use super::{
+    Authority, AuthorityBlock, Claim, Credential, Decided, Exercise, FactTerms, Permit, Proposed, Resolved, Voted,
+};
+use crate::{Keyring, PublicKey, Service, SigningKey};
 
 /// A token signed by exactly the issuer and the stages up to one, in order.
 #[derive(Clone, Debug)]
 pub struct VerifiedChain {
-    token: Biscuit,
+    bytes: Vec<u8>,
     last: Service,
-    authority: Authority,
+    authority: Arc<AuthorityBlock>,
     proposed: Option<Proposed>,
     resolved: Option<Resolved>,
     decided: Option<Decided>,
@@ -33,17 +31,16 @@ pub struct VerifiedChain {
     permit: Option<Permit>,
 }
 
-/// What the executor is about to do, as it has worked that out for itself.
-#[derive(Debug)]
-pub struct Exercise<'a> {
-    pub workload: &'a WorkloadId,
-    pub proposal: &'a Proposal,
-    pub fingerprint: Digest,
-    pub action: &'a Action,
-    pub executor: &'a WorkloadId,
-    pub now: Timestamp,
+/// Keeps issuers' blocks once they are parsed. One names every tool of its task, and comes again with each action.
+pub trait AuthorityCache {
+    /// The block whose bytes have this digest, if it is kept.
+    fn get(&self, digest: &Digest) -> Option<Arc<AuthorityBlock>>;
+
+    /// `bytes` is the length of what it was parsed from.
+    fn insert(&self, digest: Digest, block: Arc<AuthorityBlock>, bytes: usize);
 }
 
+/// Why a token is refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ChainError {
     #[error("the token takes more than {} bytes", limits::TOKEN_BYTES)]
@@ -52,43 +49,12 @@ pub enum ChainError {
         "the token is not signed by exactly the services up to {0}, in order. Check that all have the same keyring"
     )]
     Signers(Service),
-    #[error("a block of the token holds a rule, a join or an expression that no stage writes")]
-    Elaborate,
     #[error("the token is not sealed")]
     Unsealed,
-    #[error("the token does not hold exactly one claim by {0}")]
+    #[error("the block of {0} does not hold exactly one claim and its checks")]
     Claim(Service),
     #[error("the token does not verify: {0}")]
     Biscuit(#[from] Box<biscuit_auth::error::Token>),
-}
-
-/// The contract that a workload is given.
-pub fn issue<'a>(
-    key: &SigningKey,
-    authority: &Authority,
-    tools: impl IntoIterator<Item = &'a ToolName>,
-) -> Result<Vec<u8>, ChainError> {
-    let builder = authority.block(tools).root_key_id(key.public().short_id());
-    builder.build(&key.for_biscuit().map_err(failed)?).and_then(|token| token.to_vec()).map_err(failed)
-}
-
-/// `token` with `claim` appended, signed by `key`. It verifies nothing: a block counts only after the very blocks that
-/// it was signed on, and whoever relies on the token verifies them all.
-pub fn narrow<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<Vec<u8>, ChainError> {
-    append(token, key, claim)?.to_vec().map_err(failed)
-}
-
-fn append<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<UnverifiedBiscuit, ChainError> {
-    if token.len() > limits::TOKEN_BYTES {
-        return Err(ChainError::TooLarge);
-    }
-    let token = UnverifiedBiscuit::from(token).map_err(failed)?;
-    if Service::ALL.get(token.block_count()) != Some(&C::SIGNER) {
-        return Err(ChainError::Signers(C::SIGNER));
-    }
-    let key = key.private_for_biscuit().map_err(failed)?;
-    let block = token.third_party_request().and_then(|it| it.create_block(&key, claim.block())?.serialize());
-    block.and_then(|block| token.append_third_party(&block)).map_err(failed)
 }
 
 /// A contract as users pass it around: Biscuit's own URL-safe base64.
@@ -102,77 +68,81 @@ pub fn from_text(text: &str) -> Vec<u8> {
 }
 
 impl VerifiedChain {
-    /// Size, signers, signatures and shape are all checked before any Datalog runs. Expiry is not: an ended task's
-    /// token still says whose it is.
+    /// Checks the size, the signers and every signature, and only then reads the blocks. Expiry is not checked: an
+    /// ended task's token still says whose it is.
     pub fn verify(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<Self, ChainError> {
-        if bytes.len() > limits::TOKEN_BYTES {
-            return Err(ChainError::TooLarge);
-        }
-        let unverified = UnverifiedBiscuit::from(bytes).map_err(failed)?;
-        let signers: Vec<_> = unverified.external_public_keys().into_iter().zip(Service::ALL).skip(1).collect();
-        let is_own_key = |(key, service): &(Option<biscuit_auth::PublicKey>, Service)| {
-            key.is_some_and(|key| keyring.keys_of(*service).any(|listed| key.to_bytes() == listed.as_bytes()))
-        };
-        let expected_blocks = Service::ALL.iter().filter(|service| **service <= last).count();
-        let root =
-            keyring.keys_of(Service::ContractIssuer).find(|key| Some(key.short_id()) == unverified.root_key_id());
-        let root = root.filter(|_| unverified.block_count() == expected_blocks && signers.iter().all(is_own_key));
-        let token =
-            unverified.verify(root.ok_or(ChainError::Signers(last))?.for_biscuit().map_err(failed)?).map_err(failed)?;
+        let token = verify_signatures(bytes, keyring, last)?;
+        Self::read(bytes, &token, last, AuthorityBlock::read(&token.authority.block)?)
+    }
 
-        if last == Service::Executor && !token.container().proof.is_sealed() {
-            return Err(ChainError::Unsealed);
+    /// The same. The `cache` saves parsing, and no signature goes unchecked for it.
+    pub fn verify_with(
+        bytes: &[u8],
+        keyring: &Keyring,
+        last: Service,
+        cache: &impl AuthorityCache,
+    ) -> Result<Self, ChainError> {
+        let token = verify_signatures(bytes, keyring, last)?;
+        let block = &token.authority.block;
+        let digest = AuthorityBlock::digest_of(block);
+        if let Some(authority) = cache.get(&digest)
+            && authority.digest() == digest
+        {
+            return Self::read(bytes, &token, last, authority);
         }
-        let mut loaded = AuthorizerBuilder::new().set_limits(RUN_LIMITS).build(&token).map_err(failed)?;
-        let (facts, rules, checks, _) = loaded.dump();
-        if facts.len() != expected_blocks || !rules.is_empty() || !checks.iter().all(is_simple) {
-            return Err(ChainError::Elaborate);
-        }
+        let authority = AuthorityBlock::read(block)?;
+        cache.insert(digest, authority.clone(), block.len());
+        Self::read(bytes, &token, last, authority)
+    }
+
+    fn read(
+        bytes: &[u8],
+        token: &schema::Biscuit,
+        last: Service,
+        authority: Arc<AuthorityBlock>,
+    ) -> Result<Self, ChainError> {
         Ok(Self {
+            bytes: bytes.to_vec(),
             last,
-            authority: Authority::read(&mut loaded).ok_or(ChainError::Claim(Service::ContractIssuer))?,
-            proposed: read_claim(&mut loaded, &signers)?,
-            resolved: read_claim(&mut loaded, &signers)?,
-            decided: read_claim(&mut loaded, &signers)?,
-            voted: read_claim(&mut loaded, &signers)?,
-            credential: read_claim(&mut loaded, &signers)?,
-            permit: read_claim(&mut loaded, &signers)?,
-            token,
+            authority,
+            proposed: read_claim(token)?,
+            resolved: read_claim(token)?,
+            decided: read_claim(token)?,
+            voted: read_claim(token)?,
+            credential: read_claim(token)?,
+            permit: read_claim(token)?,
         })
     }
 
     /// The finished token as text, to which nothing can be added.
     pub fn seal(&self, key: &SigningKey, permit: &Permit) -> Result<String, ChainError> {
-        let whole = append(&self.token.to_vec().map_err(failed)?, key, permit)?;
-        Ok(to_text(&whole.seal().and_then(|token| token.to_vec()).map_err(failed)?))
+        Ok(to_text(&narrow_and_seal(&self.bytes, key, permit)?))
     }
 
     /// Whether the checks of every block allow `exercise`, and the facts that a guard will read are true of it.
     pub fn permits(&self, exercise: &Exercise<'_>) -> bool {
-        let Exercise { workload, proposal, fingerprint, action, executor, now } = exercise;
-        let (currency, minor_units) = cost_terms(action.summary.cost);
-        let request = authorizer!(
-            r#"request_workload({workload}); request_action({id}); request_proposal({proposal});
-               request_call({call}); request_digest({digest}); request_cost({currency}, {minor_units});
-               request_tool({tool}); request_audience({audience}); request_scope({scope});
-               request_executor({executor}); now_ms({now}); allow if true;"#,
-            workload = workload.as_str(),
-            id = proposal.id.as_str(),
-            proposal = proposal.digest().to_string(),
-            call = fingerprint.to_string(),
-            digest = action.summary.digest().to_string(),
-            tool = action.tool.name.as_str(),
-            audience = action.tool.call.system.as_str(),
-            scope = action.rights.scope(),
-            executor = executor.as_str(),
-            now = now.millis(),
-        );
-        let is_true = |it: &Credential| {
-            (&it.audience, &it.tool, &it.scope) == (&action.tool.call.system, &action.tool.name, &action.rights.scope())
+        self.allows(&RequestFacts::of(exercise))
+    }
+
+    pub(super) fn allows(&self, request: &RequestFacts<'_>) -> bool {
+        let (Some(proposed), Some(resolved), Some(decided), Some(voted), Some(credential), None) =
+            (&self.proposed, &self.resolved, &self.decided, &self.voted, &self.credential, &self.permit)
+        else {
+            return false;
         };
-        self.decided.as_ref().is_some_and(|decided| decided.cost == action.summary.cost)
-            && self.credential.as_ref().is_some_and(is_true)
-            && request.set_limits(RUN_LIMITS).build(&self.token).and_then(|mut it| it.authorize()).is_ok()
+        // The check is only a ceiling, and a guard takes the claim for what has been charged.
+        if decided.cost != request.cost {
+            return false;
+        }
+        let blocks = [
+            self.authority.block(),
+            proposed.block(),
+            resolved.block(),
+            decided.block(),
+            voted.block(),
+            credential.block(),
+        ];
+        blocks.iter().flat_map(|block| &block.checks).all(|check| check.allows(request))
     }
 
     /// The last service that signed.
@@ -180,54 +150,94 @@ impl VerifiedChain {
         self.last
     }
 
+    /// The issuer's claim.
     pub fn authority(&self) -> &Authority {
-        &self.authority
+        self.authority.claim()
     }
 
+    /// The intake's claim, if the chain reaches it.
     pub fn proposed(&self) -> Option<&Proposed> {
         self.proposed.as_ref()
     }
 
+    /// The resolver's claim, if the chain reaches it.
     pub fn resolved(&self) -> Option<&Resolved> {
         self.resolved.as_ref()
     }
 
+    /// The policy stage's claim, if the chain reaches it.
     pub fn decided(&self) -> Option<&Decided> {
         self.decided.as_ref()
     }
 
+    /// The approval stage's claim, if the chain reaches it.
     pub fn voted(&self) -> Option<&Voted> {
         self.voted.as_ref()
     }
 
+    /// The broker's claim, if the chain reaches it.
     pub fn credential(&self) -> Option<&Credential> {
         self.credential.as_ref()
     }
 
+    /// The executor's claim, if the chain reaches it.
     pub fn permit(&self) -> Option<&Permit> {
         self.permit.as_ref()
     }
 }
 
+/// Gives the token's blocks once they are known to be signed by exactly the services up to `last`, in order.
+fn verify_signatures(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<schema::Biscuit, ChainError> {
+    let token = decode(bytes)?;
+    let stages = || Service::ALL.into_iter().skip(1).filter(|stage| *stage <= last);
+    if token.blocks.len() != stages().count() {
+        return Err(ChainError::Signers(last));
+    }
+    for (block, stage) in token.blocks.iter().zip(stages()) {
+        if !keyring.keys_of(stage).any(|key| names_signer(block, key)) {
+            return Err(ChainError::Signers(last));
+        }
+    }
+    let root = keyring.keys_of(Service::ContractIssuer).find(|key| Some(key.short_id()) == token.root_key_id);
+    let root = root.ok_or(ChainError::Signers(last))?.for_biscuit().map_err(failed)?;
+    let verified = SerializedBiscuit::from_slice(bytes, root).map_err(failed)?;
+    if last == Service::Executor && !verified.proof.is_sealed() {
+        return Err(ChainError::Unsealed);
+    }
+    Ok(token)
+}
+
+fn names_signer(block: &schema::SignedBlock, key: &PublicKey) -> bool {
+    let Some(schema::ExternalSignature { public_key, .. }) = &block.external_signature else { return false };
+    public_key.algorithm == i32::from(schema::public_key::Algorithm::Ed25519) && public_key.key == key.as_bytes()
+}
+
 /// `None` if the chain does not reach the claim's stage.
-fn read_claim<C: Claim>(
-    token: &mut Authorizer,
-    signers: &[(Option<biscuit_auth::PublicKey>, Service)],
-) -> Result<Option<C>, ChainError> {
-    let signer = signers.iter().find(|(_, service)| *service == C::SIGNER).and_then(|(key, _)| *key);
-    signer.map(|key| C::read(token, key).ok_or(ChainError::Claim(C::SIGNER))).transpose()
+fn read_claim<C: Claim>(token: &schema::Biscuit) -> Result<Option<C>, ChainError> {
+    let mut blocks = token.blocks.iter().zip(Service::ALL.into_iter().skip(1));
+    let Some((signed, _)) = blocks.find(|(_, stage)| *stage == C::SIGNER) else { return Ok(None) };
+    let claim =
+        FactTerms::of(&signed.block).and_then(|mut terms| C::read(&mut terms)).ok_or(ChainError::Claim(C::SIGNER))?;
+    if claim.block().encode(THIRD_PARTY_VERSION) != signed.block {
+        return Err(ChainError::Claim(C::SIGNER));
+    }
+    Ok(Some(claim))
 }
 
-/// A time limit does not interrupt a join or a closure, so a dishonest stage could stall a verifier with either.
-fn is_simple(check: &Check) -> bool {
-    let is_comparison =
-        |op: &Op| matches!(op, Op::Value(_) | Op::Binary(Binary::LessThan | Binary::LessOrEqual | Binary::Contains));
-    check
-        .queries
-        .iter()
-        .all(|query| query.body.len() == 1 && query.expressions.iter().flat_map(|it| &it.ops).all(is_comparison))
+/// Splits a token into its signed blocks, and parses none of them.
+pub(super) fn decode(bytes: &[u8]) -> Result<schema::Biscuit, ChainError> {
+    if bytes.len() > limits::TOKEN_BYTES {
+        return Err(ChainError::TooLarge);
+    }
+    let token =
+        schema::Biscuit::decode(bytes).map_err(|error| failed(Format::DeserializationError(error.to_string())))?;
+    // No bytes at all decode too.
+    if token.proof.content.is_none() {
+        return Err(failed(Format::DeserializationError("it has no proof".to_owned())));
+    }
+    Ok(token)
 }
 
-fn failed(error: impl Into<biscuit_auth::error::Token>) -> ChainError {
+pub(super) fn failed(error: impl Into<biscuit_auth::error::Token>) -> ChainError {
     Box::new(error.into()).into()
 }

@@ -1,29 +1,29 @@
 //! What each block says. A block holds one fact, its claim, and the checks that confine the token to that claim.
-//!
-//! The checks test the `request_*` and `now_ms` facts, which only a verifier supplies.
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::str::FromStr;
+use std::sync::Arc;
 
-use biscuit_auth::builder::{BiscuitBuilder, Term};
-use biscuit_auth::macros::{biscuit, block, rule};
-use biscuit_auth::{Authorizer, BlockBuilder, PublicKey};
 use remit_contract::{ActionId, Digest, Money, Principal, SystemName, TaskId, Tenant, Timestamp, ToolName, WorkloadId};
 
+use super::block::{AUTHORITY_VERSION, Term};
+use super::check::Check;
+use super::{Block, ChainError, FactTerms};
 use crate::Service;
 
 /// The block of one stage. It displays as what it narrows the token to.
 pub trait Claim: Sized + fmt::Display {
+    /// The stage that makes this claim.
     const SIGNER: Service;
 
-    fn block(&self) -> BlockBuilder;
+    /// The one block that may hold it.
+    fn block(&self) -> Block<'_>;
 
-    /// Reads the claim from the one block that `signer` signed. `None` unless there is exactly one.
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self>;
+    /// Reads the terms that [`Self::block`] writes.
+    fn read(terms: &mut FactTerms) -> Option<Self>;
 }
 
-/// The issuer's block.
+/// The issuer's claim.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Authority {
     pub task: TaskId,
@@ -35,6 +35,16 @@ pub struct Authority {
     pub contract: Digest,
 }
 
+/// The issuer's whole block, parsed.
+#[derive(Debug)]
+pub struct AuthorityBlock {
+    /// Of the block's bytes.
+    digest: Digest,
+    claim: Authority,
+    tools: BTreeSet<ToolName>,
+}
+
+/// The intake's claim: this workload sent this proposal.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Proposed {
     pub action: ActionId,
@@ -42,6 +52,7 @@ pub struct Proposed {
     pub proposer: WorkloadId,
 }
 
+/// The resolver's claim: the proposal is this call, and these were the facts.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Resolved {
     /// The fingerprint of the tool and its canonical arguments.
@@ -49,6 +60,7 @@ pub struct Resolved {
     pub resolution: Digest,
 }
 
+/// The policy stage's claim: the call is this action, at this cost, with these obligations.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Decided {
     pub action: Digest,
@@ -56,12 +68,14 @@ pub struct Decided {
     pub provisos: Digest,
 }
 
+/// The approval stage's claim: these votes count until this time.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Voted {
     pub votes: Digest,
     pub until: Timestamp,
 }
 
+/// The broker's claim: one use of one tool on one system.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Credential {
     pub id: String,
@@ -74,153 +88,166 @@ pub struct Credential {
 }
 
 impl Authority {
-    pub(super) fn block<'a>(&self, tools: impl IntoIterator<Item = &'a ToolName>) -> BiscuitBuilder {
-        biscuit!(
-            r#"contract({task}, {tenant}, {workload}, {principal}, {expires}, {digest});
-               check if request_workload({workload});
-               check if request_tool($tool), {tools}.contains($tool);
-               check if now_ms($now), $now < {expires};"#,
-            task = self.task.as_str(),
-            tenant = self.tenant.as_str(),
-            workload = self.workload.as_str(),
-            principal = self.principal.as_str(),
-            expires = self.expires_at.millis(),
-            digest = self.contract.to_string(),
-            tools = tools.into_iter().map(|tool| Term::from(tool.as_str())).collect::<BTreeSet<_>>(),
-        )
+    pub(super) fn block<'a>(&'a self, tools: &'a BTreeSet<ToolName>) -> Block<'a> {
+        Block {
+            name: "contract",
+            terms: vec![
+                Term::text(&self.task),
+                Term::text(&self.tenant),
+                Term::text(&self.workload),
+                Term::text(&self.principal),
+                Term::Time(self.expires_at),
+                Term::text(self.contract),
+            ],
+            checks: vec![Check::Workload(&self.workload), Check::ToolIn(tools), Check::Before(self.expires_at)],
+        }
     }
 
-    pub(super) fn read(token: &mut Authorizer) -> Option<Self> {
-        let query = rule!("claim($a, $b, $c, $d, $e, $f) <- contract($a, $b, $c, $d, $e, $f) trusting authority");
-        let (task, tenant, workload, principal, expires, contract) = token.query_exactly_one(query).ok()?;
+    fn read(terms: &mut FactTerms) -> Option<Self> {
         Some(Self {
-            task: parse(task)?,
-            tenant: parse(tenant)?,
-            workload: parse(workload)?,
-            principal: parse(principal)?,
-            expires_at: Timestamp::from_millis(expires),
-            contract: parse(contract)?,
+            task: terms.parse()?,
+            tenant: terms.parse()?,
+            workload: terms.parse()?,
+            principal: terms.parse()?,
+            expires_at: terms.time()?,
+            contract: terms.parse()?,
         })
+    }
+}
+
+impl AuthorityBlock {
+    pub(super) fn digest_of(bytes: &[u8]) -> Digest {
+        Digest::of("authority", [bytes])
+    }
+
+    pub(super) fn read(bytes: &[u8]) -> Result<Arc<Self>, ChainError> {
+        let refused = || ChainError::Claim(Service::ContractIssuer);
+        let mut terms = FactTerms::of(bytes).ok_or_else(refused)?;
+        let claim = Authority::read(&mut terms).ok_or_else(refused)?;
+        let tools = terms.tools().ok_or_else(refused)?;
+        if claim.block(&tools).encode(AUTHORITY_VERSION) != bytes {
+            return Err(refused());
+        }
+        Ok(Arc::new(Self { digest: Self::digest_of(bytes), claim, tools }))
+    }
+
+    pub(super) fn digest(&self) -> Digest {
+        self.digest
+    }
+
+    pub(super) fn claim(&self) -> &Authority {
+        &self.claim
+    }
+
+    pub(super) fn block(&self) -> Block<'_> {
+        self.claim.block(&self.tools)
     }
 }
 
 impl Claim for Proposed {
     const SIGNER: Service = Service::ProposerIntake;
 
-    fn block(&self) -> BlockBuilder {
-        block!(
-            r#"proposed({action}, {proposal}, {proposer});
-               check if request_action({action});
-               check if request_proposal({proposal});
-               check if request_workload({proposer});"#,
-            action = self.action.as_str(),
-            proposal = self.proposal.to_string(),
-            proposer = self.proposer.as_str(),
-        )
+    fn block(&self) -> Block<'_> {
+        Block {
+            name: "proposed",
+            terms: vec![Term::text(&self.action), Term::text(self.proposal), Term::text(&self.proposer)],
+            checks: vec![Check::Action(&self.action), Check::Proposal(self.proposal), Check::Workload(&self.proposer)],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let query = rule!("claim($a, $b, $c) <- proposed($a, $b, $c) trusting {signer}");
-        let (action, proposal, proposer) = token.query_exactly_one(query).ok()?;
-        Some(Self { action: parse(action)?, proposal: parse(proposal)?, proposer: parse(proposer)? })
+    fn read(terms: &mut FactTerms) -> Option<Self> {
+        Some(Self { action: terms.parse()?, proposal: terms.parse()?, proposer: terms.parse()? })
     }
 }
 
 impl Claim for Resolved {
     const SIGNER: Service = Service::StateResolver;
 
-    fn block(&self) -> BlockBuilder {
-        block!(
-            r#"resolved({call}, {resolution});
-               check if request_call({call});"#,
-            call = self.call.to_string(),
-            resolution = self.resolution.to_string(),
-        )
+    fn block(&self) -> Block<'_> {
+        Block {
+            name: "resolved",
+            terms: vec![Term::text(self.call), Term::text(self.resolution)],
+            checks: vec![Check::Call(self.call)],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let (call, resolution) =
-            token.query_exactly_one(rule!("claim($a, $b) <- resolved($a, $b) trusting {signer}")).ok()?;
-        Some(Self { call: parse(call)?, resolution: parse(resolution)? })
+    fn read(terms: &mut FactTerms) -> Option<Self> {
+        Some(Self { call: terms.parse()?, resolution: terms.parse()? })
     }
 }
 
 impl Claim for Decided {
     const SIGNER: Service = Service::PolicyEvaluator;
 
-    fn block(&self) -> BlockBuilder {
-        let (currency, ceiling) = cost_terms(self.cost);
-        block!(
-            r#"decided({action}, {cost}, {provisos});
-               check if request_digest({action});
-               check if request_cost({currency}, $minor_units), $minor_units <= {ceiling};"#,
-            action = self.action.to_string(),
-            cost = self.cost.map(|cost| cost.to_string()).unwrap_or_default(),
-            provisos = self.provisos.to_string(),
-        )
+    fn block(&self) -> Block<'_> {
+        let cost = self.cost.map(|cost| cost.to_string()).unwrap_or_default();
+        Block {
+            name: "decided",
+            terms: vec![Term::text(self.action), Term::Text(cost), Term::text(self.provisos)],
+            checks: vec![Check::ActionDigest(self.action), Check::CostAtMost(self.cost)],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let query = rule!("claim($a, $b, $c) <- decided($a, $b, $c) trusting {signer}");
-        let (action, cost, provisos): (_, String, _) = token.query_exactly_one(query).ok()?;
-        let cost = if cost.is_empty() { None } else { Some(parse(cost)?) };
-        Some(Self { action: parse(action)?, cost, provisos: parse(provisos)? })
+    fn read(terms: &mut FactTerms) -> Option<Self> {
+        let action = terms.parse()?;
+        let cost = match terms.text()? {
+            "" => None,
+            cost => Some(cost.parse().ok()?),
+        };
+        Some(Self { action, cost, provisos: terms.parse()? })
     }
 }
 
 impl Claim for Voted {
     const SIGNER: Service = Service::Approval;
 
-    fn block(&self) -> BlockBuilder {
-        block!(
-            r#"voted({votes}, {until});
-               check if now_ms($now), $now < {until};"#,
-            votes = self.votes.to_string(),
-            until = self.until.millis(),
-        )
+    fn block(&self) -> Block<'_> {
+        Block {
+            name: "voted",
+            terms: vec![Term::text(self.votes), Term::Time(self.until)],
+            checks: vec![Check::Before(self.until)],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let (votes, until) = token.query_exactly_one(rule!("claim($a, $b) <- voted($a, $b) trusting {signer}")).ok()?;
-        Some(Self { votes: parse(votes)?, until: Timestamp::from_millis(until) })
+    fn read(terms: &mut FactTerms) -> Option<Self> {
+        Some(Self { votes: terms.parse()?, until: terms.time()? })
     }
 }
 
 impl Claim for Credential {
     const SIGNER: Service = Service::CredentialBroker;
 
-    fn block(&self) -> BlockBuilder {
-        block!(
-            r#"credential({id}, {audience}, {tool}, {scope}, {executor}, {expires});
-               check if request_audience({audience});
-               check if request_tool({tool});
-               check if request_scope({scope});
-               check if request_executor({executor});
-               check if now_ms($now), $now < {expires};"#,
-            id = self.id.as_str(),
-            audience = self.audience.as_str(),
-            tool = self.tool.as_str(),
-            scope = self.scope.as_str(),
-            executor = self.executor.as_str(),
-            expires = self.expires_at.millis(),
-        )
+    fn block(&self) -> Block<'_> {
+        Block {
+            name: "credential",
+            terms: vec![
+                Term::text(&self.id),
+                Term::text(&self.audience),
+                Term::text(&self.tool),
+                Term::text(&self.scope),
+                Term::text(&self.executor),
+                Term::Time(self.expires_at),
+            ],
+            checks: vec![
+                Check::Audience(&self.audience),
+                Check::Tool(&self.tool),
+                Check::Scope(&self.scope),
+                Check::Executor(&self.executor),
+                Check::Before(self.expires_at),
+            ],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let query = rule!("claim($a, $b, $c, $d, $e, $f) <- credential($a, $b, $c, $d, $e, $f) trusting {signer}");
-        let (id, audience, tool, scope, executor, expires) = token.query_exactly_one(query).ok()?;
-        let expires_at = Timestamp::from_millis(expires);
-        Some(Self { id, audience: parse(audience)?, tool: parse(tool)?, scope, executor: parse(executor)?, expires_at })
+    fn read(terms: &mut FactTerms) -> Option<Self> {
+        Some(Self {
+            id: terms.parse()?,
+            audience: terms.parse()?,
+            tool: terms.parse()?,
+            scope: terms.parse()?,
+            executor: terms.parse()?,
+            expires_at: terms.time()?,
+        })
     }
-}
-
-/// An action with no cost has the empty currency.
-pub(super) fn cost_terms(cost: Option<Money>) -> (String, i64) {
-    cost.map(|cost| (cost.currency().to_string(), cost.minor_units())).unwrap_or_default()
-}
-
-pub(super) fn parse<T: FromStr>(text: String) -> Option<T> {
-    text.parse().ok()
 }
 
 impl fmt::Display for Proposed {

@@ -2,13 +2,12 @@
 
 use std::fmt;
 
-use biscuit_auth::macros::{block, rule};
-use biscuit_auth::{Authorizer, BlockBuilder, PublicKey};
 use remit_contract::{Digest, SystemName, Timestamp, ToolName};
 use sha2::{Digest as _, Sha256};
 
-use super::Claim;
-use super::claims::parse;
+use super::block::Term;
+use super::check::Check;
+use super::{Block, Claim, FactTerms};
 use crate::Service;
 
 pub const PERMIT_HEADER: &str = "remit-permit";
@@ -54,31 +53,29 @@ impl WireRequest<'_> {
 impl Claim for Permit {
     const SIGNER: Service = Service::Executor;
 
-    fn block(&self) -> BlockBuilder {
-        block!(
-            r#"permit({audience}, {operation}, {request}, {headers}, {key}, {expires});
-               check if request_bytes({request});
-               check if now_ms($now), $now < {expires};"#,
-            audience = self.audience.as_str(),
-            operation = self.operation.as_str(),
-            request = self.request.to_string(),
-            headers = self.headers.join(" "),
-            key = self.idempotency_key.clone().unwrap_or_default(),
-            expires = self.expires_at.millis(),
-        )
+    fn block(&self) -> Block<'_> {
+        Block {
+            name: "permit",
+            terms: vec![
+                Term::text(&self.audience),
+                Term::text(&self.operation),
+                Term::text(self.request),
+                Term::Text(self.headers.join(" ")),
+                Term::Text(self.idempotency_key.clone().unwrap_or_default()),
+                Term::Time(self.expires_at),
+            ],
+            checks: vec![Check::RequestBytes(self.request), Check::Before(self.expires_at)],
+        }
     }
 
-    fn read(token: &mut Authorizer, signer: PublicKey) -> Option<Self> {
-        let query = rule!("claim($a, $b, $c, $d, $e, $f) <- permit($a, $b, $c, $d, $e, $f) trusting {signer}");
-        let (audience, operation, request, headers, key, expires): (_, _, _, String, String, _) =
-            token.query_exactly_one(query).ok()?;
+    fn read(terms: &mut FactTerms) -> Option<Self> {
         Some(Self {
-            audience: parse(audience)?,
-            operation: parse(operation)?,
-            request: parse(request)?,
-            headers: headers.split_whitespace().map(str::to_owned).collect(),
-            idempotency_key: Some(key).filter(|key| !key.is_empty()),
-            expires_at: Timestamp::from_millis(expires),
+            audience: terms.parse()?,
+            operation: terms.parse()?,
+            request: terms.parse()?,
+            headers: terms.text()?.split_whitespace().map(str::to_owned).collect(),
+            idempotency_key: Some(terms.text()?.to_owned()).filter(|key| !key.is_empty()),
+            expires_at: terms.time()?,
         })
     }
 }

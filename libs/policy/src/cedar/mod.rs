@@ -25,6 +25,7 @@ pub struct Cedar {
     bundle: Arc<Bundle>,
     trust_domain: String,
     set: PolicySet,
+    types: request::EntityTypes,
     digest: Digest,
     consequences: BTreeMap<String, Consequence>,
 }
@@ -56,7 +57,8 @@ impl Cedar {
             return Err(format!("a policy has a fault, which `remit check` shows: {}", fault.message));
         }
         let digest = Digest::of("policies", bundle.policies.iter().map(|file| file.text.replace("\r\n", "\n")));
-        Ok(Self { bundle, trust_domain: trust_domain.to_owned(), set, digest, consequences })
+        let types = request::EntityTypes::new().map_err(|error| error.to_string())?;
+        Ok(Self { bundle, trust_domain: trust_domain.to_owned(), set, types, digest, consequences })
     }
 
     fn deny(&self, deciding: Vec<String>, rule: String, message: &str) -> Denial {
@@ -74,7 +76,8 @@ impl Policies for Cedar {
         if self.consequences.is_empty() {
             return Ok(Default::default());
         }
-        let (request, entities) = request::of(Question::new(&self.bundle, &self.trust_domain, lineage, action), now)
+        let question = Question::new(&self.bundle, &self.trust_domain, lineage, action);
+        let (request, entities) = request::of(question, &self.types, now)
             .map_err(|error| self.deny(Vec::new(), error.to_string(), UNDECIDED))?;
         let response = Authorizer::new().is_authorized(&request, &self.set, &entities);
 

@@ -2,7 +2,9 @@
 
 use std::error::Error;
 
-use cedar_policy::{Context, Entities, Entity, EntityId, EntityUid, Request, RestrictedExpression as Expression};
+use cedar_policy::{
+    Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request, RestrictedExpression as Expression,
+};
 use remit_contract::{Timestamp, Value};
 
 use super::schema::groups;
@@ -13,30 +15,52 @@ type Result<T> = std::result::Result<T, Box<dyn Error>>;
 /// Cedar's decimals have four places in 64 bits.
 const DECIMAL_PLACES: u32 = 4;
 
-pub(super) fn of(question: Question<'_>, now: Timestamp) -> Result<(Request, Entities)> {
+/// The types of the entities in a request. Making one runs Cedar's parser, so each is made once.
+#[derive(Debug)]
+pub(super) struct EntityTypes {
+    principal: EntityTypeName,
+    role: EntityTypeName,
+    action: EntityTypeName,
+    profile: EntityTypeName,
+    system: EntityTypeName,
+}
+
+impl EntityTypes {
+    pub(super) fn new() -> Result<Self> {
+        Ok(Self {
+            principal: "Principal".parse()?,
+            role: "Role".parse()?,
+            action: "Action".parse()?,
+            profile: "Profile".parse()?,
+            system: "System".parse()?,
+        })
+    }
+}
+
+pub(super) fn of(question: Question<'_>, types: &EntityTypes, now: Timestamp) -> Result<(Request, Entities)> {
     let Question { principal, roles, tool, system, mut context } = question;
-    let (principal, action) = (uid("Principal", &principal)?, uid("Action", tool.name.as_str())?);
-    let roles = roles.iter().map(|role| uid("Role", role.as_str())).collect::<Result<_>>()?;
-    let groups = groups(tool).iter().map(|group| uid("Action", group)).collect::<Result<_>>()?;
+    let principal = uid(&types.principal, &principal);
+    let action = uid(&types.action, tool.name.as_str());
+    let roles = roles.iter().map(|role| uid(&types.role, role.as_str())).collect();
+    let groups = groups(tool).iter().map(|group| uid(&types.action, group)).collect();
     let entities = [Entity::new_no_attrs(principal.clone(), roles), Entity::new_no_attrs(action.clone(), groups)];
 
     let profiles = context.remove("profiles").map(|list| list.items()).unwrap_or_default();
-    let profiles =
-        profiles.iter().filter_map(Value::as_text).map(|it| uid("Profile", it).map(Expression::new_entity_uid));
+    let profiles = profiles.iter().filter_map(Value::as_text).map(|profile| uid(&types.profile, profile));
     let mut pairs = vec![
-        ("profiles".to_owned(), Expression::new_set(profiles.collect::<Result<Vec<_>>>()?)),
+        ("profiles".to_owned(), Expression::new_set(profiles.map(Expression::new_entity_uid))),
         ("now".to_owned(), Expression::new_datetime(now.to_string())),
     ];
     for (name, value) in context {
         pairs.push((name, expression(&value)?));
     }
-    let system = uid("System", system.as_str())?;
+    let system = uid(&types.system, system.as_str());
     let request = Request::new(principal, action, system, Context::from_pairs(pairs)?, None)?;
     Ok((request, Entities::from_entities(entities, None)?))
 }
 
-fn uid(kind: &str, id: &str) -> Result<EntityUid> {
-    Ok(EntityUid::from_type_name_and_id(kind.parse()?, EntityId::new(id)))
+fn uid(kind: &EntityTypeName, id: &str) -> EntityUid {
+    EntityUid::from_type_name_and_id(kind.clone(), EntityId::new(id))
 }
 
 fn expression(value: &Value) -> Result<Expression> {

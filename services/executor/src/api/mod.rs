@@ -7,11 +7,11 @@ mod stages;
 
 use std::sync::Arc;
 
-use remit_contract::{Lineage, limits};
+use remit_contract::limits;
 use remit_proto::v1::executor_service_server::ExecutorServiceServer;
 use remit_proto::v1::operations_service_server::OperationsServiceServer;
 use remit_proto::v1::receipts_service_server::ReceiptsServiceServer;
-use remit_stage::{Context, Memo};
+use remit_stage::{Context, ContractCache};
 use tonic::service::Routes;
 
 pub(crate) use self::report::KnownPolicies;
@@ -22,7 +22,7 @@ pub(crate) struct Api {
     pub(crate) context: Arc<Context>,
     pub(crate) executor: Arc<Executor>,
     /// By the digest in their token. Whether a task is live is never remembered.
-    pub(crate) lineages: Arc<Memo<Lineage>>,
+    pub(crate) lineages: Arc<ContractCache>,
     pub(crate) policies: Arc<KnownPolicies>,
 }
 

@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use prost::Message;
 use remit_contract::decision::Proposal;
-use remit_contract::{Denial, Explanation, OutsideDecision, Provisos, Reason, ReasonCode, Ruling, Timestamp, limits};
+use remit_contract::{
+    Denial, Explanation, OutsideDecision, Provisos, Reason, ReasonCode, Recorded, Ruling, Timestamp, limits,
+};
 use remit_evidence::Service;
 use remit_proto::{Malformed, v1};
 use tonic::Status;
@@ -31,16 +34,17 @@ impl KnownPolicies {
             return Ok(denial);
         }
         denial.is_after_failures = sent.is_after_failures;
-        Malformed::bounded("explanation", sent.explanation.len(), limits::EXPLANATION_BYTES)?;
-        Malformed::bounded("records", sent.records.len(), limits::RECORDED_BYTES)?;
-        Malformed::bounded("ruling", sent.ruling.len(), limits::RULING_BYTES)?;
-        let explanation = serde_json::from_slice(&sent.explanation).map_err(malformed("explanation"))?;
-        if let Some(Explanation { place, rule, values }) = explanation {
+        if let Some(explanation) = sent.explanation {
+            Malformed::bounded("explanation", explanation.encoded_len(), limits::EXPLANATION_BYTES)?;
+            let Explanation { place, rule, values } = explanation.try_into()?;
             denial = denial.explained(place, rule, values);
         }
-        denial.records = serde_json::from_slice(&sent.records).map_err(malformed("records"))?;
-        if let Some(ruling) = serde_json::from_slice(&sent.ruling).map_err(malformed("ruling"))? {
-            denial.ruling = self.ruling(ruling, now)?.map(Box::new);
+        if let Some(records) = sent.records {
+            denial.records = Some(Box::new(read_records(records)?));
+        }
+        if let Some(ruling) = sent.ruling {
+            Malformed::bounded("ruling", ruling.encoded_len(), limits::RULING_BYTES)?;
+            denial.ruling = self.ruling(ruling.try_into()?, now)?.map(Box::new);
         }
         Ok(denial)
     }
@@ -92,6 +96,11 @@ impl KnownPolicies {
     }
 }
 
-fn malformed(field: &'static str) -> impl Fn(serde_json::Error) -> Malformed {
-    move |error| Malformed::new(field, error)
+fn read_records(sent: v1::RecordsRead) -> Result<Recorded, Malformed> {
+    Malformed::bounded("records", sent.encoded_len(), limits::RECORDED_BYTES)?;
+    let records = Recorded::try_from(sent)?;
+    // They are kept as JSON, which escaping can make six times as long.
+    let json = serde_json::to_vec(&records).map_err(|error| Malformed::new("records", error))?;
+    Malformed::bounded("records", json.len(), limits::RECORDED_BYTES)?;
+    Ok(records)
 }

@@ -1,14 +1,14 @@
 //! What the stages ask for: verifies the chain, and hands the executor a case.
 
 use remit_contract::decision::{Action, Call};
-use remit_contract::{ContractText, Denial, Lineage, Offer, Outcome, limits};
+use remit_contract::{Denial, Lineage, Offer, Outcome, limits};
 use remit_evidence::Service;
 use remit_evidence::token::{Authority, Exercise, VerifiedChain};
 use remit_ledger::LedgerError;
 use remit_proto::v1::conclude_request::Conclusion;
 use remit_proto::v1::executor_service_server::ExecutorService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Passage};
+use remit_stage::{Admitted, Envelope, Verified};
 use tonic::{Request, Response, Status};
 
 use super::{Api, report};
@@ -36,8 +36,8 @@ impl ExecutorService for Api {
         if !(1..=limits::QUANTITY).contains(&bytes) {
             return Err(Malformed::new("bytes", "it must be from 1 to 10^15").into());
         }
-        let passage = Passage::open(envelope, &self.context.keyring, Service::ProposerIntake)?;
-        let outcome = match self.case(&passage, Service::StateResolver).await? {
+        let envelope = Envelope::open(envelope, &self.context.keyring, Service::ProposerIntake)?;
+        let outcome = match self.case(&envelope, Service::StateResolver).await? {
             Some(case) => self.executor.books.charge_lookups(&case, bytes).await?,
             None => Some(no_task()),
         };
@@ -71,32 +71,32 @@ impl ExecutorService for Api {
 
 impl Api {
     async fn run(&self, caller: Service, message: v1::ExecuteRequest) -> Result<Outcome, Status> {
-        let passage = Passage::open(message.envelope, &self.context.keyring, caller)?;
-        let chain = passage.chain()?;
-        let credential = Passage::require(chain.credential())?;
+        let envelope = Envelope::open(message.envelope, &self.context.keyring, caller)?;
+        let chain = envelope.chain();
+        let credential = Envelope::require(chain.credential())?;
         Malformed::bounded("credential", credential.id.len(), limits::NAME_BYTES)?;
         if credential.expires_at > self.context.now() + limits::CREDENTIAL_LIFETIME + limits::CLOCK_SKEW {
             return Err(
                 Malformed::new("credential", format!("it may last at most {}", limits::CREDENTIAL_LIFETIME)).into()
             );
         }
-        let Some(case) = self.case(&passage, Service::Executor).await? else { return Ok(no_task()) };
+        let Some(case) = self.case(&envelope, Service::Executor).await? else { return Ok(no_task()) };
         let permits = |call: &Call<'_>, action: &Action, now| {
             let (workload, proposal, executor) = (&case.proposer, &case.proposal, self.context.identity.id());
             chain.permits(&Exercise { workload, proposal, fingerprint: call.fingerprint(), action, executor, now })
         };
         let pass = Pass { chain, id: &credential.id, expires_at: credential.expires_at, permits: &permits };
-        Ok(self.executor.carry_out(&case, &self.order(&passage, Intent::Run(pass))?).await?)
+        Ok(self.executor.carry_out(&case, &self.order(&envelope, Intent::Run(pass))?).await?)
     }
 
     async fn stop(&self, caller: Service, message: v1::ConcludeRequest) -> Result<Outcome, Status> {
-        let passage =
-            Passage::open(message.envelope, &self.context.keyring, Malformed::require("caller", caller.previous())?)?;
+        let envelope =
+            Envelope::open(message.envelope, &self.context.keyring, Malformed::require("caller", caller.previous())?)?;
         if caller >= Service::PolicyEvaluator {
             // It took the resolver's word for the contracts that it judged by.
-            passage.lineage()?;
+            envelope.require_own_contract()?;
         }
-        let Some(case) = self.case(&passage, caller).await? else { return Ok(no_task()) };
+        let Some(case) = self.case(&envelope, caller).await? else { return Ok(no_task()) };
         Ok(match Malformed::require("conclusion", message.conclusion)? {
             Conclusion::Denial(sent) => {
                 let reported = self.policies.denial(caller, sent, self.context.now())?;
@@ -107,29 +107,29 @@ impl Api {
             }
             Conclusion::Repeats(_) => return Err(Status::permission_denied("only the resolver finds a repeat")),
             Conclusion::Park(_) if caller == Service::Approval => {
-                self.executor.carry_out(&case, &self.order(&passage, Intent::Wait(passage.to_parked()?))?).await?
+                self.executor.carry_out(&case, &self.order(&envelope, Intent::Wait(envelope.to_parked()?))?).await?
             }
             Conclusion::Park(_) => return Err(Status::permission_denied("only the approval stage parks an action")),
         })
     }
 
-    async fn case(&self, passage: &Passage, stage: Service) -> Result<Option<Case>, Status> {
-        report::require_bounded(passage.proposal())?;
-        let proposal = passage.proposal().clone();
-        let proposer = passage.proposer().clone();
-        let votes = if matches!(stage, Service::Approval | Service::Executor) { passage.votes()? } else { Vec::new() };
-        let (logins, chain) = (self.context.logins(&votes).await?, passage.chain()?);
+    async fn case(&self, envelope: &Envelope<Verified>, stage: Service) -> Result<Option<Case>, Status> {
+        report::require_bounded(envelope.proposal())?;
+        let proposal = envelope.proposal().clone();
+        let proposer = envelope.proposer().clone();
+        let votes = if matches!(stage, Service::Approval | Service::Executor) { envelope.votes()? } else { Vec::new() };
+        let (logins, chain) = (self.context.logins(&votes).await?, envelope.chain());
         // What an earlier stage has refused may be for a task that has just been erased.
-        let lineage = match self.lineages.recall(&chain.authority().contract).filter(|_| stage == Service::Executor) {
+        let lineage = match self.lineages.get(&chain.authority().contract).filter(|_| stage == Service::Executor) {
             None => self.lineage(chain).await?,
             known => known,
         };
         Ok(lineage.map(|lineage| Case { lineage, proposal, proposer, stage, votes, logins }))
     }
 
-    fn order<'a>(&self, passage: &Passage, intent: Intent<'a>) -> Result<Order<'a>, Status> {
-        let digest = Passage::require(passage.chain()?.decided())?.action;
-        Ok(Order { digest, provisos: self.policies.provisos(passage.provisos()?, self.context.now())?, intent })
+    fn order<'a>(&self, envelope: &Envelope<Verified>, intent: Intent<'a>) -> Result<Order<'a>, Status> {
+        let digest = Envelope::require(envelope.chain().decided())?.action;
+        Ok(Order { digest, provisos: self.policies.provisos(envelope.provisos()?, self.context.now())?, intent })
     }
 
     async fn own_lineage(&self, token: &[u8], workload: &str) -> Result<Option<Lineage>, Status> {
@@ -145,8 +145,7 @@ impl Api {
         if texts.first().is_none_or(|own| own.digest() != *contract) {
             return Ok(None);
         }
-        let lineage = Lineage::parse(&texts).map_err(LedgerError::from)?;
-        Ok(Some(self.lineages.remember(*contract, lineage, texts.iter().map(ContractText::bytes).sum())))
+        Ok(Some(self.lineages.insert(&texts).map_err(LedgerError::from)?))
     }
 }
 

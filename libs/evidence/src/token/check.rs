@@ -1,0 +1,112 @@
+//! The checks that a block can hold, and what each allows.
+
+use std::collections::BTreeSet;
+
+use remit_contract::decision::{Action, Proposal};
+use remit_contract::{ActionId, Digest, Money, SystemName, Timestamp, ToolName, WorkloadId};
+
+/// What the executor is about to do, as it has worked that out for itself.
+#[derive(Debug)]
+pub struct Exercise<'a> {
+    pub workload: &'a WorkloadId,
+    pub proposal: &'a Proposal,
+    pub fingerprint: Digest,
+    pub action: &'a Action,
+    pub executor: &'a WorkloadId,
+    pub now: Timestamp,
+}
+
+/// One check, beside the Datalog that stands for it in a token. A token with any other does not verify.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Check<'a> {
+    /// `check if request_workload(…)`
+    Workload(&'a WorkloadId),
+    /// `check if request_action(…)`
+    Action(&'a ActionId),
+    /// `check if request_proposal(…)`
+    Proposal(Digest),
+    /// `check if request_call(…)`
+    Call(Digest),
+    /// `check if request_digest(…)`
+    ActionDigest(Digest),
+    /// `check if request_audience(…)`
+    Audience(&'a SystemName),
+    /// `check if request_tool(…)`
+    Tool(&'a ToolName),
+    /// `check if request_scope(…)`
+    Scope(&'a str),
+    /// `check if request_executor(…)`
+    Executor(&'a WorkloadId),
+    /// `check if request_bytes(…)`
+    RequestBytes(Digest),
+    /// `check if request_tool($tool), {…}.contains($tool)`
+    ToolIn(&'a BTreeSet<ToolName>),
+    /// `check if request_cost(CURRENCY, $minor_units), $minor_units <= …`
+    CostAtMost(Option<Money>),
+    /// `check if now_ms($now), $now < …`
+    Before(Timestamp),
+}
+
+/// The facts that checks test.
+#[derive(Clone, Debug)]
+pub(super) struct RequestFacts<'a> {
+    pub(super) workload: &'a WorkloadId,
+    pub(super) action: &'a ActionId,
+    pub(super) proposal: Digest,
+    pub(super) call: Digest,
+    pub(super) action_digest: Digest,
+    pub(super) cost: Option<Money>,
+    pub(super) audience: &'a SystemName,
+    pub(super) tool: &'a ToolName,
+    pub(super) scope: String,
+    pub(super) executor: &'a WorkloadId,
+    pub(super) now: Timestamp,
+}
+
+impl<'a> RequestFacts<'a> {
+    pub(super) fn of(&Exercise { workload, proposal, fingerprint, action, executor, now }: &Exercise<'a>) -> Self {
+        Self {
+            workload,
+            action: &proposal.id,
+            proposal: proposal.digest(),
+            call: fingerprint,
+            action_digest: action.summary.digest(),
+            cost: action.summary.cost,
+            audience: &action.tool.call.system,
+            tool: &action.tool.name,
+            scope: action.rights.scope(),
+            executor,
+            now,
+        }
+    }
+}
+
+impl Check<'_> {
+    pub(super) fn allows(&self, request: &RequestFacts<'_>) -> bool {
+        match *self {
+            Self::Workload(workload) => request.workload == workload,
+            Self::Action(action) => request.action == action,
+            Self::Proposal(digest) => request.proposal == digest,
+            Self::Call(digest) => request.call == digest,
+            Self::ActionDigest(digest) => request.action_digest == digest,
+            Self::Audience(system) => request.audience == system,
+            Self::Tool(tool) => request.tool == tool,
+            Self::Scope(scope) => request.scope == scope,
+            Self::Executor(executor) => request.executor == executor,
+            // A permit is for a guard. To the executor, a token that already has one is spent.
+            Self::RequestBytes(_) => false,
+            Self::ToolIn(tools) => tools.contains(request.tool),
+            Self::CostAtMost(ceiling) => {
+                let (currency, minor_units) = cost_terms(request.cost);
+                let (own_currency, most) = cost_terms(ceiling);
+                currency == own_currency && minor_units <= most
+            }
+            Self::Before(end) => request.now < end,
+        }
+    }
+}
+
+/// An action with no cost has the empty currency.
+pub(super) fn cost_terms(cost: Option<Money>) -> (String, i64) {
+    cost.map(|cost| (cost.currency().to_string(), cost.minor_units())).unwrap_or_default()
+}

@@ -1,0 +1,367 @@
+//! Holds the token against the Biscuit library's own builder, signer and Datalog engine.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use biscuit_auth::builder::Term;
+use biscuit_auth::macros::{authorizer, biscuit, block};
+use biscuit_auth::{AuthorizerLimits, Biscuit, BlockBuilder};
+use remit_contract::{Digest, Period, Timestamp, ToolName};
+
+use super::chain::decode;
+use super::check::{RequestFacts, cost_terms};
+use super::*;
+use crate::{Keyring, Service, SigningKey};
+
+const BROKER: Service = Service::CredentialBroker;
+
+/// The claims of one action.
+struct Claims {
+    authority: Authority,
+    tools: BTreeSet<ToolName>,
+    proposed: Proposed,
+    resolved: Resolved,
+    decided: Decided,
+    voted: Voted,
+    credential: Credential,
+}
+
+fn key(service: Service) -> SigningKey {
+    SigningKey::from_seed(&[service as u8 + 1; 32])
+}
+
+fn keyring() -> Keyring {
+    Keyring::new("tests".to_owned(), Service::ALL.map(|service| (service, key(service).public()))).unwrap()
+}
+
+fn at(seconds: u32) -> Timestamp {
+    Timestamp::from_millis(1_800_000_000_000) + Period::seconds(seconds)
+}
+
+fn parse<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
+    text.parse().unwrap()
+}
+
+impl Claims {
+    /// Some names are also Biscuit's default symbols, or other strings of their block.
+    fn new(cost: Option<&str>, scope: &str) -> Self {
+        let workload = "spiffe://remit.local/agent";
+        Self {
+            authority: Authority {
+                task: parse(&format!("tsk_{:032x}", 1)),
+                tenant: parse("zoo"),
+                workload: parse(workload),
+                principal: parse("admin"),
+                expires_at: at(600),
+                contract: Digest([1; 32]),
+            },
+            tools: ["pay", "write", "zoo", "tool", "now", "contract", "ask"].map(parse).into(),
+            proposed: Proposed {
+                action: parse(&format!("act_{:032x}", 2)),
+                proposal: Digest([2; 32]),
+                proposer: parse(workload),
+            },
+            resolved: Resolved { call: Digest([3; 32]), resolution: Digest([3; 32]) },
+            decided: Decided { action: Digest([4; 32]), cost: cost.map(parse), provisos: Digest([5; 32]) },
+            voted: Voted { votes: Digest([6; 32]), until: Timestamp::never() },
+            credential: Credential {
+                id: "crd_1".to_owned(),
+                audience: parse("service"),
+                tool: parse("pay"),
+                scope: scope.to_owned(),
+                executor: parse("spiffe://remit.local/remit/executor"),
+                expires_at: at(30),
+            },
+        }
+    }
+
+    fn contract(&self) -> Vec<u8> {
+        issue(&key(Service::ContractIssuer), &self.authority, &self.tools).unwrap()
+    }
+
+    fn token(&self) -> Vec<u8> {
+        fn add<C: Claim>(token: &[u8], claim: &C) -> Vec<u8> {
+            narrow(token, &key(C::SIGNER), claim).unwrap()
+        }
+        let token = add(&add(&self.contract(), &self.proposed), &self.resolved);
+        add(&add(&add(&token, &self.decided), &self.voted), &self.credential)
+    }
+
+    fn request(&self) -> RequestFacts<'_> {
+        RequestFacts {
+            workload: &self.authority.workload,
+            action: &self.proposed.action,
+            proposal: self.proposed.proposal,
+            call: self.resolved.call,
+            action_digest: self.decided.action,
+            cost: self.decided.cost,
+            audience: &self.credential.audience,
+            tool: &self.credential.tool,
+            scope: self.credential.scope.clone(),
+            executor: &self.credential.executor,
+            now: at(0),
+        }
+    }
+
+    fn contract_by_the_library(&self) -> Biscuit {
+        let issuer = key(Service::ContractIssuer);
+        let builder = biscuit!(
+            r#"contract({task}, {tenant}, {workload}, {principal}, {expires}, {digest});
+               check if request_workload({workload});
+               check if request_tool($tool), {tools}.contains($tool);
+               check if now_ms($now), $now < {expires};"#,
+            task = self.authority.task.as_str(),
+            tenant = self.authority.tenant.as_str(),
+            workload = self.authority.workload.as_str(),
+            principal = self.authority.principal.as_str(),
+            expires = self.authority.expires_at.millis(),
+            digest = self.authority.contract.to_string(),
+            tools = self.tools.iter().map(|tool| Term::from(tool.as_str())).collect::<BTreeSet<_>>(),
+        );
+        builder.root_key_id(issuer.public().short_id()).build(&issuer.for_biscuit().unwrap()).unwrap()
+    }
+
+    fn blocks_by_the_library(&self) -> [BlockBuilder; 5] {
+        let (currency, ceiling) = cost_terms(self.decided.cost);
+        [
+            block!(
+                r#"proposed({action}, {proposal}, {proposer});
+                   check if request_action({action});
+                   check if request_proposal({proposal});
+                   check if request_workload({proposer});"#,
+                action = self.proposed.action.as_str(),
+                proposal = self.proposed.proposal.to_string(),
+                proposer = self.proposed.proposer.as_str(),
+            ),
+            block!(
+                "resolved({call}, {resolution}); check if request_call({call});",
+                call = self.resolved.call.to_string(),
+                resolution = self.resolved.resolution.to_string(),
+            ),
+            block!(
+                r#"decided({action}, {cost}, {provisos});
+                   check if request_digest({action});
+                   check if request_cost({currency}, $minor_units), $minor_units <= {ceiling};"#,
+                action = self.decided.action.to_string(),
+                cost = self.decided.cost.map(|cost| cost.to_string()).unwrap_or_default(),
+                provisos = self.decided.provisos.to_string(),
+            ),
+            block!(
+                "voted({votes}, {until}); check if now_ms($now), $now < {until};",
+                votes = self.voted.votes.to_string(),
+                until = self.voted.until.millis(),
+            ),
+            block!(
+                r#"credential({id}, {audience}, {tool}, {scope}, {executor}, {expires});
+                   check if request_audience({audience});
+                   check if request_tool({tool});
+                   check if request_scope({scope});
+                   check if request_executor({executor});
+                   check if now_ms($now), $now < {expires};"#,
+                id = self.credential.id.as_str(),
+                audience = self.credential.audience.as_str(),
+                tool = self.credential.tool.as_str(),
+                scope = self.credential.scope.as_str(),
+                executor = self.credential.executor.as_str(),
+                expires = self.credential.expires_at.millis(),
+            ),
+        ]
+    }
+}
+
+fn append_by_the_library(token: &Biscuit, block: BlockBuilder) -> Biscuit {
+    let key = key(Service::ALL[token.block_count()]).for_biscuit().unwrap();
+    let block = token.third_party_request().unwrap().create_block(&key.private(), block).unwrap();
+    token.append_third_party(key.public(), block).unwrap()
+}
+
+fn parse_by_the_library(token: &[u8]) -> Biscuit {
+    Biscuit::from(token, key(Service::ContractIssuer).public().for_biscuit().unwrap()).unwrap()
+}
+
+fn datalog_allows(token: &[u8], request: &RequestFacts<'_>) -> bool {
+    let (currency, minor_units) = cost_terms(request.cost);
+    let facts = authorizer!(
+        r#"request_workload({workload}); request_action({id}); request_proposal({proposal});
+           request_call({call}); request_digest({digest}); request_cost({currency}, {minor_units});
+           request_tool({tool}); request_audience({audience}); request_scope({scope});
+           request_executor({executor}); now_ms({now}); allow if true;"#,
+        workload = request.workload.as_str(),
+        id = request.action.as_str(),
+        proposal = request.proposal.to_string(),
+        call = request.call.to_string(),
+        digest = request.action_digest.to_string(),
+        tool = request.tool.as_str(),
+        audience = request.audience.as_str(),
+        scope = request.scope.as_str(),
+        executor = request.executor.as_str(),
+        now = request.now.millis(),
+    );
+    let limits = AuthorizerLimits { max_time: Duration::from_secs(30), ..AuthorizerLimits::default() };
+    facts.set_limits(limits).build(&parse_by_the_library(token)).unwrap().authorize().is_ok()
+}
+
+#[test]
+fn each_block_has_the_bytes_that_the_library_gives_its_datalog() {
+    let mut no_tools = Claims::new(Some("5 JPY"), "");
+    no_tools.tools.clear();
+    for claims in [Claims::new(Some("240.00 GBP"), "pay read"), Claims::new(None, ""), no_tools] {
+        let blocks = claims.blocks_by_the_library().into_iter();
+        let theirs = blocks.fold(claims.contract_by_the_library(), |token, block| append_by_the_library(&token, block));
+        let theirs = theirs.to_vec().unwrap();
+        let contents = |token: &[u8]| {
+            let token = decode(token).unwrap();
+            Vec::from_iter(
+                [token.authority].into_iter().chain(token.blocks).map(|signed| (signed.block, signed.version)),
+            )
+        };
+        assert_eq!(contents(&claims.token()), contents(&theirs));
+
+        let chain = VerifiedChain::verify(&theirs, &keyring(), BROKER).unwrap();
+        assert_eq!(chain.authority(), &claims.authority);
+        assert_eq!(chain.proposed(), Some(&claims.proposed));
+        assert_eq!(chain.resolved(), Some(&claims.resolved));
+        assert_eq!(chain.decided(), Some(&claims.decided));
+        assert_eq!(chain.voted(), Some(&claims.voted));
+        assert_eq!(chain.credential(), Some(&claims.credential));
+    }
+}
+
+#[test]
+fn a_stage_signs_what_the_library_would() {
+    let claims = Claims::new(None, "");
+    let contract = claims.contract();
+    let [block, ..] = claims.blocks_by_the_library();
+    let theirs = append_by_the_library(&parse_by_the_library(&contract), block).to_vec().unwrap();
+    let ours = narrow(&contract, &key(Service::ProposerIntake), &claims.proposed).unwrap();
+    let signature = |token: &[u8]| decode(token).unwrap().blocks.remove(0).external_signature.unwrap();
+    assert_eq!(signature(&ours), signature(&theirs));
+}
+
+#[test]
+fn a_sealed_token_verifies_takes_no_more_and_allows_nothing_again() {
+    let claims = Claims::new(None, "");
+    let permit = Permit {
+        audience: parse("service"),
+        operation: parse("pay"),
+        request: Digest([7; 32]),
+        headers: vec!["content-type".to_owned(), "idempotency-key".to_owned()],
+        idempotency_key: Some("k".to_owned()),
+        expires_at: at(7),
+    };
+    let chain = VerifiedChain::verify(&claims.token(), &keyring(), BROKER).unwrap();
+    let sealed = from_text(&chain.seal(&key(Service::Executor), &permit).unwrap());
+    assert!(parse_by_the_library(&sealed).append(BlockBuilder::new()).is_err());
+    let chain = VerifiedChain::verify(&sealed, &keyring(), Service::Executor).unwrap();
+    assert_eq!(chain.permit(), Some(&permit));
+    assert!(!chain.allows(&claims.request()));
+}
+
+#[test]
+fn the_checks_allow_what_the_datalog_engine_allows() {
+    let other = Claims::new(None, "");
+    let other_action = parse(&format!("act_{:032x}", 9));
+    let other_system = parse("bank");
+    let other_tool = parse("ask");
+    let claims = Claims::new(Some("240.00 GBP"), "pay");
+    let good = || claims.request();
+    let wrong = [
+        RequestFacts { workload: &other.credential.executor, ..good() },
+        RequestFacts { action: &other_action, ..good() },
+        RequestFacts { proposal: Digest([9; 32]), ..good() },
+        RequestFacts { call: Digest([9; 32]), ..good() },
+        RequestFacts { action_digest: Digest([9; 32]), ..good() },
+        RequestFacts { cost: Some(parse("240.01 GBP")), ..good() },
+        RequestFacts { cost: Some(parse("240.00 EUR")), ..good() },
+        RequestFacts { cost: None, ..good() },
+        RequestFacts { audience: &other_system, ..good() },
+        RequestFacts { tool: &other_tool, ..good() },
+        RequestFacts { scope: "pay admin".to_owned(), ..good() },
+        RequestFacts { executor: &other.authority.workload, ..good() },
+        RequestFacts { now: at(30), ..good() },
+    ];
+    let verdicts = |claims: &Claims, request: &RequestFacts<'_>| {
+        let token = claims.token();
+        [VerifiedChain::verify(&token, &keyring(), BROKER).unwrap().allows(request), datalog_allows(&token, request)]
+    };
+    assert_eq!(verdicts(&claims, &good()), [true; 2]);
+    assert_eq!(verdicts(&other, &other.request()), [true; 2]);
+    for request in wrong {
+        assert_eq!(verdicts(&claims, &request), [false; 2], "{request:?}");
+    }
+
+    // Each of these is refused by one block alone.
+    let narrowings: [fn(&mut Claims); 5] = [
+        |claims| claims.tools.retain(|tool| tool.as_str() != "pay"),
+        |claims| claims.authority.expires_at = at(0),
+        |claims| claims.authority.workload = parse("spiffe://remit.local/other"),
+        |claims| claims.proposed.proposer = parse("spiffe://remit.local/other"),
+        |claims| claims.voted.until = at(0),
+    ];
+    for narrow in narrowings {
+        let mut narrowed = Claims::new(Some("240.00 GBP"), "pay");
+        narrow(&mut narrowed);
+        assert_eq!(verdicts(&narrowed, &good()), [false; 2]);
+    }
+
+    // A guard reads the cost as what was charged, so a lower one is refused too.
+    assert_eq!(verdicts(&claims, &RequestFacts { cost: Some(parse("1.00 GBP")), ..good() }), [false, true]);
+}
+
+#[test]
+fn a_block_with_more_or_less_than_its_claim_and_checks_is_refused() {
+    let claims = Claims::new(None, "");
+    let [own, ..] = claims.blocks_by_the_library();
+    let mut unchecked = own.clone();
+    unchecked.checks.pop();
+    let additions = ["extra(1);", "extra($a) <- now_ms($a);", "check if now_ms($a);"];
+    let changed = additions.map(|code| own.clone().code(code).unwrap()).into_iter().chain([unchecked]);
+    for block in changed {
+        let token = append_by_the_library(&claims.contract_by_the_library(), block).to_vec().unwrap();
+        let refusal = VerifiedChain::verify(&token, &keyring(), Service::ProposerIntake).unwrap_err();
+        assert!(matches!(refusal, ChainError::Claim(Service::ProposerIntake)), "{refusal}");
+    }
+
+    let issuer = key(Service::ContractIssuer);
+    let source = claims.contract_by_the_library().print_block_source(0).unwrap();
+    let verify = |source: &str| {
+        let builder = Biscuit::builder().code(source).unwrap().root_key_id(issuer.public().short_id());
+        let token = builder.build(&issuer.for_biscuit().unwrap()).unwrap().to_vec().unwrap();
+        VerifiedChain::verify(&token, &keyring(), Service::ContractIssuer)
+    };
+    assert!(verify(&source).is_ok());
+    assert!(matches!(verify(&format!("{source} check if false;")), Err(ChainError::Claim(Service::ContractIssuer))));
+}
+
+/// Answers every digest with the last block that it was given.
+#[derive(Default)]
+struct LastBlock(RefCell<Vec<Arc<AuthorityBlock>>>);
+
+impl AuthorityCache for LastBlock {
+    fn get(&self, _: &Digest) -> Option<Arc<AuthorityBlock>> {
+        self.0.borrow().last().cloned()
+    }
+
+    fn insert(&self, _: Digest, block: Arc<AuthorityBlock>, _: usize) {
+        self.0.borrow_mut().push(block);
+    }
+}
+
+#[test]
+fn a_cache_saves_parsing_and_can_stand_in_for_no_other_block_or_signature() {
+    let cache = LastBlock::default();
+    let verify = |token: &[u8]| VerifiedChain::verify_with(token, &keyring(), BROKER, &cache);
+    let mut claims = Claims::new(None, "");
+    verify(&claims.token()).unwrap();
+    verify(&claims.token()).unwrap();
+    assert_eq!(cache.0.borrow().len(), 1);
+
+    let mut forged = decode(&claims.token()).unwrap();
+    forged.authority.signature[0] ^= 1;
+    assert!(matches!(verify(&biscuit_prost::Message::encode_to_vec(&forged)), Err(ChainError::Biscuit(_))));
+
+    claims.authority.tenant = parse("other");
+    assert_eq!(verify(&claims.token()).unwrap().authority(), &claims.authority);
+}

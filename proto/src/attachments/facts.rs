@@ -1,0 +1,128 @@
+//! What the resolver asked of systems, and their answers.
+
+use remit_contract::{HttpRequest, Json, McpRequest, Method, Operation, Question, Request, Statement, StatementPart};
+
+use super::{read_all, read_digest, read_json};
+use crate::{Malformed, v1};
+
+const METHODS: [Method; 5] = [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete];
+
+pub(super) fn write_fact((question, answer): (Question, Json)) -> v1::Fact {
+    let question = match question {
+        Question::RealPath(path) => v1::fact::Question::RealPath(path),
+        Question::Record { lookup, params, request } => v1::fact::Question::Record(v1::RecordQuery {
+            lookup: lookup.to_string(),
+            params,
+            system: request.system.to_string(),
+            operation: Some(request.operation.into()),
+        }),
+    };
+    v1::Fact { question: Some(question), answer_json: answer.to_string() }
+}
+
+pub(super) fn read_fact(message: v1::Fact) -> Result<(Question, Json), Malformed> {
+    let question = match Malformed::require("question", message.question)? {
+        v1::fact::Question::RealPath(path) => Question::RealPath(path),
+        v1::fact::Question::Record(query) => Question::Record {
+            lookup: Malformed::parse("lookup", &query.lookup)?,
+            params: query.params,
+            request: Request {
+                system: Malformed::parse("system", &query.system)?,
+                operation: Malformed::require("operation", query.operation)?.try_into()?,
+            },
+        },
+    };
+    Ok((question, read_json("answer_json", &message.answer_json)?))
+}
+
+impl From<Operation> for v1::record_query::Operation {
+    fn from(operation: Operation) -> Self {
+        match operation {
+            Operation::Http(HttpRequest { method, path, query, headers, json, form }) => {
+                Self::Http(v1::HttpOperation {
+                    method: method.to_string(),
+                    path,
+                    query: Some(write_pairs(query)),
+                    headers: Some(write_pairs(headers)),
+                    body_json: json.map(|body| body.to_string()),
+                    form: form.map(write_pairs),
+                })
+            }
+            Operation::Mcp(McpRequest { tool, schema, arguments, error_is_refusal }) => Self::Mcp(v1::McpOperation {
+                tool,
+                schema: schema.0.to_vec(),
+                arguments_json: arguments.to_string(),
+                error_is_refusal,
+            }),
+            Operation::Sql { statement, values } => Self::Sql(v1::SqlOperation {
+                statement: statement.0.into_iter().map(Into::into).collect(),
+                values_json: values.iter().map(Json::to_string).collect(),
+            }),
+        }
+    }
+}
+
+impl TryFrom<v1::record_query::Operation> for Operation {
+    type Error = Malformed;
+
+    fn try_from(message: v1::record_query::Operation) -> Result<Self, Malformed> {
+        Ok(match message {
+            v1::record_query::Operation::Http(http) => Self::Http(HttpRequest {
+                method: Malformed::require(
+                    "method",
+                    METHODS.into_iter().find(|known| known.to_string() == http.method),
+                )?,
+                path: http.path,
+                query: read_pairs(http.query.unwrap_or_default()),
+                headers: read_pairs(http.headers.unwrap_or_default()),
+                json: http.body_json.map(|body| read_json("body_json", &body)).transpose()?,
+                form: http.form.map(read_pairs),
+            }),
+            v1::record_query::Operation::Mcp(mcp) => Self::Mcp(McpRequest {
+                tool: mcp.tool,
+                schema: read_digest("schema", &mcp.schema)?,
+                arguments: read_json("arguments_json", &mcp.arguments_json)?,
+                error_is_refusal: mcp.error_is_refusal,
+            }),
+            v1::record_query::Operation::Sql(sql) => Self::Sql {
+                statement: Statement(read_all(sql.statement)?),
+                values: sql
+                    .values_json
+                    .iter()
+                    .map(|value| read_json("values_json", value))
+                    .collect::<Result<_, _>>()?,
+            },
+        })
+    }
+}
+
+impl From<StatementPart> for v1::SqlPart {
+    fn from(part: StatementPart) -> Self {
+        let part = match part {
+            StatementPart::Text(text) => v1::sql_part::Part::Text(text),
+            StatementPart::Parameter(index) => v1::sql_part::Part::Parameter(index as u64),
+        };
+        Self { part: Some(part) }
+    }
+}
+
+impl TryFrom<v1::SqlPart> for StatementPart {
+    type Error = Malformed;
+
+    fn try_from(message: v1::SqlPart) -> Result<Self, Malformed> {
+        match Malformed::require("part", message.part)? {
+            v1::sql_part::Part::Text(text) => Ok(Self::Text(text)),
+            v1::sql_part::Part::Parameter(index) => {
+                index.try_into().map(Self::Parameter).map_err(|problem| Malformed::new("parameter", problem))
+            }
+        }
+    }
+}
+
+fn write_pairs(pairs: Vec<(String, String)>) -> v1::NamedValues {
+    v1::NamedValues { pairs: pairs.into_iter().map(|(name, value)| v1::NamedValue { name, value }).collect() }
+}
+
+fn read_pairs(message: v1::NamedValues) -> Vec<(String, String)> {
+    message.pairs.into_iter().map(|pair| (pair.name, pair.value)).collect()
+}
