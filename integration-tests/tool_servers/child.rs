@@ -2,13 +2,13 @@
 
 use std::fs;
 
-use remit_contract::{Outcome, State};
+use remit_contract::{Outcome, ReasonCode, State};
 use serde_json::json;
 
 use super::{bundle, open};
 use crate::support::command::{remit, run};
 use crate::support::world::Ground;
-use crate::support::{Database, assert_state, eventually};
+use crate::support::{Database, assert_denied, assert_state, eventually};
 
 /// `look` gives its environment. `send` has its effect, and for the id 13 it then dies.
 const SERVER: &str = r#"
@@ -56,6 +56,41 @@ async fn a_child_gets_only_its_own_environment_and_is_restarted_with_no_write_re
     is_alive.args(["-c", "kill -0 $0 2>/dev/null", read("starts").lines().last().unwrap()]);
     drop(world.stop().await);
     eventually("the child has gone", async || (!is_alive.status().unwrap().success()).then_some(())).await;
+}
+
+/// Its list is long. With the id 2, `send` changes its schema and says so. With the id 4, it changes it and dies.
+const CHANGING_SERVER: &str = r#"
+while read -r line; do
+    id=${line#*\"id\":}
+    if [ -e "$1/changed" ]; then kind=string; else kind=object; fi
+    case $line in
+        *'"initialize"'*) result='{"protocolVersion":"2025-06-18"}' ;;
+        *tools/list*) result=$(printf '{"tools":[{"name":"send","inputSchema":{"type":"%s"},"title":"%20000s"}]}' $kind) ;;
+        *'"arguments":{"id":2}'*)
+            : > "$1/changed"
+            echo '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}'
+            result='{"content":[]}' ;;
+        *'"arguments":{"id":4}'*) : > "$1/changed"; exit ;;
+        *'"send"'*) result='{"content":[]}' ;;
+        *) continue ;;
+    esac
+    echo "{\"jsonrpc\":\"2.0\",\"id\":${id%%,*},\"result\":$result}"
+done
+"#;
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_list_is_dropped_when_a_child_announces_a_change_or_stops() {
+    for (id, state) in [(2, State::Committed), (4, State::Unknown)] {
+        let mut ground = Ground::new(Database::Sqlite).await;
+        fs::write(ground.folder.path().join("server.sh"), CHANGING_SERVER).unwrap();
+        ground.variables = vec![("FOLDER", ground.folder.path().display().to_string())];
+        let world = ground.start(&bundle("{command: [/bin/sh, '${FOLDER}/server.sh', '${FOLDER}']}", "")).await;
+        let task = open(&world).await;
+        let send = async |id| world.propose(&task, "send", json!({"id": id})).await;
+        assert_state(&send(1).await, State::Committed);
+        assert_state(&send(id).await, state);
+        assert_denied(&send(5).await, ReasonCode::ToolNotGranted);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,12 +1,16 @@
 //! A server on streamable HTTP.
 
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
 use axum::extract::State as Shared;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
-use remit_contract::{ReasonCode, State};
+use futures_util::future::join_all;
+use remit_client::OpenedTask;
+use remit_contract::{ReasonCode, State, limits};
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use super::{bundle, open, reviewed_schema};
 use crate::support::desk::WRITE_TOKEN;
@@ -20,17 +24,28 @@ struct Server {
     /// The `result` or `error` of each call.
     answer: Value,
     calls: Vec<String>,
+    /// How many more tools it has on page two.
+    other_tools: usize,
+    listings: usize,
+    /// Whether its next reply says that its tools have changed.
+    announces_a_change: bool,
 }
 
 async fn answer(Shared(server): Shared<Arc<Mutex<Server>>>, headers: HeaderMap, body: String) -> Response {
     let (message, mut server) = (serde_json::from_str::<Value>(&body).unwrap(), server.lock().unwrap());
     assert_eq!(headers["authorization"], format!("Bearer {WRITE_TOKEN}"));
-    let tool = |name| json!({"name": name, "inputSchema": server.schema});
+    if message["method"] == "tools/list" && message["params"]["cursor"] == "3" {
+        server.listings += 1;
+    }
+    let tool = |name: &str| json!({"name": name, "inputSchema": server.schema});
     let mut reply = match (message["method"].as_str().unwrap(), message["params"]["cursor"].as_str()) {
         ("initialize", _) => json!({"result": {"protocolVersion": "2025-11-25"}}),
         _ if headers["mcp-session-id"] != server.session.to_string() => return StatusCode::NOT_FOUND.into_response(),
         ("tools/list", None) => json!({"result": {"tools": [tool("other")], "nextCursor": "2"}}),
-        ("tools/list", Some("2")) => json!({"result": {"tools": [], "nextCursor": "3"}}),
+        ("tools/list", Some("2")) => {
+            let tools = Vec::from_iter((0..server.other_tools).map(|number| tool(&format!("other_{number}"))));
+            json!({"result": {"tools": tools, "nextCursor": "3"}})
+        }
         ("tools/list", _) => json!({"result": {"tools": [tool("look"), tool("send")]}}),
         ("tools/call", _) => {
             server.calls.push(message["params"]["arguments"].to_string());
@@ -39,8 +54,9 @@ async fn answer(Shared(server): Shared<Arc<Mutex<Server>>>, headers: HeaderMap, 
         _ => return StatusCode::ACCEPTED.into_response(),
     };
     reply["id"] = message["id"].clone();
-    let events =
-        format!("id: 0\ndata:\n\ndata: {}\n\ndata: {reply}\r\n\r\n", json!({"method": "notifications/progress"}));
+    let news = if std::mem::take(&mut server.announces_a_change) { "tools/list_changed" } else { "progress" };
+    let notification = json!({"method": format!("notifications/{news}")});
+    let events = format!("id: 0\ndata:\n\ndata: {notification}\n\ndata: {reply}\r\n\r\n");
     let session = server.session.to_string();
     ([("content-type", "text/event-stream"), ("mcp-session-id", &session)], events).into_response()
 }
@@ -70,6 +86,60 @@ async fn a_tool_on_page_three_is_found_and_then_denied_once_it_has_drifted() {
     assert_denied(&drifted, ReasonCode::ToolNotGranted);
     assert_eq!(drifted.reason.unwrap().rule, "send.call.schema");
     assert_eq!(server.lock().unwrap().calls, [r#"{"id":9007199254740993123}"#]);
+}
+
+async fn start_with_a_long_list() -> (World, Arc<Mutex<Server>>, Relay, OpenedTask) {
+    let (world, server, relay) = start("").await;
+    server.lock().unwrap().other_tools = 500;
+    let task = open(&world).await;
+    (world, server, relay, task)
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn calls_share_a_long_list_and_a_silent_change_is_found_within_a_second() {
+    let (world, server, _relay, task) = start_with_a_long_list().await;
+    let send = async |id| world.propose(&task, "send", json!({"id": id})).await;
+    assert_state(&send(0).await, State::Committed);
+    sleep(limits::LONG_TOOL_LIST_AGE.duration()).await;
+
+    let began_at = Instant::now();
+    for outcome in join_all((1..=16).map(send)).await {
+        assert_state(&outcome, State::Committed);
+    }
+    // The first call's, and one for each second that these have begun. A listing slower than that needs one more.
+    let most = 3 + began_at.elapsed().as_secs();
+    let listings = server.lock().unwrap().listings;
+    assert!((2..=most).contains(&(listings as u64)), "{listings}");
+
+    server.lock().unwrap().schema["properties"] = json!({"bcc": {"type": "string"}});
+    sleep(limits::LONG_TOOL_LIST_AGE.duration()).await;
+    assert_denied(&send(17).await, ReasonCode::ToolNotGranted);
+    assert_eq!(server.lock().unwrap().calls.len(), 17);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_list_is_dropped_once_a_change_is_announced() {
+    let (world, server, _relay, task) = start_with_a_long_list().await;
+    let send = async |id| world.propose(&task, "send", json!({"id": id})).await;
+    assert_state(&send(1).await, State::Committed);
+    server.lock().unwrap().announces_a_change = true;
+    assert_state(&send(2).await, State::Committed);
+    server.lock().unwrap().schema["properties"] = json!({"bcc": {"type": "string"}});
+    assert_denied(&send(3).await, ReasonCode::ToolNotGranted);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_long_list_goes_with_its_session() {
+    let (world, server, _relay, task) = start_with_a_long_list().await;
+    let send = async |id| world.propose(&task, "send", json!({"id": id})).await;
+    assert_state(&send(1).await, State::Committed);
+    server.lock().unwrap().schema["properties"] = json!({"bcc": {"type": "string"}});
+    server.lock().unwrap().session += 1;
+    // Within the second, it is this call that finds the session gone.
+    let outcome = send(2).await;
+    assert!(matches!(outcome.state, State::Rejected | State::Denied), "{outcome:?}");
+    assert_denied(&send(3).await, ReasonCode::ToolNotGranted);
+    assert_eq!(server.lock().unwrap().calls, [r#"{"id":1}"#]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_contract::{Period, Request, System, SystemName};
+use remit_contract::{Digest, Period, Request, System, SystemName};
 
 use crate::connector::{Connectors, Probes, Purpose};
 use crate::stand_in::Reach;
@@ -39,7 +39,16 @@ impl Calls {
         if let Reach::Systems(connectors) = &self.0 { connectors.probe().await } else { Probes::new() }
     }
 
-    /// What an MCP server has now. A call of its tool is sent only just after this has found it unchanged.
+    /// The digest of the input schema that an MCP server lists for `tool`, or `None` if it lists no such tool. A call
+    /// of the tool is sent only just after this has found it unchanged.
+    pub async fn schema_of(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, String> {
+        match &self.0 {
+            Reach::Systems(connectors) => connectors.schema_of(system, tool).await,
+            Reach::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
+        }
+    }
+
+    /// Every tool that an MCP server has now.
     pub async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, String> {
         match &self.0 {
             Reach::Systems(connectors) => connectors.list_tools(system).await,

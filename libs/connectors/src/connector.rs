@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use remit_contract::{
-    Backend, HttpSystem, Json, Operation, Period, Request, State, Statement, StatementPart, System, SystemName, limits,
+    Backend, Digest, HttpSystem, Json, Operation, Period, Request, State, Statement, StatementPart, System, SystemName,
+    limits,
 };
 
 use crate::http::Http;
@@ -152,8 +153,16 @@ impl Connectors {
     }
 
     pub(crate) async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, String> {
+        Ok(self.mcp(system)?.list().await?.all().to_vec())
+    }
+
+    pub(crate) async fn schema_of(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, String> {
+        Ok(self.mcp(system)?.list_for_call().await?.get(tool).map(|listed| listed.digest))
+    }
+
+    fn mcp(&self, system: &SystemName) -> Result<&Arc<Mcp>, String> {
         match self.0.get(system) {
-            Some((Connector::Mcp(mcp), _)) => mcp.list().await,
+            Some((Connector::Mcp(mcp), _)) => Ok(mcp),
             _ => Err("it is not an MCP server".to_owned()),
         }
     }

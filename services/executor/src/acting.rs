@@ -88,8 +88,7 @@ impl Executor {
     async fn drift(&self, tool: &Tool) -> Option<Denial> {
         let OperationTemplate::Mcp(pinned) = &tool.call.operation else { return None };
         let patience = limits::CREDENTIAL_LIFETIME.duration() / 2;
-        let listed = timeout(patience, self.calls.list_tools(&tool.call.system)).await.ok()?.ok()?;
-        let found = listed.iter().find(|it| it.name == pinned.tool).map(|it| it.digest);
+        let found = timeout(patience, self.calls.schema_of(&tool.call.system, &pinned.tool)).await.ok()?.ok()?;
         (found != Some(pinned.schema)).then(|| {
             tracing::error!(alert = "tool_drifted", tool = %tool.name, "review it with `remit import mcp`");
             let values = [("its server has".to_owned(), found.map_or(Json::Null, |it| Json::String(it.to_string())))];

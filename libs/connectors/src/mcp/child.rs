@@ -18,6 +18,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::message::Message;
 use super::session::{Trouble, answer_to};
+use super::tool_list::Changes;
 use crate::charset::Charset;
 use crate::environment::{expand, without};
 use crate::time_limits::{TimeLimits, before};
@@ -49,6 +50,7 @@ struct Pipes {
     awaited: Mutex<Option<BTreeMap<Json, oneshot::Sender<Message>>>>,
     last_words: Mutex<String>,
     has_overflowed: AtomicBool,
+    changes: Changes,
 }
 
 impl Program {
@@ -81,13 +83,20 @@ impl Program {
         let (output, errors) = process.stdout.take().zip(process.stderr.take()).ok_or("it has no pipes")?;
         let (input, awaited) = (process.stdin.take().into(), Some(BTreeMap::new()).into());
         let (pipes, ends) = (
-            Arc::new(Pipes { input, awaited, last_words: Mutex::default(), has_overflowed: false.into() }),
+            Arc::new(Pipes {
+                input,
+                awaited,
+                last_words: Mutex::default(),
+                has_overflowed: false.into(),
+                changes: Changes::default(),
+            }),
             CancellationToken::new(),
         );
         let (reading, secrets, ended) = (pipes.clone(), self.secrets.clone(), ends.clone());
         tokio::spawn(async move {
             let listening = tokio::spawn(reading.clone().listen(errors, secrets));
             ended.run_until_cancelled(reading.read(output)).await;
+            reading.changes.note();
             // A closed input is how MCP tells a server to stop. It also reaches one that a launcher has started.
             reading.input.lock().await.take();
             drop(timeout(limits::CHILD_STOP.duration(), listening).await);
@@ -120,6 +129,10 @@ impl Child {
             true => Trouble::Unanswered(format!("an answer was over {} bytes, so ask for less", limits::REPLY_BYTES)),
             false => Trouble::Unanswered("it stopped before it answered".to_owned()),
         })
+    }
+
+    pub(super) fn changes(&self) -> &Changes {
+        &self.pipes.changes
     }
 
     /// The end of its standard error.
@@ -161,6 +174,7 @@ impl Pipes {
         while let Some(line) = lines.next().await {
             let Ok(line) = line else { return self.has_overflowed.store(true, Ordering::Relaxed) };
             let Some(message) = Message::parse(&line, Charset::UTF_8) else { continue };
+            self.changes.hear(&message.json);
             if let Some(answer) = answer_to(&message.json) {
                 drop(self.write(&answer, Instant::now() + limits::CHILD_STOP.duration()).await);
             } else if let Some(sender) = message.json.get("id").and_then(|id| lock(&self.awaited).as_mut()?.remove(id))

@@ -7,14 +7,19 @@ mod child;
 mod message;
 mod session;
 mod streamable;
+mod tool_list;
 
 use std::sync::{Arc, Mutex};
+use std::time::Instant;
 
-use remit_contract::{Digest, Json, McpRequest, Period, State, limits};
+use remit_contract::{Json, McpRequest, Period, State, limits};
+use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use self::child::Program;
 use self::message::Message;
 use self::session::{Session, Transport, Trouble};
+pub use self::tool_list::ListedTool;
+use self::tool_list::ToolList;
 use crate::http::Http;
 use crate::time_limits::TimeLimits;
 use crate::{Access, Expected, Reply, lock};
@@ -28,6 +33,8 @@ pub(crate) struct Mcp {
     timeout: Period,
     session: Mutex<Option<Arc<Session>>>,
     connecting: tokio::sync::Mutex<()>,
+    /// Held while a long list is fetched, so that the calls which come meanwhile share it.
+    listing: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Debug)]
@@ -36,19 +43,16 @@ pub(crate) enum Server {
     Child(Program),
 }
 
-/// One tool, as its server lists it.
-#[derive(Clone, Debug)]
-pub struct ListedTool {
-    pub name: String,
-    /// What a call's `schema` must be.
-    pub digest: Digest,
-    pub definition: Json,
-}
-
 impl Mcp {
     /// A child starts now, so that a command that cannot run stops the service, and a slow one is ready in time.
     pub(crate) fn new(server: Server, timeout: Period) -> Result<Arc<Self>, String> {
-        let mcp = Arc::new(Self { server, timeout, session: Mutex::default(), connecting: Default::default() });
+        let mcp = Arc::new(Self {
+            server,
+            timeout,
+            session: Mutex::default(),
+            connecting: Default::default(),
+            listing: Arc::default(),
+        });
         if let Server::Child(_) = mcp.server {
             let (starting, transport) = (mcp.clone(), mcp.transport()?);
             tokio::spawn(async move { starting.connect(None, Some(transport)).await });
@@ -56,10 +60,35 @@ impl Mcp {
         Ok(mcp)
     }
 
+    /// The list to check one call against. It is fetched for that call, unless it is long and was only just fetched.
+    pub(crate) async fn list_for_call(self: &Arc<Self>) -> Result<Arc<ToolList>, String> {
+        let arrival = Instant::now();
+        let shared = || self.current()?.list_serving(arrival);
+        let is_long = || self.current().is_some_and(|session| session.has_long_list());
+        if let Some(list) = shared() {
+            return Ok(list);
+        }
+        if !is_long() {
+            return self.list().await;
+        }
+        let turn = self.listing.clone().lock_owned().await;
+        if let Some(list) = shared() {
+            return Ok(list);
+        }
+        // A listing that fails leaves no list. Then each call tries for itself, and none waits out another's timeout.
+        self.list_holding(is_long().then_some(turn)).await
+    }
+
+    /// What the server has now.
+    pub(crate) async fn list(self: &Arc<Self>) -> Result<Arc<ToolList>, String> {
+        self.list_holding(None).await
+    }
+
     /// Also replaces a session that has ended. It runs to its end though its caller leaves.
-    pub(crate) async fn list(self: &Arc<Self>) -> Result<Vec<ListedTool>, String> {
+    async fn list_holding(self: &Arc<Self>, turn: Option<OwnedMutexGuard<()>>) -> Result<Arc<ToolList>, String> {
         let mcp = self.clone();
         let list = async move {
+            let _turn = turn;
             let kept = mcp.current();
             if let Some(session) = &kept {
                 match session.list(mcp.timeout).await {
@@ -77,7 +106,7 @@ impl Mcp {
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
     pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, access: Access<'_>, time: TimeLimits) -> Reply {
         if access == Access::Lookup {
-            drop(tokio::time::timeout(time.timeout.duration(), self.list()).await);
+            drop(tokio::time::timeout(time.timeout.duration(), self.list_for_call()).await);
         }
         let Some(session) = self.current() else {
             return Reply::new(State::FailedBeforeEffect, "it could not be reached");
@@ -121,13 +150,6 @@ impl Mcp {
 
     fn current(&self) -> Option<Arc<Session>> {
         lock(&self.session).clone()
-    }
-}
-
-impl ListedTool {
-    fn of(definition: &Json) -> Option<Self> {
-        let digest = Digest::of("mcp-schema", [definition.get("inputSchema")?.to_string()]);
-        Some(Self { name: definition.get("name")?.as_text()?.to_owned(), digest, definition: definition.clone() })
     }
 }
 

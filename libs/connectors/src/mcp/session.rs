@@ -6,10 +6,10 @@ use std::time::Instant;
 
 use remit_contract::{Json, McpRequest, Period, limits};
 
-use super::ListedTool;
 use super::child::Child;
 use super::message::Message;
 use super::streamable::{Labels, Streamable};
+use super::tool_list::{Changes, ToolList};
 use crate::time_limits::TimeLimits;
 use crate::{Access, lock};
 
@@ -22,7 +22,8 @@ pub(super) struct Session {
     /// `None` until the server has said.
     version: Option<String>,
     last_id: AtomicI64,
-    listed: Mutex<Option<(Instant, Vec<ListedTool>)>>,
+    /// With the time at which its last page came. `None` after a listing that failed.
+    listed: Mutex<Option<(Instant, Arc<ToolList>)>>,
     /// Each call in flight holds a copy.
     calls: Arc<()>,
 }
@@ -67,12 +68,22 @@ impl Session {
         Arc::strong_count(&self.calls) > 1
     }
 
-    pub(super) async fn list(&self, timeout: Period) -> Result<Vec<ListedTool>, Trouble> {
+    pub(super) async fn list(&self, timeout: Period) -> Result<Arc<ToolList>, Trouble> {
         let pages = tokio::time::timeout(timeout.duration(), self.every_page(timeout)).await;
-        let tools = pages.unwrap_or_else(|_| Err(Trouble::late(timeout)));
+        let tools = pages.unwrap_or_else(|_| Err(Trouble::late(timeout))).map(Arc::new);
         let listed = tools.as_ref().ok().map(|tools| (Instant::now(), tools.clone()));
         *lock(&self.listed) = listed;
         tools
+    }
+
+    pub(super) fn has_long_list(&self) -> bool {
+        lock(&self.listed).as_ref().is_some_and(|(_, list)| list.is_long())
+    }
+
+    /// The last list, if it may stand in for one fetched at `arrival`.
+    pub(super) fn list_serving(&self, arrival: Instant) -> Option<Arc<ToolList>> {
+        let (_, list) = lock(&self.listed).clone()?;
+        list.serves(arrival, self.changes()).then_some(list)
     }
 
     /// Gives the server's JSON-RPC response.
@@ -82,22 +93,39 @@ impl Session {
         access: Access<'_>,
         time: TimeLimits,
     ) -> Result<Message, Trouble> {
-        let (tool, _in_use) = (self.just_listed(request)?, self.calls.clone());
+        let _in_use = self.calls.clone();
+        let list = self.just_listed()?;
+        let Some(tool) = list.get(&request.tool).filter(|tool| tool.digest == request.schema) else {
+            return Err(Trouble::Unsent("its tool is gone, or has changed since it was pinned".to_owned()));
+        };
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
-        self.ask("tools/call", params.into(), Labels::of_call(&tool, &request.arguments, access), time).await
+        let answer =
+            self.ask("tools/call", params.into(), Labels::of_call(tool, &request.arguments, access), time).await;
+        // The session may have ended, or the tool may be gone. A new list tells which.
+        if !answer.as_ref().is_ok_and(|message| message.json.get("result").is_some()) {
+            self.changes().note();
+        }
+        answer
     }
 
-    fn just_listed(&self, request: &McpRequest) -> Result<ListedTool, Trouble> {
-        let listed = lock(&self.listed);
-        let fresh = listed.as_ref().filter(|(at, _)| at.elapsed() < limits::CREDENTIAL_LIFETIME.duration());
-        let (_, tools) = fresh.ok_or_else(|| Trouble::Unsent("it did not list its tools".to_owned()))?;
-        let found = tools.iter().find(|tool| tool.name == request.tool).filter(|tool| tool.digest == request.schema);
-        found.cloned().ok_or_else(|| Trouble::Unsent("its tool is gone, or has changed since it was pinned".to_owned()))
+    fn just_listed(&self) -> Result<Arc<ToolList>, Trouble> {
+        match lock(&self.listed).clone() {
+            Some((at, list)) if at.elapsed() < limits::CREDENTIAL_LIFETIME.duration() => Ok(list),
+            _ => Err(Trouble::Unsent("it did not list its tools".to_owned())),
+        }
     }
 
-    async fn every_page(&self, timeout: Period) -> Result<Vec<ListedTool>, Trouble> {
-        let (mut tools, mut cursor, mut bytes) = (Vec::new(), None, 0);
-        while bytes <= limits::REPLY_BYTES {
+    fn changes(&self) -> &Changes {
+        match &self.transport {
+            Transport::Http(server) => server.changes(),
+            Transport::Child(child) => child.changes(),
+        }
+    }
+
+    async fn every_page(&self, timeout: Period) -> Result<ToolList, Trouble> {
+        let mut tools = ToolList::begin(self.changes());
+        let mut cursor = None;
+        while tools.bytes() <= limits::REPLY_BYTES {
             let params = Vec::from_iter(cursor.map(|cursor| ("cursor", cursor)));
             let answer = self.ask("tools/list", params, Labels::default(), TimeLimits::only(timeout)).await?;
             // A schema is pinned by its digest, so it must be read exactly.
@@ -109,8 +137,7 @@ impl Session {
             else {
                 return Err(Trouble::Refused("it would not list its tools".to_owned()));
             };
-            tools.extend(listed.iter().filter_map(ListedTool::of));
-            bytes += page.to_string().len();
+            tools.add_page(listed, page.to_string().len());
             cursor = page.get("nextCursor").filter(|cursor| **cursor != Json::Null).cloned();
             if cursor.is_none() {
                 return Ok(tools);

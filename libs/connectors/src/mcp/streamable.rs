@@ -15,6 +15,7 @@ use sse_stream::SseStream;
 use super::ListedTool;
 use super::message::Message;
 use super::session::{Trouble, answer_to};
+use super::tool_list::Changes;
 use crate::Access;
 use crate::charset::Charset;
 use crate::http::{Http, read_body, send_built, state_of};
@@ -27,6 +28,7 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub(super) struct Streamable {
     http: Arc<Http>,
     session: OnceLock<HeaderValue>,
+    changes: Changes,
 }
 
 /// The headers that a call has beside those of any message.
@@ -55,7 +57,11 @@ impl<'a> Labels<'a> {
 
 impl Streamable {
     pub(super) fn new(http: Arc<Http>) -> Self {
-        Self { http, session: OnceLock::new() }
+        Self { http, session: OnceLock::new(), changes: Changes::default() }
+    }
+
+    pub(super) fn changes(&self) -> &Changes {
+        &self.changes
     }
 
     pub(super) async fn exchange(
@@ -124,7 +130,8 @@ impl Streamable {
                         drop(send_built(request, TimeLimits::only(timeout)).await);
                     }
                 }
-                _ => {}
+                Some(message) => self.changes.hear(&message.json),
+                None => {}
             }
         }
         Err(no_answer())

@@ -1,0 +1,103 @@
+//! The tools that a server has listed, and for how long that list may stand in for a new one.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use remit_contract::{Digest, Json, limits};
+
+/// One tool, as its server lists it.
+#[derive(Clone, Debug)]
+pub struct ListedTool {
+    pub name: String,
+    /// What a call's `schema` must be.
+    pub digest: Digest,
+    pub definition: Json,
+}
+
+/// Every page of one listing.
+#[derive(Debug)]
+pub(crate) struct ToolList {
+    tools: Vec<ListedTool>,
+    /// Where two tools have one name, the first counts.
+    positions: HashMap<String, usize>,
+    bytes: usize,
+    asked_at: Instant,
+    /// The session's [`Changes`] when it was asked for.
+    changes_before: u64,
+}
+
+/// Counts the signs that a session's last list may no longer hold. Clones share the count.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Changes(Arc<AtomicU64>);
+
+impl ListedTool {
+    fn of(definition: &Json) -> Option<Self> {
+        let digest = Digest::of("mcp-schema", [definition.get("inputSchema")?.to_string()]);
+        Some(Self { name: definition.get("name")?.as_text()?.to_owned(), digest, definition: definition.clone() })
+    }
+}
+
+impl ToolList {
+    /// Call it before the first page is asked for, so that a change during the listing counts against it.
+    pub(super) fn begin(changes: &Changes) -> Self {
+        Self {
+            tools: Vec::new(),
+            positions: HashMap::new(),
+            bytes: 0,
+            asked_at: Instant::now(),
+            changes_before: changes.count(),
+        }
+    }
+
+    pub(super) fn add_page(&mut self, definitions: &[Json], bytes: usize) {
+        for tool in definitions.iter().filter_map(ListedTool::of) {
+            self.positions.entry(tool.name.clone()).or_insert(self.tools.len());
+            self.tools.push(tool);
+        }
+        self.bytes += bytes;
+    }
+
+    /// In the server's order.
+    pub(crate) fn all(&self) -> &[ListedTool] {
+        &self.tools
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<&ListedTool> {
+        self.tools.get(*self.positions.get(name)?)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    /// Whether it costs too much to fetch for each call.
+    pub(super) fn is_long(&self) -> bool {
+        self.bytes > limits::SHORT_TOOL_LIST_BYTES
+    }
+
+    /// Whether a call that came at `arrival` may be checked against this list, in place of one of its own.
+    pub(super) fn serves(&self, arrival: Instant, changes: &Changes) -> bool {
+        self.is_long()
+            && self.changes_before == changes.count()
+            && arrival.saturating_duration_since(self.asked_at) < limits::LONG_TOOL_LIST_AGE.duration()
+    }
+}
+
+impl Changes {
+    /// Counts `message` if it says that the server's tools have changed.
+    pub(super) fn hear(&self, message: &Json) {
+        if message.get("method").and_then(Json::as_text) == Some("notifications/tools/list_changed") {
+            self.note();
+        }
+    }
+
+    pub(super) fn note(&self) {
+        self.0.fetch_add(1, Ordering::SeqCst);
+    }
+
+    fn count(&self) -> u64 {
+        self.0.load(Ordering::SeqCst)
+    }
+}
