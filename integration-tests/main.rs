@@ -17,6 +17,7 @@ mod connections;
 mod console;
 mod doors;
 mod examples;
+mod load;
 mod model;
 mod operations;
 mod outcomes;

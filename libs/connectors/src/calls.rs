@@ -30,7 +30,11 @@ impl Calls {
         timeout: Option<Period>,
     ) -> Reply {
         match &self.0 {
-            Reach::Systems(connectors) => connectors.send(request, access, warrant, timeout).await,
+            Reach::Systems(connectors) => {
+                let memory = connectors.memory.lease();
+                let reply = connectors.send(request, access, warrant, timeout, &memory).await;
+                Reply { memory: Some(memory), ..reply }
+            }
             Reach::StandIn(stand_in) => stand_in.answer(request, access),
         }
     }

@@ -28,6 +28,16 @@ impl Charset {
         Encoding::for_label_no_replacement(label.as_str().as_bytes()).map_or(Self::Unknown, Self::Known)
     }
 
+    /// As [`Self::decode`], with no copy of what is UTF-8 already.
+    pub(crate) fn decode_owned(self, bytes: Vec<u8>) -> Result<String, String> {
+        match self {
+            Self::Known(encoding) if encoding == UTF_8 => {
+                String::from_utf8(bytes).map_err(|_| "is not UTF-8 text".to_owned())
+            }
+            _ => self.decode(&bytes),
+        }
+    }
+
     /// The error finishes "its body …".
     pub(crate) fn decode(self, bytes: &[u8]) -> Result<String, String> {
         let encoding = match self {

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use remit_contract::{
-    Backend, Digest, HttpSystem, Json, Operation, Period, Request, State, Statement, StatementPart, System, SystemName,
-    limits,
+    Backend, Digest, Disclosure, Excerpt, HttpSystem, Json, Operation, Period, Request, Returns, Room, State,
+    Statement, StatementPart, System, SystemName, limits,
 };
 
 use crate::http::Http;
 use crate::mcp::{ListedTool, Mcp, Program, Server};
+use crate::memory::Pool;
+use crate::reading::{Parsed, Reading};
 use crate::sql::Sql;
 use crate::time_limits::TimeLimits;
-use crate::{SetupError, Surroundings, Warrant};
+use crate::{MemoryLease, SetupError, Surroundings, Warrant};
 
 /// What a request is sent for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,8 +50,15 @@ pub struct Reply {
     pub closed_key: Option<String>,
     /// The action whose effect its guard says that this is.
     pub action: Option<String>,
-    /// Cleared of credentials. `None` if there was none, or it was too large or could not be read.
+    /// Cleared of credentials. `None` if there was none, or it was too large or could not be read. Beside an `excerpt`,
+    /// it has only the values that say how a write ended and what its system calls it.
     pub body: Option<Json>,
+    /// Of a large reply, what its tool can return. See [`Self::disclose`].
+    pub excerpt: Option<Excerpt>,
+    /// It was over a limit on its size, and would be again.
+    pub is_too_large: bool,
+    /// Keep it until the reply has been settled, so that other large replies wait until then.
+    pub memory: Option<MemoryLease>,
     /// What happened, in Remit's own words, such as "it answered 503". It is safe to show to anybody.
     pub remark: String,
 }
@@ -64,7 +73,10 @@ pub(crate) enum Purpose {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) struct Connectors(Arc<BTreeMap<SystemName, (Connector, Period)>>);
+pub(crate) struct Connectors {
+    systems: Arc<BTreeMap<SystemName, (Connector, Period)>>,
+    pub(crate) memory: Arc<Pool>,
+}
 
 /// One system, under one credential.
 #[derive(Debug)]
@@ -93,7 +105,17 @@ impl Access<'_> {
 
 impl Reply {
     pub fn new(state: State, remark: impl Into<String>) -> Self {
-        Self { state, is_not_found: false, closed_key: None, action: None, body: None, remark: remark.into() }
+        Self {
+            state,
+            is_not_found: false,
+            closed_key: None,
+            action: None,
+            body: None,
+            excerpt: None,
+            is_too_large: false,
+            memory: None,
+            remark: remark.into(),
+        }
     }
 
     pub fn too_late() -> Self {
@@ -106,6 +128,23 @@ impl Reply {
 
     pub fn with_body(self, body: Json) -> Self {
         Self { body: Some(body), ..self }
+    }
+
+    /// What the agent may see of it. `None` if it does not have the shape that the tool declares.
+    pub fn disclose(&self, returns: &Returns, room: &Room) -> Option<Disclosure> {
+        match &self.excerpt {
+            Some(excerpt) => excerpt.disclose(returns, room),
+            None => Disclosure::of(self.body.as_ref().unwrap_or(&Json::Null), returns, room),
+        }
+    }
+
+    pub(crate) fn with_parsed(self, Parsed { body, excerpt }: Parsed) -> Self {
+        Self { body: Some(body), excerpt, ..self }
+    }
+
+    /// With `strike` applied to all that the system said.
+    pub(crate) fn redacted(self, strike: impl Fn(Json) -> Json) -> Self {
+        Self { body: self.body.map(&strike), excerpt: self.excerpt.map(|excerpt| excerpt.map(&strike)), ..self }
     }
 
     /// As the answer to a lookup: the record, or `None` if there is no such record.
@@ -149,7 +188,7 @@ impl Connectors {
             let connector = connector.map_err(|problem| SetupError { system: name.clone(), problem })?;
             connectors.insert(name.clone(), (connector, system.timeout));
         }
-        Ok(Self(Arc::new(connectors)))
+        Ok(Self { systems: Arc::new(connectors), memory: Pool::new() })
     }
 
     pub(crate) async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, String> {
@@ -161,7 +200,7 @@ impl Connectors {
     }
 
     fn mcp(&self, system: &SystemName) -> Result<&Arc<Mcp>, String> {
-        match self.0.get(system) {
+        match self.systems.get(system) {
             Some((Connector::Mcp(mcp), _)) => Ok(mcp),
             _ => Err("it is not an MCP server".to_owned()),
         }
@@ -175,12 +214,15 @@ impl Connectors {
                 Connector::Mcp(mcp) => mcp.list().await.map(drop),
                 Connector::Sql(sql) => {
                     let statement = Statement(vec![StatementPart::Text("SELECT 1 AS one".to_owned())]);
-                    sql.send(&statement, &[], Access::Lookup, TimeLimits::only(*timeout)).await.into_record().map(drop)
+                    sql.send(&statement, &[], &Reading::unmetered(), TimeLimits::only(*timeout))
+                        .await
+                        .into_record()
+                        .map(drop)
                 }
             };
             (name.clone(), reached)
         };
-        join_all(self.0.iter().map(probe)).await
+        join_all(self.systems.iter().map(probe)).await
     }
 
     /// Sends `request` once, and never again. Without a `timeout`, the system's own applies.
@@ -190,17 +232,20 @@ impl Connectors {
         access: Access<'_>,
         warrant: Option<&dyn Warrant>,
         timeout: Option<Period>,
+        memory: &MemoryLease,
     ) -> Reply {
-        let limits = |own: &Period| TimeLimits::new(warrant, timeout.unwrap_or(*own));
-        match (self.0.get(&request.system), &request.operation) {
-            (Some((Connector::Http(http), own)), Operation::Http(exchange)) => {
-                http.send(exchange, access, warrant, limits(own)).await
+        let gone = || Reply::new(State::FailedBeforeEffect, "it is no longer in the bundle");
+        let Some((connector, own_timeout)) = self.systems.get(&request.system) else { return gone() };
+        let limits = TimeLimits::new(warrant, timeout.unwrap_or(*own_timeout));
+        let reading = Reading::new(access, warrant.and_then(Warrant::tool), memory, &request.system, limits.timeout);
+        let reply = match (connector, &request.operation) {
+            (Connector::Http(http), Operation::Http(exchange)) => http.send(exchange, &reading, warrant, limits).await,
+            (Connector::Mcp(mcp), Operation::Mcp(call)) => mcp.send(call, &reading, limits).await,
+            (Connector::Sql(sql), Operation::Sql { statement, values }) => {
+                sql.send(statement, values, &reading, limits).await
             }
-            (Some((Connector::Mcp(mcp), own)), Operation::Mcp(call)) => mcp.send(call, access, limits(own)).await,
-            (Some((Connector::Sql(sql), own)), Operation::Sql { statement, values }) => {
-                sql.send(statement, values, access, limits(own)).await
-            }
-            _ => Reply::new(State::FailedBeforeEffect, "it is no longer in the bundle"),
-        }
+            _ => gone(),
+        };
+        Reply { is_too_large: reading.is_too_large(), ..reply }
     }
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use remit_contract::{Backend, HttpRequest, Json, Method, Period, State, System};
 
+use crate::Surroundings;
 use crate::http::Http;
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
-use crate::{Access, Surroundings};
 
 #[derive(Debug)]
 pub struct Endpoint {
@@ -29,7 +30,7 @@ impl Endpoint {
             [query, headers].map(|it| it.iter().map(|(a, b)| (a.to_string(), b.to_string())).collect());
         let request =
             HttpRequest { method: Method::Post, path: String::new(), query, headers, json: Some(body), form: None };
-        let reply = self.http.send(&request, Access::Lookup, None, TimeLimits::only(self.timeout)).await;
+        let reply = self.http.send(&request, &Reading::unmetered(), None, TimeLimits::only(self.timeout)).await;
         reply.body.filter(|_| reply.state == State::Committed).ok_or(reply.remark)
     }
 }

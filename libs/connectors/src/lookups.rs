@@ -3,35 +3,60 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use futures_util::future::try_join_all;
-use remit_contract::{Facts, Json, Question, Stop, System, SystemName, limits};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use remit_contract::{Excess, Facts, Json, Question, Stop, System, SystemName, limits};
 
 use crate::connector::{Connectors, Probes, Purpose};
+use crate::memory::Pool;
 use crate::stand_in::Reach;
-use crate::{Access, SetupError, StandIn, Surroundings, paths};
+use crate::{Access, MemoryLease, SetupError, StandIn, Surroundings, paths};
 
 #[derive(Clone, Debug)]
 pub struct Lookups(Reach);
 
+/// A lookup that may work when it is tried again. What is over a limit is no such error: the decision refuses it.
 #[derive(Debug, thiserror::Error)]
 pub enum LookupError {
     #[error("a lookup in the system `{system}` failed: {remark}")]
     System { system: SystemName, remark: String },
-    #[error(
-        "one action may need at most {} records, of {} bytes in all",
-        limits::RECORDS_PER_ACTION,
-        limits::FACTS_BYTES
-    )]
-    TooMany,
+}
+
+/// The answers for one decision, and the memory that they hold.
+#[derive(Debug)]
+pub struct Answers {
+    facts: Facts,
+    text_bytes: usize,
+    parsed_bytes: usize,
+    memory: MemoryLease,
 }
 
 impl LookupError {
     /// Finishes "Remit could not …". It leaves out how the system answered, which might tell of a record.
     pub fn what_failed(&self) -> String {
-        match self {
-            Self::System { system, .. } => format!("look up a record in the system `{system}`"),
-            Self::TooMany => format!("look up so much: {self}"),
-        }
+        let Self::System { system, .. } = self;
+        format!("look up a record in the system `{system}`")
+    }
+}
+
+impl Answers {
+    /// All that has been answered so far.
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    /// Takes them out. Their memory stays counted until this is dropped.
+    pub fn take_facts(&mut self) -> Facts {
+        std::mem::take(&mut self.facts)
+    }
+
+    /// About how much memory they take.
+    pub fn parsed_bytes(&self) -> usize {
+        self.parsed_bytes
+    }
+
+    fn refuse_all(&mut self, questions: &BTreeSet<Question>, excess: Excess) {
+        self.facts.0.extend(questions.iter().map(|question| (question.clone(), excess.as_answer())));
     }
 }
 
@@ -53,38 +78,69 @@ impl Lookups {
         &self,
         evaluate: impl Fn(&Facts) -> Result<T, Stop<R>>,
     ) -> Result<(Facts, Result<T, R>), LookupError> {
-        let mut facts = Facts::default();
+        let mut answers = self.no_answers();
         loop {
-            match evaluate(&facts) {
-                Ok(value) => return Ok((facts, Ok(value))),
-                Err(Stop::Refuse(refusal)) => return Ok((facts, Err(refusal))),
-                Err(Stop::Ask(questions)) => self.answer_all(questions, &mut facts).await?,
+            match evaluate(&answers.facts) {
+                Ok(value) => return Ok((answers.facts, Ok(value))),
+                Err(Stop::Refuse(refusal)) => return Ok((answers.facts, Err(refusal))),
+                Err(Stop::Ask(questions)) => self.answer_all(questions, &mut answers).await?,
             }
         }
     }
 
-    /// Adds the answers to `questions` to `facts`.
-    pub async fn answer_all(&self, questions: BTreeSet<Question>, facts: &mut Facts) -> Result<(), LookupError> {
-        let is_record = |question: &&Question| matches!(question, Question::Record { .. });
-        if facts.0.keys().chain(&questions).filter(is_record).count() > limits::RECORDS_PER_ACTION {
-            return Err(LookupError::TooMany);
-        }
-        let answers = try_join_all(questions.iter().map(|question| self.answer(question))).await?;
-        facts.0.extend(questions.into_iter().zip(answers));
-        let bytes: usize = facts.0.values().map(|answer| answer.to_string().len()).sum();
-        if bytes > limits::FACTS_BYTES { Err(LookupError::TooMany) } else { Ok(()) }
+    /// To begin with, for a caller that has something to do between one round of questions and the next.
+    pub fn no_answers(&self) -> Answers {
+        let memory =
+            if let Reach::Systems(connectors) = &self.0 { connectors.memory.lease() } else { Pool::new().lease() };
+        Answers { facts: Facts::default(), text_bytes: 0, parsed_bytes: 0, memory }
     }
 
-    async fn answer(&self, question: &Question) -> Result<Json, LookupError> {
+    /// Adds the answers to `questions`. Where that would go over a limit, the answer says so.
+    pub async fn answer_all(&self, questions: BTreeSet<Question>, answers: &mut Answers) -> Result<(), LookupError> {
+        let is_record = |question: &&Question| matches!(question, Question::Record { .. });
+        if answers.facts.0.keys().chain(&questions).filter(is_record).count() > limits::RECORDS_PER_ACTION {
+            answers.refuse_all(&questions, Excess::Records);
+            return Ok(());
+        }
+        let memory = answers.memory.clone();
+        let mut pending = FuturesUnordered::from_iter(questions.iter().map(|question| self.answer(question, &memory)));
+        while let Some(answered) = pending.next().await {
+            let (question, answer) = answered?;
+            let text = answer.to_string();
+            let text_bytes = answers.text_bytes + text.len();
+            let parsed_bytes = answers.parsed_bytes + Json::parsed_bytes(&text);
+            if text_bytes > limits::FACTS_BYTES || parsed_bytes > limits::PARSED_BYTES {
+                // All of them, so that the decision does not depend on which came first.
+                answers.refuse_all(&questions, Excess::TotalBytes);
+                break;
+            }
+            answers.text_bytes = text_bytes;
+            answers.parsed_bytes = parsed_bytes;
+            answers.facts.0.insert(question.clone(), answer);
+        }
+        Ok(())
+    }
+
+    async fn answer<'q>(
+        &self,
+        question: &'q Question,
+        memory: &MemoryLease,
+    ) -> Result<(&'q Question, Json), LookupError> {
         let answer = match (question, &self.0) {
             (Question::RealPath(path), Reach::Systems(_)) => paths::real_path(path).await.map(Json::String),
             (Question::RealPath(path), Reach::StandIn(_)) => Some(Json::String(path.clone())),
             (Question::Record { request, .. }, Reach::Systems(connectors)) => {
-                let record = connectors.send(request, Access::Lookup, None, None).await.into_record();
-                record.map_err(|remark| LookupError::System { system: request.system.clone(), remark })?
+                let reply = connectors.send(request, Access::Lookup, None, None, memory).await;
+                if reply.is_too_large {
+                    Some(Excess::RecordBytes.as_answer())
+                } else {
+                    reply
+                        .into_record()
+                        .map_err(|remark| LookupError::System { system: request.system.clone(), remark })?
+                }
             }
             (Question::Record { lookup, params, .. }, Reach::StandIn(stand_in)) => stand_in.record(lookup, params),
         };
-        Ok(answer.unwrap_or(Json::Null))
+        Ok((question, answer.unwrap_or(Json::Null)))
     }
 }

@@ -2,11 +2,16 @@
 
 use std::fmt;
 
-use remit_contract::{Period, Rights};
+use remit_contract::{Period, Rights, Tool};
 use remit_evidence::token::WireRequest;
 
 pub trait Warrant: fmt::Debug + Sync {
     fn rights(&self) -> &Rights;
+
+    /// The tool whose call it is. Of a large reply, only what that tool can use is parsed.
+    fn tool(&self) -> Option<&Tool> {
+        None
+    }
 
     /// The subject token and the actor token, for an exchange at `server`.
     fn parties(&self, server: &str) -> [String; 2];

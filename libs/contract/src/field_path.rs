@@ -18,6 +18,11 @@ impl FieldPath {
         self.0.is_empty()
     }
 
+    /// The fields that [`Self::get`] follows.
+    pub fn fields(&self) -> &[String] {
+        &self.0
+    }
+
     pub fn get<'a>(&self, json: &'a Json) -> Option<&'a Json> {
         self.0.iter().try_fold(json, |json, field| json.get(field))
     }

@@ -9,6 +9,14 @@ use serde_json::value::RawValue;
 
 use crate::{Number, limits};
 
+// What values take in memory beside their text. An object's first entries share one node of a B-tree.
+const ITEM_BYTES: usize = 40;
+const LIST_BYTES: usize = 128;
+const NODE_BYTES: usize = 640;
+const ENTRIES_IN_A_NODE: usize = 11;
+const ENTRY_BYTES: usize = 16;
+const FURTHER_ENTRY_BYTES: usize = 112;
+
 /// Displays as compact JSON with sorted keys, which is the form that digests cover.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Json {
@@ -38,6 +46,41 @@ impl Json {
     /// For what Remit itself wrote, which may wrap a value that was at the limit.
     pub fn parse_stored(text: &str) -> Result<Self, JsonError> {
         Self::from_raw(serde_json::from_str(text)?, 2 * limits::JSON_DEPTH)
+    }
+
+    /// About how much memory `text` would take once parsed, found without parsing it. That is at least its length,
+    /// and can be a hundred times as much: `{"a":0}` takes about 660 bytes.
+    pub fn parsed_bytes(text: &str) -> usize {
+        let mut total = text.len();
+        // For each list or object that is open: how many entries it has so far.
+        let mut entries = Vec::new();
+        let mut bytes = text.bytes();
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => skip_string(&mut bytes),
+                // No parser goes any deeper.
+                b'[' | b'{' if entries.len() > 2 * limits::JSON_DEPTH => total += NODE_BYTES,
+                b'[' => {
+                    entries.push(0);
+                    total += LIST_BYTES;
+                }
+                b'{' => entries.push(0),
+                b']' | b'}' => drop(entries.pop()),
+                b',' if entries.last() == Some(&0) => total += ITEM_BYTES,
+                b':' if let Some(count) = entries.last_mut() => {
+                    *count += 1;
+                    total += Self::object_bytes(*count) - Self::object_bytes(*count - 1);
+                }
+                _ => {}
+            }
+        }
+        total
+    }
+
+    /// About how much memory an object with so many entries takes as an item of a list, beside its keys and values.
+    pub fn object_bytes(entries: usize) -> usize {
+        let further = entries.saturating_sub(ENTRIES_IN_A_NODE);
+        ITEM_BYTES + NODE_BYTES * entries.min(1) + ENTRY_BYTES * entries + FURTHER_ENTRY_BYTES * further
     }
 
     pub fn object<K: Into<String>>(entries: impl IntoIterator<Item = (K, Json)>) -> Self {
@@ -108,6 +151,17 @@ impl Json {
     }
 }
 
+/// Moves past the closing quote.
+fn skip_string(bytes: &mut impl Iterator<Item = u8>) {
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => return,
+            b'\\' => drop(bytes.next()),
+            _ => {}
+        }
+    }
+}
+
 struct EveryEntry;
 
 impl<'de> Visitor<'de> for EveryEntry {
@@ -174,6 +228,15 @@ mod tests {
     #[test]
     fn a_repeated_key_is_refused_however_it_is_spelled() {
         assert!(matches!(Json::parse(r#"[{"a": 1, "\u0061": 2}]"#), Err(JsonError::RepeatedKey)));
+    }
+
+    #[test]
+    fn what_values_take_is_known_from_their_text() {
+        let beside_text = |text: &str| Json::parsed_bytes(text) - text.len();
+        assert_eq!(beside_text(r#""{[,:\"{[,:""#), 0);
+        assert_eq!(beside_text("[0, 0, 0]"), LIST_BYTES + 2 * ITEM_BYTES);
+        assert_eq!(beside_text(r#"{"a": {}, "b": {"c": 0}}"#), 2 * NODE_BYTES + 3 * ENTRY_BYTES);
+        assert!(ITEM_BYTES >= size_of::<Json>() && NODE_BYTES >= ENTRIES_IN_A_NODE * size_of::<(String, Json)>());
     }
 
     #[test]

@@ -7,11 +7,15 @@ const MIB: usize = 1024 * KIB;
 
 // Proposals.
 pub const ARGUMENTS_BYTES: usize = 256 * KIB;
+/// What they may take once parsed. See [`Json::parsed_bytes`](crate::Json::parsed_bytes).
+pub const PARSED_ARGUMENTS_BYTES: usize = 8 * MIB;
 pub const WHY_BYTES: usize = 4 * KIB;
 pub const NAME_BYTES: usize = 128;
 pub const ID_BYTES: usize = 2 * KIB;
 pub const PRINCIPAL_BYTES: usize = 512;
 pub const LIST_ITEMS: usize = 1_000;
+/// It has room for a whole list, and for half as many again.
+pub const OBJECTS_PER_ACTION: usize = 1_500;
 pub const JSON_DEPTH: usize = 64;
 /// The largest amount, and the largest limit in a budget. Thousands of them still add up inside an `i64`.
 pub const QUANTITY: i64 = 1_000_000_000_000_000;
@@ -44,6 +48,12 @@ pub const RECORDED_BYTES: usize = 64 * KIB;
 pub const RECORDS_PER_ACTION: usize = 64;
 pub const REPLY_BYTES: usize = 16 * MIB;
 pub const RESULT_BYTES: i64 = 4 * 1024 * 1024;
+/// What one result, one request's body, or the records of one action may take once parsed.
+pub const PARSED_BYTES: usize = 24 * MIB;
+/// The same for a message of an MCP server that is no tool's result, such as its list of tools.
+pub const MCP_MESSAGE_PARSED_BYTES: usize = 64 * MIB;
+/// For the replies that one replica holds at once, and as much again for its records.
+pub const REPLY_POOL_BYTES: usize = 32 * MIB;
 pub const SYSTEM_TIMEOUT: Period = Period::minutes(2);
 pub const CHILD_START: Period = Period::minutes(1);
 pub const CHILD_STOP: Period = Period::seconds(2);
@@ -103,6 +113,8 @@ pub const WINDOW_BUCKETS: i64 = 60;
 
 // Load.
 pub const CALLS_IN_FLIGHT: usize = 1_024;
+/// What the calls in flight at one replica may take, beyond a little each.
+pub const BYTES_IN_FLIGHT: usize = 64 * MIB;
 pub const PLACES_FOR_PEOPLE: usize = 64;
 /// On one listener: those with an HTTP request in flight, or those that have shown a certificate for mutual TLS.
 pub const CONNECTIONS_IN_USE: usize = 4_096;

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use crate::budget::{Allowance, Budget};
 use crate::scope::{Gap, Inquiry, Proposed, Scope};
 use crate::{
-    ActionId, Contract, ContractText, Digest, Facts, Json, Lineage, ParsedTerms, Precedent, Principal, State, Stop,
-    Task, TaskId, Tenant, Terms, Timestamp, ToolName, WorkloadId, limits,
+    ActionId, Contract, ContractText, Digest, Excess, Facts, Json, Lineage, ParsedTerms, Precedent, Principal, State,
+    Stop, Task, TaskId, Tenant, Terms, Timestamp, ToolName, WorkloadId, limits,
 };
 
 #[derive(Clone, Debug)]
@@ -44,6 +44,8 @@ pub enum Refusal {
     Limit(String),
     #[error("the inputs and bindings take more than {} bytes. Bind fields, not whole records", limits::RECORD_BYTES)]
     TooLarge,
+    #[error("this task cannot be opened: {0}. Trying again will not help. Have its lookups read less")]
+    Excess(Excess),
     #[error("the contract cannot be written: {0}")]
     Unwritable(#[from] serde_json::Error),
 }
@@ -51,7 +53,8 @@ pub enum Refusal {
 impl Opening<'_> {
     pub fn bind(&self, facts: &Facts) -> Result<ContractText, Stop<Refusal>> {
         let inquiry = Inquiry::new(facts, self.now);
-        let text = self.bind_with(&inquiry);
+        let bound = self.bind_with(&inquiry);
+        let text = inquiry.excess().map_or(bound, |excess| Err(Refusal::Excess(excess)));
         inquiry.take_unanswered().map_or(text.map_err(Stop::Refuse), |questions| Err(Stop::Ask(questions)))
     }
 

@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::value::now_beside;
-use crate::{Contract, Facts, Json, LookupName, Question, Recorded, Reference, Root, Step, Timestamp, Value};
+use crate::{Contract, Excess, Facts, Json, LookupName, Question, Recorded, Reference, Root, Step, Timestamp, Value};
 
 /// Why a reference has no value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,6 +39,7 @@ pub(crate) struct Inquiry<'a> {
     unanswered: RefCell<BTreeSet<Question>>,
     with_arguments: RefCell<BTreeSet<Question>>,
     footprint: Cell<Footprint>,
+    excess: Cell<Option<Excess>>,
     trace: RefCell<Option<BTreeMap<String, Json>>>,
     recorded: RefCell<Recorded>,
 }
@@ -58,6 +59,7 @@ impl<'a> Inquiry<'a> {
             unanswered: RefCell::default(),
             with_arguments: RefCell::default(),
             footprint: Cell::default(),
+            excess: Cell::default(),
             trace: RefCell::default(),
             recorded: RefCell::default(),
         }
@@ -89,13 +91,23 @@ impl<'a> Inquiry<'a> {
         self.with_arguments.borrow().clone()
     }
 
+    /// The first limit that the evaluation was over.
+    pub(crate) fn excess(&self) -> Option<Excess> {
+        self.excess.get()
+    }
+
+    pub(crate) fn note_excess(&self, excess: Excess) {
+        self.excess.update(|earlier| earlier.or(Some(excess)));
+    }
+
     pub(crate) fn answer(&self, question: Question) -> Option<&'a Json> {
-        let answer = self.facts.0.get(&question);
-        if answer.is_none() {
-            self.unanswered.borrow_mut().insert(question);
-            self.footprint.update(|footprint| Footprint { lacked_an_answer: true, ..footprint });
+        match self.facts.0.get(&question).map(|answer| (answer, Excess::in_answer(answer))) {
+            Some((answer, None)) => return Some(answer),
+            Some((_, Some(excess))) => self.note_excess(excess),
+            None => drop(self.unanswered.borrow_mut().insert(question)),
         }
-        answer
+        self.footprint.update(|footprint| Footprint { lacked_an_answer: true, ..footprint });
+        None
     }
 
     fn note_record(&self) {

@@ -3,6 +3,7 @@
 //! A handler makes a gRPC request with [`Visitor::request`] and gives it to the service's own gRPC handler, so every
 //! door has the same caller table, load shedding and code behind it.
 
+mod body;
 mod failure;
 mod in_use;
 mod oauth;
@@ -12,15 +13,15 @@ mod visitor;
 use std::sync::Arc;
 use std::time::Instant;
 
-use axum::extract::{DefaultBodyLimit, Request, State};
+use axum::extract::{Request, State};
 use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE, ORIGIN};
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{Next, from_fn, from_fn_with_state};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
-pub use failure::{Body, Failure};
-use remit_contract::limits;
+pub use body::Body;
+pub use failure::Failure;
 use remit_stage::Context;
 use serde_json::json;
 pub use server::Listener;
@@ -63,7 +64,6 @@ impl Edge {
             .method_not_allowed_fallback(async || {
                 Failure::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method. See /openapi.yaml")
             })
-            .layer(DefaultBodyLimit::max(limits::PUBLIC_MESSAGE_BYTES))
             .layer(from_fn_with_state(self.clone(), keep_browsers_out))
             .layer(from_fn(count))
             .with_state(self)

@@ -12,6 +12,7 @@ use remit_stage::{Clock, Context, Trace};
 use serde::Deserialize;
 use tonic::{Code, Status};
 
+use crate::body::BodyMemory;
 use crate::{Edge, Failure};
 
 pub const CONTRACT_HEADER: &str = "Remit-Contract";
@@ -23,6 +24,7 @@ pub struct Visitor {
     workload: WorkloadId,
     contract: Option<String>,
     pub trace: Trace,
+    _body: BodyMemory,
 }
 
 /// Read before anything is verified, only to choose who verifies it.
@@ -52,7 +54,15 @@ impl FromRequestParts<Edge> for Visitor {
     async fn from_request_parts(parts: &mut Parts, edge: &Edge) -> Result<Self, Response> {
         let workload = edge.authenticate(parts).await.map_err(|status| edge.challenge(status, parts))?;
         let contract = parts.headers.get(CONTRACT_HEADER).map(|it| String::from_utf8_lossy(it.as_bytes()).into_owned());
-        Ok(Self { context: edge.context.clone(), workload, contract, trace: Trace::of_caller(&parts.headers) })
+        let body = BodyMemory::new(edge.context.bytes_for(&workload));
+        parts.extensions.insert(body.clone());
+        Ok(Self {
+            context: edge.context.clone(),
+            workload,
+            contract,
+            trace: Trace::of_caller(&parts.headers),
+            _body: body,
+        })
     }
 }
 

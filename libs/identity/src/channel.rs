@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures_util::TryFutureExt;
 use futures_util::future::BoxFuture;
 use http::uri::{Authority, Scheme};
-use http::{HeaderMap, Request, Response, Uri};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use opentelemetry::propagation::{Extractor, Injector};
@@ -28,7 +28,10 @@ pub const HANDSHAKE_PAUSES: [Duration; 3] =
 const TRACE_PARENT: &str = "traceparent";
 
 #[derive(Clone, Debug)]
-pub struct Channel(Arc<Replicas>);
+pub struct Channel {
+    replicas: Arc<Replicas>,
+    header: Option<(HeaderName, HeaderValue)>,
+}
 
 /// Headers, as OpenTelemetry sees them.
 #[derive(Debug)]
@@ -49,7 +52,12 @@ impl Channel {
             return Ok(None);
         }
         let tls = identity.client_tls(&service_id(trust_domain, service), "h2")?;
-        Ok(Some(Self(Arc::new(Replicas::new(identity.clone(), tls, places)))))
+        Ok(Some(Self { replicas: Arc::new(Replicas::new(identity.clone(), tls, places)), header: None }))
+    }
+
+    /// The same connections, with this header on each call.
+    pub fn with_header(self, name: HeaderName, value: HeaderValue) -> Self {
+        Self { header: Some((name, value)), ..self }
     }
 
     async fn send(self, request: Request<Body>) -> io::Result<Response<Incoming>> {
@@ -58,11 +66,12 @@ impl Channel {
         (target.scheme, target.authority) = (Some(Scheme::HTTPS), Some(Authority::from_static("remit")));
         head.uri = Uri::from_parts(target).map_err(io::Error::other)?;
         opentelemetry::global::get_text_map_propagator(|it| it.inject(&mut TraceHeaders(&mut head.headers)));
+        head.headers.extend(self.header);
         // No call of Remit's streams its request.
         let request = Request::from_parts(head, Full::new(body.collect().await.map_err(io::Error::other)?.to_bytes()));
         let mut pauses = HANDSHAKE_PAUSES.into_iter();
         loop {
-            let error = match self.0.link().await {
+            let error = match self.replicas.link().await {
                 Ok(link) => match link.send(request.clone()).await {
                     Ok(response) => return Ok(response),
                     Err(Failure::Unanswered(error)) => return Err(error),

@@ -14,7 +14,8 @@ use tokio_util::task::TaskTracker;
 use tonic::Status;
 
 use crate::load::Load;
-use crate::{Clock, Jobs, OrUnavailable, TokenIssuer};
+use crate::share::SHARE_HEADER;
+use crate::{Admitted, Clock, Jobs, OrUnavailable, Share, TokenIssuer};
 
 #[derive(Debug)]
 pub struct Settings {
@@ -82,7 +83,7 @@ impl Context {
         }
         Self::with(
             settings,
-            Arc::new(Lasting { peers, work: TaskTracker::new(), load: Load::new(), jobs: Jobs::default() }),
+            Arc::new(Lasting { peers, work: TaskTracker::new(), load: Load::default(), jobs: Jobs::default() }),
         )
     }
 
@@ -164,7 +165,12 @@ impl Context {
     }
 
     pub(crate) fn channel(&self, peer: Service) -> Result<Channel, Status> {
-        self.lasting.peers.get(&peer).cloned().ok_or("it has no address").or_unavailable(&format!("reach {peer}"))
+        let channel = self.lasting.peers.get(&peer).cloned();
+        let channel = channel.ok_or("it has no address").or_unavailable(&format!("reach {peer}"))?;
+        Ok(match Admitted::current_share().and_then(Share::to_header) {
+            Some(share) => channel.with_header(SHARE_HEADER, share),
+            None => channel,
+        })
     }
 }
 

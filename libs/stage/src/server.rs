@@ -16,6 +16,7 @@ use tonic::{Code, Status};
 use tonic_health::ServingStatus;
 use tower::ServiceExt;
 
+use crate::message_size::SizedBody;
 use crate::{Context, JobReport, StartError, Trace};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
@@ -71,8 +72,9 @@ async fn answer(
     let work = async move {
         let response = match context.admit(&head).await {
             Ok(admitted) => {
-                head.extensions.insert(admitted);
-                routes.oneshot(http::Request::from_parts(head, body)).await?
+                head.extensions.insert(admitted.clone());
+                let body = SizedBody::wrap(body, admitted.clone());
+                admitted.scope(routes.oneshot(http::Request::from_parts(head, body))).await?
             }
             Err(status) => refuse(status),
         };

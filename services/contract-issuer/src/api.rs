@@ -3,7 +3,7 @@
 use remit_evidence::{EventKind, token};
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerService;
 use remit_proto::{Malformed, v1};
-use remit_stage::Admitted;
+use remit_stage::{Admitted, Share};
 use tonic::{Request, Response, Status};
 
 use crate::Issuer;
@@ -15,6 +15,7 @@ impl ContractIssuerService for Issuer {
         let (admitted, message) = Admitted::open(request)?;
         let wanted = Wanted::parse(&message.profile, &message.workload, message.inputs)?;
         let tenant = Malformed::parse_optional("tenant", message.tenant)?.unwrap_or_default();
+        admitted.assign(Share::of_tenant(&tenant))?;
         let opened =
             self.open(admitted.workload()?, wanted, tenant, Malformed::parse("principal", &message.principal)?).await?;
         Ok(Response::new(v1::OpenTaskResponse { opened: Some(opened) }))
@@ -26,7 +27,7 @@ impl ContractIssuerService for Issuer {
     ) -> Result<Response<v1::DelegateTaskResponse>, Status> {
         let (admitted, message) = Admitted::open(request)?;
         let wanted = Wanted::parse(&message.profile, &message.workload, message.inputs)?;
-        let opened = self.delegate(admitted.workload()?, &token::from_text(&message.contract), wanted).await?;
+        let opened = self.delegate(&admitted, &token::from_text(&message.contract), wanted).await?;
         Ok(Response::new(v1::DelegateTaskResponse { opened: Some(opened) }))
     }
 

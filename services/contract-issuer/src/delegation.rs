@@ -1,11 +1,12 @@
 //! Opening a child task. Here the caller is an agent, so it is trusted with nothing.
 
 use remit_contract::budget::{Account, SetbackKind};
-use remit_contract::{Contract, Denial, Digest, Facts, Lineage, Opening, Stop, WorkloadId, limits};
+use remit_contract::{Contract, Denial, Digest, Facts, Lineage, Opening, Refusal, Stop, WorkloadId, limits};
 use remit_evidence::token::VerifiedChain;
 use remit_evidence::{Event, EventKind, Service};
 use remit_ledger::{Lock, Locked};
 use remit_proto::v1;
+use remit_stage::{Admitted, Share};
 use tonic::Status;
 
 use crate::opening::{Wanted, refused};
@@ -14,11 +15,13 @@ use crate::{Issuer, ledger_failed};
 impl Issuer {
     pub(crate) async fn delegate(
         &self,
-        caller: &WorkloadId,
+        admitted: &Admitted,
         contract: &[u8],
         wanted: Wanted,
     ) -> Result<v1::OpenedTask, Status> {
+        let caller = admitted.workload()?;
         let parent = self.lineage_of(caller, contract).await?;
+        admitted.assign(Share::of_tenant(&parent.task().tenant))?;
         self.require_granted(&parent, &wanted)?;
         let task = parent.task();
         let opening = Opening {
@@ -31,9 +34,7 @@ impl Issuer {
         // Whether a child opens tells whether a record exists, so a try is counted before any lookup.
         self.pay_for_try(&parent, &opening).await?;
         let text = match self.bind(&opening).await {
-            Ok(text) => {
-                text.map_err(|_| Status::failed_precondition("these inputs open no task. This try used up one child"))?
-            }
+            Ok(text) => text.map_err(refused_child)?,
             Err(unanswered) => return self.give_try_back(&parent).await.and(Err(unanswered)),
         };
         let event = Event::new(EventKind::Opened, caller, opening.now);
@@ -124,6 +125,15 @@ impl Issuer {
         }
         Ok(ledger)
     }
+}
+
+/// The inputs came from a model, which is told of no record but that it is over a limit.
+fn refused_child(refusal: Refusal) -> Status {
+    let problem = match refusal {
+        Refusal::Excess(_) => refusal.to_string(),
+        _ => "these inputs open no task".to_owned(),
+    };
+    Status::failed_precondition(format!("{problem}. This try used up one child"))
 }
 
 fn max_children(parent: &Lineage) -> i64 {

@@ -195,6 +195,7 @@ impl Executor {
             }
             false => Reply::too_late(),
         };
+        let _memory = reply.memory.clone();
         let outcomes = tool.write.as_ref().and_then(|write| write.outcomes.as_ref());
         let ending = Ending::of(reply, outcomes, tool, &reserved.room, self.books.now().since(started));
         for _ in 0..SETTLE_ATTEMPTS {

@@ -24,14 +24,13 @@ impl Ending {
     /// With `outcomes`, a reply that is no error says in its body what happened.
     pub(crate) fn of(reply: Reply, outcomes: Option<&Outcomes>, tool: &Tool, room: &Room, time: Period) -> Self {
         let is_taken = |state: State| state.had_effect() || state == State::Accepted;
-        let (mut state, mut remark, body) = (reply.state, reply.remark, reply.body.as_ref());
+        let (mut state, mut remark, body) = (reply.state, reply.remark.clone(), reply.body.as_ref());
         if let Some(outcomes) = outcomes.filter(|_| is_taken(state)) {
             state = outcomes.state_of(body);
             let meaning = if state == State::Unknown { "nothing that the tool lists" } else { state.into() };
             remark += &format!(", where `{}` meant {meaning}", outcomes.field);
         }
-        let disclosure =
-            is_taken(state).then(|| Disclosure::of(body.unwrap_or(&Json::Null), &tool.returns, room)).flatten();
+        let disclosure = is_taken(state).then(|| reply.disclose(&tool.returns, room)).flatten();
         let exposure = match (state, tool.duty) {
             (State::FailedBeforeEffect, _) => Exposure::Unsent,
             (_, Duty::Read) => Exposure::Recipients,

@@ -1,7 +1,7 @@
 //! What the executor signs for a system: a permit for its guard, or the parties of a token exchange.
 
 use remit_connectors::Warrant;
-use remit_contract::{ActionId, Grant, Lineage, Period, Rights, Task, Timestamp, ToolName, limits};
+use remit_contract::{ActionId, Grant, Lineage, Period, Rights, Task, Timestamp, Tool, ToolName, limits};
 use remit_evidence::token::{Permit, VerifiedChain, WireRequest};
 use remit_stage::{Context, fresh_serial};
 use serde_json::{Value, json};
@@ -56,6 +56,10 @@ impl<'a> Errand<'a> {
 impl Warrant for Errand<'_> {
     fn rights(&self) -> &Rights {
         &self.grant.rights
+    }
+
+    fn tool(&self) -> Option<&Tool> {
+        Some(&self.grant.tool)
     }
 
     fn parties(&self, server: &str) -> [String; 2] {

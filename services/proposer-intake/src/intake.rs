@@ -7,7 +7,7 @@ use remit_evidence::Service;
 use remit_evidence::token::{self, Proposed, VerifiedChain};
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Cache, Context, Envelope, Stage, Verdict, Verified, fresh_serial};
+use remit_stage::{Admitted, Cache, Context, Envelope, Share, Stage, Verdict, Verified, fresh_serial};
 use tonic::{Request, Response, Status};
 
 #[derive(Clone)]
@@ -45,9 +45,10 @@ impl ProposerIntakeService for Intake {
         let message = v1::Envelope { token: token::from_text(&contract).into(), proposal, ..v1::Envelope::default() };
         let outcome = match Envelope::begin(message, &self.context.keyring, &self.verified) {
             Ok(envelope) => {
+                admitted.assign(self.share_of(&envelope))?;
                 // The executor goes on though the caller hangs up, so the caller's place stays taken too.
                 let intake = self.clone();
-                self.context.detach(async move { (intake.context.run(&intake, envelope).await, admitted).0 }).await?
+                self.context.detach(admitted.scope(async move { intake.context.run(&intake, envelope).await })).await?
             }
             Err(_) => no_contract(),
         };
@@ -92,6 +93,13 @@ impl ProposerIntakeService for Intake {
 impl Intake {
     pub(crate) fn new(context: Arc<Context>) -> Self {
         Self { context, verified: Arc::default() }
+    }
+
+    fn share_of(&self, envelope: &Envelope<Verified>) -> Share {
+        let authority = envelope.chain().authority();
+        let proposal = envelope.proposal();
+        let system = self.context.bundle.catalog.tools.get(proposal.tool.as_str()).map(|tool| &tool.call.system);
+        Share::of_proposal(&authority.tenant, &authority.task, system, &proposal.arguments)
     }
 
     fn own_token(&self, contract: &str, workload: &WorkloadId) -> Option<Vec<u8>> {

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use remit_connectors::Lookups;
 use remit_contract::budget::{Account, SetbackKind};
 use remit_contract::decision::{Call, Knowledge, Standing};
-use remit_contract::{Denial, Facts, Lineage, Period, Stop, ToolName, limits};
+use remit_contract::{Denial, Lineage, Period, Stop, ToolName, limits};
 use remit_evidence::token::Resolved;
 use remit_ledger::{Ahead, LedgerError, ReadOnlyLedger};
 use remit_proto::v1;
 use remit_proto::v1::state_resolver_service_server::{StateResolverService, StateResolverServiceServer};
-use remit_stage::{Context, ContractCache, Envelope, Hold, Stage, Verdict, Verified, unavailable};
+use remit_stage::{Admitted, Context, ContractCache, Envelope, Hold, Stage, Verdict, Verified, unavailable};
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
@@ -77,23 +77,23 @@ impl Stage for Resolver {
 
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
         let is_metered = !Account::lookup_gauges(lineage, tool.as_str(), &self.context.bundle.catalog).is_empty();
-        let mut facts = Facts::default();
+        let mut answers = self.lookups.no_answers();
         let mut charged = 0;
         let action = loop {
-            let questions = match call.judge(&history, &facts, now) {
+            let questions = match call.judge(&history, answers.facts(), now) {
                 Ok(action) => break Some(action),
                 Err(Stop::Refuse(_)) => break None,
                 Err(Stop::Ask(questions)) => questions,
             };
             // Charged before they are sent, so that proposals which race cannot send more than is left.
-            let bytes = if is_metered { call.lookup_bytes(&history, &facts, now) } else { 0 };
+            let bytes = if is_metered { call.lookup_bytes(&history, answers.facts(), now) } else { 0 };
             if bytes > charged
                 && let Some(outcome) = self.context.charge_lookups(envelope, bytes).await?
             {
                 return Ok(Verdict::Concluded(outcome));
             }
             charged = bytes;
-            if let Err(error) = self.lookups.answer_all(questions, &mut facts).await {
+            if let Err(error) = self.lookups.answer_all(questions, &mut answers).await {
                 let denial = Denial::unanswered("lookups", &error.what_failed());
                 return Ok(Verdict::Unanswered(denial, unavailable(&error.what_failed(), error)));
             }
@@ -107,6 +107,9 @@ impl Stage for Resolver {
             None => Standing::default(),
         };
         envelope.attach_contracts(lineage);
+        // The executor reads the same records, and holds them and what the rules made of them until the action ends.
+        Admitted::pass_on_bytes(2 * answers.parsed_bytes());
+        let facts = answers.take_facts();
         let resolution = envelope.attach_knowledge(Knowledge { at: now, history, facts, standing });
         Ok(Verdict::Narrow(Resolved { call: call.fingerprint(), resolution }))
     }

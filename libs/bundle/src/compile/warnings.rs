@@ -1,6 +1,6 @@
-//! Tools that are hard to bound, or that could carry data out unnoticed. These go by names, so they only warn.
+//! Tools that are hard to bound, or that could carry data out unnoticed. Most of this goes by names, so it only warns.
 
-use remit_contract::{Duty, Grant, Rule, Tool, Type, WhenTainted};
+use remit_contract::{Duty, Grant, Reference, Root, Rule, Step, Tool, Type, WhenTainted, limits};
 
 use crate::fault::Faults;
 use crate::forms::{GrantForm, ToolForm};
@@ -57,6 +57,33 @@ pub(super) fn for_tool(form: &ToolForm, tool: &Tool, faults: &mut Faults) {
             None => continue,
         };
         faults.warning(name.place, format!("`{}` {problem}", name.value)).hint(hint);
+    }
+    let objects = tool.objects().iter().map(|object| most_named(tool, &object.id)).fold(0, usize::saturating_add);
+    if let Some(place) = form.object.written_at.filter(|_| objects > limits::OBJECTS_PER_ACTION) {
+        let most = limits::OBJECTS_PER_ACTION;
+        faults
+            .warning(place, format!("a call can name {objects} objects, and one that names over {most} is denied"))
+            .hint("set `max_items` on its lists, so that the agent is told how many it may send");
+    }
+}
+
+/// How many objects `id` can name. What a record holds is not known before it is read, and counts as one.
+fn most_named(tool: &Tool, id: &Reference) -> usize {
+    let Root::Argument(name) = &id.root else { return 1 };
+    tool.args.0.get(name).map_or(1, |field| most_items(&field.kind, &id.steps))
+}
+
+fn most_items(kind: &Type, steps: &[Step]) -> usize {
+    match (kind, steps) {
+        (Type::List { max_items, .. }, []) => *max_items,
+        (Type::List { of, max_items }, [Step::Each, rest @ ..]) if rest.contains(&Step::Each) => {
+            max_items.saturating_mul(most_items(of, rest))
+        }
+        (Type::List { max_items, .. }, [Step::Each, ..]) => *max_items,
+        (Type::Record(fields), [Step::Field(name), rest @ ..]) => {
+            fields.0.get(name).map_or(1, |field| most_items(&field.kind, rest))
+        }
+        _ => 1,
     }
 }
 

@@ -13,7 +13,6 @@ use hyper::body::{Body, Bytes, Frame, SizeHint};
 use remit_contract::Period;
 use reqwest::{Client, Request, Response};
 use tokio::time::{Instant, timeout_at};
-use url::Url;
 
 use crate::time_limits::TimeLimits;
 
@@ -27,6 +26,11 @@ pub(crate) enum NoResponse {
     TimedOut(Period),
     Broken,
 }
+
+/// Among a response's extensions: when its system's timeout ends. Whoever reads the body keeps to it. The client's own
+/// timeout cannot be put off, and so would count Remit's waits for memory against the system.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct AnswerBy(pub(super) Instant);
 
 /// Decided once, by whoever comes first: the connection that takes the request, or the caller that gives it up.
 #[derive(Debug)]
@@ -50,18 +54,19 @@ pub(crate) async fn send_once(
     let departure = Arc::new(Departure { send_by: limits.send_by(), has_left: OnceLock::new() });
     let bytes = Bytes::copy_from_slice(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
     *request.body_mut() = Some(reqwest::Body::wrap(GatedBody { departure: departure.clone(), bytes: Some(bytes) }));
-    *request.timeout_mut() = Some(limits.timeout.duration());
+    let answer_by = limits.answer_by();
 
+    let host = request.url().host_str().map(str::to_owned);
     let mut response = pin!(client.execute(request));
     let response = match timeout_at(departure.send_by, &mut response).await {
         Ok(response) => response,
         Err(_) if departure.call_off() => return Err(NoResponse::NotReachedInTime),
-        Err(_) => response.await,
+        Err(_) => timeout_at(answer_by, response).await.map_err(|_| timed_out(host.as_deref(), limits.timeout))?,
     };
     let is_unsent = departure.call_off();
-    response.map_err(|error| {
+    let mut response = response.map_err(|error| {
         if let Some(cause) = root_cause(&error) {
-            tracing::warn!(host = error.url().and_then(Url::host_str), %cause, "a request failed");
+            tracing::warn!(host, %cause, "a request failed");
         }
         match (is_unsent, error.is_timeout()) {
             (true, true) => NoResponse::NotReachedInTime,
@@ -69,7 +74,14 @@ pub(crate) async fn send_once(
             (false, true) => NoResponse::TimedOut(limits.timeout),
             (false, false) => NoResponse::Broken,
         }
-    })
+    })?;
+    response.extensions_mut().insert(AnswerBy(answer_by));
+    Ok(response)
+}
+
+fn timed_out(host: Option<&str>, timeout: Period) -> NoResponse {
+    tracing::warn!(host, cause = "it timed out", "a request failed");
+    NoResponse::TimedOut(timeout)
 }
 
 /// The library's own error text holds the URL, so only this is ever shown.
@@ -138,6 +150,7 @@ impl Body for GatedBody {
 mod tests {
     use tokio::io::AsyncReadExt;
     use tokio::net::TcpListener;
+    use url::Url;
 
     use super::*;
     use crate::http::plain_client;

@@ -1,15 +1,16 @@
 //! Unary gRPC, for a system whose requests a bundle writes as JSON.
 
-use http_body_util::{BodyExt, Limited};
 use percent_encoding::percent_decode;
 use prost_reflect::prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MethodDescriptor, SerializeOptions};
-use remit_contract::{Json, State};
+use remit_contract::{Json, State, limits};
 use reqwest::Response;
 use reqwest::header::HeaderValue;
 use tonic::{Code, Status};
 
+use super::{BodyReader, protobuf};
 use crate::Reply;
+use crate::reading::{Parsed, Reading, SMALL_PARSED_BYTES, Unread, parse_aside};
 
 /// The codes that say that nothing was done. Any other may come after the work, or from a proxy.
 const REFUSALS: [Code; 7] = [
@@ -51,17 +52,22 @@ impl Rpc {
         Some([&[0][..], &u32::try_from(bytes.len()).ok()?.to_be_bytes(), &bytes].concat())
     }
 
-    pub(super) async fn read(&self, response: Response, most_bytes: usize) -> Reply {
-        let (head, body) = http::Response::<reqwest::Body>::from(response).into_parts();
-        let body = Limited::new(body, most_bytes).collect().await.ok();
-        let trailers = body.as_ref().and_then(|body| body.trailers()).unwrap_or(&head.headers);
+    pub(super) async fn read(&self, response: Response, reading: &Reading<'_>) -> Reply {
+        let mut body = BodyReader::new(response, reading, reading.access.most_bytes(), 2);
+        let bytes = body.bytes().await;
+        let trailers = body.last_headers();
         let Some(code) = trailers.get(Status::GRPC_STATUS).map(|code| Code::from_bytes(code.as_bytes())) else {
             return Reply::new(State::Unknown, "its answer broke off, was too large, or was not gRPC");
         };
         let remark = format!("it answered {code:?}");
         if code == Code::Ok {
-            let body = body.and_then(|body| self.decode(body.to_bytes().get(PREFIX_BYTES..)?));
-            return Reply { body, ..Reply::new(State::Committed, remark) };
+            let reply = Reply::new(State::Committed, remark);
+            let message = bytes.as_ref().ok().and_then(|bytes| bytes.get(PREFIX_BYTES..));
+            let Some(message) = message else { return reply };
+            return match self.parse(message, reading).await {
+                Some(parsed) => reply.with_parsed(parsed),
+                None => reply,
+            };
         }
         let reply = Reply::new(if REFUSALS.contains(&code) { State::Rejected } else { State::Unknown }, remark);
         // The code says what happened, even if the words beside it are no text.
@@ -70,13 +76,41 @@ impl Rpc {
         Reply { is_not_found: code == Code::NotFound, body: words, ..reply }
     }
 
+    async fn parse(&self, message: &[u8], reading: &Reading<'_>) -> Option<Parsed> {
+        let decoded_bytes = parse_aside(message.len(), || protobuf::decoded_bytes(&self.0.output(), message))?;
+        reading.make_room_to_parse(decoded_bytes).await.ok()?;
+        parse_aside(message.len(), || self.decode(message, decoded_bytes, reading))
+    }
+
+    /// All of a small message, and of a large one what the tool can use.
+    fn decode(&self, message: &[u8], decoded_bytes: usize, reading: &Reading<'_>) -> Option<Parsed> {
+        let kind = self.0.output();
+        let Some(tool) = reading.tool.filter(|_| decoded_bytes > SMALL_PARSED_BYTES) else {
+            if decoded_bytes > limits::PARSED_BYTES {
+                reading.too_large(Unread::TooManyValues);
+                return None;
+            }
+            return reading.json_now(&self.to_json(message)?).ok();
+        };
+        let cut = protobuf::cut(&kind, message, tool, reading.most_rows())?;
+        // Rows are cut to fit. A single field that does not fit beside them cannot be decoded in part.
+        if protobuf::decoded_bytes(&kind, &cut.bytes)? > 2 * limits::PARSED_BYTES {
+            return None;
+        }
+        let mut parsed = reading.excerpt(&self.to_json(&cut.bytes)?, tool).ok()?;
+        if let Some(excerpt) = parsed.excerpt.as_mut().filter(|_| cut.has_lost_rows) {
+            excerpt.mark_cut();
+        }
+        Some(parsed)
+    }
+
     /// With every field, under the name that the `.proto` file gives it.
-    fn decode(&self, bytes: &[u8]) -> Option<Json> {
-        let (options, mut text) =
-            (SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false), Vec::new());
+    fn to_json(&self, bytes: &[u8]) -> Option<String> {
+        let options = SerializeOptions::new().use_proto_field_name(true).skip_default_fields(false);
+        let mut text = Vec::new();
         let message = DynamicMessage::decode(self.0.output(), bytes).ok()?;
         message.serialize_with_options(&mut serde_json::Serializer::new(&mut text), &options).ok()?;
-        Json::parse(str::from_utf8(&text).ok()?).ok()
+        String::from_utf8(text).ok()
     }
 }
 

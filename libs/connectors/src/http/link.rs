@@ -14,6 +14,9 @@ use crate::{Surroundings, lock};
 
 /// Below any common server's keep-alive. A write on a connection that the server is closing would end as `unknown`.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+const STREAM_WINDOW_BYTES: u32 = 128 * 1024;
+/// For as many streams as a replica has calls in flight.
+const CONNECTION_WINDOW_BYTES: u32 = 1_024 * STREAM_WINDOW_BYTES;
 
 #[derive(Debug)]
 pub(super) struct Links {
@@ -128,7 +131,7 @@ impl Trust {
     }
 
     fn client(&self, certificate: Option<&str>, roots: &str, is_grpc: bool) -> Result<Client, String> {
-        let mut client = if is_grpc { builder().http2_prior_knowledge() } else { builder().http1_only() };
+        let mut client = if is_grpc { grpc_builder() } else { builder().http1_only() };
         if let Some(pem) = certificate {
             let problem = "its identity file must hold a certificate and its unencrypted key, in PEM form";
             client = client.identity(reqwest::Identity::from_pem(pem.as_bytes()).map_err(|_| problem)?);
@@ -155,6 +158,14 @@ impl Trust {
 /// With no client certificate, and the machine's own authorities.
 pub(crate) fn plain_client(url: &Url) -> Result<Client, String> {
     if url.scheme() == "http" { Trust::Loopback } else { Trust::Machine }.client(None, "", false)
+}
+
+/// A reply that waits for memory is not read. It must then take little, and must not stall others on its connection.
+fn grpc_builder() -> ClientBuilder {
+    builder()
+        .http2_prior_knowledge()
+        .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
+        .http2_initial_connection_window_size(CONNECTION_WINDOW_BYTES)
 }
 
 fn builder() -> ClientBuilder {

@@ -1,9 +1,11 @@
 //! Systems that speak HTTP: which credential a request gets, and sending it once.
 
+mod body;
 mod departure;
 mod grpc;
 mod link;
 mod oauth;
+mod protobuf;
 mod reply;
 mod request;
 
@@ -18,6 +20,7 @@ use reqwest::{Request, RequestBuilder, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Position, Url};
 
+pub(crate) use self::body::BodyReader;
 pub(crate) use self::departure::NoResponse;
 use self::departure::{root_cause, send_once};
 use self::grpc::{Descriptors, Rpc};
@@ -25,9 +28,10 @@ pub(crate) use self::link::plain_client;
 use self::link::{Link, Links};
 use self::oauth::Oauth;
 use self::reply::read;
-pub(crate) use self::reply::{read_body, state_of};
+pub(crate) use self::reply::state_of;
 use self::request::{build, header_map, on_the_wire};
 use crate::environment::{Kept, expand, without};
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
 use crate::{Access, Reply, Surroundings, Warrant};
 
@@ -91,11 +95,11 @@ impl Http {
     pub(crate) async fn send(
         &self,
         request: &HttpRequest,
-        access: Access<'_>,
+        reading: &Reading<'_>,
         warrant: Option<&dyn Warrant>,
         limits: TimeLimits,
     ) -> Reply {
-        let Ready { link, request, secrets, rpc } = match self.prepare(request, access, warrant, limits).await {
+        let Ready { link, request, secrets, rpc } = match self.prepare(request, reading.access, warrant, limits).await {
             Ok(ready) => ready,
             Err(remark) => return Reply::new(State::FailedBeforeEffect, remark),
         };
@@ -113,12 +117,12 @@ impl Http {
         let of_guard = |name| Some(response.headers().get(name).filter(|_| self.is_guarded)?.to_str().ok()?.to_owned());
         let (closed_key, action) = (of_guard(CLOSED_HEADER), of_guard(ACTION_HEADER));
         let reply = match rpc {
-            Some(rpc) => rpc.read(response, access.most_bytes()).await,
-            None => read(response, access).await,
+            Some(rpc) => rpc.read(response, reading).await,
+            None => read(response, reading).await,
         };
         let is_error = !matches!(reply.state, State::Committed | State::Accepted);
-        let body = reply.body.map(|body| self.without_secrets(without(body, secrets.iter()), is_error));
-        Reply { body, closed_key, action, ..reply }
+        let reply = reply.redacted(|body| self.without_secrets(without(body, secrets.iter()), is_error));
+        Reply { closed_key, action, ..reply }
     }
 
     /// Whether the system has turned its credential down.

@@ -11,9 +11,9 @@ use secrecy::{ExposeSecret, SecretString};
 use url::{Url, form_urlencoded};
 
 use super::link::Link;
-use super::reply::read_text;
-use super::send_built;
+use super::{BodyReader, send_built};
 use crate::environment::{Kept, expand};
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
 use crate::{Environment, Warrant, lock};
 
@@ -104,7 +104,8 @@ impl Oauth {
         let response = send_built(request.body(self.form(scope, warrant)), time.with_timeout(limits::OAUTH_TIMEOUT));
         let response = response.await.map_err(|_| "could not be reached in time")?;
         let status = response.status();
-        let text = read_text(response, limits::RECORD_BYTES).await.unwrap_or_default();
+        let text =
+            BodyReader::new(response, &Reading::unmetered(), limits::RECORD_BYTES, 1).text().await.unwrap_or_default();
         let answer = Json::parse(&text).unwrap_or(Json::Null);
         match answer.get("error").and_then(Json::as_text).filter(|error| ERRORS.contains(error)) {
             _ if status == StatusCode::OK => Ok(answer),

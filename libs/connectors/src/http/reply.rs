@@ -1,25 +1,34 @@
 //! What a response says happened.
 
-use remit_contract::{Json, State};
+use remit_contract::State;
 use reqwest::{Response, StatusCode};
 
-use crate::charset::Charset;
-use crate::{Access, Expected, Reply};
+use super::BodyReader;
+use crate::reading::{Parsed, Reading, Unread};
+use crate::{Expected, Reply};
 
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
-pub(super) async fn read(response: Response, access: Access<'_>) -> Reply {
-    let (status, as_text) = (response.status(), access.expected() == Expected::Text);
-    let state = state_of(status);
-    let body = read_text(response, access.most_bytes()).await.and_then(|text| {
-        match Json::parse(text.trim_start_matches('\u{feff}')) {
-            Ok(json) if !as_text => Ok(json),
-            Err(_) if !as_text && state != State::Rejected => Err("its body is not well-formed JSON".to_owned()),
-            _ => Ok(Json::String(text)),
-        }
-    });
-    let trouble = body.as_ref().err().filter(|_| status.is_success()).map(|problem| format!(", and {problem}"));
-    let remark = format!("it answered {}{}", status.as_u16(), trouble.unwrap_or_default());
-    Reply { is_not_found: status == StatusCode::NOT_FOUND, body: body.ok(), ..Reply::new(state, remark) }
+pub(super) async fn read(response: Response, reading: &Reading<'_>) -> Reply {
+    let status = response.status();
+    let answered = Reply::new(state_of(status), format!("it answered {}", status.as_u16()));
+    let reply = Reply { is_not_found: status == StatusCode::NOT_FOUND, ..answered };
+    match parse(response, reading).await {
+        Ok(parsed) => reply.with_parsed(parsed),
+        Err(problem) if status.is_success() => Reply { remark: format!("{}, and {problem}", reply.remark), ..reply },
+        Err(_) => reply,
+    }
+}
+
+async fn parse(response: Response, reading: &Reading<'_>) -> Result<Parsed, Unread> {
+    let state = state_of(response.status());
+    let text = BodyReader::new(response, reading, reading.access.most_bytes(), 1).text().await?;
+    if reading.access.expected() == Expected::Text {
+        reading.text(text).await
+    } else if state == State::Rejected {
+        reading.refusal(text).await
+    } else {
+        reading.json(text.trim_start_matches('\u{feff}')).await
+    }
 }
 
 pub(crate) fn state_of(status: StatusCode) -> State {
@@ -31,21 +40,4 @@ pub(crate) fn state_of(status: StatusCode) -> State {
         400..=499 => State::Rejected,
         _ => State::Unknown,
     }
-}
-
-pub(super) async fn read_text(response: Response, most_bytes: usize) -> Result<String, String> {
-    let charset = Charset::declared_in(response.headers());
-    let bytes = read_body(response, most_bytes).await?;
-    charset.decode(&bytes).map_err(|problem| format!("its body {problem}"))
-}
-
-pub(crate) async fn read_body(mut response: Response, most_bytes: usize) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(|_| "its body broke off")? {
-        if bytes.len() + chunk.len() > most_bytes {
-            return Err(format!("its body is over {most_bytes} bytes"));
-        }
-        bytes.extend_from_slice(&chunk);
-    }
-    Ok(bytes)
 }

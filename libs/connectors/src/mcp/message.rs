@@ -1,25 +1,54 @@
 //! One JSON-RPC message from a server.
 
-use remit_contract::Json;
+use std::collections::BTreeMap;
+
+use remit_contract::{Json, JsonError, RawJson, limits};
 
 use crate::charset::Charset;
+use crate::reading::parse_aside;
+
+const CONTENT: &str = "content";
+const STRUCTURED_CONTENT: &str = "structuredContent";
 
 #[derive(Debug)]
 pub(super) struct Message {
+    /// Of a tool's result it has only the single values. The rest may be large, and stays text until it is needed.
     pub(super) json: Json,
+    pub(super) content: Option<String>,
+    pub(super) structured_content: Option<String>,
     /// If not, `json` only says which request this answers and how that ended. None of its values may be passed on.
     pub(super) is_text: bool,
 }
 
 impl Message {
     /// What stands for the answer to a notification.
-    pub(super) const NONE: Self = Self { json: Json::Null, is_text: true };
+    pub(super) const NONE: Self = Self { json: Json::Null, content: None, structured_content: None, is_text: true };
 
     /// MCP has no status beside its message, so one that is not all text is still read for whether the call worked.
     pub(super) fn parse(bytes: &[u8], charset: Charset) -> Option<Self> {
-        match charset.decode(bytes) {
-            Ok(text) => Some(Self { json: Json::parse(text.trim_start_matches('\u{feff}')).ok()?, is_text: true }),
-            Err(_) => Some(Self { json: Json::parse(&encoding_rs::mem::decode_latin1(bytes)).ok()?, is_text: false }),
-        }
+        parse_aside(bytes.len(), || match charset.decode(bytes) {
+            Ok(text) => Self::read(text.trim_start_matches('\u{feff}')),
+            Err(_) => Some(Self { is_text: false, ..Self::read(&encoding_rs::mem::decode_latin1(bytes))? }),
+        })
     }
+
+    fn read(text: &str) -> Option<Self> {
+        let message = RawJson::parse(text).ok()?;
+        let is_read = |name: &str| [CONTENT, STRUCTURED_CONTENT, "isError", "resultType"].contains(&name);
+        let result = message.get("result").ok()?.map(|result| result.fields(is_read)).transpose().ok()?;
+        let Some(mut result) = result.filter(|result| result.contains_key(CONTENT)) else {
+            let json = (Json::parsed_bytes(text) <= limits::MCP_MESSAGE_PARSED_BYTES).then(|| Json::parse(text))?;
+            return Some(Self { json: json.ok()?, ..Self::NONE });
+        };
+        let content = result.remove(CONTENT).map(|raw| raw.text().to_owned());
+        let structured_content = result.remove(STRUCTURED_CONTENT).map(|raw| raw.text().to_owned());
+        let mut outline = single_values(message.fields(|name| name == "id" || name == "method").ok()?).ok()?;
+        outline.insert("result".to_owned(), Json::Object(single_values(result).ok()?));
+        Some(Self { json: Json::Object(outline), content, structured_content, is_text: true })
+    }
+}
+
+/// An empty list stands for any list or object.
+fn single_values(fields: BTreeMap<String, RawJson<'_>>) -> Result<BTreeMap<String, Json>, JsonError> {
+    fields.into_iter().map(|(name, raw)| Ok((name, raw.to_scalar()?.unwrap_or(Json::Array(Vec::new()))))).collect()
 }

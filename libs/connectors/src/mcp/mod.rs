@@ -5,6 +5,7 @@
 
 mod child;
 mod message;
+mod result;
 mod session;
 mod streamable;
 mod tool_list;
@@ -12,20 +13,17 @@ mod tool_list;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use remit_contract::{Json, McpRequest, Period, State, limits};
+use remit_contract::{McpRequest, Period, State, limits};
 use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use self::child::Program;
-use self::message::Message;
 use self::session::{Session, Transport, Trouble};
 pub use self::tool_list::ListedTool;
 use self::tool_list::ToolList;
 use crate::http::Http;
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
-use crate::{Access, Expected, Reply, lock};
-
-/// Not JSON, not a request, and no such method. With any other error, the tool may have begun.
-const ERRORS_BEFORE_THE_TOOL: [&str; 3] = ["-32700", "-32600", "-32601"];
+use crate::{Access, Reply, lock};
 
 #[derive(Debug)]
 pub(crate) struct Mcp {
@@ -104,27 +102,24 @@ impl Mcp {
     }
 
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
-    pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, access: Access<'_>, time: TimeLimits) -> Reply {
-        if access == Access::Lookup {
+    pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, reading: &Reading<'_>, time: TimeLimits) -> Reply {
+        if reading.access == Access::Lookup {
             drop(tokio::time::timeout(time.timeout.duration(), self.list_for_call()).await);
         }
         let Some(session) = self.current() else {
             return Reply::new(State::FailedBeforeEffect, "it could not be reached");
         };
-        let reply = match session.call(request, access, time).await {
-            Ok(Message { json, is_text: true }) => read(&json, request, access),
-            Ok(Message { json, is_text: false }) => {
-                Reply::new(read(&json, request, access).state, "it answered with bytes that are not text")
-            }
+        let reply = match session.call(request, reading, time).await {
+            Ok(answer) => result::read(answer, request, reading, matches!(self.server, Server::Child(_))).await,
             Err(Trouble::Unsent(remark)) => Reply::new(State::FailedBeforeEffect, remark),
             Err(Trouble::Refused(remark)) => Reply::new(State::Rejected, remark),
             Err(Trouble::Unanswered(remark)) => Reply::new(State::Unknown, remark),
         };
-        let body = reply.body.map(|body| match &self.server {
-            Server::Http(http) => http.without_secrets(body, reply.state != State::Committed),
+        let is_error = reply.state != State::Committed;
+        reply.redacted(|body| match &self.server {
+            Server::Http(http) => http.without_secrets(body, is_error),
             Server::Child(program) => program.without_secrets(body),
-        });
-        Reply { body, ..reply }
+        })
     }
 
     /// Unless somebody else has replaced `ended` meanwhile.
@@ -151,34 +146,4 @@ impl Mcp {
     fn current(&self) -> Option<Arc<Session>> {
         lock(&self.session).clone()
     }
-}
-
-fn read(answer: &Json, request: &McpRequest, access: Access<'_>) -> Reply {
-    let failed = if request.error_is_refusal || !access.is_write() { State::Rejected } else { State::Unknown };
-    let Some(result) = answer.get("result") else {
-        let part = |name| answer.get("error")?.get(name)?.as_text();
-        let never_began = part("code").is_some_and(|code| ERRORS_BEFORE_THE_TOOL.contains(&code));
-        let reply = Reply::new(if never_began { State::Rejected } else { failed }, "it answered with an error");
-        return Reply { body: part("message").map(Json::from), ..reply };
-    };
-    let (Some(Json::Array(blocks)), None | Some("complete")) =
-        (result.get("content"), result.get("resultType").and_then(Json::as_text))
-    else {
-        return Reply::new(State::Unknown, "it answered with something other than a tool's result");
-    };
-    let text = blocks.iter().filter_map(|block| match block.get("resource").unwrap_or(block).get("text") {
-        Some(text) => text.as_text(),
-        None => (access.expected() == Expected::Text).then_some("[Remit has left out a part that is not text]"),
-    });
-    let text = text.collect::<Vec<_>>().join("\n");
-    if !matches!(result.get("isError"), None | Some(Json::Null | Json::Bool(false))) {
-        return Reply::new(failed, "its tool reported an error").with_body(Json::String(text));
-    }
-    let body = match (access.expected(), result.get("structuredContent")) {
-        (Expected::Text, _) => Some(Json::String(text)),
-        (_, None | Some(Json::Null)) => Json::parse(&text).ok(),
-        (_, Some(structured)) => Some(structured.clone()),
-    };
-    let remark = if body.is_some() { "it answered" } else { "it answered with text that is not JSON" };
-    Reply { body, ..Reply::new(State::Committed, remark) }
 }

@@ -10,8 +10,9 @@ use super::child::Child;
 use super::message::Message;
 use super::streamable::{Labels, Streamable};
 use super::tool_list::{Changes, ToolList};
+use crate::lock;
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
-use crate::{Access, lock};
 
 const WITH_HANDSHAKE: &str = "2025-11-25";
 const WITHOUT_HANDSHAKE: &str = "2026-07-28";
@@ -90,7 +91,7 @@ impl Session {
     pub(super) async fn call(
         &self,
         request: &McpRequest,
-        access: Access<'_>,
+        reading: &Reading<'_>,
         time: TimeLimits,
     ) -> Result<Message, Trouble> {
         let _in_use = self.calls.clone();
@@ -100,7 +101,7 @@ impl Session {
         };
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
         let answer =
-            self.ask("tools/call", params.into(), Labels::of_call(tool, &request.arguments, access), time).await;
+            self.ask("tools/call", params.into(), Labels::of_call(tool, &request.arguments, reading), time).await;
         // The session may have ended, or the tool may be gone. A new list tells which.
         if !answer.as_ref().is_ok_and(|message| message.json.get("result").is_some()) {
             self.changes().note();

@@ -18,10 +18,13 @@ use super::session::{Trouble, answer_to};
 use super::tool_list::Changes;
 use crate::Access;
 use crate::charset::Charset;
-use crate::http::{Http, read_body, send_built, state_of};
+use crate::http::{BodyReader, Http, send_built, state_of};
+use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
 
 const SESSION: &str = "mcp-session-id";
+/// As it came, as text, as the content of a result, and as the text inside that.
+const COPIES: usize = 4;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
@@ -35,12 +38,12 @@ pub(super) struct Streamable {
 #[derive(Default)]
 pub(super) struct Labels<'a> {
     mirrored: Vec<(String, &'a str)>,
-    access: Option<Access<'a>>,
+    reading: Option<&'a Reading<'a>>,
 }
 
 impl<'a> Labels<'a> {
-    pub(super) fn of_call(tool: &'a ListedTool, arguments: &'a Json, access: Access<'a>) -> Self {
-        let mut labels = Self { mirrored: vec![("mcp-name".to_owned(), &tool.name)], access: Some(access) };
+    pub(super) fn of_call(tool: &'a ListedTool, arguments: &'a Json, reading: &'a Reading<'a>) -> Self {
+        let mut labels = Self { mirrored: vec![("mcp-name".to_owned(), &tool.name)], reading: Some(reading) };
         labels.mirror(tool.definition.get("inputSchema"), arguments);
         labels
     }
@@ -77,7 +80,7 @@ impl Streamable {
             let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
             request = request.header(name, if is_plain { value.to_owned() } else { encoded() });
         }
-        if let Some(Access::Write { idempotency_key, .. }) = labels.access {
+        if let Some(Access::Write { idempotency_key, .. }) = labels.reading.map(|reading| reading.access) {
             request = request.header("Idempotency-Key", idempotency_key);
         }
         let response = send_built(request, time).await.map_err(|failure| match failure.may_have_left() {
@@ -93,7 +96,10 @@ impl Streamable {
         match (message.get("id"), state_of(status)) {
             (_, State::Rejected) => Err(Trouble::Refused(remark)),
             (None, _) if status.is_success() => Ok(Message::NONE),
-            (Some(id), _) if status == StatusCode::OK => self.answer(id, response, version, time.timeout).await,
+            (Some(id), _) if status == StatusCode::OK => {
+                let unmetered = Reading::unmetered();
+                self.answer(id, response, labels.reading.unwrap_or(&unmetered), version, time.timeout).await
+            }
             _ => Err(Trouble::Unanswered(remark)),
         }
     }
@@ -102,24 +108,26 @@ impl Streamable {
         &self,
         id: &Json,
         response: Response,
+        reading: &Reading<'_>,
         version: Option<&str>,
         timeout: Period,
     ) -> Result<Message, Trouble> {
         let charset = Charset::declared_in(response.headers());
         let is_answer = |message: &Message| message.json.get("id") == Some(id) && message.json.get("method").is_none();
         let no_answer = || Trouble::Unanswered("its reply broke off, was too large, or held no answer".to_owned());
-        if !response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream")) {
-            let body = read_body(response, limits::REPLY_BYTES).await.map_err(Trouble::Unanswered)?;
-            return Message::parse(&body, charset).filter(is_answer).ok_or_else(no_answer);
+        let content_type = response.headers().get(CONTENT_TYPE);
+        let is_a_stream = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
+        let mut body = BodyReader::new(response, reading, limits::REPLY_BYTES, COPIES);
+        if !is_a_stream {
+            let bytes = body.bytes().await.map_err(|problem| Trouble::Unanswered(problem.to_string()))?;
+            return Message::parse(&bytes, charset).filter(is_answer).ok_or_else(no_answer);
         }
-        let chunks = stream::unfold((response, limits::REPLY_BYTES), |(mut response, room)| async move {
-            let chunk = response.chunk().await.ok()??;
-            let is_first = room == limits::REPLY_BYTES;
-            let room = room.checked_sub(chunk.len())?;
+        let chunks = stream::unfold((body, true), |(mut body, is_first)| async move {
+            let chunk = body.chunk().await.ok()??;
             let chunk = if is_first { chunk.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&chunk) } else { &chunk };
             // The parser stops at what is not UTF-8. So each byte goes through it as one character, and comes back.
             let characters = Bytes::from(decode_latin1(chunk).into_owned());
-            Some((Ok::<_, std::io::Error>(characters), (response, room)))
+            Some((Ok::<_, std::io::Error>(characters), (body, false)))
         });
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
         while let Some(Ok(event)) = events.next().await {

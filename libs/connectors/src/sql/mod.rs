@@ -14,6 +14,7 @@ use tokio::time::{Instant, timeout_at};
 
 use self::rows::Rows;
 use crate::environment::expand;
+use crate::reading::{Reading, Unread};
 use crate::time_limits::{TimeLimits, before};
 use crate::{Access, Environment, Reply};
 
@@ -28,6 +29,7 @@ struct Run<'a> {
     statement: &'a Statement,
     values: &'a [Json],
     access: Access<'a>,
+    reading: &'a Reading<'a>,
     timeout: Period,
     /// From then on no statement is sent, and no `COMMIT`.
     send_by: Instant,
@@ -43,6 +45,8 @@ enum Failure {
     RepeatedColumn(String),
     #[error("its column `{0}` holds bytes that are not text")]
     NotText(String),
+    #[error(transparent)]
+    Unread(#[from] Unread),
     #[error("it was too slow to reach, or too busy, for the statement to be sent in time")]
     NotReadyInTime,
 }
@@ -70,13 +74,14 @@ impl Sql {
         &self,
         statement: &Statement,
         values: &[Json],
-        access: Access<'_>,
+        reading: &Reading<'_>,
         time: TimeLimits,
     ) -> Reply {
         let run = Run {
             statement,
             values,
-            access,
+            access: reading.access,
+            reading,
             timeout: time.timeout,
             send_by: time.send_by(),
             answer_by: time.answer_by(),
@@ -90,11 +95,11 @@ impl Sql {
 
 impl Run<'_> {
     /// Until `COMMIT` is sent, whatever goes wrong has had no effect.
-    async fn finish<T: Uncommitted>(&self, started: BoxFuture<'_, Result<(T, Rows), Failure>>) -> Reply {
+    async fn finish<T: Uncommitted>(&self, started: BoxFuture<'_, Result<(T, Rows<'_>), Failure>>) -> Reply {
         let late = |state| Reply::new(state, format!("it did not answer within {}", self.timeout));
         let uncommitted = || Reply::new(State::FailedBeforeEffect, "its statement did not end in time to be committed");
-        let (transaction, reply) = match before(self.statement_deadline(), started).await {
-            Some(Ok((transaction, rows))) => (transaction, rows.into_reply()),
+        let (transaction, rows) = match before(self.statement_deadline(), started).await {
+            Some(Ok(started)) => started,
             Some(Err(Failure::Database(error))) => return failure::<T>(&error, State::FailedBeforeEffect),
             Some(Err(problem)) => {
                 tracing::warn!(%problem, "a statement failed");
@@ -103,15 +108,17 @@ impl Run<'_> {
             None if self.access.is_write() => return uncommitted(),
             None => return late(State::FailedBeforeEffect),
         };
-        if !self.access.is_write() || reply.state != State::Committed {
-            return reply;
+        if !rows.has_changes() {
+            // Parsing may wait for memory, and must not keep a connection meanwhile.
+            drop(transaction);
+            return rows.into_reply().await;
         }
         // `COMMIT` is what has the effect, so a stop switch holds only if it never leaves late.
         if Instant::now() >= self.send_by {
             return uncommitted();
         }
         match timeout_at(self.answer_by, transaction.commit(self)).await {
-            Ok(Ok(())) => reply,
+            Ok(Ok(())) => rows.into_reply().await,
             Ok(Err(error)) => {
                 let code = error.as_database_error().and_then(|error| error.code());
                 let is_undone = code.is_some_and(|code| T::leaves_uncommitted(&code));

@@ -35,12 +35,15 @@ impl Pool {
     }
 }
 
-pub(super) async fn start(pool: &Pool, run: &Run<'_>) -> Result<(Transaction<'static, Postgres>, Rows), Failure> {
+pub(super) async fn start<'a>(
+    pool: &Pool,
+    run: &Run<'a>,
+) -> Result<(Transaction<'static, Postgres>, Rows<'a>), Failure> {
     let mut transaction = run.get_ready(pool.connections.begin_with(AssertSqlSafe(begin(run)))).await?;
     let described = run.get_ready(transaction.prepare(AssertSqlSafe(run.statement.numbered()).into_sql_str())).await?;
     columns::require_distinct(described.columns().iter().map(Column::name))?;
     let types = run.get_ready(parameter_types(&mut transaction, &described)).await?;
-    let mut rows = Rows::new(run.access);
+    let mut rows = Rows::new(run.reading);
     let cast = |index: usize| format!("CAST(${} AS {})", index + 1, types.get(index).map_or("text", String::as_str));
     let bound = |text: String| {
         let values = run.values.iter().zip(&types).map(|(value, kind)| literal(value, kind));
@@ -66,7 +69,7 @@ pub(super) async fn start(pool: &Pool, run: &Run<'_>) -> Result<(Transaction<'st
         format!("WITH remit_row AS (\n{text}\n) SELECT row_to_json(remit_row.*)::text FROM remit_row LIMIT {limit}");
     let mut found = bound(as_json).fetch(&mut *transaction);
     while let Some(row) = found.try_next().await? {
-        if !rows.add(Json::parse(row.try_get(0)?).map_err(sqlx::Error::decode)?) {
+        if !rows.add(row.try_get(0)?).await? {
             break;
         }
     }

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use futures_util::TryStreamExt;
-use remit_contract::{Json, Number};
-use sqlx::sqlite::{SqliteConnectOptions, SqliteRow};
+use remit_contract::{Json, Number, RawJson};
+use sqlx::sqlite::{SqliteColumn, SqliteConnectOptions, SqliteRow};
 use sqlx::{
     AssertSqlSafe, Column, ConnectOptions, Either, Executor, Row, SqlSafeStr, SqliteConnection, Statement, TypeInfo,
     ValueRef,
@@ -18,9 +18,9 @@ use super::{Failure, Rows, Run, Uncommitted, text_of};
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
 const BUSY: u32 = 5;
 
-pub(super) async fn start(path: &Path, run: &Run<'_>) -> Result<(SqliteConnection, Rows), Failure> {
+pub(super) async fn start<'a>(path: &Path, run: &Run<'a>) -> Result<(SqliteConnection, Rows<'a>), Failure> {
     let mut connection = run.get_ready(begin(path, run)).await?;
-    let mut rows = Rows::new(run.access);
+    let mut rows = Rows::new(run.reading);
 
     // As text, a fraction would sort above every number.
     let placeholder = |index: usize| match run.values.get(index) {
@@ -38,8 +38,11 @@ pub(super) async fn start(path: &Path, run: &Run<'_>) -> Result<(SqliteConnectio
     while let Some(step) = steps.try_next().await? {
         match step {
             Either::Left(done) => rows.note_changed(done.rows_affected()),
-            Either::Right(row) if rows.add(to_json(&row)?) => {}
-            Either::Right(_) => break,
+            Either::Right(row) => {
+                if !rows.add(&to_json(&row)?).await? {
+                    break;
+                }
+            }
         }
     }
     drop(steps);
@@ -72,19 +75,30 @@ impl Uncommitted for SqliteConnection {
     }
 }
 
-fn to_json(row: &SqliteRow) -> Result<Json, Failure> {
-    let field = |column: &sqlx::sqlite::SqliteColumn| {
-        let (index, raw) = (column.ordinal(), row.try_get_raw(column.ordinal())?);
-        let holds_json = column.name().strip_suffix(JSON_SUFFIX);
-        let value = match raw.type_info().name() {
-            _ if raw.is_null() => Json::Null,
-            _ if holds_json.is_some() => Json::parse(row.try_get(index)?).map_err(sqlx::Error::decode)?,
-            "INTEGER" => Json::from(row.try_get::<i64, _>(index)?),
-            "REAL" => Number::parse(&row.try_get::<f64, _>(index)?.to_string()).map_or(Json::Null, Json::Number),
-            "BLOB" => Json::String(hex::encode(row.try_get::<&[u8], _>(index)?)),
-            _ => Json::String(row.try_get(index).map_err(|_| Failure::NotText(column.name().to_owned()))?),
-        };
-        Ok((holds_json.unwrap_or(column.name()).to_owned(), value))
+/// The text of a JSON object.
+fn to_json(row: &SqliteRow) -> Result<String, Failure> {
+    let mut text = "{".to_owned();
+    for column in row.columns() {
+        let name = column.name().strip_suffix(JSON_SUFFIX).unwrap_or(column.name());
+        let separator = if column.ordinal() == 0 { "" } else { "," };
+        text.extend([separator, &Json::from(name).to_string(), ":", &cell_to_json(row, column)?]);
+    }
+    Ok(text + "}")
+}
+
+fn cell_to_json(row: &SqliteRow, column: &SqliteColumn) -> Result<String, Failure> {
+    let index = column.ordinal();
+    let raw = row.try_get_raw(index)?;
+    let value = match raw.type_info().name() {
+        _ if raw.is_null() => Json::Null,
+        // It must be one value, or it could add fields to its row.
+        _ if column.name().ends_with(JSON_SUFFIX) => {
+            return Ok(RawJson::parse(row.try_get(index)?).map_err(sqlx::Error::decode)?.text().to_owned());
+        }
+        "INTEGER" => Json::from(row.try_get::<i64, _>(index)?),
+        "REAL" => Number::parse(&row.try_get::<f64, _>(index)?.to_string()).map_or(Json::Null, Json::Number),
+        "BLOB" => Json::String(hex::encode(row.try_get::<&[u8], _>(index)?)),
+        _ => Json::String(row.try_get(index).map_err(|_| Failure::NotText(column.name().to_owned()))?),
     };
-    row.columns().iter().map(field).collect::<Result<_, Failure>>().map(Json::Object)
+    Ok(value.to_string())
 }

@@ -53,6 +53,12 @@ impl Proposal {
             (bytes, _, _) if bytes > limits::NAME_BYTES => Err(too_long("tool", limits::NAME_BYTES)),
             (_, bytes, _) if bytes > limits::ARGUMENTS_BYTES => Err(too_long("args", limits::ARGUMENTS_BYTES)),
             (_, _, bytes) if bytes > limits::WHY_BYTES => Err(too_long("why", limits::WHY_BYTES)),
+            _ if Json::parsed_bytes(&self.arguments) > limits::PARSED_ARGUMENTS_BYTES => {
+                let most = limits::PARSED_ARGUMENTS_BYTES;
+                let message =
+                    format!("`args` may take at most {most} bytes once parsed. Send fewer lists and records.");
+                Err(Denial::new(ReasonCode::InvalidArguments, "args", message))
+            }
             _ => Ok(()),
         }
     }

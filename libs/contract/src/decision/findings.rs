@@ -72,7 +72,13 @@ impl<'a> Findings<'a> {
         if let Some(questions) = self.inquiry.take_unanswered() {
             return Err(Stop::Ask(questions));
         }
-        self.on_records.take().or_else(|| self.plain.take()).map_or(Ok(()), |denial| Err(Stop::Refuse(denial)))
+        // After the rules on records, so that a task learns nothing of the size of what those keep from it.
+        let excess = self.inquiry.excess().map(|excess| excess.denial(self.tool));
+        self.on_records
+            .take()
+            .or(excess)
+            .or_else(|| self.plain.take())
+            .map_or(Ok(()), |denial| Err(Stop::Refuse(denial)))
     }
 }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::judgement::Judgement;
 use super::spelling::Spelling;
 use crate::scope::Proposed;
-use crate::{Digest, OncePer, Period, Value};
+use crate::{Digest, Excess, OncePer, Period, Value, limits};
 
 /// The digests that something has under the other spellings of its UUIDs. They are looked for, and never stored.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,6 +92,10 @@ impl Judgement<'_> {
                 );
                 let name = format!("{}/{}", object.kind, tool.call.identity_of(&id));
                 objects.insert(key, Object { key, name, other_spellings });
+                if objects.len() > limits::OBJECTS_PER_ACTION {
+                    self.inquiry.note_excess(Excess::Objects);
+                    return None;
+                }
             }
         }
         Some(objects.into_values().collect())

@@ -1,0 +1,104 @@
+//! Who gets in while one tenant's calls hang.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use remit_client::{ActionQuery, OpenedTask};
+use remit_contract::{ReasonCode, State};
+use serde_json::json;
+use tokio::task::JoinSet;
+
+use super::{files, open, start, try_propose};
+use crate::support::{World, assert_denied, assert_state, eventually};
+
+/// The median time of five writes, all of which must commit.
+async fn time_writes(world: &World, task: &OpenedTask, first_serial: i64) -> Duration {
+    let mut times = Vec::new();
+    for serial in first_serial..first_serial + 5 {
+        let began_at = Instant::now();
+        assert_state(&world.propose(task, "pay", json!({"name": "ok", "serial": serial})).await, State::Committed);
+        times.push(began_at.elapsed());
+    }
+    times.sort();
+    times[2]
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_hung_system_that_fills_a_workloads_allowance_keeps_out_no_other_tenant_and_no_person() {
+    let (world, shop) = start(&files()).await;
+    let world = Arc::new(world);
+    let north = Arc::new(open(&world.router, "north").await);
+    let south = open(&world.router, "south").await;
+    let usual = time_writes(&world, &south, 0).await;
+
+    let mut hung = JoinSet::new();
+    for index in 1..=256 {
+        let world = world.clone();
+        let north = north.clone();
+        hung.spawn(async move { world.propose(&north, "list", json!({"name": format!("hung{index}")})).await });
+        if index % 8 == 0 {
+            shop.until_hung(index).await;
+        }
+    }
+    assert_eq!(try_propose(&world.agent, &north, "list", json!({"name": "hung"})).await, None);
+
+    let beside_them = time_writes(&world, &south, 100).await;
+    assert!(beside_them < 2 * usual + Duration::from_secs(1), "{beside_them:?}, and usually {usual:?}");
+    assert_state(&world.propose(&south, "list", json!({"name": "ok"})).await, State::Committed);
+    let executing = ActionQuery { states: vec![State::Executing], ..ActionQuery::default() };
+    assert_eq!(world.client("compliance").await.actions(&executing, 10).await.unwrap().len(), 10);
+
+    shop.recover();
+    assert_eq!(hung.join_all().await.len(), 256);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn large_calls_are_admitted_by_their_bytes_at_either_door_and_leave_room_for_another_tenant() {
+    const CALLS: usize = 40;
+    for is_over_http in [false, true] {
+        let (world, shop) = start(&files()).await;
+        let world = Arc::new(world);
+        let north = Arc::new(open(&world.router, "north").await);
+        let door = world.intake(&north).await;
+        let write = |name: &str, serial: usize| json!({"name": name, "serial": serial, "note": "x".repeat(240_000)});
+        let shed = Arc::new(AtomicUsize::new(0));
+
+        let mut calls = JoinSet::new();
+        for serial in 0..CALLS {
+            let (world, north, door, count) = (world.clone(), north.clone(), door.clone(), shed.clone());
+            let arguments = write("hung", serial);
+            calls.spawn(async move {
+                let is_shed = if is_over_http {
+                    door.post("/v1/proposals", json!({"tool": "pay", "args": arguments})).await.status == 429
+                } else {
+                    try_propose(&world.agent, &north, "pay", arguments).await.is_none()
+                };
+                count.fetch_add(usize::from(is_shed), Ordering::SeqCst);
+            });
+            let has_ended_up = async || (shop.hung_requests() + shed.load(Ordering::SeqCst) > serial).then_some(());
+            eventually("it hangs or is shed", has_ended_up).await;
+        }
+        assert!((8..=11).contains(&shop.hung_requests()), "{} were admitted", shop.hung_requests());
+
+        let south = open(&world.router, "south").await;
+        assert_state(&world.propose(&south, "pay", write("ok", 0)).await, State::Committed);
+        assert_state(&world.propose(&north, "pay", json!({"name": "ok", "serial": 99})).await, State::Committed);
+        shop.recover();
+        calls.join_all().await;
+        assert_state(&world.propose(&north, "pay", write("ok", 100)).await, State::Committed);
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn json_that_is_small_as_text_and_large_as_values_is_refused_unparsed() {
+    let (world, _shop) = start(&files()).await;
+    let task = open(&world.router, "north").await;
+    let objects = |count| json!({"name": vec![json!({"a": 0}); count]});
+
+    let outcome = world.propose(&task, "list", objects(30_000)).await;
+    assert_denied(&outcome, ReasonCode::InvalidArguments);
+    assert!(outcome.reason.unwrap().message.contains("once parsed"));
+    let answer = world.intake(&task).await.mcp("ping", objects(100_000)).await.is(413);
+    assert_eq!(answer["retry"], false);
+}

@@ -1,0 +1,68 @@
+//! The heaviest loads within the limits, against separate processes, judged by the most memory that each has held.
+
+use futures_util::future::join_all;
+use remit::local::TRUST_DOMAIN;
+use remit_client::Client;
+use remit_contract::State;
+use serde_json::{Value, json};
+
+use super::shop::{Shop, grpc_rows, rows};
+use super::{files, open, try_propose};
+use crate::support::Database;
+use crate::support::command::Server;
+use crate::support::deployment::Deployment;
+
+const MOST_MEGABYTES: usize = 256;
+
+async fn client(deployment: &Deployment, name: &str) -> Client {
+    let addresses = deployment.servers.iter().map(|server| server.ready.split(' ').next().unwrap().parse().unwrap());
+    let identity = deployment.workload_api(name).identity().await.unwrap();
+    Client::new(identity, TRUST_DOMAIN, &Vec::from_iter(addresses), None).unwrap()
+}
+
+fn peak_megabytes(server: &Server) -> usize {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
+    peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() * 1_024 / 1_000_000
+}
+
+/// Sends `callers` proposals at once, to one process of each service.
+async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, arguments: impl Fn(usize) -> Value) {
+    let shop = Shop::start().await;
+    shop.put("large", reply);
+    let mut deployment = Deployment::prepare(Database::Postgres, files()).await;
+    deployment.variables = shop.variables(deployment.path()).await;
+    deployment.migrate().await;
+    for service in remit_evidence::Service::ALL.into_iter().rev() {
+        deployment.servers.push(Server::start(deployment.serve(service, service)).await);
+    }
+    let task = open(&client(&deployment, "helpdesk").await, "north").await;
+    let agent = client(&deployment, "agent/support").await;
+
+    let call = async |caller| try_propose(&agent, &task, tool, arguments(caller)).await.map(|outcome| outcome.state);
+    let states = join_all((0..callers).map(call)).await;
+    let committed = states.iter().filter(|state| **state == Some(State::Committed)).count();
+    let shed = states.iter().filter(|state| state.is_none()).count();
+    let name = |server: &Server| server.ready.split('=').next().unwrap().to_owned();
+    let peaks = Vec::from_iter(deployment.servers.iter().map(|server| (name(server), peak_megabytes(server))));
+    println!("{load}: of {callers}, {committed} committed and {shed} were shed. Peaks in MB: {peaks:?}");
+    assert!(committed > 0 && peaks.iter().all(|(_, peak)| *peak <= MOST_MEGABYTES), "{load}: {peaks:?}");
+}
+
+/// `REMIT_TEST_CALLERS=250` plays each load with that many callers.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn no_load_takes_a_service_past_256_megabytes() {
+    let callers = |usual| std::env::var("REMIT_TEST_CALLERS").map_or(usual, |count| count.parse().unwrap());
+    let large = |_| json!({"name": "large"});
+    let small_rows = || rows(700_000, "n", "").into_bytes();
+    measure("15 MB of small rows", small_rows(), callers(4), "list", large).await;
+    measure("the same over MCP", small_rows(), callers(2), "list_by_mcp", large).await;
+    measure("the same over gRPC", grpc_rows(1_900_000), callers(2), "list_by_grpc", large).await;
+    measure("results of small rows", small_rows(), callers(4), "list_all", large).await;
+    measure("results of 4 MB", rows(4_000, &"n".repeat(1_000), "").into_bytes(), callers(32), "list_all", large).await;
+    measure("records of small rows", rows(30_000, "n", r#","owner":"queue""#).into_bytes(), callers(16), "look", large)
+        .await;
+    let write = |serial| json!({"name": "ok", "serial": serial, "note": "x".repeat(240_000)});
+    measure("writes of 240 KB", Vec::new(), callers(250), "pay", write).await;
+}

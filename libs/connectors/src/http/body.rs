@@ -1,0 +1,94 @@
+//! A response's body, read within its system's timeout and only as there is memory for it.
+
+use http_body_util::BodyExt;
+use hyper::body::Bytes;
+use reqwest::Response;
+use reqwest::header::HeaderMap;
+use tokio::time::{Instant, timeout_at};
+
+use super::departure::AnswerBy;
+use crate::charset::Charset;
+use crate::reading::{Reading, Unread};
+
+pub(crate) struct BodyReader<'a> {
+    body: reqwest::Body,
+    reading: &'a Reading<'a>,
+    deadline: Instant,
+    most_bytes: usize,
+    /// How many times its reader holds each byte.
+    copies: usize,
+    is_success: bool,
+    declared_bytes: usize,
+    read_bytes: usize,
+    /// Of the body, that there is room for.
+    covered_bytes: usize,
+    /// Its headers, until trailers have come.
+    last_headers: HeaderMap,
+}
+
+impl<'a> BodyReader<'a> {
+    pub(crate) fn new(response: Response, reading: &'a Reading<'a>, most_bytes: usize, copies: usize) -> Self {
+        let declared_bytes = response.content_length().map_or(0, |bytes| bytes.try_into().unwrap_or(usize::MAX));
+        let (head, body) = http::Response::<reqwest::Body>::from(response).into_parts();
+        Self {
+            body,
+            reading,
+            deadline: head.extensions.get().map_or_else(Instant::now, |AnswerBy(deadline)| *deadline),
+            most_bytes,
+            copies,
+            is_success: head.status.is_success(),
+            declared_bytes,
+            read_bytes: 0,
+            covered_bytes: 0,
+            last_headers: head.headers,
+        }
+    }
+
+    /// `None` at its end.
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, Unread> {
+        self.cover(self.declared_bytes).await?;
+        while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| Unread::BrokeOff)? {
+            match frame.map_err(|_| Unread::BrokeOff)?.into_data() {
+                Ok(chunk) => {
+                    self.read_bytes += chunk.len();
+                    return self.cover(self.read_bytes).await.map(|()| Some(chunk));
+                }
+                Err(trailers) => self.last_headers = trailers.into_trailers().unwrap_or_default(),
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) async fn bytes(&mut self) -> Result<Vec<u8>, Unread> {
+        self.cover(self.declared_bytes).await?;
+        let mut bytes = Vec::with_capacity(self.declared_bytes);
+        while let Some(chunk) = self.chunk().await? {
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(bytes)
+    }
+
+    pub(super) async fn text(mut self) -> Result<String, Unread> {
+        let charset = Charset::declared_in(&self.last_headers);
+        charset.decode_owned(self.bytes().await?).map_err(Unread::NotText)
+    }
+
+    /// Once the body has been read: its trailers if it has any, and else its headers.
+    pub(super) fn last_headers(&self) -> &HeaderMap {
+        &self.last_headers
+    }
+
+    /// Makes room for the first `bytes` of the body.
+    async fn cover(&mut self, bytes: usize) -> Result<(), Unread> {
+        if bytes > self.most_bytes {
+            let problem = Unread::TooLong(self.most_bytes);
+            // A long error page says nothing of the size of what was asked for.
+            return Err(if self.is_success { self.reading.too_large(problem) } else { problem });
+        }
+        if bytes > self.covered_bytes {
+            self.deadline += self.reading.make_room(self.copies * (bytes - self.covered_bytes)).await?;
+            self.covered_bytes = bytes;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,158 @@
+//! Cuts a large protobuf message down to what a tool can use, before it is decoded.
+
+use prost_reflect::prost::encoding::{
+    DecodeContext, WireType, decode_key, decode_varint, encode_key, encode_varint, skip_field,
+};
+use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
+use remit_contract::{Excerpt, Json, Shape, Tool, limits};
+
+/// What one value takes in a decoded message.
+const VALUE_BYTES: usize = 64;
+/// What a field that was not sent takes, since JSON names it and gives its default.
+const DEFAULT_BYTES: usize = 32;
+
+/// A message with fewer fields and rows.
+pub(super) struct Cut {
+    pub(super) bytes: Vec<u8>,
+    /// Rows that could have been returned were left out, for want of memory.
+    pub(super) has_lost_rows: bool,
+}
+
+/// The fields that lead from a message to a value in it.
+type Path<'a> = &'a [String];
+
+struct Cutter<'a> {
+    row_fields: &'a [Path<'a>],
+    rows_left: usize,
+    bytes_left: usize,
+    has_lost_rows: bool,
+}
+
+struct WireField<'a> {
+    number: u32,
+    encoded: &'a [u8],
+    /// For a message, a string or a packed list.
+    contents: Option<&'a [u8]>,
+}
+
+/// `None` if `bytes` is no such message.
+pub(super) fn cut(kind: &MessageDescriptor, bytes: &[u8], tool: &Tool, most_rows: usize) -> Option<Cut> {
+    let status = Excerpt::status_paths(tool);
+    let returned = Vec::from_iter(tool.returns.fields.iter().map(std::slice::from_ref));
+    let mut kept = Vec::from_iter(status.iter().map(|path| path.fields()));
+    let rows = if let Shape::Rows { path, .. } = &tool.returns.shape { Some(path.fields()) } else { None };
+    if rows.is_none() {
+        kept.extend(&returned);
+    }
+    let mut cutter = Cutter {
+        row_fields: &returned,
+        rows_left: most_rows.saturating_add(1),
+        bytes_left: limits::PARSED_BYTES,
+        has_lost_rows: false,
+    };
+    let bytes = if has_own_json_form(kind) { bytes.to_vec() } else { cutter.message(kind, bytes, &kept, rows)? };
+    Some(Cut { bytes, has_lost_rows: cutter.has_lost_rows })
+}
+
+/// About how much memory it takes once decoded. `None` if `bytes` is no such message.
+pub(super) fn decoded_bytes(kind: &MessageDescriptor, bytes: &[u8]) -> Option<usize> {
+    decoded_bytes_within(kind, bytes, limits::JSON_DEPTH * 2)
+}
+
+fn decoded_bytes_within(kind: &MessageDescriptor, mut bytes: &[u8], depth_left: usize) -> Option<usize> {
+    let mut total = Json::object_bytes(1) + DEFAULT_BYTES * kind.fields().len();
+    while !bytes.is_empty() {
+        let field = WireField::read(&mut bytes)?;
+        total += match (kind.get_field(field.number).map(|known| known.kind()), field.contents) {
+            (Some(Kind::Message(inner)), Some(contents)) => {
+                decoded_bytes_within(&inner, contents, depth_left.checked_sub(1)?)?
+            }
+            (None | Some(Kind::String | Kind::Bytes), _) | (_, None) => VALUE_BYTES + field.encoded.len(),
+            (Some(Kind::Double | Kind::Fixed64 | Kind::Sfixed64), Some(packed)) => VALUE_BYTES * packed.len() / 8,
+            (Some(Kind::Float | Kind::Fixed32 | Kind::Sfixed32), Some(packed)) => VALUE_BYTES * packed.len() / 4,
+            // The last byte of each varint has its high bit clear.
+            (Some(_), Some(packed)) => VALUE_BYTES * packed.iter().filter(|byte| **byte < 0x80).count(),
+        };
+    }
+    Some(total)
+}
+
+impl Cutter<'_> {
+    /// Keeps all that is at the paths `kept`, and the first rows of the list at `rows`.
+    fn message(
+        &mut self,
+        kind: &MessageDescriptor,
+        mut bytes: &[u8],
+        kept: &[Path<'_>],
+        rows: Option<Path<'_>>,
+    ) -> Option<Vec<u8>> {
+        let mut output = Vec::new();
+        while !bytes.is_empty() {
+            let field = WireField::read(&mut bytes)?;
+            let Some(known) = kind.get_field(field.number) else { continue };
+            let kept = Vec::from_iter(kept.iter().filter_map(|path| below(path, &known)));
+            let rows = rows.and_then(|path| below(path, &known));
+            let is_a_row = known.is_list() && rows.is_some_and(<[String]>::is_empty);
+            if kept.is_empty() && rows.is_none() || is_a_row && self.rows_left == 0 {
+                continue;
+            }
+            self.rows_left -= usize::from(is_a_row);
+            let is_kept_whole = known.is_map() || kept.iter().any(|path| path.is_empty());
+            let contents = match (known.kind(), field.contents) {
+                (Kind::Message(inner), Some(contents)) if is_a_row => self.row(&inner, contents)?,
+                (Kind::Message(inner), Some(contents)) if !is_kept_whole && !has_own_json_form(&inner) => {
+                    Some(self.message(&inner, contents, &kept, rows)?)
+                }
+                _ => {
+                    output.extend(field.encoded);
+                    None
+                }
+            };
+            if let Some(contents) = contents {
+                encode_key(field.number, WireType::LengthDelimited, &mut output);
+                encode_varint(contents.len() as u64, &mut output);
+                output.extend(contents);
+            }
+        }
+        Some(output)
+    }
+
+    /// `Some(None)` if there is no memory for it.
+    fn row(&mut self, kind: &MessageDescriptor, bytes: &[u8]) -> Option<Option<Vec<u8>>> {
+        let row =
+            if has_own_json_form(kind) { bytes.to_vec() } else { self.message(kind, bytes, self.row_fields, None)? };
+        let Some(bytes_left) = self.bytes_left.checked_sub(decoded_bytes(kind, &row)?) else {
+            self.rows_left = 0;
+            self.has_lost_rows = true;
+            return Some(None);
+        };
+        self.bytes_left = bytes_left;
+        Some(Some(row))
+    }
+}
+
+impl<'a> WireField<'a> {
+    fn read(bytes: &mut &'a [u8]) -> Option<Self> {
+        let start = *bytes;
+        let (number, wire_type) = decode_key(bytes).ok()?;
+        let mut contents = None;
+        if wire_type == WireType::LengthDelimited {
+            let length = decode_varint(bytes).ok()?.try_into().ok()?;
+            contents = Some(bytes.split_off(..length)?);
+        } else {
+            skip_field(wire_type, number, bytes, DecodeContext::default()).ok()?;
+        }
+        Some(Self { number, encoded: start.get(..start.len() - bytes.len())?, contents })
+    }
+}
+
+/// The rest of `path`, if it goes through `field`.
+fn below<'a>(path: Path<'a>, field: &FieldDescriptor) -> Option<Path<'a>> {
+    let (first, rest) = path.split_first()?;
+    (first == field.name()).then_some(rest)
+}
+
+/// In JSON, a `Struct` or a `Timestamp` does not have the fields of its message.
+fn has_own_json_form(kind: &MessageDescriptor) -> bool {
+    kind.package_name() == "google.protobuf"
+}

@@ -1,0 +1,181 @@
+//! Memory for replies: how much those being read and settled may take together, and who waits for it.
+//!
+//! A reply grows as it is read, so replies that each hold a part could all wait for more. One at a time may therefore
+//! overdraw the pool. It can always finish, and what it takes is bounded by the limits on one reply.
+
+use std::collections::BTreeMap;
+use std::pin::pin;
+use std::sync::{Arc, Mutex};
+
+use remit_contract::{SystemName, limits};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
+
+use crate::lock;
+
+/// So much of each lease is not counted, so that an ordinary reply never waits.
+const UNCOUNTED_BYTES: usize = 64 * 1024;
+/// A lease above this leaves a quarter of the pool to smaller ones, and half of it to other systems.
+const LARGE_BYTES: usize = 1024 * 1024;
+
+#[derive(Debug)]
+pub(crate) struct Pool {
+    used_by_system: Mutex<BTreeMap<SystemName, usize>>,
+    changed: Notify,
+    overdraft: Arc<Semaphore>,
+}
+
+/// The memory that one call's reply, or one action's records, have been given. It is freed with the last clone, so
+/// keep it for as long as what was read.
+#[derive(Clone, Debug)]
+pub struct MemoryLease(Arc<Lease>);
+
+#[derive(Debug)]
+struct Lease {
+    pool: Arc<Pool>,
+    held: Mutex<Held>,
+}
+
+#[derive(Debug, Default)]
+struct Held {
+    bytes: usize,
+    /// How many of them the pool counts, and under which system: the first that asked.
+    pooled: Option<(SystemName, usize)>,
+    overdraft: Option<OwnedSemaphorePermit>,
+}
+
+impl Pool {
+    pub(crate) fn new() -> Arc<Self> {
+        let overdraft = Arc::new(Semaphore::new(1));
+        Arc::new(Self { used_by_system: Mutex::default(), changed: Notify::new(), overdraft })
+    }
+
+    pub(crate) fn lease(self: &Arc<Self>) -> MemoryLease {
+        MemoryLease(Arc::new(Lease { pool: self.clone(), held: Mutex::default() }))
+    }
+}
+
+impl MemoryLease {
+    /// Waits until there is room for `bytes` more, or until it is this lease's turn to overdraw.
+    pub(crate) async fn take(&self, system: &SystemName, bytes: usize) {
+        let Lease { pool, held } = &*self.0;
+        let mut turn = pin!(pool.overdraft.clone().acquire_owned());
+        loop {
+            let changed = pool.changed.notified();
+            if self.0.grow(system, bytes, false) {
+                return;
+            }
+            tokio::select! {
+                () = changed => {}
+                overdraft = &mut turn => {
+                    let mut held = lock(held);
+                    held.overdraft = overdraft.ok();
+                    held.bytes += bytes;
+                    // Other lookups of the same action may be waiting on this lease.
+                    return pool.changed.notify_waiters();
+                }
+            }
+        }
+    }
+
+    /// For what cannot wait. It is counted whatever is left, so that others wait in its place.
+    pub(crate) fn take_now(&self, system: &SystemName, bytes: usize) {
+        self.0.grow(system, bytes, true);
+    }
+
+    pub(crate) fn give_back(&self, bytes: usize) {
+        self.0.shrink(bytes);
+    }
+}
+
+impl Lease {
+    fn grow(&self, system: &SystemName, bytes: usize, is_forced: bool) -> bool {
+        let mut held = lock(&self.held);
+        let wanted = held.bytes + bytes;
+        if wanted > UNCOUNTED_BYTES && held.overdraft.is_none() {
+            let (system, pooled) = held.pooled.get_or_insert_with(|| (system.clone(), 0));
+            let more = wanted - UNCOUNTED_BYTES - *pooled;
+            let mut used_by_system = lock(&self.pool.used_by_system);
+            let in_all = used_by_system.values().sum::<usize>() + more;
+            let of_system = used_by_system.entry(system.clone()).or_default();
+            let fits = if wanted > LARGE_BYTES {
+                in_all <= limits::REPLY_POOL_BYTES / 4 * 3 && *of_system + more <= limits::REPLY_POOL_BYTES / 2
+            } else {
+                in_all <= limits::REPLY_POOL_BYTES
+            };
+            if !fits && !is_forced {
+                return false;
+            }
+            *of_system += more;
+            *pooled += more;
+        }
+        held.bytes = wanted;
+        true
+    }
+
+    fn shrink(&self, bytes: usize) {
+        let mut held = lock(&self.held);
+        held.bytes = held.bytes.saturating_sub(bytes);
+        let counted = held.bytes.saturating_sub(UNCOUNTED_BYTES);
+        let Some((system, pooled)) = &mut held.pooled else { return };
+        if counted > *pooled {
+            return;
+        }
+        if let Some(of_system) = lock(&self.pool.used_by_system).get_mut(system) {
+            *of_system -= *pooled - counted;
+        }
+        *pooled = counted;
+        held.overdraft = None;
+        self.pool.changed.notify_waiters();
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.shrink(usize::MAX);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    const MIB: usize = 1024 * 1024;
+
+    fn try_lease(pool: &Arc<Pool>, system: &str, bytes: usize) -> Option<MemoryLease> {
+        let lease = pool.lease();
+        lease.take(&system.parse().unwrap(), bytes).now_or_never().map(|()| lease.clone())
+    }
+
+    #[test]
+    fn one_system_leaves_room_for_others_and_large_replies_for_small_ones() {
+        let pool = Pool::new();
+        let held = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "busy", 4 * MIB)));
+        assert_eq!(held.len(), 5, "half of the pool, and the overdraft");
+        let others = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "other", 4 * MIB)));
+        assert_eq!(others.len(), 2);
+        let small = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "busy", MIB)));
+        assert_eq!(small.len(), 8);
+        assert!(try_lease(&pool, "busy", UNCOUNTED_BYTES).is_some());
+
+        drop((held, others, small));
+        assert_eq!(lock(&pool.used_by_system).values().sum::<usize>(), 0);
+    }
+
+    #[tokio::test]
+    async fn replies_that_all_need_more_than_is_left_all_finish() {
+        let pool = Pool::new();
+        let system = "busy".parse().unwrap();
+        let read = async || {
+            let lease = pool.lease();
+            for _ in 0..40 {
+                lease.take(&system, MIB).await;
+                tokio::task::yield_now().await;
+                assert!(lock(&pool.used_by_system)[&system] <= limits::REPLY_POOL_BYTES);
+            }
+        };
+        let all = futures_util::future::join_all((0..50).map(|_| read()));
+        tokio::time::timeout(std::time::Duration::from_secs(60), all).await.unwrap();
+    }
+}

@@ -1,0 +1,202 @@
+//! Reading one reply: waiting for the memory that it needs, and parsing no more of it than can be used.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::Duration;
+
+use remit_contract::{Excerpt, Json, JsonError, Period, RawJson, SystemName, Tool, limits};
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::time::{Instant, timeout_at};
+
+use crate::{Access, Expected, MemoryLease};
+
+/// How many times a parsed value is copied on its way into a decision or a result.
+const COPIES: usize = 3;
+/// A reply that takes no more than this once parsed is parsed whole.
+pub(crate) const SMALL_PARSED_BYTES: usize = 256 * 1024;
+
+/// Text longer than this takes milliseconds to parse.
+const SLOW_TO_PARSE_BYTES: usize = 256 * 1024;
+
+/// The reading of one request's reply.
+#[derive(Debug)]
+pub(crate) struct Reading<'a> {
+    pub(crate) access: Access<'a>,
+    /// Says which parts of a large reply are of use.
+    pub(crate) tool: Option<&'a Tool>,
+    memory: Option<Metered<'a>>,
+    taken_bytes: AtomicUsize,
+    is_too_large: AtomicBool,
+}
+
+#[derive(Debug)]
+struct Metered<'a> {
+    lease: &'a MemoryLease,
+    system: &'a SystemName,
+    wait_until: Instant,
+}
+
+/// What has been read of a reply's JSON.
+pub(crate) struct Parsed {
+    pub(crate) body: Json,
+    pub(crate) excerpt: Option<Excerpt>,
+}
+
+/// Why a reply's body is of no use.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Unread {
+    #[error("its body is over {0} bytes")]
+    TooLong(usize),
+    #[error("its body would take over {} bytes once parsed", limits::PARSED_BYTES)]
+    TooManyValues,
+    #[error("its body broke off")]
+    BrokeOff,
+    #[error("Remit had no room to read its body in time")]
+    NoRoom,
+    #[error("its body {0}")]
+    NotText(String),
+    #[error("its body is not well-formed JSON")]
+    Malformed(#[from] JsonError),
+}
+
+impl<'a> Reading<'a> {
+    pub(crate) fn new(
+        access: Access<'a>,
+        tool: Option<&'a Tool>,
+        lease: &'a MemoryLease,
+        system: &'a SystemName,
+        timeout: Period,
+    ) -> Self {
+        // A write has had its effect, so its reply is worth any wait that its caller could still sit out.
+        let patience = if access.is_write() { limits::CALL_DEADLINE } else { timeout };
+        let memory = Some(Metered { lease, system, wait_until: Instant::now() + patience.duration() });
+        // A lookup's record, and a reconcile query's, is of use whole.
+        let tool = tool.filter(|_| access != Access::Lookup);
+        Self { access, tool, memory, ..Self::unmetered() }
+    }
+
+    /// For one record that is no part of an action's reply, such as an OAuth token. It never waits.
+    pub(crate) fn unmetered() -> Self {
+        Self { access: Access::Lookup, tool: None, memory: None, taken_bytes: 0.into(), is_too_large: false.into() }
+    }
+
+    /// Waits for `bytes` more. Gives the time by which that puts the system's deadline off. A write never fails here.
+    pub(crate) async fn make_room(&self, bytes: usize) -> Result<Duration, Unread> {
+        let Some(Metered { lease, system, wait_until }) = &self.memory else { return Ok(Duration::ZERO) };
+        let began_at = Instant::now();
+        if timeout_at(*wait_until, lease.take(system, bytes)).await.is_err() {
+            if !self.access.is_write() {
+                return Err(Unread::NoRoom);
+            }
+            lease.take_now(system, bytes);
+        }
+        self.taken_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(if self.access.is_write() { began_at.elapsed() } else { Duration::ZERO })
+    }
+
+    /// For `bytes` that cannot wait.
+    pub(crate) fn take_room_now(&self, bytes: usize) {
+        if let Some(Metered { lease, system, .. }) = &self.memory {
+            lease.take_now(system, bytes);
+            self.taken_bytes.fetch_add(bytes, Ordering::Relaxed);
+        }
+    }
+
+    /// Waits for room for what can be returned of a reply that is only text.
+    pub(crate) async fn text(&self, text: String) -> Result<Parsed, Unread> {
+        self.make_room(COPIES * text.len().min(limits::RESULT_BYTES.try_into().unwrap_or(usize::MAX))).await?;
+        Ok(Parsed::whole(Json::String(text)))
+    }
+
+    /// Waits for room, and then does as [`Self::json_now`].
+    pub(crate) async fn json(&self, text: &str) -> Result<Parsed, Unread> {
+        let parsed_bytes = parsed_bytes(text);
+        self.make_room_to_parse(parsed_bytes).await?;
+        self.parse(text, parsed_bytes)
+    }
+
+    /// The words of a refusal, which may be JSON or not. No tool says which parts of them matter.
+    pub(crate) async fn refusal(&self, text: String) -> Result<Parsed, Unread> {
+        let parsed_bytes = parsed_bytes(&text);
+        if parsed_bytes > limits::PARSED_BYTES {
+            return Err(Unread::TooManyValues);
+        }
+        self.make_room_to_parse(parsed_bytes).await?;
+        Ok(Parsed::whole(Json::parse(text.trim_start_matches('\u{feff}')).unwrap_or(Json::String(text))))
+    }
+
+    pub(crate) async fn make_room_to_parse(&self, parsed_bytes: usize) -> Result<(), Unread> {
+        self.make_room(COPIES * parsed_bytes.min(limits::PARSED_BYTES)).await.map(drop)
+    }
+
+    /// Parses all of a small reply, and of a large one what the tool can use.
+    pub(crate) fn json_now(&self, text: &str) -> Result<Parsed, Unread> {
+        self.parse(text, parsed_bytes(text))
+    }
+
+    fn parse(&self, text: &str, parsed_bytes: usize) -> Result<Parsed, Unread> {
+        parse_aside(text.len(), || match self.tool {
+            Some(tool) if parsed_bytes > SMALL_PARSED_BYTES => self.excerpt(text, tool),
+            _ if parsed_bytes > limits::PARSED_BYTES => Err(self.too_large(Unread::TooManyValues)),
+            _ => {
+                let body = Json::parse(text)?;
+                self.keep_only(COPIES * parsed_bytes);
+                Ok(Parsed::whole(body))
+            }
+        })
+    }
+
+    pub(crate) fn excerpt(&self, text: &str, tool: &Tool) -> Result<Parsed, Unread> {
+        let reply = RawJson::parse(text)?;
+        let body = Excerpt::status_of(reply, tool)?;
+        let excerpt = Excerpt::of(reply, &tool.returns, self.most_rows())?;
+        self.keep_only(COPIES * excerpt.parsed_bytes() + body.to_string().len());
+        Ok(Parsed { body, excerpt: Some(excerpt) })
+    }
+
+    pub(crate) fn most_rows(&self) -> usize {
+        match self.access.expected() {
+            Expected::Rows { most } => most.try_into().unwrap_or(0),
+            Expected::Record | Expected::Text => 0,
+        }
+    }
+
+    /// Notes that asking again would be of no use, and gives `problem` back.
+    pub(crate) fn too_large(&self, problem: Unread) -> Unread {
+        self.is_too_large.store(true, Ordering::Relaxed);
+        problem
+    }
+
+    pub(crate) fn is_too_large(&self) -> bool {
+        self.is_too_large.load(Ordering::Relaxed)
+    }
+
+    /// The text is about to be dropped, and only what was parsed stays.
+    fn keep_only(&self, bytes: usize) {
+        let Some(Metered { lease, system, .. }) = &self.memory else { return };
+        let taken_bytes = self.taken_bytes.swap(bytes, Ordering::Relaxed);
+        match taken_bytes.checked_sub(bytes) {
+            Some(spare) => lease.give_back(spare),
+            None => lease.take_now(system, bytes - taken_bytes),
+        }
+    }
+}
+
+impl Parsed {
+    pub(crate) fn whole(body: Json) -> Self {
+        Self { body, excerpt: None }
+    }
+}
+
+/// Runs `parse`, over so many `bytes`. If that will take long, other tasks first move to another thread: one of them may
+/// have a request that must leave in time.
+pub(crate) fn parse_aside<T>(bytes: usize, parse: impl FnOnce() -> T) -> T {
+    if bytes > SLOW_TO_PARSE_BYTES && Handle::current().runtime_flavor() == RuntimeFlavor::MultiThread {
+        tokio::task::block_in_place(parse)
+    } else {
+        parse()
+    }
+}
+
+fn parsed_bytes(text: &str) -> usize {
+    parse_aside(text.len(), || Json::parsed_bytes(text))
+}

@@ -1,0 +1,81 @@
+//! Whose load a call is, and how much memory it will take. The intake works that out, and each stage tells the next.
+//!
+//! It decides only what is shed first, and no decision rests on it.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use http::{HeaderName, HeaderValue};
+use remit_contract::{Json, SystemName, TaskId, Tenant};
+
+pub(crate) const SHARE_HEADER: HeaderName = HeaderName::from_static("remit-share");
+
+/// How often the busiest stage holds the text of a call's arguments, and their parsed values.
+const TEXT_COPIES: usize = 12;
+const VALUE_COPIES: usize = 8;
+
+/// Whose load a call is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Share {
+    pub(crate) tenant: Option<Holder>,
+    pub(crate) task: Option<Holder>,
+    pub(crate) system: Option<Holder>,
+    /// About how much memory the call takes.
+    pub(crate) bytes: usize,
+}
+
+/// A tenant, task, system or caller, by a hash of its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Holder(u64);
+
+impl Share {
+    /// For a call that a tenant's router or agent makes.
+    pub fn of_tenant(tenant: &Tenant) -> Self {
+        Self { tenant: Some(Holder::named("tenant", tenant.as_str())), ..Self::default() }
+    }
+
+    /// For a proposal. `system` is that of its tool, if the bundle has such a tool.
+    pub fn of_proposal(tenant: &Tenant, task: &TaskId, system: Option<&SystemName>, arguments: &str) -> Self {
+        let values_bytes = Json::parsed_bytes(arguments) - arguments.len();
+        Self {
+            task: Some(Holder::named("task", task.as_str())),
+            system: system.map(|system| Holder::named("system", system.as_str())),
+            bytes: TEXT_COPIES * arguments.len() + VALUE_COPIES * values_bytes,
+            ..Self::of_tenant(tenant)
+        }
+    }
+
+    /// Until a call's tenant is known, its caller stands for one.
+    pub(crate) fn of_caller(caller: &str) -> Self {
+        Self { tenant: Some(Holder::named("caller", caller)), ..Self::default() }
+    }
+
+    pub(crate) fn holders(&self) -> impl Iterator<Item = Holder> + use<> {
+        [self.tenant, self.task, self.system].into_iter().flatten()
+    }
+
+    pub(crate) fn to_header(self) -> Option<HeaderValue> {
+        let holders = [self.tenant, self.task, self.system];
+        let [tenant, task, system] =
+            holders.map(|holder| holder.map(|Holder(hash)| format!("{hash:x}")).unwrap_or_default());
+        format!("{tenant},{task},{system},{}", self.bytes).try_into().ok()
+    }
+
+    pub(crate) fn from_header(header: &HeaderValue) -> Option<Self> {
+        let [tenant, task, system, bytes] = Vec::from_iter(header.to_str().ok()?.splitn(4, ',')).try_into().ok()?;
+        let holder = |hash| u64::from_str_radix(hash, 16).ok().map(Holder);
+        Some(Self {
+            tenant: Some(holder(tenant)?),
+            task: holder(task),
+            system: holder(system),
+            bytes: bytes.parse().ok()?,
+        })
+    }
+}
+
+impl Holder {
+    fn named(kind: &str, name: &str) -> Self {
+        let mut hasher = DefaultHasher::new();
+        (kind, name).hash(&mut hasher);
+        Self(hasher.finish())
+    }
+}
