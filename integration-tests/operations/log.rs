@@ -54,14 +54,14 @@ async fn one_action_is_proved_without_the_others(database: Database) {
 async fn a_checkpoint_comes_though_receipts_arrive_as_fast_as_they_are_folded() {
     let world = World::refunds(Database::Sqlite).await;
     let endless = "
-        CREATE TRIGGER another AFTER UPDATE OF leaf ON receipts BEGIN
-            INSERT INTO receipts (chain, sequence, at, body, signature)
-                VALUES ('busy', old.sequence + 1200, old.at + 1200, '', '');
+        CREATE TRIGGER another AFTER INSERT ON log_nodes WHEN new.node % 2 = 1 BEGIN
+            INSERT INTO receipts (chain, sequence, at, body, signature, leaf)
+                VALUES ('busy', new.node / 2 + 4500, 0, '', '', new.node / 2 + 4500);
         END;
-        WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT 1200)
-            INSERT INTO receipts (chain, sequence, at, body, signature) SELECT 'busy', n, n, '', '' FROM numbers";
+        WITH RECURSIVE numbers (n) AS (SELECT 0 UNION SELECT n + 1 FROM numbers LIMIT 4500)
+            INSERT INTO receipts (chain, sequence, at, body, signature, leaf) SELECT 'busy', n, n, '', '', n FROM numbers";
     tamper(&world.ledger_url, endless).await;
     let line = world.client("auditor").await.checkpoint().await.unwrap();
     let size = world.state.keyring.read_checkpoints(&line).unwrap()[0].size;
-    assert!(size >= 1_200, "it covers only {size}");
+    assert!(size >= 4_500, "it covers only {size}");
 }

@@ -56,12 +56,8 @@ async fn it_finds_rights_that_are_missing_or_needless() {
         run(deployment.doctor(service, service)).await.exits(0).says("ok    rights");
     }
     tamper(&deployment.database, "GRANT UPDATE (body) ON receipts TO remit_executor").await;
-    assert_finds(
-        deployment.doctor(Executor, Executor),
-        "rights",
-        "no need of UPDATE (body, leaf, payload) ON receipts",
-    )
-    .await;
+    assert_finds(deployment.doctor(Executor, Executor), "rights", "no need of UPDATE (body, payload) ON receipts")
+        .await;
     let connected_to = |url: &str| with(deployment.doctor(Executor, Executor), "REMIT_DATABASE", url);
     assert_finds(connected_to(&deployment.database), "rights", "no need of").await;
     assert_finds(connected_to(&as_role_of(StateResolver, &deployment.database)), "rights", "lacks DELETE ON actions")

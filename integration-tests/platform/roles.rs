@@ -28,8 +28,7 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
         let (table, first) = line.split_once(' ').unwrap();
         let writers: &[Service] = match table {
             "_sqlx_migrations" => &[],
-            "terms" => &[ContractIssuer],
-            "tasks" | "task_events" | "precedents" | "usage" | "setbacks" => &[ContractIssuer, Executor],
+            "terms" | "tasks" | "task_events" | "precedents" | "usage" | "setbacks" => &[ContractIssuer, Executor],
             "votes" | "releases" => &[Approval],
             _ => &[Executor],
         };
@@ -47,7 +46,9 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
     }
     for (service, statement) in [
         (Executor, "INSERT INTO tasks DEFAULT VALUES"),
+        (Executor, "INSERT INTO terms DEFAULT VALUES"),
         (Executor, "UPDATE tasks SET body = ''"),
+        (Executor, "UPDATE receipts SET leaf = 0"),
         (Executor, "UPDATE receipts SET body = ''"),
         (Executor, "DELETE FROM receipts"),
         (Executor, "DELETE FROM refusals"),
@@ -56,9 +57,9 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
         (ContractIssuer, "UPDATE tasks SET body = ''"),
         (ContractIssuer, "UPDATE terms SET body = ''"),
         (ContractIssuer, "DELETE FROM task_events"),
-        (StateResolver, "SELECT body FROM actions"),
+        (StateResolver, "SELECT document FROM actions"),
         (StateResolver, "SELECT payload FROM receipts"),
-        (Approval, "SELECT body FROM actions"),
+        (Approval, "SELECT document FROM actions"),
         (Approval, "CREATE TABLE own ()"),
     ] {
         assert!(is_refused(&world, service, statement).await, "{service} may {statement}");

@@ -4,3 +4,5 @@ mod files;
 mod identities;
 mod ledgers;
 mod sample;
+
+pub(crate) use self::sample::stored_ledger;

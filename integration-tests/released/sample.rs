@@ -81,6 +81,20 @@ pub(super) fn stored(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../integration-tests/released/7648ace").join(path)
 }
 
+fn stored_for(database: Database) -> PathBuf {
+    stored(if database == Database::Sqlite { "sqlite" } else { "postgres" })
+}
+
+/// The URL of a copy of the stored ledger, not yet migrated.
+pub(crate) async fn stored_ledger(database: Database, folder: &Path) -> String {
+    let (source, url) = (stored_for(database), database.create(folder).await);
+    match url.strip_prefix("sqlite:") {
+        Some(path) => drop(fs::copy(source.join("ledger.sqlite"), path).unwrap()),
+        None => tamper(&url, &fs::read_to_string(source.join("ledger.sql")).unwrap()).await,
+    }
+    url
+}
+
 pub(super) fn bundle() -> Files {
     Files::example("../integration-tests/released/7648ace/bundle")
 }
@@ -116,15 +130,11 @@ pub(super) fn payment(invoice: &str, amount: &str) -> Value {
 impl Sample {
     /// The copy is migrated as `remit dev` and `remit migrate` do it.
     pub(super) async fn open(database: Database) -> Self {
-        let source = stored(if database == Database::Sqlite { "sqlite" } else { "postgres" });
+        let source = stored_for(database);
         let manifest: Manifest = serde_json::from_slice(&fs::read(source.join("work.json")).unwrap()).unwrap();
         let folder = tempfile::tempdir().unwrap();
 
-        let ledger_url = database.create(folder.path()).await;
-        match ledger_url.strip_prefix("sqlite:") {
-            Some(path) => drop(fs::copy(source.join("ledger.sqlite"), path).unwrap()),
-            None => tamper(&ledger_url, &fs::read_to_string(source.join("ledger.sql")).unwrap()).await,
-        }
+        let ledger_url = stored_ledger(database, folder.path()).await;
 
         let state_folder = folder.path().join("state");
         write_keys(&state_folder);
@@ -141,7 +151,16 @@ impl Sample {
             put_invoice(&desk, invoice);
         }
         let clock = Clock::stopped_at(manifest.stopped_at);
-        let ground = Ground { desk, variables: Vec::new(), stand_in: None, state, clock, ledger_url, folder };
+        let ground = Ground {
+            desk,
+            variables: Vec::new(),
+            stand_in: None,
+            state,
+            clock,
+            ledger_keeps_its_own_time: false,
+            ledger_url,
+            folder,
+        };
         Self { world: ground.start(&bundle()).await, checkpoints, work: manifest.work }
     }
 

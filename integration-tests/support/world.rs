@@ -42,6 +42,8 @@ pub(crate) struct Ground {
     pub(crate) stand_in: Option<(Service, Routes)>,
     pub(crate) state: local::State,
     pub(crate) clock: Clock,
+    /// If set, `clock` is only the services', and the ledger goes by the database's.
+    pub(crate) ledger_keeps_its_own_time: bool,
     pub(crate) ledger_url: String,
     pub(crate) folder: TempDir,
 }
@@ -52,11 +54,20 @@ impl Ground {
         let (state, ledger_url) =
             (local::State::take(&folder.path().join("state")).unwrap(), database.create(folder.path()).await);
         desk.put("/tickets/T-1", json!({"customer": CUSTOMER, "message": "I was charged twice."}));
-        Self { desk, variables: Vec::new(), stand_in: None, state, clock: Clock::system(), ledger_url, folder }
+        Self {
+            desk,
+            variables: Vec::new(),
+            stand_in: None,
+            state,
+            clock: Clock::system(),
+            ledger_keeps_its_own_time: false,
+            ledger_url,
+            folder,
+        }
     }
 
     pub(crate) async fn start(self, files: &Files) -> World {
-        let Self { desk, variables, mut stand_in, state, clock, ledger_url, folder } = self;
+        let Self { desk, variables, mut stand_in, state, clock, ledger_keeps_its_own_time, ledger_url, folder } = self;
         let (mut bundle, ledger) = (files.compile(), Ledger::migrate(&ledger_url.parse().unwrap()).await.unwrap());
         let (router, agent) = (bundle.routes[0].router.to_string(), bundle.routes[0].workloads[0].to_string());
         let console = LocalConsole::bind(0, &mut bundle).await.unwrap();
@@ -65,6 +76,10 @@ impl Ground {
         let environment = |name: &str| {
             variables.iter().find(|it| it.0 == name).map(|it| it.1.clone()).or_else(|| desk.variable(name))
         };
+        if !ledger_keeps_its_own_time {
+            let clock = clock.clone();
+            ledger.keep_time_by(move || clock.now());
+        }
         let mut role_ledgers = Vec::new();
         if ledger.is_postgres() {
             make_roles(&ledger_url).await;
@@ -74,6 +89,10 @@ impl Ground {
             if ledger.is_postgres() && remit::node::needs_ledger(seat.context.service) {
                 role_ledgers
                     .push(Ledger::open(&as_role_of(seat.context.service, &ledger_url).parse().unwrap()).await.unwrap());
+            }
+            if !ledger_keeps_its_own_time {
+                let clock = clock.clone();
+                role_ledgers.last().unwrap_or(&ledger).keep_time_by(move || clock.now());
             }
             let routes = match stand_in.take_if(|(service, _)| *service == seat.context.service) {
                 Some((_, routes)) => routes,
@@ -122,7 +141,16 @@ impl World {
         for ledger in role_ledgers.iter().chain([&ledger]) {
             ledger.close().await;
         }
-        Ground { desk, variables: Vec::new(), stand_in: None, state, clock, ledger_url, folder }
+        Ground {
+            desk,
+            variables: Vec::new(),
+            stand_in: None,
+            state,
+            clock,
+            ledger_keeps_its_own_time: false,
+            ledger_url,
+            folder,
+        }
     }
 
     pub(crate) async fn client(&self, name: &str) -> Client {

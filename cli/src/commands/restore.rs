@@ -9,10 +9,10 @@ use super::Globals;
 use super::connection::Connection;
 use crate::terminal::{self, Table, count};
 
-const NOT_ON_HOLD: &str = "the ledger has every receipt that the executor's checkpoint covers, and takes writes";
+const NOT_ON_HOLD: &str = "the ledger has all that the executor has a record of, and takes writes";
 
 const CONSEQUENCES: &str = "\
-Remit has forgotten what happened in between. It could do those actions again, and shared budgets lack what they spent.
+Remit may have forgotten what happened after its last receipt. It could do those actions again, and shared budgets lack what they spent.
 If a later backup exists, restore that. Otherwise check that time in your systems, turn on a stop switch for whatever
 must not run yet, and run `remit restore accept`, which also revokes every live task.";
 
@@ -58,7 +58,13 @@ impl Restore {
 fn describe(hold: &Hold) -> String {
     let (mut table, last) = (Table::default(), hold.last_receipt_at.as_ref().map(|at| format!(", up to {at}")));
     let receipts = |size| if hold.sizes_are_withheld { "receipts".to_owned() } else { count(size, "receipt") };
+    let cause = match hold.cause.as_str() {
+        "sent_action" => "it lacks an action that was sent",
+        "promotion" => "a standby was promoted, and replication was not synchronous",
+        _ => "it lacks receipts that a checkpoint covers",
+    };
     table
+        .row("because", cause)
         .row("it had", format!("{}, at {}", receipts(hold.kept_size), hold.kept_at))
         .row("it has", format!("{}{}", receipts(hold.size), last.unwrap_or_default()));
     format!("the ledger has been on hold since {}\n{table}\n\n{CONSEQUENCES}", hold.since)

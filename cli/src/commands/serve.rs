@@ -9,7 +9,7 @@ use remit_client::Client;
 use remit_contract::limits;
 use remit_edge::Listener;
 use remit_evidence::Service;
-use remit_executor::{Anchor, AnchorError};
+use remit_executor::{CheckpointError, CheckpointStore};
 use remit_identity::{Address, HttpsAcceptor, Identity};
 use remit_stage::{Clock, Context, Jobs, Settings};
 use tokio::net::TcpListener;
@@ -95,11 +95,18 @@ impl Serve {
         };
         let context = Context::new(settings, &self.options.peers)?;
         let (storage, systems) = (self.options.storage().await?, Systems::Live(&from_environment));
+        match &storage.ledger {
+            Some(ledger) if service == Service::Executor => {
+                ledger.add_signer(&context.keyring, &context.key.public()).await?
+            }
+            Some(ledger) => ledger.require_keyring(&context.keyring).await?,
+            None => {}
+        }
         if let (Service::Executor, Some(folder), Some(ledger)) = (service, &storage.checkpoints, &storage.ledger) {
-            match Anchor::open(folder, &context.keyring)?.vouch_for(ledger).await {
+            match CheckpointStore::open(folder, &context.keyring)?.vouch_for(ledger).await {
                 // The executor is the one to put it on hold, and to let an operator deal with that.
-                Err(AnchorError::Ahead(_)) => {}
-                Err(AnchorError::Empty(_)) if self.trust_ledger => {}
+                Err(CheckpointError::Ahead(_)) => {}
+                Err(CheckpointError::Empty(_)) if self.trust_ledger => {}
                 vouched => vouched?,
             }
         }

@@ -42,6 +42,7 @@ impl Cluster {
         systems: &Systems<'_>,
         clock: &Clock,
     ) -> Result<Self> {
+        ledger.add_signer(&state.keyring, &state.service_key(Service::Executor)?.public()).await?;
         let (mut cluster, seats) = Self::prepare(state, bundle, clock).await?;
         for seat in seats {
             let routes = node::routes(seat.context.clone(), state.storage(ledger), systems)?;

@@ -13,7 +13,7 @@ use remit_connectors::{Environment, Kept};
 use remit_console::{Console, Reveal};
 use remit_edge::Edge;
 use remit_evidence::Service;
-use remit_executor::{Anchor, Reach};
+use remit_executor::{CheckpointStore, Reach};
 use remit_ledger::Ledger;
 use remit_policy::Cedar;
 use remit_stage::Context;
@@ -56,10 +56,10 @@ pub fn routes(context: Arc<Context>, storage: Storage, systems: &Systems<'_>) ->
                 .checkpoints
                 .as_ref()
                 .context("the executor needs a folder for checkpoints. Pass --checkpoints DIR")?;
-            let anchor = Anchor::open(folder, &context.keyring)?;
+            let checkpoints = CheckpointStore::open(folder, &context.keyring)?;
             let (calls, couriers) = (systems.calls(&own)?, systems.couriers(&own.bundle)?);
             let reach = Reach { lookups: lookups()?, calls, outside: outside()?, couriers };
-            remit_executor::routes(context, ledger()?, anchor, cedar()?, reach)
+            remit_executor::routes(context, ledger()?, checkpoints, cedar()?, reach)?
         }
     })
 }

@@ -14,9 +14,9 @@ use remit_bundle::Bundle;
 use remit_bundle::scenario::Records;
 use remit_client::{Client, ClientError, OpenedTask};
 use remit_connectors::Environment;
-use remit_contract::{ActionId, Contract, Json, Outcome, State};
+use remit_contract::{ActionId, Contract, Json, Lineage, Outcome, State, TaskId};
 use remit_evidence::Verdict;
-use remit_ledger::{ActionRecord, Ledger};
+use remit_ledger::{ActionRecord, Ledger, Query};
 use remit_stage::Clock;
 use tempfile::TempDir;
 use tokio::sync::Mutex;
@@ -61,6 +61,8 @@ impl Sandbox {
         let (folder, systems) = (tempfile::tempdir()?, Arc::new(Scripted::new(records)));
         let state = local::State::take(folder.path())?;
         let ledger = Ledger::migrate(&state.ledger()).await?;
+        let ledgers_clock = clock.clone();
+        ledger.keep_time_by(move || ledgers_clock.now());
         let reach = lookups.map_or(Systems::StandIn(systems.clone()), |it| Systems::Shadow(it, systems.clone()));
         let cluster =
             Cluster::start(&state, Bundle { webhooks: [].into(), ..bundle.clone() }, &ledger, &reach, &clock).await?;
@@ -92,20 +94,23 @@ impl Sandbox {
     }
 
     pub(crate) async fn contract(&self, task: &Task) -> Result<Contract> {
-        let lineage = self.ledger.read().await?.lineage(&task.opened.task).await?;
-        Ok(lineage.context("the ledger has no such task")?.own().clone())
+        Ok(self.lineage(&task.opened.task).await?.own().clone())
     }
 
     pub(crate) async fn is_tainted(&self, task: &Task) -> Result<bool> {
-        let mut ledger = self.ledger.read().await?;
-        let lineage = ledger.lineage(&task.opened.task).await?.context("the ledger has no such task")?;
-        Ok(ledger.history(&lineage).await?.tainted)
+        let lineage = self.lineage(&task.opened.task).await?;
+        let query = Query::default().task_status(&lineage);
+        Ok(self.ledger.view(None, query, move |view| view.history(&lineage)).await?.tainted)
+    }
+
+    async fn lineage(&self, task: &TaskId) -> Result<Lineage> {
+        self.ledger.lineage(None, task).await?.context("the ledger has no such task")
     }
 
     /// It holds what an agent may not see: the exact rule, and the values compared.
     pub(crate) async fn record(&self, outcome: &Outcome) -> Result<Option<ActionRecord>> {
         let Some(id) = &outcome.action else { return Ok(None) };
-        Ok(self.ledger.read().await?.action(id).await?)
+        Ok(self.ledger.action(id).await?.map(Arc::unwrap_or_clone))
     }
 
     /// Has everybody who has a say vote on a waiting action, until it is decided.

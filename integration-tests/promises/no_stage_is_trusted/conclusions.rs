@@ -101,8 +101,10 @@ async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
                 padded.tasks.push(huge.clone().into());
                 padded.access.as_mut().unwrap().scope.clone_from(&huge);
                 let waiting = rogue.conclude(padded, Conclusion::Park(v1::Park {})).await.unwrap();
-                let mut ledger = rogue.world.ledger.read().await.unwrap();
-                assert!(ledger.waiting_envelope(&waiting.action.unwrap()).await.unwrap().unwrap().len() < 20_000);
+                let action = waiting.action.unwrap();
+                let parked =
+                    rogue.world.ledger.view(None, Default::default(), move |view| view.waiting_envelope(&action));
+                assert!(parked.await.unwrap().unwrap().len() < 20_000);
             }
             _ => {
                 let mut credential = rogue.credential();

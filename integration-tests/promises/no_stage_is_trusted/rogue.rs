@@ -121,8 +121,7 @@ impl Rogue {
 
     /// The contracts that the envelope's token was issued for.
     pub(super) async fn lineage(&self, envelope: &v1::Envelope) -> Lineage {
-        let mut ledger = self.world.ledger.read().await.unwrap();
-        ledger.lineage(&self.chain(envelope).authority().task).await.unwrap().unwrap()
+        self.world.ledger.lineage(None, &self.chain(envelope).authority().task).await.unwrap().unwrap()
     }
 
     /// As the policy stage, with what the broker needs.

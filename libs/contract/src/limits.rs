@@ -108,8 +108,23 @@ pub const SEND_WITHIN: Period = Period::seconds(2);
 pub const PERMIT_GRACE: Period = Period::seconds(12);
 /// How far apart the clocks of two machines may be.
 pub const CLOCK_SKEW: Period = Period::seconds(5);
+/// How long an overdue action is left to the executor that sent it, which may be waiting to record its answer.
+pub const KEPT_ANSWER_GRACE: Period = Period::seconds(5);
 pub const RECONCILE_INTERVAL: Period = Period::minutes(10);
 pub const WINDOW_BUCKETS: i64 = 60;
+
+// The ledger.
+/// For one statement, with its wait for locks. A connection that is silent for a second longer is closed.
+pub const LEDGER_STATEMENT: Period = Period::seconds(5);
+/// The same, for lists, searches, exports and erasure.
+pub const LEDGER_REPORT: Period = Period::minutes(1);
+pub const LEDGER_MIGRATION: Period = Period::days(1);
+/// Less than a statement may wait, so that the locks of a replica that has gone silent are free in time.
+pub const LEDGER_IDLE_TRANSACTION: Period = Period::seconds(4);
+pub const LEDGER_CONNECTION_WAIT: Period = Period::seconds(10);
+pub const LEDGER_QUEUE_WAIT: Period = Period::seconds(30);
+/// A page of an export or a list ends with the row that takes it past this.
+pub const PAGE_BYTES: usize = 2 * MIB;
 
 // Load.
 pub const CALLS_IN_FLIGHT: usize = 1_024;
@@ -146,7 +161,9 @@ pub const CACHE_AGE: Period = Period::minutes(1);
 pub const SHORT_TOOL_LIST_BYTES: usize = 16 * KIB;
 /// A longer list also serves the calls that come this soon after it was asked for.
 pub const LONG_TOOL_LIST_AGE: Period = Period::seconds(1);
-pub const BACKGROUND_JOBS: usize = 64;
+pub const BACKGROUND_JOBS: usize = 256;
+/// Of those, for one tenant at one system.
+pub const BACKGROUND_JOBS_IN_A_GROUP: usize = 16;
 pub const PAGE_ROWS: usize = 500;
 pub const STOP_SWITCHES: usize = 256;
 /// Chains that verifying follows one by one. Any more are checked in sum.

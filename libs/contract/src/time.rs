@@ -103,6 +103,13 @@ impl Period {
     }
 }
 
+/// Rounded down to whole milliseconds.
+impl From<Duration> for Period {
+    fn from(duration: Duration) -> Self {
+        Self(duration.as_millis().try_into().unwrap_or(i64::MAX))
+    }
+}
+
 impl FromStr for Period {
     type Err = PeriodError;
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use crate::sql::Sql;
-use crate::{Ledger, Result};
+use crate::database::{Access, Select, Step};
+use crate::{Ledger, Purpose, Result};
 
 const GRANTS: &str = include_str!("../../../deploy/grants.sql");
 
@@ -17,14 +17,15 @@ pub struct WrongRights {
 impl Ledger {
     /// Gives the roles of `deploy/roles.sql` their rights, and takes any others from them.
     pub async fn grant(&self) -> Result<()> {
-        let mut locked = self.lock_despite_hold([]).await?;
-        locked.connection().lease.run(sqlx::raw_sql(GRANTS)).await?;
-        locked.commit().await
+        let mut lease = self.shared.pool.lend(Purpose::Migration, Access::Write).await?;
+        let steps = vec![lease.begin(Access::Write), Step::Script(GRANTS), Step::Commit];
+        lease.run(steps).await?;
+        Ok(())
     }
 
     /// How the rights of this connection differ from those that `role` is meant to have.
     pub async fn wrong_rights(&self, role: &str) -> Result<WrongRights> {
-        let held = Sql::new(
+        let held = Select::new(
             "WITH own AS (SELECT oid, relname FROM pg_class WHERE relkind = 'r'
                           AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'receipts'::regclass))
              SELECT verb || ' ON ' || relname FROM own, unnest('{DELETE,TRUNCATE}'::text[]) AS verb
@@ -34,7 +35,7 @@ impl Ledger {
                  FROM own JOIN pg_attribute ON attrelid = oid AND attnum > 0, unnest('{SELECT,INSERT,UPDATE}'::text[]) AS verb
                  WHERE has_column_privilege(oid, attnum, verb) GROUP BY verb, oid, relname",
         );
-        let held = BTreeSet::from_iter(held.column::<String>(self.read().await?.connection()).await?);
+        let held = BTreeSet::from_iter(self.column::<String>(held).await?);
         let meant = meant_for(role);
         let (missing, needless) =
             (meant.difference(&held).cloned().collect(), held.difference(&meant).cloned().collect());

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use remit_contract::{Period, Timestamp};
 
@@ -12,6 +12,10 @@ pub struct Clock {
     is_running: bool,
     added_ms: Arc<AtomicI64>,
 }
+
+/// Measures how long something takes, whatever happens to the time of day meanwhile.
+#[derive(Debug)]
+pub struct Stopwatch(Option<Instant>);
 
 impl Clock {
     pub fn system() -> Self {
@@ -34,7 +38,22 @@ impl Clock {
         if self.is_running { period.duration() } else { Duration::ZERO }
     }
 
+    /// It stands still if this clock does.
+    pub fn stopwatch(&self) -> Stopwatch {
+        Stopwatch(self.is_running.then(Instant::now))
+    }
+
     pub fn advance(&self, period: Period) {
         self.added_ms.fetch_add(period.millis(), Ordering::Relaxed);
+    }
+
+    pub fn set_back(&self, period: Period) {
+        self.added_ms.fetch_sub(period.millis(), Ordering::Relaxed);
+    }
+}
+
+impl Stopwatch {
+    pub fn elapsed(&self) -> Period {
+        self.0.map(|start| start.elapsed().into()).unwrap_or_default()
     }
 }

@@ -131,6 +131,11 @@ impl Envelope<Verified> {
         &self.verification.0
     }
 
+    /// The same, to keep.
+    pub fn shared_chain(&self) -> Arc<VerifiedChain> {
+        self.verification.0.clone()
+    }
+
     /// For a claim that the chain must hold by now.
     pub fn require<T>(claim: Option<T>) -> Result<T, Status> {
         claim.ok_or_else(|| broken("an earlier stage has not signed it"))

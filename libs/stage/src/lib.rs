@@ -26,7 +26,7 @@ mod web;
 
 pub use backlog::Backlog;
 pub use cache::Cache;
-pub use clock::Clock;
+pub use clock::{Clock, Stopwatch};
 pub use context::{Context, Settings, StartError};
 pub use contracts::ContractCache;
 pub use envelope::{Envelope, Unverified, Verification, Verified};

@@ -1,9 +1,11 @@
 //! What is waiting, and who may see it.
 
+use std::sync::Arc;
+
 use remit_contract::budget::Account;
 use remit_contract::{ActionId, Approver, Role, Voter};
 use remit_identity::Caller;
-use remit_ledger::{Connection, Session, Waiting};
+use remit_ledger::{Ledger, Purpose, Query, Transaction, Waiting};
 use remit_proto::v1;
 use remit_stage::{Context, OrUnavailable};
 use tonic::Status;
@@ -13,8 +15,6 @@ use crate::{Approval, ledger_failed};
 
 /// An action's arguments can be large, and a page must fit in one message.
 const PAGE_ACTIONS: usize = 16;
-/// How many are read from the ledger at a time.
-const BATCH_ACTIONS: usize = 32;
 
 impl Question {
     fn is_visible_to(&self, caller: &Caller, context: &Context) -> bool {
@@ -36,7 +36,7 @@ impl Question {
     }
 
     fn describe(&self, caller: &Caller, context: &Context) -> Result<v1::WaitingAction, Status> {
-        let (Waiting { action, summary, approvals, why, tainted }, contract) = (&self.waiting, self.lineage.own());
+        let (Waiting { action, summary, approvals, why, tainted }, contract) = (&*self.waiting, self.lineage.own());
         let tool = &contract
             .terms
             .grants
@@ -90,16 +90,18 @@ impl Approval {
         caller: &Caller,
         after: Option<&ActionId>,
     ) -> Result<v1::ListWaitingResponse, Status> {
+        let ledger = self.ledger.for_purpose(Purpose::Reports);
         let mut after = after.cloned();
         let mut actions = Vec::new();
         loop {
-            // Taken anew for each batch, so that a long list keeps no connection from a vote.
-            let mut ledger = self.ledger.read().await.map_err(ledger_failed)?;
-            let batch = ledger.waiting_after(after.as_ref(), BATCH_ACTIONS).await.map_err(ledger_failed)?;
-            after = batch.get(BATCH_ACTIONS - 1).map(|last| last.action.clone());
-            for waiting in within_reach(batch, caller, &mut ledger).await.map_err(ledger_failed)? {
-                let question = Question::of(&mut ledger, waiting, &self.context).await.map_err(ledger_failed)?;
-                if let Some(question) = question.filter(|question| question.is_visible_to(caller, &self.context)) {
+            let batch = ledger.waiting_after(after.as_ref()).await.map_err(ledger_failed)?;
+            let Some(last) = batch.last() else {
+                return Ok(v1::ListWaitingResponse { actions, next_page_token: None });
+            };
+            after = Some(last.action.clone());
+            for question in questions_within_reach(batch, caller, &ledger).await.map_err(ledger_failed)? {
+                let question = question.with_logins(&self.context).await;
+                if question.is_visible_to(caller, &self.context) {
                     actions.push(question.describe(caller, &self.context)?);
                 }
                 if let Some(last) = actions.get(PAGE_ACTIONS - 1) {
@@ -107,41 +109,52 @@ impl Approval {
                     return Ok(v1::ListWaitingResponse { actions, next_page_token });
                 }
             }
-            if after.is_none() {
-                return Ok(v1::ListWaitingResponse { actions, next_page_token: None });
-            }
         }
     }
 
     pub(crate) async fn show_to(&self, caller: &Caller, action: &ActionId) -> Result<v1::WaitingAction, Status> {
-        let (mut ledger, context) = (self.ledger.read().await.map_err(ledger_failed)?, &self.context);
-        let question = Question::find(&mut ledger, action, context).await?;
+        let (question, context) = (self.find(action).await?, &self.context);
         if !question.is_visible_to(caller, context) {
             return Err(question.no_say(caller));
         }
-        let tool = question.waiting.summary.tool.as_str();
-        let gauges = Account::gauges_of(&question.lineage, Some(tool), &context.bundle.catalog);
-        let budgets = ledger.readings(gauges, context.now()).await.map_err(ledger_failed)?;
-        let stopped = ledger.stop_for(&question.lineage, Some(&question.waiting.summary.tool)).await;
+        let (lineage, tool) = (question.lineage.clone(), question.waiting.summary.tool.clone());
+        let gauges = Account::gauges_of(&lineage, Some(tool.as_str()), &context.bundle.catalog);
+        let found = self.ledger.view(None, Query::default().readings(&gauges), move |view| {
+            Ok((view.readings(&gauges)?, view.stop_for(&lineage, Some(&tool))))
+        });
+        let (budgets, stopped) = found.await.map_err(ledger_failed)?;
         Ok(v1::WaitingAction {
-            stopped: stopped.map_err(ledger_failed)?.map(|switch| switch.to_string()),
+            stopped: stopped.map(|switch| switch.to_string()),
             budgets: budgets.into_iter().map(Into::into).collect(),
             ..question.describe(caller, context)?
         })
     }
 }
 
-/// Leaves out, in one query, what is plainly another tenant's. A principal confirms in any tenant.
-async fn within_reach(
+/// It first leaves out, in one query, what is plainly another tenant's. A principal confirms in any tenant.
+async fn questions_within_reach(
     mut batch: Vec<Waiting>,
     caller: &Caller,
-    ledger: &mut Session<impl Connection>,
-) -> remit_ledger::Result<Vec<Waiting>> {
-    let Caller::Person(person) = caller else { return Ok(batch) };
-    let Some(tenants) = person.tenants() else { return Ok(batch) };
-    let tasks = Vec::from_iter(batch.iter().map(|waiting| &waiting.summary.task));
-    let own = ledger.tasks_within(&tasks, &tenants).await?;
-    let asks_its_principal = |waiting: &Waiting| waiting.approvals.iter().any(|tier| tier.by == Approver::Principal);
-    batch.retain(|waiting| own.contains(&waiting.summary.task) || asks_its_principal(waiting));
-    Ok(batch)
+    ledger: &Ledger,
+) -> remit_ledger::Result<Vec<Question>> {
+    if let Caller::Person(person) = caller
+        && let Some(tenants) = person.tenants()
+    {
+        let tasks = Vec::from_iter(batch.iter().map(|waiting| &waiting.summary.task));
+        let own = ledger.tasks_within(&tasks, &tenants).await?;
+        let asks_its_principal =
+            |waiting: &Waiting| waiting.approvals.iter().any(|tier| tier.by == Approver::Principal);
+        batch.retain(|waiting| own.contains(&waiting.summary.task) || asks_its_principal(waiting));
+    }
+    let query = batch
+        .iter()
+        .fold(Query::default(), |query, waiting| query.lineage(&waiting.summary.task).votes(&waiting.action));
+    let batch = Vec::from_iter(batch.into_iter().map(Arc::new));
+    ledger.view(None, query, move |view| questions(view, &batch)).await
+}
+
+/// It goes on past the first that lacks a row, so that one more round trip fetches the rows of them all.
+fn questions(view: &Transaction<'_>, batch: &[Arc<Waiting>]) -> remit_ledger::Result<Vec<Question>> {
+    let each = Vec::from_iter(batch.iter().map(|waiting| Question::of(view, waiting.clone())));
+    each.into_iter().filter_map(Result::transpose).collect()
 }

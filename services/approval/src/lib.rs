@@ -10,20 +10,29 @@ mod release;
 mod voting;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use remit_contract::{Timestamp, limits};
 use remit_evidence::token::Voted;
 use remit_ledger::{Ledger, LedgerError};
 use remit_proto::v1::approval_service_server::ApprovalServiceServer;
-use remit_stage::{Context, Envelope, Hold, Stage, Unverified, Verdict, unavailable};
+use remit_stage::{Context, Envelope, Hold, Job, JobError, Stage, Unverified, Verdict, unavailable};
 use tokio::sync::Notify;
 use tonic::Status;
 use tonic::service::Routes;
+
+const SPENT_VOTES: Job =
+    Job { name: "spent_votes", interval: Duration::from_secs(5), deadline: Duration::from_secs(30) };
 
 /// Also starts the outbox.
 pub fn routes(context: Arc<Context>, ledger: Ledger) -> Routes {
     let approval = Arc::new(Approval { context: context.clone(), ledger, decided: Arc::default() });
     context.work_through(approval.clone(), approval.decided.clone());
+    let sweeping = approval.clone();
+    context.run_optional_job(SPENT_VOTES, move || {
+        let approval = sweeping.clone();
+        async move { approval.remove_spent_votes().await.map_err(JobError::failed) }
+    });
     Routes::new(ApprovalServiceServer::from_arc(approval).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 

@@ -1,48 +1,49 @@
 //! A waiting action that votes can still decide, and who has a say in it.
 
+use std::sync::Arc;
+
 use remit_contract::{ActionId, Lineage, Logins, Voter};
 use remit_evidence::{Ballot, SignedByPerson};
 use remit_identity::Caller;
-use remit_ledger::{Connection, Session, Waiting};
+use remit_ledger::{Query, Transaction, Waiting};
 use remit_stage::Context;
 use tonic::Status;
 
-use crate::ledger_failed;
+use crate::{Approval, ledger_failed};
 
 pub(crate) struct Question {
-    pub(crate) waiting: Waiting,
+    pub(crate) waiting: Arc<Waiting>,
     pub(crate) lineage: Lineage,
     pub(crate) votes: Vec<SignedByPerson>,
     pub(crate) logins: Logins,
 }
 
-impl Question {
-    pub(crate) async fn find(
-        ledger: &mut Session<impl Connection>,
-        action: &ActionId,
-        context: &Context,
-    ) -> Result<Self, Status> {
-        let question = match ledger.waiting(action).await.map_err(ledger_failed)? {
-            Some(waiting) => Self::of(ledger, waiting, context).await.map_err(ledger_failed)?,
-            None => None,
-        };
-        question.ok_or_else(|| not_waiting(action))
+impl Approval {
+    pub(crate) async fn find(&self, action: &ActionId) -> Result<Question, Status> {
+        let id = action.clone();
+        let found = self.ledger.view(None, Query::default().waiting(action).votes(action), move |view| {
+            view.waiting(&id)?.map_or(Ok(None), |waiting| Question::of(view, waiting))
+        });
+        let question = found.await.map_err(ledger_failed)?.ok_or_else(|| not_waiting(action))?;
+        Ok(question.with_logins(&self.context).await)
     }
+}
 
-    /// `None` if it has been decided, or its task is not live.
-    pub(crate) async fn of(
-        ledger: &mut Session<impl Connection>,
-        waiting: Waiting,
-        context: &Context,
-    ) -> remit_ledger::Result<Option<Self>> {
-        let Some(lineage) = ledger.lineage(&waiting.summary.task).await? else { return Ok(None) };
-        let is_live = ledger.history(&lineage).await?.require_live(&lineage, context.now()).is_ok();
-        if !is_live || ledger.is_decided(&waiting.action).await? {
+impl Question {
+    /// `None` if it has been decided, or its task is not live. It has no logins yet.
+    pub(crate) fn of(ledger: &Transaction<'_>, waiting: Arc<Waiting>) -> remit_ledger::Result<Option<Self>> {
+        let Some(lineage) = ledger.lineage(&waiting.summary.task)? else { return Ok(None) };
+        let is_live = ledger.history(&lineage)?.require_live(&lineage, ledger.now()).is_ok();
+        if !is_live || ledger.is_decided(&waiting.action)? {
             return Ok(None);
         }
-        let votes = ledger.votes(&waiting.action).await?;
-        // While the provider is down, what is waiting can still be seen.
-        Ok(Some(Self { logins: context.logins(&votes).await.unwrap_or_default(), votes, waiting, lineage }))
+        let votes = ledger.votes(&waiting.action)?.to_vec();
+        Ok(Some(Self { waiting, lineage, votes, logins: Logins::new() }))
+    }
+
+    /// While the provider is down, what is waiting can still be seen.
+    pub(crate) async fn with_logins(self, context: &Context) -> Self {
+        Self { logins: context.logins(&self.votes).await.unwrap_or_default(), ..self }
     }
 
     pub(crate) fn ballot<'a>(&'a self, context: &'a Context) -> Ballot<'a> {
@@ -78,7 +79,7 @@ impl Question {
     }
 }
 
-fn not_waiting(action: &ActionId) -> Status {
+pub(crate) fn not_waiting(action: &ActionId) -> Status {
     Status::not_found(format!(
         "the action {action} is not waiting for you: you have no say in it, it has been decided, its task has ended, or \
          its id is mistyped"

@@ -1,13 +1,22 @@
 //! Taking a vote.
 
-use remit_contract::{ActionId, limits};
-use remit_evidence::{SignedByPerson, Tally, Verdict};
+use std::fmt::Display;
+
+use remit_contract::{ActionId, StopSwitch, Timestamp, limits};
+use remit_evidence::{SignedByPerson, Tally, Verdict, VerifiedVote};
 use remit_identity::Caller;
-use remit_ledger::Lock;
+use remit_ledger::{Lock, Plan, Query};
+use remit_stage::Context;
 use tonic::Status;
 
-use crate::question::Question;
+use crate::question::{Question, not_waiting};
 use crate::{Approval, ledger_failed};
+
+/// A vote that counts.
+struct Counted {
+    vote: VerifiedVote,
+    decides: bool,
+}
 
 impl Approval {
     /// Whether this vote decided the action. A vote that does not count is an error.
@@ -17,45 +26,92 @@ impl Approval {
         action: &ActionId,
         signed: &SignedByPerson,
     ) -> Result<bool, Status> {
-        // A provider's keys are fetched now, and not while others wait for the lock.
-        let earlier = self.ledger.read().await.map_err(ledger_failed)?.votes(action).await.map_err(ledger_failed)?;
-        self.context.logins(&[&earlier[..], std::slice::from_ref(signed)].concat()).await?;
-        let mut ledger = self.ledger.lock([Lock::Votes(action.clone())]).await.map_err(ledger_failed)?;
-        let mut question = Question::find(&mut ledger, action, &self.context).await?;
-        question.logins = self.context.logins(&[&question.votes[..], std::slice::from_ref(signed)].concat()).await?;
-        let (ballot, now) = (question.ballot(&self.context), self.context.now());
-        let uncounted = |problem: &dyn std::fmt::Display| {
-            Status::failed_precondition(format!("the vote does not count: {problem}"))
-        };
-        let voter = question.voter(caller, &self.context).ok_or_else(|| question.no_say(caller))?;
-        let vote = ballot.verify(signed, now).map_err(|error| uncounted(&error))?;
+        // Each turn but the last means that another vote has been taken, and an action takes only so many.
+        for _ in 0..=limits::VOTES_PER_ACTION {
+            // Logins are verified before the lock is taken, since that may fetch a provider's keys.
+            let mut question = self.find(action).await?;
+            question.logins =
+                self.context.logins(&[&question.votes[..], std::slice::from_ref(signed)].concat()).await?;
+            if let Some(decided) = self.try_to_cast(question, caller.clone(), signed.clone()).await? {
+                self.decided.notify_one();
+                return Ok(decided);
+            }
+        }
+        Err(Status::aborted("too many people are voting on this action at once. Send it again"))
+    }
+
+    /// `None` if the votes are no longer those of `question`.
+    async fn try_to_cast(
+        &self,
+        question: Question,
+        caller: Caller,
+        signed: SignedByPerson,
+    ) -> Result<Option<bool>, Status> {
+        let action = question.waiting.action.clone();
+        let query = Query::default().waiting(&action).votes(&action).task_status(&question.lineage);
+        let plan = Plan::alone().locking([Lock::Votes(action.clone())]).reading(query);
+        let context = self.context.clone();
+        let cast = self.ledger.transact(plan, move |ledger| {
+            ledger.require_clock(context.now())?;
+            let lineage = &question.lineage;
+            let is_live = ledger.history(lineage)?.require_live(lineage, ledger.now()).is_ok();
+            if !is_live || ledger.waiting(&action)?.is_none() || ledger.is_decided(&action)? {
+                return Ok(Err(not_waiting(&action)));
+            }
+            if ledger.votes(&action)? != question.votes {
+                return Ok(Ok(None));
+            }
+            let stopped = ledger.stop_for(lineage, Some(&question.waiting.summary.tool));
+            let counted = match question.count(&context, &caller, &signed, stopped, ledger.now()) {
+                Ok(counted) => counted,
+                Err(refusal) => return Ok(Err(refusal)),
+            };
+            ledger.save_vote(&counted.vote)?;
+            if counted.decides {
+                ledger.add_release(&action)?;
+            }
+            Ok(Ok(Some(counted.decides)))
+        });
+        cast.await.map_err(ledger_failed)?.into_inner()
+    }
+}
+
+impl Question {
+    fn count(
+        &self,
+        context: &Context,
+        caller: &Caller,
+        signed: &SignedByPerson,
+        stopped: Option<StopSwitch>,
+        now: Timestamp,
+    ) -> Result<Counted, Status> {
+        let ballot = self.ballot(context);
+        let voter = self.voter(caller, context).ok_or_else(|| self.no_say(caller))?;
+        let vote = ballot.verify(signed, now).map_err(uncounted)?;
         if vote.voter().name() != voter.name() || !ballot.is_current(&vote, now) {
-            return Err(uncounted(&"it has lapsed, or somebody else signed it. Check this machine's clock"));
+            return Err(uncounted("it has lapsed, or somebody else signed it. Check this machine's clock"));
         }
         if !ballot.is_proven(&vote) {
-            return Err(uncounted(&"a login is not enough for this. Approve it with a passkey or an SSH key"));
+            return Err(uncounted("a login is not enough for this. Approve it with a passkey or an SSH key"));
         }
         if vote.vote().comment.as_ref().is_some_and(|comment| comment.len() > limits::REASON_BYTES) {
-            return Err(uncounted(&format!("its comment is over {} bytes. Say less", limits::REASON_BYTES)));
+            return Err(uncounted(format!("its comment is over {} bytes. Say less", limits::REASON_BYTES)));
         }
         let (own, mut votes): (Vec<_>, Vec<_>) =
-            ballot.admissible(&question.votes, now).into_iter().partition(|it| it.voter().is_same_as(&voter));
-        if vote.vote().verdict == Verdict::Approve && own.iter().any(|earlier| ballot.is_fully_current(earlier, now)) {
-            return Err(uncounted(&"you have approved this already, and it needs somebody else too"));
+            ballot.admissible(&self.votes, now).into_iter().partition(|earlier| earlier.voter().is_same_as(&voter));
+        if vote.vote().verdict == Verdict::Approve {
+            if own.iter().any(|earlier| ballot.is_fully_current(earlier, now)) {
+                return Err(uncounted("you have approved this already, and it needs somebody else too"));
+            }
+            if let Some(switch) = stopped {
+                return Err(uncounted(format!("an operator has stopped {switch}. Vote again once that is over")));
+            }
         }
-        let stopped =
-            ledger.stop_for(&question.lineage, Some(&question.waiting.summary.tool)).await.map_err(ledger_failed)?;
-        if let Some(switch) = stopped.filter(|_| vote.vote().verdict == Verdict::Approve) {
-            return Err(uncounted(&format!("an operator has stopped {switch}. Vote again once that is over")));
-        }
-        ledger.save_vote(&vote).await.map_err(ledger_failed)?;
-        votes.push(vote);
-        let decided = matches!(ballot.tally(&votes, now), Tally::Approved { .. } | Tally::Refused);
-        if decided {
-            ledger.add_release(action, now).await.map_err(ledger_failed)?;
-        }
-        ledger.commit().await.map_err(ledger_failed)?;
-        self.decided.notify_one();
-        Ok(decided)
+        votes.push(vote.clone());
+        Ok(Counted { vote, decides: matches!(ballot.tally(&votes, now), Tally::Approved { .. } | Tally::Refused) })
     }
+}
+
+fn uncounted(problem: impl Display) -> Status {
+    Status::failed_precondition(format!("the vote does not count: {problem}"))
 }

@@ -32,6 +32,34 @@ struct Issuer {
     lookups: Lookups,
 }
 
+/// Why a decision in the ledger was not made.
+enum NotDone {
+    Ledger(LedgerError),
+    /// What the caller asked for cannot be done.
+    Refused(Status),
+}
+
+impl From<LedgerError> for NotDone {
+    fn from(error: LedgerError) -> Self {
+        Self::Ledger(error)
+    }
+}
+
+impl From<Status> for NotDone {
+    fn from(refusal: Status) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl From<NotDone> for Status {
+    fn from(not_done: NotDone) -> Self {
+        match not_done {
+            NotDone::Ledger(error) => ledger_failed(error),
+            NotDone::Refused(refusal) => refusal,
+        }
+    }
+}
+
 fn ledger_failed(error: LedgerError) -> Status {
     unavailable(error.what_failed(), error)
 }

@@ -9,12 +9,13 @@ use remit_contract::{
 };
 use remit_evidence::token::{self, Authority};
 use remit_evidence::{Event, EventKind};
-use remit_ledger::{Lock, Locked};
+use remit_ledger::{Lock, Plan, Query};
 use remit_proto::{Malformed, v1};
 use remit_stage::{OrUnavailable, fresh_bytes, fresh_serial, unavailable};
 use tonic::Status;
 
-use crate::{Issuer, ledger_failed};
+use crate::delegation::require_live;
+use crate::{Issuer, NotDone, ledger_failed};
 
 /// What a router, or a parent task, asks for.
 pub(crate) struct Wanted {
@@ -46,16 +47,15 @@ impl Issuer {
     pub(crate) async fn open_root(&self, mut opening: Opening<'_>, event: Event) -> Result<v1::OpenedTask, Status> {
         opening.precedents = self.precedents(opening.actions_named().collect()).await.map_err(ledger_failed)?;
         let text = self.bind(&opening).await?.map_err(refused)?;
-        let ledger = self.ledger.lock([Lock::Tree(opening.id.clone())]).await.map_err(ledger_failed)?;
-        self.issue(ledger, &opening, text, event).await
+        self.issue(&opening, text, event).await
     }
 
     async fn precedents(&self, named: Vec<ActionId>) -> remit_ledger::Result<Vec<Precedent>> {
         let mut found = Vec::new();
         for id in named {
-            let mut ledger = self.ledger.read().await?;
-            let Some(record) = ledger.action(&id).await? else { continue };
-            found.extend(ledger.lineage(&record.task).await?.and_then(|lineage| record.as_precedent(&lineage)));
+            let Some(record) = self.ledger.action(&id).await? else { continue };
+            let lineage = self.ledger.lineage(Some(&record.tenant), &record.task).await?;
+            found.extend(lineage.and_then(|lineage| record.as_precedent(&lineage)));
         }
         Ok(found)
     }
@@ -114,15 +114,11 @@ impl Issuer {
     /// Stores the task, and only then hands out its contract.
     pub(crate) async fn issue(
         &self,
-        mut ledger: Locked,
         opening: &Opening<'_>,
         text: ContractText,
         event: Event,
     ) -> Result<v1::OpenedTask, Status> {
         let lineage = Lineage::of_new(&text, opening.parent).or_unavailable("read the contract back")?;
-        if let Some(switch) = ledger.stop_for(&lineage, None).await.map_err(ledger_failed)? {
-            return Err(Status::failed_precondition(format!("an operator has stopped {switch}")));
-        }
         let id = &opening.id;
         let authority = Authority {
             task: id.clone(),
@@ -134,14 +130,38 @@ impl Issuer {
         };
         let contract = token::issue(&self.context.key, &authority, opening.terms.grants.keys())
             .or_unavailable("sign the contract")?;
-        ledger.add_task(&lineage, &text).await.map_err(ledger_failed)?;
-        ledger.add_event(&lineage, &event).await.map_err(ledger_failed)?;
-        ledger.commit().await.map_err(ledger_failed)?;
+        self.store_task(lineage, opening.parent.cloned(), text, event).await?;
         Ok(v1::OpenedTask {
             task: id.to_string(),
             contract: token::to_text(&contract),
             expires_at: authority.expires_at.to_string(),
         })
+    }
+
+    async fn store_task(
+        &self,
+        lineage: Lineage,
+        parent: Option<Lineage>,
+        text: ContractText,
+        event: Event,
+    ) -> Result<(), NotDone> {
+        let plan = Plan::shared_within(&lineage.task().tenant)
+            .locking([Lock::tree(&lineage), Lock::TermsAsTheyAre])
+            .reading(parent.iter().fold(Query::default().add_task(&lineage), Query::task_status));
+        let context = self.context.clone();
+        let stored = self.ledger.transact(plan, move |ledger| {
+            // The contract is dated by this replica's clock.
+            ledger.require_clock(context.now())?;
+            if let Some(parent) = &parent {
+                require_live(ledger, parent)?;
+            }
+            if let Some(switch) = ledger.stop_for(&lineage, None) {
+                return Err(Status::failed_precondition(format!("an operator has stopped {switch}")).into());
+            }
+            ledger.add_task(&lineage, &text)?;
+            Ok(ledger.add_event(&lineage, &event)?)
+        });
+        stored.await.map(drop)
     }
 }
 

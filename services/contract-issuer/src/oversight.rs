@@ -4,7 +4,7 @@ use remit_contract::budget::Account;
 use remit_contract::{ContractText, Lineage, TaskId, Timestamp};
 use remit_evidence::{Event, EventKind};
 use remit_identity::Caller;
-use remit_ledger::{Label, Lock, TaskFilter, TaskStatus};
+use remit_ledger::{Label, Ledger, LedgerError, Lock, Plan, Purpose, Query, TaskFilter, TaskStatus, Transaction};
 use remit_proto::v1;
 use tonic::Status;
 
@@ -15,36 +15,30 @@ const PAGE_TASKS: usize = 25;
 impl Issuer {
     pub(crate) async fn describe(&self, caller: &Caller, task: &TaskId) -> Result<v1::GetTaskResponse, Status> {
         let (texts, lineage) = self.find(caller, task).await?;
-        let (mut ledger, now) = (self.ledger.read().await.map_err(ledger_failed)?, self.context.now());
-        let status = ledger.task_status(&lineage).await.map_err(ledger_failed)?;
         let gauges = Account::gauges_of(&lineage, None, &self.context.bundle.catalog);
-        let readings = ledger.readings(gauges, now).await.map_err(ledger_failed)?;
-        Ok(v1::GetTaskResponse {
-            state: state(&lineage, &status, now),
-            tainted: status.labels.contains(&Label::Tainted),
-            contracts: texts
-                .into_iter()
-                .map(|text| v1::StoredContract { terms_json: text.terms, task_json: text.task })
-                .collect(),
-            budgets: readings.into_iter().map(Into::into).collect(),
-        })
+        let query = Query::default().task_status(&lineage).readings(&gauges);
+        let ledger = self.ledger_for(caller, Purpose::Reports);
+        let described = ledger.view(None, query, move |view| {
+            let status = view.task_status(&lineage)?;
+            Ok(v1::GetTaskResponse {
+                state: state(&lineage, &status, view.now()),
+                tainted: status.labels.contains(&Label::Tainted),
+                contracts: Vec::new(),
+                budgets: view.readings(&gauges)?.into_iter().map(Into::into).collect(),
+            })
+        });
+        let contracts =
+            texts.into_iter().map(|text| v1::StoredContract { terms_json: text.terms, task_json: text.task });
+        Ok(v1::GetTaskResponse { contracts: contracts.collect(), ..described.await.map_err(ledger_failed)? })
     }
 
     pub(crate) async fn list(&self, filter: &TaskFilter) -> remit_ledger::Result<v1::ListTasksResponse> {
-        let (mut ledger, mut tasks) = (self.ledger.read().await?, Vec::new());
+        let ledger = self.ledger.for_purpose(Purpose::Reports);
         let page = ledger.tasks(filter, PAGE_TASKS).await?;
-        for id in &page {
-            let Some(lineage) = ledger.lineage(id).await? else { continue };
-            tasks.push(v1::ListedTask {
-                task: id.to_string(),
-                state: state(&lineage, &ledger.task_status(&lineage).await?, self.context.now()),
-                profile: lineage.own().terms.profile.to_string(),
-                principal: lineage.task().principal.to_string(),
-                tenant: lineage.task().tenant.to_string(),
-                opened_at: lineage.task().opened_at.to_string(),
-            });
-        }
-        Ok(v1::ListTasksResponse { tasks, next_page_token: page.get(PAGE_TASKS - 1).map(TaskId::to_string) })
+        let next_page_token = page.get(PAGE_TASKS - 1).map(TaskId::to_string);
+        let query = page.iter().fold(Query::default(), Query::lineage);
+        let tasks = ledger.view(None, query, move |view| list_tasks(view, &page)).await?;
+        Ok(v1::ListTasksResponse { tasks, next_page_token })
     }
 
     /// Takes the lock that reserving takes, so once this returns nothing more is reserved.
@@ -56,14 +50,28 @@ impl Issuer {
         reason: Option<String>,
     ) -> Result<EventKind, Status> {
         let (_, lineage) = self.find(caller, task).await?;
-        let mut ledger = self.ledger.lock([Lock::tree(&lineage)]).await.map_err(ledger_failed)?;
-        if let Some(earlier) = ledger.task_status(&lineage).await.map_err(ledger_failed)?.ended {
-            return Ok(earlier);
-        }
-        let event = Event { reason, ..Event::new(how, caller, self.context.now()) };
-        ledger.end_task(&lineage, &event).await.map_err(ledger_failed)?;
-        ledger.commit().await.map_err(ledger_failed)?;
-        Ok(how)
+        // A person goes past the queue, however busy the agents keep it.
+        let plan = if matches!(caller, Caller::Person(_)) {
+            Plan::alone()
+        } else {
+            Plan::shared_within(&lineage.task().tenant)
+        };
+        let plan = plan.locking([Lock::tree(&lineage)]).reading(Query::default().task_status(&lineage));
+        let by = caller.to_string();
+        let ledger = self.ledger_for(caller, Purpose::Operators);
+        let ended = ledger.transact(plan, move |ledger| {
+            if let Some(earlier) = ledger.task_status(&lineage)?.ended {
+                return Ok(earlier);
+            }
+            ledger.end_task(&lineage, &Event { reason: reason.clone(), ..Event::new(how, &by, ledger.now()) })?;
+            Ok(how)
+        });
+        Ok(ended.await.map_err(ledger_failed)?.into_inner())
+    }
+
+    /// People have connections of their own.
+    fn ledger_for(&self, caller: &Caller, for_people: Purpose) -> Ledger {
+        self.ledger.for_purpose(if matches!(caller, Caller::Person(_)) { for_people } else { Purpose::Actions })
     }
 
     /// A router finds only its own tasks, and a person only those of their tenants.
@@ -71,7 +79,7 @@ impl Issuer {
         let unknown =
             || Status::not_found(format!("there is no task {task}: it is unknown or erased, or not yours to see"));
         let texts =
-            self.ledger.read().await.map_err(ledger_failed)?.contract_texts(task).await.map_err(ledger_failed)?;
+            self.ledger_for(caller, Purpose::Operators).contract_texts(None, task).await.map_err(ledger_failed)?;
         if texts.is_empty() {
             return Err(unknown());
         }
@@ -85,6 +93,24 @@ impl Issuer {
         };
         if is_theirs { Ok((texts, lineage)) } else { Err(unknown()) }
     }
+}
+
+fn list_tasks(view: &Transaction<'_>, ids: &[TaskId]) -> Result<Vec<v1::ListedTask>, LedgerError> {
+    // Each is asked for before any may fail, so that one more round trip fetches all the terms that are not known.
+    let lineages = Vec::from_iter(ids.iter().map(|id| view.lineage(id)));
+    let lineages = lineages.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
+    view.require(lineages.iter().fold(Query::default(), Query::task_status))?;
+    let list = |lineage: &Lineage| {
+        Ok(v1::ListedTask {
+            task: lineage.task().id.to_string(),
+            state: state(lineage, &view.task_status(lineage)?, view.now()),
+            profile: lineage.own().terms.profile.to_string(),
+            principal: lineage.task().principal.to_string(),
+            tenant: lineage.task().tenant.to_string(),
+            opened_at: lineage.task().opened_at.to_string(),
+        })
+    };
+    lineages.iter().map(list).collect()
 }
 
 fn state(lineage: &Lineage, status: &TaskStatus, now: Timestamp) -> String {

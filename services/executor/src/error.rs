@@ -9,8 +9,9 @@ use tonic::Status;
 
 const TOO_SLOW: &str = "recheck this action in time, and sent nothing";
 
+/// Turned into a status once, at the edge.
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum ExecutorError {
+pub enum ExecutorError {
     #[error(transparent)]
     Ledger(#[from] LedgerError),
     #[error(transparent)]

@@ -1,18 +1,22 @@
 //! Stage 2. Types the arguments, and fetches the records, history and budget use that the decision needs.
 
+mod ledger_state;
+
 use std::sync::Arc;
 
 use remit_connectors::Lookups;
-use remit_contract::budget::{Account, SetbackKind};
+use remit_contract::budget::Account;
 use remit_contract::decision::{Call, Knowledge, Standing};
-use remit_contract::{Denial, Lineage, Period, Stop, ToolName, limits};
+use remit_contract::{Denial, Lineage, Period, Stop, limits};
 use remit_evidence::token::Resolved;
-use remit_ledger::{Ahead, LedgerError, ReadOnlyLedger};
+use remit_ledger::{LedgerError, ReadOnlyLedger};
 use remit_proto::v1;
 use remit_proto::v1::state_resolver_service_server::{StateResolverService, StateResolverServiceServer};
 use remit_stage::{Admitted, Context, ContractCache, Envelope, Hold, Stage, Verdict, Verified, unavailable};
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
+
+use self::ledger_state::Screened;
 
 pub fn routes(context: Arc<Context>, ledger: ReadOnlyLedger, lookups: Lookups) -> Routes {
     let resolver = Resolver { context, ledger, lookups, contracts: ContractCache::default() };
@@ -33,8 +37,7 @@ impl Resolver {
         if let Some(known) = self.contracts.get(&authority.contract) {
             return Ok(Some(known));
         }
-        let texts =
-            self.ledger.read().await.map_err(unreadable)?.contract_texts(&authority.task).await.map_err(unreadable)?;
+        let texts = self.ledger.contract_texts(&authority.tenant, &authority.task).await.map_err(unreadable)?;
         if texts.first().is_none_or(|own| own.digest() != authority.contract) {
             return Ok(None);
         }
@@ -47,36 +50,22 @@ impl Stage for Resolver {
     type Token = Verified;
 
     async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<Resolved>, Status> {
-        let (now, proposal) = (self.context.now(), envelope.proposal().clone());
+        let proposal = Arc::new(envelope.proposal().clone());
         let Some(lineage) = &self.lineage_of(envelope).await? else {
             return Ok(Verdict::Deny(Denial::invalid_contract()));
         };
-        let mut ledger = self.ledger.read().await.map_err(unreadable)?;
         let call = Call::read(lineage, &proposal, None);
-        if let Ok(call) = &call {
-            let ahead = Ahead::default().history(lineage).repeated_action(call, now).history_for(call, now);
-            let ahead = ahead.setbacks(lineage, SetbackKind::of_tool(&call.tool().name));
-            ledger.read_ahead(ahead).await.map_err(unreadable)?;
-        }
-        let history = ledger.history(lineage).await.map_err(unreadable)?;
-        let call = match history.require_live(lineage, now).and(call) {
-            Ok(call) => call,
-            Err(denial) => return Ok(Verdict::Deny(denial)),
-        };
-        if let Some(first) = ledger.repeated_action(&call, now).await.map_err(unreadable)? {
-            return Ok(Verdict::Hold(Hold::AsRepeatOf(first)));
-        }
-        // Before any rule, so that this answer tells nothing of the arguments.
-        let tool = &call.tool().name;
-        if let Some(wait) = ledger.setbacks(lineage, SetbackKind::of_tool(tool)).await.map_err(unreadable)?.wait(now) {
-            return Err(slow_down(tool, wait));
-        }
-        let history = ledger.history_for(history, &call, now).await.map_err(unreadable)?;
-        // A slow system must not keep a connection from others.
-        drop(ledger);
+        let (mut open, call) =
+            match (self.screen(lineage, &proposal, call.as_ref().ok()).await.map_err(unreadable)?, call) {
+                (Screened::Open(open), Ok(call)) => (open, call),
+                (Screened::Denied(denial), _) | (_, Err(denial)) => return Ok(Verdict::Deny(denial)),
+                (Screened::RepeatOf(first), _) => return Ok(Verdict::Hold(Hold::AsRepeatOf(first))),
+                (Screened::SlowDown(wait), _) => return Err(slow_down(&proposal.tool, wait)),
+            };
+        let (now, history) = (open.now, std::mem::take(&mut open.history));
 
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
-        let is_metered = !Account::lookup_gauges(lineage, tool.as_str(), &self.context.bundle.catalog).is_empty();
+        let is_metered = !Account::lookup_gauges(lineage, &proposal.tool, &self.context.bundle.catalog).is_empty();
         let mut answers = self.lookups.no_answers();
         let mut charged = 0;
         let action = loop {
@@ -100,9 +89,7 @@ impl Stage for Resolver {
         };
         let standing = match action {
             Some(action) => {
-                let mut ledger = self.ledger.read().await.map_err(unreadable)?;
-                ledger.read_ahead(Ahead::default().standing(&call, &action, now)).await.map_err(unreadable)?;
-                ledger.standing(&call, &action, now).await.map_err(unreadable)?
+                self.standing(lineage, &proposal, call.keys_of(&action), &mut open).await.map_err(unreadable)?
             }
             None => Standing::default(),
         };
@@ -124,10 +111,10 @@ impl StateResolverService for Resolver {
 }
 
 fn unreadable(error: LedgerError) -> Status {
-    unavailable("read its ledger", error)
+    unavailable(error.what_failed(), error)
 }
 
-fn slow_down(tool: &ToolName, wait: Period) -> Status {
+fn slow_down(tool: &str, wait: Period) -> Status {
     let seconds = wait.duration().as_secs() + 1;
     Status::resource_exhausted(format!(
         "Too many calls of `{tool}` have met a system that is down or an object that is busy. Nothing was done. Send \

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use remit_evidence::{Keyring, Service};
-use remit_executor::Anchor;
-use remit_ledger::{Ledger, WrongRights};
+use remit_executor::CheckpointStore;
+use remit_ledger::{Ledger, Query, WrongRights};
+use remit_stage::Clock;
 
 use super::{Checklist, ServiceOptions, in_time};
 
@@ -21,6 +22,12 @@ pub(super) async fn examine(
     if ledger.is_postgres() {
         checklist.note("rights", rights(&ledger, service).await);
     }
+    if let Some(keyring) = keyring {
+        let belongs =
+            ledger.require_keyring(keyring).await.map(|()| "the keyring lists every key that has signed in the ledger");
+        checklist.note("deployment", belongs.map_err(Into::into));
+    }
+    checklist.note("clock", clock(&ledger).await);
     if let (Service::Executor, Some(keyring)) = (service, keyring) {
         checklist.note("checkpoints", checkpoints(options, keyring, &ledger).await);
         checklist.note("hold", hold(&ledger).await);
@@ -40,12 +47,17 @@ async fn rights(ledger: &Ledger, service: Service) -> Result<String> {
 async fn checkpoints(options: &ServiceOptions, keyring: &Keyring, ledger: &Ledger) -> Result<&'static str> {
     let folder = options.checkpoints.as_ref().context("the executor needs a folder. Pass --checkpoints DIR")?;
     ensure!(folder.is_dir(), "{} is not a folder. Check the path, or make it", folder.display());
-    Anchor::open(folder, keyring)?.vouch_for(ledger).await?;
+    CheckpointStore::open(folder, keyring)?.vouch_for(ledger).await?;
     Ok("the ledger has all that they cover")
 }
 
+async fn clock(ledger: &Ledger) -> Result<&'static str> {
+    ledger.view(None, Query::default(), |view| view.require_clock(Clock::system().now())).await?;
+    Ok("it agrees with the ledger's")
+}
+
 async fn hold(ledger: &Ledger) -> Result<&'static str> {
-    ensure!(ledger.read().await?.hold().await?.is_none(), "the ledger has lost records. Run `remit restore show`");
+    ensure!(!ledger.vitals().await?.is_on_hold, "the ledger may have lost records. Run `remit restore show`");
     Ok("none")
 }
 

@@ -38,7 +38,7 @@ pub struct Gauge {
     pub window: Option<Period>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Charge {
     pub gauge: Gauge,
     pub amount: i64,
@@ -230,6 +230,12 @@ impl SharedBudget {
 }
 
 impl Gauge {
+    /// The shared budget that it is a limit of. `None` if it is a task's own.
+    pub fn shared_budget(&self) -> Option<BudgetName> {
+        self.window?;
+        self.place.strip_prefix("budgets.")?.rsplit_once('.')?.0.parse().ok()
+    }
+
     /// `None` if it has no limit.
     pub fn reading(&self, usage: &Usage) -> Option<Reading> {
         Some(Reading {

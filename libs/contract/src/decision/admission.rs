@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 
+use super::ledger_keys::{gauges_of, members_of};
 use super::{Action, RefusedAction};
 use crate::budget::{Charge, Dimension, Gauge, Usage};
 use crate::limits::{self, defaults};
@@ -50,16 +51,11 @@ enum Demand {
 }
 
 impl Action {
-    /// What [`Standing::usage`] must answer.
-    pub fn usage_asked(&self) -> Vec<Charge> {
-        let ask = |gauge: Gauge| Charge { members: self.members(gauge.dimension), ..Charge::of(gauge, 0) };
-        self.gauges().into_iter().map(ask).collect()
-    }
-
     pub fn admit(&self, standing: &Standing, phase: Phase) -> Result<Admission, Denial> {
         self.require_new(standing)?;
         self.require_keepable()?;
-        let (gauges, usage) = (self.gauges(), &standing.usage);
+        let gauges = gauges_of(&self.accounts, self.summary.cost);
+        let usage = &standing.usage;
         let mut room = self.room(&gauges, usage);
         if self.ruling.is_cached() {
             let Fallback { fields, rows, bytes, .. } = self.fallback.as_ref().ok_or_else(Denial::state_changed)?;
@@ -128,13 +124,6 @@ impl Action {
         Err(Denial::new(ReasonCode::RuleFailed, &place, message).explained(place, rule, values))
     }
 
-    fn gauges(&self) -> Vec<Gauge> {
-        let currency = self.summary.cost.map(|cost| cost.currency());
-        let of_tools = self.accounts.iter().filter(|account| account.is_for_a_tool());
-        let progress = of_tools.flat_map(|it| [Dimension::Commits, Dimension::Uses].map(|kind| it.gauge(kind, None)));
-        self.accounts.iter().flat_map(|account| account.gauges_in(currency)).chain(progress).collect()
-    }
-
     /// The lesser of the tool's most and what is left. A write gets its whole timeout: cutting one short would
     /// leave its outcome unknown.
     fn room(&self, gauges: &[Gauge], usage: &Usage) -> Room {
@@ -173,20 +162,14 @@ impl Action {
             Dimension::ComputeS => cut_to(room.time.millis()),
             Dimension::BytesSent => if_any(self.draft().map_or(i64::MAX, |request| count(request.size_bytes()))),
             Dimension::Contacts => if_any(count(self.recipients.len())),
-            Dimension::Counterparties | Dimension::Objects => Some(Demand::Distinct(self.members(dimension))),
+            Dimension::Counterparties | Dimension::Objects => {
+                Some(Demand::Distinct(members_of(dimension, &self.recipients, &self.objects)))
+            }
             Dimension::Pending => if_any((phase == Phase::Wait).into()),
             Dimension::Retries => if_any((standing.failed_attempts > 0).into()),
             Dimension::Compensations => if_any((self.tool.duty == Duty::Compensate).into()),
             Dimension::Denials | Dimension::Failures => Some(Demand::Headroom),
             Dimension::Commits => Some(Demand::Tally),
-        }
-    }
-
-    fn members(&self, dimension: Dimension) -> BTreeSet<Digest> {
-        match dimension {
-            Dimension::Counterparties => self.recipients.iter().map(|it| Digest::of("counterparty", [it])).collect(),
-            Dimension::Objects => self.objects.iter().map(|object| object.key).collect(),
-            _ => BTreeSet::new(),
         }
     }
 }

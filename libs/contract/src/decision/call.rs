@@ -162,6 +162,14 @@ impl<'a> Call<'a> {
         asked.collect()
     }
 
+    /// Whether the history of a live task can change which records its rules ask for.
+    pub fn depends_on_history(&self) -> bool {
+        let has_rules_for_taint = |grant: &Grant| every_rule(grant, true).count() > every_rule(grant, false).count();
+        self.grants.iter().any(|(_, grant)| has_rules_for_taint(grant))
+            || !self.provenance_asked().is_empty()
+            || !self.progress_asked().is_empty()
+    }
+
     pub(super) fn typed_in(&self, currency: Option<Currency>) -> Result<BTreeMap<String, Value>, Denial> {
         self.tool
             .args

@@ -34,6 +34,11 @@ pub struct Object {
 }
 
 impl Identity {
+    /// As the ledger keeps it, without its other spellings.
+    pub fn new(digest: Digest, held_for: Option<Period>) -> Self {
+        Self { digest, held_for, other_spellings: OtherSpellings::default() }
+    }
+
     /// Every digest under which the ledger may hold it.
     pub fn digests(&self) -> impl Iterator<Item = Digest> + use<> {
         self.other_spellings.after(self.digest)

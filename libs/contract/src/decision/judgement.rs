@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::call::progress;
 use super::findings::{Complaint, Findings, records_denial};
-use super::{Action, Call, History, Object};
+use super::{Action, Call, History};
 use crate::budget::{Account, Dimension};
 use crate::scope::{Gap, Inquiry, Proposed, Scope};
 use crate::{
@@ -78,14 +78,6 @@ impl Call<'_> {
         Ok(action)
     }
 
-    /// What it would change, without judging it. Their versions must be read before the records that rules rest on.
-    pub fn objects(&self, facts: &Facts, now: Timestamp) -> Result<Vec<Object>, Stop<Denial>> {
-        let (history, inquiry) = (History::default(), Inquiry::new(facts, now));
-        let mut judgement = Judgement::new(self, &history, &inquiry);
-        let objects = judgement.objects(&Proposed { arguments: self.arguments.clone(), ..Proposed::default() });
-        judgement.findings.conclude().map(|()| objects.unwrap_or_default())
-    }
-
     /// The value of a reference in the tool's own entry. It must be the same for every ancestor, or a child could
     /// send, under its own bindings, what its parent could not.
     pub(super) fn agreed(
@@ -102,7 +94,7 @@ impl Call<'_> {
 }
 
 impl<'a> Judgement<'a> {
-    fn new(call: &'a Call<'a>, history: &'a History, inquiry: &'a Inquiry<'a>) -> Self {
+    pub(super) fn new(call: &'a Call<'a>, history: &'a History, inquiry: &'a Inquiry<'a>) -> Self {
         let findings = Findings::new(inquiry, &call.tool.name);
         Self {
             call,
@@ -191,7 +183,7 @@ impl<'a> Judgement<'a> {
         }
     }
 
-    fn gather_accounts(&mut self, grant: &Grant, scope: &Scope<'_>) {
+    pub(super) fn gather_accounts(&mut self, grant: &Grant, scope: &Scope<'_>) {
         let task = &scope.contract.task;
         let complain = |place: &str| Complaint::new(place, place, "The budget for this call cannot be worked out.");
         self.accounts.extend(self.findings.require(|| Account::of_tool(task, &grant.tool.name), || complain("budget")));

@@ -14,6 +14,7 @@ mod findings;
 mod history;
 mod identity;
 mod judgement;
+mod ledger_keys;
 mod lookup_bytes;
 mod refusal;
 pub(crate) mod spelling;
@@ -26,6 +27,7 @@ pub use admission::{Admission, Phase, Standing};
 pub use call::{Call, Proposal};
 pub use history::{History, Provenance};
 pub use identity::{Identity, Object};
+pub use ledger_keys::LedgerKeys;
 pub use refusal::RefusedAction;
 
 use crate::{Denial, Facts, Lineage, Policies, Stop, Timestamp};

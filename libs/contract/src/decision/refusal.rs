@@ -68,13 +68,6 @@ impl Summary {
 }
 
 impl Action {
-    /// What [`Standing::refusals`](super::Standing::refusals) must answer.
-    pub fn refusals_asked(&self, tenant: &Tenant) -> Vec<Digest> {
-        let tool = self.tool.name.as_str();
-        let objects = self.objects.iter().map(|object| RefusedAction::object_subject(tenant, tool, &object.name));
-        self.identity.iter().flat_map(super::Identity::digests).chain(objects).collect()
-    }
-
     /// Has somebody of each refuser's role approve this action. Their vote signs the refusals, so that no stage can
     /// keep one from them, and a vote that was given before a refusal does not outlast it.
     pub fn answer_to(&mut self, refusals: &[RefusedAction], call: &Call<'_>) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use remit_contract::limits;
-use remit_ledger::{ActionFilter, ActionRecord, Review, Stopped};
+use remit_ledger::{ActionFilter, ListedAction, Review, Stopped};
 use remit_proto::v1::budget_holder::Holder as WireHolder;
 use remit_proto::v1::operations_service_server::OperationsService;
 use remit_proto::{Malformed, v1};
@@ -11,8 +11,8 @@ use remit_stage::Admitted;
 use tonic::{Request, Response, Status};
 
 use super::Api;
-use crate::books::Holder;
-use crate::mandate::{Mandate, tenants_of};
+use crate::ExecutorError;
+use crate::operations::{HoldReport, Holder, Mandate, tenants_of};
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -30,8 +30,8 @@ impl OperationsService for Api {
             action: Malformed::parse_optional("action", action)?,
             before: Malformed::parse_optional("before", before)?,
         };
-        let actions = self.executor.books.actions(&filter).await?.into_iter().map(listed_action).collect();
-        Ok(Response::new(v1::ListActionsResponse { actions }))
+        let actions = self.reports.ledger.actions(&filter).await.map_err(ExecutorError::from)?;
+        Ok(Response::new(v1::ListActionsResponse { actions: actions.into_iter().map(listed_action).collect() }))
     }
 
     async fn resolve_action(&self, request: Request<v1::ResolveActionRequest>) -> Answer<v1::ResolveActionResponse> {
@@ -43,21 +43,19 @@ impl OperationsService for Api {
         if reference.as_ref().is_some_and(|reference| reference.len() > limits::ID_BYTES) {
             return Err(Malformed::new("external_reference", "it is longer than any id").into());
         }
-        let outcome = self.executor.books.resolve(&mandate, &action, state, reference.as_deref()).await?;
+        let outcome = self.operators.resolve(&mandate, &action, state, reference.as_deref()).await?;
         Ok(Response::new(v1::ResolveActionResponse { outcome: Some(outcome.into()) }))
     }
 
     async fn release_task(&self, request: Request<v1::ReleaseTaskRequest>) -> Answer<v1::ReleaseTaskResponse> {
         let (admitted, v1::ReleaseTaskRequest { task, reason }) = Admitted::open(request)?;
         let (mandate, task) = (Mandate::new(&admitted, &reason)?, Malformed::parse("task", &task)?);
-        Ok(Response::new(v1::ReleaseTaskResponse {
-            is_still_held: self.executor.books.release(&mandate, &task).await?,
-        }))
+        Ok(Response::new(v1::ReleaseTaskResponse { is_still_held: self.operators.release(&mandate, &task).await? }))
     }
 
     async fn get_budgets(&self, request: Request<v1::GetBudgetsRequest>) -> Answer<v1::GetBudgetsResponse> {
         let (admitted, message) = Admitted::open(request)?;
-        let readings = self.executor.books.budgets(admitted.person()?, &holder(message.holder)?).await?;
+        let readings = self.operators.budgets(admitted.person()?, &holder(message.holder)?).await?;
         Ok(Response::new(v1::GetBudgetsResponse { budgets: readings.into_iter().map(Into::into).collect() }))
     }
 
@@ -67,15 +65,14 @@ impl OperationsService for Api {
     ) -> Answer<v1::ReplenishBudgetResponse> {
         let (admitted, message) = Admitted::open(request)?;
         let (mandate, holder) = (Mandate::new(&admitted, &message.reason)?, holder(message.holder)?);
-        let (given, reading) =
-            self.executor.books.replenish(&mandate, &holder, &message.budget, &message.amount).await?;
+        let (given, reading) = self.operators.replenish(&mandate, &holder, &message.budget, &message.amount).await?;
         Ok(Response::new(v1::ReplenishBudgetResponse { given, budget: reading.map(Into::into) }))
     }
 
     async fn set_stop(&self, request: Request<v1::SetStopRequest>) -> Answer<v1::SetStopResponse> {
         let (admitted, v1::SetStopRequest { switch, on, reason }) = Admitted::open(request)?;
         let (mandate, switch) = (Mandate::new(&admitted, &reason)?, Malformed::require("switch", switch)?.try_into()?);
-        Ok(Response::new(v1::SetStopResponse { unlisted: self.executor.books.set_stop(&mandate, switch, on).await? }))
+        Ok(Response::new(v1::SetStopResponse { unlisted: self.operators.set_stop(&mandate, switch, on).await? }))
     }
 
     async fn list_stops(&self, request: Request<v1::ListStopsRequest>) -> Answer<v1::ListStopsResponse> {
@@ -86,7 +83,7 @@ impl OperationsService for Api {
             at: event.at.to_string(),
             reason: event.reason.unwrap_or_default(),
         };
-        let stops = self.executor.books.stops(admitted.person()?).await?.into_iter().map(listed).collect();
+        let stops = self.operators.stops(admitted.person()?).await?.into_iter().map(listed).collect();
         Ok(Response::new(v1::ListStopsResponse { stops }))
     }
 
@@ -99,13 +96,13 @@ impl OperationsService for Api {
             opened_at: review.opened_at.to_string(),
             summary: review.summary,
         };
-        let reviews = self.executor.books.reviews(admitted.person()?, &message.after.unwrap_or_default()).await?;
+        let reviews = self.reports.reviews(admitted.person()?, &message.after.unwrap_or_default()).await?;
         Ok(Response::new(v1::ListReviewsResponse { reviews: reviews.into_iter().map(listed).collect() }))
     }
 
     async fn close_review(&self, request: Request<v1::CloseReviewRequest>) -> Answer<v1::CloseReviewResponse> {
         let (admitted, v1::CloseReviewRequest { review, reason }) = Admitted::open(request)?;
-        self.executor.books.close_review(&Mandate::new(&admitted, &reason)?, &review).await?;
+        self.operators.close_review(&Mandate::new(&admitted, &reason)?, &review).await?;
         Ok(Response::new(v1::CloseReviewResponse {}))
     }
 
@@ -113,20 +110,21 @@ impl OperationsService for Api {
         let (admitted, _) = Admitted::open(request)?;
         // The sizes count the receipts of every tenant.
         let sizes_are_withheld = !admitted.person()?.covers(None);
-        let hold = self.executor.books.loss().await?.map(|loss| v1::Hold {
-            since: loss.hold.since.to_string(),
-            kept_size: if sizes_are_withheld { 0 } else { loss.hold.kept.size },
-            kept_at: loss.hold.kept.at.to_string(),
-            size: if sizes_are_withheld { 0 } else { loss.size },
+        let hold = self.operators.hold().await?.map(|HoldReport { hold, size, last_receipt_at }| v1::Hold {
+            since: hold.since.to_string(),
+            cause: hold.cause.to_string(),
+            kept_size: if sizes_are_withheld { 0 } else { hold.kept.as_ref().map_or(0, |kept| kept.size) },
+            kept_at: hold.kept.map_or(hold.since, |kept| kept.at).to_string(),
+            size: if sizes_are_withheld { 0 } else { size },
             sizes_are_withheld,
-            last_receipt_at: loss.last_receipt_at.map(|at| at.to_string()),
+            last_receipt_at: last_receipt_at.map(|at| at.to_string()),
         });
         Ok(Response::new(v1::GetHoldResponse { hold }))
     }
 
     async fn accept_restore(&self, request: Request<v1::AcceptRestoreRequest>) -> Answer<v1::AcceptRestoreResponse> {
         let (admitted, message) = Admitted::open(request)?;
-        let revoked = self.executor.books.accept_restore(&Mandate::new(&admitted, &message.reason)?).await?;
+        let revoked = self.operators.accept_restore(&Mandate::new(&admitted, &message.reason)?).await?;
         Ok(Response::new(v1::AcceptRestoreResponse { revoked }))
     }
 }
@@ -142,7 +140,7 @@ fn holder(message: Option<v1::BudgetHolder>) -> Result<Holder, Malformed> {
     })
 }
 
-fn listed_action(ActionRecord { entry, task, tenant, proposed_at, .. }: ActionRecord) -> v1::ListedAction {
+fn listed_action(ListedAction { entry, task, tenant, proposed_at }: ListedAction) -> v1::ListedAction {
     v1::ListedAction {
         action: entry.id.to_string(),
         state: entry.state.to_string(),

@@ -10,7 +10,7 @@ use remit_stage::Admitted;
 use tonic::{Request, Response, Status};
 
 use super::Api;
-use crate::mandate::{Mandate, tenants_of};
+use crate::operations::{Mandate, tenants_of};
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -21,21 +21,20 @@ impl ReceiptsService for Api {
     async fn export_receipts(&self, request: Request<v1::ExportReceiptsRequest>) -> Answer<Self::ExportReceiptsStream> {
         let (admitted, v1::ExportReceiptsRequest { tenant, size, checkpoint }) = Admitted::open(request)?;
         let tenants = tenants_of(admitted.person()?, Malformed::parse_optional("tenant", tenant)?)?;
-        let end = self.executor.books.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
-        let lines = self.executor.books.export(tenants, end);
+        let end = self.reports.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
+        let lines = self.reports.export(tenants, end);
         Ok(Response::new(Box::pin(lines.map_ok(|line| v1::ExportReceiptsResponse { line }).map_err(Status::from))))
     }
 
     async fn get_checkpoint(&self, request: Request<v1::GetCheckpointRequest>) -> Answer<v1::GetCheckpointResponse> {
         let (admitted, _) = Admitted::open(request)?;
-        let end = self.executor.books.end_of_log(admitted.person()?, None, None).await?;
+        let end = self.reports.end_of_log(admitted.person()?, None, None).await?;
         Ok(Response::new(v1::GetCheckpointResponse { line: end.checkpoint }))
     }
 
     async fn explain_action(&self, request: Request<v1::ExplainActionRequest>) -> Answer<v1::ExplainActionResponse> {
         let (admitted, message) = Admitted::open(request)?;
-        let lines =
-            self.executor.books.story(admitted.person()?, &Malformed::parse("action", &message.action)?).await?;
+        let lines = self.reports.story(admitted.person()?, &Malformed::parse("action", &message.action)?).await?;
         Ok(Response::new(v1::ExplainActionResponse { lines }))
     }
 
@@ -66,24 +65,24 @@ impl ReceiptsService for Api {
             }
         }
         let most = usize::try_from(most).unwrap_or(usize::MAX).clamp(1, limits::RECEIPTS_FOUND);
-        let (receipts, next) = self.executor.books.search(&filter, before, most).await?;
+        let (receipts, next) = self.reports.search(&filter, before, most).await?;
         Ok(Response::new(v1::SearchReceiptsResponse { receipts, next }))
     }
 
     async fn prove_action(&self, request: Request<v1::ProveActionRequest>) -> Answer<v1::ProveActionResponse> {
         let (admitted, v1::ProveActionRequest { action, size, checkpoint }) = Admitted::open(request)?;
         let action = Malformed::parse("action", &action)?;
-        let end = self.executor.books.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
-        let lines = self.executor.books.prove(admitted.person()?, &action, end).await?;
+        let end = self.reports.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
+        let lines = self.reports.prove(admitted.person()?, &action, end).await?;
         Ok(Response::new(v1::ProveActionResponse { lines }))
     }
 
     async fn erase_payloads(&self, request: Request<v1::ErasePayloadsRequest>) -> Answer<v1::ErasePayloadsResponse> {
         let (admitted, v1::ErasePayloadsRequest { trees, tenant, reason, page_token }) = Admitted::open(request)?;
-        let (mandate, books) = (Mandate::new(&admitted, &reason)?, &self.executor.books);
+        let mandate = Mandate::new(&admitted, &reason)?;
         Ok(Response::new(match Malformed::require("trees", trees)? {
             Trees::Task(task) => {
-                let tied = books.erase(&mandate, &Malformed::parse("task", &task)?).await?;
+                let tied = self.reports.erase(&mandate, &Malformed::parse("task", &task)?).await?;
                 v1::ErasePayloadsResponse {
                     erased: 1,
                     tied: tied.iter().map(ToString::to_string).collect(),
@@ -94,7 +93,7 @@ impl ReceiptsService for Api {
                 let tenants = tenants_of(mandate.person, Malformed::parse_optional("tenant", tenant)?)?;
                 let (age, after) =
                     (Malformed::parse("older_than", &age)?, Malformed::parse_optional("page_token", page_token)?);
-                let page = books.erase_older(&mandate, age, tenants.as_deref(), after.as_ref()).await?;
+                let page = self.reports.erase_older(&mandate, age, tenants.as_deref(), after.as_ref()).await?;
                 let next_page_token = page.last.map(|task| task.to_string());
                 v1::ErasePayloadsResponse {
                     erased: page.erased,

@@ -1,9 +1,10 @@
-//! What the stages ask for: verifies the chain, and hands the executor a case.
+//! What the stages ask for. This is the step that receives an action: it verifies the chain, and bounds the rest.
 
-use remit_contract::decision::{Action, Call};
+use std::sync::Arc;
+
 use remit_contract::{Denial, Lineage, Offer, Outcome, limits};
 use remit_evidence::Service;
-use remit_evidence::token::{Authority, Exercise, VerifiedChain};
+use remit_evidence::token::{Authority, VerifiedChain};
 use remit_ledger::LedgerError;
 use remit_proto::v1::conclude_request::Conclusion;
 use remit_proto::v1::executor_service_server::ExecutorService;
@@ -12,7 +13,8 @@ use remit_stage::{Admitted, Envelope, Verified};
 use tonic::{Request, Response, Status};
 
 use super::{Api, report};
-use crate::{Case, ExecutorError, Intent, Order, Pass};
+use crate::ExecutorError;
+use crate::action::{ActionRequest, Credential, Intent, StageClaims};
 
 #[tonic::async_trait]
 impl ExecutorService for Api {
@@ -37,8 +39,8 @@ impl ExecutorService for Api {
             return Err(Malformed::new("bytes", "it must be from 1 to 10^15").into());
         }
         let envelope = Envelope::open(envelope, &self.context.keyring, Service::ProposerIntake)?;
-        let outcome = match self.case(&envelope, Service::StateResolver).await? {
-            Some(case) => self.executor.books.charge_lookups(&case, bytes).await?,
+        let outcome = match self.receive(&envelope, Service::StateResolver).await? {
+            Some(request) => self.executor.store.charge_lookups(request, bytes).await?,
             None => Some(no_task()),
         };
         Ok(Response::new(v1::ChargeLookupsResponse { outcome: outcome.map(Into::into) }))
@@ -51,7 +53,7 @@ impl ExecutorService for Api {
         let (_admitted, message) = Admitted::open(request)?;
         let outcome = match self.own_lineage(&message.token, &message.workload).await? {
             Some(lineage) => {
-                self.executor.books.outcome(&lineage, &Malformed::parse("action", &message.action)?).await?
+                self.executor.store.outcome(&lineage, &Malformed::parse("action", &message.action)?).await?
             }
             None => Outcome::unrecorded(Denial::invalid_contract()),
         };
@@ -80,13 +82,10 @@ impl Api {
                 Malformed::new("credential", format!("it may last at most {}", limits::CREDENTIAL_LIFETIME)).into()
             );
         }
-        let Some(case) = self.case(&envelope, Service::Executor).await? else { return Ok(no_task()) };
-        let permits = |call: &Call<'_>, action: &Action, now| {
-            let (workload, proposal, executor) = (&case.proposer, &case.proposal, self.context.identity.id());
-            chain.permits(&Exercise { workload, proposal, fingerprint: call.fingerprint(), action, executor, now })
-        };
-        let pass = Pass { chain, id: &credential.id, expires_at: credential.expires_at, permits: &permits };
-        Ok(self.executor.carry_out(&case, &self.order(&envelope, Intent::Run(pass))?).await?)
+        let Some(request) = self.receive(&envelope, Service::Executor).await? else { return Ok(no_task()) };
+        let credential =
+            Credential { chain: envelope.shared_chain(), id: credential.id.clone(), expires_at: credential.expires_at };
+        Ok(self.executor.carry_out(request, self.claims(&envelope, Intent::Run(credential))?).await?)
     }
 
     async fn stop(&self, caller: Service, message: v1::ConcludeRequest) -> Result<Outcome, Status> {
@@ -96,40 +95,44 @@ impl Api {
             // It took the resolver's word for the contracts that it judged by.
             envelope.require_own_contract()?;
         }
-        let Some(case) = self.case(&envelope, caller).await? else { return Ok(no_task()) };
+        let Some(request) = self.receive(&envelope, caller).await? else { return Ok(no_task()) };
         Ok(match Malformed::require("conclusion", message.conclusion)? {
             Conclusion::Denial(sent) => {
                 let reported = self.policies.denial(caller, sent, self.context.now())?;
-                self.executor.deny_on_report(&case, reported).await?
+                self.executor.deny_on_report(request, reported).await?
             }
             Conclusion::Repeats(first) if caller == Service::StateResolver => {
-                self.executor.repeat(&case, &Malformed::parse("repeats", &first)?).await?
+                self.executor.answer_as_repeat(request, Malformed::parse("repeats", &first)?).await?
             }
             Conclusion::Repeats(_) => return Err(Status::permission_denied("only the resolver finds a repeat")),
             Conclusion::Park(_) if caller == Service::Approval => {
-                self.executor.carry_out(&case, &self.order(&envelope, Intent::Wait(envelope.to_parked()?))?).await?
+                self.executor.carry_out(request, self.claims(&envelope, Intent::Wait(envelope.to_parked()?))?).await?
             }
             Conclusion::Park(_) => return Err(Status::permission_denied("only the approval stage parks an action")),
         })
     }
 
-    async fn case(&self, envelope: &Envelope<Verified>, stage: Service) -> Result<Option<Case>, Status> {
+    async fn receive(
+        &self,
+        envelope: &Envelope<Verified>,
+        stage: Service,
+    ) -> Result<Option<Arc<ActionRequest>>, Status> {
         report::require_bounded(envelope.proposal())?;
         let proposal = envelope.proposal().clone();
         let proposer = envelope.proposer().clone();
         let votes = if matches!(stage, Service::Approval | Service::Executor) { envelope.votes()? } else { Vec::new() };
         let (logins, chain) = (self.context.logins(&votes).await?, envelope.chain());
-        // What an earlier stage has refused may be for a task that has just been erased.
-        let lineage = match self.lineages.get(&chain.authority().contract).filter(|_| stage == Service::Executor) {
+        let lineage = match self.lineages.get(&chain.authority().contract) {
             None => self.lineage(chain).await?,
             known => known,
         };
-        Ok(lineage.map(|lineage| Case { lineage, proposal, proposer, stage, votes, logins }))
+        Ok(lineage.map(|lineage| Arc::new(ActionRequest { lineage, proposal, proposer, stage, votes, logins })))
     }
 
-    fn order<'a>(&self, envelope: &Envelope<Verified>, intent: Intent<'a>) -> Result<Order<'a>, Status> {
+    fn claims(&self, envelope: &Envelope<Verified>, intent: Intent) -> Result<Arc<StageClaims>, Status> {
         let digest = Envelope::require(envelope.chain().decided())?.action;
-        Ok(Order { digest, provisos: self.policies.provisos(envelope.provisos()?, self.context.now())?, intent })
+        let provisos = self.policies.provisos(envelope.provisos()?, self.context.now())?;
+        Ok(Arc::new(StageClaims { digest, provisos, intent }))
     }
 
     async fn own_lineage(&self, token: &[u8], workload: &str) -> Result<Option<Lineage>, Status> {
@@ -140,8 +143,8 @@ impl Api {
 
     /// From the ledger, never from the envelope.
     async fn lineage(&self, chain: &VerifiedChain) -> Result<Option<Lineage>, ExecutorError> {
-        let Authority { task, contract, .. } = chain.authority();
-        let texts = self.executor.books.ledger.read().await?.contract_texts(task).await?;
+        let Authority { task, tenant, contract, .. } = chain.authority();
+        let texts = self.executor.store.ledger.contract_texts(Some(tenant), task).await?;
         if texts.first().is_none_or(|own| own.digest() != *contract) {
             return Ok(None);
         }

@@ -7,7 +7,7 @@ use crate::{Json, Reference, Type, Value};
 
 impl Judgement<'_> {
     /// Every recipient, counting repeats. The approver is shown, and signs, those that records hold.
-    pub(super) fn recipients(&mut self, proposed: &Proposed) -> Option<Vec<Value>> {
+    pub(in crate::decision) fn recipients(&mut self, proposed: &Proposed) -> Option<Vec<Value>> {
         let tool = self.call.tool;
         let arguments = tool.sends_to.iter().filter_map(|name| proposed.arguments.get(name));
         let mut recipients = Vec::from_iter(arguments.flat_map(Value::leaves).cloned());

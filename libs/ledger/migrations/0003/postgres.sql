@@ -1,0 +1,8 @@
+ALTER TABLE log ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
+UPDATE log SET size = (tree::json ->> 'size')::bigint;
+
+ALTER TABLE actions RENAME COLUMN body TO document;
+ALTER TABLE actions ALTER COLUMN document TYPE BYTEA USING convert_to(document, 'UTF8');
+
+-- So that an executor of an earlier version, which has been left running, can write no receipt.
+ALTER TABLE receipts ADD CONSTRAINT receipts_have_a_leaf CHECK (leaf IS NOT NULL) NOT VALID;

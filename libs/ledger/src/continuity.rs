@@ -1,0 +1,240 @@
+//! Noticing that the database has lost commits, as after a restore from a backup or a failover to a replica that lagged.
+//!
+//! Such a ledger has forgotten payments, spending and revocations. So every load holds it against what this process
+//! knows from outside it: the latest checkpoint, and the last actions that were sent.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+
+use remit_contract::ActionId;
+use remit_evidence::Checkpoint;
+use serde::{Deserialize, Serialize};
+
+use crate::database::values;
+use crate::sent_marks::{SentMark, SentMarksFile};
+use crate::tables::{ActionStateKey, root_in};
+use crate::transaction::{Snapshot, Stored, Write};
+use crate::{Hold, Ledger, Lock, Query, Result, Transaction};
+
+/// How the ledger is known, or feared, to have lost commits.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Loss {
+    /// It lacks receipts that a checkpoint covers.
+    #[default]
+    Receipts,
+    /// It lacks an action that was sent.
+    SentAction,
+    /// A standby has been promoted, and replication was not synchronous.
+    Promotion,
+}
+
+/// How far the ledger has come. Whatever had a receipt by then had been committed by then.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    /// It rises each time that an operator accepts a loss.
+    pub era: i64,
+    /// The number of receipts.
+    pub size: i64,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Continuity {
+    expected: Mutex<Expected>,
+    last_seen: Mutex<Position>,
+    file: OnceLock<SentMarksFile>,
+}
+
+/// What the ledger must have. A transaction takes its copy before it loads.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Expected {
+    checkpoint: Option<Arc<Checkpoint>>,
+    /// Its root was in the ledger when a load last read that. Until then, each load reads it.
+    is_checkpoint_verified: bool,
+    /// A database loses only its latest commits, so having these means having every action that was sent before them.
+    sent: BTreeSet<SentMark>,
+}
+
+impl Ledger {
+    /// From now on, the ledger is on hold unless it has all that `checkpoint` covers.
+    pub fn expect_checkpoint(&self, checkpoint: Checkpoint) {
+        let mut expected = self.shared.continuity.lock_expected();
+        if expected.checkpoint.as_ref().is_none_or(|known| known.rank() < checkpoint.rank()) {
+            expected.checkpoint = Some(Arc::new(checkpoint));
+            expected.is_checkpoint_verified = false;
+        }
+    }
+
+    /// The latest that was given to [`Self::expect_checkpoint`].
+    pub fn expected_checkpoint(&self) -> Option<Arc<Checkpoint>> {
+        self.shared.continuity.lock_expected().checkpoint.clone()
+    }
+
+    /// Expects the actions that executors have marked in `folder`, and marks this one's there before they are sent.
+    pub fn keep_sent_marks_in(&self, folder: &Path) -> io::Result<()> {
+        let continuity = &self.shared.continuity;
+        if continuity.file.get().is_none() {
+            let (file, marks) = SentMarksFile::open(folder)?;
+            continuity.lock_expected().sent.extend(marks);
+            continuity.file.get_or_init(|| file);
+        }
+        Ok(())
+    }
+
+    /// Expects the actions that executors have marked in `folder`, and changes nothing there.
+    pub fn expect_sent_marks_of(&self, folder: &Path) -> io::Result<()> {
+        let marks = SentMarksFile::read_all(folder)?;
+        self.shared.continuity.lock_expected().sent.extend(marks);
+        Ok(())
+    }
+
+    /// A position that the ledger has reached.
+    pub fn last_seen(&self) -> Position {
+        *self.shared.continuity.last_seen.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Transaction<'_> {
+    /// How far the ledger had come when it was loaded.
+    pub fn position(&self) -> Position {
+        self.snapshot.status.position
+    }
+
+    /// What this process finds to be lost. Only a [`Self::hold`] stops the other processes too.
+    pub fn loss(&self) -> Option<Loss> {
+        self.snapshot.loss
+    }
+
+    /// While there is one, the ledger takes no writes.
+    pub fn hold(&self) -> Option<&Hold> {
+        self.snapshot.status.hold.as_ref()
+    }
+
+    /// Writes down any [`Self::loss`] that the hold does not cover yet. Returns it, if so.
+    pub fn put_on_hold(&mut self) -> Result<Option<Loss>> {
+        let Some(hold) = self.wider_hold() else { return Ok(None) };
+        self.require_locks([Lock::Log])?;
+        self.write(Write::SaveHold, values![serde_json::to_string(&hold)?]);
+        Ok(Some(hold.cause))
+    }
+
+    /// Whether [`Self::put_on_hold`] or [`Self::note_server`] has something to write.
+    pub fn has_news_of_continuity(&self) -> bool {
+        self.wider_hold().is_some() || self.is_on_a_new_server()
+    }
+
+    /// Remembers which server this is, and whether its replication is synchronous, to judge the next promotion by.
+    pub fn note_server(&mut self) -> Result<()> {
+        if self.is_on_a_new_server() { self.save_server() } else { Ok(()) }
+    }
+
+    /// Begins a new era, in which nothing that is known from before holds the ledger again.
+    pub fn lift_hold(&mut self) -> Result<()> {
+        let held_era = self.hold().map_or(0, Hold::era);
+        self.write(Write::SaveEra, values![held_era.max(self.position().era) + 1]);
+        self.write(Write::RemoveHold, values![]);
+        self.save_server()
+    }
+
+    fn wider_hold(&self) -> Option<Hold> {
+        let cause = self.loss()?;
+        let expected = self.shared.continuity.expected();
+        let found = Hold {
+            since: self.hold().map_or(self.now(), |earlier| earlier.since),
+            cause,
+            kept: expected.checkpoint.as_deref().cloned(),
+            marked_era: expected.sent.iter().map(|mark| mark.era).max().unwrap_or_default(),
+        };
+        let rank = |hold: &Hold| (hold.era(), hold.kept.as_ref().map(Checkpoint::rank));
+        self.hold().is_none_or(|earlier| rank(earlier) < rank(&found)).then_some(found)
+    }
+
+    fn is_on_a_new_server(&self) -> bool {
+        let status = &self.snapshot.status;
+        self.loss().is_none() && self.hold().is_none() && status.noted_server.as_ref() != Some(&status.server)
+    }
+
+    fn save_server(&mut self) -> Result<()> {
+        self.require_locks([Lock::Log])?;
+        let server = &self.snapshot.status.server;
+        self.write(Write::SaveServer, values![server.timeline.as_str(), server.is_synchronous]);
+        Ok(())
+    }
+}
+
+impl Continuity {
+    pub(crate) fn expected(&self) -> Expected {
+        self.lock_expected().clone()
+    }
+
+    /// What `snapshot` lacks of `expected`.
+    pub(crate) fn check(&self, expected: &Expected, snapshot: &Snapshot) -> Option<Loss> {
+        self.saw(snapshot.status.position);
+        let loss = expected.loss_in(snapshot);
+        if let Some(checkpoint) = &expected.checkpoint
+            && (loss.is_some() || root_in(snapshot, checkpoint.size).is_some())
+        {
+            let mut latest = self.lock_expected();
+            if latest.checkpoint.as_ref().is_some_and(|same| Arc::ptr_eq(same, checkpoint)) {
+                latest.is_checkpoint_verified = loss.is_none();
+            }
+        }
+        loss
+    }
+
+    /// It is the latest and not the greatest, so that it is soon true again of a ledger that has gone back.
+    pub(crate) fn saw(&self, position: Position) {
+        *self.last_seen.lock().unwrap_or_else(PoisonError::into_inner) = position;
+    }
+
+    /// `action` has been reserved by a transaction that found all of `earlier`, and so stands in for those.
+    pub(crate) async fn will_send(&self, earlier: &Expected, era: i64, action: ActionId) {
+        let marks = {
+            let mut expected = self.lock_expected();
+            expected.sent.retain(|mark| !earlier.sent.contains(mark));
+            expected.sent.insert(SentMark { era, action });
+            self.file.get().map(|file| (file, file.number(&expected.sent)))
+        };
+        if let Some((file, marks)) = marks {
+            file.save(marks).await;
+        }
+    }
+
+    fn lock_expected(&self) -> MutexGuard<'_, Expected> {
+        self.expected.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Expected {
+    /// What [`Continuity::check`] reads.
+    pub(crate) fn query(&self) -> Query {
+        let query = Query::default().with(self.sent.iter().map(|mark| ActionStateKey(mark.action.clone())));
+        match &self.checkpoint {
+            Some(checkpoint) if !self.is_checkpoint_verified => query.root_at(checkpoint.size),
+            _ => query,
+        }
+    }
+
+    fn loss_in(&self, snapshot: &Snapshot) -> Option<Loss> {
+        let status = &snapshot.status;
+        let era = status.position.era;
+        if let Some(checkpoint) = self.checkpoint.as_ref().filter(|checkpoint| checkpoint.era >= era) {
+            let has_another_root = root_in(snapshot, checkpoint.size).is_some_and(|root| root != Some(checkpoint.root));
+            if status.hashed_size < checkpoint.size || has_another_root {
+                return Some(Loss::Receipts);
+            }
+        }
+        let is_recorded = |action: &ActionId| {
+            let found = ActionStateKey::values(snapshot).get(&ActionStateKey(action.clone()));
+            found.is_some_and(|found| found.was_reserved())
+        };
+        if self.sent.iter().any(|mark| mark.era >= era && !is_recorded(&mark.action)) {
+            return Some(Loss::SentAction);
+        }
+        let noted = status.noted_server.as_ref()?;
+        (noted.timeline != status.server.timeline && !noted.is_synchronous).then_some(Loss::Promotion)
+    }
+}

@@ -1,0 +1,119 @@
+//! Steps on SQLite, on a thread that may block.
+
+use std::path::Path;
+
+use remit_contract::limits;
+use rusqlite::types::{ToSqlOutput, ValueRef};
+use rusqlite::{ErrorCode, ToSql, params_from_iter};
+
+use super::{Access, DatabaseError, Row, Step, Value};
+
+const WRITER: &str =
+    "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON";
+const READER: &str = "PRAGMA query_only = ON";
+/// More than the ledger has.
+const STATEMENTS_KEPT: usize = 128;
+
+/// It is empty while steps run, and stays so if they are given up on.
+#[derive(Debug)]
+pub(super) struct Connection(Option<rusqlite::Connection>);
+
+impl Connection {
+    pub(super) async fn open(path: &Path, writes: bool) -> Result<Self, DatabaseError> {
+        let path = path.to_owned();
+        blocking(move || {
+            let connection = rusqlite::Connection::open(path)?;
+            connection.busy_timeout(limits::LEDGER_STATEMENT.duration())?;
+            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
+            connection.execute_batch(if writes { WRITER } else { READER })?;
+            Ok(Self(Some(connection)))
+        })
+        .await
+    }
+
+    /// Gives the rows of each step.
+    pub(super) async fn run(&mut self, steps: Vec<Step>) -> Result<Vec<Vec<Row>>, DatabaseError> {
+        let connection = self.0.take().ok_or_else(|| DatabaseError::Disconnected("it was given up on".to_owned()))?;
+        let (answers, connection) = blocking(move || {
+            let answers = steps.iter().map(|step| run(&connection, step)).collect::<Result<_, _>>()?;
+            Ok((answers, connection))
+        })
+        .await?;
+        self.0 = Some(connection);
+        Ok(answers)
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> rusqlite::Result<T> + Send + 'static,
+) -> Result<T, DatabaseError> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(|error| DatabaseError::Disconnected(error.to_string()))??)
+}
+
+fn run(connection: &rusqlite::Connection, step: &Step) -> rusqlite::Result<Vec<Row>> {
+    let mut found = Vec::new();
+    match step {
+        Step::Begin(Access::Write, _) => connection.execute_batch("BEGIN IMMEDIATE")?,
+        Step::Begin(..) => connection.execute_batch("BEGIN")?,
+        Step::Lock(_) => {}
+        Step::Script(text) => connection.execute_batch(text)?,
+        Step::Commit => connection.execute_batch("COMMIT")?,
+        Step::Select(select) => query(&mut connection.prepare(&select.text)?, &select.values, &mut found)?,
+        Step::Run(statement, rows) => {
+            let mut prepared = connection.prepare_cached(&statement.for_sqlite())?;
+            for (row, place) in rows.iter().zip(1_i64..) {
+                query(&mut prepared, row.iter().chain([&Value::Integer(place)]), &mut found)?;
+            }
+        }
+    }
+    Ok(found)
+}
+
+fn query<'a>(
+    statement: &mut rusqlite::Statement<'_>,
+    values: impl IntoIterator<Item = &'a Value>,
+    found: &mut Vec<Row>,
+) -> rusqlite::Result<()> {
+    let columns = statement.column_count();
+    let mut rows = statement.query(params_from_iter(values))?;
+    while let Some(row) = rows.next()? {
+        found.push(Row::new((0..columns).map(|at| read(row, at)).collect::<Result<_, _>>()?));
+    }
+    Ok(())
+}
+
+fn read(row: &rusqlite::Row<'_>, at: usize) -> rusqlite::Result<Value> {
+    Ok(match row.get_ref(at)? {
+        ValueRef::Null => Value::Null,
+        ValueRef::Text(_) => Value::Text(row.get(at)?),
+        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+        // A float, which a sum that has overflowed becomes, is an error.
+        ValueRef::Integer(_) | ValueRef::Real(_) => Value::Integer(row.get(at)?),
+    })
+}
+
+impl ToSql for Value {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(match self {
+            Self::Null => ValueRef::Null,
+            Self::Integer(integer) => ValueRef::Integer(*integer),
+            Self::Text(text) => ValueRef::Text(text.as_bytes()),
+            Self::Bytes(bytes) => ValueRef::Blob(bytes),
+        }))
+    }
+}
+
+impl From<rusqlite::Error> for DatabaseError {
+    fn from(error: rusqlite::Error) -> Self {
+        // Displaying the first kind would quote the whole statement.
+        let message =
+            if let rusqlite::Error::SqlInputError { msg, .. } = &error { msg.clone() } else { error.to_string() };
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => Self::Busy(message),
+            Some(ErrorCode::SystemIoFailure | ErrorCode::CannotOpen) => Self::Disconnected(message),
+            // It has no code of its own.
+            _ if message.starts_with("no such table") => Self::MissingTable(message),
+            _ => Self::Rejected(message),
+        }
+    }
+}

@@ -1,0 +1,151 @@
+//! What goes into a column, and what comes out of one.
+
+use remit_contract::budget::Meter;
+use remit_contract::{ActionId, Digest, State, SystemName, TaskId, Tenant, Timestamp};
+use serde::de::DeserializeOwned;
+
+use crate::{LedgerError, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    Null,
+    Integer(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+/// The columns of one row, which are taken from left to right.
+#[derive(Debug)]
+pub(crate) struct Row(std::vec::IntoIter<Value>);
+
+pub(crate) trait FromValue: Sized {
+    /// `None` if the column holds something else.
+    fn from_value(value: Value) -> Option<Self>;
+}
+
+/// One row for a statement, from anything that converts to a [`Value`].
+macro_rules! values {
+    ($($value:expr),* $(,)?) => { vec![$($crate::database::Value::from($value)),*] };
+}
+pub(crate) use values;
+
+impl Row {
+    pub(super) fn new(values: Vec<Value>) -> Self {
+        Self(values.into_iter())
+    }
+
+    pub(crate) fn take<T: FromValue>(&mut self) -> Result<T> {
+        let wrong_type = || LedgerError::unreadable(format!("a column holds no {}", std::any::type_name::<T>()));
+        self.0.next().and_then(T::from_value).ok_or_else(wrong_type)
+    }
+
+    /// A column of JSON. `None` if it is null.
+    pub(crate) fn take_json<T: DeserializeOwned>(&mut self) -> Result<Option<T>> {
+        Ok(self.take::<Option<String>>()?.as_deref().map(serde_json::from_str).transpose()?)
+    }
+}
+
+impl Value {
+    pub(super) fn as_integer(&self) -> Option<i64> {
+        if let Self::Integer(integer) = self { Some(*integer) } else { None }
+    }
+
+    pub(super) fn as_text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
+    pub(super) fn as_bytes(&self) -> Option<&[u8]> {
+        if let Self::Bytes(bytes) = self { Some(bytes) } else { None }
+    }
+}
+
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+macro_rules! into_value {
+    ($($kind:ty => $convert:expr),* $(,)?) => {$(
+        impl From<$kind> for Value {
+            fn from(value: $kind) -> Self {
+                $convert(value)
+            }
+        }
+    )*};
+}
+
+into_value! {
+    i64 => Self::Integer,
+    usize => |count| Self::Integer(i64::try_from(count).unwrap_or(i64::MAX)),
+    bool => |flag| Self::Integer(i64::from(flag)),
+    Timestamp => |time| Self::Integer(Timestamp::millis(time)),
+    Vec<u8> => Self::Bytes,
+    String => Self::Text,
+    &str => text,
+    &ActionId => text,
+    &TaskId => text,
+    &Tenant => text,
+    &SystemName => text,
+    Digest => text,
+    State => text,
+    &Meter => |meter: &Meter| text(&meter.0),
+}
+
+fn text(value: impl ToString) -> Value {
+    Value::Text(value.to_string())
+}
+
+impl<T: FromValue> FromValue for Option<T> {
+    fn from_value(value: Value) -> Option<Self> {
+        if value == Value::Null { Some(None) } else { T::from_value(value).map(Some) }
+    }
+}
+
+impl FromValue for Value {
+    fn from_value(value: Value) -> Option<Self> {
+        Some(value)
+    }
+}
+
+impl FromValue for i64 {
+    fn from_value(value: Value) -> Option<Self> {
+        value.as_integer()
+    }
+}
+
+impl FromValue for bool {
+    fn from_value(value: Value) -> Option<Self> {
+        value.as_integer().map(|flag| flag != 0)
+    }
+}
+
+impl FromValue for Timestamp {
+    fn from_value(value: Value) -> Option<Self> {
+        value.as_integer().map(Self::from_millis)
+    }
+}
+
+impl FromValue for String {
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Text(text) = value { Some(text) } else { None }
+    }
+}
+
+impl FromValue for Vec<u8> {
+    fn from_value(value: Value) -> Option<Self> {
+        if let Value::Bytes(bytes) = value { Some(bytes) } else { None }
+    }
+}
+
+macro_rules! parsed_from_text {
+    ($($kind:ty),*) => {$(
+        impl FromValue for $kind {
+            fn from_value(value: Value) -> Option<Self> {
+                value.as_text()?.parse().ok()
+            }
+        }
+    )*};
+}
+
+parsed_from_text!(ActionId, TaskId, Tenant, SystemName, Digest, State, remit_evidence::EventKind, crate::Label);

@@ -1,0 +1,237 @@
+//! An action's document. Its types are its own, so that no change to the code's types can change what is stored.
+//!
+//! Format 1 is JSON that holds the whole action. Format 2 is the same under Zstandard, without what the row's columns
+//! say, and without the entry and the payload wherever a receipt holds those.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+
+use remit_contract::budget::{Charge, Dimension, Exposure, Gauge, Meter, Spent};
+use remit_contract::decision::Identity;
+use remit_contract::{ActionId, Currency, Digest, Influence, Period, Query, Room, TaskId, Tenant, Timestamp, ToolName};
+use remit_evidence::{ActionEntry, Payload, Receipt};
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
+use zstd::bulk::Compressor;
+
+use crate::{ActionRecord, LedgerError, Reserved, Result};
+
+pub(crate) const FORMAT: i64 = 2;
+/// Higher ones take longer, and gain almost nothing on a document of this size.
+const COMPRESSION_LEVEL: i32 = 1;
+
+/// An action's row, with the receipt that it points to.
+pub(crate) struct Columns {
+    pub(crate) id: ActionId,
+    pub(crate) task: TaskId,
+    pub(crate) root: TaskId,
+    pub(crate) tenant: Tenant,
+    pub(crate) format: i64,
+    pub(crate) document: Vec<u8>,
+    pub(crate) receipt: Option<Receipt>,
+    pub(crate) payload: Option<Payload>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+struct Document<'a> {
+    proposed_at: Timestamp,
+    proposal: Digest,
+    tree_fingerprint: Option<Digest>,
+    entry: Option<Cow<'a, ActionEntry>>,
+    payload: Option<Cow<'a, Payload>>,
+    repeat_until: Option<Timestamp>,
+    refused: bool,
+    pending: Vec<StoredCharge>,
+    reserved: Option<StoredReservation<'a>>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+struct StoredReservation<'a> {
+    tool: ToolName,
+    charges: Vec<StoredCharge>,
+    room: StoredRoom,
+    identity: Option<StoredIdentity>,
+    claim: Option<Digest>,
+    objects: Cow<'a, [Digest]>,
+    influence: StoredInfluence,
+    send_by: Timestamp,
+    spent: StoredSpent,
+    queries: Cow<'a, [Query]>,
+    query_kind: Option<Digest>,
+    is_acknowledged: bool,
+    open_since: Option<Timestamp>,
+    answer_kept_until: Option<Timestamp>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredCharge {
+    gauge: StoredGauge,
+    amount: i64,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    members: BTreeSet<Digest>,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+struct StoredGauge {
+    meter: String,
+    place: String,
+    dimension: Dimension,
+    currency: Option<Currency>,
+    limit: Option<i64>,
+    window: Option<Period>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredRoom {
+    fields: BTreeSet<String>,
+    rows: i64,
+    bytes: i64,
+    time: Period,
+    is_narrowed: bool,
+}
+
+#[skip_serializing_none]
+#[derive(Serialize, Deserialize)]
+struct StoredIdentity {
+    digest: Digest,
+    held_for: Option<Period>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredInfluence {
+    tainted: bool,
+    pinned: BTreeSet<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredSpent {
+    rows: i64,
+    bytes_read: i64,
+    time: Period,
+    exposure: Exposure,
+}
+
+/// In the current format.
+pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<u8>> {
+    let document = Document {
+        proposed_at: record.proposed_at,
+        proposal: record.proposal,
+        tree_fingerprint: record.tree_fingerprint,
+        entry: (!is_in_a_receipt).then_some(Cow::Borrowed(&record.entry)),
+        payload: (!is_in_a_receipt).then_some(Cow::Borrowed(&record.payload)),
+        repeat_until: record.repeat_until,
+        refused: record.refused,
+        pending: record.pending.iter().map(Into::into).collect(),
+        reserved: record.reserved.as_ref().map(Into::into),
+    };
+    compress(&serde_json::to_vec(&document)?).map_err(LedgerError::unreadable)
+}
+
+pub(crate) fn read(columns: Columns) -> Result<ActionRecord> {
+    let json = match columns.format {
+        1 => columns.document,
+        2 => zstd::decode_all(columns.document.as_slice()).map_err(LedgerError::unreadable)?,
+        other => return Err(LedgerError::unreadable(format!("an action has format {other}"))),
+    };
+    let document: Document<'_> = serde_json::from_slice(&json)?;
+    let lacks_its_receipt = || LedgerError::unreadable(format!("the receipt of {} is missing", columns.id));
+    let payload = document.payload.map(Cow::into_owned).or(columns.payload).ok_or_else(lacks_its_receipt)?;
+    let signed = columns.receipt.and_then(|receipt| receipt.action).filter(|entry| entry.id == columns.id);
+    let signed = signed.map(|entry| ActionEntry { budgets: Vec::new(), ..entry.with_words_from(Some(&payload)) });
+    Ok(ActionRecord {
+        entry: document.entry.map(Cow::into_owned).or(signed).ok_or_else(lacks_its_receipt)?,
+        payload,
+        task: columns.task,
+        root: columns.root,
+        tenant: columns.tenant,
+        proposed_at: document.proposed_at,
+        proposal: document.proposal,
+        tree_fingerprint: document.tree_fingerprint,
+        repeat_until: document.repeat_until,
+        refused: document.refused,
+        pending: document.pending.into_iter().map(Into::into).collect(),
+        reserved: document.reserved.map(Into::into),
+    })
+}
+
+/// Setting a compressor up takes longer than using it, so each thread keeps one.
+fn compress(json: &[u8]) -> std::io::Result<Vec<u8>> {
+    thread_local!(static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) });
+    COMPRESSOR.with_borrow_mut(|kept| match kept {
+        Some(compressor) => compressor.compress(json),
+        None => kept.insert(Compressor::new(COMPRESSION_LEVEL)?).compress(json),
+    })
+}
+
+impl<'a> From<&'a Reserved> for StoredReservation<'a> {
+    fn from(reserved: &'a Reserved) -> Self {
+        let Room { fields, rows, bytes, time, is_narrowed } = reserved.room.clone();
+        let Influence { tainted, pinned } = reserved.influence.clone();
+        let spent = reserved.spent;
+        Self {
+            tool: reserved.tool.clone(),
+            charges: reserved.charges.iter().map(Into::into).collect(),
+            room: StoredRoom { fields, rows, bytes, time, is_narrowed },
+            identity: reserved.identity.map(|Identity { digest, held_for, .. }| StoredIdentity { digest, held_for }),
+            claim: reserved.claim,
+            objects: Cow::Borrowed(&reserved.objects),
+            influence: StoredInfluence { tainted, pinned },
+            send_by: reserved.send_by,
+            spent: StoredSpent {
+                rows: spent.rows,
+                bytes_read: spent.bytes_read,
+                time: spent.time,
+                exposure: spent.exposure,
+            },
+            queries: Cow::Borrowed(&reserved.queries),
+            query_kind: reserved.query_kind,
+            is_acknowledged: reserved.is_acknowledged,
+            open_since: reserved.open_since,
+            answer_kept_until: reserved.answer_kept_until,
+        }
+    }
+}
+
+impl From<StoredReservation<'_>> for Reserved {
+    fn from(stored: StoredReservation<'_>) -> Self {
+        let StoredRoom { fields, rows, bytes, time, is_narrowed } = stored.room;
+        let StoredInfluence { tainted, pinned } = stored.influence;
+        let spent = stored.spent;
+        Self {
+            tool: stored.tool,
+            charges: stored.charges.into_iter().map(Into::into).collect(),
+            room: Room { fields, rows, bytes, time, is_narrowed },
+            identity: stored.identity.map(|identity| Identity::new(identity.digest, identity.held_for)),
+            claim: stored.claim,
+            objects: stored.objects.into_owned(),
+            influence: Influence { tainted, pinned },
+            send_by: stored.send_by,
+            spent: Spent { rows: spent.rows, bytes_read: spent.bytes_read, time: spent.time, exposure: spent.exposure },
+            queries: stored.queries.into_owned(),
+            query_kind: stored.query_kind,
+            is_acknowledged: stored.is_acknowledged,
+            open_since: stored.open_since,
+            answer_kept_until: stored.answer_kept_until,
+        }
+    }
+}
+
+impl From<&Charge> for StoredCharge {
+    fn from(charge: &Charge) -> Self {
+        let Gauge { meter: Meter(meter), place, dimension, currency, limit, window } = charge.gauge.clone();
+        let gauge = StoredGauge { meter, place, dimension, currency, limit, window };
+        Self { gauge, amount: charge.amount, members: charge.members.clone() }
+    }
+}
+
+impl From<StoredCharge> for Charge {
+    fn from(stored: StoredCharge) -> Self {
+        let StoredGauge { meter, place, dimension, currency, limit, window } = stored.gauge;
+        let gauge = Gauge { meter: Meter(meter), place, dimension, currency, limit, window };
+        Self { gauge, amount: stored.amount, members: stored.members }
+    }
+}

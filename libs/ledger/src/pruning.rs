@@ -1,0 +1,103 @@
+//! Deleting rows that no decision will read again.
+
+use std::collections::BTreeMap;
+
+use remit_contract::budget::Meter;
+use remit_contract::{BudgetName, Catalog, Period, Terms, Timestamp};
+
+use crate::database::{Select, Value, values};
+use crate::transaction::Write;
+use crate::{Ledger, LedgerError, Lock, Plan, Position, Query, Result};
+
+/// Each row's meter is locked while it is deleted.
+const PAGE_METER_ROWS: usize = 200;
+const PAGE_PROVENANCE: usize = 20_000;
+
+/// The longest window that each shared budget has, in the bundle or in the terms of any task.
+type Windows = BTreeMap<BudgetName, Period>;
+
+impl Ledger {
+    /// Deletes shared use whose window has passed, terms that no task has, and objects that have been free since
+    /// `objects_up_to`. `catalog` is that of the current bundle.
+    pub async fn prune(&self, catalog: &Catalog, objects_up_to: Position) -> Result<()> {
+        let plan = Plan::alone();
+        let pruned = self.transact(plan, move |transaction| {
+            transaction.prune_objects(objects_up_to);
+            transaction.write(Write::PruneRootlessProvenance, values![transaction.now(), PAGE_PROVENANCE]);
+            Ok::<_, LedgerError>(())
+        });
+        pruned.await?;
+        self.prune_terms().await?;
+
+        let windows = self.windows(catalog).await?;
+        let now = self.view(None, Query::default(), |view| Ok::<_, LedgerError>(view.now())).await?;
+        let members = "SELECT meter, member, COALESCE(bucket, 0) FROM members
+                       WHERE root IS NULL AND reserved = 0 AND (bucket IS NULL OR";
+        while self.prune_page(Write::PruneMembers, past_its_window(members, &windows, now)).await? {}
+        let usage = "SELECT meter, bucket, used FROM usage WHERE root IS NULL AND (used = 0 OR";
+        while self.prune_page(Write::PruneUsage, past_its_window(usage, &windows, now)).await? {}
+        Ok(())
+    }
+
+    /// Looking first keeps the opening of tasks from waiting for a lock that is taken for nothing.
+    async fn prune_terms(&self) -> Result<()> {
+        let unused =
+            "SELECT 1 FROM terms WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.terms = terms.digest) LIMIT 1";
+        if !self.select(Select::new(unused)).await?.is_empty() {
+            self.write_rows(vec![Lock::Terms], Write::PruneTerms, vec![Vec::new()]).await?;
+        }
+        Ok(())
+    }
+
+    async fn windows(&self, catalog: &Catalog) -> Result<Windows> {
+        let mut windows =
+            Windows::from_iter(catalog.budgets.iter().map(|(name, limits)| (name.clone(), limits.window)));
+        let mut after = String::new();
+        // One at a time, since terms can be large.
+        while let Some(mut row) = self.select(terms_after(after)).await?.pop() {
+            after = row.take()?;
+            let terms: Option<Terms> = row.take_json()?;
+            for budget in terms.iter().flat_map(|terms| terms.grants.values()).flat_map(|grant| &grant.draws_on) {
+                let longest = windows.entry(budget.name.clone()).or_default();
+                *longest = budget.window.max(*longest);
+            }
+        }
+        Ok(windows)
+    }
+
+    /// `find` gives the columns that `statement` takes, the meter first. Returns whether there may be more.
+    async fn prune_page(&self, statement: Write, find: Select) -> Result<bool> {
+        let (mut locks, mut rows) = (Vec::new(), Vec::new());
+        for mut found in self.select(find.limit(PAGE_METER_ROWS)).await? {
+            let meter = Meter(found.take()?);
+            rows.push(values![&meter, found.take::<Value>()?, found.take::<Value>()?]);
+            locks.push(Lock::SharedMeter(meter));
+        }
+        let is_full = rows.len() == PAGE_METER_ROWS;
+        if !rows.is_empty() {
+            self.write_rows(locks, statement, rows).await?;
+        }
+        Ok(is_full)
+    }
+
+    async fn write_rows(&self, locks: Vec<Lock>, statement: Write, rows: Vec<Vec<Value>>) -> Result<()> {
+        let written = self.transact(Plan::alone().locking(locks), move |transaction| {
+            rows.iter().for_each(|row| transaction.write(statement, row.clone()));
+            Ok::<_, LedgerError>(())
+        });
+        written.await.map(drop)
+    }
+}
+
+fn terms_after(digest: String) -> Select {
+    Select::new("SELECT digest, body FROM terms WHERE digest >").bind(digest).push("ORDER BY digest LIMIT 1")
+}
+
+/// Finishes `start`, which ends inside a bracket. A row from the first release names no budget, so every window keeps it.
+fn past_its_window(start: &'static str, windows: &Windows, now: Timestamp) -> Select {
+    let mut select = Select::new(start).push("bucket <=").bind(now).push("- window_ms");
+    for (budget, window) in windows {
+        select = select.push("AND (bucket <=").bind(now - *window).push("OR budget <>").bind(budget.as_str()).push(")");
+    }
+    select.push(")")
+}

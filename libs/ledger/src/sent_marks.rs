@@ -1,0 +1,134 @@
+//! The last actions that an executor has sent, in a file beside its checkpoints.
+//!
+//! A checkpoint comes a second after an action at best. A mark is written before the action is sent. It is not
+//! flushed, so it costs microseconds and outlives the process, though not always the machine.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use remit_contract::ActionId;
+use tokio::time::timeout;
+
+const EXTENSION: &str = "sent";
+/// A file that has not changed for so long is taken for that of an executor that is gone.
+const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
+/// Far less, so that an idle executor whose file has been removed makes it again.
+const REOPEN_AFTER: Duration = Duration::from_secs(60);
+/// The action that waits for this must still be sent in time.
+const PATIENCE: Duration = Duration::from_millis(500);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct SentMark {
+    pub(crate) era: i64,
+    pub(crate) action: ActionId,
+}
+
+/// This process's own file. Each line is an era and an action.
+#[derive(Debug)]
+pub(crate) struct SentMarksFile {
+    next_number: AtomicU64,
+    writer: Arc<Mutex<Writer>>,
+}
+
+/// The text of a file, numbered so that an older one never replaces a newer.
+pub(crate) struct Contents {
+    number: u64,
+    text: String,
+}
+
+#[derive(Debug)]
+struct Writer {
+    path: PathBuf,
+    file: File,
+    opened_at: Instant,
+    number: u64,
+    length: usize,
+}
+
+impl SentMarksFile {
+    /// Also gives the marks of every executor that has used the folder, and takes over those of the ones that are gone.
+    pub(crate) fn open(folder: &Path) -> io::Result<(Self, BTreeSet<SentMark>)> {
+        let others = files_in(folder)?;
+        let marks = Self::read_all(folder)?;
+        let suffix = format!(".{EXTENSION}");
+        let (file, path) = tempfile::Builder::new().prefix("executor-").suffix(&suffix).tempfile_in(folder)?.keep()?;
+        let mut writer = Writer { path, file, opened_at: Instant::now(), number: 0, length: 0 };
+        writer.write(Contents { number: 0, text: text_of(&marks) })?;
+        for other in others {
+            let age = other.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|at| at.elapsed().ok());
+            if age.is_some_and(|age| age > ABANDONED_AFTER) {
+                // Another replica may have removed it first.
+                drop(fs::remove_file(other));
+            }
+        }
+        Ok((Self { next_number: AtomicU64::new(1), writer: Arc::new(Mutex::new(writer)) }, marks))
+    }
+
+    /// It passes over a line that the loss of a machine has torn.
+    pub(crate) fn read_all(folder: &Path) -> io::Result<BTreeSet<SentMark>> {
+        let mut marks = BTreeSet::new();
+        for path in files_in(folder)? {
+            let bytes = match fs::read(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                bytes => bytes?,
+            };
+            marks.extend(String::from_utf8_lossy(&bytes).lines().filter_map(parse));
+        }
+        Ok(marks)
+    }
+
+    /// To be called in the order in which the marks changed.
+    pub(crate) fn number(&self, marks: &BTreeSet<SentMark>) -> Contents {
+        Contents { number: self.next_number.fetch_add(1, Ordering::Relaxed), text: text_of(marks) }
+    }
+
+    /// A failure raises an alert and stops nothing, since the process still has the marks in memory.
+    pub(crate) async fn save(&self, contents: Contents) {
+        let writer = self.writer.clone();
+        let writing =
+            tokio::task::spawn_blocking(move || writer.lock().unwrap_or_else(PoisonError::into_inner).write(contents));
+        let written = async { timeout(PATIENCE, writing).await?? };
+        if let Err(error) = written.await {
+            tracing::error!(alert = "checkpoint_not_kept", %error, "after a restart, a lost action might go unnoticed");
+        }
+    }
+}
+
+impl Writer {
+    fn write(&mut self, Contents { number, text }: Contents) -> io::Result<()> {
+        if number < self.number {
+            return Ok(());
+        }
+        if self.opened_at.elapsed() > REOPEN_AFTER {
+            self.file = File::options().write(true).create(true).truncate(false).open(&self.path)?;
+            self.opened_at = Instant::now();
+        }
+        // Padded over what was there, so that the file is whole after one write.
+        self.length = self.length.max(text.len());
+        self.number = number;
+        let mut bytes = text.into_bytes();
+        bytes.resize(self.length, b'\n');
+        self.file.write_all_at(&bytes, 0)
+    }
+}
+
+fn text_of(marks: &BTreeSet<SentMark>) -> String {
+    marks.iter().map(|mark| format!("{} {}\n", mark.era, mark.action)).collect()
+}
+
+fn parse(line: &str) -> Option<SentMark> {
+    let (era, action) = line.split_once(' ')?;
+    Some(SentMark { era: era.parse().ok()?, action: action.parse().ok()? })
+}
+
+fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == EXTENSION));
+    Ok(paths)
+}

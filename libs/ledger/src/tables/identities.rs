@@ -1,0 +1,179 @@
+//! Who holds an identity, which is what makes an action happen at most once.
+
+use remit_contract::{ActionId, Digest, Lineage, State, TaskId, Timestamp};
+
+use super::Rows;
+use crate::database::Kind::Text;
+use crate::database::{Row, Statement, Value, values};
+use crate::transaction::{Key, Latest, Write};
+use crate::{LedgerError, Lock, Query, Result, Transaction};
+
+/// An identity, as one task tree has met it.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct IdentityKey {
+    root: TaskId,
+    identity: Digest,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct LoadedIdentity {
+    row: Option<IdentityRow>,
+    failed_attempts: i64,
+    asked: Vec<AskedAction>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct IdentityRow {
+    /// Part of the idempotency key.
+    generation: i64,
+    holder: ActionId,
+    held_until: Timestamp,
+    /// By the attempts that had an effect, whoever holds it now.
+    done_until: Timestamp,
+}
+
+/// An action that waits for votes, or that a person has refused.
+#[derive(Clone, Debug)]
+pub(super) struct AskedAction {
+    pub(super) id: ActionId,
+    pub(super) task: TaskId,
+    pub(super) state: State,
+}
+
+impl Key for IdentityKey {
+    type Value = LoadedIdentity;
+
+    const LOAD: &Statement = &Statement::new(
+        &[("root", Text), ("identity", Text)],
+        "SELECT place, holder, COALESCE(generation, 0), COALESCE(held_until, 0), COALESCE(done_until, 0),
+                COALESCE(attempts, 0), actions.id, actions.task, actions.state
+         FROM given
+         LEFT JOIN identities ON identities.identity = given.identity
+         LEFT JOIN failed_attempts AS failed ON failed.root = given.root AND failed.identity = given.identity
+         LEFT JOIN actions ON asked = 1 AND actions.root = given.root AND actions.identity = given.identity",
+    );
+
+    fn given(&self, _: Timestamp) -> Vec<Value> {
+        values![&self.root, self.identity]
+    }
+
+    fn read(rows: Vec<Row>) -> Result<LoadedIdentity> {
+        let mut loaded = LoadedIdentity::default();
+        for mut row in rows {
+            let holder: Option<ActionId> = row.take()?;
+            let (generation, held_until, done_until) = (row.take()?, row.take()?, row.take()?);
+            loaded.row = holder.map(|holder| IdentityRow { generation, holder, held_until, done_until });
+            loaded.failed_attempts = row.take()?;
+            if let Some(id) = row.take()? {
+                loaded.asked.push(AskedAction { id, task: row.take()?, state: row.take()? });
+            }
+        }
+        Ok(loaded)
+    }
+}
+
+impl Query {
+    /// For holding and settling these identities.
+    pub fn identities(self, lineage: &Lineage, identities: impl IntoIterator<Item = Digest>) -> Self {
+        self.with(identities.into_iter().map(|identity| IdentityKey::of(lineage, identity)))
+    }
+}
+
+impl Transaction<'_> {
+    /// Takes a free identity, and returns its generation.
+    pub fn hold_identity(&mut self, lineage: &Lineage, identity: Digest, holder: &ActionId) -> Result<i64> {
+        self.require_locks([Lock::Identity(identity)])?;
+        if self.is_identity_held(lineage, identity)? {
+            return Err(LedgerError::unreadable("an identity was taken while it was locked"));
+        }
+        let earlier = self.identity(lineage, identity)?;
+        let row = IdentityRow {
+            generation: earlier.map_or(0, |row| row.generation),
+            holder: holder.clone(),
+            held_until: Timestamp::never(),
+            done_until: earlier.map_or(Timestamp::from_millis(0), |row| row.done_until),
+        };
+        Ok(self.changes.latest.identities.entry(identity).insert_entry(row).get().generation)
+    }
+
+    /// Says how long `holder` keeps an identity now that it has settled. With `new_key`, whoever takes it next
+    /// sends a new idempotency key.
+    pub fn settle_identity(
+        &mut self,
+        lineage: &Lineage,
+        identity: Digest,
+        holder: &ActionId,
+        until: Option<Timestamp>,
+        new_key: bool,
+    ) -> Result<()> {
+        self.require_locks([Lock::Identity(identity)])?;
+        let Some(mut row) = self.identity(lineage, identity)?.cloned() else { return Ok(()) };
+        row.generation += i64::from(new_key);
+        // A success that comes late keeps the identity taken, however the attempt that has it meanwhile ends.
+        row.done_until = until.map_or(row.done_until, |until| until.max(row.done_until));
+        row.held_until = if row.holder == *holder { row.done_until } else { row.held_until.max(row.done_until) };
+        self.changes.latest.identities.insert(identity, row);
+        Ok(())
+    }
+
+    /// Counts a failed attempt at an identity, or forgets them all once one has had its effect.
+    pub fn note_attempt(&mut self, lineage: &Lineage, identity: Digest, has_failed: bool) -> Result<()> {
+        self.require_locks([Lock::tree(lineage)])?;
+        let before = self.failed_attempts(lineage, identity)?;
+        let after = if has_failed { before + 1 } else { 0 };
+        if after != before {
+            self.changes.latest.failed_attempts.insert((lineage.root().task.id.clone(), identity), after);
+        }
+        Ok(())
+    }
+
+    /// Whether some action has it now.
+    pub fn is_identity_held(&self, lineage: &Lineage, identity: Digest) -> Result<bool> {
+        Ok(self.identity(lineage, identity)?.is_some_and(|row| row.held_until > self.now()))
+    }
+
+    pub(super) fn failed_attempts(&self, lineage: &Lineage, identity: Digest) -> Result<i64> {
+        match self.changes.latest.failed_attempts.get(&(lineage.root().task.id.clone(), identity)) {
+            Some(attempts) => Ok(*attempts),
+            None => Ok(self.loaded(&IdentityKey::of(lineage, identity))?.failed_attempts),
+        }
+    }
+
+    /// The actions of this tree that have the identity, and that a person has been asked about.
+    pub(super) fn asked_actions(&self, lineage: &Lineage, identity: Digest) -> Result<Vec<AskedAction>> {
+        let saved = &self.changes.latest.actions;
+        let mut asked = self.loaded(&IdentityKey::of(lineage, identity))?.asked.clone();
+        asked.retain(|action| !saved.contains_key(&action.id));
+        for record in saved.values().map(|saved| &saved.record) {
+            if record.was_asked() && record.root == lineage.root().task.id && record.entry.identity == Some(identity) {
+                asked.push(AskedAction { id: record.id().clone(), task: record.task.clone(), state: record.state() });
+            }
+        }
+        Ok(asked)
+    }
+
+    fn identity(&self, lineage: &Lineage, identity: Digest) -> Result<Option<&IdentityRow>> {
+        match self.changes.latest.identities.get(&identity) {
+            Some(changed) => Ok(Some(changed)),
+            None => Ok(self.loaded(&IdentityKey::of(lineage, identity))?.row.as_ref()),
+        }
+    }
+}
+
+impl IdentityKey {
+    fn of(lineage: &Lineage, identity: Digest) -> Self {
+        Self { root: lineage.root().task.id.clone(), identity }
+    }
+}
+
+pub(super) fn write(latest: &Latest, rows: &mut Rows) {
+    for (identity, row) in &latest.identities {
+        rows.push((
+            Write::SaveIdentities,
+            values![*identity, row.generation, &row.holder, row.held_until, row.done_until],
+        ));
+    }
+    for ((root, identity), attempts) in &latest.failed_attempts {
+        rows.push((Write::SaveFailedAttempts, values![root, *identity, *attempts]));
+    }
+}

@@ -1,0 +1,101 @@
+//! What every load reads: the time, the server, the end of the log, the hold and the stop switches.
+
+use remit_contract::Timestamp;
+
+use crate::clock::LedgerClock;
+use crate::database::{Row, Statement, Step};
+use crate::{Hold, LedgerError, Position, Result, Stopped};
+
+/// The number of receipts. The tree still counts those whose rows are gone.
+macro_rules! log_size {
+    () => {
+        "(SELECT MAX(size) FROM (SELECT MAX(leaf) + 1 AS size FROM receipts WHERE leaf IS NOT NULL
+                                 UNION ALL SELECT size FROM log) AS sizes)"
+    };
+}
+pub(crate) use log_size;
+
+/// The columns that come after those of the server.
+macro_rules! of_the_ledger {
+    () => {
+        concat!(
+            "timeline, is_synchronous, era, ",
+            log_size!(),
+            ", log.size, objects_pruned_to, (SELECT body FROM hold), stops.body
+             FROM log LEFT JOIN stops ON true"
+        )
+    };
+}
+
+/// The first eight digits of a log file's name are its timeline. Aurora has no such files, and one copy of its storage.
+const LOAD: Statement = Statement::new(
+    &[],
+    concat!(
+        "SELECT CAST(floor(date_part('epoch', clock_timestamp()) * 1000) AS BIGINT), pg_is_in_recovery(),
+                current_setting('transaction_read_only') = 'on',
+                CASE WHEN pg_is_in_recovery() OR to_regprocedure('aurora_version()') IS NOT NULL THEN ''
+                     ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
+                current_setting('synchronous_standby_names') <> '', ",
+        of_the_ledger!()
+    ),
+)
+.on_sqlite(concat!("SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT), 0, 0, '', 0, ", of_the_ledger!()));
+
+#[derive(Debug)]
+pub(crate) struct Status {
+    pub(crate) now: Timestamp,
+    pub(crate) is_standby: bool,
+    pub(crate) is_read_only: bool,
+    pub(crate) server: Server,
+    /// As an executor last found it.
+    pub(crate) noted_server: Option<Server>,
+    pub(crate) position: Position,
+    /// How many receipts the Merkle tree has.
+    pub(crate) hashed_size: i64,
+    pub(crate) objects_pruned_to: i64,
+    pub(crate) hold: Option<Hold>,
+    pub(crate) stops: Vec<Stopped>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Server {
+    pub(crate) timeline: String,
+    /// A commit waits for a standby.
+    pub(crate) is_synchronous: bool,
+}
+
+impl Status {
+    pub(crate) fn step() -> Step {
+        Step::Run(&LOAD, vec![Vec::new()])
+    }
+
+    /// There is a row for each stop switch, and at least one.
+    pub(crate) fn read(rows: Vec<Row>, clock: &LedgerClock) -> Result<Self> {
+        let mut rows = rows.into_iter().map(Self::read_row);
+        let mut status = rows.next().ok_or_else(|| LedgerError::unreadable("the table `log` has no row"))??;
+        for other in rows {
+            status.stops.extend(other?.stops);
+        }
+        status.stops.sort_by_key(|stop| stop.event.at);
+        status.now = clock.read(status.now);
+        Ok(status)
+    }
+
+    fn read_row(mut row: Row) -> Result<Self> {
+        Ok(Self {
+            now: row.take()?,
+            is_standby: row.take()?,
+            is_read_only: row.take()?,
+            server: Server { timeline: row.take()?, is_synchronous: row.take()? },
+            noted_server: {
+                let (timeline, is_synchronous): (Option<String>, bool) = (row.take()?, row.take()?);
+                timeline.map(|timeline| Server { timeline, is_synchronous })
+            },
+            position: Position { era: row.take()?, size: row.take()? },
+            hashed_size: row.take()?,
+            objects_pruned_to: row.take()?,
+            hold: row.take_json()?,
+            stops: Vec::from_iter(row.take_json()?),
+        })
+    }
+}

@@ -1,0 +1,308 @@
+//! Budget use. A meter's use is kept in buckets, each named by its end, so reading it takes at most one window of them
+//! however many actions there have been.
+
+use std::collections::BTreeMap;
+
+use remit_contract::budget::{Charge, Gauge, Meter, Reading, Usage};
+use remit_contract::{BudgetName, Denial, Digest, Lineage, Period, TaskId, Timestamp, limits};
+
+use super::Rows;
+use crate::database::Kind::{Integer, Text};
+use crate::database::{Row, Statement, Value, values};
+use crate::transaction::{Key, Latest, Write};
+use crate::{Lock, Query, Result, Transaction};
+
+/// The two buckets that never age out.
+const RESERVED: i64 = i64::MAX;
+const SPENT_FOR_GOOD: i64 = RESERVED - 1;
+
+/// The buckets of a meter that may be inside a window.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MeterKey {
+    meter: Meter,
+    window: Option<Period>,
+}
+
+/// One of the distinct things that a meter has met. Each is counted in exactly one of its buckets.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct MemberKey(Meter, Digest);
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Member {
+    reserved: i64,
+    /// Of its last settled use.
+    bucket: Option<i64>,
+}
+
+/// What one transaction does to one meter.
+#[derive(Clone, Debug)]
+pub(crate) struct MeterChange {
+    owner: Owner,
+    /// By bucket.
+    added: BTreeMap<i64, i64>,
+    members: BTreeMap<Digest, Member>,
+}
+
+/// What decides when a meter's rows go.
+#[derive(Clone, Debug)]
+enum Owner {
+    Tree(TaskId),
+    Shared { budget: Option<BudgetName>, window: Period },
+}
+
+#[derive(Clone, Copy)]
+enum Posting {
+    Reserve,
+    Release,
+    Spend,
+}
+
+impl Key for MeterKey {
+    /// What is used, by bucket.
+    type Value = BTreeMap<i64, i64>;
+
+    const LOAD: &Statement = &Statement::new(
+        &[("meter", Text), ("horizon", Integer)],
+        "SELECT place, bucket, used FROM given JOIN usage ON usage.meter = given.meter AND bucket > horizon",
+    );
+
+    fn given(&self, earliest: Timestamp) -> Vec<Value> {
+        values![&self.meter, horizon(self.window, earliest)]
+    }
+
+    fn read(rows: Vec<Row>) -> Result<Self::Value> {
+        rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
+    }
+}
+
+impl Key for MemberKey {
+    type Value = Member;
+
+    const LOAD: &Statement = &Statement::new(
+        &[("meter", Text), ("member", Text)],
+        "SELECT place, reserved, bucket FROM given JOIN members USING (meter, member)",
+    );
+
+    fn given(&self, _: Timestamp) -> Vec<Value> {
+        values![&self.0, self.1]
+    }
+
+    fn read(mut rows: Vec<Row>) -> Result<Member> {
+        let Some(mut row) = rows.pop() else { return Ok(Member::default()) };
+        Ok(Member { reserved: row.take()?, bucket: row.take()? })
+    }
+}
+
+impl Query {
+    /// For [`Transaction::usage`].
+    pub fn usage(self, asked: &[Charge]) -> Self {
+        self.readings(asked.iter().map(|charge| &charge.gauge)).members(asked)
+    }
+
+    /// For [`Transaction::readings`].
+    pub fn readings<'a>(self, gauges: impl IntoIterator<Item = &'a Gauge>) -> Self {
+        self.with(gauges.into_iter().map(MeterKey::of))
+    }
+
+    /// For reserving and settling these.
+    pub fn members(self, charges: &[Charge]) -> Self {
+        let keys = |charge: &Charge| {
+            Vec::from_iter(charge.members.iter().map(|member| MemberKey(charge.gauge.meter.clone(), *member)))
+        };
+        self.with(charges.iter().flat_map(keys))
+    }
+}
+
+impl Transaction<'_> {
+    /// The use of each gauge in `asked`, and which of its members are counted already.
+    pub fn usage(&self, asked: &[Charge]) -> Result<Usage> {
+        self.require(Query::default().usage(asked))?;
+        let mut usage = Usage::default();
+        for Charge { gauge, members, .. } in asked {
+            usage.used.insert(gauge.meter.clone(), self.buckets(gauge)?.values().sum());
+            for member in members {
+                let counted_in = self.member(&gauge.meter, *member)?.counted_in();
+                if counted_in.is_some_and(|bucket| bucket > horizon(gauge.window, self.now())) {
+                    usage.counted.insert((gauge.meter.clone(), *member));
+                }
+            }
+        }
+        Ok(usage)
+    }
+
+    /// The use of `gauges`, leaving their members aside.
+    pub fn usage_of(&self, gauges: &[Gauge]) -> Result<Usage> {
+        self.require(Query::default().readings(gauges))?;
+        let used = gauges.iter().map(|gauge| Ok((gauge.meter.clone(), self.buckets(gauge)?.values().sum())));
+        Ok(Usage { used: used.collect::<Result<_>>()?, ..Usage::default() })
+    }
+
+    /// Of those `gauges` that have a limit.
+    pub fn readings(&self, gauges: &[Gauge]) -> Result<Vec<Reading>> {
+        let usage = self.usage_of(gauges)?;
+        Ok(gauges.iter().filter_map(|gauge| gauge.reading(&usage)).collect())
+    }
+
+    /// Counts `charges` until they are released, however long that takes.
+    pub fn reserve(&mut self, lineage: &Lineage, charges: &[Charge]) -> Result<()> {
+        self.post(lineage, charges, Posting::Reserve)
+    }
+
+    /// Gives back what was reserved.
+    pub fn release(&mut self, lineage: &Lineage, charges: &[Charge]) -> Result<()> {
+        self.post(lineage, charges, Posting::Release)
+    }
+
+    /// Counts `charges` from now on, until their windows have passed.
+    pub fn spend(&mut self, lineage: &Lineage, charges: &[Charge]) -> Result<()> {
+        self.post(lineage, charges, Posting::Spend)
+    }
+
+    /// Takes up to `amount` off what has been spent, oldest first, and returns how much. Reservations stay.
+    /// A task's own gauge needs its `lineage`.
+    pub fn give_back(&mut self, lineage: Option<&Lineage>, gauge: &Gauge, amount: i64) -> Result<i64> {
+        let mut spent = self.buckets(gauge)?;
+        spent.remove(&RESERVED);
+        let given = spent.values().sum::<i64>().clamp(0, amount);
+        let change = self.meter_to_change(lineage, gauge)?;
+        let mut rest = given;
+        for (bucket, used) in spent {
+            let taken = used.min(rest);
+            rest -= taken;
+            change.add(bucket, -taken);
+        }
+        Ok(given)
+    }
+
+    /// Charges `gauges` as much of `bytes` as `paid` has not counted yet. The same data again tells a system nothing
+    /// new, and an agent that waits out an outage must not lose its budget to it.
+    pub fn charge_lookups(
+        &mut self,
+        lineage: &Lineage,
+        gauges: &[Gauge],
+        paid: &Gauge,
+        bytes: i64,
+    ) -> Result<Result<(), Denial>> {
+        if gauges.is_empty() {
+            return Ok(Ok(()));
+        }
+        let gauges = Vec::from_iter(gauges.iter().chain([paid]).cloned());
+        self.require_locks(Lock::shared_meters(&gauges))?;
+        let usage = self.usage_of(&gauges)?;
+        let unpaid = (bytes - usage.of(paid)).max(0);
+        let charges = Vec::from_iter(gauges.into_iter().map(|gauge| Charge::of(gauge, unpaid)));
+        if let Err(denial) = charges.iter().try_for_each(|charge| charge.require_room(&usage)) {
+            return Ok(Err(denial));
+        }
+        self.spend(lineage, &charges).map(Ok)
+    }
+
+    fn post(&mut self, lineage: &Lineage, charges: &[Charge], posting: Posting) -> Result<()> {
+        self.require_locks(Lock::shared_meters(charges.iter().map(|charge| &charge.gauge)))?;
+        self.require(Query::default().members(charges))?;
+        for Charge { gauge, amount, members } in charges {
+            let this_bucket = bucket_at(gauge.window, self.now());
+            let earlier =
+                members.iter().map(|member| self.member(&gauge.meter, *member)).collect::<Result<Vec<_>>>()?;
+            let change = self.meter_to_change(Some(lineage), gauge)?;
+            match posting {
+                Posting::Reserve => change.add(RESERVED, *amount),
+                Posting::Release => change.add(RESERVED, -amount),
+                Posting::Spend => change.add(this_bucket, *amount),
+            }
+            for (member, before) in members.iter().zip(earlier) {
+                let after = match posting {
+                    Posting::Reserve => Member { reserved: before.reserved + 1, ..before },
+                    Posting::Release => Member { reserved: before.reserved - 1, ..before },
+                    Posting::Spend => Member { bucket: before.bucket.max(Some(this_bucket)), ..before },
+                };
+                change.move_member(*member, before, after);
+            }
+        }
+        Ok(())
+    }
+
+    /// What is used in each bucket that still counts.
+    fn buckets(&self, gauge: &Gauge) -> Result<BTreeMap<i64, i64>> {
+        let mut buckets = self.loaded(&MeterKey::of(gauge))?.clone();
+        for (bucket, amount) in self.changes.latest.usage.get(&gauge.meter).iter().flat_map(|change| &change.added) {
+            *buckets.entry(*bucket).or_default() += amount;
+        }
+        // A member that moves out of a bucket just after that has been pruned leaves less than nothing there.
+        let horizon = horizon(gauge.window, self.now());
+        buckets.retain(|bucket, used| *bucket > horizon && *used > 0);
+        Ok(buckets)
+    }
+
+    fn member(&self, meter: &Meter, member: Digest) -> Result<Member> {
+        match self.changes.latest.usage.get(meter).and_then(|change| change.members.get(&member)) {
+            Some(changed) => Ok(*changed),
+            None => self.loaded(&MemberKey(meter.clone(), member)).copied(),
+        }
+    }
+
+    fn meter_to_change(&mut self, lineage: Option<&Lineage>, gauge: &Gauge) -> Result<&mut MeterChange> {
+        let (lock, owner) = match (gauge.window, lineage) {
+            (None, Some(lineage)) => (Lock::tree(lineage), Owner::Tree(lineage.root().task.id.clone())),
+            (window, _) => {
+                let owner = Owner::Shared { budget: gauge.shared_budget(), window: window.unwrap_or(limits::WINDOW) };
+                (Lock::SharedMeter(gauge.meter.clone()), owner)
+            }
+        };
+        self.require_locks([lock])?;
+        let unchanged = MeterChange { owner, added: BTreeMap::new(), members: BTreeMap::new() };
+        Ok(self.changes.latest.usage.entry(gauge.meter.clone()).or_insert(unchanged))
+    }
+}
+
+impl MeterKey {
+    fn of(gauge: &Gauge) -> Self {
+        Self { meter: gauge.meter.clone(), window: gauge.window }
+    }
+}
+
+impl MeterChange {
+    fn add(&mut self, bucket: i64, amount: i64) {
+        *self.added.entry(bucket).or_default() += amount;
+    }
+
+    fn move_member(&mut self, member: Digest, before: Member, after: Member) {
+        before.counted_in().into_iter().for_each(|bucket| self.add(bucket, -1));
+        after.counted_in().into_iter().for_each(|bucket| self.add(bucket, 1));
+        self.members.insert(member, after);
+    }
+}
+
+impl Member {
+    fn counted_in(self) -> Option<i64> {
+        if self.reserved > 0 { Some(RESERVED) } else { self.bucket }
+    }
+}
+
+/// Buckets that end after this still count.
+fn horizon(window: Option<Period>, now: Timestamp) -> i64 {
+    window.map_or(i64::MIN, |window| (now - window).millis())
+}
+
+/// Use is dated to the end of its bucket, so rounding only ever keeps it longer.
+fn bucket_at(window: Option<Period>, now: Timestamp) -> i64 {
+    window.map_or(SPENT_FOR_GOOD, |window| {
+        let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
+        (now.millis().div_euclid(width) + 1) * width
+    })
+}
+
+pub(super) fn write(latest: &Latest, rows: &mut Rows) {
+    for (meter, MeterChange { owner, added, members }) in &latest.usage {
+        let (root, budget, window_ms) = match owner {
+            Owner::Tree(root) => (Some(root), None, 0),
+            Owner::Shared { budget, window } => (None, budget.as_ref().map(BudgetName::as_str), window.millis()),
+        };
+        for (bucket, amount) in added.iter().filter(|(_, amount)| **amount != 0) {
+            rows.push((Write::AddUsage, values![meter, *bucket, *amount, root, budget, window_ms]));
+        }
+        for (member, Member { reserved, bucket }) in members {
+            rows.push((Write::SaveMembers, values![meter, *member, *reserved, *bucket, root, budget, window_ms]));
+        }
+    }
+}

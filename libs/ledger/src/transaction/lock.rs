@@ -1,0 +1,143 @@
+//! What transactions take turns on.
+
+use std::collections::BTreeMap;
+
+use remit_contract::budget::{Gauge, Meter};
+use remit_contract::{ActionId, Digest, Lineage, TaskId, Tenant};
+
+use crate::database::LockMode;
+
+/// PostgreSQL has room for only a few thousand locks in all, so an action with more objects locks all of its tenant's.
+const OBJECTS_LOCKED_SINGLY: usize = 16;
+
+/// Something that one transaction at a time may decide on.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Lock {
+    /// A root task and its descendants: their status, budgets, actions and receipts.
+    Tree(TaskId),
+    SharedMeter(Meter),
+    Identity(Digest),
+    Object(Digest),
+    /// Every object of a tenant.
+    AllObjects(Tenant),
+    /// Keeps [`Self::AllObjects`] from being taken, though any number of transactions may hold this.
+    SomeObjects(Tenant),
+    Votes(ActionId),
+    /// The Merkle tree, and the hold.
+    Log,
+    Notices,
+    /// Pruning the terms that no task has.
+    Terms,
+    /// Keeps [`Self::Terms`] from being taken, though any number of transactions may hold this.
+    TermsAsTheyAre,
+    /// The stop switches, and the chain of receipts that belong to no task.
+    Deployment,
+    /// Keeps [`Self::Deployment`] from being taken, though any number of transactions may hold this.
+    StopsAsTheyAre,
+}
+
+/// Locks by their keys. Every transaction takes them in this one order, so none can deadlock.
+#[derive(Clone, Debug, Default)]
+pub(super) struct LockSet(BTreeMap<i64, LockMode>);
+
+impl Lock {
+    /// The tree that a task is in.
+    pub fn tree(lineage: &Lineage) -> Self {
+        Self::Tree(lineage.root().task.id.clone())
+    }
+
+    /// The meters among `gauges` that the lock on a tree does not cover.
+    pub fn shared_meters<'a>(gauges: impl IntoIterator<Item = &'a Gauge>) -> impl Iterator<Item = Self> {
+        let shared = gauges.into_iter().filter(|gauge| gauge.window.is_some());
+        shared.map(|gauge| Self::SharedMeter(gauge.meter.clone()))
+    }
+
+    /// All that covers the objects of one action.
+    pub fn objects(tenant: &Tenant, keys: &[Digest]) -> Vec<Self> {
+        match keys.len() {
+            0 => Vec::new(),
+            1..=OBJECTS_LOCKED_SINGLY => {
+                keys.iter().copied().map(Self::Object).chain([Self::SomeObjects(tenant.clone())]).collect()
+            }
+            _ => vec![Self::AllObjects(tenant.clone())],
+        }
+    }
+
+    /// Replicas of different versions must agree on this. Two locks with one key only wait for each other.
+    fn key(&self) -> i64 {
+        let name: &[u8] = match self {
+            Self::Tree(root) => root.as_str().as_bytes(),
+            Self::SharedMeter(Meter(name)) => name.as_bytes(),
+            Self::Identity(digest) | Self::Object(digest) => return key_of(*digest),
+            Self::AllObjects(tenant) | Self::SomeObjects(tenant) => {
+                return key_of(Digest::of("objects-lock", [tenant.as_str()]));
+            }
+            Self::Votes(action) => action.as_str().as_bytes(),
+            Self::Log => b"log",
+            Self::Notices => b"notices",
+            Self::Terms | Self::TermsAsTheyAre => b"terms",
+            // First in the order, so that waiting for it never holds up another lock.
+            Self::Deployment | Self::StopsAsTheyAre => return i64::MIN,
+        };
+        key_of(Digest::of("lock", [name]))
+    }
+
+    fn mode(&self) -> LockMode {
+        match self {
+            Self::SomeObjects(_) | Self::TermsAsTheyAre | Self::StopsAsTheyAre => LockMode::Shared,
+            _ => LockMode::Exclusive,
+        }
+    }
+}
+
+fn key_of(digest: Digest) -> i64 {
+    let [a, b, c, d, e, f, g, h, ..] = digest.0;
+    i64::from_be_bytes([a, b, c, d, e, f, g, h])
+}
+
+impl LockSet {
+    pub(super) fn extend(&mut self, other: &Self) {
+        other.0.iter().for_each(|(key, mode)| self.add(*key, *mode));
+    }
+
+    /// Whether holding these is holding all of `wanted`.
+    pub(super) fn covers(&self, wanted: &Self) -> bool {
+        wanted
+            .0
+            .iter()
+            .all(|(key, mode)| self.0.get(key).is_some_and(|held| held == mode || *held == LockMode::Exclusive))
+    }
+
+    /// Whether one who wants `wanted` must wait for the holder of these.
+    pub(super) fn blocks(&self, wanted: &Self) -> bool {
+        let is_exclusive = |mode: &LockMode| *mode == LockMode::Exclusive;
+        wanted.0.iter().any(|(key, mode)| self.0.get(key).is_some_and(|held| is_exclusive(held) || is_exclusive(mode)))
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub(super) fn in_order(&self) -> Vec<(i64, LockMode)> {
+        self.0.iter().map(|(key, mode)| (*key, *mode)).collect()
+    }
+
+    fn add(&mut self, key: i64, mode: LockMode) {
+        let held = self.0.entry(key).or_insert(mode);
+        if mode == LockMode::Exclusive {
+            *held = mode;
+        }
+    }
+}
+
+impl FromIterator<Lock> for LockSet {
+    fn from_iter<I: IntoIterator<Item = Lock>>(locks: I) -> Self {
+        let mut set = Self::default();
+        locks.into_iter().for_each(|lock| set.add(lock.key(), lock.mode()));
+        set
+    }
+}

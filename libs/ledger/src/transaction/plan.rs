@@ -1,0 +1,44 @@
+//! What a decision says beforehand: whom it may share a transaction with, what it locks, and what it reads.
+
+use remit_contract::Tenant;
+
+use super::{Lock, LockSet, Query};
+
+/// The load step of one decision.
+#[derive(Debug)]
+pub struct Plan {
+    /// No lock spans two tenants, so no tenant need ever wait behind another's.
+    pub(super) shared_within: Option<Tenant>,
+    pub(super) locks: LockSet,
+    pub(super) query: Query,
+    pub(super) despite_hold: bool,
+}
+
+impl Plan {
+    /// For a decision that queues with the others of its tenant, and may share their transaction.
+    pub fn shared_within(tenant: &Tenant) -> Self {
+        Self { shared_within: Some(tenant.clone()), ..Self::alone() }
+    }
+
+    /// For a decision that goes past every queue, in a transaction of its own.
+    pub fn alone() -> Self {
+        Self { shared_within: None, locks: LockSet::default(), query: Query::default(), despite_hold: false }
+    }
+
+    /// Adds to what it locks.
+    pub fn locking(mut self, locks: impl IntoIterator<Item = Lock>) -> Self {
+        self.locks.extend(&LockSet::from_iter(locks));
+        self
+    }
+
+    /// Adds to what it reads.
+    pub fn reading(mut self, query: Query) -> Self {
+        self.query.extend(query);
+        self
+    }
+
+    /// For what must work while the ledger is on hold, such as an operator's dealing with that.
+    pub fn despite_hold(self) -> Self {
+        Self { despite_hold: true, ..self }
+    }
+}

@@ -1,0 +1,22 @@
+//! The identity, and every budget.
+
+use remit_contract::decision::{Admission, Phase};
+
+use super::{Failed, PolicyChecked};
+
+/// Evidence that the action is new, and that all it could use fits in what is left.
+#[derive(Debug)]
+pub struct WithinBudget {
+    admission: Admission,
+}
+
+impl WithinBudget {
+    pub(in crate::action) fn check(policy: &PolicyChecked<'_>) -> Result<Self, Failed> {
+        Ok(Self { admission: policy.action().admit(policy.standing(), Phase::Run)? })
+    }
+
+    /// What to reserve, and how much the call may then return.
+    pub(in crate::action) fn into_admission(self) -> Admission {
+        self.admission
+    }
+}

@@ -1,0 +1,117 @@
+//! An action's path through the executor. Each step needs the evidence of the one before.
+//!
+//! ```text
+//! receive   an envelope         ─▶ ActionRequest, StageClaims and Credential   (in `api/stages.rs`)
+//! observe   records             ─▶ Observation
+//! recheck   under the locks     ─▶ PolicyChecked + Approved + TokenAllows + WithinBudget + Unchanged
+//! reserve   all five, by value  ─▶ Reservation, which only a commit gives
+//! send      Reservation         ─▶ SystemReply
+//! settle    SystemReply         ─▶ Outcome, and its receipt
+//! ```
+//!
+//! Parking and denying are paths of their own.
+#![doc = include_str!("skipping_a_step.md")]
+
+mod auth;
+mod checks;
+mod deny;
+mod lookups;
+mod observe;
+mod park;
+mod recheck;
+mod reply;
+mod report;
+mod request;
+mod reserve;
+mod screen;
+mod send;
+mod settle;
+mod wait;
+
+use std::sync::Arc;
+
+use remit_contract::decision::{Call, History};
+use remit_contract::{Denial, Outcome, Period, ReasonCode, State};
+use tokio::time::Instant;
+
+pub(crate) use self::auth::ActionAuth;
+pub use self::checks::{Approved, PolicyChecked, TokenAllows, Unchanged, WithinBudget};
+pub use self::recheck::{NotReserved, Rechecked, Stale};
+pub use self::reply::SystemReply;
+pub(crate) use self::request::{ActionRequest, Credential, Intent, StageClaims};
+pub use self::reserve::{Evidence, Reservation, Uncommitted, reserve};
+pub use self::send::Sender;
+pub(crate) use self::settle::{may_become, plan_to_settle};
+pub(crate) use self::wait::Settlements;
+use crate::Executor;
+use crate::error::Result;
+
+/// Records that are out of date are read again this often, even by an action that has no time left to wait.
+const FREE_RETRIES: u32 = 3;
+
+impl Executor {
+    /// Rechecks an action, and then parks or runs it as `claims` ask.
+    pub(crate) async fn carry_out(&self, request: Arc<ActionRequest>, claims: Arc<StageClaims>) -> Result<Outcome> {
+        let error = match self.follow_the_path(&request, &claims).await {
+            Ok(outcome) => return Ok(outcome),
+            Err(error) => error,
+        };
+        // Getting this far tells that the rules passed, so even no answer has its receipt and its cost.
+        let Some(denial) = error.as_denial() else { return Err(error) };
+        let outcome = self.deny(&request, denial).await?;
+        let is_unanswered = outcome.state == State::PendingApproval
+            || outcome.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::SystemUnavailable);
+        if is_unanswered && !outcome.replayed { Err(error) } else { Ok(outcome) }
+    }
+
+    async fn follow_the_path(&self, request: &Arc<ActionRequest>, claims: &Arc<StageClaims>) -> Result<Outcome> {
+        let call = match request.read(&self.store.context) {
+            Ok(call) => call,
+            Err(denial) => return self.deny(request, denial).await,
+        };
+        let deadline = Instant::now() + self.store.context.clock.worth_waiting(self.patience(&call, claims));
+        if let Some(denial) = self.sender.drift(call.tool()).await {
+            return self.deny(request, denial).await;
+        }
+        let mut history: Option<History> = None;
+        let mut retries = 0;
+        loop {
+            let observation = match self.observe(request, claims, history.take()).await? {
+                Ok(observation) => observation,
+                Err(denial) => return self.deny(request, denial.at_recheck()).await,
+            };
+            let objects = observation.keys().objects.clone();
+            let committed = self.recheck(request, claims, &call, observation).await?;
+            match Reservation::from_commit(committed) {
+                Ok(reservation) => {
+                    let (record, reply) = self.sender.send(reservation).await?;
+                    return Ok(self.settle(&request.lineage, record, reply).await);
+                }
+                Err(NotReserved::Answered(outcome)) => return self.once_executed(request, outcome).await,
+                Err(NotReserved::Stale(Stale::Held(holders))) => {
+                    if let Err(denial) = self.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
+                        return self.deny(request, denial).await;
+                    }
+                }
+                Err(NotReserved::Stale(_)) if retries >= FREE_RETRIES && Instant::now() >= deadline => {
+                    return self.deny(request, wait::busy(&[])).await;
+                }
+                Err(NotReserved::Stale(Stale::History(found))) => history = Some(*found),
+                Err(NotReserved::Stale(Stale::Objects)) => {}
+            }
+            retries += 1;
+        }
+    }
+
+    /// How long an action may wait for its objects. Half of its credential is left for the rest.
+    fn patience(&self, call: &Call<'_>, claims: &StageClaims) -> Period {
+        let Intent::Run(credential) = &claims.intent else { return call.tool().timeout };
+        let left = credential.expires_at.since(self.store.ledger.estimated_time());
+        call.tool().timeout.min(Period::from_millis(left.millis() / 2))
+    }
+
+    /// Records a denial, unless the proposal turns out to be a repeat.
+    async fn deny(&self, request: &Arc<ActionRequest>, denial: Denial) -> Result<Outcome> {
+        self.once_executed(request, self.store.deny(request, denial).await?).await
+    }
+}

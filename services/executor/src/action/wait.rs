@@ -1,0 +1,124 @@
+//! Waiting for another action. A settlement in this replica ends the wait at once. One in any other is found by asking
+//! the ledger, ever less often, since a pooler would not pass a notification on.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::Duration;
+
+use remit_contract::decision::Object;
+use remit_contract::{ActionId, Denial, Json, Lineage, Outcome, State};
+use remit_ledger::{LedgerError, Query};
+use tokio::sync::Notify;
+use tokio::time::{Instant, timeout_at};
+
+use super::ActionRequest;
+use crate::error::Result;
+use crate::{Executor, metrics};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(1);
+
+/// Tells those who wait in this replica that an action has settled.
+#[derive(Debug, Default)]
+pub(crate) struct Settlements {
+    awaited: Mutex<BTreeMap<ActionId, Weak<Notify>>>,
+    /// Tells recovery that an action has been left open.
+    pub(crate) left_open: Arc<Notify>,
+}
+
+struct Backoff {
+    pause: Duration,
+    deadline: Instant,
+}
+
+impl Executor {
+    /// The denial, if the objects are still held at the `deadline`.
+    pub(super) async fn wait_until_free(
+        &self,
+        lineage: &Lineage,
+        objects: &[Object],
+        mut holders: Vec<ActionId>,
+        deadline: Instant,
+    ) -> Result<Result<(), Denial>> {
+        let keys = Arc::new(Vec::from_iter(objects.iter().flat_map(Object::keys)));
+        let mut backoff = Backoff::until(deadline);
+        while let Some(holder) = holders.first() {
+            if !backoff.wait_for(&self.store.settlements, holder).await {
+                return Ok(Err(busy(&holders)));
+            }
+            let (query, keys) = (Query::default().objects(keys.iter().copied()), keys.clone());
+            let tenant = Some(&lineage.task().tenant);
+            holders = self.store.ledger.view(tenant, query, move |view| view.holders(keys.iter().copied())).await?;
+        }
+        Ok(Ok(()))
+    }
+
+    /// Waits for an action that somebody else is executing, for as long as its system may take.
+    pub(crate) async fn once_executed(&self, request: &ActionRequest, outcome: Outcome) -> Result<Outcome> {
+        let lineage = &request.lineage;
+        if outcome.replayed {
+            metrics::count_repeat(lineage, &request.proposal.tool);
+        }
+        let (State::Executing, Some(action)) = (outcome.state, &outcome.action) else { return Ok(outcome) };
+        let grant = lineage.own().terms.grants.get(request.proposal.tool.as_str());
+        let patience = grant.map(|grant| grant.tool.timeout.duration()).unwrap_or_default();
+        let mut backoff = Backoff::until(Instant::now() + patience);
+        while backoff.wait_for(&self.store.settlements, action).await {
+            if self.state_of(lineage, action).await? != Some(State::Executing) {
+                return Ok(Outcome { replayed: outcome.replayed, ..self.store.outcome(lineage, action).await? });
+            }
+        }
+        Ok(outcome)
+    }
+
+    async fn state_of(&self, lineage: &Lineage, action: &ActionId) -> Result<Option<State>, LedgerError> {
+        let (query, action) = (Query::default().action_state(action), action.clone());
+        self.store.ledger.view(Some(&lineage.task().tenant), query, move |view| view.action_state(&action)).await
+    }
+}
+
+/// Tells an operator which actions are in the way.
+pub(super) fn busy(holders: &[ActionId]) -> Denial {
+    let holders = Json::Array(holders.iter().map(|holder| Json::from(holder.as_str())).collect());
+    Denial::object_busy().explained("object", "one writer at a time", [("held by".to_owned(), holders)].into())
+}
+
+impl Settlements {
+    pub(crate) fn announce(&self, action: &ActionId, state: State) {
+        if let Some(awaited) = self.awaited().remove(action).as_ref().and_then(Weak::upgrade) {
+            awaited.notify_waiters();
+        }
+        if state.is_unsettled() {
+            self.left_open.notify_one();
+        }
+    }
+
+    fn of(&self, action: &ActionId) -> Arc<Notify> {
+        let mut awaited = self.awaited();
+        awaited.retain(|_, waiters| waiters.strong_count() > 0);
+        let notify = awaited.get(action).and_then(Weak::upgrade).unwrap_or_default();
+        awaited.insert(action.clone(), Arc::downgrade(&notify));
+        notify
+    }
+
+    fn awaited(&self) -> MutexGuard<'_, BTreeMap<ActionId, Weak<Notify>>> {
+        self.awaited.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Backoff {
+    fn until(deadline: Instant) -> Self {
+        Self { pause: FIRST_PAUSE, deadline }
+    }
+
+    /// Until `action` settles here, or it is time to ask the ledger. False, at once, if the deadline has passed.
+    async fn wait_for(&mut self, settlements: &Settlements, action: &ActionId) -> bool {
+        let now = Instant::now();
+        if now >= self.deadline {
+            return false;
+        }
+        drop(timeout_at((now + self.pause).min(self.deadline), settlements.of(action).notified()).await);
+        self.pause = (self.pause * 2).min(LONGEST_PAUSE);
+        true
+    }
+}

@@ -1,0 +1,125 @@
+//! Turning stop switches. It works while the ledger is on hold, since a restore may have lost some.
+
+use remit_contract::{Route, StopSwitch, Tenant, Terms, limits};
+use remit_evidence::{EventKind, VerifiedPerson};
+use remit_ledger::{LedgerError, Lock, Plan, Query, Stopped};
+
+use super::{Mandate, require_cover};
+use crate::ExecutorError;
+use crate::error::Result;
+use crate::store::{Store, sign_outside_tasks};
+
+impl Store {
+    /// Those that bear on this person's tenants.
+    pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<Stopped>> {
+        let mut stops =
+            self.ledger.view(None, Query::default(), |view| Ok::<_, LedgerError>(view.stops().to_vec())).await?;
+        let Some(tenants) = person.tenants() else { return Ok(stops) };
+        stops.retain(|stop| tenants.iter().any(|tenant| self.bears_on(&stop.switch, tenant)));
+        // The reason for stopping every tenant may speak of any of them.
+        for stop in stops.iter_mut().filter(|stop| stop.switch.tenant.is_none()) {
+            stop.event.reason = None;
+        }
+        Ok(stops)
+    }
+
+    /// Waits for the reservations that are under way, so none comes after it. Returns the names that look mistyped.
+    pub(crate) async fn set_stop(
+        &self,
+        mandate: &Mandate<'_>,
+        mut switch: StopSwitch,
+        on: bool,
+    ) -> Result<Vec<String>> {
+        require_cover(mandate.person, switch.tenant.as_ref())?;
+        switch.workload = switch.workload.map(|workload| workload.within(self.context.identity.trust_domain()));
+        let plan =
+            Plan::alone().despite_hold().locking([Lock::Deployment]).reading(Query::default().deployment_chain());
+        let (context, author, turned) = (self.context.clone(), mandate.author(), switch.clone());
+        let committed = self.ledger.transact(plan, move |ledger| {
+            let kind = if on { EventKind::Stopped } else { EventKind::Resumed };
+            let event = author.event(kind, ledger.now()).about(&turned);
+            let was_on = ledger.stops().iter().any(|stop| stop.switch == turned);
+            // Counted for each tenant apart, so that one tenant's operator can neither use up nor count another's.
+            let alike = ledger.stops().iter().filter(|stop| stop.switch.tenant == turned.tenant).count();
+            match (was_on, on) {
+                (true, true) => return Ok(()),
+                (true, false) => ledger.remove_stop(&turned)?,
+                (false, true) if alike < limits::STOP_SWITCHES => {
+                    ledger.add_stop(&Stopped { switch: turned.clone(), event: event.clone() })?;
+                }
+                (false, true) => {
+                    return Err(ExecutorError::Inconsistent("too many switches are on. Replace some with a wider one"));
+                }
+                (false, false) => {
+                    return Err(ExecutorError::Refused(format!(
+                        "no switch stops exactly {turned}. See `remit stop list`"
+                    )));
+                }
+            }
+            sign_outside_tasks(&context, ledger, turned.tenant.clone(), event)
+        });
+        committed.await?;
+        tracing::warn!(%switch, on, by = %mandate.person.name(), "a stop switch was turned");
+        // Or the answer would tell which names the other tenants use.
+        let within = if mandate.person.covers(None) { None } else { switch.tenant.as_ref() };
+        Ok(if on { self.unlisted(&switch, within) } else { Vec::new() })
+    }
+
+    /// A switch with no tenant bears on each one that has all that it names.
+    fn bears_on(&self, switch: &StopSwitch, tenant: &Tenant) -> bool {
+        match &switch.tenant {
+            Some(named) => named == tenant,
+            None => self.unknown_names(switch, Some(tenant)).is_empty(),
+        }
+    }
+
+    /// They are not refused, since a live task may come from an earlier bundle.
+    fn unlisted(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
+        let bundle = &self.context.bundle;
+        let place = within.map(|tenant| format!(" in the tenant {tenant}")).unwrap_or_default();
+        let mut unlisted = Vec::from_iter(self.unknown_names(switch, within).into_iter().map(|name| name + &place));
+        if let Some((tool, profile)) = switch.tool.as_ref().zip(switch.profile.as_ref())
+            && self.profiles(within).iter().any(|terms| terms.profile == *profile && !terms.grants.contains_key(tool))
+        {
+            unlisted.push(format!("grant of {tool} in {profile}"));
+        }
+        if let Some(tenant) = &switch.tenant
+            && bundle.routes_in(tenant).next().is_none()
+        {
+            unlisted.push(format!("tenant {tenant}"));
+        }
+        unlisted
+    }
+
+    /// The tool, profile and workload of `switch` that the bundle lacks, or lacks `within` one tenant.
+    fn unknown_names(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
+        let bundle = &self.context.bundle;
+        let profiles = self.profiles(within);
+        let mut unknown = Vec::new();
+        if let Some(tool) = &switch.tool {
+            let is_known = match within {
+                Some(_) => profiles.iter().any(|terms| terms.grants.contains_key(tool)),
+                None => bundle.catalog.tools.contains_key(tool),
+            };
+            unknown.extend((!is_known).then(|| format!("tool {tool}")));
+        }
+        if let Some(profile) = &switch.profile {
+            let is_known = profiles.iter().any(|terms| terms.profile == *profile);
+            unknown.extend((!is_known).then(|| format!("profile {profile}")));
+        }
+        if let Some(workload) = &switch.workload {
+            let is_there = |route: &&Route| within.is_none_or(|tenant| route.tenants.contains(tenant));
+            let mut agents = bundle.routes.iter().filter(is_there).flat_map(|route| &route.workloads);
+            let is_known = agents.any(|agent| agent.within(self.context.identity.trust_domain()) == *workload);
+            unknown.extend((!is_known).then(|| format!("workload {workload}")));
+        }
+        unknown
+    }
+
+    fn profiles<'a>(&'a self, within: Option<&'a Tenant>) -> Vec<&'a Terms> {
+        match within {
+            Some(tenant) => self.context.bundle.profiles_in(tenant).collect(),
+            None => self.context.bundle.profiles.values().map(|terms| &**terms).collect(),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! The latest checkpoint, kept in a folder outside the database, so that a restore from backup shows.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use remit_evidence::{AuditError, Checkpoint, Keyring};
+use remit_ledger::{Ledger, LedgerError, Query};
+use tempfile::NamedTempFile;
+
+/// The folder of checkpoints.
+#[derive(Debug)]
+pub struct CheckpointStore {
+    folder: PathBuf,
+    /// When the folder was opened.
+    latest: Option<Checkpoint>,
+}
+
+/// Why a folder of checkpoints cannot vouch for a ledger.
+#[derive(Debug, thiserror::Error)]
+pub enum CheckpointError {
+    #[error("cannot keep checkpoints in {0}: {1}")]
+    Folder(PathBuf, io::Error),
+    #[error("{0} must hold only checkpoints of this deployment, and {1}")]
+    Foreign(PathBuf, AuditError),
+    #[error(
+        "{0} has no checkpoint, and the ledger has receipts, so a restore from a backup would go unnoticed. Check the path, or put \
+         your latest `remit receipts checkpoint` there as a .json file. If the ledger has lost nothing, start once with --trust-ledger"
+    )]
+    Empty(PathBuf),
+    #[error("the ledger may have lost what {0} has a record of, and will be put on hold. Run `remit restore show`")]
+    Ahead(PathBuf),
+    #[error(transparent)]
+    Ledger(#[from] LedgerError),
+}
+
+impl CheckpointStore {
+    /// Reads every `.json` and `.jsonl` file there, so that a checkpoint from anywhere else can be put in.
+    pub fn open(folder: &Path, keyring: &Keyring) -> Result<Self, CheckpointError> {
+        let unusable = |error| CheckpointError::Folder(folder.to_owned(), error);
+        fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder)).map_err(unusable)?;
+        let mut found = Vec::new();
+        for path in files(folder).map_err(unusable)? {
+            let text = match fs::read_to_string(&path) {
+                // Another replica has just put a later one in its place.
+                Err(error) if error.kind() == io::ErrorKind::NotFound => return Self::open(folder, keyring),
+                text => text.map_err(unusable)?,
+            };
+            found.extend(keyring.read_checkpoints(&text).map_err(|error| CheckpointError::Foreign(path, error))?);
+        }
+        Ok(Self { folder: folder.to_owned(), latest: found.into_iter().max_by_key(Checkpoint::rank) })
+    }
+
+    /// Whether the ledger has all that this has seen, and this has seen enough to tell.
+    pub async fn vouch_for(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
+        self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
+        ledger.expect_sent_marks_of(&self.folder).map_err(|error| self.unusable(error))?;
+        let found = ledger.view(None, Query::default().log(), |view| Ok::<_, LedgerError>((view.loss(), view.log()?)));
+        match found.await? {
+            (Some(_), _) => Err(CheckpointError::Ahead(self.folder.clone())),
+            (None, log) if self.latest.is_none() && log.tree.size() > 0 => {
+                Err(CheckpointError::Empty(self.folder.clone()))
+            }
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// From now on, `ledger` is on hold unless it has all that this folder has seen. What is sent is marked here.
+    pub(crate) fn watch_over(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
+        self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
+        ledger.keep_sent_marks_in(&self.folder).map_err(|error| self.unusable(error))
+    }
+
+    /// Removes those of the same era that it replaces. The last of each earlier era stays, as evidence of its loss.
+    pub(super) fn keep(&self, checkpoint: &Checkpoint, line: &str) -> io::Result<()> {
+        let prefix = format!("era-{}-size-", checkpoint.era);
+        let path = self.folder.join(format!("{prefix}{:020}.json", checkpoint.size));
+        let mut file = NamedTempFile::new_in(&self.folder)?;
+        writeln!(file, "{line}")?;
+        file.as_file().sync_all()?;
+        file.persist(&path)?;
+        let is_replaced = |other: &PathBuf| {
+            *other < path && other.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
+        };
+        // Replicas may share the folder, and remove the same file.
+        files(&self.folder)?.into_iter().filter(is_replaced).for_each(|replaced| drop(fs::remove_file(replaced)));
+        Ok(())
+    }
+
+    fn unusable(&self, error: io::Error) -> CheckpointError {
+        CheckpointError::Folder(self.folder.clone(), error)
+    }
+}
+
+fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
+    paths.retain(|path| {
+        path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl") && path.is_file()
+    });
+    Ok(paths)
+}

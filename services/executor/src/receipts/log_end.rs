@@ -1,0 +1,76 @@
+//! Where the log ends for one person.
+//!
+//! A checkpoint's size counts the receipts of every tenant. An inclusion proof cannot hide a receipt's place, so
+//! somebody who is limited to tenants gets the shortest log that holds their receipts. Its size then tells them nothing
+//! that their last proof does not.
+
+use remit_contract::{Role, Timestamp};
+use remit_evidence::VerifiedPerson;
+use remit_ledger::{LedgerError, Query};
+
+use crate::ExecutorError;
+use crate::error::Result;
+use crate::store::Store;
+
+pub(crate) struct LogEnd {
+    pub(crate) size: i64,
+    /// As the last line of an export.
+    pub(crate) checkpoint: String,
+}
+
+impl Store {
+    /// `kept` is the line of a checkpoint that they hold. It stands in place of `size`.
+    pub(crate) async fn end_of_log(
+        &self,
+        person: &VerifiedPerson,
+        size: Option<i64>,
+        kept: Option<&str>,
+    ) -> Result<LogEnd> {
+        let kept_size = kept.map(|line| self.size_of_kept(line)).transpose()?;
+        if person.covers(None) {
+            let (size, checkpoint) = self.checkpoint(kept_size.or(size)).await?;
+            return Ok(LogEnd { size, checkpoint });
+        }
+        let tenants = person.clone().acting_as(&[Role::auditor()]).tenants().unwrap_or_default();
+        // An operator gets no excerpt, and so has no use for the places of their receipts.
+        if tenants.is_empty() {
+            let name = person.name();
+            return Err(ExecutorError::Forbidden(format!(
+                "the roles of {name} do not hold in every tenant, and a checkpoint covers them all. Ask an auditor"
+            )));
+        }
+        self.catch_up().await?;
+        // Whoever holds a checkpoint knows its size already. Any other size could be a guess at the log's.
+        let size = match kept_size {
+            Some(size) => size,
+            None => {
+                let hashed = self.ledger.view(None, Query::default().log(), |view| view.log()).await?.tree.size();
+                let last = self.ledger.last_leaf_of(&tenants, size.map_or(hashed, |size| size.min(hashed))).await?;
+                last.map_or(0, |leaf| leaf + 1)
+            }
+        };
+        Ok(LogEnd { size, checkpoint: self.checkpoint_as_it_was(size).await? })
+    }
+
+    fn size_of_kept(&self, line: &str) -> Result<i64> {
+        match self.context.keyring.read_checkpoints(line).as_deref() {
+            Ok([checkpoint]) => Ok(checkpoint.size),
+            _ => Err(ExecutorError::Refused(
+                "that is no checkpoint of this deployment. Give one line from `remit receipts checkpoint`".to_owned(),
+            )),
+        }
+    }
+
+    /// It is dated by its last receipt even if no other has followed, since the date would tell whether one has.
+    async fn checkpoint_as_it_was(&self, size: i64) -> Result<String> {
+        let query = Query::default().root_at(size);
+        let found =
+            self.ledger.view(None, query, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));
+        let (era, root) = found.await?;
+        let too_short =
+            || ExecutorError::Refused("the log is shorter than that checkpoint. Tell an operator".to_owned());
+        let root = root.ok_or_else(too_short)?;
+        let at = self.ledger.time_at(size).await?.unwrap_or(Timestamp::from_millis(0));
+        Ok(self.sign_checkpoint(era, size, root, at)?.1)
+    }
+}
