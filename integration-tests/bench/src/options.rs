@@ -32,7 +32,7 @@ pub(crate) struct Options {
     #[arg(long, value_name = "RUN", requires = "only")]
     pub(crate) hold: Option<String>,
     /// How many tasks the full ledger has, with ten writes each
-    #[arg(long, value_name = "COUNT", default_value = "100000")]
+    #[arg(long, value_name = "COUNT", default_value = "25000")]
     pub(crate) stored_tasks: usize,
     /// How many results of 4 MB are exported
     #[arg(long, value_name = "COUNT", default_value = "64")]
