@@ -56,3 +56,54 @@ impl Default for ContractCache {
         Self { lineages: Cache::default(), terms: Cache::new(limits::CACHE_BYTES, Duration::MAX) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    /// Terms of at least `bytes`, which differ for each `profile`.
+    fn terms(profile: &str, bytes: usize) -> String {
+        let terms = json!({
+            "profile": profile, "purpose": "p".repeat(bytes), "lifetime": "1h", "inputs": {}, "bindings": [],
+            "lookups": {}, "grants": {}, "budget": {}, "combines_duties": false,
+        });
+        terms.to_string()
+    }
+
+    fn task(serial: u32, terms: &str) -> String {
+        let task = json!({
+            "id": format!("tsk_{serial:032x}"), "salt": Digest([0; 32]), "terms": ParsedTerms::digest_of(terms),
+            "router": "router", "tenant": "default", "workload": "agent", "principal": "ana",
+            "opened_at": "2027-01-01T00:00:00Z", "expires_at": "2027-01-02T00:00:00Z",
+            "inputs": {}, "bindings": {}, "precedents": {}, "budget": {"counts": {}}, "tool_budgets": {},
+        });
+        task.to_string()
+    }
+
+    #[test]
+    fn shared_terms_are_parsed_and_counted_once() {
+        let cache = ContractCache::default();
+        let shared = terms("large", limits::CACHE_BYTES / 2);
+        let first = cache.insert_tasks(&[&task(0, &shared)], &[&shared]).unwrap();
+        for serial in 1..10 {
+            let next = cache.insert_tasks(&[&task(serial, &shared)], &[]).unwrap();
+            assert!(Arc::ptr_eq(&next.own().terms, &first.own().terms));
+        }
+        assert!(cache.get(&first.digest()).is_some());
+    }
+
+    #[test]
+    fn terms_that_make_room_take_their_tasks_along_and_must_be_sent_again() {
+        let cache = ContractCache::default();
+        let [old, new] = ["old", "new"].map(|profile| terms(profile, limits::CACHE_BYTES / 2));
+        let of_old = cache.insert_tasks(&[&task(1, &old)], &[&old]).unwrap();
+        let of_new = cache.insert_tasks(&[&task(2, &new)], &[&new]).unwrap();
+        assert!(cache.get(&of_old.digest()).is_none());
+        assert!(cache.get(&of_new.digest()).is_some());
+
+        let refusal = cache.insert_tasks(&[&task(1, &old)], &[&new]).unwrap_err();
+        assert!(matches!(refusal, ContractError::MissingTerms(digest) if digest == of_old.task().terms), "{refusal}");
+    }
+}
