@@ -8,7 +8,8 @@ use remit_evidence::{PersonProof, SignedByPerson, VerifiedPerson};
 use tonic::Status;
 
 use self::Callers::{Anyone, Auditor, Operator, Person, Router, Stage, Workload};
-use crate::{VerifiedPeer, service_id};
+use crate::VerifiedPeer;
+use crate::svid::service_with_id;
 
 #[rustfmt::skip]
 pub const ACCESS: &[(&str, &[Callers])] = &[
@@ -130,16 +131,15 @@ impl Directory<'_> {
         now: Timestamp,
     ) -> Result<Caller, Status> {
         let allowed = callers_of(method);
-        let caller =
-            match (Service::ALL.into_iter().find(|it| service_id(self.trust_domain, *it) == id.as_str()), proof) {
-                (Some(service), _) => Caller::Stage(service),
-                (None, Some(proof)) if takes_people(method) => {
-                    let person = self.verify(proof, method, id, now)?;
-                    let roles = Vec::from_iter(allowed.iter().filter_map(|callers| callers.role()));
-                    Caller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) })
-                }
-                (None, _) => Caller::Workload(id.clone()),
-            };
+        let caller = match (service_with_id(self.trust_domain, id.as_str()), proof) {
+            (Some(service), _) => Caller::Stage(service),
+            (None, Some(proof)) if takes_people(method) => {
+                let person = self.verify(proof, method, id, now)?;
+                let roles = Vec::from_iter(allowed.iter().filter_map(|callers| callers.role()));
+                Caller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) })
+            }
+            (None, _) => Caller::Workload(id.clone()),
+        };
         if allowed.iter().any(|callers| self.includes(*callers, &caller)) {
             return Ok(caller);
         }

@@ -140,3 +140,30 @@ async fn first_svid(builder: X509SourceBuilder) -> Result<X509Source, IdentityEr
 pub fn service_id(trust_domain: &str, service: Service) -> String {
     format!("spiffe://{trust_domain}/remit/{service}")
 }
+
+/// The service whose [`service_id`] is `id`, if there is one.
+pub(crate) fn service_with_id(trust_domain: &str, id: &str) -> Option<Service> {
+    id.strip_prefix("spiffe://")?.strip_prefix(trust_domain)?.strip_prefix("/remit/")?.parse().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_services_exact_id_names_it() {
+        for service in Service::ALL {
+            assert_eq!(service_with_id("a.example", &service_id("a.example", service)), Some(service));
+        }
+        for id in [
+            "spiffe://a.example.org/remit/executor",
+            "spiffe://b.example/remit/executor",
+            "spiffe://a.example/agent/remit/executor",
+            "spiffe://a.example/remit/executor/2",
+            "spiffe://a.example/remit/Executor",
+            "a.example/remit/executor",
+        ] {
+            assert_eq!(service_with_id("a.example", id), None, "{id}");
+        }
+    }
+}
