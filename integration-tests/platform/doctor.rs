@@ -81,3 +81,19 @@ async fn a_restore_is_found_before_the_executor_starts_and_an_empty_folder_canno
     run(elsewhere()).await.exits(1).says("would go unnoticed");
     Server::start(with(elsewhere(), "REMIT_TRUST_LEDGER", "true")).await;
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn it_warns_of_a_folder_whose_checkpoints_have_fallen_behind() {
+    let deployment = Deployment::prepare(Database::Sqlite, Files::example("refund")).await.start().await;
+    let contract = deployment.open("queue").await;
+    let checkpoint = deployment.as_person("compliance.key", &["receipts", "checkpoint"]).await.exits(0).stdout;
+    std::fs::create_dir(deployment.path().join("behind")).unwrap();
+    std::fs::write(deployment.path().join("behind/latest.json"), checkpoint).unwrap();
+    deployment.refund(&contract, "pay_1", "30").await.exits(0);
+
+    let doctor =
+        async |folder| run(with(deployment.doctor(Executor, Executor), "REMIT_CHECKPOINTS", folder)).await.exits(0);
+    tokio::time::sleep(std::time::Duration::from_secs(11)).await;
+    doctor("behind").await.says("warn  checkpoint age");
+    doctor("checkpoints").await.says("ok    checkpoint age");
+}

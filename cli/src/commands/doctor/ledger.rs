@@ -8,6 +8,9 @@ use remit_stage::Clock;
 
 use super::{Checklist, ServiceOptions, in_time};
 
+/// An executor keeps a checkpoint every second.
+const CHECKPOINT_LAG_SECONDS: u64 = 10;
+
 pub(super) async fn examine(
     checklist: &mut Checklist,
     options: &ServiceOptions,
@@ -29,7 +32,9 @@ pub(super) async fn examine(
     }
     checklist.note("clock", clock(&ledger).await);
     if let (Service::Executor, Some(keyring)) = (service, keyring) {
-        checklist.note("checkpoints", checkpoints(options, keyring, &ledger).await);
+        if let Some(store) = checklist.keep("checkpoints", checkpoints(options, keyring, &ledger).await) {
+            checklist.note_or_warn("checkpoint age", checkpoint_age(&store, &ledger).await);
+        }
         checklist.note("hold", hold(&ledger).await);
     }
 }
@@ -44,11 +49,29 @@ async fn rights(ledger: &Ledger, service: Service) -> Result<String> {
     Ok(format!("those of `{role}`"))
 }
 
-async fn checkpoints(options: &ServiceOptions, keyring: &Keyring, ledger: &Ledger) -> Result<&'static str> {
+async fn checkpoints(
+    options: &ServiceOptions,
+    keyring: &Keyring,
+    ledger: &Ledger,
+) -> Result<(CheckpointStore, String)> {
     let folder = options.checkpoints.as_ref().context("the executor needs a folder. Pass --checkpoints DIR")?;
     ensure!(folder.is_dir(), "{} is not a folder. Check the path, or make it", folder.display());
-    CheckpointStore::open(folder, keyring)?.vouch_for(ledger).await?;
-    Ok("the ledger has all that they cover")
+    let store = CheckpointStore::open(folder, keyring)?;
+    store.vouch_for(ledger).await?;
+    Ok((store, "the ledger has all that they cover".to_owned()))
+}
+
+/// It only warns, since a deployment that has been stopped may have its last receipts in no checkpoint.
+async fn checkpoint_age(store: &CheckpointStore, ledger: &Ledger) -> Result<&'static str> {
+    if let Some(first_uncovered_at) = ledger.time_at(store.covered() + 1).await? {
+        let seconds = Clock::system().now().since(first_uncovered_at).duration().as_secs();
+        ensure!(
+            seconds <= CHECKPOINT_LAG_SECONDS,
+            "a receipt of {seconds} s ago is in no checkpoint. If an executor is running, check that it can write to \
+             this folder, and read its log"
+        );
+    }
+    Ok("they keep up with the receipts")
 }
 
 async fn clock(ledger: &Ledger) -> Result<&'static str> {

@@ -34,6 +34,8 @@ pub(super) struct Doctor {
 struct Finding {
     check: String,
     ok: bool,
+    /// Something may be wrong, and it is no fault.
+    warning: bool,
     detail: String,
 }
 
@@ -116,15 +118,39 @@ impl Doctor {
     }
 }
 
+impl Finding {
+    fn of(check: impl Display, result: Result<impl Display>) -> Self {
+        let ok = result.is_ok();
+        let detail = result.map_or_else(|error| crate::describe(&error), |detail| detail.to_string());
+        Self { check: check.to_string(), ok, warning: false, detail }
+    }
+
+    fn label(&self) -> &'static str {
+        match (self.ok, self.warning) {
+            (false, _) => "FAULT",
+            (true, true) => "warn",
+            (true, false) => "ok",
+        }
+    }
+}
+
 impl Checklist {
     fn note(&mut self, check: impl Display, result: Result<impl Display>) {
-        let (check, ok) = (check.to_string(), result.is_ok());
-        let detail = result.map_or_else(|error| crate::describe(&error), |detail| detail.to_string());
+        self.add(Finding::of(check, result));
+    }
+
+    /// As [`Self::note`], but an error does not change the exit code.
+    fn note_or_warn(&mut self, check: impl Display, result: Result<impl Display>) {
+        let finding = Finding::of(check, result);
+        self.add(Finding { ok: true, warning: !finding.ok, ..finding });
+    }
+
+    fn add(&mut self, finding: Finding) {
         if !self.is_quiet {
-            let lines = Vec::from_iter(detail.lines().map(terminal::visible)).join("\n      ");
-            drop(terminal::print(format!("{:<6}{check}: {lines}", if ok { "ok" } else { "FAULT" })));
+            let lines = Vec::from_iter(finding.detail.lines().map(terminal::visible)).join("\n      ");
+            drop(terminal::print(format!("{:<6}{}: {lines}", finding.label(), finding.check)));
         }
-        self.findings.push(Finding { check, ok, detail });
+        self.findings.push(finding);
     }
 
     /// Notes the result, and hands on what was found for later checks.

@@ -51,6 +51,11 @@ impl CheckpointStore {
         Ok(Self { folder: folder.to_owned(), latest: found.into_iter().max_by_key(Checkpoint::rank) })
     }
 
+    /// How many receipts its latest checkpoint covered when it was opened.
+    pub fn covered(&self) -> i64 {
+        self.latest.as_ref().map_or(0, |latest| latest.size)
+    }
+
     /// Whether the ledger has all that this has seen, and this has seen enough to tell.
     pub async fn vouch_for(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
         self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
