@@ -43,8 +43,8 @@ GRANT INSERT
     ON actions, failed_attempts, hold, identities, labels, log_nodes, members, notices, objects, provenance, receipts,
        refusals, reviews, setbacks, signers, stops, task_events, usage, waiting
     TO remit_executor;
-GRANT UPDATE ON actions, failed_attempts, hold, identities, log, members, notices, objects, setbacks, usage
-    TO remit_executor;
+GRANT UPDATE ON actions, failed_attempts, hold, identities, members, notices, objects, setbacks, usage TO remit_executor;
+GRANT UPDATE (era, is_synchronous, objects_pruned_to, size, timeline, tree) ON log TO remit_executor;
 GRANT UPDATE (payload) ON receipts TO remit_executor;
 GRANT UPDATE (ended, ends_at) ON tasks TO remit_executor;
 GRANT DELETE

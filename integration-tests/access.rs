@@ -34,6 +34,7 @@ fn expected(method: &str) -> String {
         "BreakGlass" | "DescribeCaller" => PEOPLE,
         "ListTasks" | "SearchReceipts" => "operator auditor",
         "OpenTask" => "helpdesk",
+        "RecordArchive" => "operator",
         "GetTask" => "helpdesk operator auditor",
         "EndTask" => "helpdesk operator",
         "ExportReceipts" | "ProveAction" => "auditor",

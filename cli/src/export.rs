@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use remit_contract::limits;
-use remit_evidence::{Payload, Receipt};
+use remit_evidence::{Archived, Payload, Receipt};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -57,6 +57,12 @@ pub(crate) fn entries(path: &Path) -> Result<impl Iterator<Item = Result<Entry>>
     let mut next = move || {
         for line in lines.by_ref() {
             let (number, text) = line?;
+            if let Some(Archived { until, .. }) = Archived::from_line(&text) {
+                if !std::mem::take(&mut is_whole) {
+                    eprintln!("warning: this leaves out the receipts up to {until}, which have been archived");
+                }
+                continue;
+            }
             let place = || format!("{}:{number} is not from `remit receipts export`", path.display());
             let Line { receipt, payload, continued, inclusion, .. } =
                 serde_json::from_str(&text).with_context(place)?;

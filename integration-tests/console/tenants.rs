@@ -155,6 +155,7 @@ async fn ask_every_rpc(client: &Client, own: &WaitingAction, foreign: &Foreign) 
     }
     note("ErasePayloads", &client.erase(&Trees::Of(task.clone()), "why", drop).await);
     note("ErasePayloads", &client.erase(&Trees::OlderThan(Period::default(), None), "why", drop).await);
+    note("RecordArchive", &client.record_archive("", "why").await);
     let states = vec![State::PendingApproval, State::Unknown, State::Denied];
     note("ListActions", &client.actions(&ActionQuery { states, ..ActionQuery::default() }, 100).await);
     note("ListActions", &client.action(unknown).await);
@@ -288,7 +289,7 @@ async fn pages_count_only_ones_own_tenant(database: Database) {
     // Each task has two receipts, and a page holds two.
     let mut before = None;
     for earlier in (0..MANY).rev() {
-        let (receipts, next) = auditor.search_receipts(search(&[], before)).await.unwrap();
+        let remit_client::Found { receipts, next, .. } = auditor.search_receipts(search(&[], before)).await.unwrap();
         assert_eq!(receipts.len(), 2);
         assert!(receipts.iter().all(|receipt| receipt.tenant == Some(tenant("north"))));
         assert_eq!(next, (earlier > 0).then_some(2 * i64::try_from(earlier).unwrap()));

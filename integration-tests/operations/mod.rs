@@ -1,5 +1,6 @@
 //! What operators and auditors do.
 
+mod archives;
 mod commands;
 mod erasure;
 mod interventions;

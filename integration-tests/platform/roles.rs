@@ -51,6 +51,8 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
         (Executor, "UPDATE receipts SET leaf = 0"),
         (Executor, "UPDATE receipts SET body = ''"),
         (Executor, "DELETE FROM receipts"),
+        (Executor, "DELETE FROM log_nodes"),
+        (Executor, "UPDATE log SET archived_size = 1"),
         (Executor, "DELETE FROM refusals"),
         (ContractIssuer, "DELETE FROM usage"),
         (Executor, "UPDATE log_nodes SET hash = ''"),

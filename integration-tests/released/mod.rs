@@ -1,5 +1,6 @@
 //! What released versions stored, and carrying on from it.
 
+mod erasure;
 mod files;
 mod identities;
 mod ledgers;

@@ -8,6 +8,7 @@ pub(crate) mod door;
 pub(crate) mod files;
 pub(crate) mod relay;
 pub(crate) mod stdio;
+pub(crate) mod tables;
 pub(crate) mod tls;
 pub(crate) mod world;
 

@@ -32,8 +32,11 @@ struct Story<'a> {
 
 impl Explain {
     pub(super) async fn run(self, globals: &Globals) -> Result<()> {
-        let lines = self.connection.client(globals).await?.receipts_of(&self.action).await?;
-        let steps = lines.iter().map(|line| serde_json::from_str(line)).collect::<Result<Vec<Step>, _>>()?;
+        let story = self.connection.client(globals).await?.story_of(&self.action).await?;
+        if let Some(until) = story.archived_until {
+            eprintln!("warning: the receipts up to {until} have been archived, and earlier steps may be among them");
+        }
+        let steps = story.lines.iter().map(|line| serde_json::from_str(line)).collect::<Result<Vec<Step>, _>>()?;
         let text: Vec<_> = steps.iter().filter_map(describe).collect();
         globals.show(&Story { action: self.action.as_str(), receipts: &steps }, text.join("\n\n"))
     }

@@ -139,7 +139,7 @@ enum Command {
     /// Deal with a ledger that was restored from a backup
     #[command(subcommand)]
     Restore(restore::Restore),
-    /// Export, prove, verify or erase the signed log's receipts
+    /// Export, prove, verify, erase or archive the signed log's receipts
     #[command(subcommand)]
     Receipts(receipts::Receipts),
     /// Run one service, under its own identity and key

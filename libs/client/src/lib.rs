@@ -13,7 +13,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use approvals::{Caller, WaitingAction};
 pub use operations::{ActionQuery, BudgetHolder, Replenished};
-pub use receipts::{Erased, Search, Trees};
+pub use receipts::{Erased, Found, Search, Story, Trees};
 use remit_contract::Timestamp;
 use remit_evidence::{PersonError, PersonKey, PersonProof, Service, SignedByPerson};
 use remit_identity::{Address, Channel, Identity, IdentityError};

@@ -1,7 +1,7 @@
 //! What an auditor does, and erasure.
 
 use futures_util::{Stream, TryStreamExt};
-use remit_contract::{ActionId, Period, TaskId, Tenant, limits};
+use remit_contract::{ActionId, Period, TaskId, Tenant, Timestamp, limits};
 use remit_evidence::{Receipt, Service};
 use remit_identity::Channel;
 pub use remit_proto::v1::SearchReceiptsRequest as Search;
@@ -28,6 +28,26 @@ pub struct Erased {
     pub unfinished: i64,
     /// Other root tasks that are tied to the one erased by `follows`, and still hold some of the same values.
     pub tied: Vec<String>,
+}
+
+/// One page of a search.
+#[derive(Debug)]
+pub struct Found {
+    /// Newest first. No signature has been checked.
+    pub receipts: Vec<Receipt>,
+    /// The place to go on from.
+    pub next: Option<i64>,
+    /// Set if the receipts up to this time have been archived, and so were not searched.
+    pub archived_until: Option<Timestamp>,
+}
+
+/// The receipts of an action and of those that share its origin.
+#[derive(Debug)]
+pub struct Story {
+    /// Oldest first, as lines of an export.
+    pub lines: Vec<String>,
+    /// Set if earlier ones may be in archives, which hold the receipts up to this time.
+    pub archived_until: Option<Timestamp>,
 }
 
 impl Client {
@@ -62,17 +82,28 @@ impl Client {
             .line)
     }
 
-    /// The receipts of an action and of those that share its origin, oldest first, as lines of an export.
-    pub async fn receipts_of(&self, action: &ActionId) -> Result<Vec<String>> {
+    /// What the ledger has of an action.
+    pub async fn story_of(&self, action: &ActionId) -> Result<Story> {
         let request = self.ask("ExplainAction", v1::ExplainActionRequest { action: action.to_string() })?;
-        Ok(self.receipts()?.explain_action(request).await?.into_inner().lines)
+        let story = self.receipts()?.explain_action(request).await?.into_inner();
+        let archived_until = Malformed::parse_optional("archived_until", story.archived_until)?;
+        Ok(Story { lines: story.lines, archived_until })
     }
 
-    /// Newest first, and the place to go on from. It checks no signature.
-    pub async fn search_receipts(&self, search: Search) -> Result<(Vec<Receipt>, Option<i64>)> {
+    /// Only the lines of [`Self::story_of`].
+    pub async fn receipts_of(&self, action: &ActionId) -> Result<Vec<String>> {
+        Ok(self.story_of(action).await?.lines)
+    }
+
+    /// The newest that match.
+    pub async fn search_receipts(&self, search: Search) -> Result<Found> {
         let found = self.receipts()?.search_receipts(self.ask("SearchReceipts", search)?).await?.into_inner();
         let read = |text: &String| serde_json::from_str(text).map_err(|error| Malformed::new("receipts", error));
-        Ok((found.receipts.iter().map(read).collect::<Result<_, _>>()?, found.next))
+        Ok(Found {
+            receipts: found.receipts.iter().map(read).collect::<Result<_, _>>()?,
+            next: found.next,
+            archived_until: Malformed::parse_optional("archived_until", found.archived_until)?,
+        })
     }
 
     /// The receipts of an action as an excerpt, with inclusion proofs and a checkpoint.
@@ -116,6 +147,13 @@ impl Client {
                 return Ok(done);
             }
         }
+    }
+
+    /// Leaves a receipt for the archive whose last line is `checkpoint`. It deletes nothing.
+    pub async fn record_archive(&self, checkpoint: &str, reason: &str) -> Result<()> {
+        let message = v1::RecordArchiveRequest { checkpoint: checkpoint.to_owned(), reason: reason.to_owned() };
+        self.receipts()?.record_archive(self.ask("RecordArchive", message)?).await?;
+        Ok(())
     }
 
     fn ask<T>(&self, method: &str, message: T) -> Result<Request<T>> {

@@ -1,11 +1,11 @@
 //! The export format: one JSON object a line.
 
-use remit_contract::{ActionId, State, TaskId};
+use remit_contract::{ActionId, State, TaskId, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
-use crate::{EventKind, Inclusion, Receipt, Signed};
+use crate::{EventKind, Inclusion, MerkleLog, Receipt, Signed};
 
 /// The labels in front repeat what is signed, for `grep` and `jq`.
 #[skip_serializing_none]
@@ -20,9 +20,27 @@ pub(crate) struct Line<'a> {
     pub(crate) receipt: Option<&'a RawValue>,
     pub(crate) checkpoint: Option<&'a RawValue>,
     pub(crate) signature: String,
+    pub(crate) resumed: Option<bool>,
     pub(crate) continued: Option<bool>,
     pub(crate) inclusion: Option<Inclusion>,
     pub(crate) payload: Option<&'a RawValue>,
+}
+
+/// The first line of a file that leaves out receipts because they have been archived. It is not signed.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Archived {
+    /// The receipts up to this time are in archives.
+    pub until: Timestamp,
+    /// The tree of those receipts, which the file's checkpoint vouches for. An excerpt has none.
+    pub log: Option<MerkleLog>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ArchivedLine {
+    archived: Archived,
 }
 
 /// What ties a receipt to the checkpoint that comes after it.
@@ -30,6 +48,8 @@ pub(crate) struct Line<'a> {
 pub enum Placement {
     /// It is one of all the receipts, in order. Saying whether its chain goes on lets a verifier forget the rest.
     InExport {
+        /// The earlier receipts of its chain are in archives.
+        resumed: bool,
         continued: bool,
     },
     InExcerpt(Inclusion),
@@ -40,7 +60,8 @@ pub fn receipt_line(signed: &Signed, payload: Option<&str>, placement: Placement
     serde_json::to_string(&Line {
         receipt: Some(serde_json::from_str(&signed.body)?),
         signature: signed.signature.clone(),
-        continued: matches!(placement, Placement::InExport { continued: true }).then_some(true),
+        resumed: matches!(placement, Placement::InExport { resumed: true, .. }).then_some(true),
+        continued: matches!(placement, Placement::InExport { continued: true, .. }).then_some(true),
         inclusion: if let Placement::InExcerpt(inclusion) = placement { Some(inclusion) } else { None },
         payload: payload.map(serde_json::from_str).transpose()?,
         ..Line::labels(&serde_json::from_str(&signed.body)?)
@@ -50,6 +71,18 @@ pub fn receipt_line(signed: &Signed, payload: Option<&str>, placement: Placement
 pub fn checkpoint_line(signed: &Signed) -> serde_json::Result<String> {
     let checkpoint = Some(serde_json::from_str(&signed.body)?);
     serde_json::to_string(&Line { checkpoint, signature: signed.signature.clone(), ..Line::default() })
+}
+
+impl Archived {
+    /// `None` for any other line.
+    pub fn from_line(text: &str) -> Option<Self> {
+        serde_json::from_str(text).ok().map(|ArchivedLine { archived }| archived)
+    }
+
+    /// Without a line end.
+    pub fn into_line(self) -> serde_json::Result<String> {
+        serde_json::to_string(&ArchivedLine { archived: self })
+    }
 }
 
 impl Line<'_> {
@@ -65,7 +98,8 @@ impl Line<'_> {
 
     /// The body of a line that holds a checkpoint and nothing else.
     pub(crate) fn only_checkpoint(&self) -> Option<&str> {
-        let has_more = self.receipt.or(self.payload).is_some() || self.continued.is_some() || self.inclusion.is_some();
+        let is_placed = self.resumed.or(self.continued).is_some() || self.inclusion.is_some();
+        let has_more = is_placed || self.receipt.or(self.payload).is_some();
         self.checkpoint.filter(|_| !has_more && self.is_labelled_as(&Self::default())).map(RawValue::get)
     }
 }

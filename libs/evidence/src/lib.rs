@@ -15,9 +15,9 @@ mod receipt;
 mod service;
 mod vote;
 
-pub use audit::{Audit, AuditError, AuditReport};
+pub use audit::{Audit, AuditError, AuditReport, Prover, Survey};
 pub use checkpoint::Checkpoint;
-pub use export::{Placement, checkpoint_line, receipt_line};
+pub use export::{Archived, Placement, checkpoint_line, receipt_line};
 pub use keyring::{Keyring, KeyringError};
 pub use keys::{KeyError, PublicKey, Signed, SigningKey};
 pub use merkle::{Inclusion, MerkleLog, Node, root_of};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
 /// Only the roots of the tree's complete subtrees, so it takes memory logarithmic in the number of receipts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MerkleLog {
     size: i64,
     /// The largest first: one for each bit that is set in `size`.
@@ -29,6 +29,24 @@ pub struct Inclusion {
 }
 
 impl MerkleLog {
+    /// No log comes near it, and the numbers of its nodes still fit.
+    const LARGEST: i64 = 1 << 60;
+
+    /// `peaks` are the hashes of [`Node::covering`] its leaves.
+    pub fn from_peaks(size: i64, peaks: Vec<Digest>) -> Self {
+        Self { size, peaks }
+    }
+
+    /// Whether it has the peaks that its size calls for. One that was read from a file may not.
+    pub fn is_well_formed(&self) -> bool {
+        (0..Self::LARGEST).contains(&self.size) && self.peaks.len() == self.size.count_ones() as usize
+    }
+
+    /// Each with its node.
+    pub fn peaks(&self) -> impl Iterator<Item = (Node, Digest)> {
+        Node::covering(0..self.size).into_iter().zip(self.peaks.iter().copied())
+    }
+
     pub fn size(&self) -> i64 {
         self.size
     }
@@ -62,6 +80,14 @@ impl Node {
             nodes.push(Self::ending_at(end, width));
         }
         nodes
+    }
+
+    /// Those numbered below twice `leaf` that roots and proofs from that leaf on still need: the subtrees that make
+    /// up the leaves before it, and the ones that reach across it.
+    pub fn needed_from(leaf: i64) -> Vec<Self> {
+        let widths = (1..MerkleLog::LARGEST.ilog2()).map(|height| 1_i64 << height);
+        let across = widths.map(|width| Self::ending_at((leaf / width + 1) * width, width));
+        Self::covering(0..leaf).into_iter().chain(across.filter(|node| node.0 < 2 * leaf)).collect()
     }
 
     fn ending_at(end: i64, width: i64) -> Self {
@@ -114,6 +140,19 @@ mod tests {
     use ct_merkle::mem_backed_tree::MemoryBackedTree;
 
     use super::*;
+
+    #[test]
+    fn no_later_root_or_proof_needs_a_node_that_archiving_deletes() {
+        for first in 0..70 {
+            let kept = Node::needed_from(first);
+            for size in first..140 {
+                let siblings = (first..size).flat_map(|leaf| Inclusion::siblings(leaf, size));
+                for node in siblings.chain(std::iter::once(0..size)).flat_map(Node::covering) {
+                    assert!(node.0 >= 2 * first || kept.contains(&node), "{node:?} from {first} in {size}");
+                }
+            }
+        }
+    }
 
     #[test]
     fn roots_and_proofs_agree_with_another_implementation_at_every_size() {

@@ -76,6 +76,8 @@ pub enum EventKind {
     Stopped,
     Resumed,
     Erased,
+    /// The start of the log was moved to a file.
+    Archived,
     RestoreAccepted,
 }
 

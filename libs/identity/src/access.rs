@@ -50,6 +50,7 @@ pub const ACCESS: &[(&str, &[Callers])] = &[
     ("/remit.v1.ReceiptsService/SearchReceipts",          &[Operator, Auditor]),
     ("/remit.v1.ReceiptsService/ProveAction",             &[Auditor]),
     ("/remit.v1.ReceiptsService/ErasePayloads",           &[Operator]),
+    ("/remit.v1.ReceiptsService/RecordArchive",           &[Operator]),
     // Operations.
     ("/remit.v1.OperationsService/ListActions",           &[Operator, Auditor]),
     ("/remit.v1.OperationsService/ResolveAction",         &[Operator]),

@@ -191,11 +191,11 @@ impl Continuity {
     }
 
     /// `action` has been reserved by a transaction that found all of `earlier`, and so stands in for those.
-    pub(crate) async fn will_send(&self, earlier: &Expected, era: i64, action: ActionId) {
+    pub(crate) async fn will_send(&self, earlier: &Expected, loaded_at: Position, action: ActionId) {
         let marks = {
             let mut expected = self.lock_expected();
             expected.sent.retain(|mark| !earlier.sent.contains(mark));
-            expected.sent.insert(SentMark { era, action });
+            expected.sent.insert(SentMark { era: loaded_at.era, size: loaded_at.size, action });
             self.file.get().map(|file| (file, file.number(&expected.sent)))
         };
         if let Some((file, marks)) = marks {
@@ -223,15 +223,18 @@ impl Expected {
         let era = status.position.era;
         if let Some(checkpoint) = self.checkpoint.as_ref().filter(|checkpoint| checkpoint.era >= era) {
             let has_another_root = root_in(snapshot, checkpoint.size).is_some_and(|root| root != Some(checkpoint.root));
-            if status.hashed_size < checkpoint.size || has_another_root {
+            // The roots that the log had within its archives are gone. It has grown past them all.
+            let is_archived = checkpoint.size < status.archived.size;
+            if status.hashed_size < checkpoint.size || (has_another_root && !is_archived) {
                 return Some(Loss::Receipts);
             }
         }
-        let is_recorded = |action: &ActionId| {
-            let found = ActionStateKey::values(snapshot).get(&ActionStateKey(action.clone()));
-            found.is_some_and(|found| found.was_reserved())
+        let is_recorded = |mark: &SentMark| {
+            let found = ActionStateKey::values(snapshot).get(&ActionStateKey(mark.action.clone()));
+            // A ledger that has gone back to before an action cannot have archived what came after it.
+            found.is_some_and(|found| found.was_reserved()) || mark.size < status.archived.size
         };
-        if self.sent.iter().any(|mark| mark.era >= era && !is_recorded(&mark.action)) {
+        if self.sent.iter().any(|mark| mark.era >= era && !is_recorded(mark)) {
             return Some(Loss::SentAction);
         }
         let noted = status.noted_server.as_ref()?;

@@ -33,6 +33,8 @@ pub enum LedgerError {
     UnknownSigner(String),
     #[error("this machine's clock is {0} away from the ledger's. Check that both keep time")]
     ClockSkew(Period),
+    #[error("the archive does not go on from this ledger's earlier ones, or is of another log. Check --database")]
+    ForeignArchive,
     #[error("{0}")]
     Address(String),
     #[error("the ledger holds something that cannot be read: {0}")]

@@ -9,6 +9,7 @@
 //! On PostgreSQL that is two round trips, which decisions that have queued together share. Lists for people and for
 //! background jobs take no lock, and are in `reports/`.
 
+mod archiving;
 mod clock;
 mod continuity;
 mod database;
@@ -24,6 +25,7 @@ mod signers;
 mod tables;
 mod transaction;
 
+pub use archiving::ArchivedPart;
 pub use continuity::{Loss, Position};
 pub use database::{DatabaseError, Purpose};
 pub use documents::{Delivery, Hold, Review, ReviewKind, Stopped, Waiting};

@@ -80,7 +80,7 @@ impl Ledger {
         Ok(is_full)
     }
 
-    async fn write_rows(&self, locks: Vec<Lock>, statement: Write, rows: Vec<Vec<Value>>) -> Result<()> {
+    pub(crate) async fn write_rows(&self, locks: Vec<Lock>, statement: Write, rows: Vec<Vec<Value>>) -> Result<()> {
         let written = self.transact(Plan::alone().locking(locks), move |transaction| {
             rows.iter().for_each(|row| transaction.write(statement, row.clone()));
             Ok::<_, LedgerError>(())

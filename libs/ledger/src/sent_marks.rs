@@ -26,10 +26,12 @@ const PATIENCE: Duration = Duration::from_millis(500);
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SentMark {
     pub(crate) era: i64,
+    /// Of the log before the action was reserved, so the receipt of its outcome comes after that many.
+    pub(crate) size: i64,
     pub(crate) action: ActionId,
 }
 
-/// This process's own file. Each line is an era and an action.
+/// This process's own file. Each line is an era, a size and an action.
 #[derive(Debug)]
 pub(crate) struct SentMarksFile {
     next_number: AtomicU64,
@@ -119,12 +121,13 @@ impl Writer {
 }
 
 fn text_of(marks: &BTreeSet<SentMark>) -> String {
-    marks.iter().map(|mark| format!("{} {}\n", mark.era, mark.action)).collect()
+    marks.iter().map(|mark| format!("{} {} {}\n", mark.era, mark.size, mark.action)).collect()
 }
 
 fn parse(line: &str) -> Option<SentMark> {
-    let (era, action) = line.split_once(' ')?;
-    Some(SentMark { era: era.parse().ok()?, action: action.parse().ok()? })
+    let (era, rest) = line.split_once(' ')?;
+    let (size, action) = rest.split_once(' ')?;
+    Some(SentMark { era: era.parse().ok()?, size: size.parse().ok()?, action: action.parse().ok()? })
 }
 
 fn files_in(folder: &Path) -> io::Result<Vec<PathBuf>> {

@@ -1,7 +1,7 @@
 //! Why the executor could not answer. A denial is not one of these.
 
 use remit_connectors::LookupError;
-use remit_contract::Denial;
+use remit_contract::{ActionId, Denial, Timestamp};
 use remit_ledger::LedgerError;
 use remit_policy::NoAnswer;
 use remit_stage::unavailable;
@@ -28,6 +28,11 @@ pub enum ExecutorError {
     Inconsistent(&'static str),
     #[error("there is no {0}. It may be mistyped, erased, or in a tenant that is not yours")]
     NotFound(String),
+    #[error(
+        "the ledger has no receipt of {0}. Those up to {1} have been archived: try `remit receipts prove {0} --archive FILE`. \
+         Otherwise it may be mistyped, or in a tenant that is not yours"
+    )]
+    Archived(ActionId, Timestamp),
     #[error("{0}")]
     Forbidden(String),
     /// What a person asked for cannot be done.
@@ -62,7 +67,9 @@ impl From<ExecutorError> for Status {
             ExecutorError::Outside(_) => unavailable(NoAnswer::WHAT_FAILED, error),
             ExecutorError::CredentialExpired => unavailable(TOO_SLOW, error),
             ExecutorError::Forbidden(_) => Self::permission_denied(error.to_string()),
-            ExecutorError::UnknownAction | ExecutorError::NotFound(_) => Self::not_found(error.to_string()),
+            ExecutorError::UnknownAction | ExecutorError::NotFound(_) | ExecutorError::Archived(..) => {
+                Self::not_found(error.to_string())
+            }
             ExecutorError::Inconsistent(_) | ExecutorError::Refused(_) => Self::failed_precondition(error.to_string()),
         }
     }

@@ -1,5 +1,7 @@
 //! `remit receipts`.
 
+mod archive;
+mod prove;
 mod verify;
 
 use std::io::{self, BufWriter, Write};
@@ -9,8 +11,11 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use futures_util::TryStreamExt;
 use remit_client::Trees;
-use remit_contract::{ActionId, Period, TaskId, Tenant};
+use remit_contract::{Period, TaskId, Tenant};
+use remit_evidence::Archived;
 
+use self::archive::Archive;
+use self::prove::Prove;
 use self::verify::{Verify, read_kept};
 use super::connection::Connection;
 use super::{Globals, Usage};
@@ -29,16 +34,13 @@ pub(super) enum Receipts {
     /// Print a signed checkpoint, to keep elsewhere. For operators and auditors
     Checkpoint(Connection),
     /// Print one action's receipts as an excerpt, each with proof that it is in the log. For auditors
-    Prove {
-        /// The action's id
-        action: ActionId,
-        #[command(flatten)]
-        log: Log,
-    },
+    Prove(Prove),
     /// Check an export offline. Exits with 1 if anything was changed, dropped or reordered
     Verify(Verify),
     /// Erase the inputs, bindings, arguments and results of ended tasks, for good. For operators
     Erase(Erase),
+    /// Move the oldest receipts from the ledger to a file. For an operator and auditor, with the ledger owner's address
+    Archive(Archive),
 }
 
 #[derive(Debug, Args)]
@@ -81,26 +83,19 @@ impl Receipts {
                 let mut lines = client.export_receipts_at(tenant.as_ref(), size, kept).await?;
                 let (mut output, mut progress) = (BufWriter::new(io::stdout()), Progress::new("receipts exported"));
                 while let Some(line) = lines.try_next().await? {
+                    if let Some(Archived { until, .. }) = Archived::from_line(&line) {
+                        eprintln!("warning: this leaves out the receipts up to {until}, which have been archived");
+                    }
                     writeln!(output, "{line}")?;
                     progress.add(1);
                 }
                 Ok(output.flush()?)
             }
             Self::Checkpoint(connection) => Ok(terminal::print(connection.client(globals).await?.checkpoint().await?)?),
-            Self::Prove { action, log } => {
-                let (size, kept) = log.kept(globals)?.unzip();
-                let client = log.connection.client(globals).await?;
-                let all = client.receipts_of(&action).await?;
-                let proof = client.prove_at(&action, size, kept).await?;
-                if all.len() >= proof.len() {
-                    eprintln!(
-                        "warning: {action} has later receipts than that checkpoint covers. Use a later one to prove them"
-                    );
-                }
-                Ok(terminal::print(proof.join("\n"))?)
-            }
+            Self::Prove(prove) => prove.run(globals).await,
             Self::Verify(verify) => verify.run(globals),
             Self::Erase(erase) => erase.run(globals).await,
+            Self::Archive(archive) => archive.run(globals).await,
         }
     }
 }

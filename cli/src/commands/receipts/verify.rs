@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use remit_contract::limits;
-use remit_evidence::{Audit, AuditReport, Checkpoint, Event, Keyring};
+use remit_evidence::{Audit, AuditError, AuditReport, Checkpoint, Event, Keyring};
 
 use crate::commands::Globals;
 use crate::export;
@@ -14,14 +14,18 @@ use crate::terminal::{Progress, count, visible};
 
 #[derive(Debug, Args)]
 pub(in crate::commands) struct Verify {
-    /// What `remit receipts export` or `prove` printed. `-` is standard input
-    file: PathBuf,
+    /// What `remit receipts export` or `prove` printed, after any archives, oldest first. `-` is standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// A file of checkpoints that were kept elsewhere. The log must have grown from each
     #[arg(long = "checkpoint", value_name = "FILE")]
     checkpoints: Vec<PathBuf>,
     /// The file holds only some receipts, each with its inclusion proof
     #[arg(long)]
     excerpt: bool,
+    /// The first file may come after archives that are not given
+    #[arg(long, conflicts_with = "excerpt")]
+    partial: bool,
     /// The deployment's keyring. The default is the one in the state folder
     #[arg(long, value_name = "FILE", env = "REMIT_KEYRING")]
     keyring: Option<PathBuf>,
@@ -32,18 +36,26 @@ impl Verify {
         let keyring = globals.keyring(self.keyring.as_deref())?;
         let kept =
             self.checkpoints.iter().map(|path| read_checkpoints(path, &keyring)).collect::<Result<Vec<_>>>()?.concat();
-        let held_against = match kept.len() {
+        let audit = match (self.excerpt, self.partial) {
+            (true, _) => Audit::of_excerpt(&keyring),
+            (false, true) => Audit::of_stretch(&keyring),
+            (false, false) => Audit::new(&keyring),
+        };
+        let report = check(&self.files, audit.against(kept.clone()))?;
+        let held_against = match kept.iter().filter(|checkpoint| checkpoint.size >= report.skipped).count() {
+            0 if !kept.is_empty() => "only its own checkpoint, since all that were kept are older".to_owned(),
             0 => "only its own checkpoint. To show that it was not cut short, pass --checkpoint FILE".to_owned(),
             _ if self.excerpt => "1 checkpoint kept elsewhere".to_owned(),
             kept => format!("{} kept elsewhere", count(kept, "checkpoint")),
         };
-        let audit = if self.excerpt { Audit::of_excerpt(&keyring) } else { Audit::new(&keyring) };
-        let report = check(&self.file, audit.against(kept))?;
         let Checkpoint { deployment, at, root, size, .. } = &report.checkpoint;
         let mut text =
             format!("verified {} of {deployment}, up to {at}\nlog root {root}", count(report.receipts, "receipt"));
         if self.excerpt {
             text += &format!("\nthey are in a log of {size}. An excerpt shows nothing of the others");
+        }
+        if report.skipped > 0 {
+            text += &format!("\nnot checked: the {} before them, in archives", count(report.skipped, "receipt"));
         }
         if report.without_payload > 0 {
             text += &format!("\n{} of them came without their arguments and results", report.without_payload);
@@ -75,12 +87,35 @@ pub(super) fn read_kept(path: &Path, keyring: &Keyring) -> Result<(Vec<Checkpoin
     Ok((checkpoints, last_line.to_owned()))
 }
 
-fn check(path: &Path, mut audit: Audit<'_>) -> Result<AuditReport> {
-    let mut progress = Progress::new("receipts verified");
-    for line in export::lines(path)? {
-        let (number, text) = line?;
-        audit.check_line(&text).with_context(|| format!("{}:{number} does not verify", path.display()))?;
-        progress.add(1);
+/// Checks the files as one log.
+fn check(paths: &[PathBuf], mut audit: Audit<'_>) -> Result<AuditReport> {
+    read_lines(paths, "receipts verified", |text| audit.check_line(&text))?;
+    audit.finish().with_context(|| format!("{} does not verify", last_of(paths)))
+}
+
+/// Gives `read` each line of each file, and shows progress as so many `what`.
+pub(super) fn read_lines(
+    paths: &[PathBuf],
+    what: &'static str,
+    mut read: impl FnMut(String) -> Result<(), AuditError>,
+) -> Result<()> {
+    let mut progress = Progress::new(what);
+    for path in paths {
+        let mut is_empty = true;
+        for line in export::lines(path)? {
+            let (number, text) = line?;
+            read(text).with_context(|| format!("{}:{number} does not verify", path.display()))?;
+            progress.add(1);
+            is_empty = false;
+        }
+        // An export that failed leaves an empty file, and the archives before it would pass for the whole log.
+        if is_empty {
+            return Err(AuditError::NoCheckpoint).with_context(|| format!("{} does not verify", path.display()));
+        }
     }
-    audit.finish().with_context(|| format!("{} does not verify", path.display()))
+    Ok(())
+}
+
+pub(super) fn last_of(paths: &[PathBuf]) -> String {
+    paths.last().map(|path| path.display().to_string()).unwrap_or_default()
 }

@@ -24,8 +24,24 @@ pub enum AuditError {
     Count { covered: i64, found: i64 },
     #[error("the checkpoint does not match the receipts before it: they were reordered or replaced")]
     Root,
-    #[error("it comes after the checkpoint, which does not cover it")]
+    #[error("it comes after the checkpoint, which does not cover it. Name any archives oldest first, and each once")]
     Trailing,
+    #[error(
+        "the log's first {0} receipts are not here, since they have been archived. Name their archives before it, \
+         oldest first. To check only what it holds, pass --partial"
+    )]
+    Archived(i64),
+    #[error(
+        "it starts after receipt {starts_after}, and the files before it end with receipt {found}: an archive is \
+         missing, repeated or out of order"
+    )]
+    Gap { starts_after: i64, found: i64 },
+    #[error("it does not go on from the receipts before it: it was changed, or is of another log")]
+    OtherLog,
+    #[error("the file before it has no checkpoint at its end, so it was cut short")]
+    CutShort,
+    #[error("they do not hold all that the checkpoint covers. Name the later archives too, and then an export")]
+    OutOfReach,
     #[error("there is no checkpoint at the end, so receipts may be missing. Export again")]
     NoCheckpoint,
     #[error(

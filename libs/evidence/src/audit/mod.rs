@@ -2,16 +2,18 @@
 
 mod chains;
 mod error;
+mod prover;
 
 use remit_contract::Digest;
 use serde::Serialize;
 
 use self::chains::Chains;
 pub use self::error::AuditError;
+pub use self::prover::{Prover, Survey};
 use crate::export::Line;
 use crate::{
-    Checkpoint, Event, EventKind, Inclusion, Keyring, MerkleLog, Payload, PublicKey, Receipt, Service, checkpoint,
-    receipt,
+    Archived, Checkpoint, Event, EventKind, Inclusion, Keyring, MerkleLog, Payload, PublicKey, Receipt, Service,
+    checkpoint, receipt,
 };
 
 type Result<T> = std::result::Result<T, AuditError>;
@@ -22,6 +24,11 @@ pub struct Audit<'a> {
     extent: Extent,
     /// The checkpoints from elsewhere that are still to be met, the largest first.
     kept: Vec<Checkpoint>,
+    may_start_late: bool,
+    /// How many receipts of the log come before the first line.
+    skipped: i64,
+    /// The file that is being read comes after an archive.
+    is_after_archive: bool,
     receipts: i64,
     without_payload: u64,
     last_restore: Option<Event>,
@@ -38,6 +45,8 @@ enum Extent {
 #[derive(Debug, Serialize)]
 pub struct AuditReport {
     pub receipts: i64,
+    /// The receipts before those, which are in archives that were not given.
+    pub skipped: i64,
     pub without_payload: u64,
     /// When an operator last accepted that receipts were lost.
     pub last_restore: Option<Event>,
@@ -45,18 +54,26 @@ pub struct AuditReport {
 }
 
 impl<'a> Audit<'a> {
-    /// For an export that must hold every receipt.
+    /// For an export that must hold every receipt, or for archives and an export, one after the other.
     pub fn new(keyring: &'a Keyring) -> Self {
         let extent = Extent::Whole(MerkleLog::default(), Chains::default());
         Self {
             keyring,
             extent,
             kept: Vec::new(),
+            may_start_late: false,
+            skipped: 0,
+            is_after_archive: false,
             receipts: 0,
             without_payload: 0,
             last_restore: None,
             checkpoint: None,
         }
+    }
+
+    /// For a stretch of the log, without the archives before it. It passes over kept checkpoints from before its start.
+    pub fn of_stretch(keyring: &'a Keyring) -> Self {
+        Self { may_start_late: true, ..Self::new(keyring) }
     }
 
     /// For some receipts, each with its proof. That shows they are in the log, and nothing about any others.
@@ -73,6 +90,9 @@ impl<'a> Audit<'a> {
     }
 
     pub fn check_line(&mut self, text: &str) -> Result<()> {
+        if let Some(archived) = Archived::from_line(text) {
+            return self.start_after(archived);
+        }
         let line: Line<'_> = serde_json::from_str(text)?;
         self.meet_kept()?;
         match (line.receipt, line.checkpoint) {
@@ -90,10 +110,42 @@ impl<'a> Audit<'a> {
             (Extent::Whole(_, chains), None) if !chains.are_whole() => Err(AuditError::BrokenChain),
             (Extent::Excerpt(_), Some(_)) if !self.kept.iter().any(is_met) => Err(AuditError::OtherCheckpoint),
             _ => {
-                let Self { receipts, without_payload, last_restore, .. } = self;
-                Ok(AuditReport { receipts, without_payload, last_restore, checkpoint })
+                let Self { receipts, skipped, without_payload, last_restore, .. } = self;
+                Ok(AuditReport { receipts, skipped, without_payload, last_restore, checkpoint })
             }
         }
+    }
+
+    /// Begins a file that comes after an archive.
+    fn start_after(&mut self, archived: Archived) -> Result<()> {
+        let is_first_line = self.receipts == 0 && self.checkpoint.is_none() && !self.is_after_archive;
+        self.is_after_archive = true;
+        let (log, chains, start) = match (&mut self.extent, archived.log) {
+            (Extent::Whole(log, chains), Some(start)) => (log, chains, start),
+            (Extent::Whole(..), None) => return Err(AuditError::IsExcerpt),
+            (Extent::Excerpt(_), Some(_)) => return Err(AuditError::NoProof),
+            (Extent::Excerpt(_), None) if is_first_line => return Ok(()),
+            (Extent::Excerpt(_), None) => return Err(AuditError::Trailing),
+        };
+        if !start.is_well_formed() {
+            return Err(AuditError::OtherLog);
+        }
+        if is_first_line {
+            if !self.may_start_late {
+                return Err(AuditError::Archived(start.size()));
+            }
+            self.skipped = start.size();
+            self.kept.retain(|kept| kept.size >= start.size());
+            *log = start;
+            return Ok(());
+        }
+        if self.checkpoint.take().is_none() {
+            return Err(AuditError::CutShort);
+        }
+        if !chains.are_whole() {
+            return Err(AuditError::BrokenChain);
+        }
+        require_to_follow(log, &start)
     }
 
     fn meet_kept(&mut self) -> Result<()> {
@@ -123,7 +175,10 @@ impl<'a> Audit<'a> {
         }
         match (&mut self.extent, &line.inclusion) {
             (Extent::Whole(log, chains), None) => {
-                if !chains.add(receipt.previous, (line.continued == Some(true)).then(|| Receipt::link(body))) {
+                // Which chains go on is not known when an archive is written, so only the root ties the files together.
+                let is_resumed = self.is_after_archive && line.resumed == Some(true);
+                let previous = if is_resumed { None } else { receipt.previous };
+                if !chains.add(previous, (line.continued == Some(true)).then(|| Receipt::link(body))) {
                     return Err(AuditError::Chain(receipt.chain().to_owned()));
                 }
                 log.push(body.as_bytes());
@@ -179,6 +234,17 @@ impl Keyring {
         }
         key.has_signed(purpose, body, signature).then_some(()).ok_or(AuditError::Signature)
     }
+}
+
+/// `start` is what a file says that it comes after, and `log` what did come before it.
+fn require_to_follow(log: &MerkleLog, start: &MerkleLog) -> Result<()> {
+    if start.size() != log.size() {
+        return Err(AuditError::Gap { starts_after: start.size(), found: log.size() });
+    }
+    if start != log {
+        return Err(AuditError::OtherLog);
+    }
+    Ok(())
 }
 
 fn include(last: &mut Option<(i64, (i64, Digest))>, inclusion: &Inclusion, body: &str) -> Result<()> {

@@ -62,3 +62,10 @@ DELETE FROM members WHERE root IS NULL AND meter NOT LIKE 'shared/%';
 CREATE INDEX members_by_root ON members (root);
 
 CREATE INDEX tasks_by_terms ON tasks (terms);
+
+-- A notice that has not been posted is erased with its task.
+CREATE INDEX notices_by_task ON notices (task) WHERE task IS NOT NULL;
+
+-- How many receipts are in archives, and up to what time. Only the tables' owner can change these.
+ALTER TABLE log ADD COLUMN archived_size BIGINT NOT NULL DEFAULT 0;
+ALTER TABLE log ADD COLUMN archived_until BIGINT NOT NULL DEFAULT 0;

@@ -1,6 +1,9 @@
 ALTER TABLE log ADD COLUMN size BIGINT NOT NULL DEFAULT 0;
 UPDATE log SET size = (tree::json ->> 'size')::bigint;
 
+ALTER TABLE notices ADD COLUMN task TEXT;
+UPDATE notices SET task = body::json -> 'notice' ->> 'task';
+
 ALTER TABLE actions RENAME COLUMN body TO document;
 ALTER TABLE actions ALTER COLUMN document TYPE BYTEA USING convert_to(document, 'UTF8');
 

@@ -24,7 +24,7 @@ impl Ledger {
     }
 
     /// The first column of the first row.
-    async fn first<T: FromValue>(&self, select: Select) -> Result<Option<T>> {
+    pub(crate) async fn first<T: FromValue>(&self, select: Select) -> Result<Option<T>> {
         Ok(self.column(select).await?.into_iter().next())
     }
 

@@ -11,7 +11,9 @@ use crate::{Ledger, Result};
 const PAGE_RECEIPTS: usize = 256;
 
 /// The columns that [`StoredReceipt::read`] takes, of a table called `own`.
-const SELECT: &str = "SELECT body, signature, payload, tenant, leaf,
+const SELECT: &str = "SELECT body, signature, payload, tenant, leaf, sequence,
+    (SELECT leaf FROM receipts AS earlier WHERE earlier.chain = own.chain AND earlier.sequence < own.sequence
+     ORDER BY earlier.sequence DESC LIMIT 1),
     (SELECT next.leaf FROM receipts AS next WHERE next.chain = own.chain AND next.sequence = own.sequence + 1)";
 
 /// A receipt as it was signed, with what is kept beside it.
@@ -22,6 +24,10 @@ pub struct StoredReceipt {
     pub tenant: Option<Tenant>,
     /// Its place in the log.
     pub leaf: i64,
+    /// Its place in its chain.
+    pub sequence: i64,
+    /// The leaf of the nearest earlier receipt of its chain that the ledger has.
+    pub earlier_leaf: Option<i64>,
     /// That of the next receipt of its chain.
     pub next_leaf: Option<i64>,
 }
@@ -40,22 +46,36 @@ impl Ledger {
 
     /// Those of `action`, and of whatever was prepared, committed or compensated with it. Oldest first.
     pub async fn receipts_around(&self, action: &ActionId) -> Result<Vec<StoredReceipt>> {
-        let origin = Select::new("SELECT origin FROM receipts WHERE origin IS NOT NULL AND action =").bind(action);
-        let origin: Option<ActionId> = self.first(origin.limit(1)).await?;
-        let first = origin.as_ref().unwrap_or(action);
+        let first = &self.origin_of(action).await?;
         let select = Select::new(SELECT).push("FROM receipts AS own WHERE action =").bind(first).push("OR origin =");
         self.receipts(select.bind(first).push("ORDER BY own.leaf")).await
     }
 
-    /// The leaf of the last receipt of `tenants` in a log of `size`.
-    pub async fn last_leaf_of(&self, tenants: &[Tenant], size: i64) -> Result<Option<i64>> {
-        let select = Select::new("SELECT leaf FROM receipts WHERE leaf <").bind(size).and_in("tenant", Some(tenants));
-        self.first(select.push("ORDER BY leaf DESC LIMIT 1")).await
+    /// Whether the tree in which the series of `action` began has nothing in archives. If so, neither has the series.
+    pub async fn has_whole_series_of(&self, action: &ActionId) -> Result<bool> {
+        let select = Select::new(
+            "SELECT 1 FROM receipts WHERE sequence = 0 AND leaf >= (SELECT archived_size FROM log)
+             AND chain = (SELECT chain FROM receipts WHERE action =",
+        );
+        Ok(!self.select(select.bind(&self.origin_of(action).await?).push("LIMIT 1)")).await?.is_empty())
     }
 
-    /// The time of the last receipt that the log had with `size` of them.
+    /// The leaf of the last receipt of `tenants` in a log of `size`, unless it has been archived.
+    pub async fn last_leaf_of(&self, tenants: &[Tenant], size: i64) -> Result<Option<i64>> {
+        let select = Select::new("SELECT leaf FROM receipts WHERE leaf >= (SELECT archived_size FROM log) AND leaf <");
+        self.first(select.bind(size).and_in("tenant", Some(tenants)).push("ORDER BY leaf DESC LIMIT 1")).await
+    }
+
+    /// A time at which the log had `size` receipts: that of the last, unless the archives end with it.
     pub async fn time_at(&self, size: i64) -> Result<Option<Timestamp>> {
-        self.first(Select::new("SELECT at FROM receipts WHERE leaf =").bind(size - 1)).await
+        let select = Select::new("SELECT COALESCE((SELECT at FROM receipts WHERE leaf =").bind(size - 1);
+        let select = select.push("), (SELECT archived_until FROM log WHERE archived_size > 0 AND archived_size =");
+        Ok(self.first(select.bind(size).push("))")).await?.flatten())
+    }
+
+    async fn origin_of(&self, action: &ActionId) -> Result<ActionId> {
+        let origin = Select::new("SELECT origin FROM receipts WHERE origin IS NOT NULL AND action =").bind(action);
+        Ok(self.first(origin.limit(1)).await?.unwrap_or_else(|| action.clone()))
     }
 
     async fn receipts(&self, select: Select) -> Result<Vec<StoredReceipt>> {
@@ -70,6 +90,8 @@ impl StoredReceipt {
             payload: row.take()?,
             tenant: row.take()?,
             leaf: row.take()?,
+            sequence: row.take()?,
+            earlier_leaf: row.take()?,
             next_leaf: row.take()?,
         })
     }

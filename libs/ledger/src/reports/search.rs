@@ -1,5 +1,7 @@
 //! Searching receipts. No page reads the text of more than a bounded part of the log.
 
+use std::ops::Range;
+
 use remit_contract::{ActionId, TaskId, Tenant, limits};
 
 use crate::database::Select;
@@ -17,21 +19,24 @@ pub struct ReceiptFilter {
 }
 
 impl Ledger {
-    /// The signed bytes of the newest that come `before` a place in a log of `size`, and the place to go on from, if any.
+    /// The signed bytes of the newest that come `before` a place among `leaves`, and the place to go on from, if any.
+    /// An id also finds what the ledger still has from before those.
     ///
     /// Places count only the receipts of the filter's tenants, so that none tells how many the others have.
     pub async fn search_receipts(
         &self,
         filter: &ReceiptFilter,
         before: Option<i64>,
-        size: i64,
+        leaves: Range<i64>,
         most: usize,
     ) -> Result<(Vec<String>, Option<i64>)> {
         let tenants = filter.tenants.as_deref();
         let is_indexed = filter.task.is_some() || filter.action.is_some();
+        let size = leaves.end;
+        let start = if is_indexed { 0 } else { self.place_of_leaf(leaves.start, tenants).await? };
         let count = self.place_of_leaf(size, tenants).await?;
         let before = before.unwrap_or(count).min(count).max(0);
-        let floor = if is_indexed { 0 } else { before.saturating_sub(limits::RECEIPTS_SEARCHED).max(0) };
+        let floor = if is_indexed { 0 } else { before.saturating_sub(limits::RECEIPTS_SEARCHED).max(start) };
         let first_leaf = if floor == 0 { 0 } else { self.leaf_at_place(floor, tenants).await?.unwrap_or(size) };
         let end_leaf = if before == count { size } else { self.leaf_at_place(before, tenants).await?.unwrap_or(size) };
 
@@ -56,7 +61,7 @@ impl Ledger {
             last_leaf = row.take()?;
         }
         let next = if has_more { self.place_of_leaf(last_leaf, tenants).await? } else { floor };
-        Ok((bodies, (next > 0).then_some(next)))
+        Ok((bodies, (next > start).then_some(next)))
     }
 
     /// How many receipts of `tenants` come before `leaf` in the log.

@@ -1,13 +1,16 @@
 //! Erasing a task tree, all but the signed part of its receipts.
 
-use remit_contract::{Lineage, TaskId, Timestamp};
+use remit_contract::{TaskId, Timestamp};
 
 use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
+use crate::database::{Row, Select, Statement, Value, values};
 use crate::transaction::{Key, Write};
-use crate::{Lock, Query, Result, Transaction};
+use crate::{Ledger, LedgerError, Lock, Plan, Query, Result, Transaction};
 
-const ERASING: [Write; 10] = [
+const PAGE_RECEIPTS: i64 = 2_000;
+const PAGE_PROVENANCE: i64 = 20_000;
+
+const ERASING: [Write; 11] = [
     Write::ErasePayloads,
     Write::EraseActions,
     Write::ErasePrecedents,
@@ -17,6 +20,7 @@ const ERASING: [Write; 10] = [
     Write::EraseUsage,
     Write::EraseMembers,
     Write::EraseLabels,
+    Write::EraseNotices,
     Write::EraseTasks,
 ];
 
@@ -47,23 +51,56 @@ impl Key for UnfinishedKey {
 
 impl Query {
     /// For [`Transaction::unfinished_in`].
-    pub fn unfinished_in(self, lineage: &Lineage) -> Self {
-        self.with([UnfinishedKey(lineage.root().task.id.clone())])
+    pub fn unfinished_in(self, root: &TaskId) -> Self {
+        self.with([UnfinishedKey(root.clone())])
     }
 }
 
 impl Transaction<'_> {
     /// The id of an action or a review that still needed the tree when it was loaded.
-    pub fn unfinished_in(&self, lineage: &Lineage) -> Result<Option<String>> {
-        self.loaded(&UnfinishedKey(lineage.root().task.id.clone())).cloned()
+    pub fn unfinished_in(&self, root: &TaskId) -> Result<Option<String>> {
+        self.loaded(&UnfinishedKey(root.clone())).cloned()
     }
 
     /// Identities, refusals and shared budgets stay, so that nothing can happen twice for having been erased.
-    pub fn erase_tree(&mut self, lineage: &Lineage) -> Result<()> {
-        self.require_locks([Lock::tree(lineage)])?;
-        let root = &lineage.root().task.id;
+    pub fn erase_tree(&mut self, root: &TaskId) -> Result<()> {
+        self.require_locks([Lock::Tree(root.clone()), Lock::Notices])?;
         self.changes.latest.erased.insert(root.clone());
         ERASING.into_iter().for_each(|statement| self.write(statement, values![root]));
         Ok(())
+    }
+}
+
+impl Ledger {
+    /// Those of `roots` that have too much for [`Transaction::erase_tree`] alone.
+    pub async fn large_trees(&self, roots: impl IntoIterator<Item = &TaskId>) -> Result<Vec<TaskId>> {
+        let select =
+            Select::new("SELECT id FROM tasks WHERE ((SELECT MAX(sequence) FROM receipts WHERE chain = id) >=");
+        let select = select.bind(PAGE_RECEIPTS).push("OR (SELECT 1 FROM provenance WHERE root = id LIMIT 1 OFFSET");
+        self.column(select.bind(PAGE_PROVENANCE).push(") = 1)").and_in("id", Some(roots))).await
+    }
+
+    /// Erases the actions, payloads and provenance of a tree that has ended with nothing open, a page to a transaction.
+    /// Its tasks stay until [`Transaction::erase_tree`], so an erasure that was interrupted can be asked for again.
+    pub async fn erase_bulk_of(&self, root: &TaskId) -> Result<()> {
+        let last = Select::new("SELECT sequence FROM receipts WHERE chain =").bind(root);
+        let last: i64 = self.first(last.push("ORDER BY sequence DESC LIMIT 1")).await?.unwrap_or_default();
+        for start in (0..=last / PAGE_RECEIPTS).map(|page| page * PAGE_RECEIPTS) {
+            let statements = &[Write::ErasePageOfActions, Write::ErasePageOfPayloads];
+            self.erase_page(root, statements, values![root, start, start + PAGE_RECEIPTS]).await?;
+        }
+        let provenance = Select::new("SELECT 1 FROM provenance WHERE root =").bind(root).limit(1);
+        while !self.select(provenance.clone()).await?.is_empty() {
+            self.erase_page(root, &[Write::ErasePageOfProvenance], values![root, PAGE_PROVENANCE]).await?;
+        }
+        Ok(())
+    }
+
+    async fn erase_page(&self, root: &TaskId, statements: &'static [Write], page: Vec<Value>) -> Result<()> {
+        let erased = self.transact(Plan::alone().locking([Lock::Tree(root.clone())]), move |transaction| {
+            statements.iter().for_each(|statement| transaction.write(*statement, page.clone()));
+            Ok::<_, LedgerError>(())
+        });
+        erased.await.map(drop)
     }
 }

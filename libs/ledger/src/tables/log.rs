@@ -115,6 +115,13 @@ impl Transaction<'_> {
         Ok(self.hashes(std::slice::from_ref(&(0..size)))?.and_then(|mut hashes| hashes.pop()))
     }
 
+    /// The tree that the log had with `size` receipts. `None` if it has never had so many, or has archived more.
+    pub fn tree_at(&self, size: i64) -> Result<Option<MerkleLog>> {
+        self.require(Query::default().root_at(size))?;
+        let peaks = Node::covering(0..size).into_iter().map(|node| self.loaded(&NodeKey(node)).copied());
+        Ok(peaks.collect::<Result<Option<_>>>()?.map(|peaks| MerkleLog::from_peaks(size, peaks)))
+    }
+
     /// The hash of each stretch of leaves. `None` if the log does not reach one.
     pub fn hashes(&self, stretches: &[Range<i64>]) -> Result<Option<Vec<Digest>>> {
         self.require(Query::default().hashes(stretches))?;

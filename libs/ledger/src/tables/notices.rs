@@ -41,7 +41,8 @@ impl Transaction<'_> {
     /// Adds it, unless its like is there.
     pub fn add_notice(&mut self, delivery: &Delivery) -> Result<()> {
         let body = serde_json::to_string(delivery)?;
-        self.write(Write::AddNotices, values![delivery.id, delivery.webhook.as_str(), delivery.first_due_at, body]);
+        let Delivery { id, webhook, first_due_at, notice, .. } = delivery;
+        self.write(Write::AddNotices, values![*id, webhook.as_str(), *first_due_at, &notice.task, body]);
         Ok(())
     }
 

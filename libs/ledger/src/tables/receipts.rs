@@ -19,12 +19,12 @@ pub struct ChainHead {
 
 /// The end of a chain, and the events that should come next in it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ChainKey(pub(super) String);
+pub(crate) struct ChainKey(pub(crate) String);
 
 #[derive(Debug, Default)]
 pub(crate) struct Chain {
     head: Option<ChainHead>,
-    pub(super) events: Vec<(TaskId, Event)>,
+    pub(crate) events: Vec<(TaskId, Event)>,
 }
 
 #[derive(Debug)]

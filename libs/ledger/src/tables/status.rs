@@ -4,7 +4,7 @@ use remit_contract::Timestamp;
 
 use crate::clock::LedgerClock;
 use crate::database::{Row, Statement, Step};
-use crate::{Hold, LedgerError, Position, Result, Stopped};
+use crate::{ArchivedPart, Hold, LedgerError, Position, Result, Stopped};
 
 /// The number of receipts. The tree still counts those whose rows are gone.
 macro_rules! log_size {
@@ -21,7 +21,7 @@ macro_rules! of_the_ledger {
         concat!(
             "timeline, is_synchronous, era, ",
             log_size!(),
-            ", log.size, objects_pruned_to, (SELECT body FROM hold), stops.body
+            ", log.size, archived_size, archived_until, objects_pruned_to, (SELECT body FROM hold), stops.body
              FROM log LEFT JOIN stops ON true"
         )
     };
@@ -52,6 +52,7 @@ pub(crate) struct Status {
     pub(crate) position: Position,
     /// How many receipts the Merkle tree has.
     pub(crate) hashed_size: i64,
+    pub(crate) archived: ArchivedPart,
     pub(crate) objects_pruned_to: i64,
     pub(crate) hold: Option<Hold>,
     pub(crate) stops: Vec<Stopped>,
@@ -93,6 +94,7 @@ impl Status {
             },
             position: Position { era: row.take()?, size: row.take()? },
             hashed_size: row.take()?,
+            archived: ArchivedPart { size: row.take()?, until: row.take()? },
             objects_pruned_to: row.take()?,
             hold: row.take_json()?,
             stops: Vec::from_iter(row.take_json()?),

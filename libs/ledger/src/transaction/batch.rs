@@ -177,7 +177,7 @@ impl<'a> Batch<'a> {
             self.shared.continuity.saw(Position { era, size: last_leaf + 1 });
         }
         if let Some(action) = reserved {
-            self.shared.continuity.will_send(&self.expected, era, action).await;
+            self.shared.continuity.will_send(&self.expected, snapshot.status.position, action).await;
         }
         Ok(())
     }

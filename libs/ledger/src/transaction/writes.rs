@@ -119,13 +119,13 @@ statements! {
          ON CONFLICT DO NOTHING";
     RemoveReviews(id: Text) =
         "DELETE FROM reviews WHERE id IN (SELECT id FROM given)";
-    AddNotices(id: Text, webhook: Text, due_at: Integer, body: Text) =
-        "INSERT INTO notices (id, webhook, due_at, body) SELECT id, webhook, due_at, body FROM given WHERE true
+    AddNotices(id: Text, webhook: Text, due_at: Integer, task: Text, body: Text) =
+        "INSERT INTO notices (id, webhook, due_at, task, body) SELECT id, webhook, due_at, task, body FROM given WHERE true
          ON CONFLICT DO NOTHING";
     PutOffNotices(notice: Text, until: Integer) =
         "UPDATE notices SET due_at = until FROM given WHERE id = notice";
     FinishNotices(notice: Text, quiet_until: Integer) =
-        "UPDATE notices SET due_at = quiet_until, body = NULL FROM given WHERE id = notice";
+        "UPDATE notices SET due_at = quiet_until, task = NULL, body = NULL FROM given WHERE id = notice";
     /// Those that are done, and those of other webhooks that no executor has tried for days.
     ForgetNotices(own_webhook: Text, now: Integer, long_ago: Integer) =
         "DELETE FROM notices WHERE EXISTS (
@@ -174,8 +174,26 @@ statements! {
     SaveObjectsPrunedTo(up_to: Integer) =
         "UPDATE log SET objects_pruned_to = up_to FROM given WHERE objects_pruned_to < up_to";
 
+    /// Only the tables' owner may run this and the next two.
+    SaveArchived(new_size: Integer, new_until: Integer) =
+        "UPDATE log SET archived_size = new_size, archived_until = new_until FROM given";
+    RemoveReceipts(leaf: Integer) =
+        "DELETE FROM receipts WHERE leaf IN (SELECT leaf FROM given)";
+    RemoveLogNodes(node: Integer) =
+        "DELETE FROM log_nodes WHERE node IN (SELECT node FROM given)";
+
+    /// An action goes with its first receipt, and so no later than the payload that it points at.
+    ErasePageOfActions(root: Text, start: Integer, stop: Integer) =
+        "DELETE FROM actions WHERE id IN (
+             SELECT action FROM given JOIN receipts ON chain = given.root AND sequence >= start AND sequence < stop)";
+    ErasePageOfPayloads(root: Text, start: Integer, stop: Integer) =
+        "UPDATE receipts SET payload = NULL FROM given
+         WHERE chain = root AND sequence >= start AND sequence < stop AND payload IS NOT NULL";
+    ErasePageOfProvenance(root: Text, most: Integer) =
+        "DELETE FROM provenance WHERE digest IN (
+             SELECT digest FROM provenance WHERE root = (SELECT root FROM given) LIMIT (SELECT most FROM given))";
     ErasePayloads(root: Text) =
-        "UPDATE receipts SET payload = NULL WHERE chain IN (SELECT root FROM given)";
+        "UPDATE receipts SET payload = NULL WHERE chain IN (SELECT root FROM given) AND payload IS NOT NULL";
     EraseActions(root: Text) =
         "DELETE FROM actions WHERE root IN (SELECT root FROM given)";
     ErasePrecedents(root: Text) =
@@ -192,6 +210,8 @@ statements! {
         "DELETE FROM members WHERE root IN (SELECT root FROM given)";
     EraseLabels(root: Text) =
         "DELETE FROM labels WHERE task IN (SELECT id FROM tasks WHERE root IN (SELECT root FROM given))";
+    EraseNotices(root: Text) =
+        "DELETE FROM notices WHERE task IN (SELECT id FROM tasks WHERE root IN (SELECT root FROM given))";
     EraseTasks(root: Text) =
         "DELETE FROM tasks WHERE root IN (SELECT root FROM given)";
 

@@ -42,7 +42,8 @@ pub(crate) async fn show(visitor: Visitor, Path(name): Path<String>) -> Answer {
     let terms = visible(&visitor).find(|terms| terms.profile.as_str() == name).ok_or_else(Problem::not_found)?;
     let most = limits::RECEIPTS_FOUND.try_into().unwrap_or(u32::MAX);
     let search = Search { words: Vec::new(), profile: Some(name.clone()), before: None, most };
-    let ((receipts, _), mut usage) = (visitor.client.search_receipts(search).await?, Usage::default());
+    let receipts = visitor.client.search_receipts(search).await?.receipts;
+    let mut usage = Usage::default();
     receipts.iter().rev().for_each(|receipt| usage.add(receipt, None, false));
     let peaks = usage.peaks_of(terms);
     let body = html! {

@@ -2,7 +2,7 @@
 
 use axum::extract::Query;
 use maud::{Markup, html};
-use remit_client::Search;
+use remit_client::{Found, Search};
 use remit_contract::State;
 use remit_evidence::{Checkpoint, Receipt};
 use serde::Deserialize;
@@ -33,7 +33,7 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
         before: after,
         most: SHOWN,
     };
-    let (receipts, next) = visitor.client.search_receipts(search).await?;
+    let Found { receipts, next, archived_until } = visitor.client.search_receipts(search).await?;
     let checkpoint = whole_log(&visitor).await?;
     let is_on_hold = visitor.client.hold().await?.is_some();
     let body = html! {
@@ -56,6 +56,9 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
         @if receipts.is_empty() { p.card.empty { "Nothing matches" @if next.is_some() { " in this stretch of the log" } "." } }
         (rows(&receipts))
         (more("Further back", &[("words", &words)], next))
+        @if let Some(until) = archived_until {
+            p.quiet { "The receipts up to " (time(until)) " have been archived, and are not searched. To verify the log, name their archives before the export." }
+        }
     };
     Ok(visitor.page(Tab::Receipts, "Receipts", &body))
 }

@@ -40,7 +40,7 @@ pub(crate) async fn show(visitor: Visitor, Path(task): Path<String>, Query(Pagin
     let TaskReport { state, tainted, lineage, budgets: readings } = visitor.client.task(&task).await?;
     let before = after.as_deref().map(parse).transpose()?;
     let search = Search { words: vec![task.to_string()], profile: None, before, most: RECEIPTS_SHOWN };
-    let (receipts, next) = visitor.client.search_receipts(search).await?;
+    let remit_client::Found { receipts, next, .. } = visitor.client.search_receipts(search).await?;
     let (terms, own, is_live) = (&lineage.own().terms, lineage.task(), matches!(&*state, "open" | "quarantined"));
     let body = html! { div.columns {
         div {

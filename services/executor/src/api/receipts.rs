@@ -1,4 +1,4 @@
-//! What auditors ask for, and erasure.
+//! What auditors ask for, erasure and archives.
 
 use futures_util::stream::{BoxStream, TryStreamExt};
 use remit_contract::{Json, ProfileName, limits};
@@ -22,7 +22,7 @@ impl ReceiptsService for Api {
         let (admitted, v1::ExportReceiptsRequest { tenant, size, checkpoint }) = Admitted::open(request)?;
         let tenants = tenants_of(admitted.person()?, Malformed::parse_optional("tenant", tenant)?)?;
         let end = self.reports.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
-        let lines = self.reports.export(tenants, end);
+        let lines = self.reports.export(tenants, end).await?;
         Ok(Response::new(Box::pin(lines.map_ok(|line| v1::ExportReceiptsResponse { line }).map_err(Status::from))))
     }
 
@@ -34,8 +34,10 @@ impl ReceiptsService for Api {
 
     async fn explain_action(&self, request: Request<v1::ExplainActionRequest>) -> Answer<v1::ExplainActionResponse> {
         let (admitted, message) = Admitted::open(request)?;
-        let lines = self.reports.story(admitted.person()?, &Malformed::parse("action", &message.action)?).await?;
-        Ok(Response::new(v1::ExplainActionResponse { lines }))
+        let action = Malformed::parse("action", &message.action)?;
+        let (lines, archived) = self.reports.story(admitted.person()?, &action).await?;
+        let archived_until = archived.map(|archived| archived.until.to_string());
+        Ok(Response::new(v1::ExplainActionResponse { lines, archived_until }))
     }
 
     async fn search_receipts(&self, request: Request<v1::SearchReceiptsRequest>) -> Answer<v1::SearchReceiptsResponse> {
@@ -65,8 +67,9 @@ impl ReceiptsService for Api {
             }
         }
         let most = usize::try_from(most).unwrap_or(usize::MAX).clamp(1, limits::RECEIPTS_FOUND);
-        let (receipts, next) = self.reports.search(&filter, before, most).await?;
-        Ok(Response::new(v1::SearchReceiptsResponse { receipts, next }))
+        let found = self.reports.search(&filter, before, most).await?;
+        let archived_until = found.archived.map(|archived| archived.until.to_string());
+        Ok(Response::new(v1::SearchReceiptsResponse { receipts: found.receipts, next: found.next, archived_until }))
     }
 
     async fn prove_action(&self, request: Request<v1::ProveActionRequest>) -> Answer<v1::ProveActionResponse> {
@@ -103,5 +106,11 @@ impl ReceiptsService for Api {
                 }
             }
         }))
+    }
+
+    async fn record_archive(&self, request: Request<v1::RecordArchiveRequest>) -> Answer<v1::RecordArchiveResponse> {
+        let (admitted, v1::RecordArchiveRequest { checkpoint, reason }) = Admitted::open(request)?;
+        self.operators.record_archive(&Mandate::new(&admitted, &reason)?, &checkpoint).await?;
+        Ok(Response::new(v1::RecordArchiveResponse {}))
     }
 }

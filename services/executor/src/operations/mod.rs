@@ -8,6 +8,6 @@ mod reviews;
 mod stops;
 
 pub(crate) use self::budgets::Holder;
-use self::mandate::{Author, require_cover};
-pub(crate) use self::mandate::{Mandate, tenants_of};
+use self::mandate::Author;
+pub(crate) use self::mandate::{Mandate, require_cover, tenants_of};
 pub(crate) use self::restore::HoldReport;

@@ -4,6 +4,7 @@ use remit_contract::{Digest, Timestamp};
 use remit_evidence::{Checkpoint, checkpoint_line};
 use remit_ledger::{LedgerError, Lock, Log, Plan, Query};
 
+use super::archives::require_unarchived;
 use crate::ExecutorError;
 use crate::error::Result;
 use crate::store::Store;
@@ -76,6 +77,7 @@ impl Store {
         let found = self.ledger.view(None, Query::default().log(), move |view| {
             let log = view.log()?;
             let (whole, size) = (log.tree.size(), size.unwrap_or(log.tree.size()));
+            require_unarchived(view.archived(), size)?;
             let root = if (0..=whole).contains(&size) { view.root_at(size)? } else { None };
             let root =
                 root.ok_or_else(|| ExecutorError::Refused(format!("the log has {whole} receipts, and not {size}")))?;

@@ -1,13 +1,13 @@
 //! Erasing what may be personal. Receipts sign only its salted digest, so the log still verifies.
 
-use remit_contract::{Period, TaskId, Tenant};
+use remit_contract::{Lineage, Period, TaskId, Tenant};
 use remit_evidence::EventKind;
-use remit_ledger::{Plan, Query};
+use remit_ledger::{Lock, Plan, Query};
 
 use crate::ExecutorError;
 use crate::error::Result;
 use crate::operations::Mandate;
-use crate::store::Store;
+use crate::store::{Store, TaskTransaction};
 
 #[derive(Default)]
 pub(crate) struct Erased {
@@ -54,19 +54,42 @@ impl Store {
         if lineage.task().parent.is_some() {
             return Ok(Some(format!("it is part of {}, which is erased as a whole", lineage.root().task.id)));
         }
-        let plan = Plan::alone().reading(Query::default().task_status(&lineage).unfinished_in(&lineage));
         let author = mandate.author();
-        let tried = self.transact(&lineage, plan, move |transaction| {
+        let is_large = !self.ledger.large_trees([root]).await?.is_empty();
+        let obstacle = self.if_finished(&lineage, move |transaction, root| {
+            transaction.note(author.event(EventKind::Erased, transaction.now()))?;
+            if !is_large {
+                transaction.ledger.erase_tree(root)?;
+            }
+            Ok(())
+        });
+        match obstacle.await? {
+            // The receipt has come first, so nothing is erased without one, wherever this is interrupted.
+            None if is_large => {
+                self.ledger.erase_bulk_of(root).await?;
+                self.if_finished(&lineage, |transaction, root| Ok(transaction.ledger.erase_tree(root)?)).await
+            }
+            obstacle => Ok(obstacle),
+        }
+    }
+
+    /// Runs `change` if the tree has ended with nothing open. Otherwise it says what is in the way.
+    async fn if_finished(
+        &self,
+        lineage: &Lineage,
+        change: impl Fn(&mut TaskTransaction<'_, '_>, &TaskId) -> Result<()> + Send + 'static,
+    ) -> Result<Option<String>> {
+        let root = lineage.task().id.clone();
+        let query = Query::default().task_status(lineage).unfinished_in(&root);
+        let tried = self.transact(lineage, Plan::alone().locking([Lock::Notices]).reading(query), move |transaction| {
             let lineage = transaction.lineage;
             if !transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now()) {
                 return Ok(Some("it has not ended. Complete or revoke it first".to_owned()));
             }
-            if let Some(id) = transaction.ledger.unfinished_in(lineage)? {
+            if let Some(id) = transaction.ledger.unfinished_in(&root)? {
                 return Ok(Some(format!("{id} is still open")));
             }
-            transaction.note(author.event(EventKind::Erased, transaction.now()))?;
-            transaction.ledger.erase_tree(lineage)?;
-            Ok(None)
+            change(transaction, &root).map(|()| None)
         });
         Ok(tried.await?.into_inner())
     }

@@ -1,65 +1,126 @@
 //! Receipts as auditors get them.
 
+use std::ops::Range;
+
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use remit_contract::{ActionId, Tenant};
-use remit_evidence::{Inclusion, Placement, VerifiedPerson, receipt_line};
-use remit_ledger::{Ledger, LedgerError, Query, ReceiptFilter, StoredReceipt};
+use remit_evidence::{Archived, Inclusion, Placement, VerifiedPerson, receipt_line};
+use remit_ledger::{ArchivedPart, Ledger, LedgerError, Query, ReceiptFilter, StoredReceipt, Transaction};
 
 use super::log_end::LogEnd;
 use crate::ExecutorError;
 use crate::error::Result;
 use crate::store::Store;
 
+const LACKS_HASHES: &str = "the log lacks some of its hashes";
+
+/// What a search has found.
+pub(crate) struct Found {
+    pub(crate) receipts: Vec<String>,
+    /// The place to go on from.
+    pub(crate) next: Option<i64>,
+    pub(crate) archived: Option<ArchivedPart>,
+}
+
+/// The receipts of an action, and of whatever was prepared, committed or compensated with it.
+struct Series {
+    receipts: Vec<StoredReceipt>,
+    /// Set if some of them may be in archives.
+    archived: Option<ArchivedPart>,
+}
+
 impl Store {
-    /// The receipts, a page at a time, and then a checkpoint. For only some `tenants`, it is an excerpt.
-    pub(crate) fn export(
+    /// The receipts that are not archived, a page at a time, and then a checkpoint. For only some `tenants`, it is an
+    /// excerpt.
+    pub(crate) async fn export(
         &self,
         tenants: Option<Vec<Tenant>>,
         end: LogEnd,
-    ) -> impl Stream<Item = Result<String>> + use<> {
-        let LogEnd { size, checkpoint: last } = end;
-        let pages = stream::try_unfold((self.ledger.clone(), tenants, 0), move |(ledger, tenants, leaf)| async move {
+    ) -> Result<impl Stream<Item = Result<String>> + use<>> {
+        let LogEnd { size, checkpoint } = end;
+        let (archived, first_line) = self.start_of_export(tenants.is_some()).await?;
+        let first_leaf = archived.map_or(0, |archived| archived.size);
+        let start = (self.ledger.clone(), tenants, first_leaf);
+        let pages = stream::try_unfold(start, move |(ledger, tenants, leaf)| async move {
             let page = ledger.receipts_at(leaf..size, tenants.as_deref()).await?;
             let Some(last_leaf) = page.last().map(|receipt| receipt.leaf) else { return Ok(None) };
             let lines = match tenants {
                 Some(_) => with_proofs(&ledger, &page, size).await?,
-                None => page.iter().map(|receipt| in_export(receipt, size)).collect::<Result<_>>()?,
+                None => page.iter().map(|receipt| in_export(receipt, first_leaf..size)).collect::<Result<_>>()?,
             };
             Ok::<_, ExecutorError>(Some((lines, (ledger, tenants, last_leaf + 1))))
         });
-        pages.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten().chain(stream::iter([Ok(last)]))
+        let ledger = self.ledger.clone();
+        let last_line = async move {
+            if ledger.archived().await? != archived {
+                return Err(ExecutorError::Inconsistent("receipts were archived during the export. Export again"));
+            }
+            Ok(checkpoint)
+        };
+        let receipts = pages.map_ok(|lines| stream::iter(lines).map(Ok)).try_flatten();
+        Ok(stream::iter(first_line).map(Ok).chain(receipts).chain(stream::once(last_line)))
     }
 
-    /// Also gives the place to go on from.
-    pub(crate) async fn search(
-        &self,
-        filter: &ReceiptFilter,
-        before: Option<i64>,
-        most: usize,
-    ) -> Result<(Vec<String>, Option<i64>)> {
+    pub(crate) async fn search(&self, filter: &ReceiptFilter, before: Option<i64>, most: usize) -> Result<Found> {
         self.catch_up().await?;
-        let size = self.ledger.view(None, Query::default().log(), |view| view.log()).await?.tree.size();
-        Ok(self.ledger.search_receipts(filter, before, size, most).await?)
+        let look = |view: &Transaction<'_>| view.log().map(|log| (log.tree.size(), view.archived()));
+        let (size, archived) = self.ledger.view(None, Query::default().log(), look).await?;
+        let leaves = archived.map_or(0, |archived| archived.size)..size;
+        let (receipts, next) = self.ledger.search_receipts(filter, before, leaves, most).await?;
+        Ok(Found { receipts, next, archived })
     }
 
-    pub(crate) async fn story(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Vec<String>> {
-        self.receipts_around(person, action).await?.iter().map(|receipt| line(receipt, Placement::Alone)).collect()
+    /// Also gives the archived part of the log, if earlier receipts may be there.
+    pub(crate) async fn story(
+        &self,
+        person: &VerifiedPerson,
+        action: &ActionId,
+    ) -> Result<(Vec<String>, Option<ArchivedPart>)> {
+        let Series { receipts, archived } = self.series_of(person, action).await?;
+        Ok((receipts.iter().map(|receipt| line(receipt, Placement::Alone)).collect::<Result<_>>()?, archived))
     }
 
     pub(crate) async fn prove(&self, person: &VerifiedPerson, action: &ActionId, end: LogEnd) -> Result<Vec<String>> {
-        let LogEnd { size, checkpoint: last } = end;
-        let mut receipts = self.receipts_around(person, action).await?;
+        let LogEnd { size, checkpoint } = end;
+        let Series { mut receipts, archived } = self.series_of(person, action).await?;
+        let mut lines = Vec::new();
+        if let Some(ArchivedPart { size: first_leaf, until }) = archived {
+            receipts.retain(|receipt| receipt.leaf >= first_leaf);
+            if receipts.is_empty() {
+                return Err(ExecutorError::Archived(action.clone(), until));
+            }
+            lines.push(Archived { until, log: None }.into_line()?);
+        }
         receipts.retain(|receipt| receipt.leaf < size);
         if receipts.is_empty() {
             return Err(ExecutorError::Refused(format!("that checkpoint is older than {action}. Use a later one")));
         }
-        Ok([with_proofs(&self.ledger, &receipts, size).await?, vec![last]].concat())
+        lines.extend(with_proofs(&self.ledger, &receipts, size).await?);
+        lines.push(checkpoint);
+        Ok(lines)
     }
 
-    async fn receipts_around(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Vec<StoredReceipt>> {
+    /// What is archived, and the line that says so. That of an excerpt does not count other tenants' receipts.
+    async fn start_of_export(&self, is_excerpt: bool) -> Result<(Option<ArchivedPart>, Option<String>)> {
+        let start = self.ledger.view(None, Query::default(), move |view| {
+            let Some(archived) = view.archived() else { return Ok((None, None)) };
+            let tree = view.tree_at(archived.size)?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
+            let log = if is_excerpt { None } else { Some(tree) };
+            Ok((Some(archived), Some(Archived { until: archived.until, log }.into_line()?)))
+        });
+        start.await
+    }
+
+    async fn series_of(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Series> {
         let mut receipts = self.ledger.receipts_around(action).await?;
         receipts.retain(|receipt| person.covers(receipt.tenant.as_ref()));
-        if receipts.is_empty() { Err(ExecutorError::not_found(format!("receipt of {action}"))) } else { Ok(receipts) }
+        let archived = self.ledger.archived().await?;
+        match archived {
+            Some(archived) if receipts.is_empty() => Err(ExecutorError::Archived(action.clone(), archived.until)),
+            None if receipts.is_empty() => Err(ExecutorError::not_found(format!("receipt of {action}"))),
+            Some(_) if !self.ledger.has_whole_series_of(action).await? => Ok(Series { receipts, archived }),
+            _ => Ok(Series { receipts, archived: None }),
+        }
     }
 }
 
@@ -69,15 +130,17 @@ async fn with_proofs(ledger: &Ledger, receipts: &[StoredReceipt], size: i64) -> 
     let paths = ledger.view(None, query, move |view| {
         siblings.iter().map(|stretches| view.hashes(stretches)).collect::<Result<Option<Vec<_>>, LedgerError>>()
     });
-    let paths = paths.await?.ok_or(ExecutorError::Inconsistent("the log lacks some of its hashes"))?;
+    let paths = paths.await?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
     let prove = |(receipt, path): (&StoredReceipt, _)| {
         line(receipt, Placement::InExcerpt(Inclusion { leaf: receipt.leaf, size, path }))
     };
     receipts.iter().zip(paths).map(prove).collect()
 }
 
-fn in_export(receipt: &StoredReceipt, size: i64) -> Result<String> {
-    line(receipt, Placement::InExport { continued: receipt.next_leaf.is_some_and(|leaf| leaf < size) })
+fn in_export(receipt: &StoredReceipt, leaves: Range<i64>) -> Result<String> {
+    let is_exported = |leaf: Option<i64>| leaf.is_some_and(|leaf| leaves.contains(&leaf));
+    let resumed = leaves.start > 0 && receipt.sequence > 0 && !is_exported(receipt.earlier_leaf);
+    line(receipt, Placement::InExport { resumed, continued: is_exported(receipt.next_leaf) })
 }
 
 fn line(receipt: &StoredReceipt, placement: Placement) -> Result<String> {

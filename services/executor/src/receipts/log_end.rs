@@ -5,9 +5,10 @@
 //! that their last proof does not.
 
 use remit_contract::{Role, Timestamp};
-use remit_evidence::VerifiedPerson;
+use remit_evidence::{Checkpoint, VerifiedPerson};
 use remit_ledger::{LedgerError, Query};
 
+use super::archives::require_unarchived;
 use crate::ExecutorError;
 use crate::error::Result;
 use crate::store::Store;
@@ -26,7 +27,7 @@ impl Store {
         size: Option<i64>,
         kept: Option<&str>,
     ) -> Result<LogEnd> {
-        let kept_size = kept.map(|line| self.size_of_kept(line)).transpose()?;
+        let kept_size = kept.map(|line| self.read_kept(line)).transpose()?.map(|checkpoint| checkpoint.size);
         if person.covers(None) {
             let (size, checkpoint) = self.checkpoint(kept_size.or(size)).await?;
             return Ok(LogEnd { size, checkpoint });
@@ -42,7 +43,7 @@ impl Store {
         self.catch_up().await?;
         // Whoever holds a checkpoint knows its size already. Any other size could be a guess at the log's.
         let size = match kept_size {
-            Some(size) => size,
+            Some(size) => require_unarchived(self.ledger.archived().await?, size).map(|()| size)?,
             None => {
                 let hashed = self.ledger.view(None, Query::default().log(), |view| view.log()).await?.tree.size();
                 let last = self.ledger.last_leaf_of(&tenants, size.map_or(hashed, |size| size.min(hashed))).await?;
@@ -52,9 +53,9 @@ impl Store {
         Ok(LogEnd { size, checkpoint: self.checkpoint_as_it_was(size).await? })
     }
 
-    fn size_of_kept(&self, line: &str) -> Result<i64> {
+    pub(super) fn read_kept(&self, line: &str) -> Result<Checkpoint> {
         match self.context.keyring.read_checkpoints(line).as_deref() {
-            Ok([checkpoint]) => Ok(checkpoint.size),
+            Ok([checkpoint]) => Ok(checkpoint.clone()),
             _ => Err(ExecutorError::Refused(
                 "that is no checkpoint of this deployment. Give one line from `remit receipts checkpoint`".to_owned(),
             )),

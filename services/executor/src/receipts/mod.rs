@@ -1,5 +1,6 @@
-//! The log of receipts: checkpoints, exports, proofs and erasure.
+//! The log of receipts: checkpoints, exports, proofs, erasure and archives.
 
+mod archives;
 mod checkpoint_store;
 mod checkpoints;
 mod erasure;

@@ -1,0 +1,183 @@
+//! `remit receipts archive`.
+//!
+//! The steps come in an order that loses nothing wherever it is interrupted: write the file, verify it from the disk,
+//! leave a receipt, note it in the ledger, and delete. Run again, it finds the file and goes on from there.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use futures_util::TryStreamExt;
+use remit_client::Client;
+use remit_contract::{Location, Period};
+use remit_evidence::{Audit, AuditReport, Keyring};
+use remit_ledger::{Ledger, Purpose};
+use serde::Serialize;
+use tempfile::NamedTempFile;
+
+use super::verify::read_lines;
+use crate::commands::connection::Connection;
+use crate::commands::{Globals, Usage};
+use crate::local::State;
+use crate::terminal::{self, Progress, count};
+
+#[derive(Debug, Args)]
+pub(in crate::commands) struct Archive {
+    /// Every receipt that is at least this old, such as `400d`
+    #[arg(long, value_name = "DURATION")]
+    older_than: Period,
+    /// The file to write. If it exists, it is verified, and the run that wrote it is finished
+    #[arg(long, value_name = "FILE")]
+    to: PathBuf,
+    /// Why, for the receipt
+    #[arg(long)]
+    reason: String,
+    /// The ledger, as the user who owns its tables. The default is the one in the state folder
+    #[arg(long, value_name = "URL", env = "REMIT_DATABASE", hide_env_values = true)]
+    database: Option<String>,
+    /// Do not ask first
+    #[arg(long)]
+    yes: bool,
+    #[command(flatten)]
+    connection: Connection,
+}
+
+#[derive(Serialize)]
+struct Done {
+    /// The receipts that this run has archived.
+    archived: i64,
+    /// The receipts that it has deleted from the ledger, with those that earlier runs had to leave.
+    deleted: i64,
+    /// The archived receipts that their tasks still need.
+    staying: i64,
+}
+
+/// An archive that has been read back from the disk.
+struct VerifiedFile {
+    report: AuditReport,
+    checkpoint_line: String,
+}
+
+impl Archive {
+    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+        ensure!(self.to != Path::new("-"), Usage("an archive is read back, so --to must name a file".to_owned()));
+        let keyring = self.connection.keyring(globals)?;
+        let client = self.connection.client(globals).await?;
+        let ledger = Ledger::open(&self.location(globals)?).await?.for_purpose(Purpose::Reports);
+        ledger.require_keyring(&keyring).await?;
+        let not_the_owner = "cannot delete receipts. --database must be the address of the tables' owner";
+        ledger.require_right_to_archive().await.context(not_the_owner)?;
+        let question = format!(
+            "A task that is archived whole leaves the ledger, and its actions cannot be committed or compensated later.\n\
+             Type `yes` to move the receipts from over {} ago to {}, which will be their only copy",
+            self.older_than,
+            self.to.display()
+        );
+        ensure!(
+            self.yes || terminal::confirms(&question)?,
+            "nothing was archived. To archive without being asked, pass --yes"
+        );
+
+        let (archived, mut text) = self.archive(&ledger, &client, &keyring).await?;
+        let mut progress = Progress::new("receipts deleted");
+        let mut deleted = 0;
+        let staying = ledger.delete_archived(|more| {
+            deleted += more;
+            progress.add(more);
+        });
+        let staying = staying.await.context("the archive is whole, and some receipts are left. Run this again")?;
+        ledger.close().await;
+        text += &format!("\ndeleted {} from the ledger", count(deleted, "receipt"));
+        if staying > 0 {
+            text += &format!(", and left {staying} of tasks that are open or have newer ones, for a later run");
+        }
+        globals.show(&Done { archived, deleted, staying }, text)
+    }
+
+    /// Does all but the deleting. Gives how many receipts it has archived, and a sentence on that.
+    async fn archive(&self, ledger: &Ledger, client: &Client, keyring: &Keyring) -> Result<(i64, String)> {
+        let name = self.to.display();
+        let cutoff = ledger.estimated_time() - self.older_than;
+        let due = ledger.leaves_to_archive(cutoff).await?;
+        if !self.to.exists() {
+            if due.is_empty() {
+                return Ok((0, format!("no more receipts are over {} old, so no file was written", self.older_than)));
+            }
+            self.write(client, due.end).await?;
+        }
+
+        let VerifiedFile { report, checkpoint_line } = self.verify(keyring)?;
+        let held = report.skipped..report.checkpoint.size;
+        if held.end <= due.start {
+            return Ok((0, format!("{name} was archived before. To archive more, name a new file")));
+        }
+        self.require_to_hold_all(ledger, &report, &due).await?;
+        client.record_archive(&checkpoint_line, &self.reason).await?;
+        // A tenant's auditor is told this time, so where it can be, it is not that of another tenant's receipt.
+        let until = if held == due { cutoff } else { report.checkpoint.at };
+        ledger.note_archive(held.start, &report.checkpoint, until).await?;
+        Ok((report.receipts, format!("archived {} to {name}, up to {until}", count(report.receipts, "receipt"))))
+    }
+
+    /// The file appears whole or not at all, and only its owner can read it.
+    async fn write(&self, client: &Client, size: i64) -> Result<()> {
+        let unwritable = || format!("cannot write {}", self.to.display());
+        let mut file = BufWriter::new(NamedTempFile::new_in(self.folder()).with_context(unwritable)?);
+        let mut lines = client.export_receipts(None, Some(size)).await?;
+        let mut progress = Progress::new("receipts written");
+        while let Some(line) = lines.try_next().await? {
+            writeln!(file, "{line}").with_context(unwritable)?;
+            progress.add(1);
+        }
+        let file = file.into_inner().with_context(unwritable)?;
+        file.as_file().sync_all().with_context(unwritable)?;
+        file.persist_noclobber(&self.to).map(drop).with_context(unwritable)
+    }
+
+    /// It flushes the file and its name first, since whatever wrote it may not have.
+    fn verify(&self, keyring: &Keyring) -> Result<VerifiedFile> {
+        for path in [self.to.as_path(), self.folder()] {
+            let flushed = File::open(path).and_then(|file| file.sync_all());
+            flushed.with_context(|| format!("cannot flush {} to its disk", path.display()))?;
+        }
+        let mut audit = Audit::of_stretch(keyring);
+        let mut checkpoint_line = String::new();
+        let read = read_lines(std::slice::from_ref(&self.to), "receipts verified", |text| {
+            checkpoint_line = text;
+            audit.check_line(&checkpoint_line)
+        });
+        let report = read.and_then(|()| Ok(audit.finish()?));
+        let report = report.with_context(|| format!("{} is no archive, so nothing was deleted", self.to.display()))?;
+        Ok(VerifiedFile { report, checkpoint_line })
+    }
+
+    /// Requires the file to be the next archive, with nothing that is too young and every payload that the ledger has.
+    async fn require_to_hold_all(&self, ledger: &Ledger, report: &AuditReport, due: &Range<i64>) -> Result<()> {
+        let name = self.to.display();
+        let advice = "Nothing was deleted. Name a new file";
+        ensure!(report.skipped == due.start, "{name} does not start where the earlier archives end. {advice}");
+        ensure!(report.checkpoint.size <= due.end, "{name} has receipts under {} old. {advice}", self.older_than);
+        let in_file = report.receipts - i64::try_from(report.without_payload)?;
+        let in_ledger = ledger.count_payloads(report.skipped..report.checkpoint.size).await?;
+        ensure!(in_file >= in_ledger, "{name} lacks payloads that the ledger has. {advice}");
+        Ok(())
+    }
+
+    fn folder(&self) -> &Path {
+        self.to.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
+    }
+
+    fn location(&self, globals: &Globals) -> Result<Location> {
+        if let Some(url) = &self.database {
+            return Ok(url.parse()?);
+        }
+        let own = State::open(&self.connection.state(globals)?).ok().map(|state| state.ledger());
+        let own = own.filter(|location| matches!(location, Location::Sqlite(path) if path.is_file()));
+        Ok(own.ok_or_else(|| {
+            Usage("only the owner of the ledger's tables can delete receipts. Pass --database URL".to_owned())
+        })?)
+    }
+}

@@ -1,0 +1,227 @@
+//! Taking the start of the log out of the ledger, once it is in an archive. Only the tables' owner can.
+//!
+//! First the ledger notes how many receipts are archived, and from then on exports start after those. Then their rows
+//! are deleted in pages. A task tree needs its receipts, so they stay until it has ended and all of them are archived.
+//! It then goes with them, as in an erasure.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use remit_contract::{TaskId, Timestamp};
+use remit_evidence::{Checkpoint, Node, Receipt};
+
+use crate::database::{Row, Select, values};
+use crate::tables::ChainKey;
+use crate::transaction::Write;
+use crate::{Ledger, LedgerError, Lock, Plan, Query, Result, Transaction};
+
+/// Each may be of another tree, which is locked while it is deleted.
+const PAGE_RECEIPTS: usize = 256;
+const PAGE_NODES: usize = 4_096;
+const PAGE_COUNTED: i64 = 20_000;
+
+/// The start of the log, which is in archives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArchivedPart {
+    /// The number of its receipts.
+    pub size: i64,
+    /// Up to this time, the log had no others.
+    pub until: Timestamp,
+}
+
+/// The archived receipts that one chain has in one page.
+#[derive(Clone, Debug)]
+struct ArchivedChain {
+    /// `None` if they belong to no task, or to one that has been erased.
+    tree: Option<Tree>,
+    leaves: Vec<i64>,
+}
+
+#[derive(Clone, Debug)]
+struct Tree {
+    root: TaskId,
+    /// That of its chain's head, which was archived when the page was read.
+    last_sequence: i64,
+}
+
+impl Transaction<'_> {
+    /// `None` if nothing has been archived.
+    pub fn archived(&self) -> Option<ArchivedPart> {
+        Some(self.snapshot.status.archived).filter(|archived| archived.size > 0)
+    }
+}
+
+impl Ledger {
+    /// See [`Transaction::archived`].
+    pub async fn archived(&self) -> Result<Option<ArchivedPart>> {
+        self.view(None, Query::default(), |view| Ok(view.archived())).await
+    }
+
+    /// Fails unless this role may delete receipts, and the ledger is not on hold.
+    pub async fn require_right_to_archive(&self) -> Result<()> {
+        self.write_rows(Vec::new(), Write::RemoveReceipts, vec![values![-1_i64]]).await
+    }
+
+    /// The leaves that have not been archived, and that the log had by `time`.
+    pub async fn leaves_to_archive(&self, time: Timestamp) -> Result<Range<i64>> {
+        let look = |view: &Transaction<'_>| Ok::<_, LedgerError>((view.snapshot.status.archived, view.position()));
+        let (archived, position) = self.view(None, Query::default(), look).await?;
+        // Times rise with leaves, but for the moments that a transaction takes, and no index has them.
+        let mut sizes = archived.size..position.size;
+        while !sizes.is_empty() {
+            let middle = sizes.start.midpoint(sizes.end);
+            if self.time_at(middle + 1).await?.is_some_and(|at| at <= time) {
+                sizes.start = middle + 1;
+            } else {
+                sizes.end = middle;
+            }
+        }
+        Ok(archived.size..sizes.start)
+    }
+
+    /// How many of the receipts at `leaves` still have their payloads.
+    pub async fn count_payloads(&self, mut leaves: Range<i64>) -> Result<i64> {
+        let mut count = 0;
+        while !leaves.is_empty() {
+            let end = leaves.end.min(leaves.start + PAGE_COUNTED);
+            let select = Select::new("SELECT COUNT(payload) FROM receipts WHERE leaf >=").bind(leaves.start);
+            count += self.first::<i64>(select.push("AND leaf <").bind(end)).await?.unwrap_or_default();
+            leaves.start = end;
+        }
+        Ok(count)
+    }
+
+    /// Notes that an archive holds the receipts from `first_leaf` to the end of `checkpoint`.
+    pub async fn note_archive(&self, first_leaf: i64, checkpoint: &Checkpoint, until: Timestamp) -> Result<()> {
+        let Checkpoint { size, root, .. } = *checkpoint;
+        let plan = Plan::alone().locking([Lock::Log]).reading(Query::default().root_at(size));
+        let noted = self.transact(plan, move |transaction| {
+            if transaction.snapshot.status.archived.size != first_leaf || transaction.root_at(size)? != Some(root) {
+                return Err(LedgerError::ForeignArchive);
+            }
+            transaction.write(Write::SaveArchived, values![size, until]);
+            Ok(())
+        });
+        noted.await.map(drop)
+    }
+
+    /// Deletes all that is archived and that nothing needs. Returns how many archived receipts must stay for now.
+    ///
+    /// `on_progress` is told how many receipts each page has deleted. It is safe to interrupt and to repeat.
+    pub async fn delete_archived(&self, mut on_progress: impl FnMut(i64)) -> Result<i64> {
+        let Some(ArchivedPart { size, .. }) = self.archived().await? else { return Ok(0) };
+        let mut first_leaf = 0;
+        let mut staying = 0;
+        loop {
+            let rows = self.select(page_of_receipts(first_leaf..size, self.estimated_time())).await?;
+            if rows.is_empty() {
+                break;
+            }
+            staying += i64::try_from(rows.len()).unwrap_or_default();
+            let (chains, last_leaf) = chains_to_delete(rows, size)?;
+            let deleted = self.delete_chains(chains).await?;
+            on_progress(deleted);
+            staying -= deleted;
+            first_leaf = last_leaf + 1;
+        }
+        self.delete_nodes_before(size).await?;
+        self.drop_old_pages().await?;
+        Ok(staying)
+    }
+
+    /// Returns how many receipts it deleted.
+    async fn delete_chains(&self, chains: Vec<ArchivedChain>) -> Result<i64> {
+        let trees = Vec::from_iter(chains.iter().filter_map(|chain| chain.tree.clone()));
+        let large = self.large_trees(trees.iter().map(|tree| &tree.root)).await?;
+        for tree in trees.iter().filter(|tree| large.contains(&tree.root)) {
+            let looked_at = tree.clone();
+            if self.view(None, tree.query(), move |view| looked_at.is_finished(view)).await? {
+                self.erase_bulk_of(&tree.root).await?;
+            }
+        }
+
+        let lock_and_read =
+            |plan: Plan, tree: &Tree| plan.locking([Lock::Tree(tree.root.clone())]).reading(tree.query());
+        let plan = trees.iter().fold(Plan::alone().locking([Lock::Notices]), lock_and_read);
+        let deleted = self.transact(plan, move |transaction| {
+            let mut deleted = 0;
+            for ArchivedChain { tree, leaves } in &chains {
+                if let Some(tree) = tree {
+                    if !tree.is_finished(transaction)? {
+                        continue;
+                    }
+                    transaction.erase_tree(&tree.root)?;
+                }
+                for leaf in leaves {
+                    transaction.write(Write::RemoveReceipts, values![*leaf]);
+                    deleted += 1;
+                }
+            }
+            Ok::<_, LedgerError>(deleted)
+        });
+        Ok(deleted.await?.into_inner())
+    }
+
+    async fn delete_nodes_before(&self, leaf: i64) -> Result<()> {
+        let needed = Node::needed_from(leaf);
+        let mut after = -1_i64;
+        loop {
+            let select = Select::new("SELECT node FROM log_nodes WHERE node >").bind(after).push("AND node <");
+            let page: Vec<i64> = self.column(select.bind(2 * leaf).push("ORDER BY node").limit(PAGE_NODES)).await?;
+            let Some(last) = page.last() else { return Ok(()) };
+            after = *last;
+            let rows = page.into_iter().filter(|node| !needed.contains(&Node(*node))).map(|node| values![node]);
+            self.write_rows(Vec::new(), Write::RemoveLogNodes, rows.collect()).await?;
+        }
+    }
+}
+
+impl Tree {
+    fn query(&self) -> Query {
+        Query::default().unfinished_in(&self.root).with([ChainKey(self.root.to_string())])
+    }
+
+    /// Whether nothing in it is open, and it has no receipt beyond the archives and none to come.
+    fn is_finished(&self, ledger: &Transaction<'_>) -> Result<bool> {
+        let has_events = !ledger.loaded(&ChainKey(self.root.to_string()))?.events.is_empty();
+        let last_sequence = ledger.chain_head(self.root.as_str())?.map(|head| head.sequence);
+        Ok(last_sequence == Some(self.last_sequence) && !has_events && ledger.unfinished_in(&self.root)?.is_none())
+    }
+}
+
+/// Each with its chain's root task if there is one, whether that has ended, and the chain's head.
+fn page_of_receipts(leaves: Range<i64>, now: Timestamp) -> Select {
+    let select = Select::new("SELECT own.leaf, own.chain, tasks.id, CASE WHEN ends_at <=").bind(now).push(
+        "THEN 1 ELSE 0 END,
+             (SELECT MAX(sequence) FROM receipts WHERE chain = own.chain),
+             (SELECT leaf FROM receipts WHERE chain = own.chain ORDER BY sequence DESC LIMIT 1)
+         FROM (SELECT leaf, chain FROM receipts WHERE leaf >=",
+    );
+    let select =
+        select.bind(leaves.start).push("AND leaf <").bind(leaves.end).push("ORDER BY leaf").limit(PAGE_RECEIPTS);
+    select.push(") AS own LEFT JOIN tasks ON tasks.id = own.chain ORDER BY own.leaf")
+}
+
+/// From the rows of [`page_of_receipts`]. Also gives the page's last leaf.
+fn chains_to_delete(rows: Vec<Row>, archived_size: i64) -> Result<(Vec<ArchivedChain>, i64)> {
+    let mut chains = BTreeMap::new();
+    let mut leaf = 0;
+    for mut row in rows {
+        leaf = row.take()?;
+        let chain: String = row.take()?;
+        let root: Option<TaskId> = row.take()?;
+        let has_ended: bool = row.take()?;
+        let last_sequence = row.take()?;
+        let last_leaf: i64 = row.take()?;
+        let is_needed = match root {
+            Some(_) => !has_ended || last_leaf >= archived_size,
+            // That chain never ends, and its next receipt is linked to its head.
+            None => chain == Receipt::DEPLOYMENT_CHAIN && leaf == last_leaf,
+        };
+        if !is_needed {
+            let tree = root.map(|root| Tree { root, last_sequence });
+            chains.entry(chain).or_insert(ArchivedChain { tree, leaves: Vec::new() }).leaves.push(leaf);
+        }
+    }
+    Ok((chains.into_values().collect(), leaf))
+}
