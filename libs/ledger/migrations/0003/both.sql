@@ -23,7 +23,7 @@ DELETE FROM objects WHERE holder IS NULL;
 UPDATE objects SET version = 0;
 ALTER TABLE log ADD COLUMN objects_pruned_to BIGINT NOT NULL DEFAULT 0;
 
--- `document` is JSON in format 1, and JSON under Zstandard in format 2.
+-- `document` is JSON in format 1, and compressed JSON in format 2.
 ALTER TABLE actions ADD COLUMN format BIGINT NOT NULL DEFAULT 1;
 -- The sequence of the receipt that holds its entry and payload, where the document does not.
 ALTER TABLE actions ADD COLUMN receipt BIGINT;
@@ -53,6 +53,11 @@ ALTER TABLE usage ADD COLUMN window_ms BIGINT NOT NULL DEFAULT 0;
 UPDATE usage SET root = tasks.root FROM tasks WHERE tasks.id = substr(meter, 1, 36);
 DELETE FROM usage WHERE root IS NULL AND meter NOT LIKE 'shared/%';
 CREATE INDEX usage_by_root ON usage (root);
+-- A task's own meter now keeps what is reserved in the bucket of what is spent.
+INSERT INTO usage (meter, bucket, used, root)
+    SELECT meter, bucket - 1, used, root FROM usage WHERE root IS NOT NULL AND bucket = 9223372036854775807
+    ON CONFLICT (meter, bucket) DO UPDATE SET used = usage.used + excluded.used;
+DELETE FROM usage WHERE root IS NOT NULL AND bucket = 9223372036854775807;
 
 ALTER TABLE members ADD COLUMN root TEXT;
 ALTER TABLE members ADD COLUMN budget TEXT;

@@ -1,11 +1,12 @@
 //! An action's document. Its types are its own, so that no change to the code's types can change what is stored.
 //!
-//! Format 1 is JSON that holds the whole action. Format 2 is the same under Zstandard, without what the row's columns
-//! say, and without the entry and the payload wherever a receipt holds those.
+//! Format 1 is JSON that holds the whole action. Format 2 is the same under Zstandard, with `action.dictionary`. It
+//! leaves out what the row's columns say, and the entry and the payload wherever a receipt holds those.
 
 use std::borrow::Cow;
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::io::{self, Read};
 
 use remit_contract::budget::{Charge, Dimension, Exposure, Gauge, Meter, Spent};
 use remit_contract::decision::Identity;
@@ -19,7 +20,9 @@ use crate::{ActionRecord, LedgerError, Reserved, Result};
 
 pub(crate) const FORMAT: i64 = 2;
 /// Higher ones take longer, and gain almost nothing on a document of this size.
-const COMPRESSION_LEVEL: i32 = 1;
+const COMPRESSION_LEVEL: i32 = 3;
+/// The words that most documents have. It is part of format 2, and must never change.
+const DICTIONARY: &[u8] = include_bytes!("action.dictionary");
 
 /// An action's row, with the receipt that it points to.
 pub(crate) struct Columns {
@@ -117,6 +120,7 @@ struct StoredSpent {
 
 /// In the current format.
 pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<u8>> {
+    let reserved = record.reserved.as_ref().map(StoredReservation::from);
     let document = Document {
         proposed_at: record.proposed_at,
         proposal: record.proposal,
@@ -126,7 +130,11 @@ pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<
         repeat_until: record.repeat_until,
         refused: record.refused,
         pending: record.pending.iter().map(Into::into).collect(),
-        reserved: record.reserved.as_ref().map(Into::into),
+        reserved: if record.state().had_effect() {
+            reserved.map(StoredReservation::without_what_is_settled)
+        } else {
+            reserved
+        },
     };
     compress(&serde_json::to_vec(&document)?).map_err(LedgerError::unreadable)
 }
@@ -134,7 +142,7 @@ pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<
 pub(crate) fn read(columns: Columns) -> Result<ActionRecord> {
     let json = match columns.format {
         1 => columns.document,
-        2 => zstd::decode_all(columns.document.as_slice()).map_err(LedgerError::unreadable)?,
+        2 => decompress(&columns.document).map_err(LedgerError::unreadable)?,
         other => return Err(LedgerError::unreadable(format!("an action has format {other}"))),
     };
     let document: Document<'_> = serde_json::from_slice(&json)?;
@@ -159,12 +167,26 @@ pub(crate) fn read(columns: Columns) -> Result<ActionRecord> {
 }
 
 /// Setting a compressor up takes longer than using it, so each thread keeps one.
-fn compress(json: &[u8]) -> std::io::Result<Vec<u8>> {
+fn compress(json: &[u8]) -> io::Result<Vec<u8>> {
     thread_local!(static COMPRESSOR: RefCell<Option<Compressor<'static>>> = const { RefCell::new(None) });
     COMPRESSOR.with_borrow_mut(|kept| match kept {
         Some(compressor) => compressor.compress(json),
-        None => kept.insert(Compressor::new(COMPRESSION_LEVEL)?).compress(json),
+        None => kept.insert(Compressor::with_dictionary(COMPRESSION_LEVEL, DICTIONARY)?).compress(json),
     })
+}
+
+fn decompress(document: &[u8]) -> io::Result<Vec<u8>> {
+    let mut json = Vec::new();
+    zstd::Decoder::with_dictionary(document, DICTIONARY)?.read_to_end(&mut json)?;
+    Ok(json)
+}
+
+impl StoredReservation<'_> {
+    /// An action that has had its effect is never settled again. Only a replay still asks what its result could cost.
+    fn without_what_is_settled(mut self) -> Self {
+        self.charges.retain(|charge| matches!(charge.gauge.dimension, Dimension::Rows | Dimension::BytesRead));
+        Self { objects: Cow::Borrowed(&[]), identity: None, claim: None, ..self }
+    }
 }
 
 impl<'a> From<&'a Reserved> for StoredReservation<'a> {
@@ -233,5 +255,19 @@ impl From<StoredCharge> for Charge {
         let StoredGauge { meter, place, dimension, currency, limit, window } = stored.gauge;
         let gauge = Gauge { meter: Meter(meter), place, dimension, currency, limit, window };
         Self { gauge, amount: stored.amount, members: stored.members }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use sha2::{Digest as _, Sha256};
+
+    use super::*;
+
+    /// An editor, or a checkout that changes line endings, would make every stored action unreadable.
+    #[test]
+    fn the_dictionary_has_not_changed() {
+        let digest = Digest(Sha256::digest(DICTIONARY).into());
+        assert_eq!(digest.to_string(), "4b27c601fa5ed88f1c3625800efac320be49a8769161f8c99b4154356db687ef");
     }
 }

@@ -16,6 +16,10 @@ use crate::{ActionRecord, Ledger, Lock, Query, Result, Transaction};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ActionKey(ActionId);
 
+/// The actions of a tree that hold a reservation.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct OpenActionsKey(pub(super) TaskId);
+
 /// Only where an action is in its life.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ActionStateKey(pub(crate) ActionId);
@@ -53,6 +57,7 @@ pub(crate) struct SavedAction {
     due_at: Option<Timestamp>,
     /// The sequence of the receipt that holds its entry and payload just as they are.
     receipt: Option<i64>,
+    is_new: bool,
 }
 
 impl Key for ActionKey {
@@ -156,6 +161,25 @@ impl Query {
     }
 }
 
+impl Key for OpenActionsKey {
+    type Value = Vec<ActionRecord>;
+
+    const LOAD: &Statement = &Statement::new(
+        &[("root", Text)],
+        "SELECT place, id, task, root, actions.tenant, format, document, body, payload
+         FROM given JOIN actions USING (root) LEFT JOIN receipts ON chain = root AND sequence = receipt
+         WHERE state IN ('pending_approval', 'executing', 'accepted', 'unknown')",
+    );
+
+    fn given(&self, _: Timestamp) -> Vec<Value> {
+        values![&self.0]
+    }
+
+    fn read(rows: Vec<Row>) -> Result<Self::Value> {
+        rows.into_iter().map(read_action).collect()
+    }
+}
+
 impl Ledger {
     /// See [`Transaction::action`].
     pub async fn action(&self, id: &ActionId) -> Result<Option<Arc<ActionRecord>>> {
@@ -198,13 +222,13 @@ impl Transaction<'_> {
 
     /// Saves an action as no receipt has it. `due_at` is when an executor must look at it again, if ever.
     pub fn save_action(&mut self, record: Arc<ActionRecord>, due_at: Option<Timestamp>) -> Result<()> {
-        self.save(SavedAction { record, due_at, receipt: None })
+        self.save(record, due_at, None)
     }
 
     /// Saves an action whose entry and payload are in its chain's latest receipt, so that they are stored only there.
     pub fn save_action_as_signed(&mut self, record: Arc<ActionRecord>, due_at: Option<Timestamp>) -> Result<()> {
         let receipt = self.chain_head(record.root.as_str())?.map(|head| head.sequence);
-        self.save(SavedAction { record, due_at, receipt })
+        self.save(record, due_at, receipt)
     }
 
     /// Moves a due action's next look to `next`. False if it is not due, as when another executor has got there first.
@@ -239,9 +263,11 @@ impl Transaction<'_> {
         Ok(self.equal_calls(&EqualCallsKey::of(call))?.iter().any(|earlier| earlier.was_refused))
     }
 
-    fn save(&mut self, saved: SavedAction) -> Result<()> {
-        self.require_locks([Lock::Tree(saved.record.root.clone())])?;
-        self.changes.latest.actions.insert(saved.record.id().clone(), saved);
+    fn save(&mut self, record: Arc<ActionRecord>, due_at: Option<Timestamp>, receipt: Option<i64>) -> Result<()> {
+        self.require_locks([Lock::Tree(record.root.clone())])?;
+        let id = record.id().clone();
+        let is_new = !matches!(self.loaded(&ActionStateKey(id.clone()))?, ActionState::Stored { .. });
+        self.changes.latest.actions.insert(id, SavedAction { record, due_at, receipt, is_new });
         Ok(())
     }
 
@@ -302,14 +328,11 @@ impl Latest {
 
 /// A column that only a search needs is null where no search will come.
 pub(super) fn write(latest: &Latest, rows: &mut Rows) -> Result<()> {
-    for SavedAction { record, due_at, receipt } in latest.actions.values() {
+    for SavedAction { record, due_at, receipt, is_new } in latest.actions.values() {
         let is_looked_for = record.repeat_until.is_some() || record.was_asked() || record.is_unanswered();
         let witness_for = record.reserved.as_ref().and_then(|reserved| reserved.query_kind);
-        let row = values![
+        let mut row = values![
             record.id(),
-            &record.task,
-            &record.root,
-            &record.tenant,
             record.state(),
             record.tree_fingerprint.filter(|_| is_looked_for),
             record.entry.identity.filter(|_| record.was_asked()),
@@ -323,7 +346,10 @@ pub(super) fn write(latest: &Latest, rows: &mut Rows) -> Result<()> {
             document::FORMAT,
             document::write(record, receipt.is_some())?,
         ];
-        rows.push((Write::SaveActions, row));
+        if *is_new {
+            row.extend(values![&record.task, &record.root, &record.tenant]);
+        }
+        rows.push((if *is_new { Write::AddActions } else { Write::UpdateActions }, row));
     }
     Ok(())
 }

@@ -30,6 +30,7 @@ pub(crate) struct IdentityRow {
     held_until: Timestamp,
     /// By the attempts that had an effect, whoever holds it now.
     done_until: Timestamp,
+    is_new: bool,
 }
 
 /// An action that waits for votes, or that a person has refused.
@@ -62,7 +63,7 @@ impl Key for IdentityKey {
         for mut row in rows {
             let holder: Option<ActionId> = row.take()?;
             let (generation, held_until, done_until) = (row.take()?, row.take()?, row.take()?);
-            loaded.row = holder.map(|holder| IdentityRow { generation, holder, held_until, done_until });
+            loaded.row = holder.map(|holder| IdentityRow { generation, holder, held_until, done_until, is_new: false });
             loaded.failed_attempts = row.take()?;
             if let Some(id) = row.take()? {
                 loaded.asked.push(AskedAction { id, task: row.take()?, state: row.take()? });
@@ -92,6 +93,7 @@ impl Transaction<'_> {
             holder: holder.clone(),
             held_until: Timestamp::never(),
             done_until: earlier.map_or(Timestamp::from_millis(0), |row| row.done_until),
+            is_new: earlier.is_none_or(|row| row.is_new),
         };
         Ok(self.changes.latest.identities.entry(identity).insert_entry(row).get().generation)
     }
@@ -168,10 +170,8 @@ impl IdentityKey {
 
 pub(super) fn write(latest: &Latest, rows: &mut Rows) {
     for (identity, row) in &latest.identities {
-        rows.push((
-            Write::SaveIdentities,
-            values![*identity, row.generation, &row.holder, row.held_until, row.done_until],
-        ));
+        let statement = if row.is_new { Write::AddIdentities } else { Write::UpdateIdentities };
+        rows.push((statement, values![*identity, row.generation, &row.holder, row.held_until, row.done_until]));
     }
     for ((root, identity), attempts) in &latest.failed_attempts {
         rows.push((Write::SaveFailedAttempts, values![root, *identity, *attempts]));

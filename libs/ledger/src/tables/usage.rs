@@ -1,20 +1,21 @@
 //! Budget use. A meter's use is kept in buckets, each named by its end, so reading it takes at most one window of them
 //! however many actions there have been.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use remit_contract::budget::{Charge, Gauge, Meter, Reading, Usage};
 use remit_contract::{BudgetName, Denial, Digest, Lineage, Period, TaskId, Timestamp, limits};
 
-use super::Rows;
+use super::{OpenActionsKey, Rows};
 use crate::database::Kind::{Integer, Text};
 use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Write};
+use crate::transaction::{Key, Latest, Stored, Write};
 use crate::{Lock, Query, Result, Transaction};
 
-/// The two buckets that never age out.
+/// The bucket of a shared meter's reservations, which never age out.
 const RESERVED: i64 = i64::MAX;
-const SPENT_FOR_GOOD: i64 = RESERVED - 1;
+/// The one bucket of a task's own meter. What is reserved and then spent in full is so written only once.
+const FOR_GOOD: i64 = RESERVED - 1;
 
 /// The buckets of a meter that may be inside a window.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +41,8 @@ pub(crate) struct MeterChange {
     owner: Owner,
     /// By bucket.
     added: BTreeMap<i64, i64>,
+    /// The buckets that are known to have a row.
+    stored: BTreeSet<i64>,
     members: BTreeMap<Digest, Member>,
 }
 
@@ -121,7 +124,7 @@ impl Transaction<'_> {
         for Charge { gauge, members, .. } in asked {
             usage.used.insert(gauge.meter.clone(), self.buckets(gauge)?.values().sum());
             for member in members {
-                let counted_in = self.member(&gauge.meter, *member)?.counted_in();
+                let counted_in = self.member(&gauge.meter, *member)?.counted_in(gauge.window);
                 if counted_in.is_some_and(|bucket| bucket > horizon(gauge.window, self.now())) {
                     usage.counted.insert((gauge.meter.clone(), *member));
                 }
@@ -159,11 +162,15 @@ impl Transaction<'_> {
     }
 
     /// Takes up to `amount` off what has been spent, oldest first, and returns how much. Reservations stay.
-    /// A task's own gauge needs its `lineage`.
+    /// A task's own gauge needs its `lineage`, and a transaction alone.
     pub fn give_back(&mut self, lineage: Option<&Lineage>, gauge: &Gauge, amount: i64) -> Result<i64> {
         let mut spent = self.buckets(gauge)?;
         spent.remove(&RESERVED);
-        let given = spent.values().sum::<i64>().clamp(0, amount);
+        let reserved = match lineage {
+            Some(lineage) if gauge.window.is_none() => self.reserved_in_tree(lineage, &gauge.meter)?,
+            _ => 0,
+        };
+        let given = (spent.values().sum::<i64>() - reserved).clamp(0, amount);
         let change = self.meter_to_change(lineage, gauge)?;
         let mut rest = given;
         for (bucket, used) in spent {
@@ -206,8 +213,8 @@ impl Transaction<'_> {
                 members.iter().map(|member| self.member(&gauge.meter, *member)).collect::<Result<Vec<_>>>()?;
             let change = self.meter_to_change(Some(lineage), gauge)?;
             match posting {
-                Posting::Reserve => change.add(RESERVED, *amount),
-                Posting::Release => change.add(RESERVED, -amount),
+                Posting::Reserve => change.add(reserved_bucket(gauge.window), *amount),
+                Posting::Release => change.add(reserved_bucket(gauge.window), -amount),
                 Posting::Spend => change.add(this_bucket, *amount),
             }
             for (member, before) in members.iter().zip(earlier) {
@@ -216,10 +223,23 @@ impl Transaction<'_> {
                     Posting::Release => Member { reserved: before.reserved - 1, ..before },
                     Posting::Spend => Member { bucket: before.bucket.max(Some(this_bucket)), ..before },
                 };
-                change.move_member(*member, before, after);
+                change.move_member(*member, before, after, gauge.window);
             }
         }
         Ok(())
+    }
+
+    /// How much of a task's own meter its tree's open actions hold.
+    fn reserved_in_tree(&self, lineage: &Lineage, meter: &Meter) -> Result<i64> {
+        let (mut amount, mut members) = (0, BTreeSet::<&Digest>::new());
+        for record in self.loaded(&OpenActionsKey(lineage.root().task.id.clone()))? {
+            let charges = record.pending.iter().chain(record.reserved.iter().flat_map(|reserved| &reserved.charges));
+            for charge in charges.filter(|charge| charge.gauge.meter == *meter) {
+                amount += charge.amount;
+                members.extend(&charge.members);
+            }
+        }
+        Ok(amount.saturating_add(members.len().try_into().unwrap_or(i64::MAX)))
     }
 
     /// What is used in each bucket that still counts.
@@ -250,8 +270,14 @@ impl Transaction<'_> {
             }
         };
         self.require_locks([lock])?;
-        let unchanged = MeterChange { owner, added: BTreeMap::new(), members: BTreeMap::new() };
-        Ok(self.changes.latest.usage.entry(gauge.meter.clone()).or_insert(unchanged))
+        let loaded = MeterKey::values(self.snapshot).get(&MeterKey::of(gauge));
+        let unchanged = || MeterChange {
+            owner,
+            added: BTreeMap::new(),
+            stored: loaded.into_iter().flat_map(BTreeMap::keys).copied().collect(),
+            members: BTreeMap::new(),
+        };
+        Ok(self.changes.latest.usage.entry(gauge.meter.clone()).or_insert_with(unchanged))
     }
 }
 
@@ -266,16 +292,16 @@ impl MeterChange {
         *self.added.entry(bucket).or_default() += amount;
     }
 
-    fn move_member(&mut self, member: Digest, before: Member, after: Member) {
-        before.counted_in().into_iter().for_each(|bucket| self.add(bucket, -1));
-        after.counted_in().into_iter().for_each(|bucket| self.add(bucket, 1));
+    fn move_member(&mut self, member: Digest, before: Member, after: Member, window: Option<Period>) {
+        before.counted_in(window).into_iter().for_each(|bucket| self.add(bucket, -1));
+        after.counted_in(window).into_iter().for_each(|bucket| self.add(bucket, 1));
         self.members.insert(member, after);
     }
 }
 
 impl Member {
-    fn counted_in(self) -> Option<i64> {
-        if self.reserved > 0 { Some(RESERVED) } else { self.bucket }
+    fn counted_in(self, window: Option<Period>) -> Option<i64> {
+        if self.reserved > 0 { Some(reserved_bucket(window)) } else { self.bucket }
     }
 }
 
@@ -284,22 +310,30 @@ fn horizon(window: Option<Period>, now: Timestamp) -> i64 {
     window.map_or(i64::MIN, |window| (now - window).millis())
 }
 
+fn reserved_bucket(window: Option<Period>) -> i64 {
+    if window.is_some() { RESERVED } else { FOR_GOOD }
+}
+
 /// Use is dated to the end of its bucket, so rounding only ever keeps it longer.
 fn bucket_at(window: Option<Period>, now: Timestamp) -> i64 {
-    window.map_or(SPENT_FOR_GOOD, |window| {
+    window.map_or(FOR_GOOD, |window| {
         let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
         (now.millis().div_euclid(width) + 1) * width
     })
 }
 
 pub(super) fn write(latest: &Latest, rows: &mut Rows) {
-    for (meter, MeterChange { owner, added, members }) in &latest.usage {
+    for (meter, MeterChange { owner, added, stored, members }) in &latest.usage {
         let (root, budget, window_ms) = match owner {
             Owner::Tree(root) => (Some(root), None, 0),
             Owner::Shared { budget, window } => (None, budget.as_ref().map(BudgetName::as_str), window.millis()),
         };
         for (bucket, amount) in added.iter().filter(|(_, amount)| **amount != 0) {
-            rows.push((Write::AddUsage, values![meter, *bucket, *amount, root, budget, window_ms]));
+            rows.push(if stored.contains(bucket) {
+                (Write::UpdateUsage, values![meter, *bucket, *amount])
+            } else {
+                (Write::AddUsage, values![meter, *bucket, *amount, root, budget, window_ms])
+            });
         }
         for (member, Member { reserved, bucket }) in members {
             rows.push((Write::SaveMembers, values![meter, *member, *reserved, *bucket, root, budget, window_ms]));

@@ -104,6 +104,7 @@ loads! {
     chains: tables::ChainKey,
     action_states: tables::ActionStateKey,
     actions: tables::ActionKey,
+    open_actions: tables::OpenActionsKey,
     equal_calls: tables::EqualCallsKey,
     provenance: tables::ProvenanceKey,
     setbacks: tables::SetbacksKey,

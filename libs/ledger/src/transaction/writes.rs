@@ -50,37 +50,47 @@ statements! {
     AddProvenance(digest: Text, root: Text) =
         "INSERT INTO provenance (digest, root) SELECT digest, root FROM given WHERE true ON CONFLICT DO NOTHING";
 
-    /// This and the next go before `SaveActions`, whose rows already have whatever they would change.
+    /// This and the next go before `UpdateActions`, whose rows already have whatever they would change.
     PutOffActions(action: Text, until: Integer) =
         "UPDATE actions SET due_at = until FROM given WHERE id = given.action";
     WakeWaitingActions(root: Text, now: Integer) =
         "UPDATE actions SET due_at = now FROM given
          WHERE actions.root = given.root AND asked = 1 AND state = 'pending_approval'";
-    SaveActions(
-        id: Text, task: Text, root: Text, tenant: Text, state: Text, tree_fingerprint: Text, identity: Text,
-        repeat_until: Integer, asked: Integer, unanswered: Integer, witness_for: Text, due_at: Integer, system: Text,
-        receipt: Integer, format: Integer, document: Bytes
+    /// Where a transaction knows whether a row exists, it inserts or updates. An upsert would log each row twice.
+    AddActions(
+        id: Text, state: Text, tree_fingerprint: Text, identity: Text, repeat_until: Integer, asked: Integer,
+        unanswered: Integer, witness_for: Text, due_at: Integer, system: Text, receipt: Integer, format: Integer,
+        document: Bytes, task: Text, root: Text, tenant: Text
     ) =
-        "INSERT INTO actions (id, task, root, tenant, state, tree_fingerprint, identity, repeat_until, asked, unanswered,
-                              witness_for, due_at, system, receipt, format, document)
-         SELECT id, task, root, tenant, state, tree_fingerprint, identity, repeat_until, asked, unanswered,
-                witness_for, due_at, system, receipt, format, document FROM given WHERE true
-         ON CONFLICT (id) DO UPDATE SET
-             state = excluded.state, tree_fingerprint = excluded.tree_fingerprint, identity = excluded.identity,
-             repeat_until = excluded.repeat_until, asked = excluded.asked, unanswered = excluded.unanswered,
-             witness_for = excluded.witness_for, due_at = excluded.due_at, system = excluded.system,
-             receipt = excluded.receipt, format = excluded.format, document = excluded.document";
-    SaveIdentities(identity: Text, generation: Integer, holder: Text, held_until: Integer, done_until: Integer) =
+        "INSERT INTO actions (id, state, tree_fingerprint, identity, repeat_until, asked, unanswered, witness_for, due_at,
+                              system, receipt, format, document, task, root, tenant)
+         SELECT id, state, tree_fingerprint, identity, repeat_until, asked, unanswered, witness_for, due_at,
+                system, receipt, format, document, task, root, tenant FROM given";
+    UpdateActions(
+        id: Text, state: Text, tree_fingerprint: Text, identity: Text, repeat_until: Integer, asked: Integer,
+        unanswered: Integer, witness_for: Text, due_at: Integer, system: Text, receipt: Integer, format: Integer,
+        document: Bytes
+    ) =
+        "UPDATE actions SET state = given.state, tree_fingerprint = given.tree_fingerprint, identity = given.identity,
+             repeat_until = given.repeat_until, asked = given.asked, unanswered = given.unanswered,
+             witness_for = given.witness_for, due_at = given.due_at, system = given.system, receipt = given.receipt,
+             format = given.format, document = given.document
+         FROM given WHERE actions.id = given.id";
+    AddIdentities(identity: Text, generation: Integer, holder: Text, held_until: Integer, done_until: Integer) =
         "INSERT INTO identities (identity, generation, holder, held_until, done_until)
-         SELECT identity, generation, holder, held_until, done_until FROM given WHERE true
-         ON CONFLICT (identity) DO UPDATE SET generation = excluded.generation, holder = excluded.holder,
-                                              held_until = excluded.held_until, done_until = excluded.done_until";
+         SELECT identity, generation, holder, held_until, done_until FROM given";
+    UpdateIdentities(identity: Text, generation: Integer, holder: Text, held_until: Integer, done_until: Integer) =
+        "UPDATE identities SET generation = given.generation, holder = given.holder, held_until = given.held_until,
+                               done_until = given.done_until
+         FROM given WHERE identities.identity = given.identity";
     SaveFailedAttempts(root: Text, identity: Text, attempts: Integer) =
         "INSERT INTO failed_attempts (root, identity, attempts) SELECT root, identity, attempts FROM given WHERE true
          ON CONFLICT (root, identity) DO UPDATE SET attempts = excluded.attempts";
     AddRefusals(subject: Text, action: Text, body: Text) =
         "INSERT INTO refusals (subject, action, body) SELECT subject, action, body FROM given WHERE true
          ON CONFLICT DO NOTHING";
+    UpdateUsage(meter: Text, bucket: Integer, amount: Integer) =
+        "UPDATE usage SET used = used + amount FROM given WHERE usage.meter = given.meter AND usage.bucket = given.bucket";
     AddUsage(meter: Text, bucket: Integer, amount: Integer, root: Text, budget: Text, window_ms: Integer) =
         "INSERT INTO usage (meter, bucket, used, root, budget, window_ms)
          SELECT meter, bucket, amount, root, budget, window_ms FROM given WHERE true

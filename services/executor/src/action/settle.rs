@@ -96,7 +96,7 @@ pub(crate) fn plan_to_settle(plan: Plan, context: &Context, lineage: &Lineage, k
     plan.locking(Lock::shared_meters(reserved.charges.iter().map(|charge| &charge.gauge)))
         .locking(identities().map(Lock::Identity))
         .locking(Lock::objects(&known.tenant, &reserved.objects))
-        .reading(query.members(&reserved.charges).identities(lineage, identities()).objects(reserved.objects.clone()))
+        .reading(query.usage(&reserved.charges).identities(lineage, identities()).objects(reserved.objects.clone()))
 }
 
 /// Whether a reply or an operator may move an action from one state to the other.
