@@ -16,6 +16,7 @@ mod connections;
 mod console;
 mod doors;
 mod examples;
+mod faults;
 mod ledger;
 mod load;
 mod model;

@@ -5,8 +5,8 @@ use std::io::BufReader;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use super::fleet::Fleet;
 use crate::support::command::remit;
+use crate::support::fleet::Fleet;
 
 pub(super) async fn verified_export(fleet: &Fleet) -> BufReader<File> {
     let (folder, keyring) = (fleet.deployment.path(), "--keyring=keys/keyring.json");

@@ -1,10 +1,10 @@
 //! Impatient agents. Each team's four tasks race for the same invoices and one budget, and send again after any error.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use fastrand::Rng;
 use futures_util::future::join_all;
@@ -13,22 +13,28 @@ use remit_client::{Client, ClientError, OpenedTask};
 use remit_contract::{ActionId, State, Tenant};
 use remit_evidence::Verdict;
 use serde_json::json;
+use tokio::time::sleep;
 
-use super::fleet::Fleet;
+use crate::support::fleet::Fleet;
 use crate::support::world::new_task;
-use crate::support::{Desk, Fault};
+use crate::support::{Desk, Fault, insist};
 
 const TEAMS_AT_ONCE: usize = 3;
 const CALLERS_IN_A_TEAM: usize = 8;
 const INVOICES: usize = 30;
 const REPEATS: usize = 8;
 
+struct Task {
+    opened: OpenedTask,
+    opened_at: Instant,
+}
+
 pub(super) struct Load {
-    /// The last state that an agent was told, for each action.
-    pub(super) told: Mutex<BTreeMap<ActionId, State>>,
-    /// Errors that do not say that the call may be sent again.
-    pub(super) lasting_errors: Mutex<BTreeSet<String>>,
-    compliance: Client,
+    /// The last state that an agent was told for each action, and when.
+    pub(super) told: Mutex<BTreeMap<ActionId, (State, Instant)>>,
+    /// Errors that do not say that the call may be sent again, each with when its task had opened.
+    pub(super) lasting_errors: Mutex<Vec<(String, Instant)>>,
+    pub(super) compliance: Client,
     router: Client,
     agent: Client,
     bank: Desk,
@@ -87,33 +93,38 @@ impl Load {
         self.bank.books().requests.clear();
     }
 
-    async fn open(&self, team: &str, payer: usize) -> OpenedTask {
+    async fn open(&self, team: &str, payer: usize) -> Task {
         let (task, principal) =
             (new_task("pay", "agent", &[("payer", &format!("{team}/{payer}"))]), team.parse().unwrap());
-        insist(async || self.router.open_task(task.clone(), &principal, &Tenant::default()).await).await.unwrap()
+        let opened = outwait(async || self.router.open_task(task.clone(), &principal, &Tenant::default()).await).await;
+        Task { opened: opened.unwrap(), opened_at: Instant::now() }
     }
 
-    async fn pay(&self, task: &OpenedTask, invoice: &str, amount: i64) {
+    async fn pay(&self, task: &Task, invoice: &str, amount: i64) {
         let arguments = json!({"invoice_id": invoice, "amount": amount}).to_string();
-        let outcome = match insist(async || self.agent.propose(&task.contract, "pay", &arguments, "").await).await {
-            Ok(outcome) => outcome,
-            Err(error) => return self.lasting_errors.lock().unwrap().extend([format!("{error:?}")]),
+        let outcome =
+            match outwait(async || self.agent.propose(&task.opened.contract, "pay", &arguments, "").await).await {
+                Ok(outcome) => outcome,
+                Err(error) => return self.lasting_errors.lock().unwrap().push((format!("{error:?}"), task.opened_at)),
+            };
+        let Some(action) = outcome.action.clone() else {
+            return self.lasting_errors.lock().unwrap().push((format!("{outcome:?}"), task.opened_at));
         };
-        let action = outcome.action.unwrap();
-        self.told.lock().unwrap().insert(action.clone(), outcome.state);
+        self.told.lock().unwrap().insert(action.clone(), (outcome.state, Instant::now()));
         if outcome.state == State::PendingApproval {
             // It is refused if a vote whose reply was lost has decided it. If not, the verdict finds the action stuck.
             let vote =
                 async || self.compliance.vote(&self.compliance.waiting_action(&action).await?, Verdict::Approve).await;
-            drop(insist(vote).await);
+            drop(outwait(vote).await);
         }
     }
 }
 
-async fn insist<T>(call: impl AsyncFn() -> Result<T, ClientError>) -> Result<T, ClientError> {
+/// Makes the call again after an error that invites that, and while the ledger is on hold.
+async fn outwait<T>(call: impl AsyncFn() -> Result<T, ClientError>) -> Result<T, ClientError> {
     for _ in 0..600 {
-        match call().await {
-            Err(error) if error.is_passing() => tokio::time::sleep(Duration::from_millis(100)).await,
+        match insist(&call).await {
+            Err(error) if error.to_string().contains("restore show") => sleep(Duration::from_millis(100)).await,
             answer => return answer,
         }
     }

@@ -2,18 +2,20 @@
 //! `run`, beside this file, plays a long one.
 
 mod audit;
+mod failover;
 mod faults;
-mod fleet;
 mod load;
-mod postgres;
 mod verdict;
 
-use fleet::Fleet;
 use load::Load;
+use remit_evidence::Service;
 use verdict::Verdict;
 
-use crate::support::Files;
 use crate::support::database::tamper;
+use crate::support::deployment::Deployment;
+use crate::support::fleet::Fleet;
+use crate::support::postgres::Postgres;
+use crate::support::{Database, Files};
 
 /// In pounds. A team asks for more than its budget, so that every team runs into it.
 const TEAM_BUDGET: i64 = 600;
@@ -63,10 +65,10 @@ tools:
     draws_on: [team]
     approval: {when: cost > 42, valid_for: 24h}";
 
-/// Shadows PostgreSQL's own functions. Only a reservation takes a shared lock, and it takes that one first.
+/// Shadows PostgreSQL's own functions. Only a reservation shares the lock on the stop switches, whose key is the lowest.
 const WITHOUT_THE_RESERVATIONS_LOCK: &str = "
 CREATE FUNCTION pg_advisory_xact_lock_shared(bigint) RETURNS void LANGUAGE sql
-    AS $$ SELECT set_config('campaign.reserving', 'yes', true) $$;
+    AS $$ SELECT set_config('campaign.reserving', 'yes', true) WHERE $1 = -9223372036854775808 $$;
 CREATE FUNCTION pg_advisory_xact_lock(bigint) RETURNS void LANGUAGE sql
     AS $$ SELECT pg_catalog.pg_advisory_xact_lock($1)
           WHERE current_setting('campaign.reserving', true) IS DISTINCT FROM 'yes' $$;
@@ -78,7 +80,7 @@ async fn no_fault_breaks_a_promise() {
     let setting = |name, short| std::env::var(name).map_or(short, |text| text.parse().unwrap());
     let (actions, faults) = (setting("REMIT_CAMPAIGN_ACTIONS", 1_000), setting("REMIT_CAMPAIGN_FAULTS", 30));
     let verdict = play("", actions, faults, setting("REMIT_CAMPAIGN_SEED", 1)).await;
-    assert!(verdict.breaches.is_empty() && verdict.actions >= actions, "{verdict}");
+    assert!(verdict.breaches.is_empty() && verdict.actions + verdict.forgotten_actions >= actions, "{verdict}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -93,17 +95,19 @@ async fn play(sabotage: &str, actions: usize, faults: usize, seed: usize) -> Ver
     let files = Files::of([("remit.yaml", SETTINGS), ("tools/pay.yaml", TOOL), ("profiles/pay.yaml", PROFILE)])
         .replace("TEAM_BUDGET", &TEAM_BUDGET.to_string())
         .replace("TASK_BUDGET", &TASK_BUDGET.to_string());
-    let postgres = postgres::Postgres::start().await;
+    let postgres = Postgres::start().await;
     tamper(&postgres.url(), sabotage).await;
-    let fleet = Fleet::start(postgres, files).await;
+    let mut deployment = Deployment::prepare(Database::Sqlite, files).await;
+    deployment.database = postgres.url();
+    let fleet = Fleet::start(deployment, &[Service::ALL; 2].concat()).await;
     let load = Load::new(&fleet, seed).await;
     let trouble = async {
-        let done = faults::inflict(&fleet, &load, actions, faults, seed).await;
+        let aftermath = faults::inflict(postgres, &fleet, &load, actions, faults, seed).await;
         load.stop_at(actions);
-        done
+        aftermath
     };
-    let (faults, ()) = tokio::join!(trouble, load.run());
-    let verdict = Verdict::reach(&fleet, &load).await;
-    eprintln!("faults: {faults:?}\n{verdict}");
+    let (aftermath, ()) = tokio::join!(trouble, load.run());
+    let verdict = Verdict::reach(&fleet, &load, &aftermath.losses).await;
+    eprintln!("faults: {:?}\n{verdict}", aftermath.counts);
     verdict
 }

@@ -1,4 +1,7 @@
 //! The bank's own records, held against the budgets and the verified receipts.
+//!
+//! A promotion that loses commits excuses only what the ledger has forgotten: a missing receipt, or an answer that no
+//! longer holds. It never excuses a second effect or an overspent budget.
 
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
@@ -8,10 +11,11 @@ use std::time::Duration;
 use remit_contract::State;
 use serde_json::Value;
 
-use super::fleet::Fleet;
+use super::failover::Losses;
 use super::load::Load;
 use super::{TASK_BUDGET, TEAM_BUDGET, audit};
 use crate::support::database::column;
+use crate::support::fleet::Fleet;
 
 pub(super) const OVERSPENT: &str = "overspent budget";
 
@@ -25,9 +29,12 @@ const STUCK: &str = "
 #[derive(Default)]
 pub(super) struct Verdict {
     pub(super) actions: usize,
+    /// Those that an agent was told of, and that a promotion lost.
+    pub(super) forgotten_actions: usize,
     /// By kind.
     pub(super) breaches: BTreeMap<&'static str, Vec<String>>,
     effects: usize,
+    forgotten_effects: usize,
     receipts: usize,
     endings: BTreeMap<String, usize>,
     were_unknown: usize,
@@ -40,10 +47,16 @@ struct Ending {
 }
 
 impl Verdict {
-    pub(super) async fn reach(fleet: &Fleet, load: &Load) -> Self {
+    pub(super) async fn reach(fleet: &Fleet, load: &Load, losses: &Losses) -> Self {
         let mut verdict = Self::default();
         verdict.note("stuck", stuck(fleet).await);
-        verdict.note("error that does not invite a retry", load.lasting_errors.lock().unwrap().clone());
+        for (kind, case) in &losses.breaches {
+            verdict.note(kind, [case.clone()]);
+        }
+        // A task that the ledger has forgotten is refused for good.
+        let errors = load.lasting_errors.lock().unwrap().clone();
+        let errors = errors.into_iter().filter(|(_, opened_at)| !losses.cover(*opened_at));
+        verdict.note("error that does not invite a retry", errors.map(|(error, _)| error));
         let endings = verdict.read_receipts(fleet).await;
         let effects: Vec<_> = fleet.deployment.desk.books().effects.drain(..).map(|effect| effect.body).collect();
         let total = |by: &str, of: fn(&Value) -> i64| {
@@ -69,14 +82,20 @@ impl Verdict {
             "receipt without an effect",
             over(unmatched.iter().map(|(key, count)| (key.clone(), -count)).collect(), 0),
         );
+        for key in &losses.forgotten_keys {
+            verdict.forgotten_effects += usize::from(unmatched.remove(key).is_some_and(|count| count > 0));
+        }
         verdict.note("effect without a receipt", over(unmatched, 0));
 
         let told = load.told.lock().unwrap();
-
-        let untrue = told
-            .iter()
-            .filter(|(id, state)| endings.get(id.as_str()).is_none_or(|it| state.is_final() && it.state != **state));
-        verdict.note("answer that the receipts contradict", untrue.map(|it| format!("{it:?}")));
+        for (action, (state, told_at)) in told.iter() {
+            let ending = endings.get(action.as_str());
+            if losses.cover(*told_at) {
+                verdict.forgotten_actions += usize::from(ending.is_none());
+            } else if ending.is_none_or(|ending| state.is_final() && ending.state != *state) {
+                verdict.note("answer that the receipts contradict", [format!("{action} is {state}")]);
+            }
+        }
         endings.values().for_each(|it| *verdict.endings.entry(it.state.to_string()).or_default() += 1);
         Self { actions: endings.len(), effects: effects.len(), ..verdict }
     }
@@ -100,22 +119,27 @@ impl Verdict {
     }
 }
 
-/// What is still open after two quiet minutes, in which no operator has done anything.
+/// What is still open after two quiet minutes, with no operator's help.
 async fn stuck(fleet: &Fleet) -> Vec<String> {
     for _ in 0..120 {
-        if column(&fleet.postgres.url(), STUCK).await.is_empty() {
+        if column(&fleet.deployment.database, STUCK).await.is_empty() {
             break;
         }
         tokio::time::sleep(Duration::from_secs(1)).await;
     }
-    column(&fleet.postgres.url(), STUCK).await
+    column(&fleet.deployment.database, STUCK).await
 }
 
 impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { actions, effects, receipts, endings, were_unknown, breaches } = self;
+        let Self { actions, forgotten_actions, effects, forgotten_effects, receipts, endings, were_unknown, breaches } =
+            self;
         writeln!(f, "{actions} actions, of which {were_unknown} were unknown for a time: {endings:?}")?;
         writeln!(f, "{effects} effects at the bank, {receipts} verified receipts, {} kinds of breach", breaches.len())?;
+        writeln!(
+            f,
+            "promotions lost {forgotten_actions} more actions, and the receipts of {forgotten_effects} effects"
+        )?;
         breaches.iter().try_for_each(|(kind, cases)| writeln!(f, "{kind}: {}, such as {}", cases.len(), cases[0]))
     }
 }

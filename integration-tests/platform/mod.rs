@@ -48,13 +48,4 @@ impl Server {
         let lines = text.lines().filter(|line| !line.starts_with('#') && words.iter().all(|word| line.contains(word)));
         lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
-
-    async fn tell_to_stop(&self) {
-        program("sh", &["-c", &format!("kill -TERM {}", self.child.id())]).await.exits(0);
-    }
-
-    async fn stopped(&mut self) {
-        let status = crate::support::eventually("it stops", async || self.child.try_wait().unwrap()).await;
-        assert!(status.success(), "{}", self.log());
-    }
 }

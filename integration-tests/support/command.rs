@@ -25,7 +25,9 @@ pub(crate) struct Server {
 
 /// With none of this machine's environment, in `folder`.
 pub(crate) fn remit(folder: &Path, words: &[&str]) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_remit"));
+    // A long campaign runs a copy, which no build can replace under it.
+    let binary = std::env::var_os("REMIT_TEST_BINARY").unwrap_or(env!("CARGO_BIN_EXE_remit").into());
+    let mut command = Command::new(binary);
     command.args(words).env_clear().current_dir(folder).stdin(Stdio::null());
     command
 }
@@ -93,6 +95,17 @@ impl Server {
     /// From `NAME=VALUE` in its first line.
     pub(crate) fn named(&self, name: &str) -> &str {
         self.ready.split(' ').find_map(|word| word.strip_prefix(name)?.strip_prefix('=')).unwrap()
+    }
+
+    pub(crate) async fn tell_to_stop(&self) {
+        let mut kill = Command::new("sh");
+        kill.args(["-c", &format!("kill -TERM {}", self.child.id())]);
+        run(kill).await.exits(0);
+    }
+
+    pub(crate) async fn stopped(&mut self) {
+        let status = eventually("it stops", async || self.child.try_wait().unwrap()).await;
+        assert!(status.success(), "{}", self.log());
     }
 
     pub(crate) fn log(&self) -> String {

@@ -34,6 +34,8 @@ pub(crate) struct Books {
     /// Every request as it came: method and target, token, and idempotency key.
     pub(crate) requests: Vec<(String, String, Option<String>)>,
     pub(crate) faults: VecDeque<Fault>,
+    /// A write whose body holds this takes effect, and is answered with 504.
+    pub(crate) loses_reply_to: Option<String>,
     /// What a query by key finds of the next write, if not its reply.
     pub(crate) found_later: Option<Value>,
     /// Reads under this prefix answer 503.
@@ -166,7 +168,8 @@ impl Books {
     }
 
     fn write(&mut self, effect: Effect, key: String) -> Response {
-        let fault = self.faults.pop_front().unwrap_or(Fault::after_applying(200));
+        let is_lost = self.loses_reply_to.as_ref().is_some_and(|text| effect.body.to_string().contains(text));
+        let fault = self.faults.pop_front().unwrap_or(Fault::after_applying(if is_lost { 504 } else { 200 }));
         let result = json!({"id": format!("fx_{}", self.effects.len() + 1), "card": "4000056655665556"});
         if fault.applied {
             if let Some(payment) = effect.target.strip_suffix("/refunds").and_then(|path| self.records.get_mut(path)) {

@@ -6,6 +6,8 @@ pub(crate) mod desk;
 pub(crate) mod dev;
 pub(crate) mod door;
 pub(crate) mod files;
+pub(crate) mod fleet;
+pub(crate) mod postgres;
 pub(crate) mod relay;
 pub(crate) mod stdio;
 pub(crate) mod tables;
@@ -18,6 +20,7 @@ pub(crate) use database::Database;
 pub(crate) use desk::{Desk, Fault};
 pub(crate) use files::Files;
 pub(crate) use relay::Relay;
+use remit_client::ClientError;
 use remit_contract::{Outcome, ReasonCode, State};
 pub(crate) use world::World;
 
@@ -49,6 +52,17 @@ pub(crate) fn assert_state(outcome: &Outcome, state: State) {
 #[track_caller]
 pub(crate) fn assert_denied(outcome: &Outcome, code: ReasonCode) {
     assert_eq!((outcome.state, outcome.reason.as_ref().map(|it| it.code)), (State::Denied, Some(code)), "{outcome:?}");
+}
+
+/// Makes the call again after each error that invites that, for a minute at least.
+pub(crate) async fn insist<T>(call: impl AsyncFn() -> Result<T, ClientError>) -> Result<T, ClientError> {
+    for _ in 0..600 {
+        match call().await {
+            Err(error) if error.is_passing() => tokio::time::sleep(Duration::from_millis(100)).await,
+            answer => return answer,
+        }
+    }
+    call().await
 }
 
 /// Polls until `probe` gives something. The bound only keeps a broken test from hanging.

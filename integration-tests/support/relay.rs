@@ -1,18 +1,30 @@
-//! A TCP relay on loopback that can cut its connections, lose a reply, and be pointed elsewhere.
+//! A TCP relay on loopback that can cut its connections, silence them, delay or lose a reply, and be pointed elsewhere.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::time::Duration;
 
 use tokio::io::{self, AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
+use tokio::time::{Instant, sleep, sleep_until};
 
 #[derive(Clone)]
 pub(crate) struct Relay {
     pub(crate) address: SocketAddr,
-    target: Arc<Mutex<Option<SocketAddr>>>,
-    loses_reply_to: Arc<Mutex<Option<&'static str>>>,
+    state: Arc<Mutex<State>>,
     cut: Arc<Notify>,
+    /// Each change silences the connections that are open, for that long.
+    silence: watch::Sender<Duration>,
+}
+
+#[derive(Default)]
+struct State {
+    target: Option<SocketAddr>,
+    loses_reply_to: Option<&'static str>,
+    delay: Duration,
+    round_trips: usize,
 }
 
 impl Relay {
@@ -24,8 +36,8 @@ impl Relay {
 
     pub(crate) async fn to_nowhere() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (address, target) = (listener.local_addr().unwrap(), Arc::default());
-        let relay = Self { address, target, loses_reply_to: Arc::default(), cut: Arc::default() };
+        let address = listener.local_addr().unwrap();
+        let relay = Self { address, state: Arc::default(), cut: Arc::default(), silence: watch::Sender::default() };
         let serving = relay.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
@@ -33,7 +45,7 @@ impl Relay {
                 tokio::spawn(async move {
                     tokio::select! {
                         () = relay.cut.notified() => {}
-                        _ = relay.carry(client) => {}
+                        _ = relay.serve(client) => {}
                     }
                 });
             }
@@ -41,53 +53,106 @@ impl Relay {
         relay
     }
 
+    /// Connections that are open stay with their server.
     pub(crate) fn point_at(&self, target: SocketAddr) {
-        *self.target.lock().unwrap() = Some(target);
+        self.state().target = Some(target);
     }
 
     /// So that nothing is sent to a port that somebody else may take.
     pub(crate) fn point_nowhere(&self) {
-        self.target.lock().unwrap().take();
+        self.state().target = None;
     }
 
     pub(crate) fn cut(&self) {
         self.cut.notify_waiters();
     }
 
+    /// The connections that are open carry nothing more, not even a close, and are cut after `period`. New ones work.
+    pub(crate) fn silence_for(&self, period: Duration) {
+        self.silence.send_replace(period);
+    }
+
+    /// Adds this to every round trip. Requests arrive at once, and replies late.
+    pub(crate) fn set_delay(&self, delay: Duration) {
+        self.state().delay = delay;
+    }
+
+    /// How often a server has begun to answer its client.
+    pub(crate) fn round_trips(&self) -> usize {
+        self.state().round_trips
+    }
+
     /// The next request that holds `text` arrives, and its connection breaks as the reply begins.
     pub(crate) fn lose_reply_to(&self, text: &'static str) {
-        *self.loses_reply_to.lock().unwrap() = Some(text);
+        self.state().loses_reply_to = Some(text);
     }
 
     /// Returns whether it was still waiting to lose one.
     pub(crate) fn stop_losing(&self) -> bool {
-        self.loses_reply_to.lock().unwrap().take().is_some()
+        self.state().loses_reply_to.take().is_some()
     }
 
     pub(crate) fn has_lost_it(&self) -> bool {
-        self.loses_reply_to.lock().unwrap().is_none()
+        self.state().loses_reply_to.is_none()
     }
 
-    async fn carry(&self, mut client: TcpStream) -> io::Result<()> {
-        let Some(target) = *self.target.lock().unwrap() else { return Ok(()) };
+    async fn serve(&self, mut client: TcpStream) -> io::Result<()> {
+        let mut silence = self.silence.subscribe();
+        let Some(target) = self.state().target else { return Ok(()) };
         let mut server = TcpStream::connect(target).await?;
         client.set_nodelay(true).and(server.set_nodelay(true))?;
-        let (mut request, mut reply, mut is_doomed) = (vec![0; 16_384], vec![0; 16_384], false);
-        loop {
+        tokio::select! {
+            ended = self.carry(&mut client, &mut server) => return ended,
+            _ = silence.changed() => {}
+        }
+        let period = *silence.borrow();
+        sleep(period).await;
+        Ok(())
+    }
+
+    async fn carry(&self, client: &mut TcpStream, server: &mut TcpStream) -> io::Result<()> {
+        let mut request = vec![0; 16_384];
+        let mut reply = vec![0; 16_384];
+        let mut delayed = VecDeque::<(Instant, Vec<u8>)>::new();
+        let mut is_doomed = false;
+        let mut awaits_reply = false;
+        let mut server_has_closed = false;
+        while !server_has_closed || !delayed.is_empty() {
+            let next_due = delayed.front().map(|(due, _)| *due);
             tokio::select! {
-                length = client.read(&mut request) => match &request[..length?] {
-                    [] => return Ok(()),
-                    bytes => {
-                        let is_in = |text: &mut &str| String::from_utf8_lossy(bytes).contains(*text);
-                        is_doomed |= self.loses_reply_to.lock().unwrap().take_if(is_in).is_some();
-                        server.write_all(bytes).await?;
+                length = client.read(&mut request), if !server_has_closed => {
+                    let bytes = &request[..length?];
+                    if bytes.is_empty() {
+                        break;
                     }
-                },
-                length = server.read(&mut reply) => match &reply[..length?] {
-                    bytes if bytes.is_empty() || is_doomed => return Ok(()),
-                    bytes => client.write_all(bytes).await?,
-                },
+                    let is_in = |text: &mut &str| String::from_utf8_lossy(bytes).contains(*text);
+                    is_doomed |= self.state().loses_reply_to.take_if(is_in).is_some();
+                    awaits_reply = true;
+                    server.write_all(bytes).await?;
+                }
+                length = server.read(&mut reply), if !server_has_closed => {
+                    let bytes = &reply[..length?];
+                    if is_doomed {
+                        break;
+                    }
+                    server_has_closed = bytes.is_empty();
+                    self.state().round_trips += usize::from(std::mem::take(&mut awaits_reply));
+                    let delay = self.state().delay;
+                    if delay.is_zero() && delayed.is_empty() {
+                        client.write_all(bytes).await?;
+                    } else {
+                        delayed.push_back((Instant::now() + delay, bytes.to_vec()));
+                    }
+                }
+                () = async { sleep_until(next_due.unwrap()).await }, if next_due.is_some() => {
+                    client.write_all(&delayed.pop_front().unwrap().1).await?;
+                }
             }
         }
+        Ok(())
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap()
     }
 }

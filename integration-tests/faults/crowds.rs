@@ -1,0 +1,63 @@
+//! One tenant asks for far more than the ledger or its own system can give. Another tenant and the operator are served.
+
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
+use remit_client::OpenedTask;
+use remit_contract::State;
+use remit_evidence::Service;
+use serde_json::json;
+
+use super::rig::{Rig, TOOL, files, new_invoice};
+use super::within;
+use crate::support::deployment::Deployment;
+use crate::support::world::settled;
+use crate::support::{Database, Desk, Fault, assert_state, eventually, insist};
+
+const HUNG_QUERIES: usize = 640;
+/// With room for a debug build on a busy machine. The benchmark has the real figure.
+const PROMPTLY_S: u64 = 5;
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn hung_reconcile_queries_of_one_system_hold_up_nobody_else() {
+    let archive = Desk::start().await;
+    archive.books().read_delay = Duration::from_secs(600);
+    archive.books().faults.extend(vec![Fault::without_applying(202); HUNG_QUERIES]);
+    let system = "systems:
+  archive: {http: '${ARCHIVE_URL}', bearer: {env: DESK_TOKEN}, lookup_bearer: {env: DESK_READ_TOKEN}, timeout: 60s}";
+    let grant = "tools:
+  file: {args: {invoice_id: {any: true}, amount: {max: 1}}, budget: {calls: 1000, sum_amount: 1000}}";
+    let tool = TOOL.replace("pay:", "file:").replace("bank", "archive");
+    let files = files().replace("systems:", system).replace("tools:", grant).with("tools/file.yaml", &tool);
+    let mut deployment = Deployment::prepare(Database::Postgres, files).await;
+    deployment.variables.push(("ARCHIVE_URL", archive.url.clone()));
+    let rig = Rig::of(deployment, &Service::ALL).await;
+
+    let tasks = join_all((0..16).map(|_| rig.open("north"))).await;
+    let file = async |task: &OpenedTask| {
+        let arguments = json!({"invoice_id": new_invoice(), "amount": 1}).to_string();
+        let outcome = insist(async || rig.agent.propose(&task.contract, "file", &arguments, "").await).await;
+        assert_state(&outcome.unwrap(), State::Accepted);
+    };
+    stream::iter(tasks.iter().cycle().take(HUNG_QUERIES)).for_each_concurrent(tasks.len(), file).await;
+    let is_asked = || archive.books().requests.iter().any(|(target, ..)| target.starts_with("GET /by-key"));
+    eventually("the queries hang", async || is_asked().then_some(())).await;
+
+    assert_others_are_served(&rig, &rig.open("south").await).await;
+}
+
+/// No call is sent twice, so a refusal for overload would show.
+async fn assert_others_are_served(rig: &Rig, task: &OpenedTask) {
+    let paid = within(PROMPTLY_S, "another tenant's write commits", rig.try_pay(task, &new_invoice(), 1)).await;
+    assert_state(&paid.unwrap(), State::Committed);
+    within(PROMPTLY_S, "a switch is on", rig.try_stop()).await.unwrap();
+
+    let invoice = new_invoice();
+    rig.bank.books().loses_reply_to = Some(invoice.clone());
+    let lost = within(PROMPTLY_S, "its next write is sent", rig.try_pay(task, &invoice, 1)).await.unwrap();
+    assert_state(&lost, State::Unknown);
+    let found = within(2 * PROMPTLY_S, "its lost reply is settled", settled(&rig.agent, task, &lost)).await;
+    assert_state(&found, State::Committed);
+}

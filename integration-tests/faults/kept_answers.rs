@@ -1,0 +1,59 @@
+//! The system has answered, and the ledger cannot be written.
+
+use std::time::{Duration, Instant};
+
+use remit_contract::State;
+use remit_evidence::Service;
+use tokio::time::sleep;
+
+use super::rig::{Rig, deployment_on, files, new_invoice};
+use crate::support::postgres::Postgres;
+use crate::support::{Fault, eventually};
+
+const READ_ONLY_FOR: Duration = Duration::from_secs(12);
+/// Long enough for recovery to find the action overdue, and to ask the bank twice.
+const WATCHED_FOR: Duration = Duration::from_secs(6);
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
+async fn a_202_is_kept_while_the_ledger_is_read_only() {
+    let two_executors = [Service::ALL.as_slice(), &[Service::Executor]].concat();
+    tokio::join!(answer_202_while_read_only(&Service::ALL), answer_202_while_read_only(&two_executors));
+}
+
+/// The bank queues the payment, so its records say "not found". Only the 202 shows that it must not be sent again.
+async fn answer_202_while_read_only(services: &[Service]) {
+    let primary = Postgres::start().await;
+    let deployment = deployment_on(&primary, files().replace("timeout: 30s", "timeout: 3s")).await;
+    let rig = Rig::of(deployment, services).await;
+    let standby = primary.add_standby().await;
+    let task = rig.open("north").await;
+    // "Not found" counts only once the query has found something.
+    rig.commit_a_payment(&task).await;
+
+    let invoice = new_invoice();
+    rig.bank.fail_next(Fault::without_applying(202));
+    rig.bank.answers_writes.send_replace(false);
+    let fault = async {
+        eventually("the bank has it", async || (rig.bank.keys().len() == 2).then_some(())).await;
+        rig.fleet.switch_to(standby.address);
+        rig.bank.answers_writes.send_replace(true);
+        sleep(READ_ONLY_FOR).await;
+        rig.fleet.switch_to(primary.address);
+    };
+    let (first_answer, ()) = tokio::join!(rig.try_pay(&task, &invoice, 1), fault);
+    match first_answer {
+        Ok(outcome) => assert!(outcome.state.is_unsettled(), "{outcome:?}"),
+        Err(error) => assert!(error.is_passing(), "{error:?}"),
+    }
+
+    let writable_since = Instant::now();
+    while writable_since.elapsed() < WATCHED_FOR {
+        let outcome = rig.pay(&task, &invoice, 1).await;
+        assert!(outcome.replayed && outcome.state.is_unsettled(), "{outcome:?}");
+        sleep(Duration::from_millis(500)).await;
+    }
+    assert_eq!(rig.bank.keys().len(), 2);
+    let states = rig.verified_states().await;
+    assert!(!states.contains(&State::FailedBeforeEffect.to_string()), "{states:?}");
+}
