@@ -8,6 +8,7 @@ use remit_client::OpenedTask;
 use remit_contract::State;
 use remit_evidence::Service;
 use serde_json::json;
+use tokio::time::sleep;
 
 use super::rig::{Rig, TOOL, files, new_invoice};
 use super::within;
@@ -15,9 +16,25 @@ use crate::support::deployment::Deployment;
 use crate::support::world::settled;
 use crate::support::{Database, Desk, Fault, assert_state, eventually, insist};
 
+const CALLERS: usize = 250;
 const HUNG_QUERIES: usize = 640;
 /// With room for a debug build on a busy machine. The benchmark has the real figure.
 const PROMPTLY_S: u64 = 5;
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn a_crowd_on_one_budget_holds_up_nobody_else() {
+    let rig = Rig::start(Database::Postgres).await;
+    let tasks = join_all((0..50).map(|_| rig.open("north"))).await;
+    crowd_in(&rig, &tasks).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn a_crowd_on_one_task_holds_up_nobody_else() {
+    let rig = Rig::start(Database::Postgres).await;
+    crowd_in(&rig, &[rig.open("north").await]).await;
+}
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
@@ -46,6 +63,27 @@ async fn hung_reconcile_queries_of_one_system_hold_up_nobody_else() {
     eventually("the queries hang", async || is_asked().then_some(())).await;
 
     assert_others_are_served(&rig, &rig.open("south").await).await;
+}
+
+async fn crowd_in(rig: &Rig, tasks: &[OpenedTask]) {
+    let other = rig.open("south").await;
+    rig.commit_a_payment(&other).await;
+    rig.set_distance_ms(20);
+    let crowd = join_all(tasks.iter().cycle().take(CALLERS).map(async |task| {
+        loop {
+            if rig.try_pay(task, &new_invoice(), 1).await.is_err() {
+                sleep(Duration::from_secs(1)).await;
+            }
+        }
+    }));
+    let others = async {
+        eventually("the crowd is being served", async || (rig.bank.effects().len() > 20).then_some(())).await;
+        assert_others_are_served(rig, &other).await;
+    };
+    tokio::select! {
+        _ = crowd => {}
+        () = others => {}
+    }
 }
 
 /// No call is sent twice, so a refusal for overload would show.
