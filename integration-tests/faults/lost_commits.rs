@@ -7,8 +7,9 @@ use remit::node::needs_ledger;
 use remit_client::OpenedTask;
 use remit_contract::ReasonCode::TaskEnded;
 use remit_contract::State;
+use remit_evidence::Service;
 
-use super::rig::{Rig, new_invoice};
+use super::rig::{Rig, deployment_on, files, new_invoice};
 use crate::support::fleet::Replica;
 use crate::support::postgres::{DataFolder, Postgres};
 use crate::support::{Database, assert_denied, assert_state, eventually, insist};
@@ -43,6 +44,31 @@ async fn a_failover_to_a_replica_that_lags_gives_a_hold() {
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
 async fn a_restored_copy_on_the_same_timeline_gives_a_hold() {
     lose_payments_on_postgres(DataFolder::start).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
+async fn one_executor_misses_what_another_has_sent_and_died_with() {
+    let primary = Postgres::start().await;
+    let services = [&Service::ALL[..], &[Service::Executor]].concat();
+    let rig = Rig::of(deployment_on(&primary, files()).await, &services).await;
+    let [sender, other] = Vec::from_iter(rig.fleet.replicas.iter().filter(|replica| replica.is_executor()))[..] else {
+        panic!("there are two executors");
+    };
+    let bystander = other.take_out().unwrap();
+    other.relay.cut();
+    let task = open_and_use_a_task(&rig).await;
+    let copy = primary.back_up().await;
+    let invoices = pay_five(&rig, &task, Progress::Sent).await;
+
+    sender.kill();
+    rig.fleet.to_database.point_nowhere();
+    drop(primary);
+    let restored = copy.start().await;
+    rig.fleet.switch_to(restored.address);
+    other.relay.point_at(bystander.address());
+    sender.relay.point_at(bystander.address());
+    assert_held_until_accepted(&rig, &task, &invoices).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -217,7 +217,7 @@ async fn a_task_stays_until_it_is_finished_and_archived_whole(database: Database
     assert_eq!(count(url, "receipts").await, 1);
     // Reading shows this handle how far the ledger has come, which is as far as it prunes.
     world.ledger.archived().await.unwrap();
-    world.ledger.prune(&world.context(Service::Executor).bundle.catalog, world.ledger.last_seen()).await.unwrap();
+    world.prune().await;
     assert_eq!(erasable_rows(url).await, BTreeMap::new());
     let later = world.open().await;
     assert_denied(&world.refund_of(&later, &payment, "40").await, DuplicateAction);

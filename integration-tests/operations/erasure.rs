@@ -1,7 +1,7 @@
 use remit_client::{OpenedTask, Trees};
 use remit_contract::ReasonCode::{BudgetExhausted, DuplicateAction};
 use remit_contract::{Outcome, Period, State};
-use remit_evidence::{Audit, Service, Verdict};
+use remit_evidence::{Audit, Verdict};
 use serde_json::json;
 
 use super::assert_refused;
@@ -117,7 +117,7 @@ async fn end_and_erase(world: &World, task: &OpenedTask) {
 }
 
 async fn prune(world: &World) {
-    world.ledger.prune(&world.context(Service::Executor).bundle.catalog, world.ledger.last_seen()).await.unwrap();
+    world.prune().await;
 }
 
 async fn every_table_forgets_an_erased_tree_and_no_other(database: Database) {

@@ -161,6 +161,12 @@ impl World {
         self.contexts.iter().find(|context| context.service == service).unwrap()
     }
 
+    pub(crate) async fn prune(&self) {
+        let context = self.context(Service::Executor).clone();
+        let catalog = &self.context(Service::Executor).bundle.catalog;
+        self.ledger.prune(catalog, self.ledger.last_seen(), move || context.now()).await.unwrap();
+    }
+
     pub(crate) async fn try_open(
         &self,
         profile: &str,

@@ -109,7 +109,8 @@ pub const PERMIT_GRACE: Period = Period::seconds(12);
 /// How far apart the clocks of two machines may be.
 pub const CLOCK_SKEW: Period = Period::seconds(5);
 /// How long an overdue action is left to the executor that sent it, which may be waiting to record its answer.
-pub const KEPT_ANSWER_GRACE: Period = Period::seconds(5);
+/// It outlasts that executor's silent connections.
+pub const KEPT_ANSWER_GRACE: Period = Period::seconds(20);
 pub const RECONCILE_INTERVAL: Period = Period::minutes(10);
 pub const WINDOW_BUCKETS: i64 = 60;
 

@@ -56,6 +56,8 @@ pub(crate) struct Expected {
     is_checkpoint_verified: bool,
     /// A database loses only its latest commits, so having these means having every action that was sent before them.
     sent: BTreeSet<SentMark>,
+    /// Of the database, when the other executors' marks were last read.
+    incarnation: Option<String>,
 }
 
 impl Ledger {
@@ -160,7 +162,7 @@ impl Transaction<'_> {
     fn save_server(&mut self) -> Result<()> {
         self.require_locks([Lock::Log])?;
         let server = &self.snapshot.status.server;
-        self.write(Write::SaveServer, values![server.timeline.as_str(), server.is_synchronous]);
+        self.write(Write::SaveServer, values![server.timeline, server.is_synchronous]);
         Ok(())
     }
 }
@@ -168,6 +170,20 @@ impl Transaction<'_> {
 impl Continuity {
     pub(crate) fn expected(&self) -> Expected {
         self.lock_expected().clone()
+    }
+
+    /// If the database may have been replaced, adds what the other executors have marked by now. One of them may have
+    /// sent an action that is lost, and be gone itself.
+    pub(crate) async fn update_for(&self, incarnation: &str, expected: &mut Expected) {
+        if expected.incarnation.as_deref() == Some(incarnation) {
+            return;
+        }
+        let Some(file) = self.file.get() else { return };
+        let Some(marks) = file.read_folder().await else { return };
+        expected.sent.extend(marks.iter().cloned());
+        let mut latest = self.lock_expected();
+        latest.sent.extend(marks);
+        latest.incarnation = Some(incarnation.to_owned());
     }
 
     /// What `snapshot` lacks of `expected`.
@@ -237,7 +253,10 @@ impl Expected {
         if self.sent.iter().any(|mark| mark.era >= era && !is_recorded(mark)) {
             return Some(Loss::SentAction);
         }
+        // Only the first promotion since the note is known to have been from a synchronous server. An earlier timeline
+        // means a dump that was restored elsewhere.
         let noted = status.noted_server.as_ref()?;
-        (noted.timeline != status.server.timeline && !noted.is_synchronous).then_some(Loss::Promotion)
+        let promotions = status.server.timeline - noted.timeline;
+        (promotions > i64::from(noted.is_synchronous)).then_some(Loss::Promotion)
     }
 }

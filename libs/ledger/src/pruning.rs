@@ -7,7 +7,7 @@ use remit_contract::{BudgetName, Catalog, Period, Terms, Timestamp};
 
 use crate::database::{Select, Value, values};
 use crate::transaction::Write;
-use crate::{Ledger, LedgerError, Lock, Plan, Position, Query, Result};
+use crate::{Ledger, LedgerError, Lock, Plan, Position, Query, Result, Transaction};
 
 /// Each row's meter is locked while it is deleted.
 const PAGE_METER_ROWS: usize = 200;
@@ -19,23 +19,38 @@ type Windows = BTreeMap<BudgetName, Period>;
 impl Ledger {
     /// Deletes shared use whose window has passed, terms that no task has, and objects that have been free since
     /// `objects_up_to`. `catalog` is that of the current bundle.
-    pub async fn prune(&self, catalog: &Catalog, objects_up_to: Position) -> Result<()> {
-        let plan = Plan::alone();
-        let pruned = self.transact(plan, move |transaction| {
-            transaction.prune_objects(objects_up_to);
-            transaction.write(Write::PruneRootlessProvenance, values![transaction.now(), PAGE_PROVENANCE]);
-            Ok::<_, LedgerError>(())
-        });
-        pruned.await?;
+    ///
+    /// A clock that has jumped ahead would delete use that still counts, so `own_clock` must agree with the ledger's.
+    pub async fn prune(
+        &self,
+        catalog: &Catalog,
+        objects_up_to: Position,
+        own_clock: impl Fn() -> Timestamp + Send + 'static,
+    ) -> Result<()> {
+        let now = self.view(None, Query::default(), move |view| view.require_clock(own_clock()).map(|()| view.now()));
+        let now = now.await?;
+        self.prune_objects(objects_up_to).await?;
+        self.write_rows(Vec::new(), Write::PruneRootlessProvenance, vec![values![now, PAGE_PROVENANCE]]).await?;
         self.prune_terms().await?;
 
         let windows = self.windows(catalog).await?;
-        let now = self.view(None, Query::default(), |view| Ok::<_, LedgerError>(view.now())).await?;
         let members = "SELECT meter, member, COALESCE(bucket, 0) FROM members
                        WHERE root IS NULL AND reserved = 0 AND (bucket IS NULL OR";
         while self.prune_page(Write::PruneMembers, past_its_window(members, &windows, now)).await? {}
         let usage = "SELECT meter, bucket, used FROM usage WHERE root IS NULL AND (used = 0 OR";
         while self.prune_page(Write::PruneUsage, past_its_window(usage, &windows, now)).await? {}
+        Ok(())
+    }
+
+    /// A page to a transaction.
+    async fn prune_objects(&self, up_to: Position) -> Result<()> {
+        let any_left = Select::new("SELECT 1 FROM objects WHERE holder IS NULL AND version <=").bind(up_to.size);
+        while !self.select(any_left.clone().limit(1)).await?.is_empty() {
+            let page = move |transaction: &mut Transaction<'_>| Ok::<_, LedgerError>(transaction.prune_objects(up_to));
+            if !self.transact(Plan::alone(), page).await?.into_inner() {
+                break;
+            }
+        }
         Ok(())
     }
 

@@ -34,6 +34,7 @@ pub(crate) struct SentMark {
 /// This process's own file. Each line is an era, a size and an action.
 #[derive(Debug)]
 pub(crate) struct SentMarksFile {
+    folder: PathBuf,
     next_number: AtomicU64,
     writer: Arc<Mutex<Writer>>,
 }
@@ -69,7 +70,8 @@ impl SentMarksFile {
                 drop(fs::remove_file(other));
             }
         }
-        Ok((Self { next_number: AtomicU64::new(1), writer: Arc::new(Mutex::new(writer)) }, marks))
+        let writer = Arc::new(Mutex::new(writer));
+        Ok((Self { folder: folder.to_owned(), next_number: AtomicU64::new(1), writer }, marks))
     }
 
     /// It passes over a line that the loss of a machine has torn.
@@ -90,16 +92,25 @@ impl SentMarksFile {
         Contents { number: self.next_number.fetch_add(1, Ordering::Relaxed), text: text_of(marks) }
     }
 
-    /// A failure raises an alert and stops nothing, since the process still has the marks in memory.
     pub(crate) async fn save(&self, contents: Contents) {
         let writer = self.writer.clone();
-        let writing =
-            tokio::task::spawn_blocking(move || writer.lock().unwrap_or_else(PoisonError::into_inner).write(contents));
-        let written = async { timeout(PATIENCE, writing).await?? };
-        if let Err(error) = written.await {
-            tracing::error!(alert = "checkpoint_not_kept", %error, "after a restart, a lost action might go unnoticed");
-        }
+        in_time(move || writer.lock().unwrap_or_else(PoisonError::into_inner).write(contents)).await;
     }
+
+    /// The marks of every executor that uses the folder.
+    pub(crate) async fn read_folder(&self) -> Option<BTreeSet<SentMark>> {
+        let folder = self.folder.clone();
+        in_time(move || Self::read_all(&folder)).await
+    }
+}
+
+/// A failure raises an alert and stops nothing, since the process still has its own marks in memory.
+async fn in_time<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Option<T> {
+    let done = async { timeout(PATIENCE, tokio::task::spawn_blocking(work)).await?? };
+    let alert = |error: &io::Error| {
+        tracing::error!(alert = "checkpoint_not_kept", %error, "cannot use the folder, so a lost action might go unnoticed");
+    };
+    done.await.inspect_err(alert).ok()
 }
 
 impl Writer {

@@ -45,7 +45,7 @@ pub(crate) fn start(executor: &Arc<Executor>, couriers: BTreeMap<String, Courier
         with(pruning, |(store, seen_last_time)| async move {
             // Objects are kept for one interval, so that a recheck which is under way need not be made again.
             let Some(up_to) = seen_last_time.lock().await.replace(store.ledger.last_seen()) else { return Ok(()) };
-            Ok(store.ledger.prune(&store.context.bundle.catalog, up_to).await?)
+            store.prune(up_to).await
         }),
     );
 

@@ -7,8 +7,8 @@ UPDATE receipts SET leaf = (SELECT size FROM log) + unplaced.place
     WHERE receipts.chain = unplaced.chain AND receipts.sequence = unplaced.sequence;
 DROP INDEX receipts_unfolded;
 
--- The server that the executor last saw. Another timeline means that a standby has been promoted.
-ALTER TABLE log ADD COLUMN timeline TEXT;
+-- The server that the executor last saw. A later timeline means that a standby has been promoted.
+ALTER TABLE log ADD COLUMN timeline BIGINT;
 ALTER TABLE log ADD COLUMN is_synchronous BIGINT NOT NULL DEFAULT 0;
 
 -- The keys that have signed receipts here. They tie the ledger to its deployment and keyring.
@@ -67,6 +67,8 @@ DELETE FROM members WHERE root IS NULL AND meter NOT LIKE 'shared/%';
 CREATE INDEX members_by_root ON members (root);
 
 CREATE INDEX tasks_by_terms ON tasks (terms);
+-- Accepting a restore revokes these.
+CREATE INDEX tasks_open_roots ON tasks (ends_at) WHERE parent IS NULL AND ended IS NULL;
 
 -- A notice that has not been posted is erased with its task.
 CREATE INDEX notices_by_task ON notices (task) WHERE task IS NOT NULL;

@@ -205,6 +205,11 @@ impl Transaction<'_> {
         Ok(self.state_and_due_time(id)?.map(|(state, _)| state))
     }
 
+    /// Whether only its receipts are left.
+    pub fn is_erased_action(&self, id: &ActionId) -> Result<bool> {
+        Ok(matches!(self.loaded(&ActionStateKey(id.clone()))?, ActionState::Erased))
+    }
+
     /// The earlier action that `call` repeats.
     pub fn repeated_action(&self, call: &Call<'_>) -> Result<Option<ActionId>> {
         let is_repeated = |earlier: &EqualCall| {

@@ -98,13 +98,15 @@ impl Transaction<'_> {
         self.change_objects(tenant, keys, |earlier| earlier.filter(|earlier| *earlier != holder).cloned())
     }
 
-    /// Forgets free objects that have not changed since `up_to`. A recheck on older records is then made again.
-    pub fn prune_objects(&mut self, up_to: Position) {
-        if up_to.era == self.position().era {
-            let size = up_to.size.min(self.position().size);
-            self.write(Write::PruneObjects, values![size]);
-            self.write(Write::SaveObjectsPrunedTo, values![size]);
+    /// Forgets a page of the free objects that have not changed since `up_to`. A recheck on older records is then made
+    /// again. False if the ledger has since gone back, so that `up_to` is no position of its.
+    pub fn prune_objects(&mut self, up_to: Position) -> bool {
+        if up_to.era != self.position().era || up_to.size > self.position().size {
+            return false;
         }
+        self.write(Write::PruneObjects, values![up_to.size]);
+        self.write(Write::SaveObjectsPrunedTo, values![up_to.size]);
+        true
     }
 
     fn change_objects(

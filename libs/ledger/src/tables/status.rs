@@ -28,24 +28,28 @@ macro_rules! of_the_ledger {
 }
 
 /// The first eight digits of a log file's name are its timeline. Aurora has no such files, and one copy of its storage.
+/// A restore starts a new server, or makes the tables anew.
 const LOAD: Statement = Statement::new(
     &[],
     concat!(
         "SELECT CAST(floor(date_part('epoch', clock_timestamp()) * 1000) AS BIGINT), pg_is_in_recovery(),
                 current_setting('transaction_read_only') = 'on',
-                CASE WHEN pg_is_in_recovery() OR to_regprocedure('aurora_version()') IS NOT NULL THEN ''
-                     ELSE left(pg_walfile_name(pg_current_wal_lsn()), 8) END,
+                concat(date_part('epoch', pg_postmaster_start_time()), ' ', CAST(to_regclass('log') AS OID)),
+                CASE WHEN pg_is_in_recovery() OR to_regprocedure('aurora_version()') IS NOT NULL THEN 0
+                     ELSE CAST(CAST('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS BIT(32)) AS BIGINT) END,
                 current_setting('synchronous_standby_names') <> '', ",
         of_the_ledger!()
     ),
 )
-.on_sqlite(concat!("SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT), 0, 0, '', 0, ", of_the_ledger!()));
+.on_sqlite(concat!("SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT), 0, 0, '', 0, 0, ", of_the_ledger!()));
 
 #[derive(Debug)]
 pub(crate) struct Status {
     pub(crate) now: Timestamp,
     pub(crate) is_standby: bool,
     pub(crate) is_read_only: bool,
+    /// It changes whenever the database may have been replaced by a copy.
+    pub(crate) incarnation: String,
     pub(crate) server: Server,
     /// As an executor last found it.
     pub(crate) noted_server: Option<Server>,
@@ -60,7 +64,7 @@ pub(crate) struct Status {
 
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct Server {
-    pub(crate) timeline: String,
+    pub(crate) timeline: i64,
     /// A commit waits for a standby.
     pub(crate) is_synchronous: bool,
 }
@@ -87,9 +91,10 @@ impl Status {
             now: row.take()?,
             is_standby: row.take()?,
             is_read_only: row.take()?,
+            incarnation: row.take()?,
             server: Server { timeline: row.take()?, is_synchronous: row.take()? },
             noted_server: {
-                let (timeline, is_synchronous): (Option<String>, bool) = (row.take()?, row.take()?);
+                let (timeline, is_synchronous): (Option<i64>, bool) = (row.take()?, row.take()?);
                 timeline.map(|timeline| Server { timeline, is_synchronous })
             },
             position: Position { era: row.take()?, size: row.take()? },

@@ -106,6 +106,11 @@ impl<'a> Batch<'a> {
         }
         let mut snapshot = Snapshot::new(status, asked_at);
         snapshot.add(query, answers)?;
+        self.shared.continuity.update_for(&snapshot.status.incarnation, &mut self.expected).await;
+        let new_marks = snapshot.lacking(self.expected.query());
+        if !new_marks.is_empty() {
+            self.load_more(lease, &mut snapshot, new_marks, earliest).await?;
+        }
         snapshot.loss = self.shared.continuity.check(&self.expected, &snapshot);
         Ok((snapshot, earliest))
     }
@@ -117,13 +122,17 @@ impl<'a> Batch<'a> {
         query: Query,
         earliest: Timestamp,
     ) -> Result<()> {
-        let answers = match self.access {
-            Access::Write => lease.run(query.steps(earliest)).await?,
-            access => {
-                let steps = [lease.begin(access)].into_iter().chain(query.steps(earliest)).chain([Step::Commit]);
-                lease.run(steps.collect()).await?.split_off(1)
-            }
-        };
+        let mut steps = query.steps(earliest);
+        if self.access != Access::Write {
+            steps.insert(0, lease.begin(self.access));
+            steps.push(Step::Commit);
+            return snapshot.add(query, lease.run(steps).await?.split_off(1));
+        }
+        // An object's row may have been pruned since the first load.
+        steps.push(Status::step());
+        let mut answers = lease.run(steps).await?;
+        let status = Status::read(answers.pop().unwrap_or_default(), &self.shared.clock)?;
+        snapshot.status.objects_pruned_to = status.objects_pruned_to;
         snapshot.add(query, answers)
     }
 

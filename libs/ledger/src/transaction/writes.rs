@@ -151,7 +151,7 @@ statements! {
         "UPDATE log SET size = new_size, tree = new_tree FROM given";
     SaveEra(new_era: Integer) =
         "UPDATE log SET era = new_era FROM given";
-    SaveServer(new_timeline: Text, is_now_synchronous: Integer) =
+    SaveServer(new_timeline: Integer, is_now_synchronous: Integer) =
         "UPDATE log SET timeline = new_timeline, is_synchronous = is_now_synchronous FROM given";
     SaveHold(body: Text) =
         "INSERT INTO hold (id, body) SELECT 1, body FROM given WHERE true

@@ -40,6 +40,7 @@ impl Store {
             .reading(Query::default().action(known.id()).task_status(lineage));
         let known = known.clone();
         let committed = self.transact(lineage, plan, move |transaction| {
+            transaction.require_clock()?;
             let (record, lineage) = (transaction.current(&known)?, transaction.lineage);
             if !record.is_waiting() {
                 return Ok(record.outcome(false));

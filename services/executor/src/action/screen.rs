@@ -29,9 +29,13 @@ pub(super) fn plan_to_screen(request: &ActionRequest, call: Option<&Call<'_>>) -
 impl TaskTransaction<'_, '_> {
     /// `call` is `None` if the proposal cannot be read as one.
     pub(super) fn screen(&mut self, request: &ActionRequest, call: Option<&Call<'_>>) -> Result<Screened> {
-        self.ledger.require_clock(self.context.now())?;
+        self.require_clock()?;
         let call = if request.is_own() { call } else { None };
         let mut record = match self.ledger.action(&request.proposal.id)? {
+            // Its id is spent, and nothing is left to answer with.
+            None if self.ledger.is_erased_action(&request.proposal.id)? => {
+                return Ok(Screened::Answered(Outcome::unrecorded(Denial::invalid_contract())));
+            }
             None => self.draft(request, call),
             Some(earlier) => {
                 let is_same = earlier.task == self.lineage.task().id && earlier.proposal == request.proposal.digest();

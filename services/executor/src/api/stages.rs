@@ -9,7 +9,7 @@ use remit_ledger::LedgerError;
 use remit_proto::v1::conclude_request::Conclusion;
 use remit_proto::v1::executor_service_server::ExecutorService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Envelope, Verified};
+use remit_stage::{Admitted, Envelope, Trace, Verified};
 use tonic::{Request, Response, Status};
 
 use super::{Api, report};
@@ -21,12 +21,14 @@ impl ExecutorService for Api {
     async fn execute(&self, request: Request<v1::ExecuteRequest>) -> Result<Response<v1::ExecuteResponse>, Status> {
         let ((admitted, message), api) = (Admitted::open(request)?, self.clone());
         let outcome = self.context.detach(async move { api.run(admitted.stage()?, message).await }).await?;
+        note_in_trace(&outcome);
         Ok(Response::new(v1::ExecuteResponse { outcome: Some(outcome.into()) }))
     }
 
     async fn conclude(&self, request: Request<v1::ConcludeRequest>) -> Result<Response<v1::ConcludeResponse>, Status> {
         let ((admitted, message), api) = (Admitted::open(request)?, self.clone());
         let outcome = self.context.detach(async move { api.stop(admitted.stage()?, message).await }).await?;
+        note_in_trace(&outcome);
         Ok(Response::new(v1::ConcludeResponse { outcome: Some(outcome.into()) }))
     }
 
@@ -150,6 +152,13 @@ impl Api {
         }
         Ok(Some(self.lineages.insert(&texts).map_err(LedgerError::from)?))
     }
+}
+
+fn note_in_trace(outcome: &Outcome) {
+    if let Some(action) = &outcome.action {
+        Trace::note("remit.action", action);
+    }
+    Trace::note("remit.state", &outcome.state);
 }
 
 /// The token is genuine and this ledger has no such task, as after a restore from an older backup.

@@ -96,7 +96,7 @@ impl Store {
 
     /// What no task owns goes now, and not at the next pruning.
     async fn remove_what_is_left(&self) -> Result<()> {
-        self.ledger.prune(&self.context.bundle.catalog, self.ledger.last_seen()).await?;
+        self.prune(self.ledger.last_seen()).await?;
         Ok(self.ledger.drop_old_pages().await?)
     }
 }

@@ -78,6 +78,7 @@ impl Executor {
         let plan = queued(lineage).reading(Query::default().action_state(record.id()));
         let record = record.clone();
         let taken = self.store.transact(lineage, plan, move |transaction| {
+            transaction.require_clock()?;
             let now = transaction.now();
             let Some(reserved) = &record.reserved else { return Ok(None) };
             let has_moved_on = transaction.ledger.action_state(record.id())? != Some(record.state());

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use remit_contract::{Lineage, TaskId};
 use remit_evidence::VerifiedPerson;
-use remit_ledger::{Committed, Ledger, Lock, Plan, Purpose, Query};
+use remit_ledger::{Committed, Ledger, Lock, Plan, Position, Purpose, Query};
 use remit_stage::Context;
 
 pub(crate) use self::signing::sign_outside_tasks;
@@ -43,6 +43,12 @@ impl Store {
         let context = self.context.clone();
         let lineage = lineage.clone();
         self.ledger.transact(plan, move |ledger| decide(&mut TaskTransaction::begin(&context, &lineage, ledger)?)).await
+    }
+
+    /// See [`Ledger::prune`].
+    pub(crate) async fn prune(&self, objects_up_to: Position) -> Result<()> {
+        let context = self.context.clone();
+        Ok(self.ledger.prune(&self.context.bundle.catalog, objects_up_to, move || context.now()).await?)
     }
 
     /// A task of another tenant is as good as none.

@@ -38,6 +38,11 @@ impl<'a, 't> TaskTransaction<'a, 't> {
         self.ledger.now()
     }
 
+    /// For a decision that goes by the time. If this replica's clock disagrees, either may be the one that has jumped.
+    pub(crate) fn require_clock(&self) -> Result<()> {
+        Ok(self.ledger.require_clock(self.context.now())?)
+    }
+
     /// For any task of the tree.
     pub(crate) fn record_event(&mut self, task: &TaskId, event: Event) -> Result<()> {
         let lineage = if *task == self.lineage.task().id {
