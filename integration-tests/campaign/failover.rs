@@ -27,8 +27,9 @@ pub(super) struct Losses {
 }
 
 impl Losses {
-    pub(super) fn cover(&self, time: Instant) -> bool {
-        self.spans.iter().any(|span| span.contains(&time))
+    /// Whether some span of loss meets `times`.
+    pub(super) fn meet(&self, times: Range<Instant>) -> bool {
+        self.spans.iter().any(|span| span.start <= times.end && times.start < span.end)
     }
 
     /// Promotes a synchronous standby. For a while Remit reaches only the old primary, which is now a standby.

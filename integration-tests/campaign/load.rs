@@ -1,6 +1,7 @@
 //! Impatient agents. Each team's four tasks race for the same invoices and one budget, and send again after any error.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
@@ -30,10 +31,10 @@ struct Task {
 }
 
 pub(super) struct Load {
-    /// The last state that an agent was told for each action, and when.
-    pub(super) told: Mutex<BTreeMap<ActionId, (State, Instant)>>,
-    /// Errors that do not say that the call may be sent again, each with when its task had opened.
-    pub(super) lasting_errors: Mutex<Vec<(String, Instant)>>,
+    /// The last state that an agent was told for each action, from its asking to that answer.
+    pub(super) told: Mutex<BTreeMap<ActionId, (State, Range<Instant>)>>,
+    /// Errors that do not say that the call may be sent again, each with its task's life until then.
+    pub(super) lasting_errors: Mutex<Vec<(String, Range<Instant>)>>,
     pub(super) compliance: Client,
     router: Client,
     agent: Client,
@@ -96,21 +97,24 @@ impl Load {
     async fn open(&self, team: &str, payer: usize) -> Task {
         let (task, principal) =
             (new_task("pay", "agent", &[("payer", &format!("{team}/{payer}"))]), team.parse().unwrap());
+        let opened_at = Instant::now();
         let opened = outwait(async || self.router.open_task(task.clone(), &principal, &Tenant::default()).await).await;
-        Task { opened: opened.unwrap(), opened_at: Instant::now() }
+        Task { opened: opened.unwrap(), opened_at }
     }
 
     async fn pay(&self, task: &Task, invoice: &str, amount: i64) {
         let arguments = json!({"invoice_id": invoice, "amount": amount}).to_string();
+        let fail = |error| self.lasting_errors.lock().unwrap().push((error, task.opened_at..Instant::now()));
+        let asked_at = Instant::now();
         let outcome =
             match outwait(async || self.agent.propose(&task.opened.contract, "pay", &arguments, "").await).await {
                 Ok(outcome) => outcome,
-                Err(error) => return self.lasting_errors.lock().unwrap().push((format!("{error:?}"), task.opened_at)),
+                Err(error) => return fail(format!("{error:?}")),
             };
         let Some(action) = outcome.action.clone() else {
-            return self.lasting_errors.lock().unwrap().push((format!("{outcome:?}"), task.opened_at));
+            return fail(format!("{outcome:?}"));
         };
-        self.told.lock().unwrap().insert(action.clone(), (outcome.state, Instant::now()));
+        self.told.lock().unwrap().insert(action.clone(), (outcome.state, asked_at..Instant::now()));
         if outcome.state == State::PendingApproval {
             // It is refused if a vote whose reply was lost has decided it. If not, the verdict finds the action stuck.
             let vote =

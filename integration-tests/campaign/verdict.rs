@@ -53,9 +53,9 @@ impl Verdict {
         for (kind, case) in &losses.breaches {
             verdict.note(kind, [case.clone()]);
         }
-        // A task that the ledger has forgotten is refused for good.
+        // A task that the ledger has forgotten, or that accepting the loss has revoked, is refused for good.
         let errors = load.lasting_errors.lock().unwrap().clone();
-        let errors = errors.into_iter().filter(|(_, opened_at)| !losses.cover(*opened_at));
+        let errors = errors.into_iter().filter(|(_, life)| !losses.meet(life.clone()));
         verdict.note("error that does not invite a retry", errors.map(|(error, _)| error));
         let endings = verdict.read_receipts(fleet).await;
         let effects: Vec<_> = fleet.deployment.desk.books().effects.drain(..).map(|effect| effect.body).collect();
@@ -88,9 +88,11 @@ impl Verdict {
         verdict.note("effect without a receipt", over(unmatched, 0));
 
         let told = load.told.lock().unwrap();
-        for (action, (state, told_at)) in told.iter() {
+        for (action, (state, call)) in told.iter() {
             let ending = endings.get(action.as_str());
-            if losses.cover(*told_at) {
+            // An executor says `executing` when it cannot record an answer, which may be well after the loss.
+            let known_from = if *state == State::Executing { call.start } else { call.end };
+            if losses.meet(known_from..call.end) {
                 verdict.forgotten_actions += usize::from(ending.is_none());
             } else if ending.is_none_or(|ending| state.is_final() && ending.state != *state) {
                 verdict.note("answer that the receipts contradict", [format!("{action} is {state}")]);

@@ -12,6 +12,7 @@ use tokio::time::sleep;
 
 use super::rig::{Rig, TOOL, files, new_invoice};
 use super::within;
+use crate::support::database::tamper;
 use crate::support::deployment::Deployment;
 use crate::support::world::settled;
 use crate::support::{Database, Desk, Fault, assert_state, eventually, insist};
@@ -20,6 +21,11 @@ const CALLERS: usize = 250;
 const HUNG_QUERIES: usize = 640;
 /// With room for a debug build on a busy machine. The benchmark has the real figure.
 const PROMPTLY_S: u64 = 5;
+
+/// Keeps the crowd waiting for the ledger, and not for the CPU, of which a debug build has too little.
+const SLOW_IN_THE_NORTH: &str = "
+CREATE FUNCTION linger() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN PERFORM pg_sleep(0.05); RETURN NEW; END $$;
+CREATE TRIGGER linger BEFORE INSERT ON actions FOR EACH ROW WHEN (NEW.tenant = 'north') EXECUTE FUNCTION linger()";
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
@@ -68,7 +74,7 @@ async fn hung_reconcile_queries_of_one_system_hold_up_nobody_else() {
 async fn crowd_in(rig: &Rig, tasks: &[OpenedTask]) {
     let other = rig.open("south").await;
     rig.commit_a_payment(&other).await;
-    rig.set_distance_ms(20);
+    tamper(&rig.fleet.deployment.database, SLOW_IN_THE_NORTH).await;
     let crowd = join_all(tasks.iter().cycle().take(CALLERS).map(async |task| {
         loop {
             if rig.try_pay(task, &new_invoice(), 1).await.is_err() {
@@ -78,6 +84,8 @@ async fn crowd_in(rig: &Rig, tasks: &[OpenedTask]) {
     }));
     let others = async {
         eventually("the crowd is being served", async || (rig.bank.effects().len() > 20).then_some(())).await;
+        // This one comes behind the crowd's arrival, which takes a debug build seconds.
+        rig.try_pay(&other, &new_invoice(), 1).await.unwrap();
         assert_others_are_served(rig, &other).await;
     };
     tokio::select! {

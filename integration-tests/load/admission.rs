@@ -9,6 +9,7 @@ use remit_contract::{ReasonCode, State};
 use serde_json::json;
 use tokio::task::JoinSet;
 
+use super::shop::rows;
 use super::{files, open, start, try_propose};
 use crate::support::{World, assert_denied, assert_state, eventually};
 
@@ -88,6 +89,34 @@ async fn large_calls_are_admitted_by_their_bytes_at_either_door_and_leave_room_f
         calls.join_all().await;
         assert_state(&world.propose(&north, "pay", write("ok", 100)).await, State::Committed);
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_large_result_counts_until_its_caller_has_read_it() {
+    let (world, shop) = start(&files()).await;
+    // Over MCP these are escaped again, which makes more than a socket's buffers take.
+    shop.put("large", rows(4_000, &r"\\".repeat(500), "").into_bytes());
+    let north = open(&world.router, "north").await;
+    let read = async |task| world.propose(task, "list_all", json!({"name": "large"})).await;
+    let action = read(&north).await.action.unwrap();
+    let door = world.intake(&north).await;
+    let mut unread = Vec::new();
+    while door.get(&format!("/v1/actions/{action}")).await.status != 429 {
+        unread.push(door.start_to_call_tool("remit_wait", json!({"action": action})).await);
+        assert!(unread.len() < 10, "nothing is refused");
+    }
+
+    let withheld = read(&north).await;
+    assert_eq!((withheld.state, &withheld.result), (State::Executing, &None));
+    let south = open(&world.router, "south").await;
+    assert_state(&read(&south).await, State::Committed);
+
+    for response in unread {
+        assert!(response.bytes().await.unwrap().len() > 8_000_000);
+    }
+    let ask = async || world.agent.outcome(&north.contract, withheld.action.as_ref().unwrap()).await.ok();
+    let kept = eventually("there is room", ask).await;
+    assert!(kept.state == State::Committed && kept.result.is_some());
 }
 
 #[tokio::test(flavor = "multi_thread")]

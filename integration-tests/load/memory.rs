@@ -2,9 +2,10 @@
 
 use futures_util::future::join_all;
 use remit::local::TRUST_DOMAIN;
-use remit_client::Client;
+use remit_client::{Client, ClientError, OpenedTask};
 use remit_contract::State;
 use serde_json::{Value, json};
+use tonic::Code;
 
 use super::shop::{Shop, grpc_rows, rows};
 use super::{files, open, try_propose};
@@ -26,27 +27,57 @@ fn peak_megabytes(server: &Server) -> usize {
     peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() * 1_024 / 1_000_000
 }
 
-/// Sends `callers` proposals at once, to one process of each service.
-async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, arguments: impl Fn(usize) -> Value) {
-    let shop = Shop::start().await;
-    shop.put("large", reply);
-    let mut deployment = Deployment::prepare(Database::Postgres, files()).await;
-    deployment.variables = shop.variables(deployment.path()).await;
-    deployment.migrate().await;
-    for service in remit_evidence::Service::ALL.into_iter().rev() {
-        deployment.servers.push(Server::start(deployment.serve(service, service)).await);
-    }
-    let task = open(&client(&deployment, "helpdesk").await, "north").await;
-    let agent = client(&deployment, "agent/support").await;
+/// One process of each service, and an open task.
+struct Processes {
+    deployment: Deployment,
+    agent: Client,
+    task: OpenedTask,
+    _shop: Shop,
+}
 
-    let call = async |caller| try_propose(&agent, &task, tool, arguments(caller)).await.map(|outcome| outcome.state);
-    let states = join_all((0..callers).map(call)).await;
-    let committed = states.iter().filter(|state| **state == Some(State::Committed)).count();
-    let shed = states.iter().filter(|state| state.is_none()).count();
-    let name = |server: &Server| server.ready.split('=').next().unwrap().to_owned();
-    let peaks = Vec::from_iter(deployment.servers.iter().map(|server| (name(server), peak_megabytes(server))));
-    println!("{load}: of {callers}, {committed} committed and {shed} were shed. Peaks in MB: {peaks:?}");
-    assert!(committed > 0 && peaks.iter().all(|(_, peak)| *peak <= MOST_MEGABYTES), "{load}: {peaks:?}");
+impl Processes {
+    async fn start(large_reply: Vec<u8>) -> Self {
+        let shop = Shop::start().await;
+        shop.put("large", large_reply);
+        let mut deployment = Deployment::prepare(Database::Postgres, files()).await;
+        deployment.variables = shop.variables(deployment.path()).await;
+        deployment.migrate().await;
+        for service in remit_evidence::Service::ALL.into_iter().rev() {
+            deployment.servers.push(Server::start(deployment.serve(service, service)).await);
+        }
+        let task = open(&client(&deployment, "helpdesk").await, "north").await;
+        Self { agent: client(&deployment, "agent/support").await, task, deployment, _shop: shop }
+    }
+
+    /// `states` has `None` for each call that was shed.
+    fn assert_within_memory(&self, load: &str, states: &[Option<State>]) {
+        let committed = states.iter().filter(|state| **state == Some(State::Committed)).count();
+        let shed = states.iter().filter(|state| state.is_none()).count();
+        let name = |server: &Server| server.ready.split('=').next().unwrap().to_owned();
+        let peaks = Vec::from_iter(self.deployment.servers.iter().map(|server| (name(server), peak_megabytes(server))));
+        println!("{load}: of {}, {committed} committed and {shed} were shed. Peaks in MB: {peaks:?}", states.len());
+        assert!(committed > 0 && peaks.iter().all(|(_, peak)| *peak <= MOST_MEGABYTES), "{load}: {peaks:?}");
+    }
+}
+
+/// Sends `callers` proposals at once.
+async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, arguments: impl Fn(usize) -> Value) {
+    let remit = Processes::start(reply).await;
+    let call = async |caller| Some(try_propose(&remit.agent, &remit.task, tool, arguments(caller)).await?.state);
+    remit.assert_within_memory(load, &join_all((0..callers).map(call)).await);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn nor_does_asking_for_one_large_result_many_times_at_once() {
+    let remit = Processes::start(rows(4_000, &"n".repeat(1_000), "").into_bytes()).await;
+    let read = try_propose(&remit.agent, &remit.task, "list_all", json!({"name": "large"})).await.unwrap();
+    let ask = async |_| match remit.agent.outcome(&remit.task.contract, read.action.as_ref().unwrap()).await {
+        Err(ClientError::Refused { code: Code::ResourceExhausted, .. }) => None,
+        outcome => Some(outcome.unwrap().state),
+    };
+    remit.assert_within_memory("one result of 4 MB", &join_all((0..200).map(ask)).await);
+    assert_eq!(ask(0).await, Some(State::Committed));
 }
 
 /// `REMIT_TEST_CALLERS=250` plays each load with that many callers.

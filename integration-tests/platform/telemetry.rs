@@ -93,7 +93,12 @@ async fn one_trace_spans_the_stages_and_nothing_tells_an_argument_or_a_secret() 
     let spans: Vec<&Span> = batches.iter().flat_map(|it| &it.scope_spans).flat_map(|it| &it.spans).collect();
     let trace = &spans.iter().find(|span| format!("{:?}", span.attributes).contains(&action)).unwrap().trace_id;
     let (mut way, mut parent) = (Vec::new(), &Vec::new());
-    while let Some(span) = spans.iter().find(|it| it.trace_id == *trace && it.parent_span_id == *parent) {
+    // A policy stage that lacks the terms is called twice, and goes on from the second call.
+    let next = |parent: &Vec<u8>| {
+        let children = spans.iter().filter(|span| span.trace_id == *trace && span.parent_span_id == *parent);
+        children.max_by_key(|span| span.start_time_unix_nano)
+    };
+    while let Some(span) = next(parent) {
         way.push(span.name.rsplit('/').next().unwrap());
         parent = &span.span_id;
     }

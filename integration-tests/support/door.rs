@@ -6,6 +6,9 @@ use serde_json::{Value, json};
 
 use super::World;
 
+const MCP_HEADERS: [(&str, &str); 2] =
+    [("accept", "application/json, text/event-stream"), ("mcp-protocol-version", "2025-11-25")];
+
 #[derive(Clone)]
 pub(crate) struct Door {
     pub(crate) url: String,
@@ -63,24 +66,32 @@ impl Door {
 
     /// As a client of 2025-11-25 sends it. `params` is JSON text.
     pub(crate) async fn mcp(&self, method: &str, params: impl ToString) -> Answer {
-        let headers = [("accept", "application/json, text/event-stream"), ("mcp-protocol-version", "2025-11-25")];
-        let message =
-            format!(r#"{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {}}}"#, params.to_string());
-        self.post_with("/mcp", &headers, message).await
+        self.post_with("/mcp", &MCP_HEADERS, mcp_message(method, params)).await
     }
 
     pub(crate) async fn call_tool(&self, name: &str, arguments: Value) -> Value {
         self.mcp("tools/call", json!({"name": name, "arguments": arguments})).await.is(200)["result"].take()
     }
 
+    /// Leaves the response's body unread.
+    pub(crate) async fn start_to_call_tool(&self, name: &str, arguments: Value) -> reqwest::Response {
+        let message = mcp_message("tools/call", json!({"name": name, "arguments": arguments}));
+        let request = self.client.post(format!("{}/mcp", self.url)).header("content-type", "application/json");
+        self.start(request.body(message), &MCP_HEADERS).await
+    }
+
     async fn send(&self, request: reqwest::RequestBuilder, headers: &[(&str, &str)]) -> Answer {
+        let response = self.start(request, headers).await;
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        Answer { status, headers, text: response.text().await.unwrap() }
+    }
+
+    async fn start(&self, request: reqwest::RequestBuilder, headers: &[(&str, &str)]) -> reqwest::Response {
         let bearer = self.token.as_ref().map(|token| format!("Bearer {token}"));
         let own = [("authorization", &bearer), ("remit-contract", &self.contract)];
         let own = own.into_iter().filter_map(|(name, value)| Some((name, value.as_deref()?)));
         let request = own.chain(headers.iter().copied()).fold(request, |it, (name, value)| it.header(name, value));
-        let response = request.send().await.unwrap();
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Answer { status, headers, text: response.text().await.unwrap() }
+        request.send().await.unwrap()
     }
 }
 
@@ -91,6 +102,10 @@ impl Answer {
         assert_eq!(self.status, status, "{self:#?}");
         serde_json::from_str(&self.text).unwrap_or_else(|_| panic!("{self:#?}"))
     }
+}
+
+fn mcp_message(method: &str, params: impl ToString) -> String {
+    format!(r#"{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {}}}"#, params.to_string())
 }
 
 /// All that a model would read of an MCP tool's result.

@@ -101,9 +101,13 @@ impl Installation {
 impl Deployment {
     /// Opens a task. Those of one principal share a budget.
     pub(crate) async fn open_task(&self, principal: &str) -> Result<OpenedTask> {
+        self.open_task_in(&Tenant::default(), principal).await
+    }
+
+    pub(crate) async fn open_task_in(&self, tenant: &Tenant, principal: &str) -> Result<OpenedTask> {
         let inputs = vec![("charge_id".to_owned(), "ch_0".to_owned())];
         let task = NewTask { profile: "refund".parse()?, workload: "agent/support".parse()?, inputs };
-        Ok(self.router.open_task(task, &principal.parse()?, &Tenant::default()).await?)
+        Ok(self.router.open_task(task, &principal.parse()?, tenant).await?)
     }
 
     /// Makes a call about `charge` that must commit.

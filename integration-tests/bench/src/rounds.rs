@@ -4,6 +4,8 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use futures_util::future::try_join;
+use tokio::time::sleep;
 
 use crate::bench::Bench;
 use crate::figures::{Figures, Relayed, median, milliseconds};
@@ -13,9 +15,13 @@ use crate::relay::Relay;
 use crate::report::{Ratio, Report, Row};
 use crate::targets::Target;
 
+/// How long a crowd has had before the run beside it starts.
+const GATHERING: Duration = Duration::from_secs(1);
+
 pub(crate) const PER_SECOND: Column = Column("a second", |figures| figures.per_second);
 pub(crate) const MEDIAN: Column = Column("median ms", |figures| figures.p50_ms);
 pub(crate) const SLOWEST: Column = Column("p99 ms", |figures| figures.p99_ms);
+pub(crate) const REFUSED: Column = Column("refused a second", |figures| figures.refused_per_second);
 pub(crate) const CPU: Column = Column("CPU ms", |figures| figures.cpu_ms);
 pub(crate) const OWN_CPU: Column = Column("own CPU ms", |figures| figures.own_cpu_ms);
 pub(crate) const LOGGED: Column = Column("log KB", |figures| figures.logged_kb);
@@ -32,6 +38,8 @@ pub(crate) struct Run {
     target: Rc<dyn Target>,
     load: Load,
     distance: Option<Distance>,
+    /// Load that is offered meanwhile, and not measured.
+    crowd: Option<(Rc<dyn Target>, Load)>,
 }
 
 /// How far a target is from its database during a run.
@@ -47,25 +55,39 @@ pub(crate) struct Rounds(Vec<(String, Vec<Figures>)>);
 
 impl Run {
     pub(crate) fn new(name: impl ToString, target: Rc<dyn Target>, load: Load) -> Self {
-        Self { name: name.to_string(), target, load, distance: None }
+        Self { name: name.to_string(), target, load, distance: None, crowd: None }
     }
 
     pub(crate) fn at(self, distance: Distance) -> Self {
         Self { distance: Some(distance), ..self }
     }
 
+    pub(crate) fn beside(self, crowd: Rc<dyn Target>, load: Load) -> Self {
+        Self { crowd: Some((crowd, load)), ..self }
+    }
+
     async fn make(&self, bench: &Bench, span: Duration) -> Result<Figures> {
         let Some(Distance { relay, database, delay }) = &self.distance else {
-            return Figures::of(&bench.machine, &*self.target, self.load, span).await;
+            return self.measure(bench, span).await;
         };
         relay.set_delay(*delay);
         let ping_ms = database.ping_ms().await?;
         relay.take_traffic();
-        let figures = Figures::of(&bench.machine, &*self.target, self.load, span).await?;
+        let figures = self.measure(bench, span).await?;
         let traffic = relay.take_traffic();
         let round_trips = f64::from(traffic.flights) / figures.served as f64;
         let relayed = Relayed { ping_ms, delay_ms: milliseconds(traffic.mean_delay()), round_trips };
         Ok(Figures { relayed: Some(relayed), ..figures })
+    }
+
+    async fn measure(&self, bench: &Bench, span: Duration) -> Result<Figures> {
+        let figures = Figures::of(&bench.machine, &*self.target, self.load, span);
+        let Some((crowd, load)) = &self.crowd else { return figures.await };
+        let once_it_has_gathered = async {
+            sleep(GATHERING).await;
+            figures.await
+        };
+        Ok(try_join(load.offer(&**crowd, GATHERING + span), once_it_has_gathered).await?.1)
     }
 }
 

@@ -16,21 +16,23 @@ use crate::Failure;
 /// As it came, as it is parsed, and as it is handed on.
 const COPIES: usize = 3;
 
-/// A JSON body. An empty one is read as `{}`. A handler takes a [`Visitor`](crate::Visitor) before it.
+/// A JSON body. An empty one is read as `{}`. It is admitted by its size if the handler takes a
+/// [`Visitor`](crate::Visitor) before it.
 #[derive(Debug)]
 pub struct Body<T>(pub T);
 
 /// The memory that a request's body has been admitted with. Its visitor keeps it until the request is answered.
-#[derive(Clone, Debug)]
-pub(crate) struct BodyMemory(Arc<Mutex<BytesInFlight>>);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct BodyMemory(Option<Arc<Mutex<BytesInFlight>>>);
 
 impl BodyMemory {
     pub(crate) fn new(bytes: BytesInFlight) -> Self {
-        Self(Arc::new(Mutex::new(bytes)))
+        Self(Some(Arc::new(Mutex::new(bytes))))
     }
 
     fn grow_to(&self, bytes: usize) -> Result<(), Status> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).grow_to(bytes)
+        let Some(admitted) = &self.0 else { return Ok(()) };
+        admitted.lock().unwrap_or_else(PoisonError::into_inner).grow_to(bytes)
     }
 }
 
@@ -39,8 +41,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self, Failure> {
         let (mut parts, body) = request.into_parts();
-        let memory: BodyMemory =
-            parts.extensions.remove().ok_or_else(|| Status::internal("a body was read before its caller was known"))?;
+        let memory: BodyMemory = parts.extensions.remove().unwrap_or_default();
         let bytes = tokio::time::timeout(limits::HTTP_READ.duration(), read(body, &memory)).await;
         let bytes =
             bytes.map_err(|_| Failure::new(StatusCode::REQUEST_TIMEOUT, "the body was too slow to arrive"))??;

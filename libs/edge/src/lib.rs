@@ -65,6 +65,7 @@ impl Edge {
                 Failure::new(StatusCode::METHOD_NOT_ALLOWED, "this path takes another method. See /openapi.yaml")
             })
             .layer(from_fn_with_state(self.clone(), keep_browsers_out))
+            .layer(from_fn(visitor::keep_result_memory))
             .layer(from_fn(count))
             .with_state(self)
     }

@@ -1,14 +1,15 @@
 //! Who is calling: by a bearer token if there is one, and otherwise by their certificate.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, Request};
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
+use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use remit_contract::WorkloadId;
 use remit_identity::VerifiedPeer;
-use remit_stage::{Clock, Context, Trace};
+use remit_stage::{Clock, Context, KeepingBody, ResultMemory, Trace};
 use serde::Deserialize;
 use tonic::{Code, Status};
 
@@ -25,7 +26,12 @@ pub struct Visitor {
     contract: Option<String>,
     pub trace: Trace,
     _body: BodyMemory,
+    result: LatestResult,
 }
+
+/// The memory of the result that a request will be answered with.
+#[derive(Clone, Debug, Default)]
+struct LatestResult(Arc<Mutex<Option<ResultMemory>>>);
 
 /// Read before anything is verified, only to choose who verifies it.
 #[derive(Deserialize)]
@@ -39,6 +45,13 @@ impl Visitor {
         let mut request = tonic::Request::new(message);
         request.extensions_mut().insert(self.context.admit_workload(method, &self.workload)?);
         Ok(request)
+    }
+
+    /// What a gRPC handler has answered. The memory that it was admitted with stays taken until the caller has read it.
+    pub fn reply<T>(&self, response: tonic::Response<T>) -> T {
+        let (_, message, mut extensions) = response.into_parts();
+        *self.result.0.lock().unwrap_or_else(PoisonError::into_inner) = extensions.remove();
+        message
     }
 
     pub fn contract(&self) -> Result<String, Status> {
@@ -62,8 +75,16 @@ impl FromRequestParts<Edge> for Visitor {
             contract,
             trace: Trace::of_caller(&parts.headers),
             _body: body,
+            result: parts.extensions.get().cloned().unwrap_or_default(),
         })
     }
+}
+
+/// Keeps the memory of a result for as long as the body that carries it.
+pub(crate) async fn keep_result_memory(mut request: Request, next: Next) -> Response {
+    let result = LatestResult::default();
+    request.extensions_mut().insert(result.clone());
+    next.run(request).await.map(|body| axum::body::Body::new(KeepingBody::new(body, result)))
 }
 
 impl Edge {

@@ -28,7 +28,7 @@ pub(crate) struct Portion {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Capacity {
     pub(crate) total: usize,
-    /// A tenant, task or system that would hold more than this is busy.
+    /// A tenant, task or system that would hold more than this is busy, but never by its first call.
     pub(crate) little: usize,
     /// A call must leave this much free if its task is busy, as much again if its system is, and twice as much if
     /// its tenant is. So whatever one tenant does, another gets in, even on the same system.
@@ -67,7 +67,7 @@ impl Portion {
     /// The same, by the rule of `capacity`.
     pub(crate) fn change_within(&mut self, share: Share, amount: usize, capacity: Capacity) -> bool {
         self.change(share, amount, |usage| {
-            let is_busy = |holder| usize::from(usage.of(holder) + amount > capacity.little);
+            let is_busy = |holder| usize::from(usage.of(holder) > 0 && usage.of(holder) + amount > capacity.little);
             let reserves = 2 * is_busy(share.tenant) + is_busy(share.task) + is_busy(share.system);
             usage.total + amount + reserves * capacity.reserve <= capacity.total
         })

@@ -17,7 +17,7 @@ use tonic_health::ServingStatus;
 use tower::ServiceExt;
 
 use crate::message_size::SizedBody;
-use crate::{Context, JobReport, StartError, Trace};
+use crate::{Context, JobReport, KeepingBody, ResultMemory, StartError, Trace};
 
 const HEALTH_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -70,7 +70,7 @@ async fn answer(
     let method = ACCESS.iter().map(|(method, _)| *method).find(|it| *it == head.uri.path()).unwrap_or("other");
     let (began_at, trace) = (Instant::now(), Trace::of_caller(&head.headers));
     let work = async move {
-        let response = match context.admit(&head).await {
+        let mut response = match context.admit(&head).await {
             Ok(admitted) => {
                 head.extensions.insert(admitted.clone());
                 let body = SizedBody::wrap(body, admitted.clone());
@@ -83,7 +83,10 @@ async fn answer(
             Trace::fail(code);
         }
         count_call(method, code, began_at);
-        Ok(response)
+        Ok(match response.extensions_mut().remove::<ResultMemory>() {
+            Some(memory) => response.map(|body| Body::new(KeepingBody::new(body, memory))),
+            None => response,
+        })
     };
     trace.serve(method, work).await
 }

@@ -33,14 +33,17 @@ impl Share {
         Self { tenant: Some(Holder::named("tenant", tenant.as_str())), ..Self::default() }
     }
 
+    pub(crate) fn of_task(tenant: &Tenant, task: &TaskId) -> Self {
+        Self { task: Some(Holder::named("task", task.as_str())), ..Self::of_tenant(tenant) }
+    }
+
     /// For a proposal. `system` is that of its tool, if the bundle has such a tool.
     pub fn of_proposal(tenant: &Tenant, task: &TaskId, system: Option<&SystemName>, arguments: &str) -> Self {
         let values_bytes = Json::parsed_bytes(arguments) - arguments.len();
         Self {
-            task: Some(Holder::named("task", task.as_str())),
             system: system.map(|system| Holder::named("system", system.as_str())),
             bytes: TEXT_COPIES * arguments.len() + VALUE_COPIES * values_bytes,
-            ..Self::of_tenant(tenant)
+            ..Self::of_task(tenant, task)
         }
     }
 

@@ -22,6 +22,8 @@ pub enum ExecutorError {
     Encoding(#[from] serde_json::Error),
     #[error("the credential ran out before the action was reserved")]
     CredentialExpired,
+    #[error("Remit has too many large results in flight. Ask again shortly")]
+    NoMemory,
     #[error("no such action belongs to this task")]
     UnknownAction,
     #[error("{0}")]
@@ -66,6 +68,7 @@ impl From<ExecutorError> for Status {
             ExecutorError::Lookup(lookup) => unavailable(&lookup.what_failed(), &error),
             ExecutorError::Outside(_) => unavailable(NoAnswer::WHAT_FAILED, error),
             ExecutorError::CredentialExpired => unavailable(TOO_SLOW, error),
+            ExecutorError::NoMemory => Self::resource_exhausted(error.to_string()),
             ExecutorError::Forbidden(_) => Self::permission_denied(error.to_string()),
             ExecutorError::UnknownAction | ExecutorError::NotFound(_) | ExecutorError::Archived(..) => {
                 Self::not_found(error.to_string())

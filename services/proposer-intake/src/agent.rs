@@ -76,12 +76,12 @@ impl Agent for Remote {
         let request = self.request("Propose", v1::ProposeRequest { contract, tool, arguments_json, why })?;
         let reply =
             self.visitor.trace.serve("remit.v1.ProposerIntakeService/Propose", self.intake.propose(request)).await?;
-        Ok(Malformed::require("outcome", reply.into_inner().outcome)?.try_into()?)
+        Ok(Malformed::require("outcome", self.visitor.reply(reply).outcome)?.try_into()?)
     }
 
     async fn outcome(&self, action: &ActionId) -> Result<Outcome, Status> {
         let message = v1::GetActionRequest { contract: self.contract.clone(), action: action.to_string() };
         let reply = self.intake.get_action(self.request("GetAction", message)?).await?;
-        Ok(Malformed::require("outcome", reply.into_inner().outcome)?.try_into()?)
+        Ok(Malformed::require("outcome", self.visitor.reply(reply).outcome)?.try_into()?)
     }
 }

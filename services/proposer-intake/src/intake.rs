@@ -7,8 +7,12 @@ use remit_evidence::Service;
 use remit_evidence::token::{self, Proposed, VerifiedChain};
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Cache, Context, Envelope, Share, Stage, Verdict, Verified, fresh_serial};
+use remit_stage::{Admitted, Cache, Context, Envelope, ResultMemory, Share, Stage, Verdict, Verified, fresh_serial};
 use tonic::{Request, Response, Status};
+
+const SMALL_RESULT_BYTES: usize = 32 * 1024;
+/// An MCP answer has its result as a string, and escaping can double it.
+const RESULT_COPIES: usize = 2;
 
 #[derive(Clone)]
 pub(crate) struct Intake {
@@ -43,16 +47,23 @@ impl ProposerIntakeService for Intake {
         let (action, proposer) = (ActionId::from_serial(fresh_serial()).to_string(), admitted.workload()?.to_string());
         let proposal = Some(v1::Proposal { action, proposer, tool, arguments_json, why });
         let message = v1::Envelope { token: token::from_text(&contract).into(), proposal, ..v1::Envelope::default() };
-        let outcome = match Envelope::begin(message, &self.context.keyring, &self.verified) {
-            Ok(envelope) => {
-                admitted.assign(self.share_of(&envelope))?;
-                // The executor goes on though the caller hangs up, so the caller's place stays taken too.
-                let intake = self.clone();
-                self.context.detach(admitted.scope(async move { intake.context.run(&intake, envelope).await })).await?
-            }
-            Err(_) => no_contract(),
+        let respond = |outcome| Response::new(v1::ProposeResponse { outcome: Some(outcome) });
+        let Ok(envelope) = Envelope::begin(message, &self.context.keyring, &self.verified) else {
+            return Ok(respond(no_contract()));
         };
-        Ok(Response::new(v1::ProposeResponse { outcome: Some(outcome) }))
+        admitted.assign(self.share_of(&envelope))?;
+        let chain = envelope.shared_chain();
+        // The executor goes on though the caller hangs up, so the caller's place stays taken too.
+        let intake = self.clone();
+        let run = admitted.scope(async move { intake.context.run(&intake, envelope).await });
+        let outcome = self.context.detach(run).await?;
+        Ok(match self.admit_result(&chain, &outcome) {
+            Ok(memory) => keeping(memory, respond(outcome)),
+            // It is too late to refuse the action. The agent asks for its outcome, as after any long wait.
+            Err(_) => {
+                respond(v1::Outcome { state: v1::State::Executing.into(), result_json: None, reason: None, ..outcome })
+            }
+        })
     }
 
     async fn get_action(
@@ -62,15 +73,12 @@ impl ProposerIntakeService for Intake {
         let (admitted, v1::GetActionRequest { contract, action }) = Admitted::open(request)?;
         Malformed::parse::<ActionId>("action", &action)?;
         let workload = admitted.workload()?;
-        let outcome = match self.own_token(&contract, workload) {
-            Some(token) => {
-                let request = v1::ReadOutcomeRequest { token, workload: workload.to_string(), action };
-                let reply = self.context.executor()?.read_outcome(request).await;
-                Context::relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?
-            }
-            None => no_contract(),
-        };
-        Ok(Response::new(v1::GetActionResponse { outcome: Some(outcome) }))
+        let respond = |outcome| Response::new(v1::GetActionResponse { outcome: Some(outcome) });
+        let Some((token, chain)) = self.own_token(&contract, workload) else { return Ok(respond(no_contract())) };
+        let request = v1::ReadOutcomeRequest { token, workload: workload.to_string(), action };
+        let reply = self.context.executor()?.read_outcome(request).await;
+        let outcome = Context::relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?;
+        Ok(keeping(self.admit_result(&chain, &outcome)?, respond(outcome)))
     }
 
     async fn list_tools(
@@ -81,7 +89,7 @@ impl ProposerIntakeService for Intake {
         let (workload, refusal) =
             (admitted.workload()?, || Status::permission_denied(Denial::invalid_contract().reason.message));
         let request = v1::ReadToolsRequest {
-            token: self.own_token(&contract, workload).ok_or_else(refusal)?,
+            token: self.own_token(&contract, workload).ok_or_else(refusal)?.0,
             workload: workload.to_string(),
         };
         let reply = self.context.executor()?.read_tools(request).await;
@@ -102,11 +110,27 @@ impl Intake {
         Share::of_proposal(&authority.tenant, &authority.task, system, &proposal.arguments)
     }
 
-    fn own_token(&self, contract: &str, workload: &WorkloadId) -> Option<Vec<u8>> {
+    /// `None` for an outcome that is too small to count.
+    fn admit_result(&self, chain: &VerifiedChain, outcome: &v1::Outcome) -> Result<Option<ResultMemory>, Status> {
+        let Some(result) = outcome.result_json.as_ref().filter(|result| result.len() > SMALL_RESULT_BYTES) else {
+            return Ok(None);
+        };
+        let authority = chain.authority();
+        self.context.admit_result(&authority.tenant, &authority.task, RESULT_COPIES * result.len()).map(Some)
+    }
+
+    fn own_token(&self, contract: &str, workload: &WorkloadId) -> Option<(Vec<u8>, VerifiedChain)> {
         let token = token::from_text(contract);
         let chain = VerifiedChain::verify(&token, &self.context.keyring, Service::ContractIssuer).ok()?;
-        (chain.authority().workload == *workload).then_some(token)
+        (chain.authority().workload == *workload).then_some((token, chain))
     }
+}
+
+fn keeping<T>(memory: Option<ResultMemory>, mut response: Response<T>) -> Response<T> {
+    if let Some(memory) = memory {
+        response.extensions_mut().insert(memory);
+    }
+    response
 }
 
 /// A forged token names no task, so there is nowhere to record it.

@@ -5,7 +5,7 @@ lookups:
   charge: {params: [charge_id], system: shop, get: "/charges/{charge_id}"}
 
 routes:
-  - {router: helpdesk, profiles: [refund], workloads: [agent/support]}
+  - {router: helpdesk, profiles: [refund], workloads: [agent/support], tenants: [default, other]}
 
 budgets:
   per_day: {per: [principal], window: 24h, calls: 100000000, sum_amount: 1000000000 GBP}

@@ -4,6 +4,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use anyhow::Result;
+use remit_contract::Tenant;
 
 use crate::bench::Bench;
 use crate::bundle::Bundle;
@@ -11,13 +12,14 @@ use crate::load::Load;
 use crate::postgres::Database;
 use crate::relay::Relay;
 use crate::report::{Ratio, Report};
-use crate::rounds::{CPU, Column, Distance, MEDIAN, PER_SECOND, Rounds, Run};
+use crate::rounds::{CPU, Column, Distance, MEDIAN, PER_SECOND, REFUSED, Rounds, Run, SLOWEST};
 use crate::targets::baseline::Baseline;
 use crate::targets::open_tasks::{OpenTasks, Work};
 use crate::targets::{Budgets, Target};
 
 const NEAR: Duration = Duration::from_millis(1);
 const FAR: Duration = Duration::from_millis(5);
+const CROWD: Load = Load::Callers(250);
 
 const PING: Column = Column("ping ms", |figures| figures.relayed.unwrap_or_default().ping_ms);
 const DELAY: Column = Column("delay ms", |figures| figures.relayed.unwrap_or_default().delay_ms);
@@ -35,6 +37,23 @@ pub(super) async fn shared_budget(bench: &Bench) -> Result<Report> {
     let over_baseline = |target, delay| rounds.ratio(PER_SECOND, &name(target, delay), &name("baseline", delay));
     let ratios = ["remit", "against"].map(|target| [NEAR, FAR].map(|delay| over_baseline(target, delay)));
     Ok(rounds.report(COLUMNS, ratios.into_iter().flatten()))
+}
+
+pub(super) async fn crowd(bench: &Bench) -> Result<Report> {
+    let (relay, database) = relayed_database(bench).await?;
+    let deployment = bench.deploy_on(&bench.remit, &Bundle::plain(&bench.machine).await?, &database.url).await?;
+    let other = OpenTasks::one_in(deployment.clone(), &"other".parse()?).await?;
+    let on_one_budget = OpenTasks::new(deployment.clone(), Work::Writes(Budgets::One)).await?;
+    let on_one_task = OpenTasks::one_in(deployment, &Tenant::default()).await?;
+    let run = |name| {
+        let distance = Distance { relay: relay.clone(), database: database.clone(), delay: FAR };
+        Run::new(name, other.clone(), Load::Callers(1)).at(distance)
+    };
+    let runs =
+        vec![run("alone"), run("one-budget").beside(on_one_budget, CROWD), run("one-task").beside(on_one_task, CROWD)];
+    let rounds = Rounds::play(bench, runs).await?;
+    let ratios = ["one-budget", "one-task"].map(|run| rounds.ratio(MEDIAN, run, "alone"));
+    Ok(rounds.report(&[MEDIAN, SLOWEST, REFUSED], ratios))
 }
 
 /// How much longer a write takes for each millisecond of delay. That is the round trips which it waits for one after

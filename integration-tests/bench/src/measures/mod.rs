@@ -29,6 +29,8 @@ pub(crate) enum Measure {
     RoundTrips,
     /// Writes by many callers on one shared budget, 1 ms and 5 ms from the database
     SharedBudget,
+    /// One tenant's writes, 5 ms from the database, beside 250 callers of another on one budget or one task
+    Crowd,
     /// Write-ahead log and stored bytes for a write
     Storage,
     /// Whole tasks, with 50 tools and Cedar: open, list the tools, three reads, a write, complete
@@ -58,6 +60,7 @@ impl Measure {
             Self::Latency => speed::latency(bench).await,
             Self::RoundTrips => distance::round_trips(bench).await,
             Self::SharedBudget => distance::shared_budget(bench).await,
+            Self::Crowd => distance::crowd(bench).await,
             Self::Storage => storage::storage(bench).await,
             Self::Realistic => speed::realistic(bench).await,
             Self::ManyTools => tool_counts::in_profile(bench).await,

@@ -9,14 +9,13 @@ use crate::bundle::Bundle;
 use crate::figures::Figures;
 use crate::load::Load;
 use crate::report::Report;
-use crate::rounds::{CPU, Column, MEDIAN, PEAK, PER_SECOND, Rounds, Run, USUAL_COLUMNS};
+use crate::rounds::{CPU, Column, MEDIAN, PEAK, PER_SECOND, REFUSED, Rounds, Run, USUAL_COLUMNS};
 use crate::targets::Budgets;
 use crate::targets::baseline::Baseline;
 use crate::targets::floor::Floor;
 use crate::targets::open_tasks::{OpenTasks, Work};
 use crate::targets::whole_tasks::WholeTasks;
 
-const REFUSED: Column = Column("refused a second", |figures| figures.refused_per_second);
 const REFUSAL_MEDIAN: Column = Column("refusal ms", |figures| figures.refusal_p50_ms);
 
 pub(super) async fn writes(bench: &Bench) -> Result<Report> {

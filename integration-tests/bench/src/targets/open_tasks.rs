@@ -6,7 +6,7 @@ use anyhow::Result;
 use futures_util::future::LocalBoxFuture;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_client::ClientError;
-use remit_contract::State;
+use remit_contract::{State, Tenant};
 use serde_json::{Value, json};
 
 use super::{Answer, Budgets, Target};
@@ -46,6 +46,12 @@ impl OpenTasks {
         Ok(Rc::new(Self { deployment, contracts, work }))
     }
 
+    /// For writes that are all of one task.
+    pub(crate) async fn one_in(deployment: Rc<Deployment>, tenant: &Tenant) -> Result<Rc<Self>> {
+        let contracts = vec![deployment.open_task_in(tenant, "alone").await?.contract];
+        Ok(Rc::new(Self { deployment, contracts, work: Work::Writes(Budgets::One) }))
+    }
+
     /// For writes that seldom share a budget.
     pub(crate) async fn writing(deployment: Rc<Deployment>) -> Result<Rc<Self>> {
         Self::new(deployment, Work::Writes(Budgets::Many)).await
@@ -60,7 +66,7 @@ impl Target for OpenTasks {
                 Work::Reads => ("read_charge", json!({"charge_id": charge}), State::Committed),
                 Work::Denials => ("refund", refund(charge, 241), State::Denied),
             };
-            let contract = self.contracts.get(turn % TASKS).map_or("", String::as_str);
+            let contract = self.contracts.get(turn % self.contracts.len()).map_or("", String::as_str);
             match self.deployment.agent.propose(contract, tool, &arguments.to_string(), "").await {
                 Err(ClientError::Refused { code: tonic::Code::ResourceExhausted, .. }) => Ok(Answer::Refused),
                 outcome => self.deployment.confirm(&outcome?, meant, charge).map(|()| Answer::Served),

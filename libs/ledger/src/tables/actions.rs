@@ -16,6 +16,10 @@ use crate::{ActionRecord, Ledger, Lock, Query, Result, Transaction};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ActionKey(ActionId);
 
+/// How much an action of one task has stored.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct ActionSizeKey(TaskId, ActionId);
+
 /// The actions of a tree that hold a reservation.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct OpenActionsKey(pub(super) TaskId);
@@ -90,6 +94,24 @@ pub(crate) fn read_action(mut row: Row) -> Result<ActionRecord> {
         receipt: row.take_json()?,
         payload: row.take_json()?,
     })
+}
+
+impl Key for ActionSizeKey {
+    type Value = Option<i64>;
+
+    const LOAD: &Statement = &Statement::new(
+        &[("task", Text), ("id", Text)],
+        "SELECT place, octet_length(document) + COALESCE(octet_length(payload), 0)
+         FROM given JOIN actions USING (task, id) LEFT JOIN receipts ON chain = root AND sequence = receipt",
+    );
+
+    fn given(&self, _: Timestamp) -> Vec<Value> {
+        values![&self.0, &self.1]
+    }
+
+    fn read(mut rows: Vec<Row>) -> Result<Self::Value> {
+        rows.pop().map(|mut row| row.take()).transpose()
+    }
 }
 
 impl Key for ActionStateKey {
@@ -181,6 +203,13 @@ impl Key for OpenActionsKey {
 }
 
 impl Ledger {
+    /// How many bytes reading an action would fetch. `None` if the task of `lineage` has no such action.
+    pub async fn action_bytes(&self, lineage: &Lineage, id: &ActionId) -> Result<Option<i64>> {
+        let key = ActionSizeKey(lineage.task().id.clone(), id.clone());
+        let query = Query::default().with([key.clone()]);
+        self.view(Some(&lineage.task().tenant), query, move |view| view.loaded(&key).copied()).await
+    }
+
     /// See [`Transaction::action`].
     pub async fn action(&self, id: &ActionId) -> Result<Option<Arc<ActionRecord>>> {
         let id = id.clone();

@@ -20,7 +20,9 @@ mod tasks;
 mod usage;
 
 pub use self::action_record::{ActionRecord, Reserved};
-pub(crate) use self::actions::{ActionKey, ActionStateKey, EqualCallsKey, OpenActionsKey, SavedAction, read_action};
+pub(crate) use self::actions::{
+    ActionKey, ActionSizeKey, ActionStateKey, EqualCallsKey, OpenActionsKey, SavedAction, read_action,
+};
 pub(crate) use self::approvals::{EnvelopeKey, VotesKey, WaitingKey};
 pub(crate) use self::contracts::{ContractKey, KnownTermsKey, TermsCache, TermsKey};
 pub(crate) use self::decision_inputs::ProvenanceKey;

@@ -104,6 +104,7 @@ loads! {
     chains: tables::ChainKey,
     action_states: tables::ActionStateKey,
     actions: tables::ActionKey,
+    action_sizes: tables::ActionSizeKey,
     open_actions: tables::OpenActionsKey,
     equal_calls: tables::EqualCallsKey,
     provenance: tables::ProvenanceKey,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use remit_contract::budget::{Account, Dimension, SetbackKind};
-use remit_contract::{Denial, Outcome, ReasonCode, State, Topic, limits};
+use remit_contract::{ActionId, Denial, Outcome, ReasonCode, State, Topic, limits};
 use remit_evidence::{Event, EventKind, Service};
 use remit_ledger::{ActionRecord, Label, Lock, Query};
 
@@ -12,6 +12,11 @@ use super::screen::{Screened, plan_to_screen};
 use crate::TaskTransaction;
 use crate::error::Result;
 use crate::store::Store;
+
+enum Answer<T> {
+    Given(T),
+    ThatOf(ActionId),
+}
 
 impl Store {
     /// Records a denial that the executor has found for itself.
@@ -41,12 +46,16 @@ impl Store {
             .reading(query.readings(&Account::gauges_of(lineage, Some(tool), catalog)));
         let request = request.clone();
         let committed = self.transact(lineage, plan, move |transaction| {
-            match transaction.screen(&request, request.read_by_terms().as_ref())? {
-                Screened::Answered(outcome) => Ok(outcome.into()),
-                Screened::Open(record) => decide(transaction, *record),
-            }
+            Ok(match transaction.screen(&request, request.read_by_terms().as_ref())? {
+                Screened::Answered(outcome) => Answer::Given(outcome.into()),
+                Screened::Repeats(first) => Answer::ThatOf(first),
+                Screened::Open(record) => Answer::Given(decide(transaction, *record)?),
+            })
         });
-        Ok(committed.await?.into_inner())
+        match committed.await?.into_inner() {
+            Answer::Given(answer) => Ok(answer),
+            Answer::ThatOf(first) => Ok(self.replay(lineage, &first).await?.into()),
+        }
     }
 }
 

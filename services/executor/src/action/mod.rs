@@ -17,6 +17,7 @@ mod checks;
 mod deny;
 mod lookups;
 mod observe;
+mod outcome;
 mod park;
 mod recheck;
 mod reply;
@@ -88,6 +89,9 @@ impl Executor {
                     return Ok(self.settle(&request.lineage, record, reply).await);
                 }
                 Err(NotReserved::Answered(outcome)) => return self.once_executed(request, outcome).await,
+                Err(NotReserved::Repeats(first)) => {
+                    return self.once_executed(request, self.store.replay(&request.lineage, &first).await?).await;
+                }
                 Err(NotReserved::Stale(Stale::Held(holders))) => {
                     if let Err(denial) = self.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
                         return self.deny(request, denial).await;

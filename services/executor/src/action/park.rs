@@ -4,35 +4,19 @@ use std::sync::Arc;
 
 use remit_contract::budget::{Charge, SetbackKind};
 use remit_contract::decision::{Call, Phase};
-use remit_contract::{ActionId, Lineage, Outcome, Reason, ReasonCode, State, Timestamp, Topic};
+use remit_contract::{Lineage, Outcome, Reason, ReasonCode, State, Timestamp, Topic};
 use remit_ledger::{ActionRecord, Lock, Query, Waiting};
 
 use super::checks::{Failed, PolicyChecked};
 use super::recheck::Inputs;
+use crate::TaskTransaction;
 use crate::error::Result;
 use crate::store::{Store, queued};
-use crate::{ExecutorError, TaskTransaction};
 
 const ASKED: &str =
     "This needs approval, which has been asked for. Do not ask again; check this action's outcome later.";
 
 impl Store {
-    /// An action of this very task, as it is now. One that waits in a task which is no longer live is denied first.
-    pub(crate) async fn outcome(&self, lineage: &Lineage, action: &ActionId) -> Result<Outcome> {
-        let query = Query::default().action(action).task_status(lineage);
-        let (own, action) = (lineage.clone(), action.clone());
-        let found = self.ledger.view(Some(&lineage.task().tenant), query, move |view| {
-            let record = view.action(&action)?.filter(|record| record.task == own.task().id);
-            let is_live = view.history(&own)?.require_live(&own, view.now()).is_ok();
-            Ok::<_, ExecutorError>((record.ok_or(ExecutorError::UnknownAction)?, is_live))
-        });
-        let (record, is_live) = found.await?;
-        if record.is_waiting() && !is_live {
-            return self.deny_if_no_longer_live(lineage, &record).await;
-        }
-        Ok(record.outcome(false))
-    }
-
     /// Denies a waiting action if its task has ended or is quarantined.
     pub(crate) async fn deny_if_no_longer_live(&self, lineage: &Lineage, known: &Arc<ActionRecord>) -> Result<Outcome> {
         let plan = queued(lineage)

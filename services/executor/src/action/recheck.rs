@@ -25,8 +25,10 @@ pub enum Rechecked {
 /// Why nothing is to be sent, for now or for good.
 #[derive(Debug)]
 pub enum NotReserved {
-    /// It is denied, parked or a repeat.
+    /// It is denied or parked, or has been here before.
     Answered(Outcome),
+    /// It is the same call as this earlier action.
+    Repeats(ActionId),
     Stale(Stale),
 }
 
@@ -76,6 +78,7 @@ impl TaskTransaction<'_, '_> {
             inputs.request.read(self.context).or(Err(ExecutorError::Inconsistent("a call cannot be read again")))?;
         let mut record = match self.screen(&inputs.request, Some(&call))? {
             Screened::Answered(outcome) => return Ok(answered(outcome)),
+            Screened::Repeats(first) => return Ok(Rechecked::NotReserved(NotReserved::Repeats(first))),
             Screened::Open(record) => *record,
         };
         let failure = match &inputs.claims.intent {

@@ -37,8 +37,7 @@ impl Executor {
 
     /// `first` was unsettled when the resolver saw it, so its outcome is the answer even if it has failed since.
     pub(crate) async fn answer_as_repeat(&self, request: Arc<ActionRequest>, first: ActionId) -> Result<Outcome> {
-        let query = Query::default().action(&first);
-        let answered = self.store.screen_and(&request, Vec::new(), query, move |transaction, record| {
+        let answered = self.store.screen_and(&request, Vec::new(), Query::default(), move |transaction, record| {
             let is_same = |first: &Arc<ActionRecord>| {
                 first.task == record.task
                     && first.tree_fingerprint.is_some()

@@ -1,7 +1,7 @@
 //! What comes before any rule: whose contract it is, whether its task is live, and whether it is a repeat.
 
 use remit_contract::decision::Call;
-use remit_contract::{Denial, Digest, Json, Outcome, State};
+use remit_contract::{ActionId, Denial, Digest, Json, Outcome, State};
 use remit_evidence::{ActionEntry, EventKind, Payload, Tally};
 use remit_ledger::{ActionRecord, Plan, Query};
 use remit_stage::fresh_bytes;
@@ -13,6 +13,8 @@ use crate::{ExecutorError, TaskTransaction};
 
 pub(super) enum Screened {
     Answered(Outcome),
+    /// That action's result may be large, so it is read once the locks are given up.
+    Repeats(ActionId),
     /// Still to be decided: a new action, or one that has been waiting.
     Open(Box<ActionRecord>),
 }
@@ -73,8 +75,7 @@ impl TaskTransaction<'_, '_> {
             && let Some(call) = call
             && let Some(first) = self.ledger.repeated_action(call)?
         {
-            let first = self.ledger.action(&first)?.ok_or(ExecutorError::UnknownAction)?;
-            return Ok(Screened::Answered(first.outcome(true)));
+            return Ok(Screened::Repeats(first));
         }
         Ok(Screened::Open(Box::new(record)))
     }

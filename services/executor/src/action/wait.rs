@@ -13,7 +13,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::ActionRequest;
 use crate::error::Result;
-use crate::{Executor, metrics};
+use crate::{Executor, ExecutorError, metrics};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
@@ -65,7 +65,10 @@ impl Executor {
         let mut backoff = Backoff::until(Instant::now() + patience);
         while backoff.wait_for(&self.store.settlements, action).await {
             if self.state_of(lineage, action).await? != Some(State::Executing) {
-                return Ok(Outcome { replayed: outcome.replayed, ..self.store.outcome(lineage, action).await? });
+                return match self.store.outcome(lineage, action).await {
+                    Err(ExecutorError::NoMemory) => Ok(outcome),
+                    settled => Ok(Outcome { replayed: outcome.replayed, ..settled? }),
+                };
             }
         }
         Ok(outcome)

@@ -155,7 +155,8 @@ impl Api {
 }
 
 fn note_in_trace(outcome: &Outcome) {
-    if let Some(action) = &outcome.action {
+    // A search for an action should find its own trace, and not those of its repeats.
+    if let Some(action) = outcome.action.as_ref().filter(|_| !outcome.replayed) {
         Trace::note("remit.action", action);
     }
     Trace::note("remit.state", &outcome.state);

@@ -1,0 +1,38 @@
+//! Reading an action's outcome again: for an agent that asks, or that repeats its call.
+
+use remit_contract::{ActionId, Lineage, Outcome};
+use remit_ledger::Query;
+
+use crate::ExecutorError;
+use crate::error::Result;
+use crate::store::Store;
+
+/// A stored result is held as text, twice as values, and as text again. Values take several times their text.
+const STORED_COPIES: usize = 12;
+
+impl Store {
+    /// An action of this very task, as it is now. One that waits in a task which is no longer live is denied first.
+    pub(crate) async fn outcome(&self, lineage: &Lineage, action: &ActionId) -> Result<Outcome> {
+        let task = lineage.task();
+        let stored_bytes = self.ledger.action_bytes(lineage, action).await?.ok_or(ExecutorError::UnknownAction)?;
+        let bytes = STORED_COPIES.saturating_mul(stored_bytes.try_into().unwrap_or(usize::MAX));
+        let _memory = self.context.admit_result(&task.tenant, &task.id, bytes).or(Err(ExecutorError::NoMemory))?;
+
+        let query = Query::default().action(action).task_status(lineage);
+        let (own, action) = (lineage.clone(), action.clone());
+        let found = self.ledger.view(Some(&task.tenant), query, move |view| {
+            let is_live = view.history(&own)?.require_live(&own, view.now()).is_ok();
+            Ok::<_, ExecutorError>((view.action(&action)?.ok_or(ExecutorError::UnknownAction)?, is_live))
+        });
+        let (record, is_live) = found.await?;
+        if record.is_waiting() && !is_live {
+            return self.deny_if_no_longer_live(lineage, &record).await;
+        }
+        Ok(record.outcome(false))
+    }
+
+    /// The answer to a call that repeats `first`.
+    pub(super) async fn replay(&self, lineage: &Lineage, first: &ActionId) -> Result<Outcome> {
+        Ok(Outcome { replayed: true, ..self.outcome(lineage, first).await? })
+    }
+}
