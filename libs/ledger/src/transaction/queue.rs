@@ -16,6 +16,8 @@ use crate::{DatabaseError, Ledger, LedgerError, Purpose, Result};
 
 /// With few transactions at once, each takes many decisions, and that is what makes a decision cheap.
 const USUAL_TRANSACTIONS: usize = 2;
+/// A transaction of more decisions shows a busy queue. Beside it, a second starts only once that would be full.
+const FEW_DECISIONS: usize = 2;
 /// One more may start beside those that have taken this long, since they may be waiting for another replica.
 const SLOW: Duration = Duration::from_millis(25);
 /// Half of the connections for actions, so that no tenant has them all.
@@ -40,6 +42,7 @@ struct Queue {
 #[derive(Debug)]
 struct Running {
     locks: LockSet,
+    decisions: usize,
     since: Instant,
 }
 
@@ -129,8 +132,7 @@ impl Queues {
 impl Queue {
     /// Takes, in order, the jobs that wait for no running transaction and for no job ahead of them.
     fn next_batch(&mut self, now: Instant) -> Option<(Arc<Running>, Vec<Job>)> {
-        let usual = self.running.iter().filter(|running| now.duration_since(running.since) < SLOW).count();
-        if self.waiting.is_empty() || usual >= USUAL_TRANSACTIONS || self.running.len() >= MOST_TRANSACTIONS {
+        if self.waiting.is_empty() || !self.may_start_another(now) {
             return None;
         }
         let mut taken_or_awaited = LockSet::default();
@@ -152,9 +154,16 @@ impl Queue {
         if batch.jobs.is_empty() {
             return None;
         }
-        let running = Arc::new(Running { locks: batch.locks, since: now });
+        let running = Arc::new(Running { locks: batch.locks, decisions: batch.jobs.len(), since: now });
         self.running.push(running.clone());
         Some((running, batch.jobs))
+    }
+
+    fn may_start_another(&self, now: Instant) -> bool {
+        let usual = || self.running.iter().filter(|running| now.duration_since(running.since) < SLOW);
+        let is_busy = usual().any(|running| running.decisions > FEW_DECISIONS);
+        let is_worth_it = !is_busy || self.waiting.len() >= MOST_DECISIONS;
+        is_worth_it && usual().count() < USUAL_TRANSACTIONS && self.running.len() < MOST_TRANSACTIONS
     }
 }
 
@@ -238,6 +247,17 @@ mod tests {
         };
         assert_eq!([start(1, Duration::ZERO), start(2, Duration::ZERO)], [Some(1), Some(1)]);
         assert_eq!([start(3, SLOW * 2), start(4, SLOW * 4)], [Some(1), None]);
+    }
+
+    #[test]
+    fn beside_a_transaction_of_many_only_a_full_one_starts() {
+        let mut scene = Scene::default();
+        (0..3).for_each(|identity| scene.add(&[identity]));
+        assert_eq!(scene.start(Duration::ZERO), Some(3));
+        (10..73).for_each(|identity| scene.add(&[identity]));
+        assert_eq!(scene.start(Duration::ZERO), None);
+        scene.add(&[9]);
+        assert_eq!(scene.start(Duration::ZERO), Some(MOST_DECISIONS));
     }
 
     #[test]
