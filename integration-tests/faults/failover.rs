@@ -4,10 +4,12 @@ use std::time::Duration;
 
 use tokio::time::sleep;
 
-use super::rig::{Rig, new_invoice};
+use super::rig::{Rig, deployment_on, files, new_invoice};
 use super::within;
+use crate::support::command::run;
 use crate::support::postgres::Postgres;
 use crate::support::{eventually, insist};
+use remit_evidence::Service;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
@@ -72,4 +74,21 @@ async fn an_asynchronous_failover_gives_a_hold_though_nothing_is_lost() {
     rig.operator.accept_restore("the standby had caught up").await.unwrap();
     rig.commit_a_payment(&rig.open("north").await).await;
     assert_eq!(rig.verified_states().await, ["committed"; 2]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
+async fn doctor_finds_a_synchronous_server_that_has_lost_its_standby() {
+    let primary = Postgres::start().await;
+    let deployment = deployment_on(&primary, files()).await;
+    deployment.migrate().await;
+    let standby = primary.add_standby().await;
+    primary.replicate_synchronously().await;
+    let finds_it = async || {
+        let checked = run(deployment.doctor(Service::Executor, Service::Executor)).await;
+        checked.stdout.contains("no standby is connected")
+    };
+    assert!(!finds_it().await);
+    standby.stop().await;
+    eventually("doctor says so", async || finds_it().await.then_some(())).await;
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use remit_client::Trees;
 use remit_contract::ReasonCode::BudgetExhausted;
 use remit_contract::{Period, State};
 use remit_evidence::Service;
@@ -13,6 +14,7 @@ on_both_ledgers!(
     a_clock_that_jumps_during_a_write_causes_no_second_effect,
     a_clock_that_jumps_a_day_gets_no_second_daily_budget,
     a_replica_whose_clock_disagrees_with_the_ledgers_stops_until_it_agrees,
+    nothing_is_erased_while_the_clocks_disagree,
 );
 
 async fn start(database: Database, files: &Files) -> World {
@@ -84,4 +86,17 @@ async fn a_replica_whose_clock_disagrees_with_the_ledgers_stops_until_it_agrees(
     world.clock.advance(Period::seconds(20));
     until_the_executor_is(&world, true).await;
     assert_state(&world.refund(&world.open().await, "10").await, State::Committed);
+}
+
+async fn nothing_is_erased_while_the_clocks_disagree(database: Database) {
+    let world = start(database, &Files::refunds()).await;
+    let task = world.open().await;
+    world.router.end_task(&task.task, false, None).await.unwrap();
+    let operator = world.client("operator").await;
+    let erase = async || operator.erase(&Trees::Of(task.task.clone()), "retention", drop).await;
+
+    world.clock.set_back(Period::minutes(60));
+    assert!(erase().await.unwrap_err().to_string().contains("clock"));
+    world.clock.advance(Period::minutes(60));
+    assert_eq!(erase().await.unwrap().erased, 1);
 }

@@ -105,6 +105,17 @@ async fn a_large_result_counts_until_its_caller_has_read_it() {
         unread.push(door.start_to_call_tool("remit_wait", json!({"action": action})).await);
         assert!(unread.len() < 10, "nothing is refused");
     }
+    let refusal = door.get(&format!("/v1/actions/{action}")).await.text;
+    assert!(refusal.contains("may well have been done") && !refusal.contains("Nothing was done"), "{refusal}");
+    assert!(
+        world
+            .agent
+            .tools(&north.contract)
+            .await
+            .unwrap()
+            .iter()
+            .any(|tool| tool.name.as_str() == "list_all" && tool.may_wait)
+    );
 
     let withheld = read(&north).await;
     assert_eq!((withheld.state, &withheld.result), (State::Executing, &None));

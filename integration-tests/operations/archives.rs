@@ -264,6 +264,11 @@ async fn nothing_is_deleted_for_a_file_that_lacks_something(database: Database) 
     write(&world, "cut", whole.rsplit_once(r#"{"checkpoint""#).unwrap().0);
     write(&world, "notes", "buy milk");
 
+    // It lacks no more payloads than the ledger does, but another one.
+    let first_bare = whole.lines().zip(0..).map(|(line, leaf)| if leaf == 0 { bare(line) } else { line.to_owned() });
+    write(&world, "other", &Vec::from_iter(first_bare).join("\n"));
+    tamper(&world.ledger_url, "UPDATE receipts SET payload = NULL WHERE leaf = 2").await;
+    archive(&world, "0s", "other").await.exits(1).says("lacks payloads");
     archive(&world, "0s", "bare").await.exits(1).says("lacks payloads");
     archive(&world, "0s", "cut").await.exits(1).says("no checkpoint");
     archive(&world, "0s", "notes").await.exits(1).says("is no archive");

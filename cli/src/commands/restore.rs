@@ -66,6 +66,7 @@ fn describe(hold: &Hold) -> String {
     table
         .row("because", cause)
         .row("it had", format!("{}, at {}", receipts(hold.kept_size), hold.kept_at))
-        .row("it has", format!("{}{}", receipts(hold.size), last.unwrap_or_default()));
+        .row("it has", format!("{}{}", receipts(hold.size), last.unwrap_or_default()))
+        .row("check", format!("from {} to {}", hold.last_receipt_at.as_deref().unwrap_or("the start"), hold.since));
     format!("the ledger has been on hold since {}\n{table}\n\n{CONSEQUENCES}", hold.since)
 }

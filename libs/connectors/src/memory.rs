@@ -22,6 +22,8 @@ pub(crate) struct Pool {
     used_by_system: Mutex<BTreeMap<SystemName, usize>>,
     changed: Notify,
     overdraft: Arc<Semaphore>,
+    /// One lease of each system queues for the overdraft, so that systems take turns.
+    queue_places: Mutex<BTreeMap<SystemName, Arc<Semaphore>>>,
 }
 
 /// The memory that one call's reply, or one action's records, have been given. It is freed with the last clone, so
@@ -46,11 +48,23 @@ struct Held {
 impl Pool {
     pub(crate) fn new() -> Arc<Self> {
         let overdraft = Arc::new(Semaphore::new(1));
-        Arc::new(Self { used_by_system: Mutex::default(), changed: Notify::new(), overdraft })
+        Arc::new(Self {
+            used_by_system: Mutex::default(),
+            changed: Notify::new(),
+            overdraft,
+            queue_places: Mutex::default(),
+        })
     }
 
     pub(crate) fn lease(self: &Arc<Self>) -> MemoryLease {
         MemoryLease(Arc::new(Lease { pool: self.clone(), held: Mutex::default() }))
+    }
+
+    async fn turn_to_overdraw(&self, system: &SystemName) -> Option<OwnedSemaphorePermit> {
+        let place =
+            lock(&self.queue_places).entry(system.clone()).or_insert_with(|| Arc::new(Semaphore::new(1))).clone();
+        let _queueing = place.acquire().await;
+        self.overdraft.clone().acquire_owned().await.ok()
     }
 }
 
@@ -58,7 +72,7 @@ impl MemoryLease {
     /// Waits until there is room for `bytes` more, or until it is this lease's turn to overdraw.
     pub(crate) async fn take(&self, system: &SystemName, bytes: usize) {
         let Lease { pool, held } = &*self.0;
-        let mut turn = pin!(pool.overdraft.clone().acquire_owned());
+        let mut turn = pin!(pool.turn_to_overdraw(system));
         loop {
             let changed = pool.changed.notified();
             if self.0.grow(system, bytes, false) {
@@ -68,7 +82,7 @@ impl MemoryLease {
                 () = changed => {}
                 overdraft = &mut turn => {
                     let mut held = lock(held);
-                    held.overdraft = overdraft.ok();
+                    held.overdraft = overdraft;
                     held.bytes += bytes;
                     // Other lookups of the same action may be waiting on this lease.
                     return pool.changed.notify_waiters();
@@ -161,6 +175,23 @@ mod tests {
 
         drop((held, others, small));
         assert_eq!(lock(&pool.used_by_system).values().sum::<usize>(), 0);
+    }
+
+    #[tokio::test]
+    async fn systems_take_turns_to_overdraw() {
+        let pool = Pool::new();
+        let first = try_lease(&pool, "busy", 100 * MIB);
+        let order = Mutex::new(Vec::new());
+        let overdraw = async |system: &'static str| {
+            let lease = pool.lease();
+            lease.take(&system.parse().unwrap(), 100 * MIB).await;
+            lock(&order).push(system);
+        };
+        tokio::join!(futures_util::future::join_all(["busy", "busy", "busy", "other"].map(overdraw)), async {
+            tokio::task::yield_now().await;
+            drop(first);
+        });
+        assert_eq!(*lock(&order), ["busy", "other", "busy", "busy"]);
     }
 
     #[tokio::test]

@@ -66,9 +66,9 @@ impl<'a> Reading<'a> {
         system: &'a SystemName,
         timeout: Period,
     ) -> Self {
-        // A write has had its effect, so its reply is worth any wait that its caller could still sit out.
-        let patience = if access.is_write() { limits::CALL_DEADLINE } else { timeout };
-        let memory = Some(Metered { lease, system, wait_until: Instant::now() + patience.duration() });
+        // A write's reply is read in the end, room or not. The other half of its extra time is left for that.
+        let extra = if access.is_write() { limits::LATE_REPLY.duration() / 2 } else { Duration::ZERO };
+        let memory = Some(Metered { lease, system, wait_until: Instant::now() + timeout.duration() + extra });
         // A lookup's record, and a reconcile query's, is of use whole.
         let tool = tool.filter(|_| access != Access::Lookup);
         Self { access, tool, memory, ..Self::unmetered() }
@@ -199,4 +199,26 @@ pub(crate) fn parse_aside<T>(bytes: usize, parse: impl FnOnce() -> T) -> T {
 
 fn parsed_bytes(text: &str) -> usize {
     parse_aside(text.len(), || Json::parsed_bytes(text))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::memory::Pool;
+
+    #[tokio::test]
+    async fn a_writes_reply_stops_waiting_for_memory_before_recovery_could_free_it() {
+        let pool = Pool::new();
+        let system = "bank".parse().unwrap();
+        let overdrawn = pool.lease();
+        overdrawn.take(&system, 2 * limits::REPLY_POOL_BYTES).await;
+
+        let lease = pool.lease();
+        let timeout = Period::from_millis(100);
+        let write = Access::Write { idempotency_key: "key", expected: Expected::Record };
+        let reading = Reading::new(write, None, &lease, &system, timeout);
+        let waited = reading.make_room(limits::REPLY_POOL_BYTES).await.unwrap();
+        assert!(waited > timeout.duration() && waited < limits::KEPT_ANSWER_GRACE.duration(), "{waited:?}");
+        assert!(limits::LATE_REPLY < limits::KEPT_ANSWER_GRACE);
+    }
 }

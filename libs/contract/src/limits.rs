@@ -99,6 +99,9 @@ pub const DELEGATION_DEPTH: usize = 4;
 pub const QUORUM: u32 = 16;
 pub const CURRENCY_DIGITS: u32 = 6;
 
+/// If a tool may return more, and its result finds no room at the intake, its agent hears `executing` and waits.
+pub const RESULT_ALWAYS_GIVEN_BYTES: i64 = 256 * 1024;
+
 // Time.
 pub const CREDENTIAL_LIFETIME: Period = Period::seconds(30);
 pub const PERSON_PROOF_LIFETIME: Period = Period::seconds(60);
@@ -111,6 +114,9 @@ pub const CLOCK_SKEW: Period = Period::seconds(5);
 /// How long an overdue action is left to the executor that sent it, which may be waiting to record its answer.
 /// It outlasts that executor's silent connections.
 pub const KEPT_ANSWER_GRACE: Period = Period::seconds(20);
+/// How long after its system's timeout a write's reply may still be read, if it has waited for memory. It must be
+/// recorded well within [`KEPT_ANSWER_GRACE`], or recovery could free a write that its system has acknowledged.
+pub const LATE_REPLY: Period = Period::seconds(10);
 pub const RECONCILE_INTERVAL: Period = Period::minutes(10);
 pub const WINDOW_BUCKETS: i64 = 60;
 

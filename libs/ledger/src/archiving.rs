@@ -18,7 +18,7 @@ use crate::{Ledger, LedgerError, Lock, Plan, Query, Result, Transaction};
 /// Each may be of another tree, which is locked while it is deleted.
 const PAGE_RECEIPTS: usize = 256;
 const PAGE_NODES: usize = 4_096;
-const PAGE_COUNTED: i64 = 20_000;
+const PAGE_LEAVES: usize = 1_000;
 
 /// The start of the log, which is in archives.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,16 +79,15 @@ impl Ledger {
         Ok(archived.size..sizes.start)
     }
 
-    /// How many of the receipts at `leaves` still have their payloads.
-    pub async fn count_payloads(&self, mut leaves: Range<i64>) -> Result<i64> {
-        let mut count = 0;
-        while !leaves.is_empty() {
-            let end = leaves.end.min(leaves.start + PAGE_COUNTED);
-            let select = Select::new("SELECT COUNT(payload) FROM receipts WHERE leaf >=").bind(leaves.start);
-            count += self.first::<i64>(select.push("AND leaf <").bind(end)).await?.unwrap_or_default();
-            leaves.start = end;
+    /// Whether any of the receipts at `leaves` still has its payload.
+    pub async fn has_a_payload_at(&self, leaves: &[i64]) -> Result<bool> {
+        for page in leaves.chunks(PAGE_LEAVES) {
+            let select = Select::new("SELECT 1 FROM receipts WHERE payload IS NOT NULL");
+            if !self.select(select.and_in("leaf", Some(page.iter().copied())).limit(1)).await?.is_empty() {
+                return Ok(true);
+            }
         }
-        Ok(count)
+        Ok(false)
     }
 
     /// Notes that an archive holds the receipts from `first_leaf` to the end of `checkpoint`.

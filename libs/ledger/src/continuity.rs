@@ -12,7 +12,7 @@ use remit_contract::ActionId;
 use remit_evidence::Checkpoint;
 use serde::{Deserialize, Serialize};
 
-use crate::database::values;
+use crate::database::{Select, values};
 use crate::sent_marks::{SentMark, SentMarksFile};
 use crate::tables::{ActionStateKey, root_in};
 use crate::transaction::{Snapshot, Stored, Write};
@@ -91,6 +91,14 @@ impl Ledger {
         let marks = SentMarksFile::read_all(folder)?;
         self.shared.continuity.lock_expected().sent.extend(marks);
         Ok(())
+    }
+
+    /// Whether PostgreSQL replicates synchronously and has no standby, as after the promotion of its only one.
+    pub async fn lacks_its_standby(&self) -> Result<bool> {
+        let select = Select::new(
+            "SELECT 1 WHERE current_setting('synchronous_standby_names') <> '' AND NOT EXISTS (SELECT FROM pg_stat_replication)",
+        );
+        Ok(!self.select(select).await?.is_empty())
     }
 
     /// A position that the ledger has reached.

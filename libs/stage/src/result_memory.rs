@@ -35,9 +35,17 @@ impl Context {
     /// Refuses if that task, or its tenant, holds its share of this replica's memory already.
     pub fn admit_result(&self, tenant: &Tenant, task: &TaskId, bytes: usize) -> Result<ResultMemory, Status> {
         let mut memory = self.lasting.load.bytes_for(Share::of_task(tenant, task));
-        memory.grow_to(bytes)?;
+        memory.grow_to(bytes).map_err(|_| no_room_for_result())?;
         Ok(ResultMemory { _bytes: Arc::new(memory) })
     }
+}
+
+/// Unlike any other refusal for load, it must not say that nothing was done.
+pub fn no_room_for_result() -> Status {
+    Status::resource_exhausted(
+        "Remit has too many large results in flight to give this action's outcome now. The action may well have been \
+         done. Ask again shortly, and do not do it another way",
+    )
 }
 
 impl<B, T> KeepingBody<B, T> {

@@ -4,7 +4,7 @@ use remit_connectors::LookupError;
 use remit_contract::{ActionId, Denial, Timestamp};
 use remit_ledger::LedgerError;
 use remit_policy::NoAnswer;
-use remit_stage::unavailable;
+use remit_stage::{no_room_for_result, unavailable};
 use tonic::Status;
 
 const TOO_SLOW: &str = "recheck this action in time, and sent nothing";
@@ -22,13 +22,13 @@ pub enum ExecutorError {
     Encoding(#[from] serde_json::Error),
     #[error("the credential ran out before the action was reserved")]
     CredentialExpired,
-    #[error("Remit has too many large results in flight. Ask again shortly")]
+    #[error("there is no memory to read an action's result")]
     NoMemory,
     #[error("no such action belongs to this task")]
     UnknownAction,
     #[error("{0}")]
     Inconsistent(&'static str),
-    #[error("there is no {0}. It may be mistyped, erased, or in a tenant that is not yours")]
+    #[error("there is no {0}. It may be mistyped, erased, archived, or in a tenant that is not yours")]
     NotFound(String),
     #[error(
         "the ledger has no receipt of {0}. Those up to {1} have been archived: try `remit receipts prove {0} --archive FILE`. \
@@ -68,7 +68,7 @@ impl From<ExecutorError> for Status {
             ExecutorError::Lookup(lookup) => unavailable(&lookup.what_failed(), &error),
             ExecutorError::Outside(_) => unavailable(NoAnswer::WHAT_FAILED, error),
             ExecutorError::CredentialExpired => unavailable(TOO_SLOW, error),
-            ExecutorError::NoMemory => Self::resource_exhausted(error.to_string()),
+            ExecutorError::NoMemory => no_room_for_result(),
             ExecutorError::Forbidden(_) => Self::permission_denied(error.to_string()),
             ExecutorError::UnknownAction | ExecutorError::NotFound(_) | ExecutorError::Archived(..) => {
                 Self::not_found(error.to_string())

@@ -24,6 +24,7 @@ pub(super) async fn examine(
     let Some(ledger) = checklist.keep("ledger", opened.await) else { return };
     if ledger.is_postgres() {
         checklist.note("rights", rights(&ledger, service).await);
+        checklist.note("replication", replication(&ledger).await);
     }
     if let Some(keyring) = keyring {
         let belongs =
@@ -72,6 +73,14 @@ async fn checkpoint_age(store: &CheckpointStore, ledger: &Ledger) -> Result<&'st
         );
     }
     Ok("they keep up with the receipts")
+}
+
+async fn replication(ledger: &Ledger) -> Result<&'static str> {
+    ensure!(
+        !ledger.lacks_its_standby().await?,
+        "`synchronous_standby_names` is set and no standby is connected, so every commit waits. Attach one, or clear the setting"
+    );
+    Ok("no commit waits for a standby that is missing")
 }
 
 async fn clock(ledger: &Ledger) -> Result<&'static str> {

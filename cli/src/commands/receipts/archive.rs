@@ -14,7 +14,8 @@ use futures_util::TryStreamExt;
 use remit_client::Client;
 use remit_contract::{Location, Period};
 use remit_evidence::{Audit, AuditReport, Keyring};
-use remit_ledger::{Ledger, Purpose};
+use remit_ledger::{Ledger, Purpose, Query};
+use remit_stage::Clock;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
@@ -59,6 +60,7 @@ struct Done {
 struct VerifiedFile {
     report: AuditReport,
     checkpoint_line: String,
+    leaves_without_payload: Vec<i64>,
 }
 
 impl Archive {
@@ -68,7 +70,10 @@ impl Archive {
         let client = self.connection.client(globals).await?;
         let ledger = Ledger::open(&self.location(globals)?).await?.for_purpose(Purpose::Reports);
         ledger.require_keyring(&keyring).await?;
-        let not_the_owner = "cannot delete receipts. --database must be the address of the tables' owner";
+        // A ledger whose clock has jumped ahead would take young receipts and live tasks for old ones.
+        ledger.view(None, Query::default(), |view| view.require_clock(Clock::system().now())).await?;
+        let not_the_owner =
+            "cannot delete receipts. --database must lead to the deployment's own ledger, as the tables' owner";
         ledger.require_right_to_archive().await.context(not_the_owner)?;
         let question = format!(
             "A task that is archived whole leaves the ledger, and its actions cannot be committed or compensated later.\n\
@@ -109,13 +114,14 @@ impl Archive {
             self.write(client, due.end).await?;
         }
 
-        let VerifiedFile { report, checkpoint_line } = self.verify(keyring)?;
+        let file = self.verify(keyring)?;
+        let VerifiedFile { report, checkpoint_line, .. } = &file;
         let held = report.skipped..report.checkpoint.size;
         if held.end <= due.start {
             return Ok((0, format!("{name} was archived before. To archive more, name a new file")));
         }
-        self.require_to_hold_all(ledger, &report, &due).await?;
-        client.record_archive(&checkpoint_line, &self.reason).await?;
+        self.require_to_hold_all(ledger, &file, &due).await?;
+        client.record_archive(checkpoint_line, &self.reason).await?;
         // A tenant's auditor is told this time, so where it can be, it is not that of another tenant's receipt.
         let until = if held == due { cutoff } else { report.checkpoint.at };
         ledger.note_archive(held.start, &report.checkpoint, until).await?;
@@ -125,6 +131,7 @@ impl Archive {
     /// The file appears whole or not at all, and only its owner can read it.
     async fn write(&self, client: &Client, size: i64) -> Result<()> {
         let unwritable = || format!("cannot write {}", self.to.display());
+        ensure!(self.folder().is_dir(), "{}: there is no such folder", unwritable());
         let mut file = BufWriter::new(NamedTempFile::new_in(self.folder()).with_context(unwritable)?);
         let mut lines = client.export_receipts(None, Some(size)).await?;
         let mut progress = Progress::new("receipts written");
@@ -145,24 +152,27 @@ impl Archive {
         }
         let mut audit = Audit::of_stretch(keyring);
         let mut checkpoint_line = String::new();
+        let mut leaves_without_payload = Vec::new();
         let read = read_lines(std::slice::from_ref(&self.to), "receipts verified", |text| {
             checkpoint_line = text;
-            audit.check_line(&checkpoint_line)
+            audit.check_line(&checkpoint_line)?;
+            leaves_without_payload.extend(audit.leaf_without_payload());
+            Ok(())
         });
         let report = read.and_then(|()| Ok(audit.finish()?));
         let report = report.with_context(|| format!("{} is no archive, so nothing was deleted", self.to.display()))?;
-        Ok(VerifiedFile { report, checkpoint_line })
+        Ok(VerifiedFile { report, checkpoint_line, leaves_without_payload })
     }
 
     /// Requires the file to be the next archive, with nothing that is too young and every payload that the ledger has.
-    async fn require_to_hold_all(&self, ledger: &Ledger, report: &AuditReport, due: &Range<i64>) -> Result<()> {
+    async fn require_to_hold_all(&self, ledger: &Ledger, file: &VerifiedFile, due: &Range<i64>) -> Result<()> {
+        let report = &file.report;
         let name = self.to.display();
         let advice = "Nothing was deleted. Name a new file";
         ensure!(report.skipped == due.start, "{name} does not start where the earlier archives end. {advice}");
         ensure!(report.checkpoint.size <= due.end, "{name} has receipts under {} old. {advice}", self.older_than);
-        let in_file = report.receipts - i64::try_from(report.without_payload)?;
-        let in_ledger = ledger.count_payloads(report.skipped..report.checkpoint.size).await?;
-        ensure!(in_file >= in_ledger, "{name} lacks payloads that the ledger has. {advice}");
+        let would_lose_one = ledger.has_a_payload_at(&file.leaves_without_payload).await?;
+        ensure!(!would_lose_one, "{name} lacks payloads that the ledger has. {advice}");
         Ok(())
     }
 

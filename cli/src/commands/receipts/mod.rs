@@ -139,6 +139,9 @@ impl Erase {
                 done.tied.join(", ")
             );
         }
+        if done.erased > 0 {
+            text += "\nany export, archive or backup from before now still has them";
+        }
         globals.show(&done, text)
     }
 }

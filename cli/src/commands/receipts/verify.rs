@@ -60,10 +60,10 @@ impl Verify {
         if report.without_payload > 0 {
             text += &format!("\n{} of them came without their arguments and results", report.without_payload);
         }
-        if let Some(Event { by, at, reason, detail, .. }) = &report.last_restore {
+        for Event { by, at, reason, detail, .. } in &report.restores {
             let [reason, detail] = [reason, detail].map(|words| visible(words.as_deref().unwrap_or_default()));
             text += &format!(
-                "\nreceipts were lost in a restore: {detail}. {} accepted that at {at}: {reason}",
+                "\nrecords may have been lost in a restore: {detail}. {} accepted that at {at}: {reason}",
                 visible(by)
             );
         }

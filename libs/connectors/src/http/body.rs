@@ -2,6 +2,7 @@
 
 use http_body_util::BodyExt;
 use hyper::body::Bytes;
+use remit_contract::limits;
 use reqwest::Response;
 use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
@@ -14,14 +15,14 @@ pub(crate) struct BodyReader<'a> {
     body: reqwest::Body,
     reading: &'a Reading<'a>,
     deadline: Instant,
+    /// No wait for memory puts the deadline off past this.
+    last_deadline: Instant,
     most_bytes: usize,
     /// How many times its reader holds each byte.
     copies: usize,
     is_success: bool,
     declared_bytes: usize,
     read_bytes: usize,
-    /// Of the body, that there is room for.
-    covered_bytes: usize,
     /// Its headers, until trailers have come.
     last_headers: HeaderMap,
 }
@@ -30,29 +31,27 @@ impl<'a> BodyReader<'a> {
     pub(crate) fn new(response: Response, reading: &'a Reading<'a>, most_bytes: usize, copies: usize) -> Self {
         let declared_bytes = response.content_length().map_or(0, |bytes| bytes.try_into().unwrap_or(usize::MAX));
         let (head, body) = http::Response::<reqwest::Body>::from(response).into_parts();
+        let deadline = head.extensions.get().map_or_else(Instant::now, |AnswerBy(deadline)| *deadline);
         Self {
             body,
             reading,
-            deadline: head.extensions.get().map_or_else(Instant::now, |AnswerBy(deadline)| *deadline),
+            deadline,
+            last_deadline: deadline + limits::LATE_REPLY.duration(),
             most_bytes,
             copies,
             is_success: head.status.is_success(),
             declared_bytes,
             read_bytes: 0,
-            covered_bytes: 0,
             last_headers: head.headers,
         }
     }
 
     /// `None` at its end.
     pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, Unread> {
-        self.cover(self.declared_bytes).await?;
+        self.require_within_limit(self.declared_bytes)?;
         while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| Unread::BrokeOff)? {
             match frame.map_err(|_| Unread::BrokeOff)?.into_data() {
-                Ok(chunk) => {
-                    self.read_bytes += chunk.len();
-                    return self.cover(self.read_bytes).await.map(|()| Some(chunk));
-                }
+                Ok(chunk) => return self.make_room(chunk.len()).await.map(|()| Some(chunk)),
                 Err(trailers) => self.last_headers = trailers.into_trailers().unwrap_or_default(),
             }
         }
@@ -60,7 +59,7 @@ impl<'a> BodyReader<'a> {
     }
 
     pub(crate) async fn bytes(&mut self) -> Result<Vec<u8>, Unread> {
-        self.cover(self.declared_bytes).await?;
+        self.require_within_limit(self.declared_bytes)?;
         let mut bytes = Vec::with_capacity(self.declared_bytes);
         while let Some(chunk) = self.chunk().await? {
             bytes.extend_from_slice(&chunk);
@@ -78,17 +77,21 @@ impl<'a> BodyReader<'a> {
         &self.last_headers
     }
 
-    /// Makes room for the first `bytes` of the body.
-    async fn cover(&mut self, bytes: usize) -> Result<(), Unread> {
-        if bytes > self.most_bytes {
-            let problem = Unread::TooLong(self.most_bytes);
-            // A long error page says nothing of the size of what was asked for.
-            return Err(if self.is_success { self.reading.too_large(problem) } else { problem });
-        }
-        if bytes > self.covered_bytes {
-            self.deadline += self.reading.make_room(self.copies * (bytes - self.covered_bytes)).await?;
-            self.covered_bytes = bytes;
-        }
+    /// Only for bytes that have come, so that a system which declares much and then stalls holds nothing.
+    async fn make_room(&mut self, new_bytes: usize) -> Result<(), Unread> {
+        self.read_bytes += new_bytes;
+        self.require_within_limit(self.read_bytes)?;
+        let waited = self.reading.make_room(self.copies * new_bytes).await?;
+        self.deadline = self.last_deadline.min(self.deadline + waited);
         Ok(())
+    }
+
+    fn require_within_limit(&self, bytes: usize) -> Result<(), Unread> {
+        if bytes <= self.most_bytes {
+            return Ok(());
+        }
+        let problem = Unread::TooLong(self.most_bytes);
+        // A long error page says nothing of the size of what was asked for.
+        Err(if self.is_success { self.reading.too_large(problem) } else { problem })
     }
 }

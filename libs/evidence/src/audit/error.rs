@@ -24,7 +24,10 @@ pub enum AuditError {
     Count { covered: i64, found: i64 },
     #[error("the checkpoint does not match the receipts before it: they were reordered or replaced")]
     Root,
-    #[error("it comes after the checkpoint, which does not cover it. Name any archives oldest first, and each once")]
+    #[error(
+        "it comes after the checkpoint, which does not cover it. Name any archives oldest first, and each once. \
+         After a restore, leave out those that were made since the backup"
+    )]
     Trailing,
     #[error(
         "the log's first {0} receipts are not here, since they have been archived. Name their archives before it, \

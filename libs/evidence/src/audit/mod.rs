@@ -31,7 +31,8 @@ pub struct Audit<'a> {
     is_after_archive: bool,
     receipts: i64,
     without_payload: u64,
-    last_restore: Option<Event>,
+    last_line_lacked_its_payload: bool,
+    restores: Vec<Event>,
     checkpoint: Option<Checkpoint>,
 }
 
@@ -48,8 +49,8 @@ pub struct AuditReport {
     /// The receipts before those, which are in archives that were not given.
     pub skipped: i64,
     pub without_payload: u64,
-    /// When an operator last accepted that receipts were lost.
-    pub last_restore: Option<Event>,
+    /// Each time that an operator accepted that records were, or may have been, lost.
+    pub restores: Vec<Event>,
     pub checkpoint: Checkpoint,
 }
 
@@ -66,7 +67,8 @@ impl<'a> Audit<'a> {
             is_after_archive: false,
             receipts: 0,
             without_payload: 0,
-            last_restore: None,
+            last_line_lacked_its_payload: false,
+            restores: Vec::new(),
             checkpoint: None,
         }
     }
@@ -90,6 +92,7 @@ impl<'a> Audit<'a> {
     }
 
     pub fn check_line(&mut self, text: &str) -> Result<()> {
+        self.last_line_lacked_its_payload = false;
         if let Some(archived) = Archived::from_line(text) {
             return self.start_after(archived);
         }
@@ -102,6 +105,11 @@ impl<'a> Audit<'a> {
         }
     }
 
+    /// The leaf of the line that was checked last, if that is a receipt which came without its payload. Not for an excerpt.
+    pub fn leaf_without_payload(&self) -> Option<i64> {
+        self.last_line_lacked_its_payload.then(|| self.skipped + self.receipts - 1)
+    }
+
     pub fn finish(self) -> Result<AuditReport> {
         let checkpoint = self.checkpoint.ok_or(AuditError::NoCheckpoint)?;
         let is_met = |kept: &Checkpoint| (kept.size, kept.root) == (checkpoint.size, checkpoint.root);
@@ -110,8 +118,8 @@ impl<'a> Audit<'a> {
             (Extent::Whole(_, chains), None) if !chains.are_whole() => Err(AuditError::BrokenChain),
             (Extent::Excerpt(_), Some(_)) if !self.kept.iter().any(is_met) => Err(AuditError::OtherCheckpoint),
             _ => {
-                let Self { receipts, skipped, without_payload, last_restore, .. } = self;
-                Ok(AuditReport { receipts, skipped, without_payload, last_restore, checkpoint })
+                let Self { receipts, skipped, without_payload, restores, .. } = self;
+                Ok(AuditReport { receipts, skipped, without_payload, restores, checkpoint })
             }
         }
     }
@@ -169,9 +177,10 @@ impl<'a> Audit<'a> {
             Some(_) => {}
             None => self.without_payload += 1,
         }
+        self.last_line_lacked_its_payload = line.payload.is_none();
         self.receipts += 1;
         if receipt.event.as_ref().is_some_and(|event| event.kind == EventKind::RestoreAccepted) {
-            self.last_restore.clone_from(&receipt.event);
+            self.restores.extend(receipt.event.clone());
         }
         match (&mut self.extent, &line.inclusion) {
             (Extent::Whole(log, chains), None) => {

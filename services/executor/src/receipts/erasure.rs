@@ -82,6 +82,7 @@ impl Store {
         let root = lineage.task().id.clone();
         let query = Query::default().task_status(lineage).unfinished_in(&root);
         let tried = self.transact(lineage, Plan::alone().locking([Lock::Notices]).reading(query), move |transaction| {
+            transaction.require_clock()?;
             let lineage = transaction.lineage;
             if !transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now()) {
                 return Ok(Some("it has not ended. Complete or revoke it first".to_owned()));
