@@ -41,6 +41,18 @@ async fn a_peer_that_keeps_renewing_never_sees_an_error() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_workload_that_fetches_again_gets_the_same_certificate() {
+    let folder = tempfile::tempdir().unwrap();
+    let socket = folder.path().join("api.sock");
+    let authority = Arc::new(Authority::from_key(&Authority::new_key().unwrap()).unwrap());
+    let connections = UnixListenerStream::new(UnixListener::bind(&socket).unwrap());
+    tokio::spawn(WorkloadApi::new(authority, "helpdesk".parse().unwrap()).serve(connections));
+
+    let fetch = async || Identity::from_workload_api(&format!("unix://{}", socket.display())).await.unwrap();
+    assert_eq!(fetch().await.pem().unwrap(), fetch().await.pem().unwrap());
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_peer_that_stops_renewing_is_refused_and_knows_it() {
     let world = World::refunds(Database::Sqlite).await;
     let (task, socket) = (world.open().await, world.folder.path().join("api.sock"));

@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
-use futures_util::stream::{self, BoxStream, Stream, StreamExt};
+use futures_util::stream::{self, Stream};
 use hyper_util::rt::TokioIo;
 use remit_contract::WorkloadId;
 use remit_identity::Identity;
 use spiffe::{WorkloadApiClient, X509Source};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
+use tokio_stream::wrappers::WatchStream;
 use tonic::body::Body;
 use tonic::server::Grpc;
 use tonic::transport::server::Connected;
@@ -39,13 +40,15 @@ pub struct Authorities {
     pub also_trusted: Option<Arc<Authority>>,
 }
 
-#[derive(prost::Message)]
+type Issued = Result<X509SvidResponse, Status>;
+
+#[derive(Clone, prost::Message)]
 struct X509SvidResponse {
     #[prost(message, repeated, tag = "1")]
     svids: Vec<X509Svid>,
 }
 
-#[derive(prost::Message)]
+#[derive(Clone, prost::Message)]
 struct X509Svid {
     #[prost(string, tag = "1")]
     spiffe_id: String,
@@ -122,22 +125,26 @@ impl WorkloadApi {
         Ok(Identity::from_source(X509Source::builder().client_factory(factory), api).await?)
     }
 
-    pub async fn serve<C>(self, connections: impl Stream<Item = std::io::Result<C>>) -> Result<()>
+    /// Every caller gets the same certificate. A client fetches twice as it starts, and a second certificate would
+    /// fail any handshake that is under way just then.
+    pub async fn serve<C>(mut self, connections: impl Stream<Item = std::io::Result<C>>) -> Result<()>
     where
         C: AsyncRead + AsyncWrite + Connected + Unpin + Send + 'static,
     {
+        let (renewed, svid) = watch::channel(self.issue());
+        tokio::spawn(self.clone().keep_renewing(renewed));
         let service = service_fn(move |request| {
-            let api = self.clone();
-            async move { Ok::<_, Infallible>(api.answer(request).await) }
+            let (api, svid) = (self.clone(), svid.clone());
+            async move { Ok::<_, Infallible>(api.answer(request, svid).await) }
         });
         Ok(Server::builder().serve_with_incoming(service, connections).await?)
     }
 
-    async fn answer(self, request: http::Request<Body>) -> http::Response<Body> {
+    async fn answer(self, request: http::Request<Body>, svid: watch::Receiver<Issued>) -> http::Response<Body> {
         let failed = |error: anyhow::Error| Status::invalid_argument(error.to_string());
         match request.uri().path() {
             "/SpiffeWorkloadAPI/FetchX509SVID" => {
-                let fetch = service_fn(move |_: Request<()>| ready(Ok(Response::new(self.clone().renewals()))));
+                let fetch = service_fn(move |_: Request<()>| ready(Ok(Response::new(WatchStream::new(svid.clone())))));
                 Grpc::new(ProstCodec::default()).server_streaming(fetch, request).await
             }
             "/SpiffeWorkloadAPI/FetchJWTSVID" => {
@@ -167,27 +174,26 @@ impl WorkloadApi {
         }
     }
 
-    fn renewals(self) -> BoxStream<'static, Result<X509SvidResponse, Status>> {
-        let renew = |(mut api, due): (Self, SystemTime)| async move {
+    /// Until nobody is left to fetch.
+    async fn keep_renewing(mut self, renewed: watch::Sender<Issued>) {
+        loop {
             // By the wall clock, which a laptop's sleep does not stop.
+            let due = SystemTime::now() + self.lifetime / 2;
             while let Ok(wait) = due.duration_since(SystemTime::now()) {
                 tokio::select! {
                     () = tokio::time::sleep(wait.min(Duration::from_secs(5))) => {}
-                    Ok(()) = api.authorities.changed() => break,
+                    Ok(()) = self.authorities.changed() => break,
+                    () = renewed.closed() => return,
                 }
             }
-            let (response, due) = (
-                api.response().map_err(|error| Status::internal(error.to_string())),
-                SystemTime::now() + api.lifetime / 2,
-            );
-            Some((response, (api, due)))
-        };
-        stream::unfold((self, SystemTime::UNIX_EPOCH), renew).boxed()
+            drop(renewed.send_replace(self.issue()));
+        }
     }
 
-    fn response(&self) -> Result<X509SvidResponse> {
-        let Authorities { signer, also_trusted } = self.authorities.borrow().clone();
-        let (svid, trusted) = (signer.issue(&self.id, self.lifetime)?, also_trusted.iter().chain([&signer]));
+    fn issue(&mut self) -> Issued {
+        let Authorities { signer, also_trusted } = self.authorities.borrow_and_update().clone();
+        let svid = signer.issue(&self.id, self.lifetime).map_err(|error| Status::internal(error.to_string()))?;
+        let trusted = also_trusted.iter().chain([&signer]);
         let (certificate, bundle) =
             (svid.certificate.der().to_vec(), trusted.flat_map(|it| it.certificate().der().to_vec()).collect());
         Ok(X509SvidResponse {
