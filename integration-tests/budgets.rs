@@ -13,6 +13,8 @@ on_both_ledgers!(
     a_read_that_was_sent_has_reached_its_recipient_whatever_came_back,
     distinct_things_are_counted_once_and_age_out,
     time_in_a_system_is_charged,
+    the_text_of_a_refusal_counts_as_read,
+    a_result_outlasts_its_actions_success_and_not_its_failure,
     two_results_of_one_action_share_its_rows,
     a_path_is_judged_by_where_its_links_lead,
 );
@@ -94,6 +96,28 @@ async fn time_in_a_system_is_charged(database: Database) {
     world.desk.books().read_delay = Duration::from_secs(60);
     assert_state(&world.propose(&task, "list", json!({})).await, State::FailedBeforeEffect);
     assert_denied(&world.propose(&task, "list", json!({})).await, BudgetExhausted);
+}
+
+async fn the_text_of_a_refusal_counts_as_read(database: Database) {
+    let files = Files::refunds()
+        .replace("trusted: true}", "trusted: true, errors: true}")
+        .replace("sum_amount: 1000}", "sum_amount: 1000, bytes_read: 100}");
+    let world = World::start(database, &files).await;
+    let task = world.open().await;
+    world.desk.fail_next(Fault::without_applying(422).saying("card closed"));
+    assert_state(&world.refund(&task, "1").await, State::Rejected);
+    assert_eq!(world.left(&task, "refund_payment.budget.bytes_read").await, "89");
+}
+
+async fn a_result_outlasts_its_actions_success_and_not_its_failure(database: Database) {
+    let world = World::refunds(database).await;
+    let (task, operator) = (world.open().await, world.client("operator").await);
+    for (state, has_result) in [(State::Committed, true), (State::Rejected, false)] {
+        world.desk.fail_next(Fault::without_applying(202));
+        let accepted = world.refund(&task, "1").await;
+        operator.resolve(accepted.action.as_ref().unwrap(), state, "by the statement", None).await.unwrap();
+        assert_eq!(world.now(&task, &accepted).await.result.is_some(), has_result, "{state}");
+    }
 }
 
 async fn two_results_of_one_action_share_its_rows(database: Database) {

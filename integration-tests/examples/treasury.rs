@@ -12,6 +12,7 @@ use crate::support::{Database, Fault, Files, World, assert_denied, assert_state}
 on_both_ledgers!(
     treasury_prepares_approves_sends_and_recalls_under_one_identity,
     one_workload_cannot_do_two_duties_unless_the_profile_says_so,
+    a_draft_that_is_not_finished_cannot_be_paid,
     delegating_does_not_bring_two_duties_together,
     broken_glass_stays_open_until_somebody_else_closes_it,
 );
@@ -109,6 +110,15 @@ async fn one_workload_cannot_do_two_duties_unless_the_profile_says_so(database: 
         start(world.stop().await, &files.replace("profile: pay\n", "profile: pay\ncombines_duties: true\n")).await;
     open(&world, "default").await.unwrap();
     assert!(open(&world, "other").await.unwrap_err().contains("in this tenant"));
+}
+
+async fn a_draft_that_is_not_finished_cannot_be_paid(database: Database) {
+    let world = start(Ground::new(database).await, &Files::example("treasury")).await;
+    world.desk.fail_next(Fault::without_applying(202));
+    let draft = prepare(&world).await;
+    assert_state(&draft, State::Accepted);
+    let payer = Agent::open(&world, "pay", "agent/payer", "run", &[("prepared_id", id(&draft))]).await;
+    assert_eq!(payer.propose("send_payment", payment()).await.reason.unwrap().rule, "send_payment.follows");
 }
 
 async fn delegating_does_not_bring_two_duties_together(database: Database) {

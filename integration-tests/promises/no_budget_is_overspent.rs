@@ -149,6 +149,7 @@ async fn a_result_that_comes_after_its_refund_is_not_released(database: Database
     assert_eq!((late.state, late.result), (State::Committed, None));
     assert_eq!(second.result.unwrap().to_string(), r#"{"id":"fx_4"}"#);
     assert_eq!(world.left(&task, "refund_payment.budget.sum_amount").await, "997.00 GBP");
+    assert_eq!(world.left(&task, "refund_payment.budget.bytes_read").await, "3");
 }
 
 async fn another_spelling_of_a_uuid_gets_no_second_allowance(database: Database) {

@@ -12,7 +12,9 @@ use axum::response::{IntoResponse, Response};
 use remit_contract::Money;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
-use tokio::sync::watch;
+use tokio::sync::{oneshot, watch};
+
+use super::eventually;
 
 pub(crate) const WRITE_TOKEN: &str = "write-token-7d1c9a40";
 pub(crate) const READ_TOKEN: &str = "read-token-52be06f3";
@@ -46,6 +48,8 @@ pub(crate) struct Books {
     pub(crate) vanishing: Option<String>,
     /// Holds each read back, so that racing callers all see the old record.
     pub(crate) read_delay: Duration,
+    /// The next read sees the record as it is now, and is answered once this has ended.
+    held_read: Option<oneshot::Receiver<()>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,6 +111,18 @@ impl Desk {
         self.books().faults.push_back(fault);
     }
 
+    /// Gives what `first` comes to, if `meanwhile` happens while the answer to its first read is on its way.
+    pub(crate) async fn during_a_read<T>(&self, first: impl Future<Output = T>, meanwhile: impl Future) -> T {
+        let (release, released) = oneshot::channel();
+        self.books().held_read = Some(released);
+        let overtake = async {
+            eventually("it is read", async || self.books().held_read.is_none().then_some(())).await;
+            meanwhile.await;
+            drop(release);
+        };
+        tokio::join!(first, overtake).0
+    }
+
     pub(crate) fn effects(&self) -> Vec<Effect> {
         self.books().effects.clone()
     }
@@ -136,6 +152,10 @@ async fn answer(State(desk): State<Desk>, method: Method, uri: Uri, headers: Hea
     let target = percent_encoding::percent_decode_str(&uri.to_string()).decode_utf8_lossy().into_owned();
     if method == Method::GET && [READ_TOKEN, WRITE_TOKEN].contains(&token.as_str()) {
         let (response, delay) = desk.books().read(&target);
+        let held = desk.books().held_read.take();
+        if let Some(released) = held {
+            drop(released.await);
+        }
         tokio::time::sleep(delay).await;
         return response;
     }

@@ -13,11 +13,15 @@ use tonic::{Code, Status};
 
 use super::STAGES;
 use super::rogue::{Rogue, attach_votes};
-use crate::support::{Database, assert_denied, assert_state};
+use crate::support::world::new_task;
+use crate::support::{Database, Files, assert_denied, assert_state};
 
 on_both_ledgers!(
     no_stage_gets_an_oversized_field_into_a_receipt,
     a_stage_gives_only_its_own_reasons,
+    a_call_that_cannot_be_read_is_denied_for_the_executors_own_reason,
+    the_resolver_gets_no_other_tasks_outcome_as_a_repeat,
+    an_action_that_is_parked_twice_takes_one_place,
     only_a_vote_refuses_or_ends_a_waiting_action,
     the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist,
 );
@@ -157,6 +161,41 @@ async fn a_stage_gives_only_its_own_reasons(database: Database) {
             _ => assert_refused(answer, Code::PermissionDenied, "only the resolver finds a repeat"),
         }
     }
+}
+
+async fn a_call_that_cannot_be_read_is_denied_for_the_executors_own_reason(database: Database) {
+    let rogue = Rogue::start(database, Service::StateResolver).await;
+    let envelope = rogue.receive(&rogue.world.open().await, "wire_money", &json!({})).await.unwrap();
+    let answer = rogue.conclude(envelope, Conclusion::Denial(denial(InvalidArguments))).await;
+    assert_denied(&answer.unwrap(), ToolNotGranted);
+}
+
+async fn the_resolver_gets_no_other_tasks_outcome_as_a_repeat(database: Database) {
+    let delegating = "lifetime_s: 1200\ndelegation: {profiles: [refund], workloads: [agent/support]}";
+    let files = Files::refunds().replace("lifetime_s: 1200", delegating);
+    let rogue = Rogue::start_with(database, Service::StateResolver, &files).await;
+    let (world, parent) = (&rogue.world, rogue.world.open().await);
+    let child = new_task("refund", "agent/support", &[("ticket_id", "T-1")]);
+    let child = world.agent.delegate_task(&parent.contract, child).await.unwrap();
+    let receive = async |task| rogue.receive(task, "read_ticket", &json!({"ticket_id": "T-1"})).await.unwrap();
+    let first = rogue.pass_on(receive(&parent).await).await;
+    let repeats = Conclusion::Repeats(first.action.unwrap().to_string());
+
+    let answer = rogue.conclude(receive(&child).await, repeats.clone()).await;
+    assert_refused(answer, Code::FailedPrecondition, "this is no repeat");
+    let repeated = rogue.conclude(receive(&parent).await, repeats).await.unwrap();
+    assert_eq!((repeated.replayed, repeated.result), (true, first.result));
+}
+
+async fn an_action_that_is_parked_twice_takes_one_place(database: Database) {
+    let rogue = Rogue::start(database, Service::Approval).await;
+    let task = rogue.world.open().await;
+    let envelope = rogue.receive_refund(&task, "230").await;
+    for is_a_repeat in [false, true] {
+        let waiting = rogue.conclude(envelope.clone(), Conclusion::Park(v1::Park {})).await.unwrap();
+        assert_eq!((waiting.state, waiting.replayed), (State::PendingApproval, is_a_repeat));
+    }
+    assert_eq!(rogue.world.left(&task, "budget.pending").await, "2");
 }
 
 async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {

@@ -3,9 +3,11 @@
 mod attachments;
 mod conclusions;
 mod history;
+mod races;
 mod rogue;
 
 use biscuit_auth::{Biscuit, BlockBuilder};
+use remit_client::Trees;
 use remit_contract::ReasonCode::{BudgetExhausted, InvalidContract, StateChanged};
 use remit_contract::decision::Summary;
 use remit_contract::{ActionId, Period, State};
@@ -31,9 +33,11 @@ on_both_ledgers!(
     a_stage_that_lies_about_facts_budgets_and_approval_sends_nothing_outside_the_contract,
     a_stage_that_replays_sends_nothing_twice,
     the_intake_cannot_lend_a_contract_or_reuse_an_id,
+    the_intake_cannot_reuse_the_id_of_an_erased_action,
     the_resolver_cannot_swap_the_contract,
     the_policy_stage_cannot_change_the_cost,
     the_policy_stage_cannot_skip_cedar,
+    the_policy_stages_word_for_the_decision_point_lapses,
     the_approval_stage_cannot_forge_or_move_a_vote,
     the_broker_cannot_stretch_or_redirect_a_credential,
 );
@@ -164,6 +168,19 @@ async fn the_intake_cannot_lend_a_contract_or_reuse_an_id(database: Database) {
     assert!(rogue.world.desk.effects().is_empty());
 }
 
+async fn the_intake_cannot_reuse_the_id_of_an_erased_action(database: Database) {
+    let rogue = Rogue::start(database, Service::ProposerIntake).await;
+    let (world, erased) = (&rogue.world, rogue.world.open().await);
+    let done = rogue.pass_on(rogue.receive_refund(&erased, "10").await).await;
+    world.router.end_task(&erased.task, false, None).await.unwrap();
+    world.client("operator").await.erase(&Trees::Of(erased.task), "a request", drop).await.unwrap();
+
+    let mut reused = rogue.receive_refund(&world.open().await, "20").await;
+    reused.proposal.as_mut().unwrap().action = done.action.unwrap().to_string();
+    assert_denied(&rogue.pass_on(reused).await, InvalidContract);
+    assert_eq!(world.desk.refunded(), [1_000]);
+}
+
 async fn the_resolver_cannot_swap_the_contract(database: Database) {
     let rogue = Rogue::start(database, Service::StateResolver).await;
     let (task, other) = (rogue.world.open().await, rogue.world.open().await);
@@ -216,6 +233,24 @@ async fn the_policy_stage_cannot_skip_cedar(database: Database) {
         rogue.forward(envelope).await.unwrap();
     }
     assert_eq!(rogue.world.desk.refunded(), [300]);
+}
+
+async fn the_policy_stages_word_for_the_decision_point_lapses(database: Database) {
+    // The desk gives a decision point's question no answer, so an action runs only if the executor does not ask.
+    let point = "decision_point: {opa: '${DESK_URL}/v1/data/allow', max_age: unchecked}\nsystems:";
+    let rogue =
+        Rogue::start_with(database, Service::PolicyEvaluator, &Files::refunds().replace("systems:", point)).await;
+    let task = rogue.world.open().await;
+    for (allowed, age_s, runs) in [(false, 0, false), (true, 31, false), (true, 1, true)] {
+        let mut envelope = rogue.receive_refund(&task, "10").await;
+        let summary = rogue.summary(&envelope).await;
+        let outside = json!({"allowed": allowed, "at": rogue.world.clock.now() - Period::seconds(age_s)});
+        let provisos = rogue.attach_provisos(&mut envelope, json!({"approvals": [], "outside": outside})).await;
+        let claim = Decided { action: summary.digest(), cost: summary.cost, provisos };
+        let answer = rogue.forward(rogue.sign(envelope, &claim).0).await;
+        assert_eq!(answer.is_ok(), runs, "{outside}: {answer:?}");
+    }
+    assert_eq!(rogue.world.desk.refunded(), [1_000]);
 }
 
 async fn the_approval_stage_cannot_forge_or_move_a_vote(database: Database) {

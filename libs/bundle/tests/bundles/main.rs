@@ -1,6 +1,7 @@
 //! Bundles from their text to their decisions, with no service running.
 #![cfg(test)]
 
+mod admission;
 mod amounts;
 mod days;
 mod empty_lists;
@@ -8,6 +9,7 @@ mod faults;
 mod narrowing;
 mod one_tool;
 mod recipients;
+mod refusals;
 mod saving;
 mod schemas;
 mod settings;

@@ -89,6 +89,7 @@ pub(crate) struct Task {
     /// By the first parameter of any lookup.
     records: Json,
     pub(crate) tainted: bool,
+    pub(crate) standing: Standing,
 }
 
 impl Task {
@@ -108,7 +109,7 @@ impl Task {
         };
         let records = Json::parse(&yaml(&format!("{{{records}}}")).to_string()).unwrap();
         let text = settle(&records, |facts| opening.bind(facts)).unwrap();
-        Self { lineage: Lineage::of_new(&text, None).unwrap(), records, tainted: false }
+        Self { lineage: Lineage::of_new(&text, None).unwrap(), records, tainted: false, standing: Standing::default() }
     }
 
     /// The action, or the rule that denied it, as an auditor is told.
@@ -117,7 +118,7 @@ impl Task {
         let proposal = Proposal { id: ActionId::from_serial(1), tool: "it".into(), arguments, why: String::new() };
         let decided = settle(&self.records, |facts| {
             let history = History { tainted: self.tainted, ..History::default() };
-            let known = Knowledge { at: now(), history, facts: facts.clone(), standing: Standing::default() };
+            let known = Knowledge { at: now(), history, facts: facts.clone(), standing: self.standing.clone() };
             decide(&self.lineage, &proposal, &known, None)
         });
         decided.map_err(|denial| denial.explanation.map_or(denial.reason.rule, |explanation| explanation.place))

@@ -73,3 +73,23 @@ fn sends_to_names_an_argument_or_a_record_s_field() {
         (tool, "ordr(id).payee", "id", "did you mean `order`?"),
     ]);
 }
+
+#[test]
+fn a_later_action_may_take_as_pinned_only_what_a_rule_pinned_or_a_person_approved() {
+    let pinned = |grant: &str| {
+        let sketch =
+            format!("args: {{payee: id, note: id}}, rules: {{payee: {{one_of: landlord}}}}, grant: {{{grant}}}");
+        Vec::from_iter(Task::open(&sketch, &[], "").propose("payee: landlord, note: a").unwrap().influence.pinned)
+    };
+    assert_eq!(pinned(""), ["payee"]);
+    assert_eq!(pinned("approval: {by: manager}"), ["note", "payee"]);
+}
+
+#[test]
+fn a_record_whose_id_is_left_out_names_no_recipient() {
+    let rules = "rules: {id: {equals: own}, payee: {equals: own}}";
+    tainted(&format!("object: {{order: id}}, sends_to: [id, order(payee).payee], {rules}"))
+        .assert_decides(&[("id: own", "allowed")]);
+    tainted("sends_to: order(payee).payee")
+        .assert_decides(&[("id: own", "allowed"), ("id: own, payee: own", "it.sends_to")]);
+}

@@ -25,6 +25,7 @@ pub struct Account {
     allowance: Allowance,
     /// Set for a shared budget.
     window: Option<Period>,
+    is_for_a_tool: bool,
 }
 
 /// One dimension of one account.
@@ -84,12 +85,24 @@ pub struct Reading {
 
 impl Account {
     pub fn of_task(task: &Task) -> Self {
-        Self { key: task.id.to_string(), place: "budget".to_owned(), allowance: task.budget.clone(), window: None }
+        Self {
+            key: task.id.to_string(),
+            place: "budget".to_owned(),
+            allowance: task.budget.clone(),
+            window: None,
+            is_for_a_tool: false,
+        }
     }
 
     pub(crate) fn of_tool(task: &Task, tool: &ToolName) -> Option<Self> {
         let allowance = task.tool_budgets.get(tool)?.clone();
-        Some(Self { key: format!("{}/{tool}", task.id), place: format!("{tool}.budget"), allowance, window: None })
+        Some(Self {
+            key: format!("{}/{tool}", task.id),
+            place: format!("{tool}.budget"),
+            allowance,
+            window: None,
+            is_for_a_tool: true,
+        })
     }
 
     /// The current bundle may lower a shared budget or lengthen its window, and do nothing else to it.
@@ -108,7 +121,7 @@ impl Account {
         // So that `Ana` does not get a second allowance as `ana`.
         let parts = [tenant.to_string(), name.to_string()].into_iter().chain(per.iter().map(|it| it.to_lowercase()));
         let (key, place) = (format!("shared/{}", Digest::of("budget", parts)), format!("budgets.{name}"));
-        Self { key, place, allowance, window: Some(window) }
+        Self { key, place, allowance, window: Some(window), is_for_a_tool: false }
     }
 
     /// The accounts of a task and its ancestors that can be named without a proposal, for one tool or for all.
@@ -147,7 +160,13 @@ impl Account {
     /// Counts what `task` has paid for the lookups of one call or delegation, which `request` is the digest of.
     pub fn paid_for_lookups(task: &Task, request: Digest) -> Gauge {
         let key = format!("{}/{request}", task.id);
-        let account = Self { key, place: "lookups".to_owned(), allowance: Allowance::default(), window: None };
+        let account = Self {
+            key,
+            place: "lookups".to_owned(),
+            allowance: Allowance::default(),
+            window: None,
+            is_for_a_tool: false,
+        };
         account.gauge(Dimension::BytesSent, None)
     }
 
@@ -189,7 +208,7 @@ impl Account {
     }
 
     pub(crate) fn is_for_a_tool(&self) -> bool {
-        self.place.ends_with(".budget") && self.window.is_none()
+        self.is_for_a_tool
     }
 
     pub fn gauge(&self, dimension: Dimension, currency: Option<Currency>) -> Gauge {

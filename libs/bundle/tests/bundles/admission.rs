@@ -1,0 +1,97 @@
+//! What an action asks of its budgets, and what of that stays spent.
+
+use remit_contract::budget::{Charge, Dimension, Exposure, Spent, Usage};
+use remit_contract::decision::{Phase, Proposal};
+use remit_contract::{ActionId, State, limits};
+
+use crate::one_tool::Task;
+
+const READ: &str = "duty: read, effects: null, reversible: null, object: null, once_per: null, call: {get: /it}";
+
+/// What a call with no arguments would reserve of `dimension`.
+fn charge(task: &Task, dimension: Dimension) -> Option<Charge> {
+    let charges = task.propose("").unwrap().admit(&task.standing, Phase::Run).unwrap().charges;
+    charges.into_iter().find(|charge| charge.gauge.dimension == dimension)
+}
+
+fn with_budget(tool: &str, budget: &str) -> Task {
+    Task::open(&format!("grant: {{budget: {{{budget}}}}}, {tool}"), &[], "")
+}
+
+#[test]
+fn a_budget_for_retries_takes_the_place_of_the_default() {
+    for place in ["grant", "profile"] {
+        let mut task = Task::open(&format!("{place}: {{budget: {{retries: 3}}}}"), &[], "");
+        assert_eq!(charge(&task, Dimension::Retries), None);
+        task.standing.failed_attempts = 3;
+        let retry = charge(&task, Dimension::Retries).unwrap();
+        assert_eq!(retry.settled(State::Rejected, Spent::default()).amount, 1);
+
+        let action = task.propose("").unwrap();
+        task.standing.usage.used.insert(retry.gauge.meter, 3);
+        assert!(action.admit(&task.standing, Phase::Run).unwrap_err().is_after_failures);
+    }
+    let mut task = Task::open("", &[], "");
+    task.standing.failed_attempts = 2;
+    task.assert_decides(&[("", "it.budget.retries")]);
+}
+
+#[test]
+fn only_compensating_spends_compensations() {
+    with_budget("", "compensations: 0").assert_decides(&[("", "allowed")]);
+    with_budget("duty: compensate", "compensations: 0").assert_decides(&[("", "it.budget.compensations")]);
+}
+
+#[test]
+fn a_money_limit_of_zero_allows_no_call_at_all() {
+    for (budget, expected) in
+        [("sum_amount: 0 GBP", "it.budget.sum_amount"), ("sum_amount: 1 GBP, objects: 0", "allowed")]
+    {
+        let sketch = format!("args: {{id: id}}, currency: GBP, grant: {{cost: order(id).total, budget: {{{budget}}}}}");
+        Task::open(&sketch, &[], "free: {total: 0}").assert_decides(&[("id: free", expected)]);
+    }
+}
+
+#[test]
+fn a_reads_record_is_one_row_and_a_writes_is_none() {
+    let returns = "returns: {fields: [id]}";
+    assert_eq!(charge(&with_budget(returns, "rows: 5"), Dimension::Rows), None);
+    let row = charge(&with_budget(&format!("{READ}, {returns}"), "rows: 5"), Dimension::Rows).unwrap();
+    assert_eq!(row.amount, 1);
+    assert_eq!(row.settled(State::Committed, Spent::default()).amount, 0);
+}
+
+#[test]
+fn time_is_metered_in_milliseconds_and_shown_in_seconds() {
+    let gauge = charge(&with_budget("", "compute_s: 90"), Dimension::ComputeS).unwrap().gauge;
+    assert_eq!((gauge.limit, gauge.show(1_500).as_str()), (Some(90_000), "1.5"));
+}
+
+#[test]
+fn bytes_stay_spent_only_if_they_left() {
+    let sent = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap();
+    let kept = |exposure| sent.settled(State::FailedBeforeEffect, Spent { exposure, ..Spent::default() }).amount;
+    assert_eq!([Exposure::Unsent, Exposure::System].map(kept), [0, 3]);
+}
+
+#[test]
+fn the_last_of_a_budget_can_be_spent() {
+    let gauge = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap().gauge;
+    let fits = |amount| Charge::of(gauge.clone(), amount).require_room(&Usage::default()).is_ok();
+    assert_eq!([50, 51].map(fits), [true, false]);
+}
+
+#[test]
+fn a_proposal_may_reach_each_limit_and_not_pass_it() {
+    let most = [limits::NAME_BYTES, limits::ARGUMENTS_BYTES, limits::WHY_BYTES];
+    let refusal = |sizes: [usize; 3]| {
+        let [tool, arguments, why] = sizes.map(|bytes| " ".repeat(bytes));
+        Proposal { id: ActionId::from_serial(1), tool, arguments, why }.require_bounded().err().map(|it| it.reason.rule)
+    };
+    assert_eq!(refusal(most), None);
+    for (part, name) in ["tool", "args", "why"].into_iter().enumerate() {
+        let mut sizes = most;
+        sizes[part] += 1;
+        assert_eq!(refusal(sizes).as_deref(), Some(name));
+    }
+}
