@@ -11,6 +11,7 @@ use remit_evidence::Verdict;
 use serde_json::json;
 
 use super::ruling;
+use crate::support::door::client_builder;
 use crate::support::world::{Ground, refund};
 use crate::support::{Database, Files, World, assert_denied, assert_state, eventually};
 
@@ -40,7 +41,9 @@ impl Opa {
         let mut command = Command::new("opa");
         command.args(words.split(' ')).arg(address.to_string()).current_dir(folder).stderr(Stdio::null());
         let opa = Self(command.spawn().unwrap());
-        eventually("OPA listens", async || tokio::net::TcpStream::connect(address).await.ok()).await;
+        let client = client_builder().build().unwrap();
+        let health = async || client.get(format!("http://{address}/health")).send().await.ok()?.error_for_status().ok();
+        eventually("OPA is ready", health).await;
         opa
     }
 }
