@@ -53,6 +53,8 @@ async fn answer_202_while_read_only(services: &[Service]) {
         assert!(outcome.replayed && outcome.state.is_unsettled(), "{outcome:?}");
         sleep(Duration::from_millis(500)).await;
     }
+    let is_recorded = async || (rig.pay(&task, &invoice, 1).await.state == State::Accepted).then_some(());
+    eventually("the kept answer is recorded", is_recorded).await;
     assert_eq!(rig.bank.keys().len(), 2);
     let states = rig.verified_states().await;
     assert!(!states.contains(&State::FailedBeforeEffect.to_string()), "{states:?}");

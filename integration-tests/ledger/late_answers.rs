@@ -1,7 +1,7 @@
 //! An executor records its system's answer after recovery has given up on it.
 
 use remit_contract::ReasonCode::{DuplicateAction, ObjectBusy};
-use remit_contract::{Period, State};
+use remit_contract::{Period, State, limits};
 
 use crate::support::{Database, Fault, Files, World, assert_denied, assert_state, eventually};
 
@@ -23,12 +23,14 @@ async fn an_acceptance_that_is_recorded_late_takes_its_reservation_back(database
         world.desk.fail_next(Fault::without_applying(202));
         let give_up = async {
             eventually("the write has arrived", async || (world.desk.keys().len() == 2).then_some(())).await;
+            let overdue_at = world.clock.now() + Period::minutes(2);
             world.clock.advance(Period::minutes(2));
             eventually("it is taken for failed", async || {
                 world.clock.advance(Period::from_millis(200));
                 world.listed("operator", State::FailedBeforeEffect).await.pop()
             })
             .await;
+            assert!(world.clock.now() >= overdue_at + limits::KEPT_ANSWER_GRACE);
             world.desk.answers_writes.send_replace(true);
         };
         let (outcome, ()) = tokio::join!(world.refund_of(&task, &payment, "40"), give_up);

@@ -25,6 +25,17 @@ fn with(policies: &str) -> Files {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_rule_is_named_before_a_policy_and_a_policy_before_taint() {
+    let files = with(POLICIES).replace("draws_on:", "when_tainted: deny\n    draws_on:");
+    let world = World::start(Database::Sqlite, &files).await;
+    let task = world.open().await;
+    assert_denied(&world.refund_of(&task, &world.payment("1.00"), "10.50").await, ReasonCode::RuleFailed);
+    world.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await;
+    assert_denied(&world.refund(&task, "10.50").await, ReasonCode::PolicyDenied);
+    assert_denied(&world.refund(&task, "10").await, ReasonCode::Tainted);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_policy_denies_or_asks_and_the_receipt_names_it() {
     let world = World::start(Database::Sqlite, &with(POLICIES)).await;
     let task = world.open().await;

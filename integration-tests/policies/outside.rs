@@ -149,7 +149,14 @@ async fn it_is_asked_again_after_a_wait_for_approval() {
     let waiting = world.refund(&task, "230").await;
     drop(opa);
     world.vote("supervisor", &waiting, Verdict::Approve).await.unwrap();
-    let _opa = Opa::start(world.folder.path(), address, world.clock.now(), &["refund_payment"]).await;
+    let frozen = Opa::start(world.folder.path(), address, world.clock.now(), &["refund_payment"]).await;
     assert_denied(&world.settled(&task, &waiting).await, ReasonCode::StateChanged);
     assert_eq!(world.desk.effects(), []);
+
+    drop(frozen);
+    let _opa = Opa::start(world.folder.path(), address, world.clock.now(), &[]).await;
+    let waiting = world.refund(&task, "230").await;
+    world.vote("supervisor", &waiting, Verdict::Approve).await.unwrap();
+    let decision = ruling(&world, &world.settled(&task, &waiting).await).await["outside"].clone();
+    assert!(decision["allowed"] == true && decision["reported_by"].is_null(), "{decision}");
 }

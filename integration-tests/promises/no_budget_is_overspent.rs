@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use remit_contract::ReasonCode::BudgetExhausted;
+use remit_contract::ReasonCode::{BudgetExhausted, OutcomeUnknown};
 use remit_contract::{Period, State};
 use remit_evidence::Verdict;
 use serde_json::json;
@@ -10,6 +10,7 @@ use crate::support::{Database, Fault, Files, World, assert_denied, assert_state,
 
 on_both_ledgers!(
     a_shared_budget_rolls_and_is_kept_for_each_principal,
+    use_is_not_pruned_while_a_lengthened_window_covers_it,
     an_unknown_outcome_stays_spent_for_ever,
     racing_tasks_share_one_cap,
     another_spelling_of_a_uuid_gets_no_second_allowance,
@@ -38,11 +39,21 @@ async fn a_shared_budget_rolls_and_is_kept_for_each_principal(database: Database
     assert_denied(&refund("ana", "0.01").await, BudgetExhausted);
 }
 
+async fn use_is_not_pruned_while_a_lengthened_window_covers_it(database: Database) {
+    let world = World::refunds(database).await;
+    assert_state(&world.refund(&world.open().await, "200").await, State::Committed);
+    let world = world.stop().await.start(&Files::refunds().replace("window: 24h", "window: 72h")).await;
+    world.clock.advance(Period::days(2));
+    world.prune().await;
+    assert_eq!(world.left(&world.open().await, "budgets.refunds_per_day.sum_amount").await, "400.00 GBP");
+}
+
 async fn an_unknown_outcome_stays_spent_for_ever(database: Database) {
     let world = World::start(database, &Files::refunds().replace("600 GBP", "200 GBP")).await;
     world.desk.books().down = Some("/refunds");
     world.desk.fail_next(Fault::after_applying(504));
-    assert_state(&world.refund(&world.open().await, "200").await, State::Unknown);
+    let unknown = world.refund(&world.open().await, "200").await;
+    assert_eq!((unknown.state, unknown.reason.unwrap().code), (State::Unknown, OutcomeUnknown));
     world.clock.advance(Period::days(400));
     assert_denied(&world.refund(&world.open().await, "0.01").await, BudgetExhausted);
 }

@@ -8,3 +8,4 @@ tools:
   reply: {args: {to: {any: true}}, budget: {calls: 9}}
   peek: {budget: {calls: 9}}
   buy: {args: {sku: {any: true}}, cost: agreed, budget: {calls: 9, sum_amount: 1000}}
+  quote: {budget: {calls: 9}}

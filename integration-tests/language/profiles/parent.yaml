@@ -8,5 +8,6 @@ tools:
   peek: {approval: {}, budget: {calls: 9}}
   mail: {args: {envelope: {any: true}}, budget: {calls: 9, contacts: 1}}
   buy: {args: {sku: {any: true}}, cost: agreed, budget: {calls: 9, sum_amount: 1000}}
+  quote: {budget: {calls: 9}}
 budget: {denials: 5}
 delegation: {profiles: [child], workloads: [agent], max_children: 2}

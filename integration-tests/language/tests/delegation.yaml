@@ -17,6 +17,11 @@ scenarios:
     - {delegate: child, task: parent, inputs: {agreed: 10.00, recipient: a@else.example}}
     - {propose: buy, args: {sku: pen}, expect: committed}
 
+  a child cannot change what a tool sends from its task:
+    - {propose: quote, expect: rule_failed, rule: quote.call}
+    - {delegate: child, task: parent, inputs: {agreed: 10, recipient: a@else.example}}
+    - {propose: quote, expect: committed}
+
   delegating makes no action new:
     - {propose: send, task: parent, args: {to: a@else.example}, system: unknown, expect: unknown}
     - {propose: send, args: {to: a@else.example}, expect: duplicate_action}

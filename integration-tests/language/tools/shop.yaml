@@ -91,3 +91,9 @@ settle:
   cost: {at_most: 100}
   not_moved: ["lines[].list_price"]
   call: {system: shop, post: /settle, json: $lines, money: decimal}
+
+quote:
+  <<: *write
+  args: {}
+  sends_to: []
+  call: {system: shop, post: /quote, json: {rate: $task.agreed}}

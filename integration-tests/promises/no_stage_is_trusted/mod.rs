@@ -128,7 +128,10 @@ async fn a_stage_that_lies_about_facts_budgets_and_approval_sends_nothing_outsid
         for envelope in held_back {
             assert_state(&rogue.forward(envelope).await.unwrap(), State::Committed);
         }
-        assert_denied(&rogue.forward(last).await.unwrap(), BudgetExhausted);
+        let denied = rogue.forward(last).await.unwrap();
+        assert_denied(&denied, BudgetExhausted);
+        // An id is the model's own text, and what is signed cannot be erased.
+        assert!(!rogue.receipt(&denied).await.0.to_string().contains("pay_"));
         assert_eq!(world.desk.refunded(), [20_000; 3]);
     }
 }
