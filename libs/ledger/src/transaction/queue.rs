@@ -23,7 +23,8 @@ const SLOW: Duration = Duration::from_millis(25);
 /// Half of the connections for actions, so that no tenant has them all.
 const MOST_TRANSACTIONS: usize = 3;
 
-const MOST_DECISIONS: usize = 64;
+/// They are all answered at once, and another tenant's call waits for the CPU behind them.
+const MOST_DECISIONS: usize = 24;
 const MOST_LOCKS: usize = 256;
 const MOST_KEYS: usize = 4_096;
 
@@ -254,7 +255,7 @@ mod tests {
         let mut scene = Scene::default();
         (0..3).for_each(|identity| scene.add(&[identity]));
         assert_eq!(scene.start(Duration::ZERO), Some(3));
-        (10..73).for_each(|identity| scene.add(&[identity]));
+        (10..33).for_each(|identity| scene.add(&[identity]));
         assert_eq!(scene.start(Duration::ZERO), None);
         scene.add(&[9]);
         assert_eq!(scene.start(Duration::ZERO), Some(MOST_DECISIONS));
