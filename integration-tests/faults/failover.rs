@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use remit_evidence::Service;
 use tokio::time::sleep;
 
 use super::rig::{Rig, deployment_on, files, new_invoice};
@@ -9,7 +10,6 @@ use super::within;
 use crate::support::command::run;
 use crate::support::postgres::Postgres;
 use crate::support::{eventually, insist};
-use remit_evidence::Service;
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]

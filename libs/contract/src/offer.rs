@@ -41,7 +41,7 @@ impl Offer {
             reversible: tool.is_reversible(),
             may_wait: catalog.has_policies
                 || grants.iter().any(|grant| grant.may_ask())
-                || tool.returns.max_bytes > limits::RESULT_ALWAYS_GIVEN_BYTES
+                || tool.returns.may_wait_for_memory()
                 || tool.write.as_ref().is_some_and(|write| !write.reconcile.is_empty()),
         })
     }

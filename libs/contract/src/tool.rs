@@ -212,6 +212,11 @@ impl ObjectReference {
 }
 
 impl Returns {
+    /// Whether a result may be so large that its agent must ask for it later.
+    pub fn may_wait_for_memory(&self) -> bool {
+        self.max_bytes > crate::limits::RESULT_ALWAYS_GIVEN_BYTES
+    }
+
     pub fn trusts(&self, field: &str) -> bool {
         match &self.trusted {
             Trusted::Everything => true,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_contract::{ActionId, Denial, Outcome, WorkloadId, limits};
+use remit_contract::{ActionId, Denial, Outcome, WorkloadId};
 use remit_evidence::Service;
 use remit_evidence::token::{self, Proposed, VerifiedChain};
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
@@ -54,7 +54,7 @@ impl ProposerIntakeService for Intake {
         admitted.assign(self.share_of(&envelope))?;
         let chain = envelope.shared_chain();
         let tool = self.context.bundle.catalog.tools.get(envelope.proposal().tool.as_str());
-        let may_wait = tool.is_some_and(|tool| tool.returns.max_bytes > limits::RESULT_ALWAYS_GIVEN_BYTES);
+        let may_wait = tool.is_some_and(|tool| tool.returns.may_wait_for_memory());
         // The executor goes on though the caller hangs up, so the caller's place stays taken too.
         let intake = self.clone();
         let run = admitted.scope(async move { intake.context.run(&intake, envelope).await });
