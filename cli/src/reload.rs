@@ -56,7 +56,9 @@ struct Settling {
 
 impl Watched {
     pub(crate) fn load(&self) -> Result<Loaded> {
-        Ok(Loaded { bundle: compile(Sources::read(&self.bundle, false))?, keys: self.read_keys()? })
+        let loaded = Loaded { bundle: compile(Sources::read(&self.bundle, false))?, keys: self.read_keys()? };
+        loaded.publish(false);
+        Ok(loaded)
     }
 
     /// Never returns. The keys and the bundle are taken up apart, so that a fault in one never holds the other back.
@@ -78,7 +80,6 @@ impl Watched {
             );
         }
         loop {
-            in_use.publish();
             tokio::time::sleep(POLL_INTERVAL).await;
             let keys = self.read_keys();
             if of_keys.is_due(keys.as_ref().ok().map(Keys::digest), Some(in_use.keys.digest())) {
@@ -93,7 +94,7 @@ impl Watched {
             }
             let is_failing =
                 of_keys.is_refused(Some(in_use.keys.digest())) || of_bundle.is_refused(in_use.bundle.digest);
-            gauge!("remit_reload_failing").set(u8::from(is_failing));
+            in_use.publish(is_failing);
         }
     }
 
@@ -138,8 +139,9 @@ impl Settling {
 }
 
 impl Loaded {
-    /// As numbers, by which Prometheus can tell whether replicas agree.
-    fn publish(&self) {
+    /// The files go as numbers, by which Prometheus can tell whether replicas agree.
+    fn publish(&self, is_reload_failing: bool) {
+        gauge!("remit_reload_failing").set(u8::from(is_reload_failing));
         let [keyring, key] = self.keys.digests().map(checksum);
         for (file, checksum) in [("bundle", self.bundle.digest.map_or(0, checksum)), ("keyring", keyring), ("key", key)]
         {

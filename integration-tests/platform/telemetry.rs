@@ -13,7 +13,7 @@ use tokio_stream::wrappers::TcpListenerStream;
 use tonic::{Request, Response, Status};
 
 use super::{program, project};
-use crate::support::command::run;
+use crate::support::command::{Server, run};
 use crate::support::deployment::Deployment;
 use crate::support::{Database, Files, eventually};
 
@@ -103,6 +103,14 @@ async fn one_trace_spans_the_stages_and_nothing_tells_an_argument_or_a_secret() 
         parent = &span.span_id;
     }
     assert_eq!(way, ["Propose", "Resolve", "Evaluate", "Review", "IssueCredential", "Execute", "desk"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_replica_reports_on_its_files_as_soon_as_it_is_ready() {
+    let deployment = Deployment::prepare(Database::Sqlite, Files::example("refund")).await;
+    deployment.migrate().await;
+    let metrics = Server::start(deployment.serve(Service::Executor, Service::Executor)).await.metrics().await;
+    assert!(metrics.contains("\nremit_reload_failing 0\n") && metrics.contains("\nremit_file_checksum{"), "{metrics}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
