@@ -56,6 +56,10 @@ impl Admitted {
         PLACE.try_with(|place| lock(place).share()).ok().filter(|share| share.tenant.is_some())
     }
 
+    pub(crate) fn share(&self) -> Share {
+        lock(&self.place).share()
+    }
+
     pub(crate) fn grow_to(&self, bytes: usize) -> Result<(), Status> {
         // People must get in whatever agents hold. Their allowances bound them.
         if matches!(self.caller, Caller::Person(_)) {

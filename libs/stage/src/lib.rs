@@ -37,7 +37,7 @@ pub use issuer::{Discovery, TokenIssuer};
 pub use jobs::{Job, JobError, JobHealth, JobReport, JobStatus, Jobs};
 pub use load::BytesInFlight;
 pub use random::{fresh_bytes, fresh_serial};
-pub use result_memory::{KeepingBody, ResultMemory, no_room_for_result};
+pub use result_memory::{KeepingBody, Responder, ResultMemory, no_room_for_result};
 pub use server::{Generation, count_call, serve};
 pub use share::Share;
 pub use stage::{Hold, Stage, Verdict};

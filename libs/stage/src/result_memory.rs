@@ -1,5 +1,5 @@
-//! Admits a result by its size, and counts it until its caller has read it. So one who reads slowly, or not at all,
-//! holds no more than their share.
+//! Admits a result by its size, and counts it until its caller has read it. So an agent or a stage that reads slowly, or
+//! not at all, holds no more than its task's share.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -7,19 +7,32 @@ use std::task::{self, Poll, ready};
 
 use hyper::body::{Body, Bytes, Frame, SizeHint};
 use remit_contract::{TaskId, Tenant};
-use tonic::Status;
+use remit_proto::v1;
+use tonic::{Response, Status};
 
-use crate::{BytesInFlight, Context, Share};
+use crate::{Admitted, BytesInFlight, Context, Share};
 
+/// A result up to this size is not counted.
+const SMALL_RESULT_BYTES: usize = 32 * 1024;
+/// An MCP answer has its result as a string, and escaping can double it.
+const RESULT_COPIES: usize = 2;
 /// A server takes a whole frame whatever its caller has read, and the next only once there is room.
 const FRAME_BYTES: usize = 64 * 1024;
 
 /// The memory that a result has been admitted with. It is given back with the last clone.
 ///
-/// A gRPC handler puts it in its response's extensions, and the server keeps it until that has been sent.
+/// If it is among a response's extensions, the server keeps it until that has been sent.
 #[derive(Clone, Debug)]
 pub struct ResultMemory {
     _bytes: Arc<BytesInFlight>,
+}
+
+/// Gives one proposal's outcome to the stage before, or to the agent.
+#[derive(Debug)]
+pub struct Responder {
+    memory: BytesInFlight,
+    /// Its agent has been told that the tool may answer `executing`, and so knows to ask again.
+    may_wait: bool,
 }
 
 /// A response's body, which keeps `T` until all of it has been taken.
@@ -34,10 +47,63 @@ pub struct KeepingBody<B, T> {
 impl Context {
     /// Refuses if that task, or its tenant, holds its share of this replica's memory already.
     pub fn admit_result(&self, tenant: &Tenant, task: &TaskId, bytes: usize) -> Result<ResultMemory, Status> {
-        let mut memory = self.lasting.load.bytes_for(Share::of_task(tenant, task));
-        memory.grow_to(bytes).map_err(|_| no_room_for_result())?;
-        Ok(ResultMemory { _bytes: Arc::new(memory) })
+        ResultMemory::admit(self.lasting.load.bytes_for(Share::of_task(tenant, task)), bytes)
     }
+
+    /// Answers a request for an action's outcome, or refuses it if there is no room for the result.
+    pub fn respond_with_outcome<T>(
+        &self,
+        tenant: &Tenant,
+        task: &TaskId,
+        outcome: v1::Outcome,
+        message: fn(Option<v1::Outcome>) -> T,
+    ) -> Result<Response<T>, Status> {
+        let memory = counted_bytes(&outcome).map(|bytes| self.admit_result(tenant, task, bytes)).transpose()?;
+        Ok(keeping(memory, message(Some(outcome))))
+    }
+
+    /// For a call that proposes `tool`, once it is known whose load that call is.
+    pub fn responder(&self, admitted: &Admitted, tool: &str) -> Responder {
+        Responder {
+            memory: self.lasting.load.bytes_for(Share { system: None, ..admitted.share() }),
+            may_wait: self.bundle.catalog.tools.get(tool).is_some_and(|tool| tool.returns.may_wait_for_memory()),
+        }
+    }
+}
+
+impl Responder {
+    /// It is too late to refuse the action. So if there is no room for its result, the answer is `executing`, and the
+    /// agent asks for the outcome as after any long wait.
+    pub fn respond<T>(self, outcome: v1::Outcome, message: fn(Option<v1::Outcome>) -> T) -> Response<T> {
+        match counted_bytes(&outcome).map(|bytes| ResultMemory::admit(self.memory, bytes)).transpose() {
+            Ok(memory) => keeping(memory, message(Some(outcome))),
+            Err(_) if !self.may_wait => Response::new(message(Some(outcome))),
+            Err(_) => {
+                let state = v1::State::Executing.into();
+                Response::new(message(Some(v1::Outcome { state, result_json: None, reason: None, ..outcome })))
+            }
+        }
+    }
+}
+
+impl ResultMemory {
+    fn admit(mut memory: BytesInFlight, bytes: usize) -> Result<Self, Status> {
+        memory.grow_to(bytes).map_err(|_| no_room_for_result())?;
+        Ok(Self { _bytes: Arc::new(memory) })
+    }
+}
+
+fn counted_bytes(outcome: &v1::Outcome) -> Option<usize> {
+    let result_bytes = outcome.result_json.as_ref()?.len();
+    (result_bytes > SMALL_RESULT_BYTES).then_some(RESULT_COPIES * result_bytes)
+}
+
+fn keeping<T>(memory: Option<ResultMemory>, message: T) -> Response<T> {
+    let mut response = Response::new(message);
+    if let Some(memory) = memory {
+        response.extensions_mut().insert(memory);
+    }
+    response
 }
 
 /// Unlike any other refusal for load, it must not say that nothing was done.

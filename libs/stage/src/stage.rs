@@ -13,7 +13,7 @@ use remit_proto::v1::executor_service_client::ExecutorServiceClient;
 use remit_proto::v1::policy_evaluator_service_client::PolicyEvaluatorServiceClient;
 use remit_proto::v1::state_resolver_service_client::StateResolverServiceClient;
 use remit_proto::{Malformed, v1};
-use tonic::{Code, Request, Status};
+use tonic::{Code, Request, Response, Status};
 
 use crate::envelope::text_bytes;
 use crate::{Admitted, Context, Envelope, OrUnavailable, Trace, Verification, Verified, unanswered};
@@ -54,15 +54,17 @@ pub enum Hold {
 
 impl Context {
     /// Handles the RPC by which the stage before hands over an action.
-    pub async fn receive<S: Stage, R>(
+    pub async fn receive<S: Stage, R, T>(
         &self,
         stage: &S,
         request: Request<R>,
         envelope_of: fn(R) -> Option<v1::Envelope>,
-    ) -> Result<Option<v1::Outcome>, Status> {
+        response_of: fn(Option<v1::Outcome>) -> T,
+    ) -> Result<Response<T>, Status> {
         let (admitted, message) = Admitted::open(request)?;
         let envelope = S::Token::open(Envelope::read(envelope_of(message))?, &self.keyring, admitted.stage()?)?;
-        self.run(stage, envelope).await.map(Some)
+        let responder = self.responder(&admitted, &envelope.proposal().tool);
+        Ok(responder.respond(self.run(stage, envelope).await?, response_of))
     }
 
     /// Has `stage` examine an action, and acts on its verdict.

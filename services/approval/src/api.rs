@@ -12,8 +12,7 @@ use crate::Approval;
 #[tonic::async_trait]
 impl ApprovalService for Approval {
     async fn review(&self, request: Request<v1::ReviewRequest>) -> Result<Response<v1::ReviewResponse>, Status> {
-        let outcome = self.context.receive(self, request, |request| request.envelope).await?;
-        Ok(Response::new(v1::ReviewResponse { outcome }))
+        self.context.receive(self, request, |request| request.envelope, |outcome| v1::ReviewResponse { outcome }).await
     }
 
     async fn describe_caller(

@@ -50,7 +50,8 @@ impl CredentialBrokerService for Broker {
         &self,
         request: Request<v1::IssueCredentialRequest>,
     ) -> Result<Response<v1::IssueCredentialResponse>, Status> {
-        let outcome = self.context.receive(self, request, |request| request.envelope).await?;
-        Ok(Response::new(v1::IssueCredentialResponse { outcome }))
+        self.context
+            .receive(self, request, |request| request.envelope, |outcome| v1::IssueCredentialResponse { outcome })
+            .await
     }
 }

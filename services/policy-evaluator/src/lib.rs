@@ -51,6 +51,7 @@ impl PolicyEvaluatorService for Policy {
         };
         let context = &*self.context;
         let rules = Rules { cedar: &self.cedar, lineage: &lineage };
+        let responder = context.responder(&admitted, &envelope.proposal().tool);
         let outcome = match &self.outside {
             None => context.run(&rules, envelope).await?,
             Some(point) => {
@@ -58,7 +59,7 @@ impl PolicyEvaluatorService for Policy {
                 context.run(&RulesAndDecisionPoint { rules, point, context }, envelope).await?
             }
         };
-        Ok(Response::new(v1::EvaluateResponse { outcome: Some(outcome), needs_terms: false }))
+        Ok(responder.respond(outcome, |outcome| v1::EvaluateResponse { outcome, needs_terms: false }))
     }
 }
 

@@ -4,15 +4,11 @@ use std::sync::Arc;
 
 use remit_contract::{ActionId, Denial, Outcome, WorkloadId};
 use remit_evidence::Service;
-use remit_evidence::token::{self, Proposed, VerifiedChain};
+use remit_evidence::token::{self, Authority, Proposed, VerifiedChain};
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
 use remit_proto::{Malformed, v1};
-use remit_stage::{Admitted, Cache, Context, Envelope, ResultMemory, Share, Stage, Verdict, Verified, fresh_serial};
+use remit_stage::{Admitted, Cache, Context, Envelope, Share, Stage, Verdict, Verified, fresh_serial};
 use tonic::{Request, Response, Status};
-
-const SMALL_RESULT_BYTES: usize = 32 * 1024;
-/// An MCP answer has its result as a string, and escaping can double it.
-const RESULT_COPIES: usize = 2;
 
 #[derive(Clone)]
 pub(crate) struct Intake {
@@ -47,26 +43,15 @@ impl ProposerIntakeService for Intake {
         let (action, proposer) = (ActionId::from_serial(fresh_serial()).to_string(), admitted.workload()?.to_string());
         let proposal = Some(v1::Proposal { action, proposer, tool, arguments_json, why });
         let message = v1::Envelope { token: token::from_text(&contract).into(), proposal, ..v1::Envelope::default() };
-        let respond = |outcome| Response::new(v1::ProposeResponse { outcome: Some(outcome) });
         let Ok(envelope) = Envelope::begin(message, &self.context.keyring, &self.verified) else {
-            return Ok(respond(no_contract()));
+            return Ok(Response::new(v1::ProposeResponse { outcome: Some(no_contract()) }));
         };
         admitted.assign(self.share_of(&envelope))?;
-        let chain = envelope.shared_chain();
-        let tool = self.context.bundle.catalog.tools.get(envelope.proposal().tool.as_str());
-        let may_wait = tool.is_some_and(|tool| tool.returns.may_wait_for_memory());
+        let responder = self.context.responder(&admitted, &envelope.proposal().tool);
         // The executor goes on though the caller hangs up, so the caller's place stays taken too.
         let intake = self.clone();
         let run = admitted.scope(async move { intake.context.run(&intake, envelope).await });
-        let outcome = self.context.detach(run).await?;
-        Ok(match self.admit_result(&chain, &outcome) {
-            Ok(memory) => keeping(memory, respond(outcome)),
-            Err(_) if !may_wait => respond(outcome),
-            // It is too late to refuse the action. The agent asks for its outcome, as after any long wait.
-            Err(_) => {
-                respond(v1::Outcome { state: v1::State::Executing.into(), result_json: None, reason: None, ..outcome })
-            }
-        })
+        Ok(responder.respond(self.context.detach(run).await?, |outcome| v1::ProposeResponse { outcome }))
     }
 
     async fn get_action(
@@ -76,12 +61,14 @@ impl ProposerIntakeService for Intake {
         let (admitted, v1::GetActionRequest { contract, action }) = Admitted::open(request)?;
         Malformed::parse::<ActionId>("action", &action)?;
         let workload = admitted.workload()?;
-        let respond = |outcome| Response::new(v1::GetActionResponse { outcome: Some(outcome) });
-        let Some((token, chain)) = self.own_token(&contract, workload) else { return Ok(respond(no_contract())) };
+        let Some((token, chain)) = self.own_token(&contract, workload) else {
+            return Ok(Response::new(v1::GetActionResponse { outcome: Some(no_contract()) }));
+        };
         let request = v1::ReadOutcomeRequest { token, workload: workload.to_string(), action };
         let reply = self.context.executor()?.read_outcome(request).await;
         let outcome = Context::relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?;
-        Ok(keeping(self.admit_result(&chain, &outcome)?, respond(outcome)))
+        let Authority { tenant, task, .. } = chain.authority();
+        self.context.respond_with_outcome(tenant, task, outcome, |outcome| v1::GetActionResponse { outcome })
     }
 
     async fn list_tools(
@@ -113,27 +100,11 @@ impl Intake {
         Share::of_proposal(&authority.tenant, &authority.task, system, &proposal.arguments)
     }
 
-    /// `None` for an outcome that is too small to count.
-    fn admit_result(&self, chain: &VerifiedChain, outcome: &v1::Outcome) -> Result<Option<ResultMemory>, Status> {
-        let Some(result) = outcome.result_json.as_ref().filter(|result| result.len() > SMALL_RESULT_BYTES) else {
-            return Ok(None);
-        };
-        let authority = chain.authority();
-        self.context.admit_result(&authority.tenant, &authority.task, RESULT_COPIES * result.len()).map(Some)
-    }
-
     fn own_token(&self, contract: &str, workload: &WorkloadId) -> Option<(Vec<u8>, VerifiedChain)> {
         let token = token::from_text(contract);
         let chain = VerifiedChain::verify(&token, &self.context.keyring, Service::ContractIssuer).ok()?;
         (chain.authority().workload == *workload).then_some((token, chain))
     }
-}
-
-fn keeping<T>(memory: Option<ResultMemory>, mut response: Response<T>) -> Response<T> {
-    if let Some(memory) = memory {
-        response.extensions_mut().insert(memory);
-    }
-    response
 }
 
 /// A forged token names no task, so there is nowhere to record it.

@@ -105,8 +105,7 @@ impl Stage for Resolver {
 #[tonic::async_trait]
 impl StateResolverService for Resolver {
     async fn resolve(&self, request: Request<v1::ResolveRequest>) -> Result<Response<v1::ResolveResponse>, Status> {
-        let outcome = self.context.receive(self, request, |request| request.envelope).await?;
-        Ok(Response::new(v1::ResolveResponse { outcome }))
+        self.context.receive(self, request, |request| request.envelope, |outcome| v1::ResolveResponse { outcome }).await
     }
 }
 

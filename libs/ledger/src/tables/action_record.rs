@@ -1,5 +1,7 @@
 //! An action, as the executor works with it.
 
+use std::sync::Arc;
+
 use remit_contract::budget::{Charge, Spent};
 use remit_contract::decision::Identity;
 use remit_contract::{
@@ -80,6 +82,13 @@ impl ActionRecord {
         }
         let result = self.payload.result.clone();
         Outcome { action: Some(self.id().clone()), state: self.state(), replayed, result, reason }
+    }
+
+    /// The same, without a copy of the result if nothing else holds this record. A parsed result can take 24 MiB.
+    pub fn into_outcome(mut self: Arc<Self>) -> Outcome {
+        let result = Arc::get_mut(&mut self).and_then(|record| record.payload.result.take());
+        let outcome = self.outcome(false);
+        Outcome { result: result.or(outcome.result), ..outcome }
     }
 
     /// `None` unless it is a write that was sent. `lineage` is its task's.

@@ -52,7 +52,7 @@ impl Store {
         let plan = plan_to_settle(queued(lineage), &self.context, lineage, known);
         let (record, reply) = (known.clone(), reply.clone());
         let settled = self.transact(lineage, plan, move |transaction| transaction.apply_reply(&record, &reply)).await?;
-        let outcome = settled.into_inner();
+        let outcome = settled.into_inner().into_outcome();
         self.settlements.announce(known.id(), outcome.state);
         Ok(outcome)
     }
@@ -119,7 +119,7 @@ impl TaskTransaction<'_, '_> {
         self.ledger.action(known.id())?.ok_or(ExecutorError::UnknownAction)
     }
 
-    fn apply_reply(&mut self, known: &Arc<ActionRecord>, reply: &SystemReply) -> Result<Outcome> {
+    fn apply_reply(&mut self, known: &Arc<ActionRecord>, reply: &SystemReply) -> Result<Arc<ActionRecord>> {
         let current = self.current(known)?;
         let mut record = ActionRecord::clone(&current);
         let from = record.state();
@@ -128,18 +128,18 @@ impl TaskTransaction<'_, '_> {
         let is_late_read = from.is_failure() && reserved.identity.is_none();
         let denies_what_arrived = reserved.is_acknowledged && reply.state == State::FailedBeforeEffect;
         if is_late_read || denies_what_arrived {
-            return Ok(current.outcome(false));
+            return Ok(current);
         }
         if from == State::FailedBeforeEffect && reply.is_acknowledged && reply.state.is_unsettled() {
             self.reopen(&mut record)?;
         } else if from == State::Unknown && reply.state == State::Unknown && reply.is_acknowledged {
             reserved.acknowledge(reply.answer.as_ref());
             self.ledger.save_action(Arc::new(record), Some(self.now()))?;
-            return Ok(current.outcome(false));
+            return Ok(current);
         } else if !may_become(from, reply.state) {
-            return Ok(current.outcome(false));
+            return Ok(current);
         }
-        Ok(self.settle(record, reply, None)?.outcome(false))
+        self.settle(record, reply, None)
     }
 
     /// Moves a reserved action to the state of `reply`, with a receipt. `event` says who did, if that was a person.

@@ -20,16 +20,18 @@ use crate::action::{ActionRequest, Credential, Intent, StageClaims};
 impl ExecutorService for Api {
     async fn execute(&self, request: Request<v1::ExecuteRequest>) -> Result<Response<v1::ExecuteResponse>, Status> {
         let ((admitted, message), api) = (Admitted::open(request)?, self.clone());
+        let responder = self.context.responder(&admitted, tool_of(message.envelope.as_ref()));
         let outcome = self.context.detach(async move { api.run(admitted.stage()?, message).await }).await?;
         note_in_trace(&outcome);
-        Ok(Response::new(v1::ExecuteResponse { outcome: Some(outcome.into()) }))
+        Ok(responder.respond(outcome.into(), |outcome| v1::ExecuteResponse { outcome }))
     }
 
     async fn conclude(&self, request: Request<v1::ConcludeRequest>) -> Result<Response<v1::ConcludeResponse>, Status> {
         let ((admitted, message), api) = (Admitted::open(request)?, self.clone());
+        let responder = self.context.responder(&admitted, tool_of(message.envelope.as_ref()));
         let outcome = self.context.detach(async move { api.stop(admitted.stage()?, message).await }).await?;
         note_in_trace(&outcome);
-        Ok(Response::new(v1::ConcludeResponse { outcome: Some(outcome.into()) }))
+        Ok(responder.respond(outcome.into(), |outcome| v1::ConcludeResponse { outcome }))
     }
 
     async fn charge_lookups(
@@ -53,13 +55,13 @@ impl ExecutorService for Api {
         request: Request<v1::ReadOutcomeRequest>,
     ) -> Result<Response<v1::ReadOutcomeResponse>, Status> {
         let (_admitted, message) = Admitted::open(request)?;
-        let outcome = match self.own_lineage(&message.token, &message.workload).await? {
-            Some(lineage) => {
-                self.executor.store.outcome(&lineage, &Malformed::parse("action", &message.action)?).await?
-            }
-            None => Outcome::unrecorded(Denial::invalid_contract()),
+        let Some(lineage) = self.own_lineage(&message.token, &message.workload).await? else {
+            return Ok(Response::new(v1::ReadOutcomeResponse { outcome: Some(no_task().into()) }));
         };
-        Ok(Response::new(v1::ReadOutcomeResponse { outcome: Some(outcome.into()) }))
+        let outcome = self.executor.store.outcome(&lineage, &Malformed::parse("action", &message.action)?).await?;
+        let task = lineage.task();
+        self.context
+            .respond_with_outcome(&task.tenant, &task.id, outcome.into(), |outcome| v1::ReadOutcomeResponse { outcome })
     }
 
     async fn read_tools(
@@ -154,6 +156,11 @@ impl Api {
     }
 }
 
+/// As the caller gave it, and so only for how the outcome goes back.
+fn tool_of(envelope: Option<&v1::Envelope>) -> &str {
+    envelope.and_then(|envelope| envelope.proposal.as_ref()).map_or("", |proposal| &proposal.tool)
+}
+
 fn note_in_trace(outcome: &Outcome) {
     // A search for an action should find its own trace, and not those of its repeats.
     if let Some(action) = outcome.action.as_ref().filter(|_| !outcome.replayed) {
@@ -162,7 +169,7 @@ fn note_in_trace(outcome: &Outcome) {
     Trace::note("remit.state", &outcome.state);
 }
 
-/// The token is genuine and this ledger has no such task, as after a restore from an older backup.
+/// The token is genuine and this ledger has no such task for its caller, as after a restore from an older backup.
 fn no_task() -> Outcome {
     Outcome::unrecorded(Denial::invalid_contract())
 }
