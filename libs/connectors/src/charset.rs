@@ -1,8 +1,8 @@
 //! Turns a system's bytes into text. Nothing is guessed or replaced, since that could make two values equal.
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+use http::header::{CONTENT_TYPE, HeaderMap};
 use mime::Mime;
-use reqwest::header::{CONTENT_TYPE, HeaderMap};
 
 /// How a reply says that its text is encoded.
 #[derive(Clone, Copy, Debug)]

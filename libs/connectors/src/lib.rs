@@ -14,6 +14,7 @@ mod reading;
 mod sql;
 mod stand_in;
 mod time_limits;
+mod waiting_room;
 mod warrant;
 mod webhook;
 

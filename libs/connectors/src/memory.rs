@@ -11,6 +11,7 @@ use remit_contract::{SystemName, limits};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::lock;
+use crate::waiting_room::WaitingRoom;
 
 /// So much of each lease is not counted, so that an ordinary reply never waits.
 const UNCOUNTED_BYTES: usize = 64 * 1024;
@@ -24,6 +25,7 @@ pub(crate) struct Pool {
     overdraft: Arc<Semaphore>,
     /// One lease of each system queues for the overdraft, so that systems take turns.
     queue_places: Mutex<BTreeMap<SystemName, Arc<Semaphore>>>,
+    waiting_room: WaitingRoom,
 }
 
 /// The memory that one call's reply, or one action's records, have been given. It is freed with the last clone, so
@@ -45,6 +47,15 @@ struct Held {
     overdraft: Option<OwnedSemaphorePermit>,
 }
 
+/// How full the pool may be once a lease has grown.
+#[derive(Clone, Copy, Debug)]
+enum Ceiling {
+    Usual,
+    /// Half as much again as the pool.
+    Overdue,
+    None,
+}
+
 impl Pool {
     pub(crate) fn new() -> Arc<Self> {
         let overdraft = Arc::new(Semaphore::new(1));
@@ -53,6 +64,7 @@ impl Pool {
             changed: Notify::new(),
             overdraft,
             queue_places: Mutex::default(),
+            waiting_room: WaitingRoom::default(),
         })
     }
 
@@ -75,7 +87,7 @@ impl MemoryLease {
         let mut turn = pin!(pool.turn_to_overdraw(system));
         loop {
             let changed = pool.changed.notified();
-            if self.0.grow(system, bytes, false) {
+            if self.try_take(system, bytes) {
                 return;
             }
             tokio::select! {
@@ -91,18 +103,32 @@ impl MemoryLease {
         }
     }
 
+    /// Whether there was room for `bytes` more.
+    pub(crate) fn try_take(&self, system: &SystemName, bytes: usize) -> bool {
+        self.0.grow(system, bytes, Ceiling::Usual)
+    }
+
+    /// The same, for a write's reply that can wait no longer.
+    pub(crate) fn try_take_overdue(&self, system: &SystemName, bytes: usize) -> bool {
+        self.0.grow(system, bytes, Ceiling::Overdue)
+    }
+
     /// For what cannot wait. It is counted whatever is left, so that others wait in its place.
     pub(crate) fn take_now(&self, system: &SystemName, bytes: usize) {
-        self.0.grow(system, bytes, true);
+        self.0.grow(system, bytes, Ceiling::None);
     }
 
     pub(crate) fn give_back(&self, bytes: usize) {
         self.0.shrink(bytes);
     }
+
+    pub(crate) fn waiting_room(&self) -> &WaitingRoom {
+        &self.0.pool.waiting_room
+    }
 }
 
 impl Lease {
-    fn grow(&self, system: &SystemName, bytes: usize, is_forced: bool) -> bool {
+    fn grow(&self, system: &SystemName, bytes: usize, ceiling: Ceiling) -> bool {
         let mut held = lock(&self.held);
         let wanted = held.bytes + bytes;
         if wanted > UNCOUNTED_BYTES && held.overdraft.is_none() {
@@ -111,12 +137,15 @@ impl Lease {
             let mut used_by_system = lock(&self.pool.used_by_system);
             let in_all = used_by_system.values().sum::<usize>() + more;
             let of_system = used_by_system.entry(system.clone()).or_default();
-            let fits = if wanted > LARGE_BYTES {
-                in_all <= limits::REPLY_POOL_BYTES / 4 * 3 && *of_system + more <= limits::REPLY_POOL_BYTES / 2
-            } else {
-                in_all <= limits::REPLY_POOL_BYTES
+            let fits = match ceiling {
+                Ceiling::Usual if wanted > LARGE_BYTES => {
+                    in_all <= limits::REPLY_POOL_BYTES / 4 * 3 && *of_system + more <= limits::REPLY_POOL_BYTES / 2
+                }
+                Ceiling::Usual => in_all <= limits::REPLY_POOL_BYTES,
+                Ceiling::Overdue => in_all <= limits::REPLY_POOL_BYTES / 2 * 3,
+                Ceiling::None => true,
             };
-            if !fits && !is_forced {
+            if !fits {
                 return false;
             }
             *of_system += more;
@@ -166,9 +195,9 @@ mod tests {
     fn one_system_leaves_room_for_others_and_large_replies_for_small_ones() {
         let pool = Pool::new();
         let held = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "busy", 4 * MIB)));
-        assert_eq!(held.len(), 5, "half of the pool, and the overdraft");
+        assert_eq!(held.len(), 4, "half of the pool, and the overdraft");
         let others = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "other", 4 * MIB)));
-        assert_eq!(others.len(), 2);
+        assert_eq!(others.len(), 1);
         let small = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "busy", MIB)));
         assert_eq!(small.len(), 8);
         assert!(try_lease(&pool, "busy", UNCOUNTED_BYTES).is_some());

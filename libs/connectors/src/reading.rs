@@ -66,7 +66,7 @@ impl<'a> Reading<'a> {
         system: &'a SystemName,
         timeout: Period,
     ) -> Self {
-        // A write's reply is read in the end, room or not. The other half of its extra time is left for that.
+        // A write's reply may still be read when its wait is over. The other half of its extra time is left for that.
         let extra = if access.is_write() { limits::LATE_REPLY.duration() / 2 } else { Duration::ZERO };
         let memory = Some(Metered { lease, system, wait_until: Instant::now() + timeout.duration() + extra });
         // A lookup's record, and a reconcile query's, is of use whole.
@@ -79,25 +79,50 @@ impl<'a> Reading<'a> {
         Self { access: Access::Lookup, tool: None, memory: None, taken_bytes: 0.into(), is_too_large: false.into() }
     }
 
-    /// Waits for `bytes` more. Gives the time by which that puts the system's deadline off. A write never fails here.
-    pub(crate) async fn make_room(&self, bytes: usize) -> Result<Duration, Unread> {
-        let Some(Metered { lease, system, wait_until }) = &self.memory else { return Ok(Duration::ZERO) };
-        let began_at = Instant::now();
-        if timeout_at(*wait_until, lease.take(system, bytes)).await.is_err() {
-            if !self.access.is_write() {
-                return Err(Unread::NoRoom);
-            }
-            lease.take_now(system, bytes);
+    /// Waits for `bytes` more.
+    pub(crate) async fn make_room(&self, bytes: usize) -> Result<(), Unread> {
+        let Some(Metered { lease, system, wait_until }) = &self.memory else { return Ok(()) };
+        match timeout_at(*wait_until, lease.take(system, bytes)).await {
+            Ok(()) => self.note_taken(bytes),
+            Err(_) => self.stop_waiting(bytes)?,
         }
-        self.taken_bytes.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    /// The same for a reply that is still on its connection, which may wait only if few others do. Gives the time by
+    /// which waiting puts the system's deadline off.
+    pub(crate) async fn make_room_in_mid_reply(&self, bytes: usize) -> Result<Duration, Unread> {
+        let Some(Metered { lease, system, .. }) = &self.memory else { return Ok(Duration::ZERO) };
+        let began_at = Instant::now();
+        if lease.try_take(system, bytes) {
+            self.note_taken(bytes);
+        } else if let Some(_place) = lease.waiting_room().enter(system, self.access) {
+            self.make_room(bytes).await?;
+        } else {
+            self.stop_waiting(bytes)?;
+        }
         Ok(if self.access.is_write() { began_at.elapsed() } else { Duration::ZERO })
+    }
+
+    /// A read can be made again. A write's reply is given up only if reading it could end the process, and so lose all.
+    fn stop_waiting(&self, bytes: usize) -> Result<(), Unread> {
+        let Some(Metered { lease, system, .. }) = &self.memory else { return Ok(()) };
+        if !self.access.is_write() || !lease.try_take_overdue(system, bytes) {
+            return Err(Unread::NoRoom);
+        }
+        self.note_taken(bytes);
+        Ok(())
+    }
+
+    fn note_taken(&self, bytes: usize) {
+        self.taken_bytes.fetch_add(bytes, Ordering::Relaxed);
     }
 
     /// For `bytes` that cannot wait.
     pub(crate) fn take_room_now(&self, bytes: usize) {
         if let Some(Metered { lease, system, .. }) = &self.memory {
             lease.take_now(system, bytes);
-            self.taken_bytes.fetch_add(bytes, Ordering::Relaxed);
+            self.note_taken(bytes);
         }
     }
 
@@ -125,7 +150,7 @@ impl<'a> Reading<'a> {
     }
 
     pub(crate) async fn make_room_to_parse(&self, parsed_bytes: usize) -> Result<(), Unread> {
-        self.make_room(COPIES * parsed_bytes.min(limits::PARSED_BYTES)).await.map(drop)
+        self.make_room(COPIES * parsed_bytes.min(limits::PARSED_BYTES)).await
     }
 
     /// Parses all of a small reply, and of a large one what the tool can use.
@@ -203,6 +228,8 @@ fn parsed_bytes(text: &str) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
     use crate::memory::Pool;
 
@@ -217,8 +244,29 @@ mod tests {
         let timeout = Period::from_millis(100);
         let write = Access::Write { idempotency_key: "key", expected: Expected::Record };
         let reading = Reading::new(write, None, &lease, &system, timeout);
-        let waited = reading.make_room(limits::REPLY_POOL_BYTES).await.unwrap();
+        let waited = reading.make_room_in_mid_reply(limits::REPLY_POOL_BYTES).await.unwrap();
         assert!(waited > timeout.duration() && waited < limits::KEPT_ANSWER_GRACE.duration(), "{waited:?}");
         assert!(limits::LATE_REPLY < limits::KEPT_ANSWER_GRACE);
+        assert!(matches!(reading.make_room(limits::REPLY_POOL_BYTES).await, Err(Unread::NoRoom)));
+    }
+
+    #[tokio::test]
+    async fn a_reply_that_may_not_wait_is_given_up_at_once_unless_it_is_a_writes_and_nearly_fits() {
+        let pool = Pool::new();
+        let system = "bank".parse().unwrap();
+        let write = Access::Write { idempotency_key: "key", expected: Expected::Record };
+        let others = pool.lease();
+        others.take_now(&system, limits::REPLY_POOL_BYTES);
+        let _waiting = Vec::from_iter(std::iter::from_fn(|| others.waiting_room().enter(&system, write)));
+
+        let is_read = |access, bytes| {
+            let lease = pool.lease();
+            let reading = Reading::new(access, None, &lease, &system, Period::minutes(2));
+            reading.make_room_in_mid_reply(bytes).now_or_never().unwrap().is_ok()
+        };
+        assert!(is_read(Access::Lookup, 1_000));
+        assert!(!is_read(Access::Lookup, limits::RECORD_BYTES));
+        assert!(is_read(write, limits::RECORD_BYTES));
+        assert!(!is_read(write, limits::REPLY_BYTES));
     }
 }

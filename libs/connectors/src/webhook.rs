@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use http::Request;
 use remit_contract::{Notice, Timestamp, Webhook, limits, parse_endpoint_url};
 use ring::hmac;
 use secrecy::ExposeSecret;
@@ -10,7 +11,8 @@ use url::Url;
 
 use crate::Environment;
 use crate::environment::{Kept, expand};
-use crate::http::plain_client;
+use crate::http::{Client, NoResponse, plain_client, send_once};
+use crate::time_limits::TimeLimits;
 
 const SHORTEST_KEY: usize = 24;
 
@@ -19,7 +21,7 @@ pub struct Courier {
     url: Url,
     secret: Option<Kept>,
     is_slack: bool,
-    client: reqwest::Client,
+    client: Client,
 }
 
 impl Courier {
@@ -33,14 +35,16 @@ impl Courier {
     /// `id` is the same each time that one notice is tried.
     pub async fn post(&self, id: &str, notice: &Notice, now: Timestamp) -> Result<(), String> {
         let body = if self.is_slack { for_slack(notice) } else { json!(notice) }.to_string();
-        let (seconds, mut request) = (now.millis() / 1_000, self.client.post(self.url.clone()));
+        let (seconds, mut request) = (now.millis() / 1_000, Request::post(self.url.as_str()));
         if let Some(secret) = &self.secret {
             let signature = hmac::sign(&key(secret)?, format!("{id}.{seconds}.{body}").as_bytes());
             request = request.header("webhook-signature", format!("v1,{}", BASE64_STANDARD.encode(signature)));
         }
         let request = request.header("webhook-id", id).header("webhook-timestamp", seconds);
-        let request = request.header("content-type", "application/json").timeout(limits::WEBHOOK_TIMEOUT.duration());
-        match request.body(body).send().await.map_err(|error| error.without_url().to_string())?.status() {
+        let request = request.header("content-type", "application/json").body(body.into());
+        let request = request.map_err(|error| error.to_string())?;
+        let response = send_once(&self.client, request, TimeLimits::only(limits::WEBHOOK_TIMEOUT)).await;
+        match response.map_err(NoResponse::remark)?.status() {
             status if status.is_success() => Ok(()),
             status => Err(format!("it answered {status}")),
         }

@@ -1,10 +1,9 @@
 //! A response's body, read within its system's timeout and only as there is memory for it.
 
+use http::{HeaderMap, Response};
 use http_body_util::BodyExt;
-use hyper::body::Bytes;
+use hyper::body::{Body, Bytes, Incoming};
 use remit_contract::limits;
-use reqwest::Response;
-use reqwest::header::HeaderMap;
 use tokio::time::{Instant, timeout_at};
 
 use super::departure::AnswerBy;
@@ -12,7 +11,7 @@ use crate::charset::Charset;
 use crate::reading::{Reading, Unread};
 
 pub(crate) struct BodyReader<'a> {
-    body: reqwest::Body,
+    body: Incoming,
     reading: &'a Reading<'a>,
     deadline: Instant,
     /// No wait for memory puts the deadline off past this.
@@ -28,9 +27,14 @@ pub(crate) struct BodyReader<'a> {
 }
 
 impl<'a> BodyReader<'a> {
-    pub(crate) fn new(response: Response, reading: &'a Reading<'a>, most_bytes: usize, copies: usize) -> Self {
-        let declared_bytes = response.content_length().map_or(0, |bytes| bytes.try_into().unwrap_or(usize::MAX));
-        let (head, body) = http::Response::<reqwest::Body>::from(response).into_parts();
+    pub(crate) fn new(
+        response: Response<Incoming>,
+        reading: &'a Reading<'a>,
+        most_bytes: usize,
+        copies: usize,
+    ) -> Self {
+        let (head, body) = response.into_parts();
+        let declared_bytes = body.size_hint().exact().map_or(0, |bytes| bytes.try_into().unwrap_or(usize::MAX));
         let deadline = head.extensions.get().map_or_else(Instant::now, |AnswerBy(deadline)| *deadline);
         Self {
             body,
@@ -59,8 +63,8 @@ impl<'a> BodyReader<'a> {
     }
 
     pub(crate) async fn bytes(&mut self) -> Result<Vec<u8>, Unread> {
-        self.require_within_limit(self.declared_bytes)?;
-        let mut bytes = Vec::with_capacity(self.declared_bytes);
+        // Not with the declared size: the allocator would give pages that are resident, to a reply that may wait long.
+        let mut bytes = Vec::new();
         while let Some(chunk) = self.chunk().await? {
             bytes.extend_from_slice(&chunk);
         }
@@ -81,7 +85,7 @@ impl<'a> BodyReader<'a> {
     async fn make_room(&mut self, new_bytes: usize) -> Result<(), Unread> {
         self.read_bytes += new_bytes;
         self.require_within_limit(self.read_bytes)?;
-        let waited = self.reading.make_room(self.copies * new_bytes).await?;
+        let waited = self.reading.make_room_in_mid_reply(self.copies * new_bytes).await?;
         self.deadline = self.last_deadline.min(self.deadline + waited);
         Ok(())
     }

@@ -1,19 +1,20 @@
 //! Lets a request leave only until its deadline, and knows whether it has left.
 //!
-//! The client's timeout does not say whether it ended a DNS query, a handshake or a wait for the answer. But the client
+//! A timeout does not say whether it ended a DNS query, a handshake or a wait for the answer. But the client
 //! turns to a request's body only once it has a connection, and before it writes. So the body is where this is decided.
 
-use std::error::Error;
 use std::io;
 use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
-use hyper::body::{Body, Bytes, Frame, SizeHint};
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use remit_contract::Period;
-use reqwest::{Client, Request, Response};
 use tokio::time::{Instant, timeout_at};
 
+use super::client::{Client, is_timeout, root_cause};
 use crate::time_limits::TimeLimits;
 
 /// Why a request got no response.
@@ -27,8 +28,8 @@ pub(crate) enum NoResponse {
     Broken,
 }
 
-/// Among a response's extensions: when its system's timeout ends. Whoever reads the body keeps to it. The client's own
-/// timeout cannot be put off, and so would count Remit's waits for memory against the system.
+/// Among a response's extensions: when its system's timeout ends. Whoever reads the body keeps to it, and puts it
+/// off by Remit's own waits for memory.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct AnswerBy(pub(super) Instant);
 
@@ -45,19 +46,17 @@ struct GatedBody {
     bytes: Option<Bytes>,
 }
 
-/// The body of `request` must be plain bytes.
 pub(crate) async fn send_once(
     client: &Client,
-    mut request: Request,
+    request: Request<Bytes>,
     limits: TimeLimits,
-) -> Result<Response, NoResponse> {
+) -> Result<Response<Incoming>, NoResponse> {
     let departure = Arc::new(Departure { send_by: limits.send_by(), has_left: OnceLock::new() });
-    let bytes = Bytes::copy_from_slice(request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default());
-    *request.body_mut() = Some(reqwest::Body::wrap(GatedBody { departure: departure.clone(), bytes: Some(bytes) }));
+    let request = request.map(|bytes| GatedBody { departure: departure.clone(), bytes: Some(bytes) }.boxed());
     let answer_by = limits.answer_by();
 
-    let host = request.url().host_str().map(str::to_owned);
-    let mut response = pin!(client.execute(request));
+    let host = request.uri().host().map(str::to_owned);
+    let mut response = pin!(client.send(request));
     let response = match timeout_at(departure.send_by, &mut response).await {
         Ok(response) => response,
         Err(_) if departure.call_off() => return Err(NoResponse::NotReachedInTime),
@@ -65,10 +64,8 @@ pub(crate) async fn send_once(
     };
     let is_unsent = departure.call_off();
     let mut response = response.map_err(|error| {
-        if let Some(cause) = root_cause(&error) {
-            tracing::warn!(host, %cause, "a request failed");
-        }
-        match (is_unsent, error.is_timeout()) {
+        tracing::warn!(host, cause = %root_cause(&error), "a request failed");
+        match (is_unsent, is_timeout(&error)) {
             (true, true) => NoResponse::NotReachedInTime,
             (true, false) => NoResponse::Unreachable,
             (false, true) => NoResponse::TimedOut(limits.timeout),
@@ -82,11 +79,6 @@ pub(crate) async fn send_once(
 fn timed_out(host: Option<&str>, timeout: Period) -> NoResponse {
     tracing::warn!(host, cause = "it timed out", "a request failed");
     NoResponse::TimedOut(timeout)
-}
-
-/// The library's own error text holds the URL, so only this is ever shown.
-pub(super) fn root_cause(error: &reqwest::Error) -> Option<&(dyn Error + 'static)> {
-    std::iter::successors(error.source(), |cause| (*cause).source()).last()
 }
 
 impl NoResponse {
@@ -162,9 +154,9 @@ mod tests {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url: Url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
             let departure = Arc::new(Departure { send_by: Instant::now(), has_left: OnceLock::new() });
-            let body = reqwest::Body::wrap(GatedBody { departure, bytes: Some(bytes.into()) });
-            let request = plain_client(&url).unwrap().request(method.parse().unwrap(), url).body(body);
-            assert!(!request.timeout(Period::seconds(30).duration()).send().await.unwrap_err().is_connect());
+            let body = GatedBody { departure, bytes: Some(bytes.into()) }.boxed();
+            let request = Request::builder().method(method).uri(url.as_str()).body(body).unwrap();
+            assert!(!plain_client(&url).unwrap().send(request).await.unwrap_err().is_connect());
 
             let mut received = String::new();
             listener.accept().await.unwrap().0.read_to_string(&mut received).await.unwrap();

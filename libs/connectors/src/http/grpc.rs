@@ -1,11 +1,11 @@
 //! Unary gRPC, for a system whose requests a bundle writes as JSON.
 
+use http::{HeaderValue, Response};
+use hyper::body::Incoming;
 use percent_encoding::percent_decode;
 use prost_reflect::prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MethodDescriptor, SerializeOptions};
 use remit_contract::{Json, State, limits};
-use reqwest::Response;
-use reqwest::header::HeaderValue;
 use tonic::{Code, Status};
 
 use super::{BodyReader, protobuf};
@@ -52,7 +52,7 @@ impl Rpc {
         Some([&[0][..], &u32::try_from(bytes.len()).ok()?.to_be_bytes(), &bytes].concat())
     }
 
-    pub(super) async fn read(&self, response: Response, reading: &Reading<'_>) -> Reply {
+    pub(super) async fn read(&self, response: Response<Incoming>, reading: &Reading<'_>) -> Reply {
         let mut body = BodyReader::new(response, reading, reading.access.most_bytes(), 2);
         let bytes = body.bytes().await;
         let trailers = body.last_headers();
@@ -115,7 +115,7 @@ impl Rpc {
 }
 
 /// Such an answer has no message, and so its status is among the headers.
-pub(super) fn is_unauthenticated(response: &Response) -> bool {
+pub(super) fn is_unauthenticated(response: &Response<Incoming>) -> bool {
     response
         .headers()
         .get(Status::GRPC_STATUS)

@@ -1,29 +1,23 @@
 //! Connections to one system, made afresh whenever a certificate or an authority has changed.
 
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
 
-use remit_contract::{ClientIdentity, Credentials, Digest, HttpSystem, WorkloadId, limits};
+use remit_contract::{ClientIdentity, Credentials, Digest, HttpSystem, WorkloadId};
 use remit_identity::Identity;
-use reqwest::{Certificate, Client, ClientBuilder, redirect, retry};
 use url::Url;
 
+use super::client::{Client, Protocol};
 use super::oauth::{Oauth, Tokens};
+use super::tls;
 use crate::environment::{expand, read_file};
 use crate::{Surroundings, lock};
-
-/// Below any common server's keep-alive. A write on a connection that the server is closing would end as `unknown`.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
-const STREAM_WINDOW_BYTES: u32 = 128 * 1024;
-/// For as many streams as a replica has calls in flight.
-const CONNECTION_WINDOW_BYTES: u32 = 1_024 * STREAM_WINDOW_BYTES;
 
 #[derive(Debug)]
 pub(super) struct Links {
     system: Trust,
     token_server: Option<Trust>,
     certificate: Option<Source>,
-    is_grpc: bool,
+    protocol: Protocol,
     current: Mutex<Option<Arc<Link>>>,
 }
 
@@ -76,7 +70,7 @@ impl Links {
                 .map(|(it, own)| Trust::of(&it.url, own.authority.as_deref(), surroundings))
                 .transpose()?,
             certificate,
-            is_grpc: system.protobuf.is_some(),
+            protocol: if system.protobuf.is_some() { Protocol::Http2 } else { Protocol::Http1 },
             current: Mutex::default(),
         };
         links.current().map(|_| links)
@@ -106,9 +100,10 @@ impl Links {
         if let Some(link) = last.filter(|link| link.made_of == made_of) {
             return Ok(link.clone());
         }
-        let token_server = self.token_server.as_ref().map(|it| it.client(certificate.as_deref(), &token_roots, false));
+        let token_server =
+            self.token_server.as_ref().map(|it| it.client(certificate.as_deref(), &token_roots, Protocol::Http1));
         let link = Link {
-            system: self.system.client(certificate.as_deref(), &roots, self.is_grpc)?,
+            system: self.system.client(certificate.as_deref(), &roots, self.protocol)?,
             token_server: token_server.transpose()?,
             tokens: Tokens::default(),
             made_of,
@@ -130,54 +125,23 @@ impl Trust {
         if let Self::Authorities(path) = self { read_file(path) } else { Ok(String::new()) }
     }
 
-    fn client(&self, certificate: Option<&str>, roots: &str, is_grpc: bool) -> Result<Client, String> {
-        let mut client = if is_grpc { grpc_builder() } else { builder().http1_only() };
-        if let Some(pem) = certificate {
-            let problem = "its identity file must hold a certificate and its unencrypted key, in PEM form";
-            client = client.identity(reqwest::Identity::from_pem(pem.as_bytes()).map_err(|_| problem)?);
-        }
-        client = match self {
+    fn client(&self, certificate: Option<&str>, roots: &str, protocol: Protocol) -> Result<Client, String> {
+        let trusting = |authorities| tls::config(authorities, certificate, protocol);
+        let tls = match self {
             // It must work on a machine that has no root certificates.
-            Self::Loopback => client.tls_certs_only([]),
-            Self::Machine => client,
-            Self::Authorities(_) => {
-                let roots = Certificate::from_pem_bundle(roots.as_bytes()).ok().filter(|roots| !roots.is_empty());
-                client.tls_certs_only(roots.ok_or("its `ca` file must hold certificates in PEM form")?)
-            }
+            Self::Loopback => trusting(tls::Authorities::None)?,
+            Self::Machine => trusting(tls::Authorities::OfMachine)?,
+            Self::Authorities(_) => trusting(tls::Authorities::InPem(roots))?,
             Self::Spiffe(own, id) => {
-                let (expected, protocol) = (id.within(own.trust_domain()), if is_grpc { "h2" } else { "http/1.1" });
-                client.tls_backend_preconfigured(
-                    own.client_tls(expected.as_str(), protocol).map_err(|it| it.to_string())?,
-                )
+                let expected = id.within(own.trust_domain());
+                own.client_tls(expected.as_str(), protocol.alpn()).map_err(|error| error.to_string())?
             }
         };
-        client.build().map_err(|error| format!("{error:?}"))
+        Ok(Client::new(tls, protocol))
     }
 }
 
 /// With no client certificate, and the machine's own authorities.
 pub(crate) fn plain_client(url: &Url) -> Result<Client, String> {
-    if url.scheme() == "http" { Trust::Loopback } else { Trust::Machine }.client(None, "", false)
-}
-
-/// A reply that waits for memory is not read. It must then take little, and must not stall others on its connection.
-fn grpc_builder() -> ClientBuilder {
-    builder()
-        .http2_prior_knowledge()
-        .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
-        .http2_initial_connection_window_size(CONNECTION_WINDOW_BYTES)
-}
-
-fn builder() -> ClientBuilder {
-    // It fails only if a provider is installed already.
-    #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
-    drop(rustls::crypto::ring::default_provider().install_default());
-    Client::builder()
-        .redirect(redirect::Policy::none())
-        .retry(retry::never())
-        .no_proxy()
-        // For a connection that is still being made after its request has taken another.
-        .connect_timeout(limits::SYSTEM_TIMEOUT.duration())
-        .pool_idle_timeout(IDLE_TIMEOUT)
-        .user_agent(concat!("remit/", env!("CARGO_PKG_VERSION")))
+    if url.scheme() == "http" { Trust::Loopback } else { Trust::Machine }.client(None, "", Protocol::Http1)
 }

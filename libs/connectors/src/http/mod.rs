@@ -1,6 +1,7 @@
 //! Systems that speak HTTP: which credential a request gets, and sending it once.
 
 mod body;
+mod client;
 mod departure;
 mod grpc;
 mod link;
@@ -8,21 +9,25 @@ mod oauth;
 mod protobuf;
 mod reply;
 mod request;
+mod tls;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use http::{Request, Response, StatusCode};
+use hyper::body::{Bytes, Incoming};
 use remit_contract::{Credentials, HttpRequest, HttpSystem, Json, Period, State, parse_base_url};
 use remit_evidence::token::{ACTION_HEADER, CLOSED_HEADER, PERMIT_HEADER};
 use remit_identity::HANDSHAKE_PAUSES;
-use reqwest::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Request, RequestBuilder, Response, StatusCode};
 use secrecy::{ExposeSecret, SecretString};
+use tokio::time::timeout;
 use url::{Position, Url};
 
 pub(crate) use self::body::BodyReader;
-pub(crate) use self::departure::NoResponse;
-use self::departure::{root_cause, send_once};
+pub(crate) use self::client::Client;
+use self::client::{RequestBody, root_cause};
+pub(crate) use self::departure::{NoResponse, send_once};
 use self::grpc::{Descriptors, Rpc};
 pub(crate) use self::link::plain_client;
 use self::link::{Link, Links};
@@ -54,7 +59,7 @@ pub(crate) struct Http {
 /// A request with everything in it, and the secrets to strike from its reply.
 struct Ready {
     link: Arc<Link>,
-    request: Request,
+    request: Request<Bytes>,
     secrets: Vec<SecretString>,
     rpc: Option<Rpc>,
 }
@@ -126,7 +131,7 @@ impl Http {
     }
 
     /// Whether the system has turned its credential down.
-    pub(crate) fn alert_if_refused(&self, response: &Response) -> bool {
+    pub(crate) fn alert_if_refused(&self, response: &Response<Incoming>) -> bool {
         let is_refused = response.status() == StatusCode::UNAUTHORIZED || grpc::is_unauthenticated(response);
         if is_refused {
             tracing::error!(
@@ -139,18 +144,24 @@ impl Http {
     }
 
     /// Sends `HEAD` to the base address, with no token. Any answer shows that it is there, and is who it should be.
-    pub(crate) async fn probe(&self, timeout: Period) -> Result<(), String> {
-        let answer = self.links.current()?.system.head(self.base.clone()).timeout(timeout.duration()).send().await;
-        answer
-            .map(drop)
-            .map_err(|error| root_cause(&error).map_or("it could not be reached".to_owned(), ToString::to_string))
+    pub(crate) async fn probe(&self, patience: Period) -> Result<(), String> {
+        let request =
+            Request::head(self.base.as_str()).body(RequestBody::default()).map_err(|error| error.to_string())?;
+        match timeout(patience.duration(), self.links.current()?.system.send(request)).await {
+            Ok(answer) => answer.map(drop).map_err(|error| root_cause(&error).to_string()),
+            Err(_) => Err(NoResponse::TimedOut(patience).remark()),
+        }
     }
 
-    /// To the base address itself.
-    pub(crate) fn post(&self) -> Result<RequestBuilder, String> {
+    /// The start of a `POST` to the base address itself, and the client to send it with.
+    pub(crate) fn post(&self) -> Result<(Client, http::request::Builder), String> {
         let token = self.token.as_ref().map(Kept::reveal).transpose().map_err(unreadable)?;
-        let request = self.links.current().map_err(unreadable)?.system.post(self.base.clone());
-        Ok(request.headers(self.headers.clone()).headers(self.token_header(token.as_ref())?))
+        let mut request = Request::post(self.base.as_str());
+        if let Some(headers) = request.headers_mut() {
+            headers.extend(self.headers.clone());
+            headers.extend(self.token_header(token.as_ref())?);
+        }
+        Ok((self.links.current().map_err(unreadable)?.system.clone(), request))
     }
 
     /// An error often echoes the path. In a record, the same text may be an account's id, which rules compare.
@@ -160,10 +171,14 @@ impl Http {
     }
 
     /// Only a connection that was never made is tried again.
-    async fn deliver(&self, link: &Link, request: Request, limits: TimeLimits) -> Result<Response, NoResponse> {
+    async fn deliver(
+        &self,
+        link: &Link,
+        request: Request<Bytes>,
+        limits: TimeLimits,
+    ) -> Result<Response<Incoming>, NoResponse> {
         for pause in HANDSHAKE_PAUSES.into_iter().filter(|_| self.is_guarded) {
-            let Some(copy) = request.try_clone() else { break };
-            match send_once(&link.system, copy, limits).await {
+            match send_once(&link.system, request.clone(), limits).await {
                 Err(NoResponse::Unreachable) => tokio::time::sleep(pause).await,
                 ended => return ended,
             }
@@ -221,11 +236,6 @@ impl Http {
         let (name, scheme) = self.auth_header.clone().map_or((AUTHORIZATION, "Bearer "), |name| (name, ""));
         token.map(|token| Ok((name, sensitive(&[scheme, token.expose_secret()].concat())?))).into_iter().collect()
     }
-}
-
-pub(crate) async fn send_built(request: RequestBuilder, limits: TimeLimits) -> Result<Response, NoResponse> {
-    let (client, request) = request.build_split();
-    send_once(&client, request.map_err(|_| NoResponse::Unreachable)?, limits).await
 }
 
 /// The cause names a file, so it goes only to the log.

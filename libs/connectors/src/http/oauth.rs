@@ -4,14 +4,16 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
+use http::{Request, StatusCode};
 use remit_contract::{Json, OauthClient, limits, parse_endpoint_url};
-use reqwest::StatusCode;
-use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use secrecy::{ExposeSecret, SecretString};
 use url::{Url, form_urlencoded};
 
 use super::link::Link;
-use super::{BodyReader, send_built};
+use super::{BodyReader, send_once, sensitive};
 use crate::environment::{Kept, expand};
 use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
@@ -93,15 +95,19 @@ impl Oauth {
 
     /// An error finishes "its OAuth server …".
     async fn ask(&self, link: &Link, scope: &str, warrant: &dyn Warrant, time: TimeLimits) -> Result<Json, String> {
-        let mut request = link.token_server.as_ref().ok_or("is not set up")?.post(self.url.clone());
+        let client = link.token_server.as_ref().ok_or("is not set up")?;
+        let mut request = Request::post(self.url.as_str());
         if let Some(secret) = &self.secret {
             let secret = secret.reveal().map_err(|_| "needs a secret that cannot be read")?;
             let encoded = |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-            request = request.basic_auth(encoded(&self.id), Some(encoded(secret.expose_secret())));
+            let credentials = BASE64_STANDARD.encode([encoded(&self.id), encoded(secret.expose_secret())].join(":"));
+            request = request.header(AUTHORIZATION, sensitive(&format!("Basic {credentials}"))?);
         }
         let request =
             request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let response = send_built(request.body(self.form(scope, warrant)), time.with_timeout(limits::OAUTH_TIMEOUT));
+        let request =
+            request.body(self.form(scope, warrant).into()).map_err(|_| "has an address that cannot be sent")?;
+        let response = send_once(client, request, time.with_timeout(limits::OAUTH_TIMEOUT));
         let response = response.await.map_err(|_| "could not be reached in time")?;
         let status = response.status();
         let text =

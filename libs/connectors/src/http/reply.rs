@@ -1,14 +1,15 @@
 //! What a response says happened.
 
+use http::{Response, StatusCode};
+use hyper::body::Incoming;
 use remit_contract::State;
-use reqwest::{Response, StatusCode};
 
 use super::BodyReader;
 use crate::reading::{Parsed, Reading, Unread};
 use crate::{Expected, Reply};
 
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
-pub(super) async fn read(response: Response, reading: &Reading<'_>) -> Reply {
+pub(super) async fn read(response: Response<Incoming>, reading: &Reading<'_>) -> Reply {
     let status = response.status();
     let answered = Reply::new(state_of(status), format!("it answered {}", status.as_u16()));
     let reply = Reply { is_not_found: status == StatusCode::NOT_FOUND, ..answered };
@@ -19,7 +20,7 @@ pub(super) async fn read(response: Response, reading: &Reading<'_>) -> Reply {
     }
 }
 
-async fn parse(response: Response, reading: &Reading<'_>) -> Result<Parsed, Unread> {
+async fn parse(response: Response<Incoming>, reading: &Reading<'_>) -> Result<Parsed, Unread> {
     let state = state_of(response.status());
     let text = BodyReader::new(response, reading, reading.access.most_bytes(), 1).text().await?;
     if reading.access.expected() == Expected::Text {

@@ -1,10 +1,11 @@
 //! Turns a tool's or a lookup's request into what crosses the wire.
 
+use http::Request;
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap, TE};
+use hyper::body::Bytes;
 use remit_contract::{HttpRequest, Method};
 use remit_evidence::token::WireRequest;
-use reqwest::Request;
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, TE};
-use url::{Position, Url, form_urlencoded};
+use url::{Url, form_urlencoded};
 
 use super::grpc::Rpc;
 use crate::{Access, Expected};
@@ -16,7 +17,7 @@ pub(super) fn build(
     wanted: &HttpRequest,
     access: Access<'_>,
     rpc: Option<&Rpc>,
-) -> Result<Request, &'static str> {
+) -> Result<Request<Bytes>, &'static str> {
     let HttpRequest { method, path, query, headers, json, form } = wanted;
     let mut url = base.clone();
     if !path.is_empty() {
@@ -44,22 +45,23 @@ pub(super) fn build(
         ("idempotency-key", key),
     ];
     let own = Vec::from_iter(own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
-    let mut request = Request::new(http_method(*method), url);
+    let body = body.map(|(_, bytes)| bytes.into()).unwrap_or_default();
+    let request = Request::builder().method(http_method(*method)).uri(url.as_str()).body(body);
+    let mut request = request.map_err(|_| "its address is too long, or cannot be sent")?;
     for headers in [header_map(&own), Some(common.clone()), header_map(headers)] {
         request.headers_mut().extend(headers.ok_or("a header cannot be sent")?);
     }
-    *request.body_mut() = body.map(|(_, bytes)| bytes.into());
     Ok(request)
 }
 
 /// What a permit covers.
-pub(super) fn on_the_wire(request: &Request) -> WireRequest<'_> {
+pub(super) fn on_the_wire(request: &Request<Bytes>) -> WireRequest<'_> {
     let headers = request.headers().iter().filter(|(name, _)| **name != TE);
     WireRequest {
         method: request.method().as_str(),
-        target: &request.url()[Position::BeforePath..],
+        target: request.uri().path_and_query().map_or("/", |target| target.as_str()),
         headers: headers.map(|(name, value)| (name.as_str(), value.as_bytes())).collect(),
-        body: request.body().and_then(reqwest::Body::as_bytes).unwrap_or_default(),
+        body: request.body(),
     }
 }
 
@@ -67,12 +69,12 @@ pub(super) fn header_map(headers: &[(String, String)]) -> Option<HeaderMap> {
     headers.iter().map(|(name, value)| Some((name.parse().ok()?, value.parse().ok()?))).collect()
 }
 
-fn http_method(method: Method) -> reqwest::Method {
+fn http_method(method: Method) -> http::Method {
     match method {
-        Method::Get => reqwest::Method::GET,
-        Method::Post => reqwest::Method::POST,
-        Method::Put => reqwest::Method::PUT,
-        Method::Patch => reqwest::Method::PATCH,
-        Method::Delete => reqwest::Method::DELETE,
+        Method::Get => http::Method::GET,
+        Method::Post => http::Method::POST,
+        Method::Put => http::Method::PUT,
+        Method::Patch => http::Method::PATCH,
+        Method::Delete => http::Method::DELETE,
     }
 }

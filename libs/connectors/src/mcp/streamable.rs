@@ -6,10 +6,10 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
 use futures_util::{StreamExt, stream};
-use hyper::body::Bytes;
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
+use http::{Response, StatusCode};
+use hyper::body::{Bytes, Incoming};
 use remit_contract::{Json, Period, State, is_header_value, limits};
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
-use reqwest::{RequestBuilder, Response, StatusCode};
 use sse_stream::SseStream;
 
 use super::ListedTool;
@@ -18,7 +18,7 @@ use super::session::{Trouble, answer_to};
 use super::tool_list::Changes;
 use crate::Access;
 use crate::charset::Charset;
-use crate::http::{BodyReader, Http, send_built, state_of};
+use crate::http::{BodyReader, Http, send_once, state_of};
 use crate::reading::Reading;
 use crate::time_limits::TimeLimits;
 
@@ -74,19 +74,7 @@ impl Streamable {
         labels: Labels<'_>,
         time: TimeLimits,
     ) -> Result<Message, Trouble> {
-        let mut request = self.post(message, version)?;
-        for (name, value) in labels.mirrored {
-            let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
-            let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
-            request = request.header(name, if is_plain { value.to_owned() } else { encoded() });
-        }
-        if let Some(Access::Write { idempotency_key, .. }) = labels.reading.map(|reading| reading.access) {
-            request = request.header("Idempotency-Key", idempotency_key);
-        }
-        let response = send_built(request, time).await.map_err(|failure| match failure.may_have_left() {
-            true => Trouble::Unanswered(failure.remark()),
-            false => Trouble::Unsent(failure.remark()),
-        })?;
+        let response = self.post(message, version, &labels, time).await?;
         self.http.alert_if_refused(&response);
         let status = response.status();
         if let Some(session) = response.headers().get(SESSION).filter(|_| status.is_success()) {
@@ -107,7 +95,7 @@ impl Streamable {
     async fn answer(
         &self,
         id: &Json,
-        response: Response,
+        response: Response<Incoming>,
         reading: &Reading<'_>,
         version: Option<&str>,
         timeout: Period,
@@ -134,9 +122,7 @@ impl Streamable {
             match event.data.and_then(|data| Message::parse(&encode_latin1_lossy(&data), charset)) {
                 Some(message) if is_answer(&message) => return Ok(message),
                 Some(message) if let Some(answer) = answer_to(&message.json) => {
-                    if let Ok(request) = self.post(&answer, version) {
-                        drop(send_built(request, TimeLimits::only(timeout)).await);
-                    }
+                    drop(self.post(&answer, version, &Labels::default(), TimeLimits::only(timeout)).await);
                 }
                 Some(message) => self.changes.hear(&message.json),
                 None => {}
@@ -145,8 +131,14 @@ impl Streamable {
         Err(no_answer())
     }
 
-    fn post(&self, message: &Json, version: Option<&str>) -> Result<RequestBuilder, Trouble> {
-        let request = self.http.post().map_err(Trouble::Unsent)?.body(message.to_string());
+    async fn post(
+        &self,
+        message: &Json,
+        version: Option<&str>,
+        labels: &Labels<'_>,
+        time: TimeLimits,
+    ) -> Result<Response<Incoming>, Trouble> {
+        let (client, mut request) = self.http.post().map_err(Trouble::Unsent)?;
         let headers = [
             (ACCEPT.as_str(), Some("application/json, text/event-stream")),
             (CONTENT_TYPE.as_str(), Some("application/json")),
@@ -154,7 +146,22 @@ impl Streamable {
             ("mcp-method", message.get("method").and_then(Json::as_text)),
             (SESSION, self.session.get().and_then(|session| session.to_str().ok())),
         ];
-        let present = headers.into_iter().filter_map(|(name, value)| Some((name, value?)));
-        Ok(present.fold(request, |request, (name, value)| request.header(name, value)))
+        for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
+            request = request.header(name, value);
+        }
+        for (name, value) in &labels.mirrored {
+            let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
+            let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
+            request = request.header(name, if is_plain { (*value).to_owned() } else { encoded() });
+        }
+        if let Some(Access::Write { idempotency_key, .. }) = labels.reading.map(|reading| reading.access) {
+            request = request.header("Idempotency-Key", idempotency_key);
+        }
+        let request = request.body(message.to_string().into());
+        let request = request.map_err(|_| Trouble::Unsent("a header cannot be sent".to_owned()))?;
+        send_once(&client, request, time).await.map_err(|failure| match failure.may_have_left() {
+            true => Trouble::Unanswered(failure.remark()),
+            false => Trouble::Unsent(failure.remark()),
+        })
     }
 }

@@ -1,0 +1,63 @@
+//! TLS to a server that is known by its host name.
+
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{ClientConfig, RootCertStore};
+use rustls_platform_verifier::BuilderVerifierExt;
+
+use super::client::Protocol;
+
+const BAD_AUTHORITIES: &str = "its `ca` file must hold certificates in PEM form";
+const BAD_IDENTITY: &str = "its identity file must hold a certificate and its unencrypted key, in PEM form";
+
+/// Who may vouch for the server.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Authorities<'a> {
+    None,
+    OfMachine,
+    InPem(&'a str),
+}
+
+/// `identity` is a client certificate and its key, in PEM form.
+pub(super) fn config(
+    authorities: Authorities<'_>,
+    identity: Option<&str>,
+    protocol: Protocol,
+) -> Result<ClientConfig, String> {
+    #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
+    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+    let builder = match authorities {
+        Authorities::None => builder.with_root_certificates(RootCertStore::empty()),
+        Authorities::OfMachine => builder.with_platform_verifier().map_err(|error| error.to_string())?,
+        Authorities::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(BAD_AUTHORITIES)?),
+    };
+    let mut config = match identity {
+        Some(pem) => {
+            let chain = certificates(pem).ok_or(BAD_IDENTITY)?;
+            let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(|_| BAD_IDENTITY)?;
+            builder
+                .with_client_auth_cert(chain, key)
+                .map_err(|error| format!("its identity cannot be used: {error}"))?
+        }
+        None => builder.with_no_client_auth(),
+    };
+    config.alpn_protocols = vec![protocol.alpn().into()];
+    Ok(config)
+}
+
+fn root_store(pem: &str) -> Option<RootCertStore> {
+    let mut store = RootCertStore::empty();
+    for certificate in certificates(pem)? {
+        store.add(certificate).ok()?;
+    }
+    Some(store)
+}
+
+/// `None` unless there is at least one, and all can be read.
+fn certificates(pem: &str) -> Option<Vec<CertificateDer<'static>>> {
+    let all = CertificateDer::pem_slice_iter(pem.as_bytes()).collect::<Result<Vec<_>, _>>().ok()?;
+    (!all.is_empty()).then_some(all)
+}
