@@ -1,17 +1,21 @@
 //! The heaviest loads within the limits, against separate processes, judged by the most memory that each has held.
 
+use std::future::pending;
+
+use futures_util::FutureExt;
 use futures_util::future::join_all;
 use remit::local::TRUST_DOMAIN;
 use remit_client::{Client, ClientError, OpenedTask};
 use remit_contract::State;
+use remit_evidence::Service;
 use serde_json::{Value, json};
 use tonic::Code;
 
 use super::shop::{Shop, grpc_rows, rows};
 use super::{files, open, try_propose};
-use crate::support::Database;
 use crate::support::command::Server;
 use crate::support::deployment::Deployment;
+use crate::support::{Database, eventually};
 
 const MOST_MEGABYTES: usize = 256;
 
@@ -32,21 +36,22 @@ struct Processes {
     deployment: Deployment,
     agent: Client,
     task: OpenedTask,
-    _shop: Shop,
+    shop: Shop,
 }
 
 impl Processes {
     async fn start(large_reply: Vec<u8>) -> Self {
         let shop = Shop::start().await;
         shop.put("large", large_reply);
-        let mut deployment = Deployment::prepare(Database::Postgres, files()).await;
+        let files = files().replace("people:\n", "limits: {each: {calls_in_flight: 1024}}\npeople:\n");
+        let mut deployment = Deployment::prepare(Database::Postgres, files).await;
         deployment.variables = shop.variables(deployment.path()).await;
         deployment.migrate().await;
-        for service in remit_evidence::Service::ALL.into_iter().rev() {
+        for service in Service::ALL.into_iter().rev() {
             deployment.servers.push(Server::start(deployment.serve(service, service)).await);
         }
         let task = open(&client(&deployment, "helpdesk").await, "north").await;
-        Self { agent: client(&deployment, "agent/support").await, task, deployment, _shop: shop }
+        Self { agent: client(&deployment, "agent/support").await, task, deployment, shop }
     }
 
     /// `states` has `None` for each call that was shed.
@@ -80,7 +85,35 @@ async fn nor_does_asking_for_one_large_result_many_times_at_once() {
     assert_eq!(ask(0).await, Some(State::Committed));
 }
 
-/// `REMIT_TEST_CALLERS=250` plays each load with that many callers.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn nor_do_results_that_the_stage_before_does_not_read() {
+    const CALLERS: u8 = 48;
+    let remit = Processes::start(Vec::new()).await;
+    remit.shop.put("hung", rows(4, &"n".repeat(1_000_000), "").into_bytes());
+    let executor = remit.deployment.server(Service::Executor);
+    let broker = remit.deployment.server(Service::CredentialBroker);
+
+    let read = |_| remit.agent.propose(&remit.task.contract, "list_all", r#"{"name": "hung"}"#, "");
+    let stall = async {
+        remit.shop.until_hung(CALLERS.into()).await;
+        broker.signal("STOP").await;
+        remit.shop.recover();
+        let committed = async || executor.metric(&["remit_actions_total", "committed"]).await;
+        for count in 1..=CALLERS {
+            eventually("one more is settled", async || (committed().await >= f64::from(count)).then_some(())).await;
+        }
+    };
+    // On a slow machine the stage before the broker gives it up first, and the calls fail.
+    let reads = join_all((0..CALLERS).map(read)).then(|_| pending());
+    tokio::select! { () = reads => {}, () = stall => {} }
+    let peak = peak_megabytes(executor);
+    println!("{CALLERS} results of 4 MB that are not read: the executor's peak is {peak} MB");
+    assert!(peak <= MOST_MEGABYTES, "{peak}");
+}
+
+/// `REMIT_TEST_CALLERS=760` plays each load with that many callers, which is about the most that one task can have. That
+/// needs an optimised `REMIT_TEST_BINARY`, since the code of a debug build is 40 MB more.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
 async fn no_load_takes_a_service_past_256_megabytes() {
@@ -91,7 +124,11 @@ async fn no_load_takes_a_service_past_256_megabytes() {
     measure("the same over MCP", small_rows(), callers(2), "list_by_mcp", large).await;
     measure("the same over gRPC", grpc_rows(1_900_000), callers(2), "list_by_grpc", large).await;
     measure("results of small rows", small_rows(), callers(4), "list_all", large).await;
-    measure("results of 4 MB", rows(4_000, &"n".repeat(1_000), "").into_bytes(), callers(32), "list_all", large).await;
+    let long_rows = || rows(4_000, &"n".repeat(1_000), r#","state":{"word":"done"}"#).into_bytes();
+    measure("results of 4 MB", long_rows(), callers(32), "list_all", large).await;
+    measure("replies of 4 MB to many reads", long_rows(), callers(400), "list", large).await;
+    let pay = |serial| json!({"name": "large", "serial": serial});
+    measure("replies of 4 MB to many writes", long_rows(), callers(100), "pay", pay).await;
     measure("records of small rows", rows(30_000, "n", r#","owner":"queue""#).into_bytes(), callers(16), "look", large)
         .await;
     let write = |serial| json!({"name": "ok", "serial": serial, "note": "x".repeat(240_000)});

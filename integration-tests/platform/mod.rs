@@ -14,8 +14,7 @@ mod telemetry;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::command::{Ran, Server, run};
-use crate::support::door::client_builder;
+use crate::support::command::{Ran, run};
 
 fn project() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
@@ -30,22 +29,4 @@ async fn program(name: &str, words: &[&str]) -> Ran {
 /// A new block of loopback addresses, on which fixed ports meet no other test's.
 fn subnet() -> String {
     format!("127.{}.{}", fastrand::u8(1..255), fastrand::u8(..))
-}
-
-impl Server {
-    async fn status(&self, path: &str) -> reqwest::Response {
-        let client = client_builder().tls_certs_only([]).build().unwrap();
-        client.get(format!("http://{}{path}", self.named("status"))).send().await.unwrap()
-    }
-
-    async fn metrics(&self) -> String {
-        self.status("/metrics").await.text().await.unwrap()
-    }
-
-    /// The sum of the series that hold all of `words`.
-    async fn metric(&self, words: &[&str]) -> f64 {
-        let text = self.metrics().await;
-        let lines = text.lines().filter(|line| !line.starts_with('#') && words.iter().all(|word| line.contains(word)));
-        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
-    }
 }

@@ -6,6 +6,7 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
+use super::door::client_builder;
 use super::{Desk, eventually};
 
 #[derive(Debug)]
@@ -98,14 +99,34 @@ impl Server {
     }
 
     pub(crate) async fn tell_to_stop(&self) {
+        self.signal("TERM").await;
+    }
+
+    pub(crate) async fn signal(&self, name: &str) {
         let mut kill = Command::new("sh");
-        kill.args(["-c", &format!("kill -TERM {}", self.child.id())]);
+        kill.args(["-c", &format!("kill -{name} {}", self.child.id())]);
         run(kill).await.exits(0);
     }
 
     pub(crate) async fn stopped(&mut self) {
         let status = eventually("it stops", async || self.child.try_wait().unwrap()).await;
         assert!(status.success(), "{}", self.log());
+    }
+
+    pub(crate) async fn status(&self, path: &str) -> reqwest::Response {
+        let client = client_builder().tls_certs_only([]).build().unwrap();
+        client.get(format!("http://{}{path}", self.named("status"))).send().await.unwrap()
+    }
+
+    pub(crate) async fn metrics(&self) -> String {
+        self.status("/metrics").await.text().await.unwrap()
+    }
+
+    /// The sum of the series that hold all of `words`.
+    pub(crate) async fn metric(&self, words: &[&str]) -> f64 {
+        let text = self.metrics().await;
+        let lines = text.lines().filter(|line| !line.starts_with('#') && words.iter().all(|word| line.contains(word)));
+        lines.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     }
 
     pub(crate) fn log(&self) -> String {
