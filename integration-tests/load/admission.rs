@@ -102,7 +102,8 @@ async fn a_large_result_counts_until_its_caller_has_read_it() {
     let door = world.intake(&north).await;
     let mut unread = Vec::new();
     while door.get(&format!("/v1/actions/{action}")).await.status != 429 {
-        unread.push(door.start_to_call_tool("remit_wait", json!({"action": action})).await);
+        // On a new connection: the kernel may have grown the buffers of one that was read, until a whole answer fits.
+        unread.push(world.intake(&north).await.start_to_call_tool("remit_wait", json!({"action": action})).await);
         assert!(unread.len() < 10, "nothing is refused");
     }
     let refusal = door.get(&format!("/v1/actions/{action}")).await.text;

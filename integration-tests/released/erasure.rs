@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use remit_client::Trees;
-use remit_contract::ReasonCode::DuplicateAction;
+use remit_contract::ReasonCode::{DuplicateAction, InvalidContract};
 use remit_contract::{Period, State};
 
 use super::sample::{HALF_APPROVED, PAID_IN_LOWER_CASE, READ, Sample, UNKNOWN, WAITING};
@@ -63,8 +63,10 @@ async fn a_released_log_can_be_archived(database: Database) {
     };
     command("receipts archive --older-than 0s --to old.jsonl --reason retention --yes").await.says("archived 29 ");
 
-    // This task's receipts are archived, and it is still live.
-    assert!(sample.repeat(PAID_IN_LOWER_CASE).await.replayed);
+    // The command goes by the real time, by which the sample's tasks have ended. Their identities outlive them.
+    assert_denied(&sample.repeat(PAID_IN_LOWER_CASE).await, InvalidContract);
+    let again = sample.pay(&sample.new_task().await, sample.work(PAID_IN_LOWER_CASE).invoice(), "300").await;
+    assert_denied(&again, DuplicateAction);
     fs::write(world.folder.path().join("new.jsonl"), command("receipts export").await.stdout).unwrap();
-    command("receipts verify old.jsonl new.jsonl").await.says("verified 30 receipts of released");
+    command("receipts verify old.jsonl new.jsonl").await.says("verified 32 receipts of released");
 }
