@@ -15,7 +15,7 @@ use super::shop::{Shop, grpc_rows, rows};
 use super::{files, open, try_propose};
 use crate::support::command::Server;
 use crate::support::deployment::Deployment;
-use crate::support::{Database, eventually};
+use crate::support::{Database, assert_state, eventually};
 
 const MOST_MEGABYTES: usize = 256;
 
@@ -72,6 +72,29 @@ async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, argumen
     remit.assert_within_memory(load, &join_all((0..callers).map(call)).await);
 }
 
+/// `REMIT_TEST_CALLERS=760` plays each load with that many callers, which is about the most that one task can have. That
+/// needs an optimised `REMIT_TEST_BINARY`, since the code of a debug build is 40 MB more.
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn no_load_takes_a_service_past_256_megabytes() {
+    let callers = |usual| std::env::var("REMIT_TEST_CALLERS").map_or(usual, |count| count.parse().unwrap());
+    let large = |_| json!({"name": "large"});
+    let small_rows = || rows(700_000, "n", "").into_bytes();
+    measure("15 MB of small rows", small_rows(), callers(4), "list", large).await;
+    measure("the same over MCP", small_rows(), callers(2), "list_by_mcp", large).await;
+    measure("the same over gRPC", grpc_rows(1_900_000), callers(2), "list_by_grpc", large).await;
+    measure("results of small rows", small_rows(), callers(4), "list_all", large).await;
+    let long_rows = || rows(4_000, &"n".repeat(1_000), r#","state":{"word":"done"}"#).into_bytes();
+    measure("results of 4 MB", long_rows(), callers(32), "list_all", large).await;
+    measure("replies of 4 MB to many reads", long_rows(), callers(400), "list", large).await;
+    let pay = |serial| json!({"name": "large", "serial": serial});
+    measure("replies of 4 MB to many writes", long_rows(), callers(100), "pay", pay).await;
+    measure("records of small rows", rows(30_000, "n", r#","owner":"queue""#).into_bytes(), callers(16), "look", large)
+        .await;
+    let write = |serial| json!({"name": "ok", "serial": serial, "note": "x".repeat(240_000)});
+    measure("writes of 240 KB", Vec::new(), callers(250), "pay", write).await;
+}
+
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
 async fn nor_does_asking_for_one_large_result_many_times_at_once() {
@@ -112,25 +135,30 @@ async fn nor_do_results_that_the_stage_before_does_not_read() {
     assert!(peak <= MOST_MEGABYTES, "{peak}");
 }
 
-/// `REMIT_TEST_CALLERS=760` plays each load with that many callers, which is about the most that one task can have. That
-/// needs an optimised `REMIT_TEST_BINARY`, since the code of a debug build is 40 MB more.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
-async fn no_load_takes_a_service_past_256_megabytes() {
-    let callers = |usual| std::env::var("REMIT_TEST_CALLERS").map_or(usual, |count| count.parse().unwrap());
-    let large = |_| json!({"name": "large"});
-    let small_rows = || rows(700_000, "n", "").into_bytes();
-    measure("15 MB of small rows", small_rows(), callers(4), "list", large).await;
-    measure("the same over MCP", small_rows(), callers(2), "list_by_mcp", large).await;
-    measure("the same over gRPC", grpc_rows(1_900_000), callers(2), "list_by_grpc", large).await;
-    measure("results of small rows", small_rows(), callers(4), "list_all", large).await;
-    let long_rows = || rows(4_000, &"n".repeat(1_000), r#","state":{"word":"done"}"#).into_bytes();
-    measure("results of 4 MB", long_rows(), callers(32), "list_all", large).await;
-    measure("replies of 4 MB to many reads", long_rows(), callers(400), "list", large).await;
-    let pay = |serial| json!({"name": "large", "serial": serial});
-    measure("replies of 4 MB to many writes", long_rows(), callers(100), "pay", pay).await;
-    measure("records of small rows", rows(30_000, "n", r#","owner":"queue""#).into_bytes(), callers(16), "look", large)
-        .await;
-    let write = |serial| json!({"name": "ok", "serial": serial, "note": "x".repeat(240_000)});
-    measure("writes of 240 KB", Vec::new(), callers(250), "pay", write).await;
+async fn a_write_whose_reply_is_given_up_is_unknown_and_raises_an_alert() {
+    const WRITES: usize = 340;
+    let remit = Processes::start(Vec::new()).await;
+    remit.shop.put("hung", rows(4_000, &"n".repeat(1_000), r#","state":{"word":"done"}"#).into_bytes());
+    // Twenty at a time, so that none misses its time to leave.
+    let write = async |serial| {
+        remit.shop.until_hung(serial / 20 * 20).await;
+        let arguments = json!({"name": "hung", "serial": serial});
+        try_propose(&remit.agent, &remit.task, "pay", arguments).await.unwrap()
+    };
+    let (outcomes, ()) = tokio::join!(join_all((0..WRITES).map(write)), async {
+        remit.shop.until_hung(WRITES).await;
+        remit.shop.recover();
+    });
+
+    let given_up = Vec::from_iter(outcomes.iter().filter(|outcome| outcome.state != State::Committed));
+    assert!((1..=WRITES - 256).contains(&given_up.len()), "{}", given_up.len());
+    for outcome in &given_up {
+        assert_state(outcome, State::Unknown);
+        assert!(outcome.reason.as_ref().unwrap().message.contains("Remit had no room"), "{outcome:?}");
+    }
+    let log = remit.deployment.server(Service::Executor).log();
+    assert_eq!(log.matches("answer_not_recorded").count(), given_up.len());
+    assert_eq!(remit.shop.hung_requests(), WRITES);
 }

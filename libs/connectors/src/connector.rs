@@ -12,7 +12,7 @@ use remit_contract::{
 use crate::http::Http;
 use crate::mcp::{ListedTool, Mcp, Program, Server};
 use crate::memory::Pool;
-use crate::reading::{Parsed, Reading};
+use crate::reading::{Parsed, Reading, Unread};
 use crate::sql::Sql;
 use crate::time_limits::TimeLimits;
 use crate::{MemoryLease, SetupError, Surroundings, Warrant};
@@ -57,6 +57,8 @@ pub struct Reply {
     pub excerpt: Option<Excerpt>,
     /// It was over a limit on its size, and would be again.
     pub is_too_large: bool,
+    /// Its system answered, and Remit had no room to read all of that.
+    pub is_given_up: bool,
     /// Keep it until the reply has been settled, so that other large replies wait until then.
     pub memory: Option<MemoryLease>,
     /// What happened, in Remit's own words, such as "it answered 503". It is safe to show to anybody.
@@ -113,6 +115,7 @@ impl Reply {
             body: None,
             excerpt: None,
             is_too_large: false,
+            is_given_up: false,
             memory: None,
             remark: remark.into(),
         }
@@ -246,6 +249,9 @@ impl Connectors {
             }
             _ => gone(),
         };
-        Reply { is_too_large: reading.is_too_large(), ..reply }
+        let is_given_up = reading.is_given_up();
+        // Whatever its protocol makes of a reply that ends early, the system is not to blame.
+        let remark = if is_given_up { format!("it answered, and {}", Unread::NoRoom) } else { reply.remark };
+        Reply { is_too_large: reading.is_too_large(), is_given_up, remark, ..reply }
     }
 }

@@ -26,6 +26,7 @@ pub(crate) struct Reading<'a> {
     memory: Option<Metered<'a>>,
     taken_bytes: AtomicUsize,
     is_too_large: AtomicBool,
+    is_given_up: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -76,16 +77,26 @@ impl<'a> Reading<'a> {
 
     /// For one record that is no part of an action's reply, such as an OAuth token. It never waits.
     pub(crate) fn unmetered() -> Self {
-        Self { access: Access::Lookup, tool: None, memory: None, taken_bytes: 0.into(), is_too_large: false.into() }
+        Self {
+            access: Access::Lookup,
+            tool: None,
+            memory: None,
+            taken_bytes: 0.into(),
+            is_too_large: false.into(),
+            is_given_up: false.into(),
+        }
     }
 
     /// Waits for `bytes` more.
     pub(crate) async fn make_room(&self, bytes: usize) -> Result<(), Unread> {
         let Some(Metered { lease, system, wait_until }) = &self.memory else { return Ok(()) };
-        match timeout_at(*wait_until, lease.take(system, bytes)).await {
-            Ok(()) => self.note_taken(bytes),
-            Err(_) => self.stop_waiting(bytes)?,
+        let is_in_time = timeout_at(*wait_until, lease.take(system, bytes)).await.is_ok();
+        // A read can be made again. A write's reply is given up only where reading it could end the process.
+        let has_room = is_in_time || self.access.is_write() && lease.try_take_overdue(system, bytes);
+        if !has_room {
+            return Err(self.give_up());
         }
+        self.note_taken(bytes);
         Ok(())
     }
 
@@ -96,22 +107,21 @@ impl<'a> Reading<'a> {
         let began_at = Instant::now();
         if lease.try_take(system, bytes) {
             self.note_taken(bytes);
-        } else if let Some(_place) = lease.waiting_room().enter(system, self.access) {
-            self.make_room(bytes).await?;
         } else {
-            self.stop_waiting(bytes)?;
+            let _place = lease.waiting_room().enter(system, self.access).ok_or_else(|| self.give_up())?;
+            self.make_room(bytes).await?;
         }
         Ok(if self.access.is_write() { began_at.elapsed() } else { Duration::ZERO })
     }
 
-    /// A read can be made again. A write's reply is given up only if reading it could end the process, and so lose all.
-    fn stop_waiting(&self, bytes: usize) -> Result<(), Unread> {
-        let Some(Metered { lease, system, .. }) = &self.memory else { return Ok(()) };
-        if !self.access.is_write() || !lease.try_take_overdue(system, bytes) {
-            return Err(Unread::NoRoom);
-        }
-        self.note_taken(bytes);
-        Ok(())
+    fn give_up(&self) -> Unread {
+        self.is_given_up.store(true, Ordering::Relaxed);
+        Unread::NoRoom
+    }
+
+    /// Whether there was no room to read it.
+    pub(crate) fn is_given_up(&self) -> bool {
+        self.is_given_up.load(Ordering::Relaxed)
     }
 
     fn note_taken(&self, bytes: usize) {
@@ -251,22 +261,27 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn a_reply_that_may_not_wait_is_given_up_at_once_unless_it_is_a_writes_and_nearly_fits() {
+    async fn a_reply_that_finds_no_place_to_wait_is_given_up_at_once_and_another_systems_is_not() {
         let pool = Pool::new();
-        let system = "bank".parse().unwrap();
+        let [busy, other] = ["busy", "other"].map(|name| name.parse().unwrap());
         let write = Access::Write { idempotency_key: "key", expected: Expected::Record };
-        let others = pool.lease();
-        others.take_now(&system, limits::REPLY_POOL_BYTES);
-        let _waiting = Vec::from_iter(std::iter::from_fn(|| others.waiting_room().enter(&system, write)));
+        let (pooled, overdrawn) = (pool.lease(), pool.lease());
+        pooled.take_now(&busy, limits::REPLY_POOL_BYTES);
+        overdrawn.take(&busy, limits::REPLY_BYTES).await;
+        let _waiting = Vec::from_iter(std::iter::from_fn(|| pooled.waiting_room().enter(&busy, write)));
 
-        let is_read = |access, bytes| {
+        // `None` if it waits.
+        let is_given_up = |system, access, bytes| {
             let lease = pool.lease();
-            let reading = Reading::new(access, None, &lease, &system, Period::minutes(2));
-            reading.make_room_in_mid_reply(bytes).now_or_never().unwrap().is_ok()
+            let reading = Reading::new(access, None, &lease, system, Period::minutes(2));
+            let read = reading.make_room_in_mid_reply(bytes).now_or_never()?;
+            assert_eq!(read.is_err(), reading.is_given_up());
+            Some(read.is_err())
         };
-        assert!(is_read(Access::Lookup, 1_000));
-        assert!(!is_read(Access::Lookup, limits::RECORD_BYTES));
-        assert!(is_read(write, limits::RECORD_BYTES));
-        assert!(!is_read(write, limits::REPLY_BYTES));
+        for access in [Access::Lookup, write] {
+            assert_eq!(is_given_up(&busy, access, 1_000), Some(false));
+            assert_eq!(is_given_up(&busy, access, limits::RECORD_BYTES), Some(true));
+            assert_eq!(is_given_up(&other, access, limits::RECORD_BYTES), None);
+        }
     }
 }

@@ -7,9 +7,9 @@ use remit_contract::{SystemName, limits};
 
 use crate::{Access, lock};
 
-/// A read can be made again and a write cannot, so reads leave this many places to writes. One system's reads leave as
-/// many again to other systems.
-const KEPT_PLACES: usize = 64;
+/// One system leaves this many places to others. A read can be made again and a write cannot, so half of them are for writes.
+const KEPT_PLACES: usize = 32;
+const MOST_OF_A_SYSTEM: usize = limits::WAITING_REPLIES - KEPT_PLACES;
 
 #[derive(Debug, Default)]
 pub(crate) struct WaitingRoom {
@@ -30,9 +30,9 @@ impl WaitingRoom {
         let in_all = waiting_by_system.values().sum::<usize>();
         let of_system = waiting_by_system.entry(system.clone()).or_default();
         let fits = if access.is_write() {
-            in_all < limits::WAITING_REPLIES
+            in_all < limits::WAITING_REPLIES && *of_system < MOST_OF_A_SYSTEM
         } else {
-            in_all < limits::WAITING_REPLIES - KEPT_PLACES && *of_system < limits::WAITING_REPLIES - 2 * KEPT_PLACES
+            in_all < limits::WAITING_REPLIES - KEPT_PLACES / 2 && *of_system < MOST_OF_A_SYSTEM / 2
         };
         if !fits {
             return None;
@@ -56,14 +56,15 @@ mod tests {
     use crate::Expected;
 
     #[test]
-    fn one_systems_reads_leave_room_for_others_and_reads_leave_room_for_writes() {
+    fn one_system_leaves_room_for_others_and_reads_leave_room_for_writes() {
         let room = WaitingRoom::default();
         let [busy, other] = ["busy", "other"].map(|name| name.parse().unwrap());
         let flood = |system, access| Vec::from_iter((0..1_000).filter_map(|_| room.enter(system, access)));
         let write = Access::Write { idempotency_key: "key", expected: Expected::Record };
         for _ in 0..2 {
-            let held = [flood(&busy, Access::Lookup), flood(&other, Access::Lookup), flood(&busy, write)];
-            assert_eq!(held.map(|places| places.len()), [128, 64, 64]);
+            let of_busy = [flood(&busy, Access::Lookup), flood(&busy, write)];
+            let of_other = [flood(&other, Access::Lookup), flood(&other, write)];
+            assert_eq!([of_busy, of_other].map(|held| held.map(|places| places.len())), [[128, 128], [16, 16]]);
         }
     }
 }

@@ -37,7 +37,8 @@ pub(super) fn config(
     let mut config = match identity {
         Some(pem) => {
             let chain = certificates(pem).ok_or(BAD_IDENTITY)?;
-            let key = PrivateKeyDer::from_pem_slice(pem.as_bytes()).map_err(|_| BAD_IDENTITY)?;
+            // Of several, the last: a file may still begin with the key that it had before.
+            let key = PrivateKeyDer::pem_slice_iter(pem.as_bytes()).last().and_then(Result::ok).ok_or(BAD_IDENTITY)?;
             builder
                 .with_client_auth_cert(chain, key)
                 .map_err(|error| format!("its identity cannot be used: {error}"))?

@@ -52,6 +52,10 @@ impl Sender {
         } else {
             Reply::too_late()
         };
+        if reply.is_given_up && idempotency_key.is_some() {
+            let action = record.id();
+            tracing::error!(alert = "answer_not_recorded", %action, "there was no memory to read a write's reply");
+        }
         let outcomes = tool.write.as_ref().and_then(|write| write.outcomes.as_ref());
         let reply = SystemReply::of(reply, outcomes, tool, &reserved.room, stopwatch.elapsed());
         Ok((record.clone(), reply))
