@@ -68,7 +68,14 @@ impl Processes {
 /// Sends `callers` proposals at once.
 async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, arguments: impl Fn(usize) -> Value) {
     let remit = Processes::start(reply).await;
-    let call = async |caller| Some(try_propose(&remit.agent, &remit.task, tool, arguments(caller)).await?.state);
+    let call = async |caller| {
+        match remit.agent.propose(&remit.task.contract, tool, &arguments(caller).to_string(), "").await {
+            Err(ClientError::Refused { code: Code::ResourceExhausted, .. }) => None,
+            // Its lookup found no place to wait.
+            Err(ClientError::Refused { code: Code::Unavailable, message }) if message.contains("look up") => None,
+            outcome => Some(outcome.unwrap().state),
+        }
+    };
     remit.assert_within_memory(load, &join_all((0..callers).map(call)).await);
 }
 
