@@ -71,8 +71,12 @@ async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, argumen
     let call = async |caller| {
         match remit.agent.propose(&remit.task.contract, tool, &arguments(caller).to_string(), "").await {
             Err(ClientError::Refused { code: Code::ResourceExhausted, .. }) => None,
-            // Its lookup found no place to wait.
-            Err(ClientError::Refused { code: Code::Unavailable, message }) if message.contains("look up") => None,
+            // Its lookup found no place to wait. One system has 128.
+            Err(ClientError::Refused { code: Code::Unavailable, message })
+                if callers > 128 && message.contains("look up") =>
+            {
+                None
+            }
             outcome => Some(outcome.unwrap().state),
         }
     };

@@ -56,7 +56,7 @@ pub const MCP_MESSAGE_PARSED_BYTES: usize = 64 * MIB;
 pub const REPLY_POOL_BYTES: usize = 24 * MIB;
 /// How many replies may wait for that pool before they have been read to their end. Each holds about 256 KiB beside it.
 pub const WAITING_REPLIES: usize = 288;
-/// A reply's status line and headers, over HTTP/1. It is also the most that is read from its connection at once.
+/// A reply's status line and headers, over HTTP/1. It also bounds the connection's buffer.
 pub const REPLY_HEAD_BYTES: usize = 64 * 1024;
 pub const SYSTEM_TIMEOUT: Period = Period::minutes(2);
 pub const CHILD_START: Period = Period::minutes(1);

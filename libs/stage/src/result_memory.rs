@@ -56,10 +56,10 @@ impl Context {
         tenant: &Tenant,
         task: &TaskId,
         outcome: v1::Outcome,
-        message: fn(Option<v1::Outcome>) -> T,
+        response_of: fn(Option<v1::Outcome>) -> T,
     ) -> Result<Response<T>, Status> {
         let memory = counted_bytes(&outcome).map(|bytes| self.admit_result(tenant, task, bytes)).transpose()?;
-        Ok(keeping(memory, message(Some(outcome))))
+        Ok(keeping(memory, response_of(Some(outcome))))
     }
 
     /// For a call that proposes `tool`, once it is known whose load that call is.
@@ -74,13 +74,13 @@ impl Context {
 impl Responder {
     /// It is too late to refuse the action. So if there is no room for its result, the answer is `executing`, and the
     /// agent asks for the outcome as after any long wait.
-    pub fn respond<T>(self, outcome: v1::Outcome, message: fn(Option<v1::Outcome>) -> T) -> Response<T> {
+    pub fn respond<T>(self, outcome: v1::Outcome, response_of: fn(Option<v1::Outcome>) -> T) -> Response<T> {
         match counted_bytes(&outcome).map(|bytes| ResultMemory::admit(self.memory, bytes)).transpose() {
-            Ok(memory) => keeping(memory, message(Some(outcome))),
-            Err(_) if !self.may_wait => Response::new(message(Some(outcome))),
+            Ok(memory) => keeping(memory, response_of(Some(outcome))),
+            Err(_) if !self.may_wait => Response::new(response_of(Some(outcome))),
             Err(_) => {
                 let state = v1::State::Executing.into();
-                Response::new(message(Some(v1::Outcome { state, result_json: None, reason: None, ..outcome })))
+                Response::new(response_of(Some(v1::Outcome { state, result_json: None, reason: None, ..outcome })))
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The HTTP client for every system. It follows no redirect, uses no proxy, and resends nothing that may have left.
 //!
-//! It is hyper's, since reqwest cannot bound a connection's buffer. That grows to 400 KB, and stays so while it is open.
+//! It is hyper's own, since reqwest lets each connection's buffer grow to 400 KB and has no setting for that.
 
 use std::error::Error;
 use std::io;
@@ -25,6 +25,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
 /// Keeps a firewall from forgetting a connection whose answer is slow, and finds a server that has vanished.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
 const KEEPALIVE_PROBES: u32 = 3;
+/// Finds such a server while a request is being written, when no probes are sent.
 #[cfg(target_os = "linux")]
 const UNACKNOWLEDGED_TIMEOUT: Duration = Duration::from_secs(30);
 
