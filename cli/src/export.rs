@@ -5,13 +5,16 @@ use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use remit_contract::limits;
-use remit_evidence::{Archived, Payload, Receipt};
+use remit_evidence::export::ArchiveHeader;
+use remit_evidence::receipt::{Payload, Receipt};
+use remit_simulate::replay::replayer::ExportedReceipt;
+use remit_types::limits;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+/// One line of an export. A checkpoint's line has no `receipt`.
 #[derive(Deserialize)]
-struct Line {
+struct RawExportLine {
     receipt: Option<Receipt>,
     payload: Option<Payload>,
     #[serde(default)]
@@ -21,14 +24,7 @@ struct Line {
     signature: IgnoredAny,
 }
 
-pub(crate) struct Entry {
-    pub(crate) receipt: Receipt,
-    pub(crate) payload: Option<Payload>,
-    /// It is known that no later receipt is of the same task tree.
-    pub(crate) is_last: bool,
-}
-
-/// `-` is standard input.
+/// Opens a file for reading. `-` is standard input.
 pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     if path == "-" {
         return Ok(Box::new(io::stdin().lock()));
@@ -36,39 +32,41 @@ pub(crate) fn open(path: &Path) -> Result<Box<dyn BufRead>> {
     Ok(Box::new(BufReader::new(File::open(path).with_context(|| format!("cannot read {}", path.display()))?)))
 }
 
-/// Those that are not blank, each with its number.
+/// The file's lines that are not blank, each with its line number.
 pub(crate) fn lines(path: &Path) -> Result<impl Iterator<Item = Result<(u64, String)>>> {
-    let (mut file, most) = (open(path)?, limits::INTERNAL_MESSAGE_BYTES);
+    let mut file = open(path)?;
+    let most = limits::INTERNAL_MESSAGE_BYTES;
     let mut read = move |number: u64| {
-        let (mut line, unreadable) =
-            (String::new(), || format!("cannot read {}, which must be UTF-8 text", path.display()));
+        let mut line = String::new();
+        let unreadable = || format!("cannot read {}, which must be UTF-8 text", path.display());
         let length = file.by_ref().take(most as u64).read_line(&mut line).with_context(unreadable)?;
         ensure!(length < most, "{}:{number} is longer than any receipt", path.display());
         Ok((length > 0).then(|| (number, line.trim_start_matches('\u{feff}').trim().to_owned())))
     };
     Ok((1..)
         .map_while(move |number| read(number).transpose())
-        .filter(|line| !line.as_ref().is_ok_and(|it| it.1.is_empty())))
+        .filter(|line| !line.as_ref().is_ok_and(|numbered| numbered.1.is_empty())))
 }
 
-/// Checks no signature.
-pub(crate) fn entries(path: &Path) -> Result<impl Iterator<Item = Result<Entry>>> {
-    let (mut lines, mut is_whole) = (lines(path)?.fuse(), false);
+/// The receipts of an export, in order. It checks no signature, but ends with an error if the export was cut short.
+pub(crate) fn receipts(path: &Path) -> Result<impl Iterator<Item = Result<ExportedReceipt>>> {
+    let mut lines = lines(path)?.fuse();
+    let mut is_whole = false;
     let mut next = move || {
         for line in lines.by_ref() {
             let (number, text) = line?;
-            if let Some(Archived { until, .. }) = Archived::from_line(&text) {
+            if let Some(ArchiveHeader { until, .. }) = ArchiveHeader::from_line(&text) {
                 if !std::mem::take(&mut is_whole) {
                     eprintln!("warning: this leaves out the receipts up to {until}, which have been archived");
                 }
                 continue;
             }
             let place = || format!("{}:{number} is not from `remit receipts export`", path.display());
-            let Line { receipt, payload, continued, inclusion, .. } =
+            let RawExportLine { receipt, payload, continued, inclusion, .. } =
                 serde_json::from_str(&text).with_context(place)?;
             is_whole = receipt.is_none();
             if let Some(receipt) = receipt {
-                return Ok(Some(Entry { receipt, payload, is_last: !continued && inclusion.is_none() }));
+                return Ok(Some(ExportedReceipt { receipt, payload, is_last: !continued && inclusion.is_none() }));
             }
         }
         ensure!(is_whole, "the export is empty or was cut short: it has no checkpoint at its end. Export it again");

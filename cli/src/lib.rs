@@ -1,32 +1,22 @@
 //! The `remit` command: one binary for every service and every client.
 
-pub mod local;
-pub mod node;
+pub mod export;
+pub mod import;
+pub mod report;
+pub mod terminal;
 
 mod commands;
 mod demo;
-mod drill;
-mod export;
-mod files;
-mod import;
-mod keys;
-mod rehearsal;
-mod reload;
-mod report;
-mod sandbox;
-mod shutdown;
 mod starter;
-mod telemetry;
-mod terminal;
-mod trial;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use remit_client::ClientError;
 
-use crate::commands::{Cli, Usage};
+use self::commands::{Cli, UsageError};
 
+/// Parses the command line, runs the command, and prints any error. A usage error exits with 2, and any other with 1.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let wants_json = cli.globals.json;
@@ -41,18 +31,18 @@ pub fn main() -> ExitCode {
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::FAILURE;
         }
-        let message = describe(&error);
+        let message = describe_error(&error);
         eprintln!("error: {}", message.lines().map(terminal::visible).collect::<Vec<_>>().join("\n"));
         if wants_json {
             let retry = error.downcast_ref().is_some_and(ClientError::is_passing);
             drop(terminal::print_json(&serde_json::json!({"error": message, "retry": retry})));
         }
-        if error.is::<Usage>() { ExitCode::from(2) } else { ExitCode::FAILURE }
+        if error.is::<UsageError>() { ExitCode::from(2) } else { ExitCode::FAILURE }
     })
 }
 
 /// The error and its causes, less those that it has already quoted.
-fn describe(error: &anyhow::Error) -> String {
+fn describe_error(error: &anyhow::Error) -> String {
     error.chain().skip(1).map(ToString::to_string).fold(error.to_string(), |so_far, cause| {
         match so_far.contains(&cause) {
             true => so_far,

@@ -4,10 +4,11 @@ use std::fmt::Display;
 
 use crate::terminal::visible;
 
+/// Headings, lists and tables, which can be rendered as plain text or as Markdown.
 #[derive(Default)]
-pub(crate) struct Report(Vec<Part>);
+pub(crate) struct PrintableReport(Vec<ReportBlock>);
 
-enum Part {
+enum ReportBlock {
     Heading(String),
     Text(String),
     List(Vec<String>),
@@ -16,19 +17,19 @@ enum Part {
     Yaml(String),
 }
 
-impl Report {
+impl PrintableReport {
     pub(crate) fn heading(&mut self, text: impl Display) -> &mut Self {
-        self.add(Part::Heading(visible(text)))
+        self.add(ReportBlock::Heading(visible(text)))
     }
 
     pub(crate) fn text(&mut self, text: impl Display) -> &mut Self {
-        self.add(Part::Text(visible(text)))
+        self.add(ReportBlock::Text(visible(text)))
     }
 
     /// With no items, there is no heading either.
     pub(crate) fn list(&mut self, heading: &str, items: impl IntoIterator<Item: Display>) -> &mut Self {
         let items = Vec::from_iter(items.into_iter().map(visible));
-        if items.is_empty() { self } else { self.heading(heading).add(Part::List(items)) }
+        if items.is_empty() { self } else { self.heading(heading).add(ReportBlock::List(items)) }
     }
 
     pub(crate) fn table<const N: usize>(
@@ -39,31 +40,32 @@ impl Report {
         let rows = [head.map(str::to_owned)].into_iter().chain(rows).map(|row| row.map(visible).to_vec());
         match Vec::from_iter(rows) {
             rows if rows.len() == 1 => self,
-            rows => self.add(Part::Table(rows)),
+            rows => self.add(ReportBlock::Table(rows)),
         }
     }
 
     pub(crate) fn yaml(&mut self, text: &str) -> &mut Self {
-        self.add(Part::Yaml(Vec::from_iter(text.lines().map(visible)).join("\n")))
+        self.add(ReportBlock::Yaml(Vec::from_iter(text.lines().map(visible)).join("\n")))
     }
 
     pub(crate) fn render(&self, as_markdown: bool) -> String {
         let mut text = String::new();
         for (before, part) in [None].into_iter().chain(self.0.iter().map(Some)).zip(&self.0) {
-            let is_attached = !as_markdown && matches!((before, part), (Some(Part::Heading(_)), Part::List(_)));
+            let is_attached =
+                !as_markdown && matches!((before, part), (Some(ReportBlock::Heading(_)), ReportBlock::List(_)));
             text += before.map_or("", |_| if is_attached { "\n" } else { "\n\n" });
             text += &if as_markdown { part.markdown() } else { part.plain() };
         }
         text
     }
 
-    fn add(&mut self, part: Part) -> &mut Self {
+    fn add(&mut self, part: ReportBlock) -> &mut Self {
         self.0.push(part);
         self
     }
 }
 
-impl Part {
+impl ReportBlock {
     fn plain(&self) -> String {
         match self {
             Self::Heading(text) | Self::Text(text) | Self::Yaml(text) => text.clone(),
@@ -81,13 +83,13 @@ impl Part {
 
     fn markdown(&self) -> String {
         match self {
-            Self::Heading(text) => format!("### {}", escaped(text)),
-            Self::Text(text) => escaped(text),
-            Self::List(items) => lines(items.iter().map(|item| format!("- {}", escaped(item)))),
+            Self::Heading(text) => format!("### {}", escape_markdown(text)),
+            Self::Text(text) => escape_markdown(text),
+            Self::List(items) => lines(items.iter().map(|item| format!("- {}", escape_markdown(item)))),
             Self::Table(rows) => {
-                let mut all = Vec::from_iter(
-                    rows.iter().map(|row| String::from_iter(row.iter().map(|it| format!("| {} ", escaped(it)))) + "|"),
-                );
+                let mut all = Vec::from_iter(rows.iter().map(|row| {
+                    String::from_iter(row.iter().map(|cell| format!("| {} ", escape_markdown(cell)))) + "|"
+                }));
                 all.insert(1, "|---".repeat(rows.first().map_or(0, Vec::len)) + "|");
                 all.join("\n")
             }
@@ -101,18 +103,18 @@ fn lines(all: impl Iterator<Item = String>) -> String {
 }
 
 /// A name between backticks stays code.
-fn escaped(text: &str) -> String {
-    let is_name = |it: &str| !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
+fn escape_markdown(text: &str) -> String {
+    let is_name = |word: &str| !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c));
     match Vec::from_iter(text.splitn(3, '`'))[..] {
         [before, name, after] if is_name(name) && !after.starts_with('`') => {
-            format!("{}`{name}`{}", as_words(before), escaped(after))
+            format!("{}`{name}`{}", escape_all(before), escape_markdown(after))
         }
-        _ => as_words(text),
+        _ => escape_all(text),
     }
 }
 
-/// A bundle's words stay words: no link, tag, mention or cell comes of them.
-fn as_words(text: &str) -> String {
+/// Escapes all of a text from a bundle, so that it makes no link, tag, mention or table cell.
+fn escape_all(text: &str) -> String {
     let escape = |c: char| match c {
         '\\' | '`' | '*' | '_' | '[' | ']' | '<' | '>' | '|' | '&' | '#' | '~' | '!' | '$' => format!("\\{c}"),
         '@' => "@<!---->".to_owned(),
@@ -121,6 +123,6 @@ fn as_words(text: &str) -> String {
     text.chars().map(escape).collect::<String>().replace("://", "<!---->://").replace("www.", "www<!---->.")
 }
 
-pub(crate) fn join(items: impl IntoIterator<Item: ToString>) -> String {
+pub fn join(items: impl IntoIterator<Item: ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
 }

@@ -2,19 +2,18 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
-use std::time::{Duration, Instant};
 
-use remit_contract::{Run, runs};
+use remit_types::invisible::{TextRun, text_runs};
 use serde::Serialize;
 
 /// Spells out control, invisible and direction-changing characters.
 pub(crate) fn visible(text: impl Display) -> String {
     let spell = |run| match run {
-        Run::Plain(run) | Run::RightToLeft(run) => run,
-        Run::Unseen(control) if control.is_control() => control.escape_debug().to_string(),
-        Run::Unseen(other) => other.escape_unicode().to_string(),
+        TextRun::Plain(run) | TextRun::RightToLeft(run) => run,
+        TextRun::Invisible(control) if control.is_control() => control.escape_debug().to_string(),
+        TextRun::Invisible(other) => other.escape_unicode().to_string(),
     };
-    runs(&text.to_string()).into_iter().map(spell).collect()
+    text_runs(&text.to_string()).into_iter().map(spell).collect()
 }
 
 /// `println!` would panic once the reader has gone.
@@ -22,17 +21,18 @@ pub(crate) fn print(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
 }
 
-pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
+pub fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(serde_json::to_string(value)?)
 }
 
-pub(crate) fn confirms(question: &str) -> io::Result<bool> {
+/// Asks on standard error, and returns whether the answer was yes.
+pub(crate) fn confirm(question: &str) -> io::Result<bool> {
     eprint!("{question}: ");
     let answer = io::stdin().lines().next().transpose()?.unwrap_or_default();
     Ok(matches!(answer.trim().to_lowercase().as_str(), "yes" | "y"))
 }
 
-pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
+pub fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
@@ -44,9 +44,9 @@ pub(crate) fn count(number: impl Display, noun: &str) -> String {
 
 /// Labelled lines, aligned. Every label and line is made [`visible`].
 #[derive(Default)]
-pub(crate) struct Table(Vec<(String, String)>);
+pub(crate) struct FieldTable(Vec<(String, String)>);
 
-impl Table {
+impl FieldTable {
     pub(crate) fn row(&mut self, label: impl Display, line: impl Display) -> &mut Self {
         self.0.push((visible(label), visible(line)));
         self
@@ -62,32 +62,11 @@ impl Table {
     }
 }
 
-impl Display for Table {
+impl Display for FieldTable {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let width = self.0.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         let lines: Vec<_> = self.0.iter().map(|(label, line)| format!("  {label:width$}  {line}")).collect();
         f.write_str(&lines.join("\n"))
-    }
-}
-
-/// A running count on standard error, for work that takes more than a moment.
-pub(crate) struct Progress {
-    what: &'static str,
-    done: i64,
-    shown_at: Instant,
-}
-
-impl Progress {
-    pub(crate) fn new(what: &'static str) -> Self {
-        Self { what, done: 0, shown_at: Instant::now() }
-    }
-
-    pub(crate) fn add(&mut self, more: i64) {
-        self.done += more;
-        if self.shown_at.elapsed() > Duration::from_secs(2) {
-            self.shown_at = Instant::now();
-            eprintln!("{} {} so far", self.done, self.what);
-        }
     }
 }
 

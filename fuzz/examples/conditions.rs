@@ -5,13 +5,14 @@
 mod expression;
 
 use expression::{Path, Term};
-use remit_contract::{Json, Step};
+use remit_ledger::database::Step;
+use remit_types::json::Json;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     drop((expression::path(text), expression::term(text)));
     if let Ok((left, operator, right)) = expression::condition(text) {
         let written = format!("{} {operator} {}", term(&left), term(&right));
-        if written.len() <= remit_contract::limits::EXPRESSION_BYTES {
+        if written.len() <= remit_types::limits::EXPRESSION_BYTES {
             assert_eq!(expression::condition(&written), Ok((left, operator, right)), "{written}");
         }
     }

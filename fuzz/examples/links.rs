@@ -2,7 +2,7 @@
 #![no_main]
 
 use linkify::{LinkFinder, LinkKind};
-use remit_contract::linked_hosts;
+use remit_contract::language::links::linked_hosts;
 use url::Url;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {

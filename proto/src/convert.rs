@@ -2,33 +2,41 @@
 
 use std::fmt::Display;
 
-use remit_contract::budget::Reading;
-use remit_contract::{Json, Offer, Outcome, Reason, State, StopSwitch, limits};
+use remit_contract::budget::scope::BudgetReading;
+use remit_contract::task::offered_tools::OfferedTool;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::outcome::{Outcome, Reason, State};
+use remit_types::stop_switch::StopSwitch;
 use tonic::Status;
 
 use crate::v1;
 
+/// A field of a message that is missing, too large or does not parse. It becomes `INVALID_ARGUMENT`.
 #[derive(Debug, thiserror::Error)]
 #[error("`{field}` is not valid: {problem}")]
-pub struct Malformed {
+pub struct InvalidField {
     field: &'static str,
     problem: String,
 }
 
-impl Malformed {
-    /// Refuses a field of `bytes`, if it may take at most `most`.
-    pub fn bounded(field: &'static str, bytes: usize, most: usize) -> Result<(), Self> {
-        if bytes > most { Err(Self::new(field, format!("it may take at most {most} bytes"))) } else { Ok(()) }
+impl InvalidField {
+    /// Refuses a field that takes `bytes`, if that is over `max_bytes`.
+    pub fn check_size(field: &'static str, bytes: usize, max_bytes: usize) -> Result<(), Self> {
+        if bytes > max_bytes { Err(Self::new(field, format!("it may take at most {max_bytes} bytes"))) } else { Ok(()) }
     }
 
+    /// `problem` finishes the sentence "`field` is not valid: …".
     pub fn new(field: &'static str, problem: impl Display) -> Self {
         Self { field, problem: problem.to_string() }
     }
 
+    /// Parses a text field, and names the field if that fails.
     pub fn parse<T: std::str::FromStr<Err: Display>>(field: &'static str, text: &str) -> Result<T, Self> {
         text.parse().map_err(|problem| Self::new(field, problem))
     }
 
+    /// As [`Self::parse`], for a field that may be absent.
     pub fn parse_optional<T: std::str::FromStr<Err: Display>>(
         field: &'static str,
         text: Option<String>,
@@ -36,8 +44,8 @@ impl Malformed {
         text.map(|text| Self::parse(field, &text)).transpose()
     }
 
-    /// What a person says for a receipt.
-    pub fn reason(field: &'static str, text: &str) -> Result<String, Self> {
+    /// Trims the reason that a person gives for a receipt, and requires that it is neither empty nor too long.
+    pub fn parse_reason(field: &'static str, text: &str) -> Result<String, Self> {
         match text.trim() {
             "" => Err(Self::new(field, "it is empty. Say why, for the receipt")),
             text if text.len() > limits::REASON_BYTES => {
@@ -47,13 +55,14 @@ impl Malformed {
         }
     }
 
+    /// Unwraps a field that protobuf makes optional and Remit requires.
     pub fn require<T>(field: &'static str, value: Option<T>) -> Result<T, Self> {
         value.ok_or_else(|| Self::new(field, "it is missing"))
     }
 }
 
-impl From<Malformed> for Status {
-    fn from(malformed: Malformed) -> Self {
+impl From<InvalidField> for Status {
+    fn from(malformed: InvalidField) -> Self {
         Self::invalid_argument(malformed.to_string())
     }
 }
@@ -72,7 +81,8 @@ const STATES: [(State, v1::State); 9] = [
 
 impl From<Outcome> for v1::Outcome {
     fn from(outcome: Outcome) -> Self {
-        let state = STATES.iter().find(|(own, _)| *own == outcome.state).map_or(v1::State::Unspecified, |(_, it)| *it);
+        let state =
+            STATES.iter().find(|(own, _)| *own == outcome.state).map_or(v1::State::Unspecified, |(_, wire)| *wire);
         Self {
             action: outcome.action.map(|id| id.to_string()),
             state: state.into(),
@@ -84,16 +94,16 @@ impl From<Outcome> for v1::Outcome {
 }
 
 impl TryFrom<v1::Outcome> for Outcome {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(outcome: v1::Outcome) -> Result<Self, Malformed> {
+    fn try_from(outcome: v1::Outcome) -> Result<Self, InvalidField> {
         let state = STATES.iter().find(|(_, wire)| *wire == outcome.state()).map(|(own, _)| *own);
         let result = outcome.result_json.map(|text| Json::parse_stored(&text)).transpose();
         Ok(Self {
-            action: Malformed::parse_optional("action", outcome.action)?,
-            state: Malformed::require("state", state)?,
+            action: InvalidField::parse_optional("action", outcome.action)?,
+            state: InvalidField::require("state", state)?,
             replayed: outcome.replayed,
-            result: result.map_err(|problem| Malformed::new("result_json", problem))?,
+            result: result.map_err(|problem| InvalidField::new("result_json", problem))?,
             reason: outcome.reason.map(TryInto::try_into).transpose()?,
         })
     }
@@ -106,20 +116,20 @@ impl From<Reason> for v1::Reason {
 }
 
 impl TryFrom<v1::Reason> for Reason {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(reason: v1::Reason) -> Result<Self, Malformed> {
-        Ok(Self::new(Malformed::parse("reason.code", &reason.code)?, reason.rule, reason.message))
+    fn try_from(reason: v1::Reason) -> Result<Self, InvalidField> {
+        Ok(Self::new(InvalidField::parse("reason.code", &reason.code)?, reason.rule, reason.message))
     }
 }
 
-impl From<Reading> for v1::BudgetReading {
-    fn from(Reading { budget, used, left }: Reading) -> Self {
+impl From<BudgetReading> for v1::BudgetReading {
+    fn from(BudgetReading { budget, used, left }: BudgetReading) -> Self {
         Self { budget, used, left }
     }
 }
 
-impl From<v1::BudgetReading> for Reading {
+impl From<v1::BudgetReading> for BudgetReading {
     fn from(v1::BudgetReading { budget, used, left }: v1::BudgetReading) -> Self {
         Self { budget, used, left }
     }
@@ -128,41 +138,42 @@ impl From<v1::BudgetReading> for Reading {
 impl From<StopSwitch> for v1::StopSwitch {
     fn from(switch: StopSwitch) -> Self {
         Self {
-            tenant: switch.tenant.map(|it| it.to_string()),
-            profile: switch.profile.map(|it| it.to_string()),
-            workload: switch.workload.map(|it| it.to_string()),
-            tool: switch.tool.map(|it| it.to_string()),
+            tenant: switch.tenant.map(|tenant| tenant.to_string()),
+            profile: switch.profile.map(|profile| profile.to_string()),
+            workload: switch.workload.map(|workload| workload.to_string()),
+            tool: switch.tool.map(|tool| tool.to_string()),
         }
     }
 }
 
 impl TryFrom<v1::StopSwitch> for StopSwitch {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(switch: v1::StopSwitch) -> Result<Self, Malformed> {
+    fn try_from(switch: v1::StopSwitch) -> Result<Self, InvalidField> {
         Ok(Self {
-            tenant: Malformed::parse_optional("tenant", switch.tenant)?,
-            profile: Malformed::parse_optional("profile", switch.profile)?,
-            workload: Malformed::parse_optional("workload", switch.workload)?,
-            tool: Malformed::parse_optional("tool", switch.tool)?,
+            tenant: InvalidField::parse_optional("tenant", switch.tenant)?,
+            profile: InvalidField::parse_optional("profile", switch.profile)?,
+            workload: InvalidField::parse_optional("workload", switch.workload)?,
+            tool: InvalidField::parse_optional("tool", switch.tool)?,
         })
     }
 }
 
-impl From<Offer> for v1::OfferedTool {
-    fn from(Offer { name, description, input_schema, read_only, reversible, may_wait }: Offer) -> Self {
-        let (name, input_schema_json) = (name.to_string(), input_schema.to_string());
+impl From<OfferedTool> for v1::OfferedTool {
+    fn from(OfferedTool { name, description, input_schema, read_only, reversible, may_wait }: OfferedTool) -> Self {
+        let name = name.to_string();
+        let input_schema_json = input_schema.to_string();
         Self { name, description, input_schema_json, read_only, reversible, may_wait }
     }
 }
 
-impl TryFrom<v1::OfferedTool> for Offer {
-    type Error = Malformed;
+impl TryFrom<v1::OfferedTool> for OfferedTool {
+    type Error = InvalidField;
 
-    fn try_from(tool: v1::OfferedTool) -> Result<Self, Malformed> {
+    fn try_from(tool: v1::OfferedTool) -> Result<Self, InvalidField> {
         let v1::OfferedTool { name, description, input_schema_json, read_only, reversible, may_wait } = tool;
-        let (name, input_schema) =
-            (Malformed::parse("name", &name)?, Malformed::parse("input_schema_json", &input_schema_json)?);
+        let name = InvalidField::parse("name", &name)?;
+        let input_schema = InvalidField::parse("input_schema_json", &input_schema_json)?;
         Ok(Self { name, description, input_schema, read_only, reversible, may_wait })
     }
 }

@@ -1,12 +1,16 @@
 //! The gRPC API. Its types stop at the edge of each service.
 
-mod attachments;
-mod convert;
+pub mod convert;
 
-pub use convert::Malformed;
+mod attachments;
 
 pub mod v1 {
-    #![expect(clippy::allow_attributes, clippy::allow_attributes_without_reason, reason = "generated code")]
+    #![expect(
+        missing_docs,
+        clippy::allow_attributes,
+        clippy::allow_attributes_without_reason,
+        reason = "generated code"
+    )]
     #![expect(clippy::large_enum_variant, reason = "a call holds one, and never a list of them")]
     tonic::include_proto!("remit.v1");
 }

@@ -7,13 +7,16 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use remit_client::{ActionQuery, Client, ListedAction};
-use remit_contract::{ActionId, Outcome, State, TaskId, Tenant, limits};
+use remit_client::{ActionQuery, Client};
+use remit_proto::v1::ListedAction;
+use remit_types::limits;
+use remit_types::names::{ActionId, TaskId, Tenant};
+use remit_types::outcome::{Outcome, State};
 use strum::VariantNames;
 
-use super::connection::Connection;
-use super::{Globals, Usage};
-use crate::terminal::{Table, confirms};
+use super::connection::ConnectionArgs;
+use super::{GlobalArgs, UsageError};
+use crate::terminal::{FieldTable, confirm};
 
 const EXIT_CODES: &str = "Exit codes: 0 committed; 3 denied; 4 pending_approval, executing or accepted; 5 unknown or \
                           partial; 6 rejected or failed_before_effect; 2 a wrong call; 1 Remit could not answer.";
@@ -23,7 +26,7 @@ const FINAL_STATES: [&str; 4] = ["committed", "partial", "rejected", "failed_bef
 
 #[derive(Debug, Args)]
 #[command(after_help = EXIT_CODES)]
-pub(super) struct Propose {
+pub(super) struct ProposeArgs {
     /// The tool's name
     tool: String,
     /// The contract that `remit task open` printed
@@ -36,11 +39,11 @@ pub(super) struct Propose {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     why: Option<String>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Action {
+pub(super) enum ActionCommand {
     /// Show an action's outcome as it is now
     #[command(after_help = EXIT_CODES)]
     Show {
@@ -50,7 +53,7 @@ pub(super) enum Action {
         #[arg(long, env = "REMIT_CONTRACT", hide_env_values = true, allow_hyphen_values = true)]
         contract: Option<String>,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// List actions by state, newest first. For operators and auditors
     List {
@@ -70,7 +73,7 @@ pub(super) enum Action {
         #[arg(long, value_name = "COUNT", default_value_t = 100)]
         limit: usize,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// Say what became of an action that is unknown or accepted, once you have checked in its system. For operators
     Resolve {
@@ -89,14 +92,14 @@ pub(super) enum Action {
         #[arg(long)]
         yes: bool,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
 }
 
-impl Propose {
-    pub(super) async fn run(self, globals: &Globals) -> Result<ExitCode> {
+impl ProposeArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<ExitCode> {
         let arguments = match self.args.strip_prefix('@') {
-            Some(path) => read_arguments(path).context(Usage(format!("cannot read the arguments from {path}")))?,
+            Some(path) => read_arguments(path).context(UsageError(format!("cannot read the arguments from {path}")))?,
             None => self.args,
         };
         let client = self.connection.client(globals).await?;
@@ -104,17 +107,17 @@ impl Propose {
     }
 }
 
-impl Action {
-    pub(super) async fn run(self, globals: &Globals) -> Result<ExitCode> {
+impl ActionCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<ExitCode> {
         match self {
             Self::Show { action, contract, connection } => {
                 let client = connection.client(globals).await?;
                 // A person may have somebody else's contract in their environment.
-                let is_theirs = |it: &Outcome| !client.is_person() || it.action.is_some();
+                let is_theirs = |outcome: &Outcome| !client.is_person() || outcome.action.is_some();
                 let outcome = match contract {
                     Some(contract) => Some(client.outcome(&contract, &action).await?).filter(is_theirs),
                     None if client.is_person() => None,
-                    None => bail!(Usage("an agent needs its contract. Pass --contract".to_owned())),
+                    None => bail!(UsageError("an agent needs its contract. Pass --contract".to_owned())),
                 };
                 if let Some(outcome) = outcome {
                     return show(&outcome, globals);
@@ -136,10 +139,7 @@ impl Action {
                 let listed = find(&client, &action).await?;
                 let risk = if outcome.had_effect() { "This is final" } else { "It may then be sent again" };
                 ensure!(
-                    yes || confirms(&format!(
-                        "{}\n\n{risk}. Type `yes` to resolve it as {outcome}",
-                        describe(&listed)
-                    ))?,
+                    yes || confirm(&format!("{}\n\n{risk}. Type `yes` to resolve it as {outcome}", describe(&listed)))?,
                     "nothing was resolved. To resolve without being asked, pass --yes"
                 );
                 let lacks_reference =
@@ -164,7 +164,7 @@ fn states(names: &'static [&'static str]) -> impl TypedValueParser<Value = State
 }
 
 fn describe(action: &ListedAction) -> String {
-    let mut table = Table::default();
+    let mut table = FieldTable::default();
     table
         .row("tool", &action.tool)
         .rows("cost", &action.cost)
@@ -184,8 +184,8 @@ fn read_arguments(path: &str) -> Result<String> {
     Ok(text.trim_start_matches('\u{feff}').to_owned())
 }
 
-fn show(outcome: &Outcome, globals: &Globals) -> Result<ExitCode> {
-    let mut table = Table::default();
+fn show(outcome: &Outcome, globals: &GlobalArgs) -> Result<ExitCode> {
+    let mut table = FieldTable::default();
     table.rows("action", &outcome.action).rows("result", &outcome.result);
     if let Some(reason) = &outcome.reason {
         table.row("reason", format!("{} ({})", reason.code, reason.rule)).row("", &reason.message);

@@ -2,30 +2,31 @@
 
 use anyhow::{Result, ensure};
 use clap::{Args, Subcommand};
-use remit_client::{GivenApproval, WaitingAction};
-use remit_contract::ActionId;
-use remit_evidence::Verdict;
+use remit_client::WaitingAction;
+use remit_evidence::vote::VoteVerdict;
+use remit_proto::v1::GivenApproval;
+use remit_types::names::ActionId;
 use serde_json::json;
 
-use super::Globals;
-use super::connection::Connection;
-use crate::terminal::{self, Table};
+use super::GlobalArgs;
+use super::connection::ConnectionArgs;
+use crate::terminal::{self, FieldTable};
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Approvals {
+pub(super) enum ApprovalsCommand {
     /// List the waiting actions that you have a say in
     List {
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// Sign your approval of one action
-    Approve(Vote),
+    Approve(VoteArgs),
     /// Sign your refusal of one action. One refusal decides
-    Reject(Vote),
+    Reject(VoteArgs),
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Vote {
+pub(super) struct VoteArgs {
     /// The action's id
     action: ActionId,
     /// For the receipt, and for the other approvers
@@ -35,14 +36,14 @@ pub(super) struct Vote {
     #[arg(long)]
     yes: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
-impl Approvals {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl ApprovalsCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
-            Self::Approve(vote) => vote.cast(Verdict::Approve, globals).await,
-            Self::Reject(vote) => vote.cast(Verdict::Reject, globals).await,
+            Self::Approve(vote) => vote.cast(VoteVerdict::Approve, globals).await,
+            Self::Reject(vote) => vote.cast(VoteVerdict::Reject, globals).await,
             Self::List { connection } => {
                 let actions = connection.client(globals).await?.waiting_actions().await?;
                 let headed = |waiting: &WaitingAction| format!("{}\n{}", waiting.action, describe(waiting));
@@ -52,35 +53,37 @@ impl Approvals {
     }
 }
 
-impl Vote {
-    async fn cast(self, verdict: Verdict, globals: &Globals) -> Result<()> {
+impl VoteArgs {
+    async fn cast(self, verdict: VoteVerdict, globals: &GlobalArgs) -> Result<()> {
         let client = self.connection.client(globals).await?;
         let waiting = client.waiting_action(&self.action).await?;
         if !self.yes {
             let question = format!("{}\n{}\n\nType `yes` to {verdict} this", waiting.action, describe(&waiting));
-            ensure!(terminal::confirms(&question)?, "no vote was cast. To vote without being asked, pass --yes");
+            ensure!(terminal::confirm(&question)?, "no vote was cast. To vote without being asked, pass --yes");
         }
         let decided = client
-            .cast(&remit_evidence::Vote { comment: self.comment, ..client.draft_vote(&waiting, verdict)? })
+            .cast(&remit_evidence::vote::Vote { comment: self.comment, ..client.draft_vote(&waiting, verdict)? })
             .await?;
         let text = match (verdict, decided) {
-            (Verdict::Reject, _) => "rejected: the action will not run",
-            (Verdict::Approve, true) => "approved: the action will be checked again, and then run",
-            (Verdict::Approve, false) => "your approval counts, and the action needs more",
+            (VoteVerdict::Reject, _) => "rejected: the action will not run",
+            (VoteVerdict::Approve, true) => "approved: the action will be checked again, and then run",
+            (VoteVerdict::Approve, false) => "your approval counts, and the action needs more",
         };
         globals.show(&json!({"action": waiting.action, "verdict": verdict, "decided": decided}), text)
     }
 }
 
 /// Everything that a vote signs, uncut, and then the context.
-pub(crate) fn describe(waiting: &WaitingAction) -> Table {
-    let (summary, mut table) = (&waiting.summary, Table::default());
+pub(crate) fn describe(waiting: &WaitingAction) -> FieldTable {
+    let summary = &waiting.summary;
+    let mut table = FieldTable::default();
     let pair = |(name, value)| {
         let source = if waiting.from_a_model.contains(name) { " (a model wrote this)" } else { "" };
         format!("{name}{source} = {value}")
     };
-    let given =
-        |it: &GivenApproval| it.comment.as_ref().map_or(it.voter.clone(), |words| format!("{}: {words}", it.voter));
+    let given = |approval: &GivenApproval| {
+        approval.comment.as_ref().map_or(approval.voter.clone(), |words| format!("{}: {words}", approval.voter))
+    };
     let undoing = (!waiting.reversible).then(|| "cannot be undone".to_owned());
     table
         .row("tool", format!("{} (version {}): {}", summary.tool, summary.version, waiting.description))
@@ -92,9 +95,9 @@ pub(crate) fn describe(waiting: &WaitingAction) -> Table {
         .rows("effects", waiting.effects.iter().chain(&undoing))
         .row("for", format!("{}, in the tenant {}", waiting.principal, waiting.tenant))
         .row("task", format!("{}, run by {}", summary.task, waiting.workload))
-        .rows("purpose", Some(&waiting.purpose).filter(|it| !it.is_empty()))
+        .rows("purpose", Some(&waiting.purpose).filter(|purpose| !purpose.is_empty()))
         .rows("warning", waiting.tainted.then_some("this task has read untrusted content"))
-        .rows("the model says", Some(&waiting.why).filter(|it| !it.is_empty()))
+        .rows("the model says", Some(&waiting.why).filter(|why| !why.is_empty()))
         .rows("needs", &waiting.needs)
         .rows("approved by", waiting.approved_by.iter().map(given))
         .row("waits until", waiting.waits_until);

@@ -3,22 +3,22 @@
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use remit_client::BudgetHolder;
-use remit_contract::Tenant;
-use remit_contract::budget::Reading;
+use remit_contract::budget::scope::BudgetReading;
+use remit_types::names::Tenant;
 use serde_json::json;
 
-use super::connection::Connection;
-use super::{Globals, Usage};
-use crate::terminal::Table;
+use super::connection::ConnectionArgs;
+use super::{GlobalArgs, UsageError};
+use crate::terminal::FieldTable;
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Budget {
+pub(super) enum BudgetCommand {
     /// Show what is used and left. For operators and auditors
-    Show(Holder),
+    Show(BudgetHolderArgs),
     /// Give back some of what has been spent. It never raises a limit. For operators
     Replenish {
         #[command(flatten)]
-        holder: Holder,
+        holder: BudgetHolderArgs,
         /// The budget, as `remit budget show` names it
         #[arg(help_heading = None)]
         budget: String,
@@ -32,7 +32,7 @@ pub(super) enum Budget {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Holder {
+pub(super) struct BudgetHolderArgs {
     /// A task's id, or the name of a shared budget
     #[arg(value_name = "TASK|SHARED")]
     name: String,
@@ -43,11 +43,11 @@ pub(super) struct Holder {
     #[arg(long)]
     tenant: Option<Tenant>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
-impl Budget {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl BudgetCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::Show(holder) => {
                 let wanted = holder.parse()?;
@@ -64,11 +64,13 @@ impl Budget {
     }
 }
 
-impl Holder {
+impl BudgetHolderArgs {
     fn parse(&self) -> Result<BudgetHolder> {
         Ok(match self.name.parse() {
             Ok(task) if self.per.is_empty() && self.tenant.is_none() => BudgetHolder::Task(task),
-            Ok(_) => bail!(Usage("--per and --tenant are for a shared budget. Leave them out for a task".to_owned())),
+            Ok(_) => {
+                bail!(UsageError("--per and --tenant are for a shared budget. Leave them out for a task".to_owned()))
+            }
             Err(_) => BudgetHolder::Share {
                 budget: self.name.trim_start_matches("budgets.").parse()?,
                 tenant: self.tenant.clone().unwrap_or_default(),
@@ -78,8 +80,8 @@ impl Holder {
     }
 }
 
-pub(super) fn table(readings: &[Reading]) -> Table {
-    let mut table = Table::default();
+pub(super) fn table(readings: &[BudgetReading]) -> FieldTable {
+    let mut table = FieldTable::default();
     for reading in readings {
         table.row(&reading.budget, format!("{} left, {} used", reading.left, reading.used));
     }

@@ -6,34 +6,39 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
+use remit_bundle::CheckedBundle;
+use remit_bundle::diagnostics::CheckReport;
 use remit_bundle::scenario::Scenario;
-use remit_bundle::{Bundle, Checked, Report, Severity};
-use remit_contract::{ProfileName, Terms};
+use remit_config::bundle::Bundle;
+use remit_config::policy_file::Severity;
+use remit_contract::terms::profile::Terms;
+use remit_types::names::ProfileName;
 use serde_json::json;
 
-use super::Globals;
+use super::GlobalArgs;
 use crate::report::join;
 use crate::terminal::{self, count};
 
 #[derive(Debug, Args)]
-pub(super) struct Check {
+pub(super) struct CheckArgs {
     /// The folder that holds remit.yaml
     #[arg(default_value = ".")]
     bundle: PathBuf,
 }
 
-impl Check {
-    pub(super) fn run(self, globals: &Globals) -> Result<ExitCode> {
-        let (bundle, report) = match Bundle::load_with_tests(&self.bundle).and_then(remit_policy::check) {
-            Ok(Checked { bundle, report, .. }) => (Some(bundle), report),
-            Err(report) => (None, report),
-        };
+impl CheckArgs {
+    pub(super) fn run(self, globals: &GlobalArgs) -> Result<ExitCode> {
+        let (bundle, report) =
+            match remit_bundle::load_with_tests(&self.bundle).and_then(remit_server::policies::check_policies) {
+                Ok(CheckedBundle { bundle, report, .. }) => (Some(bundle), report),
+                Err(report) => (None, report),
+            };
         print_faults(&report);
-        let (errors, warnings) =
-            (count(report.count(Severity::Error), "error"), count(report.count(Severity::Warning), "warning"));
+        let errors = count(report.count(Severity::Error), "error");
+        let warnings = count(report.count(Severity::Warning), "warning");
         match &bundle {
             _ if globals.json => {
-                terminal::print_json(&json!({"ok": bundle.is_some(), "faults": Vec::from_iter(report.findings())}))?
+                terminal::print_json(&json!({"ok": bundle.is_some(), "faults": Vec::from_iter(report.entries())}))?
             }
             Some(Bundle { catalog, profiles, policies, .. }) => {
                 let policies =
@@ -52,13 +57,15 @@ impl Check {
 
 /// For commands that go on to use the bundle.
 pub(super) fn load(folder: &Path) -> Result<Bundle> {
-    let Checked { bundle, report, .. } = Bundle::load(folder).and_then(remit_policy::check)?;
+    let CheckedBundle { bundle, report, .. } =
+        remit_bundle::load(folder).and_then(remit_server::policies::check_policies)?;
     print_faults(&report);
     Ok(bundle)
 }
 
 pub(super) fn load_with_scenarios(folder: &Path) -> Result<(Bundle, Vec<Scenario>)> {
-    let Checked { bundle, scenarios, report } = Bundle::load_with_tests(folder).and_then(remit_policy::check)?;
+    let CheckedBundle { bundle, scenarios, report } =
+        remit_bundle::load_with_tests(folder).and_then(remit_server::policies::check_policies)?;
     print_faults(&report);
     Ok((bundle, scenarios))
 }
@@ -68,6 +75,6 @@ pub(super) fn terms_of<'a>(bundle: &'a Bundle, profile: &ProfileName) -> Result<
     bundle.profiles.get(profile).with_context(unknown)
 }
 
-pub(super) fn print_faults(report: &Report) {
+pub(super) fn print_faults(report: &CheckReport) {
     eprint!("{}", report.render(terminal::wants_colour(&std::io::stderr())));
 }

@@ -5,22 +5,25 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use remit_client::{Client, Signer};
-use remit_evidence::{Keyring, PersonKey};
-use remit_identity::{Address, Identity};
+use remit_dev::StateFolder;
+use remit_dev::desktop::state_folder_of;
+use remit_evidence::keyring::Keyring;
+use remit_evidence::person::PersonKey;
+use remit_identity::address::ServiceAddress;
+use remit_identity::svid::Identity;
+use remit_server::{files, keys};
 
-use super::{Globals, Usage, login};
-use crate::local::{State, state_folder_of};
-use crate::{files, keys};
+use super::{GlobalArgs, UsageError, login};
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reaching a deployment")]
-pub(super) struct Connection {
+pub(super) struct ConnectionArgs {
     /// The bundle of a `remit mcp`, whose services run while its client is open
     #[arg(long, value_name = "DIR", conflicts_with = "peers")]
     pub(super) bundle: Option<PathBuf>,
     /// Where a service listens. Repeat it for each service and replica
     #[arg(long = "peer", value_name = "SERVICE=HOST:PORT", env = "REMIT_PEERS", value_delimiter = ',')]
-    peers: Vec<Address>,
+    peers: Vec<ServiceAddress>,
     /// The SPIFFE Workload API, such as unix:///run/spire/agent.sock
     #[arg(long, value_name = "URI", env = "SPIFFE_ENDPOINT_SOCKET")]
     workload_api: Option<String>,
@@ -41,16 +44,16 @@ pub(super) struct Connection {
     keyring: Option<PathBuf>,
 }
 
-impl Connection {
-    pub(super) async fn client(&self, globals: &Globals) -> Result<Client> {
-        let usage = |message: &str| Usage(message.to_owned());
+impl ConnectionArgs {
+    pub(super) async fn client(&self, globals: &GlobalArgs) -> Result<Client> {
+        let usage = |message: &str| UsageError(message.to_owned());
         let endpoint = match (&globals.acting_as, self.peers.is_empty(), &self.workload_api) {
             (None, true, _) if self.bundle.is_some() && self.ssh_key.is_none() && !self.login => {
                 bail!(usage("say who you are: --ssh-key FILE"))
             }
-            (Some(name), true, _) => return State::open(&self.state(globals)?)?.client(name).await,
+            (Some(name), true, _) => return StateFolder::open(&self.state_folder(globals)?)?.client(name).await,
             (None, true, _) if self.ssh_key.is_some() || self.login => {
-                return State::open(&self.state(globals)?)?
+                return StateFolder::open(&self.state_folder(globals)?)?
                     .client_with("person/local".parse()?, self.signer(globals)?)
                     .await;
             }
@@ -65,26 +68,31 @@ impl Connection {
                 ))
             }
         };
-        let (signer, identity) = (self.signer(globals)?, Identity::from_workload_api(endpoint).await?);
+        let signer = self.signer(globals)?;
+        let identity = Identity::from_workload_api(endpoint).await?;
         let trust_domain = self.trust_domain.clone().unwrap_or_else(|| identity.trust_domain().to_owned());
         Ok(Client::new(identity, &trust_domain, &self.peers, signer)?)
     }
 
-    pub(super) fn keyring(&self, globals: &Globals) -> Result<Keyring> {
-        globals.keyring(Some(self.keyring.as_ref().unwrap_or(&keys::keyring_path(&self.state(globals)?))))
+    pub(super) fn keyring(&self, globals: &GlobalArgs) -> Result<Keyring> {
+        globals.keyring(Some(self.keyring.as_ref().unwrap_or(&keys::keyring_path(&self.state_folder(globals)?))))
     }
 
-    pub(super) fn state(&self, globals: &Globals) -> Result<PathBuf> {
-        self.bundle.as_deref().filter(|_| globals.state.is_none()).map_or(Ok(globals.state()), state_folder_of)
+    pub(super) fn state_folder(&self, globals: &GlobalArgs) -> Result<PathBuf> {
+        self.bundle.as_deref().filter(|_| globals.state.is_none()).map_or(Ok(globals.state_folder()), state_folder_of)
     }
 
-    fn signer(&self, globals: &Globals) -> Result<Option<Signer>> {
+    fn signer(&self, globals: &GlobalArgs) -> Result<Option<Signer>> {
         if self.login {
             return login::signer().map(Some);
         }
         let Some(path) = self.ssh_key.as_ref().or(self.router_key.as_ref()) else { return Ok(None) };
-        let (deployment, is_person) = (self.keyring(globals)?.deployment().to_owned(), self.ssh_key.is_some());
-        ensure!(path.extension().is_none_or(|it| it != "pub"), "this needs the private key. Leave out `.pub`");
+        let deployment = self.keyring(globals)?.deployment().to_owned();
+        let is_person = self.ssh_key.is_some();
+        ensure!(
+            path.extension().is_none_or(|extension| extension != "pub"),
+            "this needs the private key. Leave out `.pub`"
+        );
         let passphrase = || rpassword::prompt_password(format!("Passphrase for {}: ", path.display())).ok();
         let key = PersonKey::from_openssh(&files::read(path)?, passphrase)
             .with_context(|| format!("cannot use {}", path.display()))?;

@@ -6,23 +6,25 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use remit_bundle::{Bundle, Sources};
-use remit_contract::Role;
-use remit_evidence::Service;
+use remit_bundle::reader::sources::BundleSources;
+use remit_config::bundle::Bundle;
+use remit_dev::{LocalCluster, LocalConsole, StateFolder};
+use remit_evidence::service::Service;
 use remit_ledger::Ledger;
-use remit_stage::Clock;
+use remit_server::keys::keyring_path;
+use remit_server::reload::{LoadedFiles, LoadedKeys, ReloadMode, ServiceFiles};
+use remit_server::shutdown::stop_signal;
+use remit_server::systems::Systems;
+use remit_server::telemetry::logs::{LogFormat, start_logging};
+use remit_server::wiring::from_environment;
+use remit_service::clock::Clock;
+use remit_types::names::Role;
 
-use super::{Globals, check};
-use crate::keys::keyring_path;
-use crate::local::{Cluster, LocalConsole, State};
-use crate::node::{Systems, from_environment};
-use crate::reload::{Keys, Loaded, Reload, Watched};
-use crate::shutdown::stop_signal;
-use crate::telemetry::{LogFormat, start_logging};
+use super::{GlobalArgs, check};
 use crate::terminal;
 
 #[derive(Debug, Args)]
-pub(super) struct Dev {
+pub(super) struct DevArgs {
     /// The folder that holds remit.yaml
     #[arg(default_value = ".")]
     bundle: PathBuf,
@@ -40,25 +42,39 @@ pub(super) struct Dev {
     console_port: Option<u16>,
 }
 
-impl Dev {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl DevArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         start_logging(LogFormat::Text);
-        let reload = if Sources::is_pack(&self.bundle) { Reload::Pack } else { Reload::Folder };
-        let files = Watched { bundle: self.bundle.clone(), keyring: keyring_path(&globals.state()), key: None, reload };
-        let (mut bundle, stop) = (check::load(&self.bundle)?, stop_signal()?);
-        let state = State::take(&globals.state())?;
-        let loaded = Loaded { bundle: Arc::new(bundle.clone()), keys: Keys { ring: state.keyring.clone(), own: None } };
-        let location = self.database.map_or(Ok(state.ledger()), |url| url.parse())?;
+        let reload = if BundleSources::is_pack(&self.bundle) { ReloadMode::Pack } else { ReloadMode::Folder };
+        let files = ServiceFiles {
+            bundle: self.bundle.clone(),
+            keyring: keyring_path(&globals.state_folder()),
+            key: None,
+            reload,
+        };
+        let mut bundle = check::load(&self.bundle)?;
+        let stop = stop_signal()?;
+        let state = StateFolder::acquire(&globals.state_folder())?;
+        let loaded = LoadedFiles {
+            bundle: Arc::new(bundle.clone()),
+            keys: LoadedKeys { keyring: state.keyring.clone(), signing_key: None },
+        };
+        let location = self.database.map_or(Ok(state.ledger_location()), |url| url.parse())?;
         let ledger = Ledger::migrate(&location).await.context("cannot open the ledger")?;
         let systems = Systems::Live(&from_environment);
         let written_port =
-            bundle.console.as_ref().filter(|it| it.domain() == Some("localhost")).and_then(|it| it.port());
+            bundle.console.as_ref().filter(|url| url.domain() == Some("localhost")).and_then(|url| url.port());
         let console = LocalConsole::bind(self.console_port.or(written_port).unwrap_or(0), &mut bundle).await?;
-        let somebody =
-            bundle.people.0.iter().min_by_key(|(_, it)| !it.roles.contains(&Role::operator())).map(|it| it.0.clone());
-        let cluster = Cluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
+        let somebody = bundle
+            .people
+            .0
+            .iter()
+            .min_by_key(|(_, person)| !person.roles.contains(&Role::operator()))
+            .map(|person| person.0.clone());
+        let cluster = LocalCluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
         let mut addresses = vec![format!("console={}", console.url.origin().ascii_serialization())];
-        let (console_url, console) = (console.url.clone(), console.serve(&state, &cluster, &from_environment).await?);
+        let console_url = console.url.clone();
+        let console = console.serve(&state, &cluster, &from_environment).await?;
         for (name, service, port) in [
             ("intake", Service::ProposerIntake, self.intake_port),
             ("issuer", Service::ContractIssuer, self.issuer_port),
@@ -72,10 +88,10 @@ impl Dev {
         if let Some(name) = somebody.filter(|_| std::io::stderr().is_terminal()) {
             eprintln!(
                 "Open the console as {name}: {}\nFor somebody else, run `remit link --as NAME`",
-                state.link(name.as_str())?
+                state.login_link(name.as_str())?
             );
         }
-        let take_up = |loaded: &Loaded| {
+        let apply = |loaded: &LoadedFiles| {
             let mut bundle = Bundle { console: Some(console_url.clone()), ..Bundle::clone(&loaded.bundle) };
             state.enrol(&mut bundle)?;
             let bundle = Arc::new(bundle);
@@ -87,7 +103,7 @@ impl Dev {
         tokio::select! {
             () = stop => {}
             () = cluster.failure() => {}
-            () = files.follow(loaded, take_up) => {}
+            () = files.watch(loaded, apply) => {}
         }
         cluster.stop().await?;
         ledger.close().await;

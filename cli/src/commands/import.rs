@@ -5,18 +5,21 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ArgGroup, Subcommand};
-use remit_connectors::{Calls, Surroundings};
-use remit_contract::limits::{self, OPENAPI_BYTES, defaults};
-use remit_contract::{Backend, ChildSystem, Credentials, HttpSystem, Scales, Secret, System, SystemName};
+use remit_config::system::{Backend, ChildSystem, HttpSystem, Secret, System, SystemCredentials};
+use remit_connectors::calls::ToolClient;
+use remit_connectors::environment::ConnectorContext;
+use remit_server::wiring::from_environment;
+use remit_types::limits::{self, OPENAPI_BYTES, defaults};
+use remit_types::money::CurrencyScales;
+use remit_types::names::SystemName;
 use serde_json::json;
 
-use super::Globals;
-use crate::import::{self, Draft};
-use crate::node::from_environment;
+use super::GlobalArgs;
+use crate::import::{self, ToolDraft, openapi};
 use crate::terminal::count;
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Import {
+pub(super) enum ImportCommand {
     /// Draft a tool for each that an MCP server lists, pinned to its schema
     #[command(group = ArgGroup::new("server").required(true))]
     #[command(override_usage = "remit import mcp [OPTIONS] <SYSTEM> (--url <URL> | -- <COMMAND>...)")]
@@ -45,12 +48,13 @@ pub(super) enum Import {
     },
 }
 
-impl Import {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl ImportCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let (system, settings, drafts) = match self {
             Self::Mcp { system, url, bearer, env, command } => {
-                let (backend, settings) = url.map_or_else(|| child(command, env), |url| remote(url, bearer));
-                let drafts = list(&system, backend).await?;
+                let (backend, settings) =
+                    url.map_or_else(|| child_server(command, env), |url| remote_server(url, bearer));
+                let drafts = list_tools(&system, backend).await?;
                 (system, settings, drafts)
             }
             Self::Openapi { system, file } => {
@@ -59,18 +63,19 @@ impl Import {
                 let text = read.with_context(|| format!("cannot read {}, which must be UTF-8 text", file.display()))?;
                 ensure!(text.len() <= OPENAPI_BYTES, "a description takes at most {OPENAPI_BYTES} bytes");
                 let (settings, drafts) =
-                    import::from_openapi(&text).with_context(|| format!("cannot use {}", file.display()))?;
+                    openapi::from_openapi(&text).with_context(|| format!("cannot use {}", file.display()))?;
                 (system, settings, drafts)
             }
         };
-        let (tools, yaml) = (drafts.len(), import::write(&system, &settings, drafts));
+        let tools = drafts.len();
+        let yaml = import::write(&system, &settings, drafts);
         eprintln!("drafted {}. Save this under tools/, and settle each TODO", count(tools, "tool"));
         globals.show(&json!({"tools": tools, "yaml": yaml}), &yaml)
     }
 }
 
 /// A server that is run as a program, and its entry for `systems`.
-fn child(command: Vec<String>, variables: Vec<String>) -> (Backend, serde_json::Value) {
+fn child_server(command: Vec<String>, variables: Vec<String>) -> (Backend, serde_json::Value) {
     let usual = ["PATH", "HOME"].into_iter().filter(|name| from_environment(name).is_some()).map(str::to_owned);
     let env: Vec<_> = usual.chain(variables).map(|name| (name.clone(), format!("${{{name}}}"))).collect();
     let settings = json!({"command": command, "env": serde_json::Value::from_iter(env.clone())});
@@ -78,18 +83,18 @@ fn child(command: Vec<String>, variables: Vec<String>) -> (Backend, serde_json::
 }
 
 /// A server at an address, and its entry for `systems`.
-fn remote(address: String, bearer: Option<String>) -> (Backend, serde_json::Value) {
+fn remote_server(address: String, bearer: Option<String>) -> (Backend, serde_json::Value) {
     let settings =
         bearer.as_ref().map_or(json!({"mcp": address}), |name| json!({"mcp": address, "bearer": {"env": name}}));
-    let for_calls = Credentials { token: bearer.map(Secret::Env), ..Credentials::default() };
+    let for_calls = SystemCredentials { token: bearer.map(Secret::Env), ..SystemCredentials::default() };
     (Backend::Mcp(HttpSystem { address, for_calls, ..HttpSystem::default() }), settings)
 }
 
-async fn list(name: &SystemName, backend: Backend) -> Result<Vec<Draft>> {
+async fn list_tools(name: &SystemName, backend: Backend) -> Result<Vec<ToolDraft>> {
     let timeout = defaults::SYSTEM_TIMEOUT.max(limits::CHILD_START);
-    let calls = Calls::connect(
-        &[(name.clone(), System { backend, timeout, scales: Scales::default() })].into(),
-        Surroundings { environment: &from_environment, identity: None },
+    let calls = ToolClient::connect(
+        &[(name.clone(), System { backend, timeout, scales: CurrencyScales::default() })].into(),
+        ConnectorContext { environment: &from_environment, identity: None },
     )?;
     let listed =
         calls.list_tools(name).await.map_err(|problem| anyhow!("cannot list the tools of `{name}`: {problem}"))?;

@@ -5,23 +5,22 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use remit_bundle::Bundle;
 use serde_json::json;
 
-use super::Globals;
+use super::GlobalArgs;
 use crate::starter;
 
 const SCHEMAS: &str = ".schemas";
 
 #[derive(Debug, Args)]
-pub(super) struct Init {
+pub(super) struct InitArgs {
     /// The folder to write the bundle in
     #[arg(default_value = ".")]
     bundle: PathBuf,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Schema {
+pub(super) struct SchemaArgs {
     /// The folder to write them in
     #[arg(default_value = SCHEMAS)]
     folder: PathBuf,
@@ -30,9 +29,11 @@ pub(super) struct Schema {
     cedar: Option<PathBuf>,
 }
 
-impl Init {
-    pub(super) fn run(self, globals: &Globals) -> Result<()> {
-        for taken in starter::FILES.iter().map(|(path, _)| *path).chain(["remit.yml"]).map(|it| self.bundle.join(it)) {
+impl InitArgs {
+    pub(super) fn run(self, globals: &GlobalArgs) -> Result<()> {
+        for taken in
+            starter::FILES.iter().map(|(path, _)| *path).chain(["remit.yml"]).map(|path| self.bundle.join(path))
+        {
             ensure!(!taken.exists(), "{} exists, so nothing was written. Choose another folder", taken.display());
         }
         for (path, text) in starter::FILES {
@@ -44,16 +45,17 @@ impl Init {
             write(&self.bundle.join(path), &format!("# yaml-language-server: $schema={schema}.json\n{text}"))?;
         }
         write_schemas(&self.bundle.join(SCHEMAS))?;
-        let (folder, files) = (self.bundle.display(), starter::FILES.map(|(path, _)| path));
+        let folder = self.bundle.display();
+        let files = starter::FILES.map(|(path, _)| path);
         let text = format!("wrote {} in {folder}\nnext: remit check {folder} && remit test {folder}", files.join(", "));
         globals.show(&json!({"files": files}), text)
     }
 }
 
-impl Schema {
-    pub(super) fn run(self, globals: &Globals) -> Result<()> {
+impl SchemaArgs {
+    pub(super) fn run(self, globals: &GlobalArgs) -> Result<()> {
         if let Some(bundle) = &self.cedar {
-            let schema = remit_policy::schema(&Bundle::load(bundle)?.bundle);
+            let schema = remit_policy::cedar::schema::schema(&remit_bundle::load(bundle)?.bundle);
             return globals.show(&json!({"schema": schema}), schema.trim_end());
         }
         let files = write_schemas(&self.folder)?;
@@ -66,7 +68,7 @@ fn write_schemas(folder: &Path) -> Result<Vec<String>> {
         let file = format!("{name}.json");
         write(&folder.join(&file), &format!("{schema:#}\n")).map(|()| file)
     };
-    remit_bundle::schemas().into_iter().map(write_one).collect()
+    remit_bundle::schema::json_schema::schemas().into_iter().map(write_one).collect()
 }
 
 fn write(path: &Path, text: &str) -> Result<()> {

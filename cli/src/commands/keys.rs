@@ -5,16 +5,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use remit_evidence::Service;
+use remit_evidence::service::Service;
+use remit_server::keys;
+use remit_server::reload::keyring_checksum;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::Globals;
-use crate::reload::keyring_checksum;
-use crate::{keys, terminal};
+use super::GlobalArgs;
+use crate::terminal;
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Keys {
+pub(super) enum KeysCommand {
     /// Write one private key for each service, and the keyring
     Init {
         /// The folder to write them to
@@ -24,11 +25,11 @@ pub(super) enum Keys {
         deployment: String,
     },
     /// Rotate, first step: make each service's next key, and list it in the keyring
-    Add(Rotation),
+    Add(RotationArgs),
     /// Second step: put the next key in the place of the one that signs
-    Switch(Rotation),
+    Switch(RotationArgs),
     /// Last step: take earlier keys out of the keyring. The executor's stay, since receipts need them
-    Retire(Rotation),
+    Retire(RotationArgs),
     /// Print the executor's public keys, for an OAuth server that exchanges its tokens
     Jwks {
         /// The default is that of `remit dev`
@@ -38,7 +39,7 @@ pub(super) enum Keys {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Rotation {
+pub(super) struct RotationArgs {
     /// The folder that `remit keys init` wrote
     folder: PathBuf,
     /// The default is all of them
@@ -46,8 +47,8 @@ pub(super) struct Rotation {
     services: Vec<Service>,
 }
 
-impl Keys {
-    pub(super) fn run(self, globals: &Globals) -> Result<()> {
+impl KeysCommand {
+    pub(super) fn run(self, globals: &GlobalArgs) -> Result<()> {
         let (folder, next) = match self {
             Self::Jwks { keyring } => return Ok(terminal::print_json(&globals.keyring(keyring.as_deref())?.jwks())?),
             Self::Init { folder, deployment } => {
@@ -55,19 +56,20 @@ impl Keys {
                 (folder, "Give each service only its own key, and everybody the keyring")
             }
             Self::Add(rotation) => (
-                rotation.take(keys::add_next)?,
+                rotation.run_step(keys::add_next)?,
                 "Give the keyring to every service and every guard. Once all have it, run `remit keys switch`",
             ),
             Self::Switch(rotation) => (
-                rotation.take(keys::switch)?,
+                rotation.run_step(keys::switch_to_next)?,
                 "Give each service its new key. Once every task that is open by then has ended, run `remit keys retire`",
             ),
             Self::Retire(rotation) => {
-                (rotation.take(keys::retire)?, "Give the keyring to every service and every guard")
+                (rotation.run_step(keys::retire)?, "Give the keyring to every service and every guard")
             }
         };
         let path = keys::keyring_path(&folder);
-        let (checksum, path) = (keyring_checksum(&keys::read_keyring(&path)?), path.display().to_string());
+        let checksum = keyring_checksum(&keys::read_keyring(&path)?);
+        let path = path.display().to_string();
         globals.show(
             &json!({"keyring": path, "checksum": checksum}),
             format!("{path} has the checksum {checksum}. {next}"),
@@ -75,9 +77,10 @@ impl Keys {
     }
 }
 
-impl Rotation {
-    fn take(self, step: fn(&Path, &[Service]) -> Result<()>) -> Result<PathBuf> {
-        let chosen = Service::ALL.into_iter().filter(|it| self.services.is_empty() || self.services.contains(it));
+impl RotationArgs {
+    fn run_step(self, step: fn(&Path, &[Service]) -> Result<()>) -> Result<PathBuf> {
+        let chosen =
+            Service::ALL.into_iter().filter(|service| self.services.is_empty() || self.services.contains(service));
         step(&self.folder, &Vec::from_iter(chosen)).map(|()| self.folder)
     }
 }

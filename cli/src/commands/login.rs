@@ -8,23 +8,25 @@ use axum::extract::Query;
 use axum::routing::get;
 use clap::Args;
 use remit_client::Signer;
-use remit_contract::{Digest, parse_base_url};
-use remit_edge::Listener;
-use remit_evidence::PersonKey;
-use remit_stage::fresh_bytes;
+use remit_config::system::parse_base_url;
+use remit_dev::StateFolder;
+use remit_dev::desktop::state_home;
+use remit_edge::listener::HttpListener;
+use remit_evidence::person::PersonKey;
+use remit_server::files::{make_private_folder, read, write_private};
+use remit_service::random::random_bytes;
+use remit_types::digest::Digest;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Globals, Usage};
-use crate::files::{make_private_folder, read, write_private};
-use crate::local::{State, state_home};
+use super::{GlobalArgs, UsageError};
 
-const PATIENCE: Duration = Duration::from_secs(10 * 60);
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Debug, Args)]
-pub(super) struct Login {
+pub(super) struct LoginArgs {
     /// The console's address
     #[arg(env = "REMIT_CONSOLE", value_parser = parse_base_url)]
     console: url::Url,
@@ -32,27 +34,30 @@ pub(super) struct Login {
 
 /// What the console sends the browser back with. It is of no use without the key.
 #[derive(Serialize, Deserialize)]
-struct Vouched {
+struct LoginCallback {
     nonce: String,
     token: String,
     deployment: String,
 }
 
+/// The contents of login.json.
 #[derive(Serialize, Deserialize)]
-struct Kept {
+struct SavedLogin {
     seed: Digest,
-    vouched: Vouched,
+    vouched: LoginCallback,
 }
 
-impl Login {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
-        let (seed, (listener, port)) = (Digest(fresh_bytes()), Listener::on_loopback(0).await?);
-        let nonce = remit_contract::Login::nonce_for(&PersonKey::from_seed(&seed.0).public()?);
+impl LoginArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
+        let seed = Digest(random_bytes());
+        let (listener, port) = HttpListener::on_loopback(0).await?;
+        let nonce = remit_types::people::Login::nonce_for(&PersonKey::from_seed(&seed.0).public()?);
         let address = self.console.join(&format!("/login/command?nonce={nonce}&port={port}"))?;
         eprintln!("Open this on this machine, and check that the page shows {nonce:.8}:\n{address}");
 
-        let ((sender, mut receiver), done) = (mpsc::channel(1), CancellationToken::new());
-        let take = async move |Query(vouched): Query<Vouched>| match vouched.nonce == nonce
+        let (sender, mut receiver) = mpsc::channel(1);
+        let done = CancellationToken::new();
+        let take = async move |Query(vouched): Query<LoginCallback>| match vouched.nonce == nonce
             && sender.try_send(vouched).is_ok()
         {
             true => "The remit command has your login. You can close this page.",
@@ -60,10 +65,10 @@ impl Login {
         };
         let server =
             tokio::spawn(listener.serve(watch::channel(axum::Router::new().route("/", get(take))).1, done.clone()));
-        let vouched = tokio::time::timeout(PATIENCE, receiver.recv()).await.ok().flatten();
+        let vouched = tokio::time::timeout(LOGIN_TIMEOUT, receiver.recv()).await.ok().flatten();
         done.cancel();
         server.await?;
-        let kept = Kept { seed, vouched: vouched.context("no login came in ten minutes. Run this again")? };
+        let kept = SavedLogin { seed, vouched: vouched.context("no login came in ten minutes. Run this again")? };
         make_private_folder(&state_home()?)?;
         write_private(&path()?, &serde_json::to_string(&kept)?)?;
         let deployment = kept.vouched.deployment;
@@ -74,22 +79,23 @@ impl Login {
     }
 }
 
-pub(super) fn logout(globals: &Globals) -> Result<()> {
+pub(super) fn logout(globals: &GlobalArgs) -> Result<()> {
     if path()?.exists() {
         std::fs::remove_file(path()?)?;
     }
     globals.show(&json!({"ok": true}), "logged out")
 }
 
-pub(super) fn link(globals: &Globals) -> Result<()> {
-    let name = globals.acting_as.as_ref().ok_or(Usage("say for whom: --as NAME, with a name from `people`".into()))?;
-    let link = State::open(&globals.state())?.link(name)?;
+pub(super) fn link(globals: &GlobalArgs) -> Result<()> {
+    let name =
+        globals.acting_as.as_ref().ok_or(UsageError("say for whom: --as NAME, with a name from `people`".into()))?;
+    let link = StateFolder::open(&globals.state_folder())?.login_link(name)?;
     globals.show(&json!({"link": link}), &link)
 }
 
 pub(super) fn signer() -> Result<Signer> {
     let text = read(&path()?).context("you are not logged in. Run `remit login CONSOLE_URL`")?;
-    let Kept { seed, vouched } =
+    let SavedLogin { seed, vouched } =
         serde_json::from_str(&text).context("the login cannot be read. Run `remit login` again")?;
     Ok(Signer {
         key: PersonKey::from_seed(&seed.0),

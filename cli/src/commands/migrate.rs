@@ -2,14 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use remit_contract::Location;
 use remit_ledger::Ledger;
+use remit_types::database_location::DatabaseLocation;
 use serde_json::json;
 
-use super::{Globals, Usage};
+use super::{GlobalArgs, UsageError};
 
 #[derive(Debug, Args)]
-pub(super) struct Migrate {
+pub(super) struct MigrateArgs {
     /// The ledger, as the user who owns its tables
     #[arg(long, value_name = "URL", env = "REMIT_DATABASE", hide_env_values = true)]
     database: String,
@@ -18,12 +18,12 @@ pub(super) struct Migrate {
     grant: bool,
 }
 
-impl Migrate {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl MigrateArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let location = self.database.parse()?;
         ensure!(
-            !self.grant || matches!(location, Location::Postgres(_)),
-            Usage("SQLite has no roles. Leave out --grant".into())
+            !self.grant || matches!(location, DatabaseLocation::Postgres(_)),
+            UsageError("SQLite has no roles. Leave out --grant".into())
         );
         let ledger = Ledger::migrate(&location).await?;
         if self.grant {

@@ -1,7 +1,8 @@
 //! The command line. Each command is a module with its arguments and a `run`.
 
 mod action;
-mod approvals;
+mod analysis;
+pub(crate) mod approvals;
 mod budget;
 mod check;
 mod connection;
@@ -17,10 +18,9 @@ mod migrate;
 mod pack;
 mod receipts;
 mod restore;
-mod review;
 mod reviews;
 mod serve;
-mod service_options;
+mod service_args;
 mod stop;
 mod task;
 mod test;
@@ -33,12 +33,11 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-pub(crate) use approvals::describe as describe_waiting;
 use clap::{Args, CommandFactory, Parser, Subcommand};
-use remit_evidence::Keyring;
+use remit_evidence::keyring::Keyring;
+use remit_server::keys::{keyring_path, read_keyring};
 use serde::Serialize;
 
-use crate::keys::{keyring_path, read_keyring};
 use crate::{demo, terminal};
 
 /// Bounds what an AI agent can do, even when its model is fully compromised.
@@ -46,14 +45,14 @@ use crate::{demo, terminal};
 #[command(name = "remit", version, after_help = "To see it work, run `remit demo`.")]
 pub(crate) struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: CliCommand,
     #[command(flatten)]
-    pub(crate) globals: Globals,
+    pub(crate) globals: GlobalArgs,
 }
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Common options")]
-pub(crate) struct Globals {
+pub(crate) struct GlobalArgs {
     /// Print one JSON object, for programs
     #[arg(long, global = true)]
     pub(crate) json: bool,
@@ -66,7 +65,7 @@ pub(crate) struct Globals {
 }
 
 #[derive(Debug, Subcommand)]
-enum Command {
+enum CliCommand {
     /// Watch a compromised agent run into its limits. Needs no files or network
     Demo {
         /// Then leave it running, with an action waiting in the console
@@ -74,145 +73,145 @@ enum Command {
         console: bool,
     },
     /// Write a starter bundle
-    Init(init::Init),
+    Init(init::InitArgs),
     /// Draft tools from an MCP server or an OpenAPI description
     #[command(subcommand)]
-    Import(import::Import),
+    Import(import::ImportCommand),
     /// Report every fault in a bundle
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Play a bundle's scenarios, with no system running
-    Test(test::Test),
+    Test(test::TestArgs),
     /// State the most that a fully compromised model can do under a profile
-    BlastRadius(review::blast_radius::BlastRadius),
+    BlastRadius(analysis::blast_radius::BlastRadiusArgs),
     /// Play that model against the real services, and hold what it achieves against the bound
-    Drill(review::drill::Drill),
+    Drill(analysis::drill::DrillArgs),
     /// Say what authority a change to a bundle adds or removes
-    Diff(review::diff::Diff),
+    Diff(analysis::diff::DiffArgs),
     /// Compare what is granted with what receipts show was used
-    Unused(review::unused::Unused),
+    Unused(analysis::unused::UnusedArgs),
     /// List every tool, and what no grant uses
-    Inventory(review::inventory::Inventory),
+    Inventory(analysis::inventory::InventoryArgs),
     /// See which recorded outcomes a candidate bundle would change
-    Replay(review::trial::Replay),
+    Replay(analysis::replay::ReplayArgs),
     /// Judge mirrored calls under a candidate bundle, with no effect
-    Shadow(review::trial::Shadow),
+    Shadow(analysis::replay::ShadowArgs),
     /// Choose the least authority that will do a job, and draft its grant
-    Advise(review::advise::Advise),
+    Advise(analysis::advise::AdviseArgs),
     /// Write JSON Schemas of a bundle's files, for editors
-    Schema(init::Schema),
+    Schema(init::SchemaArgs),
     /// Run every service in one process, on loopback
-    Dev(dev::Dev),
+    Dev(dev::DevArgs),
     /// Serve a task's tools to an MCP client, over stdio
-    Mcp(mcp::Mcp),
+    Mcp(mcp::McpArgs),
     /// Print a bearer token for calls over HTTP
-    Token(token::Token),
+    Token(token::TokenArgs),
     /// With `remit dev`: give another program a SPIFFE identity, over a Unix socket
-    WorkloadApi(workload_api::WorkloadApi),
+    WorkloadApi(workload_api::WorkloadApiArgs),
     /// With `remit dev`: print a link that opens the console once, as somebody under `people`
     Link,
     /// Log in through the console, so that --login acts as you
-    Login(login::Login),
+    Login(login::LoginArgs),
     /// Forget that login
     Logout,
     /// Open, list, show, release or end a task
     #[command(subcommand)]
-    Task(task::Task),
+    Task(task::TaskCommand),
     /// Propose one call of a tool, as an agent
-    Propose(action::Propose),
+    Propose(action::ProposeArgs),
     /// Follow an action as an agent, or list and resolve them as an operator
     #[command(subcommand)]
-    Action(action::Action),
+    Action(action::ActionCommand),
     /// See what waits for you, and vote
     #[command(subcommand)]
-    Approvals(approvals::Approvals),
+    Approvals(approvals::ApprovalsCommand),
     /// Show the rule that decided an action, and the values compared
-    Explain(explain::Explain),
+    Explain(explain::ExplainArgs),
     /// Stop a tool, profile, workload or tenant at once, with no deploy
     #[command(subcommand)]
-    Stop(stop::Stop),
+    Stop(stop::StopCommand),
     /// Show or replenish a budget
     #[command(subcommand)]
-    Budget(budget::Budget),
+    Budget(budget::BudgetCommand),
     /// See and close what needs a second person: redress, broken glass and late successes
     #[command(subcommand)]
-    Reviews(reviews::Reviews),
+    Reviews(reviews::ReviewsCommand),
     /// Deal with a ledger that was restored from a backup
     #[command(subcommand)]
-    Restore(restore::Restore),
+    Restore(restore::RestoreCommand),
     /// Export, prove, verify, erase or archive the signed log's receipts
     #[command(subcommand)]
-    Receipts(receipts::Receipts),
+    Receipts(receipts::ReceiptsCommand),
     /// Run one service, under its own identity and key
-    Serve(serve::Serve),
+    Serve(serve::ServeArgs),
     /// Examine all that one service depends on, with the options that it runs with
-    Doctor(doctor::Doctor),
+    Doctor(doctor::DoctorArgs),
     /// Make one JSON file of a bundle, which running services can reload
-    Pack(pack::Pack),
+    Pack(pack::PackArgs),
     /// Make, rotate or publish the services' keys
     #[command(subcommand)]
-    Keys(keys::Keys),
+    Keys(keys::KeysCommand),
     /// Create or update the ledger's tables
-    Migrate(migrate::Migrate),
+    Migrate(migrate::MigrateArgs),
     /// Print completions for a shell
     Completions { shell: clap_complete::Shell },
 }
 
-/// A wrong call, which exits with 2.
+/// An error in how the command was called. It exits with 2.
 #[derive(Debug)]
-pub(crate) struct Usage(String);
+pub(crate) struct UsageError(String);
 
 impl Cli {
     pub(crate) async fn run(self) -> Result<ExitCode> {
         let globals = &self.globals;
         match self.command {
-            Command::Check(command) => return command.run(globals),
-            Command::Propose(command) => return command.run(globals).await,
-            Command::Action(command) => return command.run(globals).await,
-            Command::Test(command) => return command.run(globals).await,
-            Command::Drill(command) => return command.run(globals).await,
-            Command::Diff(command) => return command.run(globals),
-            Command::Replay(command) => return command.run(globals).await,
-            Command::Doctor(command) => return command.run(globals).await,
-            Command::Pack(command) => command.run()?,
-            Command::Completions { shell } => {
+            CliCommand::Check(command) => return command.run(globals),
+            CliCommand::Propose(command) => return command.run(globals).await,
+            CliCommand::Action(command) => return command.run(globals).await,
+            CliCommand::Test(command) => return command.run(globals).await,
+            CliCommand::Drill(command) => return command.run(globals).await,
+            CliCommand::Diff(command) => return command.run(globals),
+            CliCommand::Replay(command) => return command.run(globals).await,
+            CliCommand::Doctor(command) => return command.run(globals).await,
+            CliCommand::Pack(command) => command.run()?,
+            CliCommand::Completions { shell } => {
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Self::command(), "remit", &mut script);
                 terminal::print(String::from_utf8(script)?)?;
             }
-            Command::BlastRadius(command) => command.run(globals).await?,
-            Command::Unused(command) => command.run(globals)?,
-            Command::Inventory(command) => command.run(globals)?,
-            Command::Shadow(command) => command.run().await?,
-            Command::Advise(command) => command.run(globals)?,
-            Command::Init(command) => command.run(globals)?,
-            Command::Schema(command) => command.run(globals)?,
-            Command::Demo { console } => demo::run(console).await?,
-            Command::Link => login::link(globals)?,
-            Command::Login(command) => command.run(globals).await?,
-            Command::Logout => login::logout(globals)?,
-            Command::Dev(command) => command.run(globals).await?,
-            Command::Mcp(command) => command.run(globals).await?,
-            Command::Token(command) => command.run(globals).await?,
-            Command::WorkloadApi(command) => command.run(globals).await?,
-            Command::Import(command) => command.run(globals).await?,
-            Command::Task(command) => command.run(globals).await?,
-            Command::Approvals(command) => command.run(globals).await?,
-            Command::Explain(command) => command.run(globals).await?,
-            Command::Stop(command) => command.run(globals).await?,
-            Command::Budget(command) => command.run(globals).await?,
-            Command::Reviews(command) => command.run(globals).await?,
-            Command::Restore(command) => command.run(globals).await?,
-            Command::Receipts(command) => command.run(globals).await?,
-            Command::Serve(command) => command.run().await?,
-            Command::Keys(command) => command.run(globals)?,
-            Command::Migrate(command) => command.run(globals).await?,
+            CliCommand::BlastRadius(command) => command.run(globals).await?,
+            CliCommand::Unused(command) => command.run(globals)?,
+            CliCommand::Inventory(command) => command.run(globals)?,
+            CliCommand::Shadow(command) => command.run().await?,
+            CliCommand::Advise(command) => command.run(globals)?,
+            CliCommand::Init(command) => command.run(globals)?,
+            CliCommand::Schema(command) => command.run(globals)?,
+            CliCommand::Demo { console } => demo::run(console).await?,
+            CliCommand::Link => login::link(globals)?,
+            CliCommand::Login(command) => command.run(globals).await?,
+            CliCommand::Logout => login::logout(globals)?,
+            CliCommand::Dev(command) => command.run(globals).await?,
+            CliCommand::Mcp(command) => command.run(globals).await?,
+            CliCommand::Token(command) => command.run(globals).await?,
+            CliCommand::WorkloadApi(command) => command.run(globals).await?,
+            CliCommand::Import(command) => command.run(globals).await?,
+            CliCommand::Task(command) => command.run(globals).await?,
+            CliCommand::Approvals(command) => command.run(globals).await?,
+            CliCommand::Explain(command) => command.run(globals).await?,
+            CliCommand::Stop(command) => command.run(globals).await?,
+            CliCommand::Budget(command) => command.run(globals).await?,
+            CliCommand::Reviews(command) => command.run(globals).await?,
+            CliCommand::Restore(command) => command.run(globals).await?,
+            CliCommand::Receipts(command) => command.run(globals).await?,
+            CliCommand::Serve(command) => command.run().await?,
+            CliCommand::Keys(command) => command.run(globals)?,
+            CliCommand::Migrate(command) => command.run(globals).await?,
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-impl Globals {
-    fn state(&self) -> PathBuf {
+impl GlobalArgs {
+    fn state_folder(&self) -> PathBuf {
         self.state.clone().unwrap_or(".remit".into())
     }
 
@@ -233,18 +232,18 @@ impl Globals {
 
     /// The one that is named, or else that of `remit dev`.
     fn keyring(&self, named: Option<&Path>) -> Result<Keyring> {
-        read_keyring(named.unwrap_or(&keyring_path(&self.state())))
+        read_keyring(named.unwrap_or(&keyring_path(&self.state_folder())))
             .context("this needs the keyring. Pass --keyring FILE")
     }
 }
 
-impl fmt::Display for Usage {
+impl fmt::Display for UsageError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl std::error::Error for Usage {}
+impl std::error::Error for UsageError {}
 
 #[cfg(test)]
 mod tests {
@@ -259,8 +258,8 @@ mod tests {
     fn the_manual_has_every_command() {
         fn require(command: &clap::Command, words: &str) {
             for own in command.get_subcommands() {
-                let (words, about) =
-                    (format!("{words}{}", own.get_name()), format!("| {} |", own.get_about().unwrap()));
+                let words = format!("{words}{}", own.get_name());
+                let about = format!("| {} |", own.get_about().unwrap());
                 let is_row = |line: &str| line.starts_with(&format!("| `{words}")) && line.ends_with(&about);
                 assert!(
                     own.has_subcommands() || include_str!("../../../docs/commands.md").lines().any(is_row),

@@ -4,15 +4,16 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::Args;
-use remit_bundle::{Bundle, Sources};
-use remit_contract::limits::PACKED_BUNDLE_BYTES;
+use remit_bundle::reader::sources::BundleSources;
+use remit_server::files;
+use remit_types::limits::PACKED_BUNDLE_BYTES;
 
-use super::Usage;
+use super::UsageError;
 use super::check::print_faults;
-use crate::{files, terminal};
+use crate::terminal;
 
 #[derive(Debug, Args)]
-pub(super) struct Pack {
+pub(super) struct PackArgs {
     /// The folder that holds remit.yaml
     #[arg(default_value = ".")]
     bundle: PathBuf,
@@ -21,20 +22,20 @@ pub(super) struct Pack {
     output: Option<PathBuf>,
 }
 
-impl Pack {
+impl PackArgs {
     pub(super) fn run(self) -> Result<()> {
         ensure!(
-            self.output.as_deref().is_none_or(Sources::is_pack),
-            Usage("--output takes a file whose name ends in .json".to_owned())
+            self.output.as_deref().is_none_or(BundleSources::is_pack),
+            UsageError("--output takes a file whose name ends in .json".to_owned())
         );
-        let sources = Sources::read(&self.bundle, false);
+        let sources = BundleSources::read(&self.bundle, false);
         let packed = sources.pack(&self.bundle)?;
         // One byte is for the newline.
         ensure!(
             packed.len() < PACKED_BUNDLE_BYTES,
             "a pack takes at most {PACKED_BUNDLE_BYTES} bytes. Deploy the folder"
         );
-        print_faults(&Bundle::compile(sources).and_then(remit_policy::check)?.report);
+        print_faults(&remit_bundle::compile(sources).and_then(remit_server::policies::check_policies)?.report);
         match &self.output {
             Some(path) => files::write_public(path, &format!("{packed}\n")),
             None => Ok(terminal::print(packed)?),

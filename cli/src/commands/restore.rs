@@ -2,12 +2,12 @@
 
 use anyhow::{Context, Result, ensure};
 use clap::Subcommand;
-use remit_client::Hold;
+use remit_proto::v1::Hold;
 use serde_json::json;
 
-use super::Globals;
-use super::connection::Connection;
-use crate::terminal::{self, Table, count};
+use super::GlobalArgs;
+use super::connection::ConnectionArgs;
+use crate::terminal::{self, FieldTable, count};
 
 const NOT_ON_HOLD: &str = "the ledger has all that the executor has a record of, and takes writes";
 
@@ -17,9 +17,9 @@ If a later backup exists, restore that. Otherwise check that time in your system
 must not run yet, and run `remit restore accept`, which also revokes every live task.";
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Restore {
+pub(super) enum RestoreCommand {
     /// Show whether the ledger is on hold, and what it has lost. For operators and auditors
-    Show(Connection),
+    Show(ConnectionArgs),
     /// Accept the loss, revoke every live task, and take writes again. For an operator of every tenant
     Accept {
         /// What was done about the loss, for the receipt
@@ -29,12 +29,12 @@ pub(super) enum Restore {
         #[arg(long)]
         yes: bool,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
 }
 
-impl Restore {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl RestoreCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::Show(connection) => {
                 let hold = connection.client(globals).await?.hold().await?;
@@ -44,7 +44,7 @@ impl Restore {
                 let client = connection.client(globals).await?;
                 let loss = describe(&client.hold().await?.context(NOT_ON_HOLD)?);
                 ensure!(
-                    yes || terminal::confirms(&format!("{loss}\n\nType `yes` to accept this"))?,
+                    yes || terminal::confirm(&format!("{loss}\n\nType `yes` to accept this"))?,
                     "the ledger is still on hold. To accept without being asked, pass --yes"
                 );
                 let revoked = client.accept_restore(&reason).await?;
@@ -56,7 +56,8 @@ impl Restore {
 }
 
 fn describe(hold: &Hold) -> String {
-    let (mut table, last) = (Table::default(), hold.last_receipt_at.as_ref().map(|at| format!(", up to {at}")));
+    let mut table = FieldTable::default();
+    let last = hold.last_receipt_at.as_ref().map(|at| format!(", up to {at}"));
     let receipts = |size| if hold.sizes_are_withheld { "receipts".to_owned() } else { count(size, "receipt") };
     let cause = match hold.cause.as_str() {
         "sent_action" => "it lacks an action that was sent",

@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use remit_client::OpenReview;
+use remit_proto::v1::OpenReview;
 use serde_json::json;
 
-use super::Globals;
-use super::connection::Connection;
-use crate::terminal::Table;
+use super::GlobalArgs;
+use super::connection::ConnectionArgs;
+use crate::terminal::FieldTable;
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Reviews {
+pub(super) enum ReviewsCommand {
     /// List the open reviews. For operators and auditors
-    List(Connection),
+    List(ConnectionArgs),
     /// Close one that was not done in your own name. For operators and auditors
     Close {
         /// The review's id, as `remit reviews list` prints it
@@ -21,12 +21,12 @@ pub(super) enum Reviews {
         #[arg(long)]
         reason: String,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
 }
 
-impl Reviews {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl ReviewsCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::List(connection) => globals.list(
                 "reviews",
@@ -43,7 +43,7 @@ impl Reviews {
 }
 
 fn describe(review: &OpenReview) -> String {
-    let mut table = Table::default();
+    let mut table = FieldTable::default();
     table
         .row("what", &review.summary)
         .row("task", format!("{}, in the tenant {}", review.task, review.tenant))

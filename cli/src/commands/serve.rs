@@ -6,27 +6,35 @@ use std::time::Duration;
 use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 use remit_client::Client;
-use remit_contract::limits;
-use remit_edge::Listener;
-use remit_evidence::Service;
-use remit_executor::{CheckpointError, CheckpointStore};
-use remit_identity::{Address, HttpsAcceptor, Identity};
-use remit_stage::{Clock, Context, Jobs, Settings};
+use remit_edge::listener::HttpListener;
+use remit_evidence::service::Service;
+use remit_executor::receipts::{CheckpointError, CheckpointStore};
+use remit_identity::address::ServiceAddress;
+use remit_identity::https::HttpsAcceptor;
+use remit_identity::svid::Identity;
+use remit_server::reload::{LoadedFiles, ServiceFiles};
+use remit_server::running::RunningService;
+use remit_server::shutdown::stop_within;
+use remit_server::systems::Systems;
+use remit_server::telemetry::logs::{LogFormat, start_logging};
+use remit_server::telemetry::status::StatusServer;
+use remit_server::telemetry::traces::TraceExporter;
+use remit_server::wiring::{self, from_environment};
+use remit_service::clock::Clock;
+use remit_service::context::{ServiceContext, ServiceSettings};
+use remit_service::jobs::Jobs;
+use remit_types::limits;
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::service_options::{CONSOLE, CONSOLE_CALLS, ServiceOptions};
-use crate::node::{self, Node, Systems, from_environment};
-use crate::reload::{Loaded, Watched};
-use crate::shutdown::stop_within;
-use crate::telemetry::{LogFormat, Status, Traces, start_logging};
+use super::service_args::{CONSOLE, CONSOLE_PEERS, ServiceArgs};
 use crate::terminal;
 
 #[derive(Debug, Args)]
-pub(super) struct Serve {
+pub(super) struct ServeArgs {
     #[command(flatten)]
-    options: ServiceOptions,
+    options: ServiceArgs,
     /// The address to listen on, such as 0.0.0.0:7400
     #[arg(long, value_name = "IP:PORT", env = "REMIT_LISTEN")]
     listen: SocketAddr,
@@ -48,31 +56,32 @@ pub(super) struct Serve {
 }
 
 /// A process that has its files and its identity.
-struct Process {
-    files: Watched,
-    loaded: Loaded,
+struct ServiceProcess {
+    files: ServiceFiles,
+    loaded: LoadedFiles,
     identity: Identity,
-    status: Status,
+    status: StatusServer,
     /// Its addresses beside the main one, for its `ready` line.
-    also_at: String,
+    other_addresses: String,
     shutdown: CancellationToken,
 }
 
-impl Serve {
+impl ServeArgs {
     pub(super) async fn run(self) -> Result<()> {
         start_logging(self.log_format);
         let shutdown = stop_within(Duration::from_secs(self.stop_within))?;
-        let status = Status::new(shutdown.clone());
-        let mut also_at = String::new();
+        let status = StatusServer::new(shutdown.clone());
+        let mut other_addresses = String::new();
         if let Some(address) = self.options.status_listen {
             let listener = bind(address).await?;
-            also_at += &format!(" status={}", listener.local_addr()?);
+            other_addresses += &format!(" status={}", listener.local_addr()?);
             status.serve(listener)?;
         }
-        let (traces, files) = (Traces::start(&self.options.service)?, self.options.files()?);
+        let traces = TraceExporter::start(&self.options.service)?;
+        let files = self.options.files()?;
         let loaded = files.load()?;
         let identity = Identity::from_workload_api(&self.options.workload_api).await?;
-        let process = Process { files, loaded, identity, status, also_at, shutdown };
+        let process = ServiceProcess { files, loaded, identity, status, other_addresses, shutdown };
         let served = match self.options.stage() {
             Some(service) => self.serve(service, process).await,
             None => self.serve_console(process).await,
@@ -83,18 +92,19 @@ impl Serve {
         served
     }
 
-    async fn serve(self, service: Service, mut process: Process) -> Result<()> {
-        let settings = Settings {
+    async fn serve(self, service: Service, mut process: ServiceProcess) -> Result<()> {
+        let settings = ServiceSettings {
             service,
-            key: process.loaded.keys.own()?,
+            key: process.loaded.keys.require_signing_key()?,
             bundle: process.loaded.bundle.clone(),
-            keyring: process.loaded.keys.ring.clone(),
+            keyring: process.loaded.keys.keyring.clone(),
             identity: process.identity.clone(),
             clock: Clock::system(),
             shutdown: process.shutdown.clone(),
         };
-        let context = Context::new(settings, &self.options.peers)?;
-        let (storage, systems) = (self.options.storage().await?, Systems::Live(&from_environment));
+        let context = ServiceContext::new(settings, &self.options.peers)?;
+        let storage = self.options.storage().await?;
+        let systems = Systems::Live(&from_environment);
         match &storage.ledger {
             Some(ledger) if service == Service::Executor => {
                 ledger.add_signer(&context.keyring, &context.key.public()).await?
@@ -103,7 +113,7 @@ impl Serve {
             None => {}
         }
         if let (Service::Executor, Some(folder), Some(ledger)) = (service, &storage.checkpoints, &storage.ledger) {
-            match CheckpointStore::open(folder, &context.keyring)?.vouch_for(ledger).await {
+            match CheckpointStore::open(folder, &context.keyring)?.verify_ledger(ledger).await {
                 // The executor is the one to put it on hold, and to let an operator deal with that.
                 Err(CheckpointError::Ahead(_)) => {}
                 Err(CheckpointError::Empty(_)) if self.trust_ledger => {}
@@ -111,40 +121,43 @@ impl Serve {
             }
         }
         let listener = bind(self.listen).await?;
-        let node = Node::new(context.clone(), node::routes(context, storage.clone(), &systems)?);
+        let node = RunningService::new(context.clone(), wiring::grpc_routes(context, storage.clone(), &systems)?);
         if let Some((address, url)) = self.http_listen.zip(self.http_url) {
             let socket = bind(address).await?;
-            process.also_at += &format!(" https={}", socket.local_addr()?);
-            node.open_door(
+            process.other_addresses += &format!(" https={}", socket.local_addr()?);
+            node.serve_http(
                 url,
-                Listener::with_tls(socket, HttpsAcceptor::new(&process.identity)?),
+                HttpListener::with_tls(socket, HttpsAcceptor::new(&process.identity)?),
                 &storage,
                 &systems,
             )?;
         }
-        let (address, server) = (Address::new(service, listener.local_addr()?), tokio::spawn(node.serve(listener)));
-        let take_up = |Loaded { bundle, keys }: &Loaded| {
-            let context = node.context().successor(bundle.clone(), keys.ring.clone(), keys.own()?)?;
-            node.prepare(context, &storage, &systems).map(|successor| node.hand_over(successor))
+        let address = ServiceAddress::new(service, listener.local_addr()?);
+        let server = tokio::spawn(node.serve(listener));
+        let apply = |LoadedFiles { bundle, keys }: &LoadedFiles| {
+            let context =
+                node.context().successor(bundle.clone(), keys.keyring.clone(), keys.require_signing_key()?)?;
+            node.prepare_reload(context, &storage, &systems).map(|successor| node.commit_reload(successor))
         };
-        process.run(address.to_string(), node.context().jobs().clone(), take_up).await?;
+        process.run(address.to_string(), node.context().jobs().clone(), apply).await?;
         Ok(server.await??)
     }
 
-    async fn serve_console(self, process: Process) -> Result<()> {
+    async fn serve_console(self, process: ServiceProcess) -> Result<()> {
         let identity = &process.identity;
         let client = Client::new(identity.clone(), identity.trust_domain(), &self.options.peers, None)?;
-        for peer in CONSOLE_CALLS {
+        for peer in CONSOLE_PEERS {
             client.channel(peer).with_context(|| format!("the console calls {peer}. Add `--peer {peer}=HOST:PORT`"))?;
         }
-        let routes = |Loaded { bundle, keys }: &Loaded| {
+        let routes = |LoadedFiles { bundle, keys }: &LoadedFiles| {
             ensure!(bundle.login.is_some(), "nobody could log in. Add `login` to remit.yaml");
-            Ok(node::console(bundle.clone(), keys.ring.deployment(), client.without_signer(), &from_environment)?
+            Ok(wiring::console(bundle.clone(), keys.keyring.deployment(), client.without_signer(), &from_environment)?
                 .routes())
         };
-        let ((sender, latest), socket) = (watch::channel(routes(&process.loaded)?), bind(self.listen).await?);
+        let (sender, latest) = watch::channel(routes(&process.loaded)?);
+        let socket = bind(self.listen).await?;
         let address = format!("{CONSOLE}={}", socket.local_addr()?);
-        let listener = Listener::with_tls(socket, HttpsAcceptor::new(identity)?);
+        let listener = HttpListener::with_tls(socket, HttpsAcceptor::new(identity)?);
         let server = tokio::spawn(listener.serve(latest, process.shutdown.clone()));
         process
             .run(address, Jobs::default(), |loaded| routes(loaded).map(|routes| drop(sender.send_replace(routes))))
@@ -153,12 +166,12 @@ impl Serve {
     }
 }
 
-impl Process {
+impl ServiceProcess {
     /// Until it is told to stop.
-    async fn run(&self, address: String, jobs: Jobs, take_up: impl Fn(&Loaded) -> Result<()>) -> Result<()> {
+    async fn run(&self, address: String, jobs: Jobs, apply: impl Fn(&LoadedFiles) -> Result<()>) -> Result<()> {
         self.status.set_ready(&self.identity, jobs);
-        terminal::print(format!("ready {address}{}", self.also_at))?;
-        self.shutdown.run_until_cancelled(self.files.follow(self.loaded.clone(), take_up)).await;
+        terminal::print(format!("ready {address}{}", self.other_addresses))?;
+        self.shutdown.run_until_cancelled(self.files.watch(self.loaded.clone(), apply)).await;
         Ok(())
     }
 }

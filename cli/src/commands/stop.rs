@@ -2,27 +2,28 @@
 
 use anyhow::{Result, ensure};
 use clap::{ArgGroup, Args, Subcommand};
-use remit_client::ListedStop;
-use remit_contract::{ProfileName, StopSwitch, Tenant, ToolName, WorkloadId};
+use remit_proto::v1::ListedStop;
+use remit_types::names::{ProfileName, Tenant, ToolName, WorkloadId};
+use remit_types::stop_switch::StopSwitch;
 use serde_json::json;
 
-use super::Globals;
-use super::connection::Connection;
-use crate::terminal::{Table, visible};
+use super::GlobalArgs;
+use super::connection::ConnectionArgs;
+use crate::terminal::{FieldTable, visible};
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Stop {
+pub(super) enum StopCommand {
     /// Deny whatever matches all that you name, on every replica. For operators
-    On(Switch),
+    On(StopSwitchArgs),
     /// Turn off a switch, named as it was turned on. For operators
-    Off(Switch),
+    Off(StopSwitchArgs),
     /// List the switches that are on. For operators and auditors
-    List(Connection),
+    List(ConnectionArgs),
 }
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("what").required(true).multiple(true))]
-pub(super) struct Switch {
+pub(super) struct StopSwitchArgs {
     /// Calls of this tool
     #[arg(long, group = "what")]
     tool: Option<ToolName>,
@@ -42,11 +43,11 @@ pub(super) struct Switch {
     #[arg(long)]
     reason: String,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
-impl Stop {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl StopCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::On(switch) => switch.turn(true, globals).await,
             Self::Off(switch) => switch.turn(false, globals).await,
@@ -57,8 +58,8 @@ impl Stop {
     }
 }
 
-impl Switch {
-    async fn turn(self, on: bool, globals: &Globals) -> Result<()> {
+impl StopSwitchArgs {
+    async fn turn(self, on: bool, globals: &GlobalArgs) -> Result<()> {
         let switch =
             StopSwitch { tenant: self.tenant, profile: self.profile, workload: self.workload, tool: self.tool };
         let unlisted = self.connection.client(globals).await?.set_stop(switch.clone(), on, &self.reason).await?;
@@ -74,7 +75,7 @@ impl Switch {
 
 fn describe(stop: &ListedStop) -> String {
     let switch = stop.switch.clone().and_then(|switch| StopSwitch::try_from(switch).ok());
-    let mut table = Table::default();
+    let mut table = FieldTable::default();
     let reason = if stop.reason.is_empty() { "shown only to those who oversee every tenant" } else { &stop.reason };
     table.row("by", &stop.by).row("since", &stop.at).row("reason", reason);
     format!("{}\n{table}", switch.map(visible).unwrap_or_default())

@@ -8,15 +8,15 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 use quick_junit::{NonSuccessKind, Report, TestCase, TestCaseStatus, TestSuite};
+use remit_simulate::scenarios::{self, ScenarioFailure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Globals, check};
-use crate::rehearsal::{self, Failure};
+use super::{GlobalArgs, check};
 use crate::terminal::{self, visible};
 
 #[derive(Debug, Args)]
-pub(super) struct Test {
+pub(super) struct TestArgs {
     /// The folder that holds remit.yaml
     #[arg(default_value = ".")]
     bundle: PathBuf,
@@ -29,28 +29,29 @@ pub(super) struct Test {
 }
 
 #[derive(Serialize)]
-struct Played {
+struct ScenarioRun {
     file: String,
     name: String,
-    failure: Option<Failure>,
+    failure: Option<ScenarioFailure>,
     #[serde(skip)]
     took: Duration,
 }
 
-impl Test {
-    pub(super) async fn run(self, globals: &Globals) -> Result<ExitCode> {
+impl TestArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<ExitCode> {
         let (bundle, mut scenarios) = check::load_with_scenarios(&self.bundle)?;
         ensure!(!scenarios.is_empty(), "{} has no scenarios", self.bundle.join("tests").display());
         let only = self.only.unwrap_or_default();
-        scenarios.retain(|it| it.name.contains(&only) || it.file.to_string_lossy().contains(&only));
+        scenarios.retain(|scenario| scenario.name.contains(&only) || scenario.file.to_string_lossy().contains(&only));
         ensure!(!scenarios.is_empty(), "no scenario's name or file holds `{only}`");
 
         let mut all = Vec::new();
         for scenario in scenarios {
             let started = Instant::now();
-            let failure = rehearsal::play(&bundle, &scenario).await?;
-            let (file, name) = (scenario.file.display().to_string(), scenario.name);
-            let played = all.push_mut(Played { file, name, failure, took: started.elapsed() });
+            let failure = scenarios::play(&bundle, &scenario).await?;
+            let file = scenario.file.display().to_string();
+            let name = scenario.name;
+            let played = all.push_mut(ScenarioRun { file, name, failure, took: started.elapsed() });
             if !globals.json {
                 terminal::print(played.describe())?;
             }
@@ -68,16 +69,18 @@ impl Test {
     }
 }
 
-impl Played {
+impl ScenarioRun {
     fn describe(&self) -> String {
-        let Some(Failure { line, message }) = &self.failure else { return format!("ok      {}", visible(&self.name)) };
+        let Some(ScenarioFailure { line, message }) = &self.failure else {
+            return format!("ok      {}", visible(&self.name));
+        };
         let lines: Vec<_> = message.lines().map(visible).collect();
         format!("FAILED  {}\n        {}:{line}: {}", visible(&self.name), self.file, lines.join("\n          "))
     }
 
     fn to_junit(&self) -> TestCase {
         let mut status = TestCaseStatus::success();
-        if let Some(Failure { line, message }) = &self.failure {
+        if let Some(ScenarioFailure { line, message }) = &self.failure {
             status = TestCaseStatus::non_success(NonSuccessKind::Failure);
             status.set_message(message.lines().next().unwrap_or_default());
             status.set_description(format!("{}:{line}: {message}", self.file));
@@ -88,11 +91,11 @@ impl Played {
     }
 }
 
-fn write_junit(all: &[Played], path: &Path) -> Result<()> {
+fn write_junit(all: &[ScenarioRun], path: &Path) -> Result<()> {
     let mut report = Report::new("remit");
     for in_one_file in all.chunk_by(|left, right| left.file == right.file) {
         let mut suite = TestSuite::new(in_one_file.first().map_or("", |played| &played.file));
-        suite.add_test_cases(in_one_file.iter().map(Played::to_junit));
+        suite.add_test_cases(in_one_file.iter().map(ScenarioRun::to_junit));
         report.add_test_suite(suite);
     }
     Ok(fs::write(path, report.to_string()?)?)

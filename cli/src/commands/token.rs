@@ -5,19 +5,19 @@ use clap::Args;
 use serde_json::json;
 use url::Url;
 
-use super::Globals;
-use super::connection::Connection;
+use super::GlobalArgs;
+use super::connection::ConnectionArgs;
 
 #[derive(Debug, Args)]
-pub(super) struct Token {
+pub(super) struct TokenArgs {
     /// The URL of the intake or the issuer. The token works there alone
     url: Url,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
-impl Token {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl TokenArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let token = self.connection.client(globals).await?.token(&self.url.origin().ascii_serialization()).await?;
         globals.show(&json!({"token": token}), &token)
     }

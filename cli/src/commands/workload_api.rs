@@ -6,18 +6,18 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use remit_contract::WorkloadId;
+use remit_dev::{StateFolder, WorkloadApi, socket};
+use remit_server::shutdown::stop_signal;
+use remit_types::names::WorkloadId;
 use tokio::net::UnixSocket;
 
-use super::Globals;
-use crate::local::{self, State};
-use crate::shutdown::stop_signal;
+use super::GlobalArgs;
 use crate::terminal;
 
 const BACKLOG: u32 = 128;
 
 #[derive(Debug, Args)]
-pub(super) struct WorkloadApi {
+pub(super) struct WorkloadApiArgs {
     /// Whose identity to give, such as system/payments
     workload: WorkloadId,
     /// The Unix socket to create
@@ -25,9 +25,10 @@ pub(super) struct WorkloadApi {
     socket: PathBuf,
 }
 
-impl WorkloadApi {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
-        let (state, stop) = (State::open(&globals.state())?, stop_signal()?);
+impl WorkloadApiArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
+        let state = StateFolder::open(&globals.state_folder())?;
+        let stop = stop_signal()?;
         let problem = || format!("cannot create {}. If it is left from before, delete it", self.socket.display());
         let socket = UnixSocket::new_stream()?;
         socket.bind(&self.socket).with_context(problem)?;
@@ -35,9 +36,9 @@ impl WorkloadApi {
         fs::set_permissions(&self.socket, Permissions::from_mode(0o600))?;
         let listener = socket.listen(BACKLOG)?;
         terminal::print(format!("ready unix://{}", std::path::absolute(&self.socket)?.display()))?;
-        let connections = local::connections(listener);
+        let connections = socket::connections(listener);
         let served = tokio::select! {
-            served = local::WorkloadApi::new(state.authority.clone(), self.workload).serve(connections) => served,
+            served = WorkloadApi::new(state.authority.clone(), self.workload).serve(connections) => served,
             () = stop => Ok(()),
         };
         served.and(Ok(fs::remove_file(&self.socket)?))

@@ -1,34 +1,36 @@
 //! `remit demo`: the real services, a small support desk, and an agent that does whatever it last read.
 
-mod desk;
-mod story;
-mod trail;
+mod script;
+mod stage_log;
+mod support_desk;
 
 use anyhow::Result;
-use remit_bundle::{Bundle, Sources};
+use remit_bundle::reader::sources::BundleSources;
+use remit_dev::{LocalCluster, LocalConsole, StateFolder};
 use remit_ledger::Ledger;
-use remit_stage::Clock;
+use remit_server::shutdown::stop_signal;
+use remit_server::systems::Systems;
+use remit_service::clock::Clock;
 
-use self::desk::Desk;
-use self::trail::Trail;
-use crate::local::{Cluster, LocalConsole, State};
-use crate::node::Systems;
-use crate::shutdown::stop_signal;
+use self::stage_log::StageLog;
+use self::support_desk::SupportDesk;
 use crate::starter;
 
 pub(crate) async fn run(with_console: bool) -> Result<()> {
-    let (trail, folder) = (Trail::install()?, tempfile::tempdir()?);
-    let (state, desk) = (State::take(folder.path())?, Desk::start().await?);
-    let (mut bundle, ledger) =
-        (Bundle::compile(Sources::from_texts(starter::FILES))?.bundle, Ledger::migrate(&state.ledger()).await?);
+    let trail = StageLog::install()?;
+    let folder = tempfile::tempdir()?;
+    let state = StateFolder::acquire(folder.path())?;
+    let desk = SupportDesk::start().await?;
+    let mut bundle = remit_bundle::compile(BundleSources::from_texts(starter::FILES))?.bundle;
+    let ledger = Ledger::migrate(&state.ledger_location()).await?;
     let systems = Systems::Live(&|name| desk.variable(name));
     let console = LocalConsole::bind(0, &mut bundle).await?;
-    let cluster = Cluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
-    story::play(&state, &desk, &trail, cluster.addresses.len()).await?;
+    let cluster = LocalCluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
+    script::play(&state, &desk, &trail, cluster.addresses.len()).await?;
     if with_console {
         let stop = stop_signal()?;
         console.serve(&state, &cluster, &|_| None).await?;
-        story::leave_one_waiting(&state, &trail).await?;
+        script::leave_one_waiting(&state, &trail).await?;
         stop.await;
     }
     cluster.stop().await?;

@@ -1,42 +1,43 @@
 //! Drafts of tools. Only a person can say what a tool does, so `remit check` refuses each until they have.
 
-mod openapi;
-mod types;
+pub mod openapi;
+
+mod json_schema;
 
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-pub(crate) use openapi::from_openapi;
-use remit_connectors::ListedTool;
-use remit_contract::{SystemName, limits};
+use remit_connectors::mcp::ListedTool;
+use remit_types::limits;
+use remit_types::names::SystemName;
 use serde_json::Value;
 
-use self::types::Schemas;
+use self::json_schema::SchemaResolver;
 
 #[derive(Debug, Default)]
-pub(crate) struct Draft {
+pub(crate) struct ToolDraft {
     name: String,
     description: String,
     /// What its source says of it, which may not be true.
     hint: &'static str,
-    args: Vec<Argument>,
+    args: Vec<DraftArgument>,
     /// The keys of its `call`, beside those that hold arguments.
     call: Vec<(&'static str, String)>,
     returns: String,
 }
 
 #[derive(Debug)]
-struct Argument {
+struct DraftArgument {
     name: String,
     kind: String,
     /// The key of `call` that it goes under, and its name there. `None` if it is in the path.
     sent_as: Option<(&'static str, String)>,
 }
 
-pub(crate) fn from_mcp(tool: &ListedTool) -> Result<Draft> {
+pub(crate) fn from_mcp(tool: &ListedTool) -> Result<ToolDraft> {
     let definition = serde_json::to_value(&tool.definition)?;
     let schema = definition.get("inputSchema").unwrap_or(&Value::Null);
-    let mut draft = Draft {
+    let mut draft = ToolDraft {
         name: tool.name.clone(),
         description: definition.get("description").and_then(Value::as_str).unwrap_or_default().to_owned(),
         hint: match definition.pointer("/annotations/readOnlyHint") {
@@ -45,26 +46,26 @@ pub(crate) fn from_mcp(tool: &ListedTool) -> Result<Draft> {
         },
         call: vec![("tool", quoted(&tool.name)), ("schema", tool.digest.to_string())],
         returns: "{text: true}".to_owned(),
-        ..Draft::default()
+        ..ToolDraft::default()
     };
-    draft.take_properties("arguments", schema, &Schemas::in_document(schema));
+    draft.add_properties("arguments", schema, &SchemaResolver::in_document(schema));
     Ok(draft)
 }
 
-impl Draft {
-    fn take_properties(&mut self, key: &'static str, schema: &Value, schemas: &Schemas<'_>) {
+impl ToolDraft {
+    fn add_properties(&mut self, key: &'static str, schema: &Value, schemas: &SchemaResolver<'_>) {
         for (name, (property, is_required)) in schemas.writable(schema) {
-            self.take(Some(key), name, schemas.write(property, !is_required));
+            self.add_argument(Some(key), name, schemas.write(property, !is_required));
         }
     }
 
     /// Returns the name that the argument gets.
-    fn take(&mut self, key: Option<&'static str>, name: &str, kind: String) -> String {
+    fn add_argument(&mut self, key: Option<&'static str>, name: &str, kind: String) -> String {
         // In a request, these would also mean Remit's own values.
         let is_reserved =
             |name: &str| ["args", "cost", "key", "principal", "task", "tenant", "workload"].contains(&name);
-        let own = free_name(name, |name| is_reserved(name) || self.args.iter().any(|it| it.name == name));
-        self.args.push(Argument { name: own.clone(), kind, sent_as: key.map(|key| (key, name.to_owned())) });
+        let own = free_name(name, |name| is_reserved(name) || self.args.iter().any(|argument| argument.name == name));
+        self.args.push(DraftArgument { name: own.clone(), kind, sent_as: key.map(|key| (key, name.to_owned())) });
         own
     }
 
@@ -76,14 +77,17 @@ impl Draft {
             "  risk: TODO   # low, medium or high".to_owned(),
         ];
         lines.extend((!self.args.is_empty()).then(|| "  args:".to_owned()));
-        lines.extend(self.args.iter().map(|it| format!("    {}: {}", it.name, it.kind)));
+        lines.extend(self.args.iter().map(|argument| format!("    {}: {}", argument.name, argument.kind)));
         lines.push(format!("  call:\n    system: {system}"));
         lines.extend(self.call.iter().map(|(key, value)| format!("    {key}: {value}")));
-        for key in BTreeSet::from_iter(self.args.iter().filter_map(|it| Some(it.sent_as.as_ref()?.0))) {
+        for key in BTreeSet::from_iter(self.args.iter().filter_map(|argument| Some(argument.sent_as.as_ref()?.0))) {
             lines.push(format!("    {key}:"));
-            for Argument { name, sent_as, .. } in &self.args {
+            for DraftArgument { name, sent_as, .. } in &self.args {
                 lines.extend(
-                    sent_as.iter().filter(|it| it.0 == key).map(|it| format!("      {}: ${name}", quoted(&it.1))),
+                    sent_as
+                        .iter()
+                        .filter(|place| place.0 == key)
+                        .map(|place| format!("      {}: ${name}", quoted(&place.1))),
                 );
             }
         }
@@ -92,7 +96,7 @@ impl Draft {
     }
 }
 
-pub(crate) fn write(system: &SystemName, settings: &Value, drafts: Vec<Draft>) -> String {
+pub(crate) fn write(system: &SystemName, settings: &Value, drafts: Vec<ToolDraft>) -> String {
     let mut lines = vec![
         "# Drafts. Delete those that you do not need, and classify the rest by the worst that a hostile caller could do.".to_owned(),
         "# A tool that writes also needs `effects`, `reversible`, `object` and `once_per`. Give money, paths and".to_owned(),

@@ -5,21 +5,22 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::types::{Schemas, items};
-use super::{Draft, quoted};
+use super::json_schema::{SchemaResolver, items};
+use super::{ToolDraft, quoted};
 
 /// Remit sets these itself.
 const OWN_HEADERS: [&str; 4] = ["accept", "authorization", "content-type", "idempotency-key"];
 const METHODS: [&str; 5] = ["get", "post", "put", "patch", "delete"];
 
 /// Also gives its entry for `systems`.
-pub(crate) fn from_openapi(text: &str) -> Result<(Value, Vec<Draft>)> {
+pub(crate) fn from_openapi(text: &str) -> Result<(Value, Vec<ToolDraft>)> {
     let text = text.trim_start_matches('\u{feff}');
     let document: Value =
         if text.trim_start().starts_with('{') { serde_json::from_str(text)? } else { serde_saphyr::from_str(text)? };
     let version = document.get("openapi").map(|version| version.to_string()).unwrap_or_default();
     ensure!(version.trim_start_matches('"').starts_with('3'), "it is not OpenAPI 3. Convert a Swagger 2 file first");
-    let (schemas, mut drafts) = (Schemas::in_document(&document), Vec::new());
+    let schemas = SchemaResolver::in_document(&document);
+    let mut drafts = Vec::new();
     for (path, item) in document.get("paths").and_then(Value::as_object).into_iter().flatten() {
         let item = schemas.resolve(item);
         drafts.extend(
@@ -29,18 +30,19 @@ pub(crate) fn from_openapi(text: &str) -> Result<(Value, Vec<Draft>)> {
     Ok((system(&document, &schemas), drafts))
 }
 
-fn system(document: &Value, schemas: &Schemas<'_>) -> Value {
+fn system(document: &Value, schemas: &SchemaResolver<'_>) -> Value {
     let address = document.pointer("/servers/0/url").and_then(Value::as_str).unwrap_or("TODO");
     let schemes = document.pointer("/components/securitySchemes").and_then(Value::as_object).into_iter().flatten();
-    let mut keys = schemes.map(|(_, scheme)| schemas.resolve(scheme)).filter(|it| text(it, "in") == Some("header"));
+    let mut keys =
+        schemes.map(|(_, scheme)| schemas.resolve(scheme)).filter(|scheme| text(scheme, "in") == Some("header"));
     match keys.find_map(|scheme| text(scheme, "name")) {
         Some(header) => json!({"http": address, "bearer": {"env": "TODO"}, "auth_header": header}),
         None => json!({"http": address, "bearer": {"env": "TODO"}}),
     }
 }
 
-fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, schemas: &Schemas<'_>) -> Draft {
-    let mut draft = Draft {
+fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, schemas: &SchemaResolver<'_>) -> ToolDraft {
+    let mut draft = ToolDraft {
         name: text(operation, "operationId").map_or(format!("{method} {path}"), str::to_owned),
         description: text(operation, "summary").or(text(operation, "description")).unwrap_or_default().to_owned(),
         hint: match (method, operation.get("deprecated")) {
@@ -49,14 +51,17 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
             _ => "It is no GET",
         },
         returns: returns(operation, schemas).unwrap_or_default(),
-        ..Draft::default()
+        ..ToolDraft::default()
     };
-    let (mut in_path, mut seen) = (HashMap::new(), Vec::new());
+    let mut in_path = HashMap::new();
+    let mut seen = Vec::new();
     // The operation's own come first, since they override the path's.
-    for parameter in
-        items(operation, "parameters").iter().chain(items(item, "parameters")).map(|it| schemas.resolve(it))
+    for parameter in items(operation, "parameters")
+        .iter()
+        .chain(items(item, "parameters"))
+        .map(|parameter| schemas.resolve(parameter))
     {
-        let Some((name, place)) = text(parameter, "name").zip(text(parameter, "in")).filter(|it| !seen.contains(it))
+        let Some((name, place)) = text(parameter, "name").zip(text(parameter, "in")).filter(|key| !seen.contains(key))
         else {
             continue;
         };
@@ -65,11 +70,12 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
         let kind = schemas.write(parameter.get("schema").unwrap_or(&Value::Null), is_optional);
         match place {
             "path" => {
-                in_path.insert(name, draft.take(None, name, if kind == "text" { "id".to_owned() } else { kind }));
+                in_path
+                    .insert(name, draft.add_argument(None, name, if kind == "text" { "id".to_owned() } else { kind }));
             }
-            "query" => drop(draft.take(Some("query"), name, kind)),
+            "query" => drop(draft.add_argument(Some("query"), name, kind)),
             "header" if !is_optional && !OWN_HEADERS.contains(&&*name.to_lowercase()) => {
-                drop(draft.take(Some("headers"), name, kind))
+                drop(draft.add_argument(Some("headers"), name, kind))
             }
             _ => {}
         }
@@ -82,8 +88,8 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
     if let Some(body) = operation.get("requestBody").filter(|_| method != "get").map(|body| schemas.resolve(body)) {
         let before = draft.args.len();
         match (schema_for(body, "json"), schema_for(body, "x-www-form-urlencoded")) {
-            (Some(schema), _) => draft.take_properties("json", schema, schemas),
-            (_, Some(schema)) => draft.take_properties("form", schema, schemas),
+            (Some(schema), _) => draft.add_properties("json", schema, schemas),
+            (_, Some(schema)) => draft.add_properties("form", schema, schemas),
             _ => {}
         }
         if draft.args.len() == before {
@@ -93,7 +99,7 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
     draft
 }
 
-fn returns(operation: &Value, schemas: &Schemas<'_>) -> Option<String> {
+fn returns(operation: &Value, schemas: &SchemaResolver<'_>) -> Option<String> {
     let (_, response) = operation.get("responses")?.as_object()?.iter().find(|(status, _)| status.starts_with('2'))?;
     let schema = schemas.resolve(schema_for(schemas.resolve(response), "json")?);
     let (rows, record) = schema.get("items").map_or(("", schema), |row| ("rows: ., ", row));

@@ -4,7 +4,8 @@ use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use remit_guard::{Guard, Halt, Journal, Limit, Period, VerifiedAction};
+use remit_guard::{Guard, Halt, Journal, Limit, VerifiedAction};
+use remit_types::time::Period;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use sqlx::{Any, AnyPool};
@@ -36,8 +37,8 @@ async fn pay(journal: State<Journal<Any>>, action: VerifiedAction, order: Json<O
     if action.cost.is_none_or(|cost| cost.currency().to_string() != "GBP" || cost.minor_units() < order.pence) {
         return Err(work.refuse("this is more than Remit has charged for it").await);
     }
-    let settle = sqlx::query("UPDATE invoices SET unpaid = unpaid - $2 WHERE id = $1 AND unpaid >= $2");
-    if settle.bind(&order.invoice).bind(order.pence).execute(work.connection()).await?.rows_affected() == 0 {
+    let deduct = sqlx::query("UPDATE invoices SET unpaid = unpaid - $2 WHERE id = $1 AND unpaid >= $2");
+    if deduct.bind(&order.invoice).bind(order.pence).execute(work.connection()).await?.rows_affected() == 0 {
         return Err(work.refuse("no such invoice has that much unpaid").await);
     }
     let id = action.id.as_str().replace("act_", "pay_");

@@ -1,7 +1,11 @@
+//! Runs the example payment service behind a guard, over mutual TLS.
+
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use remit_guard::{Guard, Identity, Keyring};
+use remit_evidence::keyring::Keyring;
+use remit_guard::Guard;
+use remit_identity::svid::Identity;
 use tokio::net::TcpListener;
 
 #[tokio::main]
@@ -11,7 +15,8 @@ async fn main() -> Result<()> {
         Vec::from_iter(env::args().skip(1)).try_into().ok().context(usage)?;
     let keyring = Keyring::parse(&fs::read_to_string(keyring).context("cannot read the keyring")?)?;
     let guard = Guard::new("payments", keyring, Identity::from_workload_api(&workload_api).await?);
-    let (app, listener) = (payment_service::app(&guard, &database).await?, TcpListener::bind(address).await?);
+    let app = payment_service::app(&guard, &database).await?;
+    let listener = TcpListener::bind(address).await?;
     println!("ready {}", listener.local_addr()?);
     Ok(guard.serve(listener, app).await?)
 }

@@ -3,79 +3,53 @@
 //! Files become a [`yaml`] tree, the tree becomes typed [`forms`], and [`compile`] checks those against each other.
 //! Each step records a fault and carries on, so that one run reports them all.
 
+pub mod compile;
+pub mod diagnostics;
+pub mod reader;
 pub mod scenario;
+pub mod schema;
 
-mod compile;
-mod expression;
-mod fault;
-mod form;
-mod forms;
-mod load;
-mod pack;
-mod policies;
-mod schema;
-mod source;
-mod strays;
-mod tenants;
-mod yaml;
-
-use std::collections::BTreeMap;
+use self::reader::sources::BundleSources;
+use remit_config::bundle::Bundle;
+use remit_config::policy_file::PolicyDiagnostic;
 use std::path::Path;
-use std::sync::Arc;
 
-pub use compile::is_open_ended;
-pub use fault::{Finding, Report, Severity};
-pub use load::{Allowance, Allowances};
-pub use policies::{PolicyFault, PolicyFile};
-use remit_contract::{
-    Catalog, DecisionPoint, Digest, LoginProvider, Lookup, LookupName, OauthProvider, People, ProfileName, Route,
-    System, SystemName, Terms, Webhook,
-};
-pub use schema::schemas;
-pub use source::Sources;
-
-#[derive(Clone, Debug, Default)]
-pub struct Bundle {
-    pub systems: BTreeMap<SystemName, System>,
-    pub lookups: BTreeMap<LookupName, Lookup>,
-    pub routes: Vec<Route>,
-    pub people: People,
-    pub oauth: Vec<OauthProvider>,
-    pub profiles: BTreeMap<ProfileName, Arc<Terms>>,
-    pub catalog: Catalog,
-    /// Of its files, apart from scenarios.
-    pub digest: Option<Digest>,
-    pub policies: Vec<PolicyFile>,
-    pub decision_point: Option<DecisionPoint>,
-    pub console: Option<url::Url>,
-    pub login: Option<LoginProvider>,
-    pub webhooks: BTreeMap<String, Webhook>,
-    pub allowances: Allowances,
-}
+use self::diagnostics::CheckReport;
 
 /// A bundle without errors, and its warnings.
 #[derive(Debug)]
-pub struct Checked {
+pub struct CheckedBundle {
+    /// What the services load.
     pub bundle: Bundle,
+    /// The bundle's own tests. Empty if the `tests` folder was not read.
     pub scenarios: Vec<scenario::Scenario>,
-    pub report: Report,
+    /// The warnings. It holds no errors.
+    pub report: CheckReport,
 }
 
-impl Bundle {
-    /// Leaves out `tests`, so that a slip in a scenario stops no service.
-    pub fn load(folder: &Path) -> Result<Checked, Report> {
-        Self::compile(Sources::read(folder, false))
+impl CheckedBundle {
+    /// Adds what Cedar's validator found. If that includes an error, the bundle is refused after all.
+    pub fn with_policy_diagnostics(self, diagnostics: Vec<PolicyDiagnostic>) -> Result<Self, CheckReport> {
+        let report = self.report.with_policy_diagnostics(diagnostics);
+        if report.has_errors() { Err(report) } else { Ok(Self { report, ..self }) }
     }
+}
 
-    pub fn load_with_tests(folder: &Path) -> Result<Checked, Report> {
-        Self::compile(Sources::read(folder, true))
-    }
+/// Reads and compiles a folder or a pack. It leaves out `tests`, so that an error in a scenario stops no service.
+pub fn load(folder: &Path) -> Result<CheckedBundle, CheckReport> {
+    compile(BundleSources::read(folder, false))
+}
 
-    pub fn compile(mut sources: Sources) -> Result<Checked, Report> {
-        let mut faults = std::mem::take(&mut sources.faults);
-        let bundle = Bundle { digest: Some(sources.digest()), ..compile::bundle(&sources, &mut faults) };
-        let scenarios = compile::scenarios(&sources, &bundle, &mut faults);
-        let report = Report::new(sources, faults);
-        if report.has_errors() { Err(report) } else { Ok(Checked { bundle, scenarios, report }) }
-    }
+/// Reads and compiles a folder or a pack, with the scenarios in `tests`.
+pub fn load_with_tests(folder: &Path) -> Result<CheckedBundle, CheckReport> {
+    compile(BundleSources::read(folder, true))
+}
+
+/// Compiles files that are already in memory. If there is any error, the report has every error and warning.
+pub fn compile(mut sources: BundleSources) -> Result<CheckedBundle, CheckReport> {
+    let mut faults = std::mem::take(&mut sources.faults);
+    let bundle = Bundle { digest: Some(sources.digest()), ..compile::bundle(&sources, &mut faults) };
+    let scenarios = compile::scenarios(&sources, &bundle, &mut faults);
+    let report = CheckReport::new(sources, faults);
+    if report.has_errors() { Err(report) } else { Ok(CheckedBundle { bundle, scenarios, report }) }
 }

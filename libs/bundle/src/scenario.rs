@@ -4,74 +4,107 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::path::PathBuf;
 
-use remit_contract::{
-    Json, LookupName, Period, PersonName, Principal, ProfileName, ReasonCode, State, Tenant, Timestamp, ToolName,
-    WorkloadId,
-};
+use remit_types::json::Json;
+use remit_types::names::{LookupName, PersonName, Principal, ProfileName, Tenant, ToolName, WorkloadId};
+use remit_types::outcome::{ReasonCode, State};
+use remit_types::time::{Period, Timestamp};
 
+/// One test of a bundle. It starts with an empty ledger.
 #[derive(Clone, Debug)]
 pub struct Scenario {
+    /// Its key under `scenarios`.
     pub name: String,
+    /// The file that it is in.
     pub file: PathBuf,
+    /// The time at which it starts.
     pub now: Timestamp,
-    pub records: Records,
-    pub steps: Vec<Step>,
+    /// What lookups find, until a step changes that.
+    pub records: LookupRecords,
+    /// The file's `setup`, and then the scenario's own steps.
+    pub steps: Vec<ScenarioStep>,
 }
 
-/// By lookup, and the values of its parameters.
-pub type Records = BTreeMap<(LookupName, Vec<String>), Json>;
+/// The record that each lookup finds, by the lookup's name and the values of its parameters.
+pub type LookupRecords = BTreeMap<(LookupName, Vec<String>), Json>;
 
+/// One event, and what must come of it.
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct ScenarioStep {
+    /// Its line in the scenario's file, from 1.
     pub line: usize,
-    pub event: Event,
+    /// What happens.
+    pub event: StepEvent,
     /// Names the task or action that this step makes.
     pub name: Option<String>,
+    /// The name of the task that it is about. `None` for the last one opened.
     pub task: Option<String>,
+    /// The name of the action that a vote is about. `None` for the last one that had to wait.
     pub action: Option<String>,
     /// What the system makes of any call that this step causes, and the body of its reply.
     pub system: (State, Option<Json>),
-    pub expected: Expected,
+    /// What is checked afterwards.
+    pub expected: StepExpectation,
 }
 
+/// What happens in one step of a scenario.
 #[derive(Clone, Debug)]
-pub enum Event {
-    Open { task: NewTask, router: WorkloadId, principal: Principal, tenant: Tenant },
+pub enum StepEvent {
+    /// A router opens a task.
+    Open { task: ScenarioTask, router: WorkloadId, principal: Principal, tenant: Tenant },
+    /// A person opens a task under an emergency profile.
     BreakGlass { profile: ProfileName, inputs: Vec<(String, String)>, person: PersonName, tenant: Tenant },
-    Delegate(NewTask),
+    /// The task opens a child.
+    Delegate(ScenarioTask),
+    /// The agent proposes a call.
     Propose { tool: ToolName, arguments: Json },
+    /// A person approves or rejects an action, or a router says that its user has.
     Vote { person: PersonName, approves: bool },
+    /// The clock moves on.
     Wait(Period),
-    Change(Records),
+    /// These records are replaced. `null` removes one.
+    ChangeRecords(LookupRecords),
+    /// The task is revoked, or else completed.
     End { revoke: bool },
 }
 
+/// A task that a step opens or delegates.
 #[derive(Clone, Debug)]
-pub struct NewTask {
+pub struct ScenarioTask {
+    /// The profile that it opens under.
     pub profile: ProfileName,
+    /// Who may use it.
     pub workload: WorkloadId,
+    /// Each input's name and value. `$name` stands for the id of the action with that name.
     pub inputs: Vec<(String, String)>,
 }
 
+/// What a step must lead to. A part that is left out is not checked.
 #[derive(Clone, Debug)]
-pub struct Expected {
+pub struct StepExpectation {
     /// `None` for a step that need only be carried out.
-    pub answer: Option<Answer>,
+    pub outcome: Option<StepOutcome>,
+    /// The rule that must decide, such as `refund.args.amount.max`.
     pub rule: Option<String>,
+    /// Exactly what the agent must be given.
     pub result: Option<Json>,
-    pub left: Vec<(String, String)>,
+    /// Each budget's name, and what must be left of it afterwards.
+    pub budgets_left: Vec<(String, String)>,
 }
 
+/// How a step ends: what a scenario writes under `expect`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Answer {
+pub enum StepOutcome {
+    /// The action is in this state.
     State(State),
+    /// The proposal is denied for this reason.
     Denied(ReasonCode),
+    /// The proposal repeats an earlier action, and gets that action's answer.
     Replayed,
     /// The task does not open, or the vote does not count.
     Refused,
 }
 
-impl fmt::Display for Answer {
+impl fmt::Display for StepOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::State(state) => state.fmt(f),

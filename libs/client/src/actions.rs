@@ -1,10 +1,14 @@
 //! What an agent host does.
 
-use remit_contract::{ActionId, Offer, Outcome, limits};
-use remit_evidence::Service;
-use remit_identity::Channel;
+use remit_contract::task::offered_tools::OfferedTool;
+use remit_evidence::service::Service;
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::proposer_intake_service_client::ProposerIntakeServiceClient;
-use remit_proto::{Malformed, v1};
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::Outcome;
 
 use crate::{Client, Result};
 
@@ -14,21 +18,22 @@ impl Client {
     pub async fn propose(&self, contract: &str, tool: &str, arguments_json: &str, why: &str) -> Result<Outcome> {
         let [contract, tool, arguments_json, why] = [contract, tool, arguments_json, why].map(str::to_owned);
         let reply = self.intake()?.propose(v1::ProposeRequest { contract, tool, arguments_json, why }).await?;
-        Ok(Malformed::require("outcome", reply.into_inner().outcome)?.try_into()?)
+        Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 
+    /// The present outcome of an action of this contract's task, such as one that was waiting for approval.
     pub async fn outcome(&self, contract: &str, action: &ActionId) -> Result<Outcome> {
         let reply = self
             .intake()?
             .get_action(v1::GetActionRequest { contract: contract.to_owned(), action: action.to_string() })
             .await?;
-        Ok(Malformed::require("outcome", reply.into_inner().outcome)?.try_into()?)
+        Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 
     /// What to show a model: the granted tools, each with a JSON Schema of its arguments.
-    pub async fn tools(&self, contract: &str) -> Result<Vec<Offer>> {
+    pub async fn tools(&self, contract: &str) -> Result<Vec<OfferedTool>> {
         let reply = self.intake()?.list_tools(v1::ListToolsRequest { contract: contract.to_owned() }).await?;
-        Ok(reply.into_inner().tools.into_iter().map(Offer::try_from).collect::<std::result::Result<_, _>>()?)
+        Ok(reply.into_inner().tools.into_iter().map(OfferedTool::try_from).collect::<std::result::Result<_, _>>()?)
     }
 
     fn intake(&self) -> Result<ProposerIntakeServiceClient<Channel>> {

@@ -1,12 +1,18 @@
 //! What an approver does.
 
-use remit_contract::budget::Reading;
-use remit_contract::decision::Summary;
-use remit_contract::{ActionId, Membership, Period, PersonName, Timestamp, limits};
-use remit_evidence::{Service, SignedByPerson, Verdict, Vote};
-use remit_identity::Channel;
+use remit_contract::budget::scope::BudgetReading;
+use remit_contract::decision::ActionSummary;
+use remit_evidence::person::SignedByPerson;
+use remit_evidence::service::Service;
+use remit_evidence::vote::{Vote, VoteVerdict};
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::approval_service_client::ApprovalServiceClient;
-use remit_proto::{Malformed, v1};
+use remit_types::limits;
+use remit_types::names::{ActionId, PersonName};
+use remit_types::people::Membership;
+use remit_types::time::{Period, Timestamp};
 use serde::Serialize;
 
 use crate::{Client, ClientError, Result, now};
@@ -14,28 +20,45 @@ use crate::{Client, ClientError, Result, now};
 /// A vote signs `summary`, so show all of it. The rest is context, which only the approval service vouches for.
 #[derive(Clone, Debug, Serialize)]
 pub struct WaitingAction {
+    /// The action's id.
     pub action: ActionId,
-    pub summary: Summary,
+    /// Exactly what would be done. A vote signs its digest.
+    pub summary: ActionSummary,
+    /// The tool's description.
     pub description: String,
+    /// What the tool causes.
     pub effects: Vec<String>,
+    /// Whether all of its effects can be undone.
     pub reversible: bool,
+    /// The task's purpose.
     pub purpose: String,
+    /// For whom the agent acts.
     pub principal: String,
+    /// The agent's SPIFFE ID.
     pub workload: String,
+    /// The task's tenant.
     pub tenant: String,
     /// Written by a model.
     pub why: String,
+    /// Whether the task had read untrusted content when it proposed this.
     pub tainted: bool,
+    /// Whose votes it needs, in words.
     pub needs: Vec<String>,
+    /// The approvals that count at present.
     pub approved_by: Vec<v1::GivenApproval>,
+    /// The longest that a vote can count.
     pub valid_for: Period,
+    /// When its task ends, and it can no longer be approved.
     pub waits_until: Timestamp,
+    /// The task's profile.
     pub profile: String,
     /// The arguments and facts that say who receives data or money.
     pub sends_to: Vec<String>,
     /// Before it runs. A list of actions has none.
-    pub budgets: Vec<Reading>,
+    pub budgets: Vec<BudgetReading>,
+    /// Whether the caller has a say, and has no approval that still counts in full.
     pub may_vote: bool,
+    /// Whether the caller must approve with a key of their own, because a login is not enough.
     pub needs_a_key: bool,
     /// Those of the summary's facts and sent values that a model wrote.
     pub from_a_model: Vec<String>,
@@ -43,9 +66,12 @@ pub struct WaitingAction {
     pub stopped: Option<String>,
 }
 
+/// A person, as Remit knows them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Caller {
+    /// The name under which their votes and operations are recorded.
     pub name: PersonName,
+    /// Their roles, and the tenants in which each holds.
     pub memberships: Vec<Membership>,
 }
 
@@ -56,16 +82,18 @@ impl Client {
         let v1::DescribeCallerResponse { name, memberships } =
             self.approval()?.describe_caller(request).await?.into_inner();
         let read = |v1::Membership { roles, everywhere, tenants }| {
-            let roles = roles.iter().map(|role| Malformed::parse("roles", role)).collect::<Result<_, _>>()?;
-            let tenants = tenants.iter().map(|tenant| Malformed::parse("tenants", tenant)).collect::<Result<_, _>>()?;
+            let roles = roles.iter().map(|role| InvalidField::parse("roles", role)).collect::<Result<_, _>>()?;
+            let tenants =
+                tenants.iter().map(|tenant| InvalidField::parse("tenants", tenant)).collect::<Result<_, _>>()?;
             Ok(Membership { roles, tenants: (!everywhere).then_some(tenants) })
         };
         Ok(Caller {
-            name: Malformed::parse("name", &name)?,
+            name: InvalidField::parse("name", &name)?,
             memberships: memberships.into_iter().map(read).collect::<Result<_>>()?,
         })
     }
 
+    /// Every page of [`Self::waiting_page`], oldest first.
     pub async fn waiting_actions(&self) -> Result<Vec<WaitingAction>> {
         let (mut actions, mut next) = self.waiting_page(None).await?;
         while next.is_some() {
@@ -80,13 +108,14 @@ impl Client {
     pub async fn waiting_page(&self, page_token: Option<String>) -> Result<(Vec<WaitingAction>, Option<String>)> {
         let request = self.request("/remit.v1.ApprovalService/ListWaiting", v1::ListWaitingRequest { page_token })?;
         let page = self.approval()?.list_waiting(request).await?.into_inner();
-        Ok((page.actions.into_iter().map(WaitingAction::read).collect::<Result<_>>()?, page.next_page_token))
+        Ok((page.actions.into_iter().map(WaitingAction::from_proto).collect::<Result<_>>()?, page.next_page_token))
     }
 
+    /// One action that waits for approval, with its budgets and any stop switch that holds it.
     pub async fn waiting_action(&self, action: &ActionId) -> Result<WaitingAction> {
         let request =
             self.request("/remit.v1.ApprovalService/GetWaiting", v1::GetWaitingRequest { action: action.to_string() })?;
-        let waiting = WaitingAction::read(Malformed::require(
+        let waiting = WaitingAction::from_proto(InvalidField::require(
             "action",
             self.approval()?.get_waiting(request).await?.into_inner().action,
         )?)?;
@@ -94,18 +123,19 @@ impl Client {
         if waiting.action == *action {
             Ok(waiting)
         } else {
-            Err(Malformed::new("action", "it is another action").into())
+            Err(InvalidField::new("action", "it is another action").into())
         }
     }
 
     /// Signs the digest of the summary that is in `waiting`. Returns whether the action is now decided.
-    pub async fn vote(&self, waiting: &WaitingAction, verdict: Verdict) -> Result<bool> {
+    pub async fn vote(&self, waiting: &WaitingAction, verdict: VoteVerdict) -> Result<bool> {
         self.cast(&self.draft_vote(waiting, verdict)?).await
     }
 
     /// To be given a comment, or another time, before it is cast.
-    pub fn draft_vote(&self, waiting: &WaitingAction, verdict: Verdict) -> Result<Vote> {
-        let (signer, cast_at) = (self.signer.as_ref().ok_or(ClientError::NoKey)?, now());
+    pub fn draft_vote(&self, waiting: &WaitingAction, verdict: VoteVerdict) -> Result<Vote> {
+        let signer = self.signer.as_ref().ok_or(ClientError::NoKey)?;
+        let cast_at = now();
         Ok(Vote {
             deployment: signer.deployment.clone(),
             action: waiting.action.clone(),
@@ -118,11 +148,12 @@ impl Client {
     }
 
     /// For services whose clock is not this machine's.
-    pub async fn vote_at(&self, waiting: &WaitingAction, verdict: Verdict, cast_at: Timestamp) -> Result<bool> {
+    pub async fn vote_at(&self, waiting: &WaitingAction, verdict: VoteVerdict, cast_at: Timestamp) -> Result<bool> {
         self.cast(&Vote { cast_at, expires_at: cast_at + waiting.valid_for, ..self.draft_vote(waiting, verdict)? })
             .await
     }
 
+    /// Signs `vote` with this client's key and sends it. Returns whether the action is now decided.
     pub async fn cast(&self, vote: &Vote) -> Result<bool> {
         let SignedByPerson { statement, signature, .. } =
             vote.sign(&self.signer.as_ref().ok_or(ClientError::NoKey)?.key)?;
@@ -145,11 +176,11 @@ impl Client {
 }
 
 impl WaitingAction {
-    fn read(message: v1::WaitingAction) -> Result<Self> {
+    fn from_proto(message: v1::WaitingAction) -> Result<Self> {
         Ok(Self {
-            action: Malformed::parse("action", &message.action)?,
+            action: InvalidField::parse("action", &message.action)?,
             summary: serde_json::from_str(&message.summary_json)
-                .map_err(|error| Malformed::new("summary_json", error))?,
+                .map_err(|error| InvalidField::new("summary_json", error))?,
             description: message.description,
             effects: message.effects,
             reversible: message.reversible,
@@ -161,8 +192,8 @@ impl WaitingAction {
             tainted: message.tainted,
             needs: message.needs,
             approved_by: message.approved_by,
-            valid_for: Malformed::parse("valid_for", &message.valid_for)?,
-            waits_until: Malformed::parse("waits_until", &message.waits_until)?,
+            valid_for: InvalidField::parse("valid_for", &message.valid_for)?,
+            waits_until: InvalidField::parse("waits_until", &message.waits_until)?,
             profile: message.profile,
             sends_to: message.sends_to,
             budgets: message.budgets.into_iter().map(Into::into).collect(),

@@ -11,18 +11,26 @@ use std::error::Error;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use approvals::{Caller, WaitingAction};
-pub use operations::{ActionQuery, BudgetHolder, Replenished};
-pub use receipts::{Erased, Found, Search, Story, Trees};
-use remit_contract::Timestamp;
-use remit_evidence::{PersonError, PersonKey, PersonProof, Service, SignedByPerson};
-use remit_identity::{Address, Channel, Identity, IdentityError};
-pub use remit_proto::v1::{GivenApproval, Hold, ListedAction, ListedStop, ListedTask, OpenReview};
-use remit_proto::{Malformed, PERSON_PROOF_KEY};
-pub use tasks::{NewTask, OpenedTask, TaskReport};
+use remit_evidence::person::{PersonError, PersonKey, PersonProof, SignedByPerson};
+use remit_evidence::service::Service;
+use remit_identity::address::ServiceAddress;
+use remit_identity::channel::Channel;
+use remit_identity::svid::{Identity, IdentityError};
+use remit_proto::PERSON_PROOF_KEY;
+use remit_proto::convert::InvalidField;
+pub use remit_proto::v1::{
+    GivenApproval, Hold, ListedAction, ListedStop, ListedTask, OpenReview, SearchReceiptsRequest,
+};
+use remit_types::time::Timestamp;
 use tonic::metadata::MetadataValue;
 use tonic::{Code, Request, Status};
 
+pub use self::approvals::{Caller, WaitingAction};
+pub use self::operations::{ActionQuery, BudgetHolder, Replenished};
+pub use self::receipts::{Erased, Found, Search, Story, Trees};
+pub use self::tasks::{NewTask, OpenedTask, TaskReport};
+
+/// A client of Remit's gRPC services, over mutual TLS.
 #[derive(Debug)]
 pub struct Client {
     identity: Identity,
@@ -30,8 +38,10 @@ pub struct Client {
     signer: Option<Signer>,
 }
 
+/// The key with which a client signs for a person, or for a router.
 #[derive(Debug)]
 pub struct Signer {
+    /// Signs votes, and for a person also the proof that goes with each call.
     pub key: PersonKey,
     /// The name in the keyring.
     pub deployment: String,
@@ -41,30 +51,43 @@ pub struct Signer {
     pub login: Option<String>,
 }
 
+/// Why a call gave no answer. [`Self::is_passing`] says whether to try it again.
 #[derive(Debug, thiserror::Error)]
 pub enum ClientError {
+    /// No replica could be reached, or the connection broke. The call may still have been acted on.
     #[error("cannot reach Remit: {0}. Check that it is running: under `remit mcp`, the client must be open")]
     Unreachable(String),
     /// Remit refused the call, or could not answer it. A denied proposal is an outcome, and not one of these.
     #[error("{message}")]
     Refused { code: Code, message: String },
+    /// The client was given no address for the service that this call goes to.
     #[error("there is no address for {0}")]
     NoAddress(Service),
+    /// The call needs a [`Signer`], and the client has none.
     #[error("a vote is signed, and no key was given")]
     NoKey,
+    /// A field of the response is missing or cannot be parsed.
     #[error("Remit's answer cannot be read: {0}")]
-    Malformed(#[from] Malformed),
+    Malformed(#[from] InvalidField),
+    /// The signer's key could not sign a vote or a proof.
     #[error("cannot sign: {0}")]
     Signing(#[from] PersonError),
+    /// The client's own SVID cannot be used.
     #[error(transparent)]
     Identity(#[from] IdentityError),
 }
 
+/// The result of a call to Remit.
 pub type Result<T, E = ClientError> = std::result::Result<T, E>;
 
 impl Client {
     /// Connects on first use, and only to services with Remit's SPIFFE IDs in `trust_domain`.
-    pub fn new(identity: Identity, trust_domain: &str, addresses: &[Address], signer: Option<Signer>) -> Result<Self> {
+    pub fn new(
+        identity: Identity,
+        trust_domain: &str,
+        addresses: &[ServiceAddress],
+        signer: Option<Signer>,
+    ) -> Result<Self> {
         let mut services = HashMap::new();
         for service in Service::ALL {
             services
@@ -88,10 +111,12 @@ impl Client {
         Ok(self.identity.token(url).await?)
     }
 
+    /// Whether each call carries a person's proof.
     pub fn is_person(&self) -> bool {
         self.signer.as_ref().is_some_and(|signer| signer.is_person)
     }
 
+    /// The channel to `service`, for an RPC that this client has no method for.
     pub fn channel(&self, service: Service) -> Result<Channel> {
         self.services.get(&service).cloned().ok_or(ClientError::NoAddress(service))
     }

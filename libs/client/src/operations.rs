@@ -1,41 +1,58 @@
 //! What an operator does.
 
-use remit_contract::budget::Reading;
-use remit_contract::{ActionId, BudgetName, Outcome, State, StopSwitch, TaskId, Tenant, limits};
-use remit_evidence::Service;
-use remit_identity::Channel;
+use remit_contract::budget::scope::BudgetReading;
+use remit_evidence::service::Service;
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::budget_holder::Holder;
 use remit_proto::v1::operations_service_client::OperationsServiceClient;
-use remit_proto::{Malformed, v1};
+use remit_types::limits;
+use remit_types::names::{ActionId, BudgetName, TaskId, Tenant};
+use remit_types::outcome::{Outcome, State};
+use remit_types::stop_switch::StopSwitch;
 use serde::Serialize;
 use strum::VariantNames;
 use tonic::Request;
 
 use crate::{Client, Result};
 
+/// Which actions [`Client::actions`] lists.
 #[derive(Clone, Debug, Default)]
 pub struct ActionQuery {
+    /// Those in any of these states. There must be at least one.
     pub states: Vec<State>,
+    /// Only this tenant's.
     pub tenant: Option<Tenant>,
+    /// Only this task's, and those of its descendants if it is a root.
     pub task: Option<TaskId>,
+    /// Only those that are older than this action.
     pub before: Option<ActionId>,
 }
 
+/// Whose budgets to read or replenish.
 #[derive(Clone, Debug)]
 pub enum BudgetHolder {
+    /// One task's own budgets.
     Task(TaskId),
     /// One allowance of a shared budget, with a value for each of its `per`.
     Share {
+        /// The shared budget's name in the bundle.
         budget: BudgetName,
+        /// Each tenant has allowances of its own.
         tenant: Tenant,
+        /// One value for each of the budget's `per`, in order.
         per: Vec<String>,
     },
 }
 
+/// What [`Client::replenish`] did.
 #[derive(Debug, Serialize)]
 pub struct Replenished {
+    /// How much was given back, such as `100 GBP`. It is less than was asked if less had been spent.
     pub given: String,
-    pub budget: Reading,
+    /// The budget afterwards.
+    pub budget: BudgetReading,
 }
 
 impl Client {
@@ -50,7 +67,11 @@ impl Client {
         };
         let mut actions = Vec::new();
         while actions.len() < most {
-            let page = self.operations()?.list_actions(self.order("ListActions", message.clone())?).await?.into_inner();
+            let page = self
+                .operations()?
+                .list_actions(self.operations_request("ListActions", message.clone())?)
+                .await?
+                .into_inner();
             let Some(last) = page.actions.last() else { break };
             message.before = Some(last.action.clone());
             actions.extend(page.actions);
@@ -63,9 +84,17 @@ impl Client {
     pub async fn action(&self, action: &ActionId) -> Result<Option<v1::ListedAction>> {
         let states = State::VARIANTS.iter().map(ToString::to_string).collect();
         let message = v1::ListActionsRequest { states, action: Some(action.to_string()), ..Default::default() };
-        Ok(self.operations()?.list_actions(self.order("ListActions", message)?).await?.into_inner().actions.pop())
+        Ok(self
+            .operations()?
+            .list_actions(self.operations_request("ListActions", message)?)
+            .await?
+            .into_inner()
+            .actions
+            .pop())
     }
 
+    /// Records how an action ended, where Remit could not tell. `evidence` says how the operator knows, and `reference`
+    /// is the system's own id for it.
     pub async fn resolve(
         &self,
         action: &ActionId,
@@ -73,23 +102,33 @@ impl Client {
         evidence: &str,
         reference: Option<String>,
     ) -> Result<Outcome> {
-        let (action, state, evidence) = (action.to_string(), state.to_string(), evidence.to_owned());
+        let action = action.to_string();
+        let state = state.to_string();
+        let evidence = evidence.to_owned();
         let message = v1::ResolveActionRequest { action, state, evidence, external_reference: reference };
-        let reply = self.operations()?.resolve_action(self.order("ResolveAction", message)?).await?;
-        Ok(Malformed::require("outcome", reply.into_inner().outcome)?.try_into()?)
+        let reply = self.operations()?.resolve_action(self.operations_request("ResolveAction", message)?).await?;
+        Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 
     /// Returns whether an ancestor's quarantine still holds it.
     pub async fn release_task(&self, task: &TaskId, reason: &str) -> Result<bool> {
         let message = v1::ReleaseTaskRequest { task: task.to_string(), reason: reason.to_owned() };
-        Ok(self.operations()?.release_task(self.order("ReleaseTask", message)?).await?.into_inner().is_still_held)
+        Ok(self
+            .operations()?
+            .release_task(self.operations_request("ReleaseTask", message)?)
+            .await?
+            .into_inner()
+            .is_still_held)
     }
 
-    pub async fn budgets(&self, holder: &BudgetHolder) -> Result<Vec<Reading>> {
-        let request = self.order("GetBudgets", v1::GetBudgetsRequest { holder: Some(holder.into()) })?;
+    /// Each limit of the holder's budgets, and how much of it is used.
+    pub async fn budgets(&self, holder: &BudgetHolder) -> Result<Vec<BudgetReading>> {
+        let request = self.operations_request("GetBudgets", v1::GetBudgetsRequest { holder: Some(holder.into()) })?;
         Ok(self.operations()?.get_budgets(request).await?.into_inner().budgets.into_iter().map(Into::into).collect())
     }
 
+    /// Gives back up to `amount`, such as `3` or `100 GBP`, of what has been spent. `budget` is a name from
+    /// [`Self::budgets`].
     pub async fn replenish(
         &self,
         holder: &BudgetHolder,
@@ -99,48 +138,72 @@ impl Client {
     ) -> Result<Replenished> {
         let [budget, amount, reason] = [budget, amount, reason].map(str::to_owned);
         let message = v1::ReplenishBudgetRequest { holder: Some(holder.into()), budget, amount, reason };
-        let reply = self.operations()?.replenish_budget(self.order("ReplenishBudget", message)?).await?.into_inner();
-        Ok(Replenished { given: reply.given, budget: Malformed::require("budget", reply.budget)?.into() })
+        let reply = self
+            .operations()?
+            .replenish_budget(self.operations_request("ReplenishBudget", message)?)
+            .await?
+            .into_inner();
+        Ok(Replenished { given: reply.given, budget: InvalidField::require("budget", reply.budget)?.into() })
     }
 
     /// Returns the parts of `switch` that the bundle does not name.
     pub async fn set_stop(&self, switch: StopSwitch, on: bool, reason: &str) -> Result<Vec<String>> {
         let message = v1::SetStopRequest { switch: Some(switch.into()), on, reason: reason.to_owned() };
-        Ok(self.operations()?.set_stop(self.order("SetStop", message)?).await?.into_inner().unlisted)
+        Ok(self.operations()?.set_stop(self.operations_request("SetStop", message)?).await?.into_inner().unlisted)
     }
 
+    /// The stop switches that are on.
     pub async fn stops(&self) -> Result<Vec<v1::ListedStop>> {
-        Ok(self.operations()?.list_stops(self.order("ListStops", v1::ListStopsRequest {})?).await?.into_inner().stops)
+        Ok(self
+            .operations()?
+            .list_stops(self.operations_request("ListStops", v1::ListStopsRequest {})?)
+            .await?
+            .into_inner()
+            .stops)
     }
 
+    /// Every review that is still open.
     pub async fn reviews(&self) -> Result<Vec<v1::OpenReview>> {
         let mut reviews = Vec::<v1::OpenReview>::new();
         loop {
             let message = v1::ListReviewsRequest { after: reviews.last().map(|last| last.review.clone()) };
-            match self.operations()?.list_reviews(self.order("ListReviews", message)?).await?.into_inner().reviews {
+            match self
+                .operations()?
+                .list_reviews(self.operations_request("ListReviews", message)?)
+                .await?
+                .into_inner()
+                .reviews
+            {
                 page if page.is_empty() => return Ok(reviews),
                 page => reviews.extend(page),
             }
         }
     }
 
+    /// Closes one of [`Self::reviews`]. `reason` goes into the receipt.
     pub async fn close_review(&self, review: &str, reason: &str) -> Result<()> {
         let message = v1::CloseReviewRequest { review: review.to_owned(), reason: reason.to_owned() };
-        Ok(self.operations()?.close_review(self.order("CloseReview", message)?).await.map(drop)?)
+        Ok(self.operations()?.close_review(self.operations_request("CloseReview", message)?).await.map(drop)?)
     }
 
     /// `None` if the ledger takes writes.
     pub async fn hold(&self) -> Result<Option<v1::Hold>> {
-        Ok(self.operations()?.get_hold(self.order("GetHold", v1::GetHoldRequest {})?).await?.into_inner().hold)
+        Ok(self
+            .operations()?
+            .get_hold(self.operations_request("GetHold", v1::GetHoldRequest {})?)
+            .await?
+            .into_inner()
+            .hold)
     }
 
     /// Returns how many task trees that revoked.
     pub async fn accept_restore(&self, reason: &str) -> Result<i64> {
-        let request = self.order("AcceptRestore", v1::AcceptRestoreRequest { reason: reason.to_owned() })?;
+        let request =
+            self.operations_request("AcceptRestore", v1::AcceptRestoreRequest { reason: reason.to_owned() })?;
         Ok(self.operations()?.accept_restore(request).await?.into_inner().revoked)
     }
 
-    fn order<T>(&self, method: &str, message: T) -> Result<Request<T>> {
+    fn operations_request<T>(&self, method: &str, message: T) -> Result<Request<T>> {
         self.request(&format!("/remit.v1.OperationsService/{method}"), message)
     }
 

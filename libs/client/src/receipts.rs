@@ -1,13 +1,17 @@
 //! What an auditor does, and erasure.
 
 use futures_util::{Stream, TryStreamExt};
-use remit_contract::{ActionId, Period, TaskId, Tenant, Timestamp, limits};
-use remit_evidence::{Receipt, Service};
-use remit_identity::Channel;
+use remit_evidence::receipt::Receipt;
+use remit_evidence::service::Service;
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 pub use remit_proto::v1::SearchReceiptsRequest as Search;
 use remit_proto::v1::erase_payloads_request::Trees as WireTrees;
 use remit_proto::v1::receipts_service_client::ReceiptsServiceClient;
-use remit_proto::{Malformed, v1};
+use remit_types::limits;
+use remit_types::names::{ActionId, TaskId, Tenant};
+use remit_types::time::{Period, Timestamp};
 use serde::Serialize;
 use tonic::Request;
 
@@ -16,10 +20,13 @@ use crate::{Client, Result};
 /// What to erase.
 #[derive(Clone, Debug)]
 pub enum Trees {
+    /// The tree of this root task.
     Of(TaskId),
+    /// Every tree that ended at least this long ago, in one tenant if that is given.
     OlderThan(Period, Option<Tenant>),
 }
 
+/// What [`Client::erase`] did, over all of its batches.
 #[derive(Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Erased {
     /// Task trees.
@@ -68,7 +75,7 @@ impl Client {
         checkpoint: Option<String>,
     ) -> Result<impl Stream<Item = Result<String>> + Unpin + use<>> {
         let message = v1::ExportReceiptsRequest { tenant: tenant.map(Tenant::to_string), size, checkpoint };
-        let request = self.ask("ExportReceipts", message)?;
+        let request = self.receipts_request("ExportReceipts", message)?;
         Ok(self.receipts()?.export_receipts(request).await?.into_inner().map_ok(|reply| reply.line).err_into())
     }
 
@@ -76,7 +83,7 @@ impl Client {
     pub async fn checkpoint(&self) -> Result<String> {
         Ok(self
             .receipts()?
-            .get_checkpoint(self.ask("GetCheckpoint", v1::GetCheckpointRequest {})?)
+            .get_checkpoint(self.receipts_request("GetCheckpoint", v1::GetCheckpointRequest {})?)
             .await?
             .into_inner()
             .line)
@@ -84,9 +91,10 @@ impl Client {
 
     /// What the ledger has of an action.
     pub async fn story_of(&self, action: &ActionId) -> Result<Story> {
-        let request = self.ask("ExplainAction", v1::ExplainActionRequest { action: action.to_string() })?;
+        let request =
+            self.receipts_request("ExplainAction", v1::ExplainActionRequest { action: action.to_string() })?;
         let story = self.receipts()?.explain_action(request).await?.into_inner();
-        let archived_until = Malformed::parse_optional("archived_until", story.archived_until)?;
+        let archived_until = InvalidField::parse_optional("archived_until", story.archived_until)?;
         Ok(Story { lines: story.lines, archived_until })
     }
 
@@ -97,12 +105,13 @@ impl Client {
 
     /// The newest that match.
     pub async fn search_receipts(&self, search: Search) -> Result<Found> {
-        let found = self.receipts()?.search_receipts(self.ask("SearchReceipts", search)?).await?.into_inner();
-        let read = |text: &String| serde_json::from_str(text).map_err(|error| Malformed::new("receipts", error));
+        let found =
+            self.receipts()?.search_receipts(self.receipts_request("SearchReceipts", search)?).await?.into_inner();
+        let read = |text: &String| serde_json::from_str(text).map_err(|error| InvalidField::new("receipts", error));
         Ok(Found {
             receipts: found.receipts.iter().map(read).collect::<Result<_, _>>()?,
             next: found.next,
-            archived_until: Malformed::parse_optional("archived_until", found.archived_until)?,
+            archived_until: InvalidField::parse_optional("archived_until", found.archived_until)?,
         })
     }
 
@@ -118,8 +127,8 @@ impl Client {
         size: Option<i64>,
         checkpoint: Option<String>,
     ) -> Result<Vec<String>> {
-        let request =
-            self.ask("ProveAction", v1::ProveActionRequest { action: action.to_string(), size, checkpoint })?;
+        let request = self
+            .receipts_request("ProveAction", v1::ProveActionRequest { action: action.to_string(), size, checkpoint })?;
         Ok(self.receipts()?.prove_action(request).await?.into_inner().lines)
     }
 
@@ -135,7 +144,11 @@ impl Client {
             v1::ErasePayloadsRequest { trees: Some(trees), tenant, reason: reason.to_owned(), page_token: None };
         let mut done = Erased::default();
         loop {
-            let page = self.receipts()?.erase_payloads(self.ask("ErasePayloads", message.clone())?).await?.into_inner();
+            let page = self
+                .receipts()?
+                .erase_payloads(self.receipts_request("ErasePayloads", message.clone())?)
+                .await?
+                .into_inner();
             done = Erased {
                 erased: done.erased + page.erased,
                 unfinished: done.unfinished + page.unfinished,
@@ -152,11 +165,11 @@ impl Client {
     /// Leaves a receipt for the archive whose last line is `checkpoint`. It deletes nothing.
     pub async fn record_archive(&self, checkpoint: &str, reason: &str) -> Result<()> {
         let message = v1::RecordArchiveRequest { checkpoint: checkpoint.to_owned(), reason: reason.to_owned() };
-        self.receipts()?.record_archive(self.ask("RecordArchive", message)?).await?;
+        self.receipts()?.record_archive(self.receipts_request("RecordArchive", message)?).await?;
         Ok(())
     }
 
-    fn ask<T>(&self, method: &str, message: T) -> Result<Request<T>> {
+    fn receipts_request<T>(&self, method: &str, message: T) -> Result<Request<T>> {
         self.request(&format!("/remit.v1.ReceiptsService/{method}"), message)
     }
 

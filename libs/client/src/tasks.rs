@@ -1,40 +1,57 @@
 //! Opening, showing and ending tasks.
 
-use remit_contract::budget::Reading;
-use remit_contract::{ContractText, Lineage, Principal, ProfileName, TaskId, Tenant, Timestamp, WorkloadId, limits};
-use remit_evidence::Service;
-use remit_identity::Channel;
+use remit_contract::budget::scope::BudgetReading;
+use remit_contract::task::contract::ContractText;
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::service::Service;
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::contract_issuer_service_client::ContractIssuerServiceClient;
-use remit_proto::{Malformed, v1};
+use remit_types::limits;
+use remit_types::names::{Principal, ProfileName, TaskId, Tenant, WorkloadId};
+use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::{Client, Result};
 
+/// What a router or a parent task asks for when it opens a task.
 #[derive(Clone, Debug)]
 pub struct NewTask {
+    /// The profile that gives the task its terms.
     pub profile: ProfileName,
+    /// The only workload that will be able to use the contract.
     pub workload: WorkloadId,
     /// JSON for a list or a record, and plain text for anything else.
     pub inputs: Vec<(String, String)>,
 }
 
+/// A task that has just been opened.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct OpenedTask {
+    /// The task's id.
     pub task: TaskId,
+    /// The token that goes with each proposal. It holds no bound value, and is of no use to any other workload.
     pub contract: String,
+    /// When the task ends by itself.
     pub expires_at: Timestamp,
 }
 
+/// The present state of one task.
 #[derive(Debug)]
 pub struct TaskReport {
     /// `open`, `quarantined`, `expired`, `completed` or `revoked`.
     pub state: String,
+    /// Whether it has read untrusted content.
     pub tainted: bool,
+    /// Its contract, and those of its ancestors.
     pub lineage: Lineage,
-    pub budgets: Vec<Reading>,
+    /// Each limit of its budgets, and how much of it is used.
+    pub budgets: Vec<BudgetReading>,
 }
 
 impl Client {
+    /// Opens a root task for `principal`. This client's workload must be a router whose routes allow it.
     pub async fn open_task(&self, task: NewTask, principal: &Principal, tenant: &Tenant) -> Result<OpenedTask> {
         let request = v1::OpenTaskRequest {
             profile: task.profile.to_string(),
@@ -46,6 +63,7 @@ impl Client {
         opened(self.issuer()?.open_task(request).await?.into_inner().opened)
     }
 
+    /// Opens a child of the task whose `contract` this is, as far as that task's `delegation` allows.
     pub async fn delegate_task(&self, contract: &str, task: NewTask) -> Result<OpenedTask> {
         let request = v1::DelegateTaskRequest {
             contract: contract.to_owned(),
@@ -64,20 +82,25 @@ impl Client {
         inputs: Vec<(String, String)>,
         reason: &str,
     ) -> Result<OpenedTask> {
-        let (profile, tenant, inputs) = (profile.to_string(), tenant.to_string(), inputs.into_iter().collect());
+        let profile = profile.to_string();
+        let tenant = tenant.to_string();
+        let inputs = inputs.into_iter().collect();
         let message = v1::BreakGlassRequest { profile, tenant, inputs, reason: reason.to_owned() };
         let request = self.request("/remit.v1.ContractIssuerService/BreakGlass", message)?;
         opened(self.issuer()?.break_glass(request).await?.into_inner().opened)
     }
 
+    /// Reports on a task, for an operator, an auditor or its router.
     pub async fn task(&self, task: &TaskId) -> Result<TaskReport> {
         let request =
             self.request("/remit.v1.ContractIssuerService/GetTask", v1::GetTaskRequest { task: task.to_string() })?;
         let v1::GetTaskResponse { state, tainted, contracts, budgets } =
             self.issuer()?.get_task(request).await?.into_inner();
-        let texts: Vec<_> =
-            contracts.into_iter().map(|it| ContractText { terms: it.terms_json, task: it.task_json }).collect();
-        let lineage = Lineage::parse(&texts).map_err(|error| Malformed::new("contracts", error))?;
+        let texts: Vec<_> = contracts
+            .into_iter()
+            .map(|contract| ContractText { terms: contract.terms_json, task: contract.task_json })
+            .collect();
+        let lineage = Lineage::parse(&texts).map_err(|error| InvalidField::new("contracts", error))?;
         Ok(TaskReport { state, tainted, lineage, budgets: budgets.into_iter().map(Into::into).collect() })
     }
 
@@ -114,10 +137,10 @@ impl Client {
 }
 
 fn opened(opened: Option<v1::OpenedTask>) -> Result<OpenedTask> {
-    let v1::OpenedTask { task, contract, expires_at } = Malformed::require("opened", opened)?;
+    let v1::OpenedTask { task, contract, expires_at } = InvalidField::require("opened", opened)?;
     Ok(OpenedTask {
-        task: Malformed::parse("task", &task)?,
+        task: InvalidField::parse("task", &task)?,
         contract,
-        expires_at: Malformed::parse("expires_at", &expires_at)?,
+        expires_at: InvalidField::parse("expires_at", &expires_at)?,
     })
 }

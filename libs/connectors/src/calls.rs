@@ -3,60 +3,72 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_contract::{Digest, Period, Request, System, SystemName};
+use remit_config::system::System;
+use remit_contract::language::request::Request;
+use remit_types::digest::Digest;
+use remit_types::names::SystemName;
+use remit_types::time::Period;
 
-use crate::connector::{Connectors, Probes, Purpose};
-use crate::stand_in::Reach;
-use crate::{Access, ListedTool, Reply, SetupError, StandIn, Surroundings, Warrant};
+use crate::auth::RequestAuth;
+use crate::environment::{ConnectorContext, SetupError};
+use crate::mcp::ListedTool;
+use crate::reply::{Connectors, CredentialUse, ProbeResults, RawReply, SystemAccess};
+use crate::stand_in::{RequestTarget, StandIn};
 
+/// Sends tool calls and reconcile queries to a bundle's systems. Clones share their connections and their memory pool.
 #[derive(Clone, Debug)]
-pub struct Calls(Reach);
+pub struct ToolClient(RequestTarget);
 
-impl Calls {
-    pub fn connect(systems: &BTreeMap<SystemName, System>, surroundings: Surroundings<'_>) -> Result<Self, SetupError> {
-        Ok(Self(Reach::Systems(Connectors::connect(systems, Purpose::Calls, surroundings)?)))
+impl ToolClient {
+    /// Sets up every system with its credentials for calls, and starts the MCP servers that are child processes. Other
+    /// systems are not contacted until they are used.
+    pub fn connect(systems: &BTreeMap<SystemName, System>, context: ConnectorContext<'_>) -> Result<Self, SetupError> {
+        Ok(Self(RequestTarget::Systems(Connectors::connect(systems, CredentialUse::Calls, context)?)))
     }
 
-    pub fn standing_in(stand_in: Arc<dyn StandIn>) -> Self {
-        Self(Reach::StandIn(stand_in))
+    /// A client that contacts no system: `stand_in` answers every request.
+    pub fn with_stand_in(stand_in: Arc<dyn StandIn>) -> Self {
+        Self(RequestTarget::StandIn(stand_in))
     }
 
-    /// Without a `timeout`, the system's own applies.
+    /// Sends `request` at most once. A failure is a reply too, whose state says whether the request may have had an
+    /// effect. Without a `timeout`, the system's own applies.
     pub async fn send(
         &self,
         request: &Request,
-        access: Access<'_>,
-        warrant: Option<&dyn Warrant>,
+        access: SystemAccess<'_>,
+        auth: Option<&dyn RequestAuth>,
         timeout: Option<Period>,
-    ) -> Reply {
+    ) -> RawReply {
         match &self.0 {
-            Reach::Systems(connectors) => {
+            RequestTarget::Systems(connectors) => {
                 let memory = connectors.memory.lease();
-                let reply = connectors.send(request, access, warrant, timeout, &memory).await;
-                Reply { memory: Some(memory), ..reply }
+                let reply = connectors.send(request, access, auth, timeout, &memory).await;
+                RawReply { memory: Some(memory), ..reply }
             }
-            Reach::StandIn(stand_in) => stand_in.answer(request, access),
+            RequestTarget::StandIn(stand_in) => stand_in.answer(request, access),
         }
     }
 
-    pub async fn probe(&self) -> Probes {
-        if let Reach::Systems(connectors) = &self.0 { connectors.probe().await } else { Probes::new() }
+    /// Checks that each system can be reached, without changing anything in it. Empty for a stand-in.
+    pub async fn probe(&self) -> ProbeResults {
+        if let RequestTarget::Systems(connectors) = &self.0 { connectors.probe().await } else { ProbeResults::new() }
     }
 
     /// The digest of the input schema that an MCP server lists for `tool`, or `None` if it lists no such tool. A call
     /// of the tool is sent only just after this has found it unchanged.
-    pub async fn schema_of(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, String> {
+    pub async fn schema_digest(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, String> {
         match &self.0 {
-            Reach::Systems(connectors) => connectors.schema_of(system, tool).await,
-            Reach::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
+            RequestTarget::Systems(connectors) => connectors.schema_digest(system, tool).await,
+            RequestTarget::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
         }
     }
 
     /// Every tool that an MCP server has now.
     pub async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, String> {
         match &self.0 {
-            Reach::Systems(connectors) => connectors.list_tools(system).await,
-            Reach::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
+            RequestTarget::Systems(connectors) => connectors.list_tools(system).await,
+            RequestTarget::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
         }
     }
 }

@@ -3,33 +3,39 @@
 use std::fmt;
 use std::sync::Mutex;
 
-use remit_contract::{Json, Secret, SystemName};
-use remit_identity::Identity;
+use remit_config::system::Secret;
+use remit_identity::svid::Identity;
+use remit_types::json::Json;
+use remit_types::names::SystemName;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::lock;
 
 /// Anything shorter is a placeholder, and striking it out would mangle ids.
-const SHORTEST_SECRET: usize = 8;
+const MIN_SECRET_BYTES: usize = 8;
 
 /// Gives the value of a variable.
 pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
 /// What a service has to reach systems with.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'a> {
+pub struct ConnectorContext<'a> {
+    /// Holds the addresses and secrets that the bundle names.
     pub environment: Environment<'a>,
+    /// This process's SVID. Without one, a system that has a guard, or that takes the SVID as a client certificate,
+    /// cannot be set up.
     pub identity: Option<&'a Identity>,
 }
 
 /// A token or a password. One that comes from a file is read again at each use, so it can be rotated.
 #[derive(Debug)]
-pub struct Kept {
+pub struct RotatingSecret {
     file: Option<String>,
     /// The latest last. A reply to a request in flight may still echo the one before.
     recent: Mutex<[SecretString; 2]>,
 }
 
+/// A system's address, credential or certificate cannot be used, so the service does not start.
 #[derive(Debug, thiserror::Error)]
 #[error("the system `{system}` cannot be set up: {problem}")]
 pub struct SetupError {
@@ -39,7 +45,8 @@ pub struct SetupError {
 
 /// Replaces each `${NAME}` in `text`.
 pub(crate) fn expand(text: &str, environment: Environment<'_>) -> Result<String, String> {
-    let (mut expanded, mut rest) = (String::new(), text);
+    let mut expanded = String::new();
+    let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
         let (name, after) = after.split_once('}').ok_or("it has a `${` that is never closed")?;
         expanded += &(before.to_owned() + &variable(name, environment)?);
@@ -48,25 +55,27 @@ pub(crate) fn expand(text: &str, environment: Environment<'_>) -> Result<String,
     Ok(expanded + rest)
 }
 
-/// With each of `secrets` struck out.
-pub(crate) fn without<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
-    secrets.map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= SHORTEST_SECRET).fold(json, Json::without)
+/// Removes each of `secrets` from `json`.
+pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
+    secrets.map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= MIN_SECRET_BYTES).fold(json, Json::redact)
 }
 
-impl Kept {
+impl RotatingSecret {
+    /// Reads the secret now, so that a missing one is found when the service starts.
     pub fn new(secret: &Secret, environment: Environment<'_>) -> Result<Self, String> {
         let (value, file) = match secret {
-            Secret::Env(name) => (one_line(&variable(name, environment)?, name)?, None),
+            Secret::Env(name) => (parse_secret(&variable(name, environment)?, name)?, None),
             Secret::File(path) => {
                 let path = expand(path, environment)?;
-                (one_line(&read_file(&path)?, &path)?, Some(path))
+                (parse_secret(&read_file(&path)?, &path)?, Some(path))
             }
         };
         Ok(Self { file, recent: Mutex::new([value.clone(), value]) })
     }
 
-    pub fn reveal(&self) -> Result<SecretString, String> {
-        let read = self.file.as_ref().map(|path| one_line(&read_file(path)?, path)).transpose()?;
+    /// The secret's present value. If it comes from a file, that is read again.
+    pub fn current(&self) -> Result<SecretString, String> {
+        let read = self.file.as_ref().map(|path| parse_secret(&read_file(path)?, path)).transpose()?;
         let [before, latest] = &mut *lock(&self.recent);
         if let Some(rotated) = read.filter(|read| read.expose_secret() != latest.expose_secret()) {
             *before = std::mem::replace(latest, rotated);
@@ -74,12 +83,13 @@ impl Kept {
         Ok(latest.clone())
     }
 
+    /// The previous value and the latest, both of which must be redacted from replies.
     pub(crate) fn recent(&self) -> [SecretString; 2] {
         lock(&self.recent).clone()
     }
 }
 
-impl fmt::Debug for Surroundings<'_> {
+impl fmt::Debug for ConnectorContext<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Surroundings").field("identity", &self.identity).finish_non_exhaustive()
     }
@@ -89,10 +99,10 @@ pub(crate) fn read_file(path: &str) -> Result<String, String> {
     std::fs::read_to_string(path).map_err(|error| format!("cannot read {path}: {error}"))
 }
 
-fn one_line(text: &str, place: &str) -> Result<SecretString, String> {
-    let line =
-        Some(text.trim_start_matches('\u{feff}').trim()).filter(|it| !it.is_empty() && !it.contains(char::is_control));
-    line.map(SecretString::from).ok_or_else(|| format!("{place} must hold one secret, with no line break inside it"))
+fn parse_secret(text: &str, origin: &str) -> Result<SecretString, String> {
+    let line = Some(text.trim_start_matches('\u{feff}').trim())
+        .filter(|line| !line.is_empty() && !line.contains(char::is_control));
+    line.map(SecretString::from).ok_or_else(|| format!("{origin} must hold one secret, with no line break inside it"))
 }
 
 /// A value that was read from a file often ends in a line break.

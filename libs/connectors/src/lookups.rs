@@ -5,26 +5,34 @@ use std::sync::Arc;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use remit_contract::{Excess, Facts, Json, Question, Stop, System, SystemName, limits};
+use remit_config::system::System;
+use remit_contract::task::facts::{FactRequest, Facts, Incomplete};
+use remit_contract::task::limit_exceeded::LimitExceeded;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::names::SystemName;
 
-use crate::connector::{Connectors, Probes, Purpose};
-use crate::memory::Pool;
-use crate::stand_in::Reach;
-use crate::{Access, MemoryLease, SetupError, StandIn, Surroundings, paths};
+use crate::environment::{ConnectorContext, SetupError};
+use crate::memory::{MemoryLease, MemoryPool};
+use crate::paths;
+use crate::reply::{Connectors, CredentialUse, ProbeResults, SystemAccess};
+use crate::stand_in::{RequestTarget, StandIn};
 
+/// Reads the records that a decision asks for. Clones share their connections and their memory pool.
 #[derive(Clone, Debug)]
-pub struct Lookups(Reach);
+pub struct LookupClient(RequestTarget);
 
 /// A lookup that may work when it is tried again. What is over a limit is no such error: the decision refuses it.
 #[derive(Debug, thiserror::Error)]
 pub enum LookupError {
+    /// The system gave neither a record nor "not found". `remark` says how it answered.
     #[error("a lookup in the system `{system}` failed: {remark}")]
     System { system: SystemName, remark: String },
 }
 
 /// The answers for one decision, and the memory that they hold.
 #[derive(Debug)]
-pub struct Answers {
+pub struct LookupAnswers {
     facts: Facts,
     text_bytes: usize,
     parsed_bytes: usize,
@@ -39,7 +47,7 @@ impl LookupError {
     }
 }
 
-impl Answers {
+impl LookupAnswers {
     /// All that has been answered so far.
     pub fn facts(&self) -> &Facts {
         &self.facts
@@ -55,51 +63,61 @@ impl Answers {
         self.parsed_bytes
     }
 
-    fn refuse_all(&mut self, questions: &BTreeSet<Question>, excess: Excess) {
+    fn refuse_all(&mut self, questions: &BTreeSet<FactRequest>, excess: LimitExceeded) {
         self.facts.0.extend(questions.iter().map(|question| (question.clone(), excess.as_answer())));
     }
 }
 
-impl Lookups {
-    pub fn connect(systems: &BTreeMap<SystemName, System>, surroundings: Surroundings<'_>) -> Result<Self, SetupError> {
-        Ok(Self(Reach::Systems(Connectors::connect(systems, Purpose::Lookups, surroundings)?)))
+impl LookupClient {
+    /// Sets up each system that can answer lookups, with its credentials for lookups. Nothing is contacted yet.
+    pub fn connect(systems: &BTreeMap<SystemName, System>, context: ConnectorContext<'_>) -> Result<Self, SetupError> {
+        Ok(Self(RequestTarget::Systems(Connectors::connect(systems, CredentialUse::Lookups, context)?)))
     }
 
-    pub fn standing_in(stand_in: Arc<dyn StandIn>) -> Self {
-        Self(Reach::StandIn(stand_in))
+    /// A client that contacts no system: `stand_in` supplies every record.
+    pub fn with_stand_in(stand_in: Arc<dyn StandIn>) -> Self {
+        Self(RequestTarget::StandIn(stand_in))
     }
 
-    pub async fn probe(&self) -> Probes {
-        if let Reach::Systems(connectors) = &self.0 { connectors.probe().await } else { Probes::new() }
+    /// Checks that each system can be reached, without changing anything in it. Empty for a stand-in.
+    pub async fn probe(&self) -> ProbeResults {
+        if let RequestTarget::Systems(connectors) = &self.0 { connectors.probe().await } else { ProbeResults::new() }
     }
 
     /// Calls `evaluate` with more and more facts, all freshly read, until it stops asking.
-    pub async fn settle<T, R>(
+    pub async fn evaluate_with_facts<T, R>(
         &self,
-        evaluate: impl Fn(&Facts) -> Result<T, Stop<R>>,
+        evaluate: impl Fn(&Facts) -> Result<T, Incomplete<R>>,
     ) -> Result<(Facts, Result<T, R>), LookupError> {
-        let mut answers = self.no_answers();
+        let mut answers = self.empty_answers();
         loop {
             match evaluate(&answers.facts) {
                 Ok(value) => return Ok((answers.facts, Ok(value))),
-                Err(Stop::Refuse(refusal)) => return Ok((answers.facts, Err(refusal))),
-                Err(Stop::Ask(questions)) => self.answer_all(questions, &mut answers).await?,
+                Err(Incomplete::Refused(refusal)) => return Ok((answers.facts, Err(refusal))),
+                Err(Incomplete::NeedsFacts(questions)) => self.answer_all(questions, &mut answers).await?,
             }
         }
     }
 
-    /// To begin with, for a caller that has something to do between one round of questions and the next.
-    pub fn no_answers(&self) -> Answers {
-        let memory =
-            if let Reach::Systems(connectors) = &self.0 { connectors.memory.lease() } else { Pool::new().lease() };
-        Answers { facts: Facts::default(), text_bytes: 0, parsed_bytes: 0, memory }
+    /// The starting point for [`Self::answer_all`], for a caller that has work to do between rounds of questions.
+    pub fn empty_answers(&self) -> LookupAnswers {
+        let memory = if let RequestTarget::Systems(connectors) = &self.0 {
+            connectors.memory.lease()
+        } else {
+            MemoryPool::new().lease()
+        };
+        LookupAnswers { facts: Facts::default(), text_bytes: 0, parsed_bytes: 0, memory }
     }
 
     /// Adds the answers to `questions`. Where that would go over a limit, the answer says so.
-    pub async fn answer_all(&self, questions: BTreeSet<Question>, answers: &mut Answers) -> Result<(), LookupError> {
-        let is_record = |question: &&Question| matches!(question, Question::Record { .. });
+    pub async fn answer_all(
+        &self,
+        questions: BTreeSet<FactRequest>,
+        answers: &mut LookupAnswers,
+    ) -> Result<(), LookupError> {
+        let is_record = |question: &&FactRequest| matches!(question, FactRequest::Record { .. });
         if answers.facts.0.keys().chain(&questions).filter(is_record).count() > limits::RECORDS_PER_ACTION {
-            answers.refuse_all(&questions, Excess::Records);
+            answers.refuse_all(&questions, LimitExceeded::Records);
             return Ok(());
         }
         let memory = answers.memory.clone();
@@ -111,7 +129,7 @@ impl Lookups {
             let parsed_bytes = answers.parsed_bytes + Json::parsed_bytes(&text);
             if text_bytes > limits::FACTS_BYTES || parsed_bytes > limits::PARSED_BYTES {
                 // All of them, so that the decision does not depend on which came first.
-                answers.refuse_all(&questions, Excess::TotalBytes);
+                answers.refuse_all(&questions, LimitExceeded::TotalBytes);
                 break;
             }
             answers.text_bytes = text_bytes;
@@ -123,23 +141,25 @@ impl Lookups {
 
     async fn answer<'q>(
         &self,
-        question: &'q Question,
+        question: &'q FactRequest,
         memory: &MemoryLease,
-    ) -> Result<(&'q Question, Json), LookupError> {
+    ) -> Result<(&'q FactRequest, Json), LookupError> {
         let answer = match (question, &self.0) {
-            (Question::RealPath(path), Reach::Systems(_)) => paths::real_path(path).await.map(Json::String),
-            (Question::RealPath(path), Reach::StandIn(_)) => Some(Json::String(path.clone())),
-            (Question::Record { request, .. }, Reach::Systems(connectors)) => {
-                let reply = connectors.send(request, Access::Lookup, None, None, memory).await;
+            (FactRequest::RealPath(path), RequestTarget::Systems(_)) => paths::real_path(path).await.map(Json::String),
+            (FactRequest::RealPath(path), RequestTarget::StandIn(_)) => Some(Json::String(path.clone())),
+            (FactRequest::Record { request, .. }, RequestTarget::Systems(connectors)) => {
+                let reply = connectors.send(request, SystemAccess::Lookup, None, None, memory).await;
                 if reply.is_too_large {
-                    Some(Excess::RecordBytes.as_answer())
+                    Some(LimitExceeded::RecordBytes.as_answer())
                 } else {
                     reply
                         .into_record()
                         .map_err(|remark| LookupError::System { system: request.system.clone(), remark })?
                 }
             }
-            (Question::Record { lookup, params, .. }, Reach::StandIn(stand_in)) => stand_in.record(lookup, params),
+            (FactRequest::Record { lookup, params, .. }, RequestTarget::StandIn(stand_in)) => {
+                stand_in.record(lookup, params)
+            }
         };
         Ok((question, answer.unwrap_or(Json::Null)))
     }

@@ -7,40 +7,42 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::sync::{Arc, Mutex};
 
-use remit_contract::{SystemName, limits};
+use remit_types::limits;
+use remit_types::names::SystemName;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use crate::lock;
-use crate::waiting_room::WaitingRoom;
+use crate::wait_slots::WaitSlots;
 
 /// So much of each lease is not counted, so that an ordinary reply never waits.
 const UNCOUNTED_BYTES: usize = 64 * 1024;
 /// A lease above this leaves a quarter of the pool to smaller ones, and half of it to other systems.
 const LARGE_BYTES: usize = 1024 * 1024;
 
+/// Counts the memory that replies hold, by system.
 #[derive(Debug)]
-pub(crate) struct Pool {
+pub(crate) struct MemoryPool {
     used_by_system: Mutex<BTreeMap<SystemName, usize>>,
     changed: Notify,
     overdraft: Arc<Semaphore>,
     /// One lease of each system queues for the overdraft, so that systems take turns.
-    queue_places: Mutex<BTreeMap<SystemName, Arc<Semaphore>>>,
-    waiting_room: WaitingRoom,
+    overdraft_queues: Mutex<BTreeMap<SystemName, Arc<Semaphore>>>,
+    wait_slots: WaitSlots,
 }
 
 /// The memory that one call's reply, or one action's records, have been given. It is freed with the last clone, so
 /// keep it for as long as what was read.
 #[derive(Clone, Debug)]
-pub struct MemoryLease(Arc<Lease>);
+pub struct MemoryLease(Arc<LeaseInner>);
 
 #[derive(Debug)]
-struct Lease {
-    pool: Arc<Pool>,
-    held: Mutex<Held>,
+struct LeaseInner {
+    pool: Arc<MemoryPool>,
+    held: Mutex<HeldMemory>,
 }
 
 #[derive(Debug, Default)]
-struct Held {
+struct HeldMemory {
     bytes: usize,
     /// How many of them the pool counts, and under which system: the first that asked.
     pooled: Option<(SystemName, usize)>,
@@ -49,33 +51,33 @@ struct Held {
 
 /// How full the pool may be once a lease has grown.
 #[derive(Clone, Copy, Debug)]
-enum Ceiling {
+enum PoolCeiling {
     Usual,
     /// Half as much again as the pool.
     Overdue,
     None,
 }
 
-impl Pool {
+impl MemoryPool {
     pub(crate) fn new() -> Arc<Self> {
         let overdraft = Arc::new(Semaphore::new(1));
         Arc::new(Self {
             used_by_system: Mutex::default(),
             changed: Notify::new(),
             overdraft,
-            queue_places: Mutex::default(),
-            waiting_room: WaitingRoom::default(),
+            overdraft_queues: Mutex::default(),
+            wait_slots: WaitSlots::default(),
         })
     }
 
     pub(crate) fn lease(self: &Arc<Self>) -> MemoryLease {
-        MemoryLease(Arc::new(Lease { pool: self.clone(), held: Mutex::default() }))
+        MemoryLease(Arc::new(LeaseInner { pool: self.clone(), held: Mutex::default() }))
     }
 
-    async fn turn_to_overdraw(&self, system: &SystemName) -> Option<OwnedSemaphorePermit> {
-        let place =
-            lock(&self.queue_places).entry(system.clone()).or_insert_with(|| Arc::new(Semaphore::new(1))).clone();
-        let _queueing = place.acquire().await;
+    async fn acquire_overdraft(&self, system: &SystemName) -> Option<OwnedSemaphorePermit> {
+        let queue =
+            lock(&self.overdraft_queues).entry(system.clone()).or_insert_with(|| Arc::new(Semaphore::new(1))).clone();
+        let _queueing = queue.acquire().await;
         self.overdraft.clone().acquire_owned().await.ok()
     }
 }
@@ -83,8 +85,8 @@ impl Pool {
 impl MemoryLease {
     /// Waits until there is room for `bytes` more, or until it is this lease's turn to overdraw.
     pub(crate) async fn take(&self, system: &SystemName, bytes: usize) {
-        let Lease { pool, held } = &*self.0;
-        let mut turn = pin!(pool.turn_to_overdraw(system));
+        let LeaseInner { pool, held } = &*self.0;
+        let mut turn = pin!(pool.acquire_overdraft(system));
         loop {
             let changed = pool.changed.notified();
             if self.try_take(system, bytes) {
@@ -105,30 +107,30 @@ impl MemoryLease {
 
     /// Whether there was room for `bytes` more.
     pub(crate) fn try_take(&self, system: &SystemName, bytes: usize) -> bool {
-        self.0.grow(system, bytes, Ceiling::Usual)
+        self.0.grow(system, bytes, PoolCeiling::Usual)
     }
 
     /// The same, for a write's reply that can wait no longer.
     pub(crate) fn try_take_overdue(&self, system: &SystemName, bytes: usize) -> bool {
-        self.0.grow(system, bytes, Ceiling::Overdue)
+        self.0.grow(system, bytes, PoolCeiling::Overdue)
     }
 
     /// For what cannot wait. It is counted whatever is left, so that others wait in its place.
     pub(crate) fn take_now(&self, system: &SystemName, bytes: usize) {
-        self.0.grow(system, bytes, Ceiling::None);
+        self.0.grow(system, bytes, PoolCeiling::None);
     }
 
-    pub(crate) fn give_back(&self, bytes: usize) {
+    pub(crate) fn release(&self, bytes: usize) {
         self.0.shrink(bytes);
     }
 
-    pub(crate) fn waiting_room(&self) -> &WaitingRoom {
-        &self.0.pool.waiting_room
+    pub(crate) fn wait_slots(&self) -> &WaitSlots {
+        &self.0.pool.wait_slots
     }
 }
 
-impl Lease {
-    fn grow(&self, system: &SystemName, bytes: usize, ceiling: Ceiling) -> bool {
+impl LeaseInner {
+    fn grow(&self, system: &SystemName, bytes: usize, ceiling: PoolCeiling) -> bool {
         let mut held = lock(&self.held);
         let wanted = held.bytes + bytes;
         if wanted > UNCOUNTED_BYTES && held.overdraft.is_none() {
@@ -138,12 +140,12 @@ impl Lease {
             let in_all = used_by_system.values().sum::<usize>() + more;
             let of_system = used_by_system.entry(system.clone()).or_default();
             let fits = match ceiling {
-                Ceiling::Usual if wanted > LARGE_BYTES => {
+                PoolCeiling::Usual if wanted > LARGE_BYTES => {
                     in_all <= limits::REPLY_POOL_BYTES / 4 * 3 && *of_system + more <= limits::REPLY_POOL_BYTES / 2
                 }
-                Ceiling::Usual => in_all <= limits::REPLY_POOL_BYTES,
-                Ceiling::Overdue => in_all <= limits::REPLY_POOL_BYTES / 2 * 3,
-                Ceiling::None => true,
+                PoolCeiling::Usual => in_all <= limits::REPLY_POOL_BYTES,
+                PoolCeiling::Overdue => in_all <= limits::REPLY_POOL_BYTES / 2 * 3,
+                PoolCeiling::None => true,
             };
             if !fits {
                 return false;
@@ -172,7 +174,7 @@ impl Lease {
     }
 }
 
-impl Drop for Lease {
+impl Drop for LeaseInner {
     fn drop(&mut self) {
         self.shrink(usize::MAX);
     }
@@ -186,14 +188,14 @@ mod tests {
 
     const MIB: usize = 1024 * 1024;
 
-    fn try_lease(pool: &Arc<Pool>, system: &str, bytes: usize) -> Option<MemoryLease> {
+    fn try_lease(pool: &Arc<MemoryPool>, system: &str, bytes: usize) -> Option<MemoryLease> {
         let lease = pool.lease();
         lease.take(&system.parse().unwrap(), bytes).now_or_never().map(|()| lease.clone())
     }
 
     #[test]
     fn one_system_leaves_room_for_others_and_large_replies_for_small_ones() {
-        let pool = Pool::new();
+        let pool = MemoryPool::new();
         let held = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "busy", 4 * MIB)));
         assert_eq!(held.len(), 4, "half of the pool, and the overdraft");
         let others = Vec::from_iter((0..100).filter_map(|_| try_lease(&pool, "other", 4 * MIB)));
@@ -208,7 +210,7 @@ mod tests {
 
     #[tokio::test]
     async fn systems_take_turns_to_overdraw() {
-        let pool = Pool::new();
+        let pool = MemoryPool::new();
         let first = try_lease(&pool, "busy", 100 * MIB);
         let order = Mutex::new(Vec::new());
         let overdraw = async |system: &'static str| {
@@ -225,7 +227,7 @@ mod tests {
 
     #[tokio::test]
     async fn replies_that_all_need_more_than_is_left_all_finish() {
-        let pool = Pool::new();
+        let pool = MemoryPool::new();
         let system = "busy".parse().unwrap();
         let read = async || {
             let lease = pool.lease();

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 /// Where an absolute path leads. Its end need not exist yet. `None` if that cannot be told.
 pub(crate) async fn real_path(path: &str) -> Option<String> {
     let path = PathBuf::from(path);
-    tokio::task::spawn_blocking(move || follow(&path)).await.ok()??.into_os_string().into_string().ok()
+    tokio::task::spawn_blocking(move || resolve_links(&path)).await.ok()??.into_os_string().into_string().ok()
 }
 
-fn follow(path: &Path) -> Option<PathBuf> {
+fn resolve_links(path: &Path) -> Option<PathBuf> {
     for start in path.ancestors() {
         match start.symlink_metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => {}

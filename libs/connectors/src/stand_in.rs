@@ -3,21 +3,24 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use remit_contract::{Json, LookupName, Request};
+use remit_contract::language::request::Request;
+use remit_types::json::Json;
+use remit_types::names::LookupName;
 
-use crate::connector::Connectors;
-use crate::{Access, Reply};
+use crate::reply::{Connectors, RawReply, SystemAccess};
 
+/// Answers in place of a bundle's systems, in `remit test`, drills and replays.
 pub trait StandIn: Debug + Send + Sync {
     /// `None` if there is no such record.
     fn record(&self, lookup: &LookupName, params: &[String]) -> Option<Json>;
 
     /// Answers a tool's call, or a reconcile query.
-    fn answer(&self, request: &Request, access: Access<'_>) -> Reply;
+    fn answer(&self, request: &Request, access: SystemAccess<'_>) -> RawReply;
 }
 
+/// Where a client's requests go.
 #[derive(Clone, Debug)]
-pub(crate) enum Reach {
+pub(crate) enum RequestTarget {
     Systems(Connectors),
     StandIn(Arc<dyn StandIn>),
 }

@@ -4,10 +4,10 @@ use std::future::poll_fn;
 use std::pin::pin;
 use std::task::Poll;
 
-use remit_contract::Period;
+use remit_types::time::Period;
 use tokio::time::{Instant, timeout_at};
 
-use crate::Warrant;
+use crate::auth::RequestAuth;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimeLimits {
@@ -17,14 +17,15 @@ pub(crate) struct TimeLimits {
 }
 
 impl TimeLimits {
-    /// The warrant says how long is left, and that runs out in real time, even where the service's clock is stopped.
-    pub(crate) fn new(warrant: Option<&dyn Warrant>, timeout: Period) -> Self {
-        let time_to_send = warrant.and_then(Warrant::time_to_send);
+    /// Starts counting down the time that `auth` says is left. That is real time, even where the service's clock is
+    /// stopped.
+    pub(crate) fn new(auth: Option<&dyn RequestAuth>, timeout: Period) -> Self {
+        let time_to_send = auth.and_then(RequestAuth::time_to_send);
         Self { send_by: time_to_send.map(|left| Instant::now() + left.duration()), timeout }
     }
 
     /// For a request that is no action's own.
-    pub(crate) fn only(timeout: Period) -> Self {
+    pub(crate) fn timeout_only(timeout: Period) -> Self {
         Self { send_by: None, timeout }
     }
 
@@ -45,7 +46,7 @@ impl TimeLimits {
 }
 
 /// Runs `work` until `deadline`. Unlike a timeout, which tries the work first, this takes no step of it late.
-pub(crate) async fn before<T>(deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
+pub(crate) async fn run_before<T>(deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
     let mut work = pin!(work);
     let in_time = poll_fn(|context| match Instant::now() < deadline {
         true => work.as_mut().poll(context).map(Some),

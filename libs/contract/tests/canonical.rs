@@ -3,7 +3,9 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use remit_contract::{Json, Type, Value};
+use remit_contract::language::value::Value;
+use remit_contract::language::value_type::Type;
+use remit_types::json::Json;
 
 fn canonical(kind: &Type, json: &str) -> Option<String> {
     let value = kind.parse(&Json::parse(json).unwrap(), "KWD".parse().ok()).ok()?;

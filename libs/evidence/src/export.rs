@@ -1,17 +1,21 @@
 //! The export format: one JSON object a line.
 
-use remit_contract::{ActionId, State, TaskId, Timestamp};
+use remit_types::names::{ActionId, TaskId};
+use remit_types::outcome::State;
+use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
-use crate::{EventKind, Inclusion, MerkleLog, Receipt, Signed};
+use crate::keys::Signed;
+use crate::merkle::{InclusionProof, MerkleLog};
+use crate::receipt::{EventKind, Receipt};
 
-/// The labels in front repeat what is signed, for `grep` and `jq`.
+/// A receipt or a checkpoint. The labels in front repeat what is signed, for `grep` and `jq`.
 #[skip_serializing_none]
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Line<'a> {
+pub(crate) struct ExportLine<'a> {
     task: Option<TaskId>,
     action: Option<ActionId>,
     state: Option<State>,
@@ -22,7 +26,7 @@ pub(crate) struct Line<'a> {
     pub(crate) signature: String,
     pub(crate) resumed: Option<bool>,
     pub(crate) continued: Option<bool>,
-    pub(crate) inclusion: Option<Inclusion>,
+    pub(crate) inclusion: Option<InclusionProof>,
     pub(crate) payload: Option<&'a RawValue>,
 }
 
@@ -30,7 +34,7 @@ pub(crate) struct Line<'a> {
 #[skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Archived {
+pub struct ArchiveHeader {
     /// The receipts up to this time are in archives.
     pub until: Timestamp,
     /// The tree of those receipts, which the file's checkpoint vouches for. An excerpt has none.
@@ -39,8 +43,8 @@ pub struct Archived {
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ArchivedLine {
-    archived: Archived,
+struct ArchiveHeaderLine {
+    archived: ArchiveHeader,
 }
 
 /// What ties a receipt to the checkpoint that comes after it.
@@ -50,46 +54,51 @@ pub enum Placement {
     InExport {
         /// The earlier receipts of its chain are in archives.
         resumed: bool,
+        /// A later line has the next receipt of its chain.
         continued: bool,
     },
-    InExcerpt(Inclusion),
+    /// It is one of a selection, and this proves that it is in the log.
+    InExcerpt(InclusionProof),
+    /// Nothing does: only its signature can be checked.
     Alone,
 }
 
+/// The line that exports a receipt, without a line end. The signed bytes and the payload are copied unchanged.
 pub fn receipt_line(signed: &Signed, payload: Option<&str>, placement: Placement) -> serde_json::Result<String> {
-    serde_json::to_string(&Line {
+    serde_json::to_string(&ExportLine {
         receipt: Some(serde_json::from_str(&signed.body)?),
         signature: signed.signature.clone(),
         resumed: matches!(placement, Placement::InExport { resumed: true, .. }).then_some(true),
         continued: matches!(placement, Placement::InExport { continued: true, .. }).then_some(true),
         inclusion: if let Placement::InExcerpt(inclusion) = placement { Some(inclusion) } else { None },
         payload: payload.map(serde_json::from_str).transpose()?,
-        ..Line::labels(&serde_json::from_str(&signed.body)?)
+        ..ExportLine::labels(&serde_json::from_str(&signed.body)?)
     })
 }
 
+/// The line that exports a checkpoint, without a line end.
 pub fn checkpoint_line(signed: &Signed) -> serde_json::Result<String> {
     let checkpoint = Some(serde_json::from_str(&signed.body)?);
-    serde_json::to_string(&Line { checkpoint, signature: signed.signature.clone(), ..Line::default() })
+    serde_json::to_string(&ExportLine { checkpoint, signature: signed.signature.clone(), ..ExportLine::default() })
 }
 
-impl Archived {
-    /// `None` for any other line.
+impl ArchiveHeader {
+    /// Parses the header. `None` for any other line.
     pub fn from_line(text: &str) -> Option<Self> {
-        serde_json::from_str(text).ok().map(|ArchivedLine { archived }| archived)
+        serde_json::from_str(text).ok().map(|ArchiveHeaderLine { archived }| archived)
     }
 
-    /// Without a line end.
+    /// Writes the header, without a line end.
     pub fn into_line(self) -> serde_json::Result<String> {
-        serde_json::to_string(&ArchivedLine { archived: self })
+        serde_json::to_string(&ArchiveHeaderLine { archived: self })
     }
 }
 
-impl Line<'_> {
+impl ExportLine<'_> {
     pub(crate) fn labels(receipt: &Receipt) -> Self {
         let (action, state) = receipt.action.as_ref().map(|action| (action.id.clone(), action.state)).unzip();
         let event = receipt.event.as_ref().map(|event| event.kind);
-        Self { task: receipt.task.as_ref().map(|it| it.task.clone()), action, state, event, ..Self::default() }
+        Self { task: receipt.task.as_ref().map(|entry| entry.task.clone()), action, state, event, ..Self::default() }
     }
 
     pub(crate) fn is_labelled_as(&self, other: &Self) -> bool {

@@ -4,10 +4,13 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use serde_json::{Value, json};
 
-use crate::{Keyring, PublicKey, Service, SigningKey};
+use crate::keyring::Keyring;
+use crate::keys::{PublicKey, SigningKey};
+use crate::service::Service;
 
 impl SigningKey {
-    /// What it signs starts with `eyJ`, which nothing else that this key signs does.
+    /// Signs a JWT. The signed bytes start with `eyJ`, as nothing else that this key signs does, so the signature can
+    /// pass for no other kind.
     pub fn sign_jwt(&self, claims: &Value) -> String {
         let header = json!({"alg": "EdDSA", "typ": "JWT", "kid": self.public()});
         let signed = [&header, claims].map(|part| BASE64.encode(part.to_string())).join(".");

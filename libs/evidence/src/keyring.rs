@@ -2,44 +2,51 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{PublicKey, Service};
+use crate::keys::PublicKey;
+use crate::service::Service;
 
 const FORMAT: u32 = 1;
 
-/// A service may have several keys, so that they can overlap. Keys that signed receipts stay for ever.
+/// The public keys of a deployment. A service may have several, so that they can overlap during a rotation.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Keyring {
     format: u32,
     deployment: String,
-    keys: Vec<Entry>,
+    keys: Vec<KeyringEntry>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Entry {
+struct KeyringEntry {
     service: Service,
     key: PublicKey,
 }
 
+/// Why a keyring is refused.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyringError {
+    /// It is not JSON of the right shape.
     #[error("it is not a keyring: {0}")]
     Malformed(#[from] serde_json::Error),
+    /// It has this format number, which is not the one that is read.
     #[error("it has format {0}, and this version of Remit reads format {FORMAT}")]
-    Format(u32),
+    UnknownFormat(u32),
+    /// This key is listed twice, so one service could sign as another.
     #[error("it lists {0} twice. Give each service a key of its own")]
-    Shared(String),
+    DuplicateKey(String),
 }
 
 impl Keyring {
+    /// Fails if a key is given twice.
     pub fn new(deployment: String, keys: impl IntoIterator<Item = (Service, PublicKey)>) -> Result<Self, KeyringError> {
-        let keys = keys.into_iter().map(|(service, key)| Entry { service, key }).collect();
-        Self { format: FORMAT, deployment, keys }.checked()
+        let keys = keys.into_iter().map(|(service, key)| KeyringEntry { service, key }).collect();
+        Self { format: FORMAT, deployment, keys }.validated()
     }
 
+    /// Reads the text of `keyring.json`. A byte order mark is allowed.
     pub fn parse(json: &str) -> Result<Self, KeyringError> {
-        serde_json::from_str::<Self>(json.trim_start_matches('\u{feff}'))?.checked()
+        serde_json::from_str::<Self>(json.trim_start_matches('\u{feff}'))?.validated()
     }
 
     /// The name that votes and receipts carry, so that none made for one deployment counts in another.
@@ -47,30 +54,34 @@ impl Keyring {
         &self.deployment
     }
 
+    /// Every key that `service` may sign with.
     pub fn keys_of(&self, service: Service) -> impl Iterator<Item = &PublicKey> {
         self.keys.iter().filter(move |entry| entry.service == service).map(|entry| &entry.key)
     }
 
+    /// Whether `key` is one of the keys of `service`.
     pub fn lists(&self, service: Service, key: &PublicKey) -> bool {
         self.keys_of(service).any(|listed| listed == key)
     }
 
-    pub fn with(mut self, service: Service, key: PublicKey) -> Result<Self, KeyringError> {
-        self.keys.push(Entry { service, key });
-        self.checked()
+    /// Adds a key. Fails if it is listed already, for any service.
+    pub fn with_key(mut self, service: Service, key: PublicKey) -> Result<Self, KeyringError> {
+        self.keys.push(KeyringEntry { service, key });
+        self.validated()
     }
 
-    /// Leaves `service` only the keys that are `kept`. The executor keeps all of its own.
+    /// Leaves `service` only the keys that are `kept`. The executor keeps all of its own, because old receipts must
+    /// still verify.
     pub fn retaining(mut self, service: Service, kept: &[PublicKey]) -> Self {
-        self.keys.retain(|it| it.service != service || service == Service::Executor || kept.contains(&it.key));
+        self.keys.retain(|entry| entry.service != service || service == Service::Executor || kept.contains(&entry.key));
         self
     }
 
-    fn checked(self) -> Result<Self, KeyringError> {
-        let is_shared = |entry: &&Entry| self.keys.iter().filter(|other| other.key == entry.key).count() > 1;
+    fn validated(self) -> Result<Self, KeyringError> {
+        let is_shared = |entry: &&KeyringEntry| self.keys.iter().filter(|other| other.key == entry.key).count() > 1;
         match self.keys.iter().find(is_shared) {
-            _ if self.format != FORMAT => Err(KeyringError::Format(self.format)),
-            Some(entry) => Err(KeyringError::Shared(entry.key.to_string())),
+            _ if self.format != FORMAT => Err(KeyringError::UnknownFormat(self.format)),
+            Some(entry) => Err(KeyringError::DuplicateKey(entry.key.to_string())),
             None => Ok(self),
         }
     }

@@ -12,6 +12,7 @@ use ed25519_dalek::{Signature, Signer, VerifyingKey};
 use serde::Serialize;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
+/// A service's private key. Its `Debug` text shows only the public half.
 #[derive(Clone)]
 pub struct SigningKey(ed25519_dalek::SigningKey);
 
@@ -22,32 +23,41 @@ pub struct PublicKey(VerifyingKey);
 /// A JSON document, as the exact bytes that were signed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Signed {
+    /// The document. It must never be serialized again, since that could change its bytes.
     pub body: String,
+    /// The Ed25519 signature, in base64.
     pub signature: String,
 }
 
+/// Why a service's key cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum KeyError {
+    /// It is not an Ed25519 key in PKCS#8 PEM form.
     #[error("a service's key must be an Ed25519 private key in PKCS#8 PEM form")]
-    Private,
+    InvalidPrivateKey,
+    /// It has the wrong form, or is no point on the curve.
     #[error("a public key is written `ed25519/` and 64 hex digits")]
-    Public,
+    InvalidPublicKey,
 }
 
 impl SigningKey {
+    /// The key with this seed, which must be random outside tests.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
         Self(ed25519_dalek::SigningKey::from_bytes(seed))
     }
 
+    /// Reads a key in PKCS#8 PEM form.
     pub fn from_pem(pem: &str) -> Result<Self, KeyError> {
-        ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map(Self).map_err(|_| KeyError::Private)
+        ed25519_dalek::SigningKey::from_pkcs8_pem(pem).map(Self).map_err(|_| KeyError::InvalidPrivateKey)
     }
 
+    /// Writes the key in PKCS#8 PEM form, unencrypted.
     pub fn to_pem(&self) -> Result<String, KeyError> {
         let bytes = KeypairBytes { secret_key: self.0.to_bytes(), public_key: None };
-        bytes.to_pkcs8_pem(LineEnding::LF).map(|pem| pem.to_string()).map_err(|_| KeyError::Private)
+        bytes.to_pkcs8_pem(LineEnding::LF).map(|pem| pem.to_string()).map_err(|_| KeyError::InvalidPrivateKey)
     }
 
+    /// The half that a keyring lists.
     pub fn public(&self) -> PublicKey {
         PublicKey(self.0.verifying_key())
     }
@@ -103,7 +113,7 @@ impl FromStr for PublicKey {
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
         let bytes = text.strip_prefix("ed25519/").and_then(|digits| hex::FromHex::from_hex(digits).ok());
-        bytes.and_then(|bytes| VerifyingKey::from_bytes(&bytes).ok()).map(Self).ok_or(KeyError::Public)
+        bytes.and_then(|bytes| VerifyingKey::from_bytes(&bytes).ok()).map(Self).ok_or(KeyError::InvalidPublicKey)
     }
 }
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use remit_contract::Digest;
+use remit_types::digest::Digest;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest as _, Sha256};
 
-/// Only the roots of the tree's complete subtrees, so it takes memory logarithmic in the number of receipts.
+/// A Merkle tree that keeps only the roots of its complete subtrees, so it takes memory logarithmic in the number of
+/// receipts.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct MerkleLog {
     size: i64,
@@ -16,13 +17,15 @@ pub struct MerkleLog {
 
 /// A complete subtree, whose hash never changes. It is numbered by the sum of its first leaf and the one after its last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Node(pub i64);
+pub struct MerkleNode(pub i64);
 
 /// Shows that a receipt is one leaf of a log of some size.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Inclusion {
+pub struct InclusionProof {
+    /// The receipt's place in the log, from 0.
     pub leaf: i64,
+    /// The number of receipts in that log.
     pub size: i64,
     /// From the leaf up.
     pub path: Vec<Digest>,
@@ -30,50 +33,55 @@ pub struct Inclusion {
 
 impl MerkleLog {
     /// No log comes near it, and the numbers of its nodes still fit.
-    const LARGEST: i64 = 1 << 60;
+    const MAX_SIZE: i64 = 1 << 60;
 
-    /// `peaks` are the hashes of [`Node::covering`] its leaves.
+    /// The tree of `size` leaves. `peaks` are the hashes of the nodes that [`MerkleNode::covering`] gives for them.
     pub fn from_peaks(size: i64, peaks: Vec<Digest>) -> Self {
         Self { size, peaks }
     }
 
     /// Whether it has the peaks that its size calls for. One that was read from a file may not.
     pub fn is_well_formed(&self) -> bool {
-        (0..Self::LARGEST).contains(&self.size) && self.peaks.len() == self.size.count_ones() as usize
+        (0..Self::MAX_SIZE).contains(&self.size) && self.peaks.len() == self.size.count_ones() as usize
     }
 
-    /// Each with its node.
-    pub fn peaks(&self) -> impl Iterator<Item = (Node, Digest)> {
-        Node::covering(0..self.size).into_iter().zip(self.peaks.iter().copied())
+    /// The complete subtrees that make up the tree, largest first, each with its hash.
+    pub fn peaks(&self) -> impl Iterator<Item = (MerkleNode, Digest)> {
+        MerkleNode::covering(0..self.size).into_iter().zip(self.peaks.iter().copied())
     }
 
+    /// The number of leaves.
     pub fn size(&self) -> i64 {
         self.size
     }
 
-    /// Returns the subtrees that this leaf completes.
-    pub fn push(&mut self, leaf: &[u8]) -> Vec<(Node, Digest)> {
+    /// Appends a leaf, and returns the subtrees that it completes.
+    pub fn push(&mut self, leaf: &[u8]) -> Vec<(MerkleNode, Digest)> {
         let kept = self.peaks.len().saturating_sub(self.size.trailing_ones() as usize);
         self.size += 1;
-        let (mut width, mut peak) = (1, leaf_hash(leaf));
-        let mut completed = vec![(Node::ending_at(self.size, width), peak)];
+        let mut width = 1;
+        let mut peak = leaf_hash(leaf);
+        let mut completed = vec![(MerkleNode::ending_at(self.size, width), peak)];
         for left in self.peaks.drain(kept..).rev() {
             (width, peak) = (2 * width, parent(left, peak));
-            completed.push((Node::ending_at(self.size, width), peak));
+            completed.push((MerkleNode::ending_at(self.size, width), peak));
         }
         self.peaks.push(peak);
         completed
     }
 
+    /// The hash of the whole tree. That of an empty one is the SHA-256 of no bytes.
     pub fn root(&self) -> Digest {
         root_of(self.peaks.iter().copied())
     }
 }
 
-impl Node {
-    /// The subtrees that make up `leaves`, largest first. It must start at 0, or be one of [`Inclusion::siblings`].
+impl MerkleNode {
+    /// The subtrees that make up `leaves`, largest first. It must start at 0, or be one of
+    /// [`InclusionProof::siblings`].
     pub fn covering(leaves: Range<i64>) -> Vec<Self> {
-        let (mut nodes, mut end) = (Vec::new(), leaves.start);
+        let mut nodes = Vec::new();
+        let mut end = leaves.start;
         while end < leaves.end {
             let width = 1 << (leaves.end - end).ilog2();
             end += width;
@@ -85,7 +93,7 @@ impl Node {
     /// Those numbered below twice `leaf` that roots and proofs from that leaf on still need: the subtrees that make
     /// up the leaves before it, and the ones that reach across it.
     pub fn needed_from(leaf: i64) -> Vec<Self> {
-        let widths = (1..MerkleLog::LARGEST.ilog2()).map(|height| 1_i64 << height);
+        let widths = (1..MerkleLog::MAX_SIZE.ilog2()).map(|height| 1_i64 << height);
         let across = widths.map(|width| Self::ending_at((leaf / width + 1) * width, width));
         Self::covering(0..leaf).into_iter().chain(across.filter(|node| node.0 < 2 * leaf)).collect()
     }
@@ -95,13 +103,15 @@ impl Node {
     }
 }
 
-impl Inclusion {
+impl InclusionProof {
     /// The leaves under each hash of the path, from the leaf up.
     pub fn siblings(leaf: i64, size: i64) -> Vec<Range<i64>> {
-        let (mut siblings, mut own) = (Vec::new(), 0..size);
+        let mut siblings = Vec::new();
+        let mut own = 0..size;
         while own.end - own.start > 1 {
             let split = own.start + (1 << (own.end - own.start - 1).ilog2());
-            let (left, right) = (own.start..split, split..own.end);
+            let left = own.start..split;
+            let right = split..own.end;
             let sibling;
             (own, sibling) = if leaf < split { (left, right) } else { (right, left) };
             siblings.insert(0, sibling);
@@ -144,10 +154,10 @@ mod tests {
     #[test]
     fn no_later_root_or_proof_needs_a_node_that_archiving_deletes() {
         for first in 0..70 {
-            let kept = Node::needed_from(first);
+            let kept = MerkleNode::needed_from(first);
             for size in first..140 {
-                let siblings = (first..size).flat_map(|leaf| Inclusion::siblings(leaf, size));
-                for node in siblings.chain(std::iter::once(0..size)).flat_map(Node::covering) {
+                let siblings = (first..size).flat_map(|leaf| InclusionProof::siblings(leaf, size));
+                for node in siblings.chain(std::iter::once(0..size)).flat_map(MerkleNode::covering) {
                     assert!(node.0 >= 2 * first || kept.contains(&node), "{node:?} from {first} in {size}");
                 }
             }
@@ -156,21 +166,22 @@ mod tests {
 
     #[test]
     fn roots_and_proofs_agree_with_another_implementation_at_every_size() {
-        let (mut ours, mut theirs) = (MerkleLog::default(), MemoryBackedTree::<sha2_next::Sha256, Vec<u8>>::new());
+        let mut ours = MerkleLog::default();
+        let mut theirs = MemoryBackedTree::<sha2_next::Sha256, Vec<u8>>::new();
         let mut nodes = BTreeMap::new();
         for size in 0..70_u8 {
-            let hash = |leaves| root_of(Node::covering(leaves).into_iter().map(|node| nodes[&node]));
+            let hash = |leaves| root_of(MerkleNode::covering(leaves).into_iter().map(|node| nodes[&node]));
             assert_eq!(ours.root().0.as_slice(), theirs.root().as_bytes().as_slice(), "size {size}");
             assert_eq!(hash(0..size.into()), ours.root());
             for leaf in 0..size {
-                let path: Vec<_> = Inclusion::siblings(leaf.into(), size.into()).into_iter().map(hash).collect();
+                let path: Vec<_> = InclusionProof::siblings(leaf.into(), size.into()).into_iter().map(hash).collect();
                 assert_eq!(
-                    Vec::from_iter(path.iter().flat_map(|it| it.0)),
+                    Vec::from_iter(path.iter().flat_map(|hash| hash.0)),
                     theirs.prove_inclusion(leaf.into()).as_bytes()
                 );
-                let proof = Inclusion { leaf: leaf.into(), size: size.into(), path };
+                let proof = InclusionProof { leaf: leaf.into(), size: size.into(), path };
                 assert_eq!(proof.root(&[leaf]), Some(ours.root()));
-                assert_ne!(Inclusion { leaf: proof.leaf + 1, ..proof }.root(&[leaf]), Some(ours.root()));
+                assert_ne!(InclusionProof { leaf: proof.leaf + 1, ..proof }.root(&[leaf]), Some(ours.root()));
             }
             nodes.extend(ours.push(&[size]));
             theirs.push(vec![size]);

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// One of Remit's services. They are ordered as they sign a token.
 #[derive(
     Clone,
     Copy,
@@ -21,12 +22,19 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Service {
+    /// Opens tasks, and signs their contracts.
     ContractIssuer,
+    /// Takes proposals from agents.
     ProposerIntake,
+    /// Reads the records and the ledger state that a decision needs.
     StateResolver,
+    /// Decides by the contract's rules and the policies.
     PolicyEvaluator,
+    /// Collects and counts votes.
     Approval,
+    /// Narrows the token to one use of one tool.
     CredentialBroker,
+    /// Checks everything again, acts once, and signs the receipt.
     Executor,
 }
 
@@ -42,6 +50,7 @@ impl Service {
         Self::Executor,
     ];
 
+    /// The service that signs before this one. `None` for the issuer.
     pub fn previous(self) -> Option<Self> {
         Self::ALL.into_iter().rfind(|service| *service < self)
     }
@@ -54,6 +63,7 @@ impl Service {
         peers
     }
 
+    /// The service that signs after this one. `None` for the executor.
     pub fn next(self) -> Option<Self> {
         Self::ALL.into_iter().find(|service| *service > self)
     }

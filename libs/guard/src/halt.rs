@@ -7,14 +7,16 @@ use remit_evidence::token::{ACTION_HEADER, CLOSED_HEADER};
 use serde_json::{Value, json};
 use tonic::Status;
 
+/// Why a handler stops without doing the action. As a response or a status, it tells Remit which outcome to record.
 #[derive(Debug, thiserror::Error)]
 pub enum Halt {
     /// With its first result. A tonic handler answers with that itself.
     #[error("this action has already been done")]
     Done(Done),
-    /// Remit records `rejected`.
+    /// The idempotency key `key` has had no effect and never will, for the reason `why`. Remit records `rejected`.
     #[error("{why}")]
     Closed { key: String, why: String },
+    /// The action has no idempotency key, so it cannot be journalled. Remit records `rejected`.
     #[error("this tool is a read in the bundle, so it may change nothing")]
     NotAWrite,
     /// Remit records `unknown`, and then sends a reconcile query.
@@ -25,10 +27,12 @@ pub enum Halt {
     Database(#[from] sqlx::Error),
 }
 
+/// An action that has had its effect, as the journal recorded it.
 #[derive(Debug)]
 pub struct Done {
     /// The action that had the effect. In the answer to a reconcile query, it goes under `remit-action`.
     pub action: String,
+    /// What the handler passed to `Work::commit`.
     pub result: Value,
 }
 

@@ -3,11 +3,15 @@
 use axum::Router;
 use axum::extract::Path;
 use axum::routing::post;
-use remit_contract::{Period, limits};
+use remit_types::limits;
+use remit_types::time::Period;
 use serde_json::{Value, json};
 use sqlx::{Pool, Transaction};
 
-use crate::{Done, Guard, Halt, Store, VerifiedAction, now};
+use crate::halt::{Done, Halt};
+use crate::store::Store;
+use crate::verify::VerifiedAction;
+use crate::{Guard, now};
 
 /// A row of `remit_actions` is never changed once it is committed, and never deleted.
 const TABLES: [&str; 2] = [
@@ -16,7 +20,7 @@ const TABLES: [&str; 2] = [
     "CREATE TABLE IF NOT EXISTS remit_spending (
          name TEXT NOT NULL, until_ms BIGINT NOT NULL, amount BIGINT NOT NULL, PRIMARY KEY (name, until_ms))",
 ];
-/// It waits for a transaction that has the same key or action, and so settles every race.
+/// It waits for any transaction that has the same key or action, so of two copies that race, only one goes on.
 const TAKE_KEY: &str = "INSERT INTO remit_actions (idempotency_key, action, entry, at_ms) VALUES ($1, $2, $3, $4)
                         ON CONFLICT DO NOTHING RETURNING idempotency_key";
 const READ_ENTRY: &str = "SELECT entry FROM remit_actions WHERE idempotency_key = $1";
@@ -26,6 +30,7 @@ const ADD_SPENDING: &str = "INSERT INTO remit_spending (name, until_ms, amount) 
 const DROP_SPENDING: &str = "DELETE FROM remit_spending WHERE name = $1 AND until_ms <= $2";
 const FITS: &str = "SELECT name FROM remit_spending WHERE name = $1 GROUP BY name HAVING SUM(amount) <= $2";
 
+/// Makes each action happen at most once, by recording its idempotency key in the system's own database.
 #[derive(Debug)]
 pub struct Journal<DB: Store>(Pool<DB>);
 
@@ -41,8 +46,11 @@ pub struct Work<DB: Store> {
 /// The most that may be spent under one name in any stretch of time, such as pence from one account in a day.
 #[derive(Clone, Copy, Debug)]
 pub struct Limit<'a> {
+    /// Spending under the same name counts toward the same limit.
     pub name: &'a str,
+    /// The most that may be spent within any one window, in the unit that [`Work::spend`] is given.
     pub most: i64,
+    /// How long an amount counts after it is spent.
     pub window: Period,
 }
 
@@ -59,9 +67,9 @@ impl<DB: Store> Journal<DB> {
     pub async fn begin(&self, action: &VerifiedAction) -> Result<Work<DB>, Halt> {
         let key = action.idempotency_key().ok_or(Halt::NotAWrite)?;
         let mut transaction = self.0.begin().await?;
-        match take(&mut transaction, key, action.id.as_str(), &json!({})).await? {
+        match take_key(&mut transaction, key, action.id.as_str(), &json!({})).await? {
             None => Ok(Work { journal: self.clone(), transaction, action: action.clone(), key: key.to_owned() }),
-            Some(entry) => Err(halt(key, &entry, Some(action))),
+            Some(entry) => Err(halt_for_entry(key, &entry, Some(action))),
         }
     }
 
@@ -82,13 +90,16 @@ impl<DB: Store> Journal<DB> {
 
     /// Unless another copy has got there first, whose answer then stands.
     async fn close(&self, key: &str, action: Option<&VerifiedAction>, why: &str) -> Halt {
-        let (id, entry) = (action.map_or(key, |action| action.id.as_str()), json!({"closed": why}));
+        let id = action.map_or(key, |action| action.id.as_str());
+        let entry = json!({"closed": why});
         let taken = async {
             let mut transaction = self.0.begin().await?;
-            let earlier = take(&mut transaction, key, id, &entry).await?;
+            let earlier = take_key(&mut transaction, key, id, &entry).await?;
             transaction.commit().await.map(|()| earlier)
         };
-        taken.await.map_or_else(Halt::Database, |earlier| halt(key, earlier.as_ref().unwrap_or(&entry), action))
+        taken
+            .await
+            .map_or_else(Halt::Database, |earlier| halt_for_entry(key, earlier.as_ref().unwrap_or(&entry), action))
     }
 }
 
@@ -100,7 +111,8 @@ impl<DB: Store> Work<DB> {
 
     /// Refuses the action if `amount` does not fit. Spend against several limits in the same order everywhere.
     pub async fn spend(mut self, amount: i64, Limit { name, most, window }: Limit<'_>) -> Result<Self, Halt> {
-        let (now, names) = (now(), [name]);
+        let now = now();
+        let names = [name];
         if (0..=most.min(limits::QUANTITY)).contains(&amount) {
             // In buckets, rounded against the spender, so that checking costs the same however much was done.
             let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
@@ -116,6 +128,7 @@ impl<DB: Store> Work<DB> {
         Err(self.refuse(&format!("this does not fit the limit `{name}`")).await)
     }
 
+    /// Commits the effect together with `result`, which a repeat or a reconcile query will be given. Returns `result`.
     pub async fn commit(mut self, result: Value) -> Result<Value, Halt> {
         let entry = json!({"action": self.action.id, "request": self.action.request, "result": result}).to_string();
         DB::run(&mut self.transaction, WRITE_ENTRY, &[&self.key, &entry], &[]).await?;
@@ -138,7 +151,7 @@ impl<DB: Store> Clone for Journal<DB> {
 }
 
 /// Writes `entry` under `key`, or else gives the entry that is there.
-async fn take<DB: Store>(
+async fn take_key<DB: Store>(
     transaction: &mut Transaction<'static, DB>,
     key: &str,
     action: &str,
@@ -152,7 +165,8 @@ async fn take<DB: Store>(
     serde_json::from_str(&text).map(Some).map_err(|error| sqlx::Error::Decode(error.into()))
 }
 
-fn halt(key: &str, entry: &Value, asking: Option<&VerifiedAction>) -> Halt {
+/// What to answer, given the journal's `entry` for `key`. `asking` is `None` for a reconcile query.
+fn halt_for_entry(key: &str, entry: &Value, asking: Option<&VerifiedAction>) -> Halt {
     let is_same = asking.is_none_or(|action| entry.get("request") == Some(&json!(action.request)));
     match (entry.get("closed").and_then(Value::as_str), entry.get("result")) {
         (Some(why), _) => Halt::Closed { key: key.to_owned(), why: why.to_owned() },

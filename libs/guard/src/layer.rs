@@ -8,19 +8,23 @@ use axum::http::{Request, Response, StatusCode};
 use axum::response::IntoResponse;
 use futures_util::future::BoxFuture;
 use http_body_util::{BodyExt, Full, Limited};
-use remit_contract::limits;
-use remit_evidence::Service;
+use remit_evidence::service::Service;
+use remit_types::limits;
 use serde_json::json;
 use tonic::Status;
 
-use crate::{Guard, Refusal};
+use crate::Guard;
+use crate::verify::Refusal;
 
+/// A tower layer that refuses every request which does not meet the guard's requirement. [`Guard`] makes one for each
+/// kind of route.
 #[derive(Clone, Debug)]
 pub struct GuardLayer {
     guard: Guard,
     requirement: Requirement,
 }
 
+/// A service behind a [`GuardLayer`].
 #[derive(Clone, Debug)]
 pub struct Guarded<S> {
     layer: GuardLayer,
@@ -35,6 +39,7 @@ pub(crate) enum Requirement {
 
 /// A body that can be made again, once it has been read for its digest.
 pub trait WholeBody: HttpBody<Data = Bytes, Error: Into<tower::BoxError>> + Send + 'static {
+    /// A body that holds exactly `bytes`.
     fn of(bytes: Bytes) -> Self;
 }
 
@@ -95,7 +100,7 @@ where
         let fresh = self.clone();
         let Self { layer, mut inner } = std::mem::replace(self, fresh);
         let is_grpc =
-            request.headers().get(CONTENT_TYPE).is_some_and(|it| it.as_bytes().starts_with(b"application/grpc"));
+            request.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"application/grpc"));
         Box::pin(async move {
             match layer.admit(request).await {
                 Ok(request) => Ok(inner.call(request).await?.map(Body::new)),

@@ -19,11 +19,13 @@ use futures_util::{Stream, StreamExt};
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use hyper_util::service::TowerToHyperService;
-use remit_contract::Timestamp;
-pub use remit_contract::{Money, Period};
-pub use remit_evidence::Keyring;
-use remit_evidence::Service;
-pub use remit_identity::{Connection, Identity, IdentityError};
+pub use remit_evidence::keyring::Keyring;
+use remit_evidence::service::Service;
+pub use remit_identity::listener::Connection;
+pub use remit_identity::svid::{Identity, IdentityError};
+pub use remit_types::money::Money;
+pub use remit_types::time::Period;
+use remit_types::time::Timestamp;
 use tokio::net::TcpListener;
 use tonic::transport::server::Connected;
 
@@ -34,6 +36,7 @@ pub use self::layer::{GuardLayer, Guarded, WholeBody};
 pub use self::store::Store;
 pub use self::verify::{Refusal, VerifiedAction};
 
+/// Verifies, for one system, that requests come from Remit and are exactly what it permitted.
 #[derive(Clone, Debug)]
 pub struct Guard {
     audience: Arc<str>,
@@ -79,7 +82,7 @@ impl Guard {
 
     /// Serves an axum router over mutual TLS.
     pub async fn serve(&self, listener: TcpListener, router: Router) -> Result<(), IdentityError> {
-        let mut connections = pin!(remit_identity::accept(&self.identity, listener, "http/1.1")?);
+        let mut connections = pin!(remit_identity::listener::accept(&self.identity, listener, "http/1.1")?);
         while let Some(Ok(connection)) = connections.next().await {
             let service =
                 TowerToHyperService::new(tower::Layer::layer(&Extension(connection.connect_info()), router.clone()));
@@ -95,7 +98,7 @@ impl Guard {
         &self,
         listener: TcpListener,
     ) -> Result<impl Stream<Item = Result<Connection, Infallible>> + use<>, IdentityError> {
-        remit_identity::accept(&self.identity, listener, "h2")
+        remit_identity::listener::accept(&self.identity, listener, "h2")
     }
 }
 

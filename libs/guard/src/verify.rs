@@ -3,21 +3,31 @@
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
-use remit_contract::{ActionId, Digest, Money, Principal, TaskId, Tenant, ToolName, WorkloadId, limits};
-use remit_evidence::Service;
+use remit_evidence::service::Service;
 use remit_evidence::token::{self, ChainError, PERMIT_HEADER, VerifiedChain, WireRequest};
-use remit_identity::{VerifiedPeer, service_id};
+use remit_identity::listener::VerifiedPeer;
+use remit_identity::svid::service_id;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::money::Money;
+use remit_types::names::{ActionId, Principal, TaskId, Tenant, ToolName, WorkloadId};
 
 use crate::{Guard, now};
 
 /// Only the guard makes one, so a handler that takes it cannot be reached unguarded.
 #[derive(Clone, Debug)]
 pub struct VerifiedAction {
+    /// The action's id, which Remit's receipts also carry.
     pub id: ActionId,
+    /// The task that proposed it.
     pub task: TaskId,
+    /// The task's tenant.
     pub tenant: Tenant,
+    /// For whom the agent acts.
     pub principal: Principal,
+    /// The agent's SPIFFE ID.
     pub workload: WorkloadId,
+    /// The tool's name in the bundle.
     pub tool: ToolName,
     /// What Remit has charged to its budgets. Refuse a request that would move more.
     pub cost: Option<Money>,
@@ -25,27 +35,36 @@ pub struct VerifiedAction {
     pub(crate) request: Digest,
 }
 
+/// Why the guard refused a request. The handler has not run.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
+    /// The peer is not one of the services that may call this route, or not the executor that the token names.
     #[error("only Remit may call this, over mutual TLS")]
     Sender,
+    /// The request has no permit header, or several.
     #[error("there must be one {PERMIT_HEADER} header. In the bundle, give this system a `guard`")]
     NoToken,
+    /// The token is malformed, or was not signed by each stage in order with a key in the keyring.
     #[error(transparent)]
     Chain(#[from] ChainError),
+    /// The token names another system than this guard's audience.
     #[error("the token is for another system")]
     Audience,
+    /// The permit, the credential or the contract has expired.
     #[error("the token has expired")]
     Expired,
+    /// The tool, method, path, headers or body differ from what was signed.
     #[error("the token is for another request")]
     Request,
+    /// The body could not be read whole, and so could not be compared with the permit.
     #[error("the body broke off, or is larger than Remit ever sends")]
     Body,
 }
 
 impl Guard {
     pub(crate) fn require_caller<'a>(&self, head: &'a Parts, allowed: &[Service]) -> Result<&'a WorkloadId, Refusal> {
-        let is_allowed = |id: &&WorkloadId| allowed.iter().any(|it| service_id(&self.trust_domain, *it) == id.as_str());
+        let is_allowed =
+            |id: &&WorkloadId| allowed.iter().any(|service| service_id(&self.trust_domain, *service) == id.as_str());
         head.extensions
             .get::<VerifiedPeer>()
             .and_then(|peer| peer.id_at(now()))
@@ -66,7 +85,8 @@ impl Guard {
 
         // A nested router sees only the end of the path.
         let uri = head.extensions.get::<OriginalUri>().map_or(&head.uri, |original| &original.0);
-        let values = permit.headers.iter().flat_map(|name| head.headers.get_all(name).iter().map(move |it| (name, it)));
+        let values =
+            permit.headers.iter().flat_map(|name| head.headers.get_all(name).iter().map(move |value| (name, value)));
         let request = WireRequest {
             method: head.method.as_str(),
             target: uri.path_and_query().map_or("", |target| target.as_str()),
@@ -76,7 +96,7 @@ impl Guard {
         let require = |holds: bool, refusal| holds.then_some(()).ok_or(refusal);
         require(credential.executor == *sender, Refusal::Sender)?;
         require(
-            [&credential.audience, &permit.audience].map(|it| it.as_str()) == [&*self.audience; 2],
+            [&credential.audience, &permit.audience].map(|audience| audience.as_str()) == [&*self.audience; 2],
             Refusal::Audience,
         )?;
         // The executor sets the permit's expiry alone, so the broker's and the issuer's bind it too.

@@ -2,17 +2,20 @@
 
 use std::fmt;
 
-use remit_contract::{Login, People, Role, Route, Timestamp, WorkloadId};
-use remit_evidence::Service::{self, *};
-use remit_evidence::{PersonProof, SignedByPerson, VerifiedPerson};
+use remit_evidence::person::{PersonProof, SignedByPerson, VerifiedPerson};
+use remit_evidence::service::Service::{self, *};
+use remit_types::names::{Role, WorkloadId};
+use remit_types::people::{Login, People, Route};
+use remit_types::time::Timestamp;
 use tonic::Status;
 
-use self::Callers::{Anyone, Auditor, Operator, Person, Router, Stage, Workload};
-use crate::VerifiedPeer;
+use self::CallerKind::{Anyone, Auditor, Operator, Person, Router, Stage, Workload};
+use crate::listener::VerifiedPeer;
 use crate::svid::service_with_id;
 
+/// Each RPC, and the kinds of caller that may call it. A caller needs to be of only one of them.
 #[rustfmt::skip]
-pub const ACCESS: &[(&str, &[Callers])] = &[
+pub const CALLER_TABLE: &[(&str, &[CallerKind])] = &[
     // An action: each stage, from the one before it only.
     ("/remit.v1.ProposerIntakeService/Propose",           &[Workload]),
     ("/remit.v1.StateResolverService/Resolve",            &[Stage(ProposerIntake)]),
@@ -70,8 +73,10 @@ pub const ACCESS: &[(&str, &[Callers])] = &[
     ("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo", &[Anyone]),
 ];
 
+/// A kind of caller that a row of [`CALLER_TABLE`] can allow.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Callers {
+pub enum CallerKind {
+    /// Exactly this one of Remit's own services.
     Stage(Service),
     /// Any identity that is not one of Remit's services. Its contract then says what it may do.
     Workload,
@@ -79,90 +84,103 @@ pub enum Callers {
     Router,
     /// Anybody who is under `people` or has logged in, with their proof.
     Person,
+    /// A person with the role `operator`.
     Operator,
+    /// A person with the role `auditor`.
     Auditor,
     /// Any identity with a valid certificate.
     Anyone,
 }
 
-/// Who was let in.
+/// Who made a call that the caller table allows.
 #[derive(Clone, Debug)]
-pub enum Caller {
+pub enum AuthorizedCaller {
+    /// One of Remit's own services.
     Stage(Service),
+    /// Any other workload, such as an agent or a router, acting for itself.
     Workload(WorkloadId),
+    /// A person, whose proof was made for this method and for the workload that sent it.
     Person(VerifiedPerson),
 }
 
 /// What a person sent with a call, and the login in it once that has been verified.
 #[derive(Clone, Copy, Debug)]
-pub struct Credentials<'a> {
+pub struct PersonCredentials<'a> {
+    /// As it was sent. [`CallerDirectory::authorize`] verifies it.
     pub proof: &'a SignedByPerson,
+    /// `None` if the proof came with no login.
     pub login: Option<&'a Login>,
 }
 
 /// Everybody that a deployment knows.
 #[derive(Clone, Copy, Debug)]
-pub struct Directory<'a> {
+pub struct CallerDirectory<'a> {
+    /// The SPIFFE trust domain of Remit's own services.
     pub trust_domain: &'a str,
+    /// The deployment's name, which a person's proof must carry so that it is of no use at another.
     pub deployment: &'a str,
+    /// They say which workloads are routers.
     pub routes: &'a [Route],
+    /// The people, with their keys and roles.
     pub people: &'a People,
 }
 
-impl Directory<'_> {
-    pub fn admit(
+impl CallerDirectory<'_> {
+    /// Checks a call against the caller table. It is done for each call, because a connection outlives the certificate
+    /// that opened it.
+    pub fn authorize(
         &self,
         method: &str,
         peer: &VerifiedPeer,
-        proof: Option<Credentials<'_>>,
+        proof: Option<PersonCredentials<'_>>,
         now: Timestamp,
-    ) -> Result<Caller, Status> {
+    ) -> Result<AuthorizedCaller, Status> {
         let id = peer
             .id_at(now)
             .ok_or_else(|| Status::unauthenticated("your certificate has expired. Renew it, and connect again"))?;
-        self.admit_as(method, id, proof, now)
+        self.authorize_id(method, id, proof, now)
     }
 
-    /// `id` has been authenticated.
-    pub fn admit_as(
+    /// As [`Self::authorize`], for a workload whose `id` has already been authenticated.
+    pub fn authorize_id(
         &self,
         method: &str,
         id: &WorkloadId,
-        proof: Option<Credentials<'_>>,
+        proof: Option<PersonCredentials<'_>>,
         now: Timestamp,
-    ) -> Result<Caller, Status> {
+    ) -> Result<AuthorizedCaller, Status> {
         let allowed = callers_of(method);
         let caller = match (service_with_id(self.trust_domain, id.as_str()), proof) {
-            (Some(service), _) => Caller::Stage(service),
-            (None, Some(proof)) if takes_people(method) => {
+            (Some(service), _) => AuthorizedCaller::Stage(service),
+            (None, Some(proof)) if accepts_people(method) => {
                 let person = self.verify(proof, method, id, now)?;
-                let roles = Vec::from_iter(allowed.iter().filter_map(|callers| callers.role()));
-                Caller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) })
+                let roles = Vec::from_iter(allowed.iter().filter_map(|kind| kind.role()));
+                AuthorizedCaller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) })
             }
-            (None, _) => Caller::Workload(id.clone()),
+            (None, _) => AuthorizedCaller::Workload(id.clone()),
         };
-        if allowed.iter().any(|callers| self.includes(*callers, &caller)) {
+        if allowed.iter().any(|kind| self.includes(*kind, &caller)) {
             return Ok(caller);
         }
-        let listed: Vec<_> = allowed.iter().map(|callers| callers.describe()).collect();
+        let listed: Vec<_> = allowed.iter().map(|kind| kind.describe()).collect();
         Err(Status::permission_denied(format!("{caller} may not call {method}. It is for: {}", listed.join(", "))))
     }
 
-    fn includes(&self, callers: Callers, caller: &Caller) -> bool {
-        match (callers, caller) {
-            (Anyone, _) | (Workload, Caller::Workload(_)) | (Person, Caller::Person(_)) => true,
-            (Stage(listed), Caller::Stage(service)) => listed == *service,
-            (Router, Caller::Workload(id)) => {
-                self.routes.iter().any(|route| route.router.within(self.trust_domain) == *id)
+    fn includes(&self, kind: CallerKind, caller: &AuthorizedCaller) -> bool {
+        match (kind, caller) {
+            (Anyone, _) | (Workload, AuthorizedCaller::Workload(_)) | (Person, AuthorizedCaller::Person(_)) => true,
+            (Stage(listed), AuthorizedCaller::Stage(service)) => listed == *service,
+            (Router, AuthorizedCaller::Workload(id)) => {
+                self.routes.iter().any(|route| route.router.in_trust_domain(self.trust_domain) == *id)
             }
-            (_, Caller::Person(person)) => callers.role().is_some_and(|role| person.has_role(&role)),
+            (_, AuthorizedCaller::Person(person)) => kind.role().is_some_and(|role| person.has_role(&role)),
             _ => false,
         }
     }
 
     fn verify(
         &self,
-        sent: Credentials<'_>,
+        sent: PersonCredentials<'_>,
         method: &str,
         via: &WorkloadId,
         now: Timestamp,
@@ -177,19 +195,21 @@ impl Directory<'_> {
     }
 }
 
-pub fn takes_people(method: &str) -> bool {
-    callers_of(method).iter().any(|callers| matches!(callers, Person | Operator | Auditor))
+/// Whether a person may call `method`. For any other method, a person's proof is ignored.
+pub fn accepts_people(method: &str) -> bool {
+    callers_of(method).iter().any(|kind| matches!(kind, Person | Operator | Auditor))
 }
 
-fn callers_of(method: &str) -> &'static [Callers] {
-    ACCESS.iter().find(|(listed, _)| *listed == method).map_or(&[], |(_, callers)| callers)
+fn callers_of(method: &str) -> &'static [CallerKind] {
+    CALLER_TABLE.iter().find(|(listed, _)| *listed == method).map_or(&[], |(_, callers)| callers)
 }
 
+/// The status for a person's proof, or a login, that cannot be accepted.
 pub fn refuse_proof(problem: impl fmt::Display) -> Status {
     Status::unauthenticated(format!("your proof of identity was refused: {problem}"))
 }
 
-impl fmt::Display for Caller {
+impl fmt::Display for AuthorizedCaller {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Stage(service) => service.fmt(f),
@@ -199,7 +219,7 @@ impl fmt::Display for Caller {
     }
 }
 
-impl Callers {
+impl CallerKind {
     fn role(self) -> Option<Role> {
         match self {
             Operator => Some(Role::operator()),

@@ -12,13 +12,14 @@ use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, Uri};
 use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use opentelemetry::propagation::{Extractor, Injector};
-use remit_evidence::Service;
+use remit_evidence::service::Service;
 use tonic::Status;
 use tonic::body::Body;
 
-use crate::link::Failure;
+use crate::address::ServiceAddress;
+use crate::replica_connection::ReplicaSendError;
 use crate::replicas::Replicas;
-use crate::{Address, Identity, IdentityError, service_id};
+use crate::svid::{Identity, IdentityError, service_id};
 
 /// A handshake fails if either side is just taking up a new certificate. Nothing has been sent, so it is tried again.
 pub const HANDSHAKE_PAUSES: [Duration; 3] =
@@ -27,6 +28,7 @@ pub const HANDSHAKE_PAUSES: [Duration; 3] =
 /// The one header of a trace that Remit reads or passes on. The others hold free text.
 const TRACE_PARENT: &str = "traceparent";
 
+/// A gRPC channel to one service, over mutual TLS. Clones share their connections.
 #[derive(Clone, Debug)]
 pub struct Channel {
     replicas: Arc<Replicas>,
@@ -42,17 +44,18 @@ impl Channel {
     /// with exactly that service's SPIFFE ID in `trust_domain`.
     pub fn to(
         service: Service,
-        addresses: &[Address],
+        addresses: &[ServiceAddress],
         identity: &Identity,
         trust_domain: &str,
     ) -> Result<Option<Self>, IdentityError> {
-        let places =
-            Vec::from_iter(addresses.iter().filter(|it| it.service == service).map(|it| it.host_and_port.clone()));
-        if places.is_empty() {
+        let hosts = Vec::from_iter(
+            addresses.iter().filter(|address| address.service == service).map(|address| address.host_and_port.clone()),
+        );
+        if hosts.is_empty() {
             return Ok(None);
         }
         let tls = identity.client_tls(&service_id(trust_domain, service), "h2")?;
-        Ok(Some(Self { replicas: Arc::new(Replicas::new(identity.clone(), tls, places)), header: None }))
+        Ok(Some(Self { replicas: Arc::new(Replicas::new(identity.clone(), tls, hosts)), header: None }))
     }
 
     /// The same connections, with this header on each call.
@@ -65,17 +68,19 @@ impl Channel {
         let mut target = head.uri.into_parts();
         (target.scheme, target.authority) = (Some(Scheme::HTTPS), Some(Authority::from_static("remit")));
         head.uri = Uri::from_parts(target).map_err(io::Error::other)?;
-        opentelemetry::global::get_text_map_propagator(|it| it.inject(&mut TraceHeaders(&mut head.headers)));
+        opentelemetry::global::get_text_map_propagator(|propagator| {
+            propagator.inject(&mut TraceHeaders(&mut head.headers))
+        });
         head.headers.extend(self.header);
         // No call of Remit's streams its request.
         let request = Request::from_parts(head, Full::new(body.collect().await.map_err(io::Error::other)?.to_bytes()));
         let mut pauses = HANDSHAKE_PAUSES.into_iter();
         loop {
-            let error = match self.replicas.link().await {
+            let error = match self.replicas.next_connection().await {
                 Ok(link) => match link.send(request.clone()).await {
                     Ok(response) => return Ok(response),
-                    Err(Failure::Unanswered(error)) => return Err(error),
-                    Err(Failure::Unsent(error)) => error,
+                    Err(ReplicaSendError::Unanswered(error)) => return Err(error),
+                    Err(ReplicaSendError::Unsent(error)) => error,
                 },
                 Err(error) => error,
             };

@@ -3,15 +3,17 @@
 use std::io;
 use std::sync::Arc;
 
-use remit_contract::limits;
+use remit_types::limits;
 use rustls::server::{NoServerSessionStorage, WebPkiClientVerifier};
 use rustls::{RootCertStore, ServerConfig};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 
-use crate::{Identity, IdentityError, VerifiedPeer};
+use crate::listener::VerifiedPeer;
+use crate::svid::{Identity, IdentityError};
 
+/// Makes TLS handshakes in which a client certificate is optional.
 #[derive(Clone, Debug)]
 pub struct HttpsAcceptor {
     identity: Identity,
@@ -20,6 +22,7 @@ pub struct HttpsAcceptor {
 }
 
 impl HttpsAcceptor {
+    /// Serves the SVID of `identity`, and takes up each renewal of it.
     pub fn new(identity: &Identity) -> Result<Self, IdentityError> {
         let mutual = Arc::new(spiffe_rustls::mtls_server(identity.source.clone()).build()?);
         Ok(Self { identity: identity.clone(), mutual })
@@ -36,9 +39,12 @@ impl HttpsAcceptor {
 
     /// Made for each connection, from the trust bundle as it is now.
     fn config(&self) -> Result<ServerConfig, Box<dyn std::error::Error + Send + Sync>> {
-        let (source, mut roots) = (&self.identity.source, RootCertStore::empty());
+        let source = &self.identity.source;
+        let mut roots = RootCertStore::empty();
         let bundle = source.try_bundle_for_trust_domain(source.svid()?.spiffe_id().trust_domain());
-        roots.add_parsable_certificates(bundle.iter().flat_map(|it| it.authorities()).map(|it| it.as_bytes().into()));
+        roots.add_parsable_certificates(
+            bundle.iter().flat_map(|item| item.authorities()).map(|item| item.as_bytes().into()),
+        );
         let provider = self.mutual.crypto_provider();
         let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone());
         let mut config = ServerConfig::builder_with_provider(provider.clone())

@@ -8,7 +8,9 @@ use std::task::{Context, Poll};
 use std::time::SystemTime;
 
 use futures_util::{Stream, StreamExt, stream};
-use remit_contract::{Timestamp, WorkloadId, limits};
+use remit_types::limits;
+use remit_types::names::WorkloadId;
+use remit_types::time::Timestamp;
 use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
@@ -17,7 +19,9 @@ use tokio_rustls::server::TlsStream;
 use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::transport::server::Connected;
 
-use crate::{Acceptor, Identity, IdentityError, Place};
+use crate::acceptor::TcpAcceptor;
+use crate::slots::ConnectionSlot;
+use crate::svid::{Identity, IdentityError};
 
 /// The workload at the other end of a connection, as its certificate proved.
 #[derive(Clone, Debug)]
@@ -26,12 +30,14 @@ pub struct VerifiedPeer {
     pub(crate) expires_at: Timestamp,
 }
 
+/// An accepted mutual TLS connection, whose peer has been verified. Reads and writes fail once it is evicted to make
+/// room for another.
 #[derive(Debug)]
 pub struct Connection {
     stream: TlsStream<TcpStream>,
     peer: VerifiedPeer,
     evicted: Pin<Box<WaitForCancellationFutureOwned>>,
-    _place: Place,
+    _slot: ConnectionSlot,
 }
 
 impl VerifiedPeer {
@@ -67,27 +73,27 @@ pub fn accept(
         .with_alpn_protocols([protocol]);
     let acceptor = TlsAcceptor::from(Arc::new(config.build()?));
     let sockets =
-        stream::unfold(Acceptor::new(listener), |mut sockets| async { Some((sockets.next().await, sockets)) });
+        stream::unfold(TcpAcceptor::new(listener), |mut sockets| async { Some((sockets.next().await, sockets)) });
     // Their places bound them. A bound here would make a new caller wait for those that say nothing.
     let handshakes =
-        sockets.map(move |(socket, place)| handshake(acceptor.clone(), socket, place)).buffer_unordered(usize::MAX);
+        sockets.map(move |(socket, slot)| handshake(acceptor.clone(), socket, slot)).buffer_unordered(usize::MAX);
     Ok(handshakes.filter_map(|done| async {
         done.inspect_err(|error| tracing::debug!(%error, "handshake failed")).ok().map(Ok)
     }))
 }
 
-async fn handshake(acceptor: TlsAcceptor, socket: TcpStream, place: Place) -> io::Result<Connection> {
+async fn handshake(acceptor: TlsAcceptor, socket: TcpStream, slot: ConnectionSlot) -> io::Result<Connection> {
     socket.set_nodelay(true)?;
     let stream = tokio::select! {
         stream = tokio::time::timeout(limits::HANDSHAKE_TIMEOUT.duration(), acceptor.accept(socket)) => stream??,
-        () = place.evicted() => return Err(evicted()),
+        () = slot.evicted() => return Err(evicted()),
     };
     let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
     let peer = peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?;
-    if !place.hold_for(&peer.id) {
+    if !slot.hold_for(&peer.id) {
         return Err(io::Error::other(format!("the listener is full, and {} has its share", peer.id)));
     }
-    Ok(Connection { stream, peer, evicted: Box::pin(place.evicted()), _place: place })
+    Ok(Connection { stream, peer, evicted: Box::pin(slot.evicted()), _slot: slot })
 }
 
 fn evicted() -> io::Error {

@@ -10,64 +10,64 @@ use futures_util::future::{BoxFuture, FutureExt, Shared, join_all, select_ok};
 use spiffe::X509Svid;
 use tokio_rustls::TlsConnector;
 
-use crate::Identity;
-use crate::link::Link;
+use crate::replica_connection::ReplicaConnection;
+use crate::svid::Identity;
 
-const BETWEEN_LOOKUPS: Duration = Duration::from_secs(5);
+const RESOLVE_INTERVAL: Duration = Duration::from_secs(5);
 /// For a replica that is down, while another is up.
-const BETWEEN_ATTEMPTS: Duration = Duration::from_secs(1);
+const RECONNECT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct Replicas {
     identity: Identity,
     tls: Arc<rustls::ClientConfig>,
-    known: Mutex<Known>,
+    state: Mutex<ReplicaState>,
 }
 
 #[derive(Debug)]
-struct Known {
+struct ReplicaState {
     /// Each `HOST:PORT`, and what it last stood for.
-    places: Vec<(String, Vec<SocketAddr>)>,
-    looked_up_at: Option<Instant>,
-    in_turn: VecDeque<(SocketAddr, Option<Attempt>)>,
+    hosts: Vec<(String, Vec<SocketAddr>)>,
+    resolved_at: Option<Instant>,
+    round_robin: VecDeque<(SocketAddr, Option<ConnectAttempt>)>,
 }
 
 #[derive(Debug)]
-struct Attempt {
+struct ConnectAttempt {
     began_at: Instant,
     /// A peer refuses a connection once the certificate that opened it has expired, so each gets its own.
     svid: Arc<X509Svid>,
-    link: Opening,
+    connection: PendingConnection,
 }
 
-type Opening = Shared<BoxFuture<'static, Result<Link, Arc<io::Error>>>>;
+type PendingConnection = Shared<BoxFuture<'static, Result<ReplicaConnection, Arc<io::Error>>>>;
 
 impl Replicas {
-    pub(crate) fn new(identity: Identity, tls: rustls::ClientConfig, places: Vec<String>) -> Self {
-        let places = places.into_iter().map(|place| (place, Vec::new())).collect();
-        let known = Known { places, looked_up_at: None, in_turn: VecDeque::new() };
-        Self { identity, tls: Arc::new(tls), known: Mutex::new(known) }
+    pub(crate) fn new(identity: Identity, tls: rustls::ClientConfig, hosts: Vec<String>) -> Self {
+        let hosts = hosts.into_iter().map(|host| (host, Vec::new())).collect();
+        let state = ReplicaState { hosts, resolved_at: None, round_robin: VecDeque::new() };
+        Self { identity, tls: Arc::new(tls), state: Mutex::new(state) }
     }
 
     /// The next in turn that is open. It waits for one only if none is, so a replica that is down delays no call.
-    pub(crate) async fn link(self: &Arc<Self>) -> io::Result<Link> {
+    pub(crate) async fn next_connection(self: &Arc<Self>) -> io::Result<ReplicaConnection> {
         let svid = self.identity.source.svid().map_err(io::Error::other)?;
-        if let Some(link) = self.known().next_open(self, &svid) {
+        if let Some(link) = self.state().next_open(self, &svid) {
             return Ok(link);
         }
-        let was_found = !self.known().in_turn.is_empty();
+        let was_found = !self.state().round_robin.is_empty();
         let early = if was_found { self.first_to_open(&svid).await.ok() } else { None };
         match early {
             Some(link) => Ok(link),
-            None => match self.clone().look_up().await {
-                Err(error) if !was_found && self.known().in_turn.is_empty() => Err(error),
+            None => match self.clone().resolve().await {
+                Err(error) if !was_found && self.state().round_robin.is_empty() => Err(error),
                 _ => self.first_to_open(&svid).await,
             },
         }
     }
 
-    async fn first_to_open(&self, svid: &Arc<X509Svid>) -> io::Result<Link> {
-        let openings = self.known().connect(self, svid, Duration::ZERO);
+    async fn first_to_open(&self, svid: &Arc<X509Svid>) -> io::Result<ReplicaConnection> {
+        let openings = self.state().connect(self, svid, Duration::ZERO);
         if openings.is_empty() {
             return Err(io::Error::other("its name has no address"));
         }
@@ -76,58 +76,60 @@ impl Replicas {
     }
 
     /// A name that cannot be looked up keeps the addresses that it had.
-    async fn look_up(self: Arc<Self>) -> io::Result<()> {
-        let names = Vec::from_iter(self.known().places.iter().map(|(name, _)| name.clone()));
+    async fn resolve(self: Arc<Self>) -> io::Result<()> {
+        let names = Vec::from_iter(self.state().hosts.iter().map(|(name, _)| name.clone()));
         let answers = join_all(names.into_iter().map(tokio::net::lookup_host)).await;
-        let (mut known, mut result) = (self.known(), Ok(()));
-        for ((name, addresses), answer) in known.places.iter_mut().zip(answers) {
+        let mut state = self.state();
+        let mut result = Ok(());
+        for ((name, addresses), answer) in state.hosts.iter_mut().zip(answers) {
             match answer {
                 Ok(found) => *addresses = found.collect(),
                 Err(error) => result = Err(io::Error::new(error.kind(), format!("{name}: {error}"))),
             }
         }
-        let mut current = BTreeSet::from_iter(known.places.iter().flat_map(|(_, addresses)| addresses).copied());
-        known.in_turn.retain(|(address, _)| current.remove(address));
-        known.in_turn.extend(current.into_iter().map(|address| (address, None)));
-        known.looked_up_at = Some(Instant::now());
+        let mut current = BTreeSet::from_iter(state.hosts.iter().flat_map(|(_, addresses)| addresses).copied());
+        state.round_robin.retain(|(address, _)| current.remove(address));
+        state.round_robin.extend(current.into_iter().map(|address| (address, None)));
+        state.resolved_at = Some(Instant::now());
         result
     }
 
-    fn known(&self) -> MutexGuard<'_, Known> {
-        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    fn state(&self) -> MutexGuard<'_, ReplicaState> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Known {
-    fn next_open(&mut self, replicas: &Arc<Replicas>, svid: &Arc<X509Svid>) -> Option<Link> {
-        if self.looked_up_at?.elapsed() > BETWEEN_LOOKUPS {
-            self.looked_up_at = Some(Instant::now());
-            tokio::spawn(replicas.clone().look_up());
+impl ReplicaState {
+    fn next_open(&mut self, replicas: &Arc<Replicas>, svid: &Arc<X509Svid>) -> Option<ReplicaConnection> {
+        if self.resolved_at?.elapsed() > RESOLVE_INTERVAL {
+            self.resolved_at = Some(Instant::now());
+            tokio::spawn(replicas.clone().resolve());
         }
-        let mut openings = self.connect(replicas, svid, BETWEEN_ATTEMPTS).into_iter().enumerate();
+        let mut openings = self.connect(replicas, svid, RECONNECT_INTERVAL).into_iter().enumerate();
         let (index, link) = openings.find_map(|(index, opening)| Some((index, opening.peek()?.clone().ok()?)))?;
-        self.in_turn.rotate_left(index + 1);
+        self.round_robin.rotate_left(index + 1);
         Some(link)
     }
 
     /// Begins anew wherever a link is of no more use, or has failed to open `pause` ago.
-    fn connect(&mut self, replicas: &Replicas, svid: &Arc<X509Svid>, pause: Duration) -> Vec<Opening> {
-        let is_over = |attempt: &mut Attempt| match attempt.link.peek() {
+    fn connect(&mut self, replicas: &Replicas, svid: &Arc<X509Svid>, pause: Duration) -> Vec<PendingConnection> {
+        let is_over = |attempt: &mut ConnectAttempt| match attempt.connection.peek() {
             _ if !Arc::ptr_eq(&attempt.svid, svid) => true,
             Some(Ok(link)) => !link.is_usable(),
             Some(Err(_)) => attempt.began_at.elapsed() >= pause,
             None => false,
         };
         let begin = |address| {
-            let link = Link::open(TlsConnector::from(replicas.tls.clone()), address).map(|it| it.map_err(Arc::new));
+            let link = ReplicaConnection::open(TlsConnector::from(replicas.tls.clone()), address)
+                .map(|opened| opened.map_err(Arc::new));
             let link = link.boxed().shared();
             tokio::spawn(link.clone());
-            Attempt { began_at: Instant::now(), svid: svid.clone(), link }
+            ConnectAttempt { began_at: Instant::now(), svid: svid.clone(), connection: link }
         };
-        let renew = |(address, attempt): &mut (SocketAddr, Option<Attempt>)| {
+        let renew = |(address, attempt): &mut (SocketAddr, Option<ConnectAttempt>)| {
             attempt.take_if(is_over);
-            attempt.get_or_insert_with(|| begin(*address)).link.clone()
+            attempt.get_or_insert_with(|| begin(*address)).connection.clone()
         };
-        self.in_turn.iter_mut().map(renew).collect()
+        self.round_robin.iter_mut().map(renew).collect()
     }
 }

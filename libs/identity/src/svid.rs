@@ -3,18 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use remit_contract::{Timestamp, WorkloadId};
-use remit_evidence::Service;
+use remit_evidence::service::Service;
+use remit_types::names::WorkloadId;
+use remit_types::time::Timestamp;
 use spiffe::x509_source::{MetricsErrorKind, MetricsRecorder};
 use spiffe::{JwtSvid, SpiffeId, WorkloadApiClient, WorkloadApiError, X509Source, X509SourceBuilder};
 use tonic::Status;
 
-use crate::VerifiedPeer;
-use crate::listener::now;
+use crate::listener::{VerifiedPeer, now};
 
 /// A Workload API may be slow to know a pod that has just started.
 const FIRST_SVID_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// This process's X.509 SVID and trust bundles, which are renewed in the background. Clones share them.
 #[derive(Clone, Debug)]
 pub struct Identity {
     pub(crate) source: X509Source,
@@ -23,16 +24,22 @@ pub struct Identity {
     trust_domain: String,
 }
 
+/// Why this process has no identity that it can use.
 #[derive(Debug, thiserror::Error)]
 pub enum IdentityError {
+    /// The Workload API could not be reached, or has no X.509 SVID for this process.
     #[error("the SPIFFE Workload API gave no identity: {0}")]
     Source(#[from] spiffe::X509SourceError),
+    /// The first SVID did not come within 30 seconds.
     #[error("the SPIFFE Workload API gave no identity in time. Check its socket, and that this workload is registered")]
     Timeout,
+    /// A call to the Workload API failed, such as one for a JWT-SVID.
     #[error("the SPIFFE Workload API failed: {0}")]
     Api(#[from] WorkloadApiError),
+    /// The SVID's SPIFFE ID is not one that Remit takes as a workload's id.
     #[error("this SPIFFE ID cannot be used: {0}")]
-    Name(#[from] remit_contract::NameError),
+    Name(#[from] remit_types::names::NameError),
+    /// A TLS configuration could not be built from the SVID.
     #[error("TLS cannot be set up: {0}")]
     Tls(#[from] spiffe_rustls::Error),
 }
@@ -51,7 +58,8 @@ impl Identity {
 
     fn of(source: X509Source, api: WorkloadApiClient) -> Result<Self, IdentityError> {
         let svid = source.svid()?;
-        let (id, api) = (svid.spiffe_id(), Arc::new(api));
+        let id = svid.spiffe_id();
+        let api = Arc::new(api);
         Ok(Self { id: id.to_string().parse()?, trust_domain: id.trust_domain_name().to_owned(), source, api })
     }
 
@@ -87,23 +95,31 @@ impl Identity {
     /// The current certificates and their private key.
     pub fn pem(&self) -> Result<String, IdentityError> {
         let svid = self.source.svid()?;
-        let chain = svid.cert_chain().iter().map(|it| pem::Pem::new("CERTIFICATE", it.as_bytes()));
+        let chain = svid.cert_chain().iter().map(|certificate| pem::Pem::new("CERTIFICATE", certificate.as_bytes()));
         Ok(pem::encode_many(&Vec::from_iter(
             chain.chain([pem::Pem::new("PRIVATE KEY", svid.private_key().as_bytes())]),
         )))
     }
 
+    /// This process's SPIFFE ID, as its first SVID gave it.
     pub fn id(&self) -> &WorkloadId {
         &self.id
     }
 
+    /// The trust domain of [`Self::id`], such as `example.org`.
     pub fn trust_domain(&self) -> &str {
         &self.trust_domain
     }
 
+    /// When the first of the current certificates in the chain expires. `None` if there is no SVID that can be read.
     pub fn expires_at(&self) -> Option<Timestamp> {
         let svid = self.source.try_svid()?;
-        Some(VerifiedPeer::of(&Vec::from_iter(svid.cert_chain().iter().map(|it| it.as_bytes().into())))?.expires_at)
+        Some(
+            VerifiedPeer::of(&Vec::from_iter(
+                svid.cert_chain().iter().map(|certificate| certificate.as_bytes().into()),
+            ))?
+            .expires_at,
+        )
     }
 
     /// False once the certificate has expired without being renewed.
@@ -112,10 +128,10 @@ impl Identity {
     }
 }
 
-/// Hears how renewing goes. The source itself keeps the last good certificate and trust bundle.
-struct Renewals;
+/// Raises an alert when a renewal fails. The source itself keeps the last good certificate and trust bundle.
+struct RenewalAlerts;
 
-impl MetricsRecorder for Renewals {
+impl MetricsRecorder for RenewalAlerts {
     fn record_update(&self) {}
 
     fn record_reconnect(&self) {}
@@ -132,7 +148,7 @@ impl MetricsRecorder for Renewals {
 }
 
 async fn first_svid(builder: X509SourceBuilder) -> Result<X509Source, IdentityError> {
-    let builder = builder.metrics(Arc::new(Renewals));
+    let builder = builder.metrics(Arc::new(RenewalAlerts));
     Ok(tokio::time::timeout(FIRST_SVID_TIMEOUT, builder.build()).await.map_err(|_| IdentityError::Timeout)??)
 }
 

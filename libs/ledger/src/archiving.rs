@@ -7,22 +7,31 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use remit_contract::{TaskId, Timestamp};
-use remit_evidence::{Checkpoint, Node, Receipt};
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::merkle::MerkleNode;
+use remit_evidence::receipt::Receipt;
+use remit_types::names::TaskId;
+use remit_types::time::Timestamp;
 
-use crate::database::{Row, Select, values};
-use crate::tables::ChainKey;
-use crate::transaction::Write;
-use crate::{Ledger, LedgerError, Lock, Plan, Query, Result, Transaction};
+use crate::database::select::Select;
+use crate::database::value::{Row, values};
+use crate::error::{LedgerError, Result};
+use crate::ledger::Ledger;
+use crate::tables::receipts::ChainKey;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::plan::Plan;
+use crate::transaction::snapshot::Query;
+use crate::transaction::writes::Write;
 
-/// Each may be of another tree, which is locked while it is deleted.
+/// Receipts deleted in one transaction. Each may belong to a different task tree, and every such tree is locked.
 const PAGE_RECEIPTS: usize = 256;
 const PAGE_NODES: usize = 4_096;
 const PAGE_LEAVES: usize = 1_000;
 
-/// The start of the log, which is in archives.
+/// The start of the log, which has been moved to archive files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArchivedPart {
+pub struct ArchivedPrefix {
     /// The number of its receipts.
     pub size: i64,
     /// Up to this time, the log had no others.
@@ -33,32 +42,33 @@ pub struct ArchivedPart {
 #[derive(Clone, Debug)]
 struct ArchivedChain {
     /// `None` if they belong to no task, or to one that has been erased.
-    tree: Option<Tree>,
+    tree: Option<ArchivedTree>,
     leaves: Vec<i64>,
 }
 
+/// A task tree that has ended, and whose receipts were all in archives when the page was read.
 #[derive(Clone, Debug)]
-struct Tree {
+struct ArchivedTree {
     root: TaskId,
-    /// That of its chain's head, which was archived when the page was read.
+    /// The sequence of its chain's last receipt at that time.
     last_sequence: i64,
 }
 
 impl Transaction<'_> {
     /// `None` if nothing has been archived.
-    pub fn archived(&self) -> Option<ArchivedPart> {
+    pub fn archived(&self) -> Option<ArchivedPrefix> {
         Some(self.snapshot.status.archived).filter(|archived| archived.size > 0)
     }
 }
 
 impl Ledger {
     /// See [`Transaction::archived`].
-    pub async fn archived(&self) -> Result<Option<ArchivedPart>> {
+    pub async fn archived(&self) -> Result<Option<ArchivedPrefix>> {
         self.view(None, Query::default(), |view| Ok(view.archived())).await
     }
 
     /// Fails unless this role may delete receipts, and the ledger is not on hold.
-    pub async fn require_right_to_archive(&self) -> Result<()> {
+    pub async fn require_archive_privilege(&self) -> Result<()> {
         self.write_rows(Vec::new(), Write::RemoveReceipts, vec![values![-1_i64]]).await
     }
 
@@ -80,7 +90,7 @@ impl Ledger {
     }
 
     /// Whether any of the receipts at `leaves` still has its payload.
-    pub async fn has_a_payload_at(&self, leaves: &[i64]) -> Result<bool> {
+    pub async fn has_any_payload_at(&self, leaves: &[i64]) -> Result<bool> {
         for page in leaves.chunks(PAGE_LEAVES) {
             let select = Select::new("SELECT 1 FROM receipts WHERE payload IS NOT NULL");
             if !self.select(select.and_in("leaf", Some(page.iter().copied())).limit(1)).await?.is_empty() {
@@ -90,8 +100,8 @@ impl Ledger {
         Ok(false)
     }
 
-    /// Notes that an archive holds the receipts from `first_leaf` to the end of `checkpoint`.
-    pub async fn note_archive(&self, first_leaf: i64, checkpoint: &Checkpoint, until: Timestamp) -> Result<()> {
+    /// Records that an archive holds the receipts from `first_leaf` to the end of `checkpoint`.
+    pub async fn record_archive(&self, first_leaf: i64, checkpoint: &Checkpoint, until: Timestamp) -> Result<()> {
         let Checkpoint { size, root, .. } = *checkpoint;
         let plan = Plan::alone().locking([Lock::Log]).reading(Query::default().root_at(size));
         let noted = self.transact(plan, move |transaction| {
@@ -108,7 +118,7 @@ impl Ledger {
     ///
     /// `on_progress` is told how many receipts each page has deleted. It is safe to interrupt and to repeat.
     pub async fn delete_archived(&self, mut on_progress: impl FnMut(i64)) -> Result<i64> {
-        let Some(ArchivedPart { size, .. }) = self.archived().await? else { return Ok(0) };
+        let Some(ArchivedPrefix { size, .. }) = self.archived().await? else { return Ok(0) };
         let mut first_leaf = 0;
         let mut staying = 0;
         loop {
@@ -124,7 +134,7 @@ impl Ledger {
             first_leaf = last_leaf + 1;
         }
         self.delete_nodes_before(size).await?;
-        self.drop_old_pages().await?;
+        self.truncate_wal().await?;
         Ok(staying)
     }
 
@@ -135,13 +145,13 @@ impl Ledger {
         for tree in trees.iter().filter(|tree| large.contains(&tree.root)) {
             let looked_at = tree.clone();
             if self.view(None, tree.query(), move |view| looked_at.is_finished(view)).await? {
-                self.erase_bulk_of(&tree.root).await?;
+                self.erase_in_pages(&tree.root).await?;
             }
         }
 
         let lock_and_read =
-            |plan: Plan, tree: &Tree| plan.locking([Lock::Tree(tree.root.clone())]).reading(tree.query());
-        let plan = trees.iter().fold(Plan::alone().locking([Lock::Notices]), lock_and_read);
+            |plan: Plan, tree: &ArchivedTree| plan.locking([Lock::Tree(tree.root.clone())]).reading(tree.query());
+        let plan = trees.iter().fold(Plan::alone().locking([Lock::Deliveries]), lock_and_read);
         let deleted = self.transact(plan, move |transaction| {
             let mut deleted = 0;
             for ArchivedChain { tree, leaves } in &chains {
@@ -162,20 +172,21 @@ impl Ledger {
     }
 
     async fn delete_nodes_before(&self, leaf: i64) -> Result<()> {
-        let needed = Node::needed_from(leaf);
+        let needed = MerkleNode::needed_from(leaf);
         let mut after = -1_i64;
         loop {
             let select = Select::new("SELECT node FROM log_nodes WHERE node >").bind(after).push("AND node <");
-            let page: Vec<i64> = self.column(select.bind(2 * leaf).push("ORDER BY node").limit(PAGE_NODES)).await?;
+            let page: Vec<i64> =
+                self.select_column(select.bind(2 * leaf).push("ORDER BY node").limit(PAGE_NODES)).await?;
             let Some(last) = page.last() else { return Ok(()) };
             after = *last;
-            let rows = page.into_iter().filter(|node| !needed.contains(&Node(*node))).map(|node| values![node]);
+            let rows = page.into_iter().filter(|node| !needed.contains(&MerkleNode(*node))).map(|node| values![node]);
             self.write_rows(Vec::new(), Write::RemoveLogNodes, rows.collect()).await?;
         }
     }
 }
 
-impl Tree {
+impl ArchivedTree {
     fn query(&self) -> Query {
         Query::default().unfinished_in(&self.root).with([ChainKey(self.root.to_string())])
     }
@@ -188,7 +199,8 @@ impl Tree {
     }
 }
 
-/// Each with its chain's root task if there is one, whether that has ended, and the chain's head.
+/// Selects a page of receipts. Each row also has its chain's root task if there is one, whether that has ended, and the
+/// sequence and leaf of the chain's head.
 fn page_of_receipts(leaves: Range<i64>, now: Timestamp) -> Select {
     let select = Select::new("SELECT own.leaf, own.chain, tasks.id, CASE WHEN ends_at <=").bind(now).push(
         "THEN 1 ELSE 0 END,
@@ -218,7 +230,7 @@ fn chains_to_delete(rows: Vec<Row>, archived_size: i64) -> Result<(Vec<ArchivedC
             None => chain == Receipt::DEPLOYMENT_CHAIN && leaf == last_leaf,
         };
         if !is_needed {
-            let tree = root.map(|root| Tree { root, last_sequence });
+            let tree = root.map(|root| ArchivedTree { root, last_sequence });
             chains.entry(chain).or_insert(ArchivedChain { tree, leaves: Vec::new() }).leaves.push(leaf);
         }
     }

@@ -4,35 +4,36 @@ use std::fmt;
 use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
-use remit_contract::{Period, Timestamp};
+use remit_types::time::{Period, Timestamp};
 
 type TimeSource = Box<dyn Fn() -> Timestamp + Send + Sync>;
 
+/// Tracks the database's time between round trips, or stands in for it in a simulation.
 #[derive(Default)]
 pub(crate) struct LedgerClock {
     /// What the database last said, and when that arrived.
     last_reading: Mutex<Option<(Timestamp, Instant)>>,
-    stand_in: OnceLock<TimeSource>,
+    simulated: OnceLock<TimeSource>,
 }
 
 impl LedgerClock {
-    pub(crate) fn replace_with(&self, source: TimeSource) {
-        self.stand_in.get_or_init(|| source);
+    pub(crate) fn simulate_with(&self, source: TimeSource) {
+        self.simulated.get_or_init(|| source);
     }
 
-    pub(crate) fn is_replaced(&self) -> bool {
-        self.stand_in.get().is_some()
+    pub(crate) fn is_simulated(&self) -> bool {
+        self.simulated.get().is_some()
     }
 
-    /// Notes what the database has just said, and gives the time to decide by.
-    pub(crate) fn read(&self, said: Timestamp) -> Timestamp {
-        *self.last_reading.lock().unwrap_or_else(PoisonError::into_inner) = Some((said, Instant::now()));
-        self.stand_in.get().map_or(said, |source| source())
+    /// Records the time that the database has just given, and returns the time to decide by.
+    pub(crate) fn observe(&self, database_time: Timestamp) -> Timestamp {
+        *self.last_reading.lock().unwrap_or_else(PoisonError::into_inner) = Some((database_time, Instant::now()));
+        self.simulated.get().map_or(database_time, |source| source())
     }
 
     /// The last reading, moved on by a monotonic clock. It is early by the time that the reading took to arrive.
     pub(crate) fn estimate(&self) -> Timestamp {
-        if let Some(source) = self.stand_in.get() {
+        if let Some(source) = self.simulated.get() {
             return source();
         }
         match *self.last_reading.lock().unwrap_or_else(PoisonError::into_inner) {

@@ -8,15 +8,22 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
-use remit_contract::ActionId;
-use remit_evidence::Checkpoint;
+use remit_evidence::checkpoint::Checkpoint;
+use remit_types::names::ActionId;
 use serde::{Deserialize, Serialize};
 
-use crate::database::{Select, values};
+use crate::database::select::Select;
+use crate::database::value::values;
+use crate::documents::LedgerHold;
+use crate::error::Result;
+use crate::ledger::Ledger;
 use crate::sent_marks::{SentMark, SentMarksFile};
-use crate::tables::{ActionStateKey, root_in};
-use crate::transaction::{Snapshot, Stored, Write};
-use crate::{Hold, Ledger, Lock, Query, Result, Transaction};
+use crate::tables::actions::ActionStateKey;
+use crate::tables::log::root_in;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Query, Snapshot, Stored};
+use crate::transaction::writes::Write;
 
 /// How the ledger is known, or feared, to have lost commits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
@@ -34,23 +41,24 @@ pub enum Loss {
 
 /// How far the ledger has come. Whatever had a receipt by then had been committed by then.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Position {
+pub struct LogPosition {
     /// It rises each time that an operator accepts a loss.
     pub era: i64,
     /// The number of receipts.
     pub size: i64,
 }
 
+/// What this process knows from outside the database, against which every load is checked for lost commits.
 #[derive(Debug, Default)]
-pub(crate) struct Continuity {
-    expected: Mutex<Expected>,
-    last_seen: Mutex<Position>,
+pub(crate) struct LossDetector {
+    expected: Mutex<ExpectedCommits>,
+    last_seen: Mutex<LogPosition>,
     file: OnceLock<SentMarksFile>,
 }
 
 /// What the ledger must have. A transaction takes its copy before it loads.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Expected {
+pub(crate) struct ExpectedCommits {
     checkpoint: Option<Arc<Checkpoint>>,
     /// Its root was in the ledger when a load last read that. Until then, each load reads it.
     is_checkpoint_verified: bool,
@@ -63,7 +71,7 @@ pub(crate) struct Expected {
 impl Ledger {
     /// From now on, the ledger is on hold unless it has all that `checkpoint` covers.
     pub fn expect_checkpoint(&self, checkpoint: Checkpoint) {
-        let mut expected = self.shared.continuity.lock_expected();
+        let mut expected = self.shared.loss_detector.lock_expected();
         if expected.checkpoint.as_ref().is_none_or(|known| known.rank() < checkpoint.rank()) {
             expected.checkpoint = Some(Arc::new(checkpoint));
             expected.is_checkpoint_verified = false;
@@ -72,12 +80,12 @@ impl Ledger {
 
     /// The latest that was given to [`Self::expect_checkpoint`].
     pub fn expected_checkpoint(&self) -> Option<Arc<Checkpoint>> {
-        self.shared.continuity.lock_expected().checkpoint.clone()
+        self.shared.loss_detector.lock_expected().checkpoint.clone()
     }
 
     /// Expects the actions that executors have marked in `folder`, and marks this one's there before they are sent.
     pub fn keep_sent_marks_in(&self, folder: &Path) -> io::Result<()> {
-        let continuity = &self.shared.continuity;
+        let continuity = &self.shared.loss_detector;
         if continuity.file.get().is_none() {
             let (file, marks) = SentMarksFile::open(folder)?;
             continuity.lock_expected().sent.extend(marks);
@@ -89,27 +97,27 @@ impl Ledger {
     /// Expects the actions that executors have marked in `folder`, and changes nothing there.
     pub fn expect_sent_marks_of(&self, folder: &Path) -> io::Result<()> {
         let marks = SentMarksFile::read_all(folder)?;
-        self.shared.continuity.lock_expected().sent.extend(marks);
+        self.shared.loss_detector.lock_expected().sent.extend(marks);
         Ok(())
     }
 
     /// Whether PostgreSQL replicates synchronously and has no standby, as after the promotion of its only one.
-    pub async fn lacks_its_standby(&self) -> Result<bool> {
+    pub async fn lacks_synchronous_standby(&self) -> Result<bool> {
         let select = Select::new(
             "SELECT 1 WHERE current_setting('synchronous_standby_names') <> '' AND NOT EXISTS (SELECT FROM pg_stat_replication)",
         );
         Ok(!self.select(select).await?.is_empty())
     }
 
-    /// A position that the ledger has reached.
-    pub fn last_seen(&self) -> Position {
-        *self.shared.continuity.last_seen.lock().unwrap_or_else(PoisonError::into_inner)
+    /// The position that the latest load or commit found. It takes no round trip.
+    pub fn last_seen_position(&self) -> LogPosition {
+        *self.shared.loss_detector.last_seen.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Transaction<'_> {
     /// How far the ledger had come when it was loaded.
-    pub fn position(&self) -> Position {
+    pub fn position(&self) -> LogPosition {
         self.snapshot.status.position
     }
 
@@ -119,7 +127,7 @@ impl Transaction<'_> {
     }
 
     /// While there is one, the ledger takes no writes.
-    pub fn hold(&self) -> Option<&Hold> {
+    pub fn hold(&self) -> Option<&LedgerHold> {
         self.snapshot.status.hold.as_ref()
     }
 
@@ -131,40 +139,41 @@ impl Transaction<'_> {
         Ok(Some(hold.cause))
     }
 
-    /// Whether [`Self::put_on_hold`] or [`Self::note_server`] has something to write.
-    pub fn has_news_of_continuity(&self) -> bool {
-        self.wider_hold().is_some() || self.is_on_a_new_server()
+    /// Whether [`Self::put_on_hold`] or [`Self::record_server`] has something to write.
+    pub fn has_continuity_changes(&self) -> bool {
+        self.wider_hold().is_some() || self.is_on_new_server()
     }
 
     /// Remembers which server this is, and whether its replication is synchronous, to judge the next promotion by.
-    pub fn note_server(&mut self) -> Result<()> {
-        if self.is_on_a_new_server() { self.save_server() } else { Ok(()) }
+    pub fn record_server(&mut self) -> Result<()> {
+        if self.is_on_new_server() { self.save_server() } else { Ok(()) }
     }
 
     /// Begins a new era, in which nothing that is known from before holds the ledger again.
     pub fn lift_hold(&mut self) -> Result<()> {
-        let held_era = self.hold().map_or(0, Hold::era);
+        let held_era = self.hold().map_or(0, LedgerHold::era);
         self.write(Write::SaveEra, values![held_era.max(self.position().era) + 1]);
         self.write(Write::RemoveHold, values![]);
         self.save_server()
     }
 
-    fn wider_hold(&self) -> Option<Hold> {
+    /// The hold that the current loss calls for. `None` if nothing is lost, or the stored hold already covers it.
+    fn wider_hold(&self) -> Option<LedgerHold> {
         let cause = self.loss()?;
-        let expected = self.shared.continuity.expected();
-        let found = Hold {
+        let expected = self.shared.loss_detector.expected();
+        let found = LedgerHold {
             since: self.hold().map_or(self.now(), |earlier| earlier.since),
             cause,
             kept: expected.checkpoint.as_deref().cloned(),
             marked_era: expected.sent.iter().map(|mark| mark.era).max().unwrap_or_default(),
         };
-        let rank = |hold: &Hold| (hold.era(), hold.kept.as_ref().map(Checkpoint::rank));
+        let rank = |hold: &LedgerHold| (hold.era(), hold.kept.as_ref().map(Checkpoint::rank));
         self.hold().is_none_or(|earlier| rank(earlier) < rank(&found)).then_some(found)
     }
 
-    fn is_on_a_new_server(&self) -> bool {
+    fn is_on_new_server(&self) -> bool {
         let status = &self.snapshot.status;
-        self.loss().is_none() && self.hold().is_none() && status.noted_server.as_ref() != Some(&status.server)
+        self.loss().is_none() && self.hold().is_none() && status.recorded_server.as_ref() != Some(&status.server)
     }
 
     fn save_server(&mut self) -> Result<()> {
@@ -175,14 +184,14 @@ impl Transaction<'_> {
     }
 }
 
-impl Continuity {
-    pub(crate) fn expected(&self) -> Expected {
+impl LossDetector {
+    pub(crate) fn expected(&self) -> ExpectedCommits {
         self.lock_expected().clone()
     }
 
     /// If the database may have been replaced, adds what the other executors have marked by now. One of them may have
     /// sent an action that is lost, and be gone itself.
-    pub(crate) async fn update_for(&self, incarnation: &str, expected: &mut Expected) {
+    pub(crate) async fn refresh_marks(&self, incarnation: &str, expected: &mut ExpectedCommits) {
         if expected.incarnation.as_deref() == Some(incarnation) {
             return;
         }
@@ -195,8 +204,8 @@ impl Continuity {
     }
 
     /// What `snapshot` lacks of `expected`.
-    pub(crate) fn check(&self, expected: &Expected, snapshot: &Snapshot) -> Option<Loss> {
-        self.saw(snapshot.status.position);
+    pub(crate) fn check(&self, expected: &ExpectedCommits, snapshot: &Snapshot) -> Option<Loss> {
+        self.record_position(snapshot.status.position);
         let loss = expected.loss_in(snapshot);
         if let Some(checkpoint) = &expected.checkpoint
             && (loss.is_some() || root_in(snapshot, checkpoint.size).is_some())
@@ -209,31 +218,33 @@ impl Continuity {
         loss
     }
 
-    /// It is the latest and not the greatest, so that it is soon true again of a ledger that has gone back.
-    pub(crate) fn saw(&self, position: Position) {
+    /// Keeps the latest position and not the greatest, so that after a restore it is soon one that the ledger really
+    /// has.
+    pub(crate) fn record_position(&self, position: LogPosition) {
         *self.last_seen.lock().unwrap_or_else(PoisonError::into_inner) = position;
     }
 
-    /// `action` has been reserved by a transaction that found all of `earlier`, and so stands in for those.
-    pub(crate) async fn will_send(&self, earlier: &Expected, loaded_at: Position, action: ActionId) {
+    /// Marks `action` before it is sent. The transaction that reserved it found all of `earlier`, so its mark replaces
+    /// theirs.
+    pub(crate) async fn mark_as_sent(&self, earlier: &ExpectedCommits, loaded_at: LogPosition, action: ActionId) {
         let marks = {
             let mut expected = self.lock_expected();
             expected.sent.retain(|mark| !earlier.sent.contains(mark));
             expected.sent.insert(SentMark { era: loaded_at.era, size: loaded_at.size, action });
-            self.file.get().map(|file| (file, file.number(&expected.sent)))
+            self.file.get().map(|file| (file, file.render(&expected.sent)))
         };
         if let Some((file, marks)) = marks {
             file.save(marks).await;
         }
     }
 
-    fn lock_expected(&self) -> MutexGuard<'_, Expected> {
+    fn lock_expected(&self) -> MutexGuard<'_, ExpectedCommits> {
         self.expected.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Expected {
-    /// What [`Continuity::check`] reads.
+impl ExpectedCommits {
+    /// What [`LossDetector::check`] reads.
     pub(crate) fn query(&self) -> Query {
         let query = Query::default().with(self.sent.iter().map(|mark| ActionStateKey(mark.action.clone())));
         match &self.checkpoint {
@@ -263,7 +274,7 @@ impl Expected {
         }
         // Only the first promotion since the note is known to have been from a synchronous server. An earlier timeline
         // means a dump that was restored elsewhere.
-        let noted = status.noted_server.as_ref()?;
+        let noted = status.recorded_server.as_ref()?;
         let promotions = status.server.timeline - noted.timeline;
         (promotions > i64::from(noted.is_synchronous)).then_some(Loss::Promotion)
     }

@@ -2,41 +2,55 @@
 
 use std::fmt::Display;
 
-use remit_contract::{ContractError, Period};
+use remit_contract::task::contract::ContractError;
+use remit_types::time::Period;
 
-use crate::DatabaseError;
+use crate::database::DatabaseError;
 
-/// It can be cloned, because one failure may be the answer to every decision in a transaction.
+/// Why the ledger could not be used. It is `Clone` because one failure may be the answer to every decision in a
+/// transaction.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum LedgerError {
+    /// A round trip failed.
     #[error("the database failed: {0}")]
     Database(#[from] DatabaseError),
+    /// The migration of this version was applied with another checksum than it has now.
     #[error("the ledger cannot be migrated: migration {0} is not the one that made its tables. Restore a backup")]
-    Migration(i64),
+    MigrationChanged(i64),
+    /// Some migration has not been applied yet.
     #[error(
         "the ledger's tables are missing or older than this version of Remit. Run `remit migrate`, with --grant if the services have roles"
     )]
-    Behind,
+    SchemaTooOld,
+    /// The role may not even read which migrations have been applied.
     #[error("this role may not read the ledger's tables. Run `remit migrate --grant` as their owner")]
-    NoRights,
+    NoPrivileges,
+    /// A migration has been applied that this version does not know.
     #[error("the ledger was written by a newer version of Remit. Upgrade this one")]
-    Ahead,
+    SchemaTooNew,
+    /// Commits may have been lost, and no operator has accepted that yet.
     #[error("the ledger may have lost records, and is on hold")]
     OnHold,
+    /// The receipts were signed for the deployment with this name.
     #[error(
         "this ledger belongs to another deployment, `{0}`. Use that deployment's keys or state folder, or give this one a database of its own"
     )]
     OtherDeployment(String),
+    /// This public key has signed receipts, and is not an executor's in the keyring.
     #[error(
         "this ledger has receipts signed by {0}, which the keyring does not list. It belongs to another deployment, or the keyring is out of date"
     )]
     UnknownSigner(String),
+    /// The two clocks differ by this much, which is more than is allowed.
     #[error("this machine's clock is {0} away from the ledger's. Check that both keep time")]
     ClockSkew(Period),
+    /// The archive's first leaf or root does not match the ledger's log.
     #[error("the archive does not go on from this ledger's earlier ones, or is of another log. Check --database")]
     ForeignArchive,
+    /// The PostgreSQL address, or a setting that goes with it, cannot be used.
     #[error("{0}")]
-    Address(String),
+    InvalidAddress(String),
+    /// A row or a stored document is not what the code expects.
     #[error("the ledger holds something that cannot be read: {0}")]
     Unreadable(String),
     /// A decision needs a row or a lock that its plan left out. It is run again with them, so no caller meets this.
@@ -44,11 +58,11 @@ pub enum LedgerError {
     Incomplete,
 }
 
-/// What using the ledger gives.
+/// The result of using the ledger.
 pub type Result<T, E = LedgerError> = std::result::Result<T, E>;
 
 impl LedgerError {
-    /// Finishes "Remit could not …".
+    /// Words for a caller, which finish the sentence "Remit could not …" and reveal nothing of the database.
     pub fn what_failed(&self) -> &'static str {
         match self {
             Self::OnHold => {

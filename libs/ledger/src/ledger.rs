@@ -2,46 +2,57 @@
 
 use std::sync::Arc;
 
-use remit_contract::{ContractText, Location, TaskId, Tenant, Timestamp};
+use remit_contract::task::contract::ContractText;
+use remit_types::database_location::DatabaseLocation;
+use remit_types::names::{TaskId, Tenant};
+use remit_types::time::Timestamp;
 
 use crate::clock::LedgerClock;
-use crate::continuity::Continuity;
-use crate::database::{Access, Pool, Row, Select, Step};
-use crate::tables::TermsCache;
-use crate::transaction::Queues;
-use crate::{Committed, LedgerError, Plan, Purpose, Query, Result, Transaction, migrations};
+use crate::continuity::LossDetector;
+use crate::database::pool::{ConnectionPurpose, LedgerPool};
+use crate::database::select::Select;
+use crate::database::value::Row;
+use crate::database::{Step, TransactionMode};
+use crate::error::{LedgerError, Result};
+use crate::migrations;
+use crate::tables::contracts::TermsCache;
+use crate::transaction::plan::Plan;
+use crate::transaction::queue::Queues;
+use crate::transaction::snapshot::Query;
+use crate::transaction::{Committed, Transaction};
 
-/// Clones share their connections and queues.
+/// A handle on the ledger. Clones share their connections and queues.
 #[derive(Clone, Debug)]
 pub struct Ledger {
-    pub(crate) shared: Arc<Shared>,
-    pub(crate) purpose: Purpose,
+    pub(crate) shared: Arc<LedgerInner>,
+    pub(crate) purpose: ConnectionPurpose,
 }
 
 /// A ledger that can only be read.
 #[derive(Clone, Debug)]
 pub struct ReadOnlyLedger(Ledger);
 
+/// What all clones of a [`Ledger`] share.
 #[derive(Debug)]
-pub(crate) struct Shared {
-    pub(crate) pool: Pool,
+pub(crate) struct LedgerInner {
+    pub(crate) pool: LedgerPool,
     pub(crate) queues: Queues,
     pub(crate) clock: LedgerClock,
-    pub(crate) continuity: Continuity,
+    pub(crate) loss_detector: LossDetector,
     pub(crate) terms: TermsCache,
 }
 
 impl Ledger {
     /// Connects to a ledger that has this version's schema.
-    pub async fn open(location: &Location) -> Result<Self> {
-        let pool = Pool::open(location).await?;
+    pub async fn open(location: &DatabaseLocation) -> Result<Self> {
+        let pool = LedgerPool::open(location).await?;
         migrations::require_current(&pool).await?;
         Ok(Self::new(pool))
     }
 
     /// Connects, and creates or updates the tables. Safe to repeat.
-    pub async fn migrate(location: &Location) -> Result<Self> {
-        let pool = Pool::open(location).await?;
+    pub async fn migrate(location: &DatabaseLocation) -> Result<Self> {
+        let pool = LedgerPool::open(location).await?;
         migrations::migrate(&pool).await?;
         Ok(Self::new(pool))
     }
@@ -59,27 +70,27 @@ impl Ledger {
         T: Send + 'static,
         E: From<LedgerError> + Send + 'static,
     {
-        self.submit(Access::Write, plan, decide).await.map(Committed::new)
+        self.submit(TransactionMode::Write, plan, decide).await.map(Committed::new)
     }
 
-    /// Runs `look` on the ledger as it is, with no lock, in one round trip if `query` names all that it reads.
-    /// With a `tenant`, that round trip may be shared.
+    /// Runs `read` on the ledger as it is, with no lock, in one round trip if `query` names all that it reads. With a
+    /// `tenant`, that round trip may be shared.
     pub async fn view<T, E>(
         &self,
         tenant: Option<&Tenant>,
         query: Query,
-        look: impl Fn(&Transaction<'_>) -> Result<T, E> + Send + 'static,
+        read: impl Fn(&Transaction<'_>) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E>
     where
         T: Send + 'static,
         E: From<LedgerError> + Send + 'static,
     {
         let plan = tenant.map_or_else(Plan::alone, Plan::shared_within).reading(query).despite_hold();
-        self.submit(Access::Read, plan, move |transaction| look(transaction)).await
+        self.submit(TransactionMode::Read, plan, move |transaction| read(transaction)).await
     }
 
     /// The same ledger, through the connections that are kept for `purpose`.
-    pub fn for_purpose(&self, purpose: Purpose) -> Self {
+    pub fn for_purpose(&self, purpose: ConnectionPurpose) -> Self {
         Self { shared: self.shared.clone(), purpose }
     }
 
@@ -89,8 +100,8 @@ impl Ledger {
     }
 
     /// For simulations: from now on, `source` is the ledger's clock.
-    pub fn keep_time_by(&self, source: impl Fn() -> Timestamp + Send + Sync + 'static) {
-        self.shared.clock.replace_with(Box::new(source));
+    pub fn simulate_clock(&self, source: impl Fn() -> Timestamp + Send + Sync + 'static) {
+        self.shared.clock.simulate_with(Box::new(source));
     }
 
     /// The ledger's time, as near as is known without asking. Nothing that a promise rests on may go by this.
@@ -98,15 +109,15 @@ impl Ledger {
         self.shared.clock.estimate()
     }
 
-    /// Otherwise it is SQLite.
+    /// Whether the database is PostgreSQL. Otherwise it is SQLite.
     pub fn is_postgres(&self) -> bool {
         self.shared.pool.is_postgres()
     }
 
     /// Has SQLite drop the old copies of erased pages from its write-ahead log. PostgreSQL's go when it vacuums.
-    pub async fn drop_old_pages(&self) -> Result<()> {
+    pub async fn truncate_wal(&self) -> Result<()> {
         if !self.is_postgres() {
-            let mut lease = self.shared.pool.lend(self.purpose, Access::Write).await?;
+            let mut lease = self.shared.pool.acquire(self.purpose, TransactionMode::Write).await?;
             lease.run(vec![Step::Script("PRAGMA wal_checkpoint(TRUNCATE)")]).await?;
         }
         Ok(())
@@ -121,24 +132,24 @@ impl Ledger {
     pub(crate) async fn select(&self, select: Select) -> Result<Vec<Row>> {
         let mut is_first_try = true;
         loop {
-            let mut lease = self.shared.pool.lend(self.purpose, Access::Report).await?;
-            let steps = vec![lease.begin(Access::Report), Step::Select(select.clone()), Step::Commit];
+            let mut lease = self.shared.pool.acquire(self.purpose, TransactionMode::Report).await?;
+            let steps = vec![lease.begin(TransactionMode::Report), Step::Select(select.clone()), Step::Commit];
             match lease.run(steps).await {
-                Err(error) if error.is_of_the_server() && is_first_try => is_first_try = false,
+                Err(error) if error.affects_whole_server() && is_first_try => is_first_try = false,
                 answers => return Ok(answers?.into_iter().flatten().collect()),
             }
         }
     }
 
-    fn new(pool: Pool) -> Self {
-        let shared = Shared {
+    fn new(pool: LedgerPool) -> Self {
+        let shared = LedgerInner {
             pool,
             queues: Queues::default(),
             clock: LedgerClock::default(),
-            continuity: Continuity::default(),
+            loss_detector: LossDetector::default(),
             terms: TermsCache::default(),
         };
-        Self { shared: Arc::new(shared), purpose: Purpose::Actions }
+        Self { shared: Arc::new(shared), purpose: ConnectionPurpose::Actions }
     }
 }
 
@@ -148,9 +159,9 @@ impl ReadOnlyLedger {
         &self,
         tenant: &Tenant,
         query: Query,
-        look: impl Fn(&Transaction<'_>) -> Result<T> + Send + 'static,
+        read: impl Fn(&Transaction<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        self.0.view(Some(tenant), query, look).await
+        self.0.view(Some(tenant), query, read).await
     }
 
     /// See [`Ledger::contract_texts`].

@@ -9,29 +9,22 @@
 //! On PostgreSQL that is two round trips, which decisions that have queued together share. Lists for people and for
 //! background jobs take no lock, and are in `reports/`.
 
-mod archiving;
+pub mod action;
+pub mod archiving;
+pub mod continuity;
+pub mod database;
+pub mod documents;
+pub mod error;
+pub mod ledger;
+pub mod privileges;
+pub mod reports;
+pub mod tables;
+pub mod transaction;
+
 mod clock;
-mod continuity;
-mod database;
-mod documents;
-mod error;
-mod ledger;
 mod migrations;
 mod pruning;
-mod reports;
-mod rights;
 mod sent_marks;
 mod signers;
-mod tables;
-mod transaction;
 
-pub use archiving::ArchivedPart;
-pub use continuity::{Loss, Position};
-pub use database::{DatabaseError, Purpose};
-pub use documents::{Delivery, Hold, Review, ReviewKind, Stopped, Waiting};
-pub use error::{LedgerError, Result};
-pub use ledger::{Ledger, ReadOnlyLedger};
-pub use reports::{ActionFilter, DueAction, ListedAction, ReceiptFilter, StoredReceipt, TaskFilter, Vitals};
-pub use rights::WrongRights;
-pub use tables::{ActionRecord, ChainHead, Label, Log, ObjectsState, Reserved, TaskStatus};
-pub use transaction::{Committed, Lock, Plan, Query, Transaction};
+pub use self::ledger::{Ledger, ReadOnlyLedger};

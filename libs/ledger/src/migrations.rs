@@ -4,8 +4,12 @@ use std::cmp::Ordering;
 
 use sha2::{Digest, Sha384};
 
-use crate::database::{Access, Kind, LockMode, Pool, Select, Statement, Step, values};
-use crate::{DatabaseError, LedgerError, Purpose, Result};
+use crate::database::pool::{ConnectionPurpose, LedgerPool};
+use crate::database::select::Select;
+use crate::database::statement::{ColumnType, Statement};
+use crate::database::value::values;
+use crate::database::{DatabaseError, LockMode, Step, TransactionMode};
+use crate::error::{LedgerError, Result};
 
 /// Applied in order. One that has been released is never edited.
 const MIGRATIONS: [Migration; 3] = [
@@ -44,13 +48,13 @@ const CREATE_ON_SQLITE: &str = "CREATE TABLE IF NOT EXISTS _sqlx_migrations (
     success BOOLEAN NOT NULL, checksum BLOB NOT NULL, execution_time BIGINT NOT NULL)";
 
 const RECORD: Statement = Statement::new(
-    &[("version", Kind::Integer), ("name", Kind::Text), ("checksum", Kind::Bytes)],
+    &[("version", ColumnType::Integer), ("name", ColumnType::Text), ("checksum", ColumnType::Bytes)],
     "INSERT INTO _sqlx_migrations (version, description, success, checksum, execution_time)
      SELECT version, name, TRUE, checksum, 0 FROM given",
 );
 
 /// Whole tables are joined here, which the settings for finding rows by key would make slow.
-const PLAN_FREELY: &str =
+const ALLOW_ALL_PLANS: &str =
     "SET LOCAL enable_seqscan = on; SET LOCAL enable_hashjoin = on; SET LOCAL enable_mergejoin = on";
 
 struct Migration {
@@ -63,12 +67,12 @@ struct Migration {
 }
 
 /// Applies all that are missing, in one transaction. Safe to repeat.
-pub(crate) async fn migrate(pool: &Pool) -> Result<()> {
-    let mut lease = pool.lend(Purpose::Migration, Access::Write).await?;
+pub(crate) async fn migrate(pool: &LedgerPool) -> Result<()> {
+    let mut lease = pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
     let (create, planning) =
-        if pool.is_postgres() { (CREATE_ON_POSTGRES, PLAN_FREELY) } else { (CREATE_ON_SQLITE, "") };
+        if pool.is_postgres() { (CREATE_ON_POSTGRES, ALLOW_ALL_PLANS) } else { (CREATE_ON_SQLITE, "") };
     let opening = vec![
-        lease.begin(Access::Write),
+        lease.begin(TransactionMode::Write),
         Step::Lock(vec![(MIGRATION_LOCK, LockMode::Exclusive)]),
         Step::Script(planning),
         Step::Script(create),
@@ -76,10 +80,11 @@ pub(crate) async fn migrate(pool: &Pool) -> Result<()> {
     ];
     let mut missing = MIGRATIONS.iter();
     for mut applied in lease.run(opening).await?.pop().unwrap_or_default() {
-        let (version, checksum): (i64, Vec<u8>) = (applied.take()?, applied.take()?);
-        let known = missing.next().filter(|known| known.version == version).ok_or(LedgerError::Ahead)?;
+        let version: i64 = applied.take()?;
+        let checksum: Vec<u8> = applied.take()?;
+        let known = missing.next().filter(|known| known.version == version).ok_or(LedgerError::SchemaTooNew)?;
         if known.checksum(pool) != checksum {
-            return Err(LedgerError::Migration(version));
+            return Err(LedgerError::MigrationChanged(version));
         }
     }
     let mut steps = Vec::new();
@@ -94,28 +99,28 @@ pub(crate) async fn migrate(pool: &Pool) -> Result<()> {
 }
 
 /// Requires the tables to be this version's.
-pub(crate) async fn require_current(pool: &Pool) -> Result<()> {
-    let mut lease = pool.lend(Purpose::Jobs, Access::Report).await?;
+pub(crate) async fn require_current(pool: &LedgerPool) -> Result<()> {
+    let mut lease = pool.acquire(ConnectionPurpose::Jobs, TransactionMode::Report).await?;
     let find = Select::new("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations");
     let applied: Option<i64> = match lease.run(vec![Step::Select(find)]).await {
         Ok(answers) => answers.into_iter().flatten().next().map(|mut row| row.take()).transpose()?,
         Err(DatabaseError::MissingTable(_)) => None,
-        Err(DatabaseError::Forbidden(_)) => return Err(LedgerError::NoRights),
+        Err(DatabaseError::Forbidden(_)) => return Err(LedgerError::NoPrivileges),
         Err(error) => return Err(error.into()),
     };
     match applied.cmp(&MIGRATIONS.last().map(|latest| latest.version)) {
-        Ordering::Less => Err(LedgerError::Behind),
+        Ordering::Less => Err(LedgerError::SchemaTooOld),
         Ordering::Equal => Ok(()),
-        Ordering::Greater => Err(LedgerError::Ahead),
+        Ordering::Greater => Err(LedgerError::SchemaTooNew),
     }
 }
 
 impl Migration {
-    fn scripts(&self, pool: &Pool) -> [&'static str; 2] {
+    fn scripts(&self, pool: &LedgerPool) -> [&'static str; 2] {
         [if pool.is_postgres() { self.postgres } else { self.sqlite }, self.both]
     }
 
-    fn checksum(&self, pool: &Pool) -> Vec<u8> {
+    fn checksum(&self, pool: &LedgerPool) -> Vec<u8> {
         Sha384::digest(self.scripts(pool).concat()).to_vec()
     }
 }

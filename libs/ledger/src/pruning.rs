@@ -2,15 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::budget::Meter;
-use remit_contract::{BudgetName, Catalog, Period, Terms, Timestamp};
+use remit_contract::budget::scope::CounterKey;
+use remit_contract::terms::profile::{Catalog, Terms};
+use remit_types::names::BudgetName;
+use remit_types::time::{Period, Timestamp};
 
-use crate::database::{Select, Value, values};
-use crate::transaction::Write;
-use crate::{Ledger, LedgerError, Lock, Plan, Position, Query, Result, Transaction};
+use crate::continuity::LogPosition;
+use crate::database::select::Select;
+use crate::database::value::{Value, values};
+use crate::error::{LedgerError, Result};
+use crate::ledger::Ledger;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::plan::Plan;
+use crate::transaction::snapshot::Query;
+use crate::transaction::writes::Write;
 
-/// Each row's meter is locked while it is deleted.
-const PAGE_METER_ROWS: usize = 200;
+/// Rows deleted in one transaction. Each row's counter is locked while it is deleted.
+const PAGE_COUNTER_ROWS: usize = 200;
 const PAGE_PROVENANCE: usize = 20_000;
 
 /// The longest window that each shared budget has, in the bundle or in the terms of any task.
@@ -24,7 +33,7 @@ impl Ledger {
     pub async fn prune(
         &self,
         catalog: &Catalog,
-        objects_up_to: Position,
+        objects_up_to: LogPosition,
         own_clock: impl Fn() -> Timestamp + Send + 'static,
     ) -> Result<()> {
         let now = self.view(None, Query::default(), move |view| view.require_clock(own_clock()).map(|()| view.now()));
@@ -36,14 +45,14 @@ impl Ledger {
         let windows = self.windows(catalog).await?;
         let members = "SELECT meter, member, COALESCE(bucket, 0) FROM members
                        WHERE root IS NULL AND reserved = 0 AND (bucket IS NULL OR";
-        while self.prune_page(Write::PruneMembers, past_its_window(members, &windows, now)).await? {}
+        while self.prune_page(Write::PruneMembers, past_window(members, &windows, now)).await? {}
         let usage = "SELECT meter, bucket, used FROM usage WHERE root IS NULL AND (used = 0 OR";
-        while self.prune_page(Write::PruneUsage, past_its_window(usage, &windows, now)).await? {}
+        while self.prune_page(Write::PruneUsage, past_window(usage, &windows, now)).await? {}
         Ok(())
     }
 
     /// A page to a transaction.
-    async fn prune_objects(&self, up_to: Position) -> Result<()> {
+    async fn prune_objects(&self, up_to: LogPosition) -> Result<()> {
         let any_left = Select::new("SELECT 1 FROM objects WHERE holder IS NULL AND version <=").bind(up_to.size);
         while !self.select(any_left.clone().limit(1)).await?.is_empty() {
             let page = move |transaction: &mut Transaction<'_>| Ok::<_, LedgerError>(transaction.prune_objects(up_to));
@@ -82,13 +91,14 @@ impl Ledger {
 
     /// `find` gives the columns that `statement` takes, the meter first. Returns whether there may be more.
     async fn prune_page(&self, statement: Write, find: Select) -> Result<bool> {
-        let (mut locks, mut rows) = (Vec::new(), Vec::new());
-        for mut found in self.select(find.limit(PAGE_METER_ROWS)).await? {
-            let meter = Meter(found.take()?);
+        let mut locks = Vec::new();
+        let mut rows = Vec::new();
+        for mut found in self.select(find.limit(PAGE_COUNTER_ROWS)).await? {
+            let meter = CounterKey(found.take()?);
             rows.push(values![&meter, found.take::<Value>()?, found.take::<Value>()?]);
-            locks.push(Lock::SharedMeter(meter));
+            locks.push(Lock::SharedCounter(meter));
         }
-        let is_full = rows.len() == PAGE_METER_ROWS;
+        let is_full = rows.len() == PAGE_COUNTER_ROWS;
         if !rows.is_empty() {
             self.write_rows(locks, statement, rows).await?;
         }
@@ -109,7 +119,7 @@ fn terms_after(digest: String) -> Select {
 }
 
 /// Finishes `start`, which ends inside a bracket. A row from the first release names no budget, so every window keeps it.
-fn past_its_window(start: &'static str, windows: &Windows, now: Timestamp) -> Select {
+fn past_window(start: &'static str, windows: &Windows, now: Timestamp) -> Select {
     let mut select = Select::new(start).push("bucket <=").bind(now).push("- window_ms");
     for (budget, window) in windows {
         select = select.push("AND (bucket <=").bind(now - *window).push("OR budget <>").bind(budget.as_str()).push(")");

@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use remit_contract::ActionId;
+use remit_types::names::ActionId;
 use tokio::time::timeout;
 
 const EXTENSION: &str = "sent";
@@ -20,9 +20,11 @@ const EXTENSION: &str = "sent";
 const ABANDONED_AFTER: Duration = Duration::from_secs(60 * 60);
 /// Far less, so that an idle executor whose file has been removed makes it again.
 const REOPEN_AFTER: Duration = Duration::from_secs(60);
-/// The action that waits for this must still be sent in time.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// How long reading or writing the folder may take. It is short because an action waits for it, and must still be sent
+/// in time.
+const IO_TIMEOUT: Duration = Duration::from_millis(500);
 
+/// Says that an action was reserved, and was about to be sent.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SentMark {
     pub(crate) era: i64,
@@ -40,7 +42,7 @@ pub(crate) struct SentMarksFile {
 }
 
 /// The text of a file, numbered so that an older one never replaces a newer.
-pub(crate) struct Contents {
+pub(crate) struct NumberedText {
     number: u64,
     text: String,
 }
@@ -62,7 +64,7 @@ impl SentMarksFile {
         let suffix = format!(".{EXTENSION}");
         let (file, path) = tempfile::Builder::new().prefix("executor-").suffix(&suffix).tempfile_in(folder)?.keep()?;
         let mut writer = Writer { path, file, opened_at: Instant::now(), number: 0, length: 0 };
-        writer.write(Contents { number: 0, text: text_of(&marks) })?;
+        writer.write(NumberedText { number: 0, text: text_of(&marks) })?;
         for other in others {
             let age = other.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|at| at.elapsed().ok());
             if age.is_some_and(|age| age > ABANDONED_AFTER) {
@@ -87,26 +89,26 @@ impl SentMarksFile {
         Ok(marks)
     }
 
-    /// To be called in the order in which the marks changed.
-    pub(crate) fn number(&self, marks: &BTreeSet<SentMark>) -> Contents {
-        Contents { number: self.next_number.fetch_add(1, Ordering::Relaxed), text: text_of(marks) }
+    /// Gives the file's next text. Call it in the order in which the marks changed.
+    pub(crate) fn render(&self, marks: &BTreeSet<SentMark>) -> NumberedText {
+        NumberedText { number: self.next_number.fetch_add(1, Ordering::Relaxed), text: text_of(marks) }
     }
 
-    pub(crate) async fn save(&self, contents: Contents) {
+    pub(crate) async fn save(&self, contents: NumberedText) {
         let writer = self.writer.clone();
-        in_time(move || writer.lock().unwrap_or_else(PoisonError::into_inner).write(contents)).await;
+        run_with_timeout(move || writer.lock().unwrap_or_else(PoisonError::into_inner).write(contents)).await;
     }
 
     /// The marks of every executor that uses the folder.
     pub(crate) async fn read_folder(&self) -> Option<BTreeSet<SentMark>> {
         let folder = self.folder.clone();
-        in_time(move || Self::read_all(&folder)).await
+        run_with_timeout(move || Self::read_all(&folder)).await
     }
 }
 
 /// A failure raises an alert and stops nothing, since the process still has its own marks in memory.
-async fn in_time<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Option<T> {
-    let done = async { timeout(PATIENCE, tokio::task::spawn_blocking(work)).await?? };
+async fn run_with_timeout<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> Option<T> {
+    let done = async { timeout(IO_TIMEOUT, tokio::task::spawn_blocking(work)).await?? };
     let alert = |error: &io::Error| {
         tracing::error!(alert = "checkpoint_not_kept", %error, "cannot use the folder, so a lost action might go unnoticed");
     };
@@ -114,7 +116,7 @@ async fn in_time<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send 
 }
 
 impl Writer {
-    fn write(&mut self, Contents { number, text }: Contents) -> io::Result<()> {
+    fn write(&mut self, NumberedText { number, text }: NumberedText) -> io::Result<()> {
         if number < self.number {
             return Ok(());
         }

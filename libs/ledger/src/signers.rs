@@ -1,16 +1,23 @@
 //! Ties a ledger to one deployment and its keyring. A log that two have written to verifies under neither's keys.
 
-use remit_evidence::{Keyring, PublicKey, Receipt, Service};
+use remit_evidence::keyring::Keyring;
+use remit_evidence::keys::PublicKey;
+use remit_evidence::receipt::Receipt;
+use remit_evidence::service::Service;
 
-use crate::database::{Select, values};
-use crate::transaction::Write;
-use crate::{Ledger, LedgerError, Plan, Result};
+use crate::database::select::Select;
+use crate::database::value::values;
+use crate::error::{LedgerError, Result};
+use crate::ledger::Ledger;
+use crate::transaction::plan::Plan;
+use crate::transaction::writes::Write;
 
 impl Ledger {
     /// Requires that `keyring` is of this ledger's deployment, and lists every key that has signed here.
     pub async fn require_keyring(&self, keyring: &Keyring) -> Result<()> {
         for mut row in self.select(Select::new("SELECT key, deployment FROM signers")).await? {
-            let (key, deployment): (String, String) = (row.take()?, row.take()?);
+            let key: String = row.take()?;
+            let deployment: String = row.take()?;
             require_listed(keyring, &key, deployment)?;
         }
         Ok(())

@@ -1,9 +1,7 @@
-//! An organisation's own policies, over every profile: [`Cedar`] in the bundle, and an [`Outside`] decision point.
-//! Both are asked the same question, and neither can allow what a contract does not.
+//! An organisation's own policies, over every profile: Cedar files in the bundle, and an external decision point.
+//! Both are given the same input, and neither can allow what a contract does not.
 
-mod cedar;
-mod outside;
-mod question;
+pub mod cedar;
+pub mod decision_point;
 
-pub use cedar::{Cedar, by_name, check, schema};
-pub use outside::{NoAnswer, Outside};
+mod input;

@@ -10,13 +10,13 @@ use crate::error::ConnectError;
 
 /// A client of one session. Dropping it closes the socket at once, without waiting for any answer.
 #[derive(Debug)]
-pub struct Connection {
+pub struct PostgresConnection {
     client: Client,
     /// Left to itself, the task would wait for the answers that are due, which a silent server never sends.
     _task: AbortOnDropHandle<()>,
 }
 
-impl Connection {
+impl PostgresConnection {
     /// `stream` is already encrypted, if it is to be.
     pub(crate) async fn log_in(stream: Box<dyn Stream>, login: &Config) -> Result<Self, ConnectError> {
         let (client, transport) = login.connect_raw(stream, NoTls).await?;
@@ -29,7 +29,7 @@ impl Connection {
     }
 }
 
-impl Deref for Connection {
+impl Deref for PostgresConnection {
     type Target = Client;
 
     fn deref(&self) -> &Client {
@@ -37,7 +37,7 @@ impl Deref for Connection {
     }
 }
 
-impl DerefMut for Connection {
+impl DerefMut for PostgresConnection {
     fn deref_mut(&mut self) -> &mut Client {
         &mut self.client
     }

@@ -8,7 +8,7 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 
 use crate::error::ConnectError;
-use crate::tls::{Authorities, Tls};
+use crate::tls::{TlsSettings, TrustedAuthorities};
 
 /// Probes keep a firewall from forgetting an idle connection, and close one whose server has gone.
 const KEEPALIVE: TcpKeepalive =
@@ -19,12 +19,12 @@ pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
 #[derive(Clone, Debug)]
-pub(crate) enum Endpoint {
+pub(crate) enum PostgresEndpoint {
     Unix { folder: PathBuf, port: u16 },
-    Tcp { host: String, port: u16, tls: Option<Tls> },
+    Tcp { host: String, port: u16, tls: Option<TlsSettings> },
 }
 
-impl Endpoint {
+impl PostgresEndpoint {
     /// The stream is ready for PostgreSQL's startup message.
     pub(crate) async fn open(&self) -> Result<Box<dyn Stream>, ConnectError> {
         match self {
@@ -48,9 +48,11 @@ impl Endpoint {
     }
 
     /// Its TLS, if only the authorities in one file may vouch for the server.
-    pub(crate) fn pinned_tls(&self) -> Option<&Tls> {
+    pub(crate) fn pinned_tls(&self) -> Option<&TlsSettings> {
         match self {
-            Self::Tcp { tls: Some(tls @ Tls { authorities: Authorities::File(_), .. }), .. } => Some(tls),
+            Self::Tcp { tls: Some(tls @ TlsSettings { authorities: TrustedAuthorities::File(_), .. }), .. } => {
+                Some(tls)
+            }
             _ => None,
         }
     }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use tokio_postgres::error::SqlState;
 
 /// What a server says while it starts, stops or is full.
-const PASSING_STATES: [SqlState; 4] =
+const TRANSIENT_STATES: [SqlState; 4] =
     [SqlState::CANNOT_CONNECT_NOW, SqlState::ADMIN_SHUTDOWN, SqlState::CRASH_SHUTDOWN, SqlState::TOO_MANY_CONNECTIONS];
 
 /// Why a connection could not be made. Its text holds the whole cause, and never a password.
@@ -28,7 +28,7 @@ pub enum ConnectError {
 
 impl ConnectError {
     /// Whether another try may succeed with nobody's help.
-    pub fn is_passing(&self) -> bool {
+    pub fn is_transient(&self) -> bool {
         matches!(self, Self::Unreachable(_) | Self::Unavailable(_))
     }
 }
@@ -42,7 +42,7 @@ impl From<io::Error> for ConnectError {
 impl From<tokio_postgres::Error> for ConnectError {
     fn from(error: tokio_postgres::Error) -> Self {
         if let Some(refusal) = error.as_db_error() {
-            if PASSING_STATES.contains(refusal.code()) {
+            if TRANSIENT_STATES.contains(refusal.code()) {
                 return Self::Unavailable(refusal.message().to_owned());
             }
             return Self::Login(refusal.message().to_owned());

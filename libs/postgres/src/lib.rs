@@ -1,41 +1,42 @@
 //! Connects to PostgreSQL as libpq would, with the same address, variables and files.
 //!
-//! The ledger calls [`Server::connect`]. SQL systems connect with sqlx, to [`Server::driver_url`].
+//! The ledger calls `PostgresServer::connect`. SQL systems connect with sqlx, to `PostgresServer::driver_url`.
 
-mod connection;
+pub mod connection;
+pub mod error;
+pub mod relay;
+
 mod endpoint;
-mod error;
 mod login;
 mod password_file;
-mod relay;
 mod settings;
 mod tls;
 
 use std::fmt;
 
-use remit_contract::limits;
+use remit_types::limits;
 use tokio::time::timeout;
 use url::Url;
 
-pub use crate::connection::Connection;
-use crate::endpoint::Endpoint;
-pub use crate::error::ConnectError;
-use crate::relay::Relay;
-pub use crate::relay::TLS_REFUSED;
-use crate::settings::Settings;
+use self::connection::PostgresConnection;
+use self::endpoint::PostgresEndpoint;
+use self::error::ConnectError;
+use self::relay::TlsRelay;
+use self::settings::ConnectionSettings;
 
 /// Where a server is, how it proves who it is, and how to log in to it.
-pub struct Server {
-    endpoint: Endpoint,
+pub struct PostgresServer {
+    endpoint: PostgresEndpoint,
     login: tokio_postgres::Config,
     driver_url: Url,
-    relay: Option<Relay>,
+    relay: Option<TlsRelay>,
 }
 
-impl Server {
+impl PostgresServer {
     /// `environment` gives libpq's variables, and `HOME`. Nothing connects yet. The error says what to write.
     pub fn new(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
-        let Settings { driver_url, endpoint, parameters } = Settings::resolve(address, environment)?;
+        let ConnectionSettings { driver_url, endpoint, parameters } =
+            ConnectionSettings::resolve(address, environment)?;
         // A file that cannot be used stops the service now, and not its first action.
         if let Some(tls) = endpoint.pinned_tls() {
             tls.config()?;
@@ -45,8 +46,8 @@ impl Server {
     }
 
     /// Opens one connection and logs in. It tries once, and gives up on a server that does not answer.
-    pub async fn connect(&self) -> Result<Connection, ConnectError> {
-        let connecting = async { Connection::log_in(self.endpoint.open().await?, &self.login).await };
+    pub async fn connect(&self) -> Result<PostgresConnection, ConnectError> {
+        let connecting = async { PostgresConnection::log_in(self.endpoint.open().await?, &self.login).await };
         let connected = timeout(limits::HANDSHAKE_TIMEOUT.duration(), connecting).await;
         connected.unwrap_or_else(|late| Err(ConnectError::Unreachable(late.into())))
     }
@@ -54,7 +55,7 @@ impl Server {
     /// The address to give to sqlx. It works for as long as this is kept, since a pinned server is behind a relay.
     pub fn driver_url(&mut self) -> Result<&Url, String> {
         if self.endpoint.pinned_tls().is_some() && self.relay.is_none() {
-            let relay = Relay::start(self.endpoint.clone())?;
+            let relay = TlsRelay::start(self.endpoint.clone())?;
             self.driver_url.query_pairs_mut().append_pair("host", relay.folder()?);
             self.relay = Some(relay);
         }
@@ -63,7 +64,7 @@ impl Server {
 }
 
 /// Leaves out the URL, which may hold a password.
-impl fmt::Debug for Server {
+impl fmt::Debug for PostgresServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Server").field("endpoint", &self.endpoint).finish_non_exhaustive()
     }

@@ -7,8 +7,8 @@ use tokio_postgres::Config;
 use tokio_postgres::config::SslMode;
 use url::Url;
 
-use crate::endpoint::Endpoint;
-use crate::password_file::{self, Login};
+use crate::endpoint::PostgresEndpoint;
+use crate::password_file::{self, PasswordQuery};
 use crate::settings::Parameters;
 
 /// A parameter counts before the address's own part, and that before a variable.
@@ -17,7 +17,7 @@ use crate::settings::Parameters;
 pub(crate) fn resolve(
     address: &Url,
     parameters: &Parameters,
-    endpoint: &Endpoint,
+    endpoint: &PostgresEndpoint,
     environment: &dyn Fn(&str) -> Option<String>,
 ) -> Result<Config, String> {
     let variable = |name: &str| environment(name).filter(|value| !value.is_empty());
@@ -36,8 +36,8 @@ pub(crate) fn resolve(
         let home = variable("HOME").map(PathBuf::from).or_else(std::env::home_dir);
         let files = [variable("PGPASSFILE").map(PathBuf::from), home.map(|home| home.join(".pgpass"))];
         let hosts = host_names(parameters, endpoint);
-        let login = Login { hosts: &hosts, port: endpoint.port(), database: &database, user: &user };
-        files.iter().flatten().find_map(|file| password_file::find(file, &login))
+        let query = PasswordQuery { hosts: &hosts, port: endpoint.port(), database: &database, user: &user };
+        files.iter().flatten().find_map(|file| password_file::find(file, &query))
     });
 
     let mut config = Config::new();
@@ -57,10 +57,10 @@ pub(crate) fn resolve(
 }
 
 /// What a password file may call the server.
-fn host_names<'a>(parameters: &'a Parameters, endpoint: &'a Endpoint) -> Vec<&'a str> {
+fn host_names<'a>(parameters: &'a Parameters, endpoint: &'a PostgresEndpoint) -> Vec<&'a str> {
     match endpoint {
-        Endpoint::Unix { folder, .. } => folder.to_str().into_iter().chain(["localhost"]).collect(),
-        Endpoint::Tcp { host, .. } => vec![parameters.get("host").unwrap_or(host)],
+        PostgresEndpoint::Unix { folder, .. } => folder.to_str().into_iter().chain(["localhost"]).collect(),
+        PostgresEndpoint::Tcp { host, .. } => vec![parameters.get("host").unwrap_or(host)],
     }
 }
 

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 /// What a line must match.
-pub(crate) struct Login<'a> {
+pub(crate) struct PasswordQuery<'a> {
     /// Any one of them will do.
     pub(crate) hosts: &'a [&'a str],
     pub(crate) port: u16,
@@ -14,25 +14,25 @@ pub(crate) struct Login<'a> {
 }
 
 /// The password on the first line that matches. As in libpq, a file that others may read is passed over.
-pub(crate) fn find(file: &Path, login: &Login<'_>) -> Option<String> {
+pub(crate) fn find(file: &Path, query: &PasswordQuery<'_>) -> Option<String> {
     if fs::metadata(file).ok()?.permissions().mode() & 0o077 != 0 {
         tracing::warn!(file = %file.display(), "the password file is ignored, since others may use it. Set its mode to 600");
         return None;
     }
     let bytes = fs::read(file).ok()?;
-    String::from_utf8_lossy(&bytes).lines().find_map(|line| password_on(line, login))
+    String::from_utf8_lossy(&bytes).lines().find_map(|line| password_on(line, query))
 }
 
-fn password_on(line: &str, login: &Login<'_>) -> Option<String> {
+fn password_on(line: &str, query: &PasswordQuery<'_>) -> Option<String> {
     if line.starts_with('#') {
         return None;
     }
     let [host, port, database, user, password] = fields(line).try_into().ok()?;
     let matches = |field: &str, wanted: &str| field == "*" || field == wanted;
-    let is_match = login.hosts.iter().any(|wanted| matches(&host, wanted))
-        && matches(&port, &login.port.to_string())
-        && matches(&database, login.database)
-        && matches(&user, login.user);
+    let is_match = query.hosts.iter().any(|wanted| matches(&host, wanted))
+        && matches(&port, &query.port.to_string())
+        && matches(&database, query.database)
+        && matches(&user, query.user);
     is_match.then_some(password)
 }
 
@@ -58,7 +58,7 @@ mod tests {
 
     #[test]
     fn a_line_gives_its_password_only_if_every_field_matches() {
-        let login = Login { hosts: &["::1"], port: 5432, database: "ledger", user: "remit" };
+        let query = PasswordQuery { hosts: &["::1"], port: 5432, database: "ledger", user: "remit" };
         for (line, expected) in [
             (r"\:\:1:5432:ledger:remit:a\:b\\c", Some(r"a:b\c")),
             ("*:*:*:*:a:b", Some("a:b")),
@@ -69,7 +69,7 @@ mod tests {
             ("*:*:*:secret", None),
             ("#*:*:*:*:secret", None),
         ] {
-            assert_eq!(password_on(line, &login).as_deref(), expected, "{line}");
+            assert_eq!(password_on(line, &query).as_deref(), expected, "{line}");
         }
     }
 }

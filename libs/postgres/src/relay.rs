@@ -10,14 +10,14 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use remit_contract::limits;
+use remit_types::limits;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::endpoint::{Endpoint, socket_name};
+use crate::endpoint::{PostgresEndpoint, socket_name};
 
 /// The SQLSTATE that the driver gets when the server fails its pin. Its standard meaning is "unable to connect".
 pub const TLS_REFUSED: &str = "08001";
@@ -27,13 +27,13 @@ const AFTER_A_FAILED_ACCEPT: Duration = Duration::from_millis(100);
 
 /// Dropping it removes the socket. Connections that are open carry on.
 #[derive(Debug)]
-pub(crate) struct Relay {
+pub(crate) struct TlsRelay {
     folder: TempDir,
     _accepting: AbortOnDropHandle<()>,
 }
 
-impl Relay {
-    pub(crate) fn start(endpoint: Endpoint) -> Result<Self, String> {
+impl TlsRelay {
+    pub(crate) fn start(endpoint: PostgresEndpoint) -> Result<Self, String> {
         let port = endpoint.port();
         // A container with a read-only root can still write to its shared memory.
         let bound = listen_in(&std::env::temp_dir(), port).or_else(|_| listen_in(Path::new("/dev/shm"), port));
@@ -55,7 +55,7 @@ fn listen_in(parent: &Path, port: u16) -> io::Result<(TempDir, UnixListener)> {
     Ok((folder, listener))
 }
 
-async fn accept(listener: UnixListener, endpoint: Arc<Endpoint>) {
+async fn accept(listener: UnixListener, endpoint: Arc<PostgresEndpoint>) {
     loop {
         let Ok((driver, _)) = listener.accept().await else {
             tokio::time::sleep(AFTER_A_FAILED_ACCEPT).await;
@@ -63,7 +63,7 @@ async fn accept(listener: UnixListener, endpoint: Arc<Endpoint>) {
         };
         // Any other process would get to use this one's client certificate.
         if is_from_this_process(&driver) {
-            tokio::spawn(carry(driver, endpoint.clone()));
+            tokio::spawn(relay_connection(driver, endpoint.clone()));
         }
     }
 }
@@ -74,19 +74,19 @@ fn is_from_this_process(socket: &UnixStream) -> bool {
 }
 
 /// Nothing is read from the driver until the server has proved who it is.
-async fn carry(mut driver: UnixStream, endpoint: Arc<Endpoint>) -> io::Result<()> {
-    let patience = limits::HANDSHAKE_TIMEOUT.duration();
-    let connected = timeout(patience, endpoint.open()).await.unwrap_or_else(|late| Err(io::Error::from(late).into()));
+async fn relay_connection(mut driver: UnixStream, endpoint: Arc<PostgresEndpoint>) -> io::Result<()> {
+    let time_limit = limits::HANDSHAKE_TIMEOUT.duration();
+    let connected = timeout(time_limit, endpoint.open()).await.unwrap_or_else(|late| Err(io::Error::from(late).into()));
     let error = match connected {
         Ok(mut server) => return tokio::io::copy_bidirectional(&mut driver, &mut server).await.map(drop),
         Err(error) => error,
     };
-    let code = if error.is_passing() { UNREACHABLE } else { TLS_REFUSED };
+    let code = if error.is_transient() { UNREACHABLE } else { TLS_REFUSED };
     let problem = error.to_string();
     tracing::warn!(host = endpoint.pinned_tls().map(|tls| &tls.name), problem, "cannot connect to PostgreSQL");
     driver.write_all(&error_response(code, &problem)).await?;
     // The driver writes before it reads, and would take a closed socket for the cause.
-    timeout(patience, tokio::io::copy(&mut driver, &mut tokio::io::sink())).await?.map(drop)
+    timeout(time_limit, tokio::io::copy(&mut driver, &mut tokio::io::sink())).await?.map(drop)
 }
 
 /// PostgreSQL's `ErrorResponse`, so that the cause reaches whoever asked for the connection.

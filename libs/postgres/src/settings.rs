@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::{Path, PathBuf};
 
-use remit_contract::Location;
+use remit_types::database_location::DatabaseLocation;
 use url::Url;
 
-use crate::endpoint::{Endpoint, socket_name};
-use crate::tls::{Authorities, Tls};
+use crate::endpoint::{PostgresEndpoint, socket_name};
+use crate::tls::{TlsSettings, TrustedAuthorities};
 
 const DEFAULT_PORT: u16 = 5432;
 /// Where a server's socket is looked for, when no host is named.
@@ -37,17 +37,17 @@ const VARIABLES: [(&str, &str); 19] = [
     ("PGTARGETSESSIONATTRS", "target_session_attrs"),
 ];
 
-pub(crate) struct Settings {
+pub(crate) struct ConnectionSettings {
     /// For sqlx. With a pin, it has sqlx speak plain text, and still lacks the relay's socket.
     pub(crate) driver_url: Url,
-    pub(crate) endpoint: Endpoint,
+    pub(crate) endpoint: PostgresEndpoint,
     pub(crate) parameters: Parameters,
 }
 
 /// None has an empty value.
 pub(crate) struct Parameters(BTreeMap<String, String>);
 
-impl Settings {
+impl ConnectionSettings {
     pub(crate) fn resolve(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
         let written = Parameters::of(address);
         let mut parameters = Parameters::of(address);
@@ -87,7 +87,7 @@ fn ssl_mode<'a>(written: &'a Parameters, all: &'a Parameters) -> &'a str {
     }
 }
 
-fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Endpoint, String> {
+fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<PostgresEndpoint, String> {
     let port = parameters.get("port").unwrap_or_default().parse().or(Err("`port` must be a number"))?;
     let mode = parameters.get("sslmode");
     let needs_tls = matches!(mode, Some("require" | "verify-ca" | "verify-full"));
@@ -97,54 +97,57 @@ fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String
         None => SOCKET_FOLDERS.into_iter().find(|folder| Path::new(folder).join(socket_name(port)).exists()),
     };
     if let Some(folder) = socket_folder {
-        return Ok(Endpoint::Unix { folder: folder.into(), port });
+        return Ok(PostgresEndpoint::Unix { folder: folder.into(), port });
     }
     let name = parameters.get("host").unwrap_or("localhost");
     let host = parameters.get("hostaddr").unwrap_or(name).to_owned();
     if matches!(mode, Some("disable" | "allow")) {
-        return Ok(Endpoint::Tcp { host, port, tls: None });
+        return Ok(PostgresEndpoint::Tcp { host, port, tls: None });
     }
-    let tls = Tls {
+    let tls = TlsSettings {
         name: name.to_owned(),
         verifies_name: mode == Some("verify-full"),
-        authorities: if needs_tls { authorities(parameters, environment)? } else { Authorities::Unchecked },
+        authorities: if needs_tls { authorities(parameters, environment)? } else { TrustedAuthorities::Unchecked },
         is_optional: !needs_tls,
         client_certificate: parameters.get("sslcert").map(PathBuf::from),
         client_key: parameters.get("sslkey").map(PathBuf::from),
     };
-    Ok(Endpoint::Tcp { host, port, tls: Some(tls) })
+    Ok(PostgresEndpoint::Tcp { host, port, tls: Some(tls) })
 }
 
 /// As in libpq, a file of authorities makes `require` verify the chain.
-fn authorities(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<Authorities, String> {
+fn authorities(
+    parameters: &Parameters,
+    environment: &dyn Fn(&str) -> Option<String>,
+) -> Result<TrustedAuthorities, String> {
     let default_file = |name: &str| {
         let path = Path::new(&environment("HOME")?).join(".postgresql").join(name);
         // A link to nothing counts, and fails when it is read.
         path.symlink_metadata().is_ok().then_some(path)
     };
     let file = match parameters.get("sslrootcert") {
-        Some("system") => return Ok(Authorities::Machine),
+        Some("system") => return Ok(TrustedAuthorities::Machine),
         Some(path) => Some(PathBuf::from(path)),
         None => default_file("root.crt"),
     };
     let Some(file) = file else {
         return match parameters.get("sslmode") {
-            Some("require") => Ok(Authorities::Unchecked),
+            Some("require") => Ok(TrustedAuthorities::Unchecked),
             // The machine's authorities vouch for anybody's server, under its own name.
             Some("verify-ca") => {
                 Err("`sslmode=verify-ca` needs `sslrootcert=FILE`. Add that, or write `sslmode=verify-full`".to_owned())
             }
-            _ => Ok(Authorities::Machine),
+            _ => Ok(TrustedAuthorities::Machine),
         };
     };
     if default_file("root.crl").is_some() {
         return Err("Remit would not honour ~/.postgresql/root.crl. Run it with another HOME".to_owned());
     }
-    Ok(Authorities::File(file))
+    Ok(TrustedAuthorities::File(file))
 }
 
 fn check(address: &Url) -> Result<(), String> {
-    address.as_str().parse::<Location>().map(drop).map_err(|error| error.to_string())
+    address.as_str().parse::<DatabaseLocation>().map(drop).map_err(|error| error.to_string())
 }
 
 impl Parameters {
@@ -169,8 +172,8 @@ impl Parameters {
             }
             let alone = Url::parse_with_params("postgres://", [(name, &value)]).map_err(|error| error.to_string())?;
             match alone.as_str().parse() {
-                Ok(Location::Postgres(kept)) => self.0.extend(kept.query_pairs().into_owned()),
-                Ok(Location::Sqlite(_)) => {}
+                Ok(DatabaseLocation::Postgres(kept)) => self.0.extend(kept.query_pairs().into_owned()),
+                Ok(DatabaseLocation::Sqlite(_)) => {}
                 Err(error) => return Err(format!("the variable {variable} cannot be used: {error}")),
             }
         }
@@ -200,8 +203,8 @@ impl Parameters {
 
     /// With no host at all, a connection stays on this machine.
     fn is_for_loopback(&self) -> bool {
-        let Some(place) = self.get("hostaddr").or(self.get("host")) else { return true };
-        place == "localhost" || place.parse().is_ok_and(|address: IpAddr| address.is_loopback())
+        let Some(host) = self.get("hostaddr").or(self.get("host")) else { return true };
+        host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
     }
 
     fn written_into(&self, address: &Url) -> Url {
@@ -217,15 +220,15 @@ mod tests {
 
     /// The mode, or else what the server is pinned to.
     fn resolve(address: &str, variables: &[(&str, &str)]) -> Result<String, String> {
-        let Ok(Location::Postgres(address)) = address.parse() else { panic!("{address}") };
+        let Ok(DatabaseLocation::Postgres(address)) = address.parse() else { panic!("{address}") };
         let environment =
             |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
-        let settings = Settings::resolve(&address, &environment)?;
+        let settings = ConnectionSettings::resolve(&address, &environment)?;
         Ok(match settings.endpoint.pinned_tls() {
-            Some(Tls { authorities: Authorities::File(file), verifies_name: true, name, .. }) => {
+            Some(TlsSettings { authorities: TrustedAuthorities::File(file), verifies_name: true, name, .. }) => {
                 format!("{} for {name}", file.display())
             }
-            Some(Tls { authorities: Authorities::File(file), .. }) => file.display().to_string(),
+            Some(TlsSettings { authorities: TrustedAuthorities::File(file), .. }) => file.display().to_string(),
             _ => Parameters::of(&settings.driver_url).get("sslmode").unwrap().to_owned(),
         })
     }

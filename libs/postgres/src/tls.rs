@@ -30,11 +30,11 @@ static MACHINE_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
 });
 
 #[derive(Clone, Debug)]
-pub(crate) struct Tls {
+pub(crate) struct TlsSettings {
     /// What the server's certificate is for.
     pub(crate) name: String,
     pub(crate) verifies_name: bool,
-    pub(crate) authorities: Authorities,
+    pub(crate) authorities: TrustedAuthorities,
     /// Whether to go on in plain text with a server that offers no TLS.
     pub(crate) is_optional: bool,
     pub(crate) client_certificate: Option<PathBuf>,
@@ -43,23 +43,24 @@ pub(crate) struct Tls {
 
 /// Who may vouch for the server.
 #[derive(Clone, Debug)]
-pub(crate) enum Authorities {
+pub(crate) enum TrustedAuthorities {
     /// The connection is encrypted, to whoever answers.
     Unchecked,
     Machine,
     File(PathBuf),
 }
 
+/// Verifies a server's certificate as libpq does for each `sslmode`.
 #[derive(Debug)]
-struct Verifier {
+struct LibpqVerifier {
     pinned: Vec<CertificateDer<'static>>,
-    /// `None` for [`Authorities::Unchecked`].
+    /// `None` for [`TrustedAuthorities::Unchecked`].
     roots: Option<Arc<RootCertStore>>,
     verifies_name: bool,
     algorithms: WebPkiSupportedAlgorithms,
 }
 
-impl Tls {
+impl TlsSettings {
     /// Asks the server for TLS, and makes the handshake.
     pub(crate) async fn negotiate(&self, mut socket: TcpStream) -> Result<Box<dyn Stream>, ConnectError> {
         socket.write_all(&SSL_REQUEST).await?;
@@ -86,15 +87,15 @@ impl Tls {
         #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let (pinned, roots) = match &self.authorities {
-            Authorities::Unchecked => (Vec::new(), None),
-            Authorities::Machine => (Vec::new(), Some(MACHINE_ROOTS.clone())),
-            Authorities::File(path) => {
+            TrustedAuthorities::Unchecked => (Vec::new(), None),
+            TrustedAuthorities::Machine => (Vec::new(), Some(MACHINE_ROOTS.clone())),
+            TrustedAuthorities::File(path) => {
                 let pinned = certificates("sslrootcert", path)?;
                 (pinned.clone(), Some(root_store(pinned)))
             }
         };
         let algorithms = provider.signature_verification_algorithms;
-        let verifier = Verifier { pinned, roots, verifies_name: self.verifies_name, algorithms };
+        let verifier = LibpqVerifier { pinned, roots, verifies_name: self.verifies_name, algorithms };
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| error.to_string())?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
@@ -110,18 +111,18 @@ impl Tls {
     }
 
     fn not_offered(&self) -> ConnectError {
-        let parameter = if let Authorities::File(_) = self.authorities { "sslrootcert" } else { "sslmode" };
+        let parameter = if let TrustedAuthorities::File(_) = self.authorities { "sslrootcert" } else { "sslmode" };
         ConnectError::Tls(format!("the server does not offer TLS, which `{parameter}` needs"))
     }
 
     fn not_trusted(&self, error: &io::Error) -> ConnectError {
         ConnectError::Tls(match self.authorities {
-            Authorities::Unchecked => format!("TLS with the server failed: {error}"),
-            Authorities::Machine => format!(
+            TrustedAuthorities::Unchecked => format!("TLS with the server failed: {error}"),
+            TrustedAuthorities::Machine => format!(
                 "the server is not one that this machine's authorities vouch for: {error}. \
                  If it has an authority of its own, add `sslrootcert=FILE`"
             ),
-            Authorities::File(_) => format!("the server is not one that `sslrootcert` vouches for: {error}"),
+            TrustedAuthorities::File(_) => format!("the server is not one that `sslrootcert` vouches for: {error}"),
         })
     }
 }
@@ -143,7 +144,7 @@ fn certificates(parameter: &str, path: &Path) -> Result<Vec<CertificateDer<'stat
     }
 }
 
-impl ServerCertVerifier for Verifier {
+impl ServerCertVerifier for LibpqVerifier {
     fn verify_server_cert(
         &self,
         own: &CertificateDer<'_>,

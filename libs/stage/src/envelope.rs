@@ -5,14 +5,22 @@ use std::sync::{Arc, LazyLock};
 
 use prost::Message;
 use prost::bytes::Bytes;
-use remit_contract::decision::{Knowledge, Proposal};
-use remit_contract::{ContractError, Digest, Lineage, Provisos, SystemName, WorkloadId, limits};
-use remit_evidence::token::{AuthorityBlock, AuthorityCache, VerifiedChain};
-use remit_evidence::{Keyring, Service, SignedByPerson};
-use remit_proto::{Malformed, v1};
+use remit_contract::decision::{DecisionInputs, Proposal};
+use remit_contract::task::contract::ContractError;
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::keyring::Keyring;
+use remit_evidence::person::SignedByPerson;
+use remit_evidence::service::Service;
+use remit_evidence::token::{AuthorityBlock, VerifiedChain};
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
+use remit_service::cache::Cache;
+use remit_service::contract_cache::ContractCache;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::names::{SystemName, WorkloadId};
+use remit_types::policy_decision::Obligations;
 use tonic::Status;
-
-use crate::{Cache, ContractCache};
 
 /// What each attachment's digest is made for, so that none can pass for another.
 const RESOLUTION: &str = "resolution";
@@ -55,29 +63,29 @@ pub trait Verification: Sized + Send + Sync {
 impl Envelope<Unverified> {
     /// Reads the proposal, and checks nothing else.
     pub fn read(message: Option<v1::Envelope>) -> Result<Self, Status> {
-        let message = Malformed::require("envelope", message)?;
-        let sent = Malformed::require("proposal", message.proposal.clone())?;
-        let id = Malformed::parse("action", &sent.action)?;
-        let proposer = Malformed::parse("proposer", &sent.proposer)?;
+        let message = InvalidField::require("envelope", message)?;
+        let sent = InvalidField::require("proposal", message.proposal.clone())?;
+        let id = InvalidField::parse("action", &sent.action)?;
+        let proposer = InvalidField::parse("proposer", &sent.proposer)?;
         let proposal = Proposal { id, tool: sent.tool, arguments: sent.arguments_json, why: sent.why };
         Ok(Self { verification: Unverified(()), proposal, proposer, attached: None, message })
     }
 
     /// `last` is the service that should have signed last.
     pub fn verify(self, keyring: &Keyring, last: Service) -> Result<Envelope<Verified>, Status> {
-        let chain =
-            VerifiedChain::verify_with(&self.message.token, keyring, last, &*AUTHORITY_BLOCKS).map_err(broken)?;
+        let chain = VerifiedChain::verify_cached(&self.message.token, keyring, last, &*AUTHORITY_BLOCKS)
+            .map_err(invalid_envelope)?;
         if let Some(claim) = chain.proposed()
             && (claim.action != self.proposal.id
                 || claim.proposal != self.proposal.digest()
                 || claim.proposer != self.proposer)
         {
-            return Err(broken("the proposal is not the one that the intake signed"));
+            return Err(invalid_envelope("the proposal is not the one that the intake signed"));
         }
-        Ok(self.verified_by(Arc::new(chain)))
+        Ok(self.with_chain(Arc::new(chain)))
     }
 
-    fn verified_by(self, chain: Arc<VerifiedChain>) -> Envelope<Verified> {
+    fn with_chain(self, chain: Arc<VerifiedChain>) -> Envelope<Verified> {
         let Self { proposal, proposer, attached, message, .. } = self;
         Envelope { verification: Verified(chain), proposal, proposer, attached, message }
     }
@@ -89,8 +97,9 @@ impl Envelope<Verified> {
         Envelope::read(message)?.verify(keyring, last)
     }
 
-    /// With a bare contract, which is the same for each action of a task. `verified` holds those that `keyring` took.
-    pub fn begin(
+    /// Verifies an envelope whose token is a bare contract, as the intake gets it. That token is the same for each
+    /// action of a task, so `verified` caches those that `keyring` has accepted.
+    pub fn from_contract_token(
         message: v1::Envelope,
         keyring: &Keyring,
         verified: &Cache<Arc<VerifiedChain>>,
@@ -99,7 +108,7 @@ impl Envelope<Verified> {
         let digest = Digest::of("token", [&message.token]);
         let envelope = Envelope::read(Some(message))?;
         if let Some(chain) = verified.get(&digest) {
-            return Ok(envelope.verified_by(chain));
+            return Ok(envelope.with_chain(chain));
         }
         let envelope = envelope.verify(keyring, Service::ContractIssuer)?;
         verified.insert(digest, envelope.verification.0.clone(), bytes);
@@ -107,15 +116,15 @@ impl Envelope<Verified> {
     }
 
     /// Opens what [`Self::to_parked`] stored, in this version or an earlier one.
-    pub fn reopen(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<Self, Status> {
-        let mut envelope = Self::open(Some(v1::Envelope::decode(bytes).map_err(broken)?), keyring, last)?;
+    pub fn from_parked(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<Self, Status> {
+        let mut envelope = Self::open(Some(v1::Envelope::decode(bytes).map_err(invalid_envelope)?), keyring, last)?;
         envelope.message.contract = digest_bytes(envelope.chain().authority().contract);
         Ok(envelope)
     }
 
     /// What is kept while the action waits: only what the token covers, so that no stage can pad it.
     pub fn to_parked(&self) -> Result<Vec<u8>, Status> {
-        self.provisos()?;
+        self.obligations()?;
         let parked = v1::Envelope {
             token: self.message.token.clone(),
             proposal: self.message.proposal.clone(),
@@ -131,20 +140,20 @@ impl Envelope<Verified> {
         &self.verification.0
     }
 
-    /// The same, to keep.
+    /// The token's claims, for a holder that outlives the envelope.
     pub fn shared_chain(&self) -> Arc<VerifiedChain> {
         self.verification.0.clone()
     }
 
-    /// For a claim that the chain must hold by now.
-    pub fn require<T>(claim: Option<T>) -> Result<T, Status> {
-        claim.ok_or_else(|| broken("an earlier stage has not signed it"))
+    /// Unwraps a claim that an earlier stage must have signed by now.
+    pub fn require_claim<T>(claim: Option<T>) -> Result<T, Status> {
+        claim.ok_or_else(|| invalid_envelope("an earlier stage has not signed it"))
     }
 
     /// Requires that the resolver gave the policy stage the contract that the token was issued for.
     pub fn require_own_contract(&self) -> Result<(), Status> {
-        if self.contract()? != self.chain().authority().contract {
-            return Err(broken("it is for another contract"));
+        if self.contract_digest()? != self.chain().authority().contract {
+            return Err(invalid_envelope("it is for another contract"));
         }
         Ok(())
     }
@@ -152,13 +161,13 @@ impl Envelope<Verified> {
     /// Each vote carries its own signature, so those that come with a refusal need no block to cover them.
     pub fn votes(&self) -> Result<Vec<SignedByPerson>, Status> {
         let bytes = &self.message.votes;
-        Malformed::bounded("votes", bytes.len(), limits::VOTES_BYTES)?;
+        InvalidField::check_size("votes", bytes.len(), limits::VOTES_BYTES)?;
         if self.chain().voted().is_some() {
             self.require_covered(VOTES, bytes, |chain| Some(chain.voted()?.votes))?;
         }
         let v1::Votes { votes } = decode(bytes)?;
         if votes.len() > limits::VOTES_PER_ACTION {
-            return Err(broken(format!("it has more than {} votes", limits::VOTES_PER_ACTION)));
+            return Err(invalid_envelope(format!("it has more than {} votes", limits::VOTES_PER_ACTION)));
         }
         let read = |v1::SignedStatement { statement, signature, login }| SignedByPerson { statement, signature, login };
         Ok(votes.into_iter().map(read).collect())
@@ -195,7 +204,7 @@ impl<V: Verification> Envelope<V> {
 
     /// The attached contracts, which go no further. `None` if their terms are neither in `known` nor attached.
     pub fn take_contracts(&mut self, known: &ContractCache) -> Result<Option<Lineage>, Status> {
-        let digest = self.contract()?;
+        let digest = self.contract_digest()?;
         let tasks = std::mem::take(&mut self.message.tasks);
         let terms = std::mem::take(&mut self.message.terms);
         if let Some(lineage) = known.get(&digest) {
@@ -204,47 +213,51 @@ impl<V: Verification> Envelope<V> {
         match known.insert_tasks(&texts(&tasks)?, &texts(&terms)?) {
             Ok(lineage) if lineage.digest() == digest => Ok(Some(lineage)),
             Err(ContractError::MissingTerms(_)) if terms.is_empty() => Ok(None),
-            Ok(_) | Err(ContractError::MissingTerms(_)) => Err(broken(ContractError::Mismatch)),
-            Err(error) => Err(broken(error)),
+            Ok(_) | Err(ContractError::MissingTerms(_)) => Err(invalid_envelope(ContractError::Mismatch)),
+            Err(error) => Err(invalid_envelope(error)),
         }
     }
 
-    /// Gives the digest for the resolver's claim.
-    pub fn attach_knowledge(&mut self, knowledge: Knowledge) -> Digest {
-        attach(RESOLUTION, &mut self.message.resolution, &v1::Resolution::from(knowledge))
+    /// Attaches what the resolver found. Returns the digest for the resolver's claim.
+    pub fn attach_decision_inputs(&mut self, inputs: DecisionInputs) -> Digest {
+        attach(RESOLUTION, &mut self.message.resolution, &v1::Resolution::from(inputs))
     }
 
-    /// No later stage has a use for records, so they go no further.
-    pub fn take_knowledge(&mut self) -> Result<Knowledge, Status> {
+    /// Removes what the resolver attached. No later stage has a use for records, so they go no further.
+    pub fn take_decision_inputs(&mut self) -> Result<DecisionInputs, Status> {
         let bytes = std::mem::take(&mut self.message.resolution);
         self.require_covered(RESOLUTION, &bytes, |chain| Some(chain.resolved()?.resolution))?;
         Ok(decode::<v1::Resolution>(&bytes)?.try_into()?)
     }
 
-    /// Gives the digest for the policy stage's claim.
-    pub fn attach_provisos(&mut self, provisos: Provisos) -> Digest {
+    /// Attaches what the policy stage requires. Returns the digest for that stage's claim.
+    pub fn attach_obligations(&mut self, obligations: Obligations) -> Digest {
         self.message.obligations_json.clear();
-        attach(OBLIGATIONS, &mut self.message.obligations, &v1::Obligations::from(provisos))
+        attach(OBLIGATIONS, &mut self.message.obligations, &v1::Obligations::from(obligations))
     }
 
     /// What the policy stage attached.
-    pub fn provisos(&self) -> Result<Provisos, Status> {
+    pub fn obligations(&self) -> Result<Obligations, Status> {
         let v1::Envelope { obligations, obligations_json, .. } = &self.message;
-        let covered = |chain: &VerifiedChain| Some(chain.decided()?.provisos);
-        Malformed::bounded("obligations", obligations.len() + obligations_json.len(), limits::RULING_BYTES)?;
+        let covered = |chain: &VerifiedChain| Some(chain.decided()?.obligations);
+        InvalidField::check_size(
+            "obligations",
+            obligations.len() + obligations_json.len(),
+            limits::POLICY_DECISION_BYTES,
+        )?;
         if obligations_json.is_empty() {
             self.require_covered(OBLIGATIONS, obligations, covered)?;
             return Ok(decode::<v1::Obligations>(obligations)?.try_into()?);
         }
         if !obligations.is_empty() {
-            return Err(broken("it has its obligations twice"));
+            return Err(invalid_envelope("it has its obligations twice"));
         }
         // The token of an action that version 0.1 parked covers these bytes, so they cannot be converted.
         self.require_covered(OBLIGATIONS_JSON, obligations_json, covered)?;
-        serde_json::from_slice(obligations_json).map_err(broken)
+        serde_json::from_slice(obligations_json).map_err(invalid_envelope)
     }
 
-    /// Gives the digest for the approval stage's claim.
+    /// Attaches the votes. Returns the digest for the approval stage's claim.
     pub fn attach_votes(&mut self, votes: &[SignedByPerson]) -> Digest {
         let write =
             |SignedByPerson { statement, signature, login }| v1::SignedStatement { statement, signature, login };
@@ -253,7 +266,7 @@ impl<V: Verification> Envelope<V> {
 
     /// Attaches what the broker needs of the proposal's grant.
     pub fn attach_access(&mut self, lineage: &Lineage) -> Result<(), Status> {
-        let grant = Malformed::require("tool", lineage.own().terms.grants.get(self.proposal.tool.as_str()))?;
+        let grant = InvalidField::require("tool", lineage.own().terms.grants.get(self.proposal.tool.as_str()))?;
         let system = grant.tool.call.system.to_string();
         self.message.access = Some(v1::GrantedAccess { system, scope: grant.rights.scope() });
         Ok(())
@@ -261,8 +274,8 @@ impl<V: Verification> Envelope<V> {
 
     /// The system that the proposal's tool calls, and the scope of its grant.
     pub fn access(&self) -> Result<(SystemName, &str), Status> {
-        let access = Malformed::require("access", self.message.access.as_ref())?;
-        Ok((Malformed::parse("access.system", &access.system)?, &access.scope))
+        let access = InvalidField::require("access", self.message.access.as_ref())?;
+        Ok((InvalidField::parse("access.system", &access.system)?, &access.scope))
     }
 
     /// The message, as it would be passed on.
@@ -270,10 +283,11 @@ impl<V: Verification> Envelope<V> {
         self.message
     }
 
-    fn contract(&self) -> Result<Digest, Status> {
-        self.message.contract[..].try_into().map(Digest).map_err(|_| broken("it names no contract"))
+    fn contract_digest(&self) -> Result<Digest, Status> {
+        self.message.contract[..].try_into().map(Digest).map_err(|_| invalid_envelope("it names no contract"))
     }
 
+    /// On a verified envelope, requires that `bytes` are the attachment whose digest the token holds.
     fn require_covered(
         &self,
         purpose: &str,
@@ -283,7 +297,7 @@ impl<V: Verification> Envelope<V> {
         if let Some(chain) = self.verification.chain()
             && covered(chain) != Some(Digest::of(purpose, [bytes]))
         {
-            return Err(broken("an attachment is not the one that was signed"));
+            return Err(invalid_envelope("an attachment is not the one that was signed"));
         }
         Ok(())
     }
@@ -309,23 +323,13 @@ impl Verification for Unverified {
     }
 }
 
-impl AuthorityCache for Cache<Arc<AuthorityBlock>> {
-    fn get(&self, digest: &Digest) -> Option<Arc<AuthorityBlock>> {
-        Cache::get(self, digest)
-    }
-
-    fn insert(&self, digest: Digest, block: Arc<AuthorityBlock>, bytes: usize) {
-        Cache::insert(self, digest, block, bytes);
-    }
-}
-
 fn attach(purpose: &str, field: &mut Bytes, attachment: &impl Message) -> Digest {
     *field = attachment.encode_to_vec().into();
     Digest::of(purpose, [field])
 }
 
 fn decode<M: Message + Default>(bytes: &[u8]) -> Result<M, Status> {
-    M::decode(bytes).map_err(broken)
+    M::decode(bytes).map_err(invalid_envelope)
 }
 
 fn digest_bytes(digest: Digest) -> Bytes {
@@ -337,10 +341,10 @@ pub(crate) fn text_bytes(text: &str) -> Bytes {
 }
 
 fn texts(fields: &[Bytes]) -> Result<Vec<&str>, Status> {
-    fields.iter().map(|bytes| str::from_utf8(bytes).map_err(broken)).collect()
+    fields.iter().map(|bytes| str::from_utf8(bytes).map_err(invalid_envelope)).collect()
 }
 
-/// No honest stage sends this.
-fn broken(problem: impl Display) -> Status {
+/// The status for an envelope that no honest stage would send.
+fn invalid_envelope(problem: impl Display) -> Status {
     Status::failed_precondition(format!("the envelope was refused: {problem}"))
 }

@@ -1,9 +1,12 @@
 //! What a stage reports with a denial. The executor reads it part by part, since it believes only some of them.
 
-use remit_contract::{Denial, Explanation, Recorded, RecordedFields, Ruling};
+use remit_types::outcome::{Denial, Explanation};
+use remit_types::policy_decision::PolicyDecision;
+use remit_types::recorded::{RecordedFields, RecordedLookups};
 
 use super::{read_digest, read_json};
-use crate::{Malformed, v1};
+use crate::convert::InvalidField;
+use crate::v1;
 
 impl From<Denial> for v1::Denial {
     fn from(Denial { reason, explanation, ruling, records, is_after_failures }: Denial) -> Self {
@@ -24,31 +27,31 @@ impl From<Explanation> for v1::Explanation {
 }
 
 impl TryFrom<v1::Explanation> for Explanation {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(v1::Explanation { place, rule, values_json }: v1::Explanation) -> Result<Self, Malformed> {
+    fn try_from(v1::Explanation { place, rule, values_json }: v1::Explanation) -> Result<Self, InvalidField> {
         let values = values_json.into_iter().map(|(name, value)| Ok((name, read_json("explanation", &value)?)));
-        Ok(Self { place, rule, values: values.collect::<Result<_, Malformed>>()? })
+        Ok(Self { place, rule, values: values.collect::<Result<_, InvalidField>>()? })
     }
 }
 
-impl From<Ruling> for v1::Ruling {
-    fn from(Ruling { set, deciding, outside }: Ruling) -> Self {
+impl From<PolicyDecision> for v1::Ruling {
+    fn from(PolicyDecision { set, deciding, outside }: PolicyDecision) -> Self {
         Self { set: set.map(|digest| digest.0.to_vec()), deciding, outside: outside.map(Into::into) }
     }
 }
 
-impl TryFrom<v1::Ruling> for Ruling {
-    type Error = Malformed;
+impl TryFrom<v1::Ruling> for PolicyDecision {
+    type Error = InvalidField;
 
-    fn try_from(v1::Ruling { set, deciding, outside }: v1::Ruling) -> Result<Self, Malformed> {
+    fn try_from(v1::Ruling { set, deciding, outside }: v1::Ruling) -> Result<Self, InvalidField> {
         let set = set.map(|bytes| read_digest("ruling", &bytes)).transpose()?;
         Ok(Self { set, deciding, outside: outside.map(Into::into) })
     }
 }
 
-impl From<Recorded> for v1::RecordsRead {
-    fn from(Recorded(records): Recorded) -> Self {
+impl From<RecordedLookups> for v1::RecordsRead {
+    fn from(RecordedLookups(records): RecordedLookups) -> Self {
         let write = |RecordedFields { lookup, params, fields }| v1::RecordRead {
             lookup: lookup.to_string(),
             params,
@@ -58,12 +61,12 @@ impl From<Recorded> for v1::RecordsRead {
     }
 }
 
-impl TryFrom<v1::RecordsRead> for Recorded {
-    type Error = Malformed;
+impl TryFrom<v1::RecordsRead> for RecordedLookups {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::RecordsRead) -> Result<Self, Malformed> {
+    fn try_from(message: v1::RecordsRead) -> Result<Self, InvalidField> {
         let read = |v1::RecordRead { lookup, params, fields_json }| {
-            let lookup = Malformed::parse("records", &lookup)?;
+            let lookup = InvalidField::parse("records", &lookup)?;
             Ok(RecordedFields { lookup, params, fields: read_json("records", &fields_json)? })
         };
         message.records.into_iter().map(read).collect::<Result<_, _>>().map(Self)

@@ -1,16 +1,20 @@
 //! What the resolver asked of systems, and their answers.
 
-use remit_contract::{HttpRequest, Json, McpRequest, Method, Operation, Question, Request, Statement, StatementPart};
+use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, Request};
+use remit_contract::language::sql::{SqlPart, SqlStatement};
+use remit_contract::task::facts::FactRequest;
+use remit_types::json::Json;
 
 use super::{read_all, read_digest, read_json};
-use crate::{Malformed, v1};
+use crate::convert::InvalidField;
+use crate::v1;
 
 const METHODS: [Method; 5] = [Method::Get, Method::Post, Method::Put, Method::Patch, Method::Delete];
 
-pub(super) fn write_fact((question, answer): (Question, Json)) -> v1::Fact {
+pub(super) fn write_fact((question, answer): (FactRequest, Json)) -> v1::Fact {
     let question = match question {
-        Question::RealPath(path) => v1::fact::Question::RealPath(path),
-        Question::Record { lookup, params, request } => v1::fact::Question::Record(v1::RecordQuery {
+        FactRequest::RealPath(path) => v1::fact::Question::RealPath(path),
+        FactRequest::Record { lookup, params, request } => v1::fact::Question::Record(v1::RecordQuery {
             lookup: lookup.to_string(),
             params,
             system: request.system.to_string(),
@@ -20,15 +24,15 @@ pub(super) fn write_fact((question, answer): (Question, Json)) -> v1::Fact {
     v1::Fact { question: Some(question), answer_json: answer.to_string() }
 }
 
-pub(super) fn read_fact(message: v1::Fact) -> Result<(Question, Json), Malformed> {
-    let question = match Malformed::require("question", message.question)? {
-        v1::fact::Question::RealPath(path) => Question::RealPath(path),
-        v1::fact::Question::Record(query) => Question::Record {
-            lookup: Malformed::parse("lookup", &query.lookup)?,
+pub(super) fn read_fact(message: v1::Fact) -> Result<(FactRequest, Json), InvalidField> {
+    let question = match InvalidField::require("question", message.question)? {
+        v1::fact::Question::RealPath(path) => FactRequest::RealPath(path),
+        v1::fact::Question::Record(query) => FactRequest::Record {
+            lookup: InvalidField::parse("lookup", &query.lookup)?,
             params: query.params,
             request: Request {
-                system: Malformed::parse("system", &query.system)?,
-                operation: Malformed::require("operation", query.operation)?.try_into()?,
+                system: InvalidField::parse("system", &query.system)?,
+                operation: InvalidField::require("operation", query.operation)?.try_into()?,
             },
         },
     };
@@ -63,12 +67,12 @@ impl From<Operation> for v1::record_query::Operation {
 }
 
 impl TryFrom<v1::record_query::Operation> for Operation {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(message: v1::record_query::Operation) -> Result<Self, Malformed> {
+    fn try_from(message: v1::record_query::Operation) -> Result<Self, InvalidField> {
         Ok(match message {
             v1::record_query::Operation::Http(http) => Self::Http(HttpRequest {
-                method: Malformed::require(
+                method: InvalidField::require(
                     "method",
                     METHODS.into_iter().find(|known| known.to_string() == http.method),
                 )?,
@@ -85,7 +89,7 @@ impl TryFrom<v1::record_query::Operation> for Operation {
                 error_is_refusal: mcp.error_is_refusal,
             }),
             v1::record_query::Operation::Sql(sql) => Self::Sql {
-                statement: Statement(read_all(sql.statement)?),
+                statement: SqlStatement(read_all(sql.statement)?),
                 values: sql
                     .values_json
                     .iter()
@@ -96,24 +100,24 @@ impl TryFrom<v1::record_query::Operation> for Operation {
     }
 }
 
-impl From<StatementPart> for v1::SqlPart {
-    fn from(part: StatementPart) -> Self {
+impl From<SqlPart> for v1::SqlPart {
+    fn from(part: SqlPart) -> Self {
         let part = match part {
-            StatementPart::Text(text) => v1::sql_part::Part::Text(text),
-            StatementPart::Parameter(index) => v1::sql_part::Part::Parameter(index as u64),
+            SqlPart::Text(text) => v1::sql_part::Part::Text(text),
+            SqlPart::Parameter(index) => v1::sql_part::Part::Parameter(index as u64),
         };
         Self { part: Some(part) }
     }
 }
 
-impl TryFrom<v1::SqlPart> for StatementPart {
-    type Error = Malformed;
+impl TryFrom<v1::SqlPart> for SqlPart {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::SqlPart) -> Result<Self, Malformed> {
-        match Malformed::require("part", message.part)? {
+    fn try_from(message: v1::SqlPart) -> Result<Self, InvalidField> {
+        match InvalidField::require("part", message.part)? {
             v1::sql_part::Part::Text(text) => Ok(Self::Text(text)),
             v1::sql_part::Part::Parameter(index) => {
-                index.try_into().map(Self::Parameter).map_err(|problem| Malformed::new("parameter", problem))
+                index.try_into().map(Self::Parameter).map_err(|problem| InvalidField::new("parameter", problem))
             }
         }
     }

@@ -5,31 +5,34 @@ mod facts;
 mod obligations;
 mod resolution;
 
-use remit_contract::{Digest, Json};
+use remit_types::digest::Digest;
+use remit_types::json::Json;
 
-use crate::Malformed;
+use crate::convert::InvalidField;
 
-fn read_digest(field: &'static str, bytes: &[u8]) -> Result<Digest, Malformed> {
-    bytes.try_into().map(Digest).map_err(|_| Malformed::new(field, "a digest takes 32 bytes"))
+fn read_digest(field: &'static str, bytes: &[u8]) -> Result<Digest, InvalidField> {
+    bytes.try_into().map(Digest).map_err(|_| InvalidField::new(field, "a digest takes 32 bytes"))
 }
 
-fn read_json(field: &'static str, text: &str) -> Result<Json, Malformed> {
-    Json::parse_stored(text).map_err(|problem| Malformed::new(field, problem))
+fn read_json(field: &'static str, text: &str) -> Result<Json, InvalidField> {
+    Json::parse_stored(text).map_err(|problem| InvalidField::new(field, problem))
 }
 
-fn read_all<M, T: TryFrom<M, Error = Malformed>, C: FromIterator<T>>(messages: Vec<M>) -> Result<C, Malformed> {
+fn read_all<M, T: TryFrom<M, Error = InvalidField>, C: FromIterator<T>>(messages: Vec<M>) -> Result<C, InvalidField> {
     messages.into_iter().map(T::try_from).collect()
 }
 
-fn read_optional<M, T: TryFrom<M, Error = Malformed>>(message: Option<M>) -> Result<Option<T>, Malformed> {
+fn read_optional<M, T: TryFrom<M, Error = InvalidField>>(message: Option<M>) -> Result<Option<T>, InvalidField> {
     message.map(T::try_from).transpose()
 }
 
 #[cfg(test)]
 mod tests {
     use prost::Message;
-    use remit_contract::decision::Knowledge;
-    use remit_contract::{Explanation, Provisos, Recorded, Ruling};
+    use remit_contract::decision::DecisionInputs;
+    use remit_types::outcome::Explanation;
+    use remit_types::policy_decision::{Obligations, PolicyDecision};
+    use remit_types::recorded::RecordedLookups;
     use serde::Serialize;
     use serde::de::DeserializeOwned;
 
@@ -37,17 +40,20 @@ mod tests {
     use crate::v1;
 
     const APPROVAL: &str = r#"{"by": {"role": "manager"}, "quorum": 2, "valid_for": "10m", "proof": "login"}"#;
-    const OUTSIDE: &str = r#"{"allowed": true, "at": "2027-01-02T03:04:05.006Z", "id": "d1",
+    const EXTERNAL_DECISION: &str = r#"{"allowed": true, "at": "2027-01-02T03:04:05.006Z", "id": "d1",
         "as_of": "2027-01-01T00:00:00Z", "cached_from": "2027-01-02T00:00:00Z"}"#;
 
     /// `json` is the value in the form that the ledger keeps, in which `DIGEST` stands for any digest.
     #[track_caller]
     fn assert_round_trip<T, M>(json: &str)
     where
-        T: Clone + Serialize + DeserializeOwned + TryFrom<M, Error = Malformed>,
+        T: Clone + Serialize + DeserializeOwned + TryFrom<M, Error = InvalidField>,
         M: Message + Default + From<T>,
     {
-        let json = json.replace("APPROVAL", APPROVAL).replace("OUTSIDE", OUTSIDE).replace("DIGEST", &"5c".repeat(32));
+        let json = json
+            .replace("APPROVAL", APPROVAL)
+            .replace("OUTSIDE", EXTERNAL_DECISION)
+            .replace("DIGEST", &"5c".repeat(32));
         let sent: T = serde_json::from_str(&json).unwrap();
         let received = T::try_from(M::decode(&M::from(sent.clone()).encode_to_vec()[..]).unwrap()).unwrap();
         assert_eq!(serde_json::to_string(&received).unwrap(), serde_json::to_string(&sent).unwrap());
@@ -78,18 +84,20 @@ mod tests {
             let json = (0..7).fold(template.to_owned(), |json, flag| {
                 json.replace(&format!("FLAG{flag}"), if flag == set { "true" } else { "false" })
             });
-            assert_round_trip::<Knowledge, v1::Resolution>(&json);
+            assert_round_trip::<DecisionInputs, v1::Resolution>(&json);
         }
     }
 
     #[test]
     fn obligations_and_the_parts_of_a_denial_arrive_whole() {
-        assert_round_trip::<Provisos, v1::Obligations>(
+        assert_round_trip::<Obligations, v1::Obligations>(
             r#"{"outside": OUTSIDE,
                 "approvals": [APPROVAL, {"by": "principal", "quorum": 1, "valid_for": "1s", "proof": "router"}]}"#,
         );
-        assert_round_trip::<Ruling, v1::Ruling>(r#"{"set": "DIGEST", "deciding": ["a"], "outside": OUTSIDE}"#);
+        assert_round_trip::<PolicyDecision, v1::Ruling>(r#"{"set": "DIGEST", "deciding": ["a"], "outside": OUTSIDE}"#);
         assert_round_trip::<Explanation, v1::Explanation>(r#"{"place": "p", "rule": "r", "values": {"v": [1.10]}}"#);
-        assert_round_trip::<Recorded, v1::RecordsRead>(r#"[{"lookup": "l", "params": ["1"], "fields": {"a": null}}]"#);
+        assert_round_trip::<RecordedLookups, v1::RecordsRead>(
+            r#"[{"lookup": "l", "params": ["1"], "fields": {"a": null}}]"#,
+        );
     }
 }

@@ -1,20 +1,23 @@
 //! What the policy stage tells the later ones.
 
-use remit_contract::{Approval, Approver, OutsideDecision, Period, Provisos, Timestamp};
+use remit_types::approval::{Approval, Approver};
+use remit_types::policy_decision::{ExternalDecision, Obligations};
+use remit_types::time::{Period, Timestamp};
 
 use super::read_all;
-use crate::{Malformed, v1};
+use crate::convert::InvalidField;
+use crate::v1;
 
-impl From<Provisos> for v1::Obligations {
-    fn from(Provisos { approvals, outside }: Provisos) -> Self {
+impl From<Obligations> for v1::Obligations {
+    fn from(Obligations { approvals, outside }: Obligations) -> Self {
         Self { approvals: approvals.into_iter().map(Into::into).collect(), outside: outside.map(Into::into) }
     }
 }
 
-impl TryFrom<v1::Obligations> for Provisos {
-    type Error = Malformed;
+impl TryFrom<v1::Obligations> for Obligations {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::Obligations) -> Result<Self, Malformed> {
+    fn try_from(message: v1::Obligations) -> Result<Self, InvalidField> {
         Ok(Self { approvals: read_all(message.approvals)?, outside: message.outside.map(Into::into) })
     }
 }
@@ -30,21 +33,21 @@ impl From<Approval> for v1::RequiredApproval {
 }
 
 impl TryFrom<v1::RequiredApproval> for Approval {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(message: v1::RequiredApproval) -> Result<Self, Malformed> {
+    fn try_from(message: v1::RequiredApproval) -> Result<Self, InvalidField> {
         Ok(Self {
-            by: Malformed::parse_optional("role", message.role)?.map_or(Approver::Principal, Approver::Role),
+            by: InvalidField::parse_optional("role", message.role)?.map_or(Approver::Principal, Approver::Role),
             quorum: message.quorum,
             valid_for: Period::from_millis(message.valid_for),
-            proof: Malformed::parse("proof", &message.proof)?,
+            proof: InvalidField::parse("proof", &message.proof)?,
         })
     }
 }
 
 /// On whose word a decision is recorded is for the executor to say, so `reported_by` does not travel.
-impl From<OutsideDecision> for v1::OutsideDecision {
-    fn from(OutsideDecision { allowed, at, id, as_of, cached_from, reported_by: _ }: OutsideDecision) -> Self {
+impl From<ExternalDecision> for v1::OutsideDecision {
+    fn from(ExternalDecision { allowed, at, id, as_of, cached_from, reported_by: _ }: ExternalDecision) -> Self {
         Self {
             allowed,
             at: at.millis(),
@@ -55,7 +58,7 @@ impl From<OutsideDecision> for v1::OutsideDecision {
     }
 }
 
-impl From<v1::OutsideDecision> for OutsideDecision {
+impl From<v1::OutsideDecision> for ExternalDecision {
     fn from(message: v1::OutsideDecision) -> Self {
         Self {
             allowed: message.allowed,

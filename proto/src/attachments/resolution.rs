@@ -1,15 +1,17 @@
 //! What the resolver found in the ledger.
 
-use remit_contract::budget::{Meter, Usage};
-use remit_contract::decision::{History, Knowledge, Provenance, RefusedAction, Standing};
-use remit_contract::{Facts, Timestamp};
+use remit_contract::budget::scope::{BudgetUsage, CounterKey};
+use remit_contract::decision::{DecisionInputs, History, LedgerState, Provenance, RefusedAction};
+use remit_contract::task::facts::Facts;
+use remit_types::time::Timestamp;
 
 use super::facts::{read_fact, write_fact};
 use super::{read_all, read_digest, read_optional};
-use crate::{Malformed, v1};
+use crate::convert::InvalidField;
+use crate::v1;
 
-impl From<Knowledge> for v1::Resolution {
-    fn from(Knowledge { at, history, facts, standing }: Knowledge) -> Self {
+impl From<DecisionInputs> for v1::Resolution {
+    fn from(DecisionInputs { at, history, facts, standing }: DecisionInputs) -> Self {
         Self {
             at: at.millis(),
             history: Some(history.into()),
@@ -19,15 +21,15 @@ impl From<Knowledge> for v1::Resolution {
     }
 }
 
-impl TryFrom<v1::Resolution> for Knowledge {
-    type Error = Malformed;
+impl TryFrom<v1::Resolution> for DecisionInputs {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::Resolution) -> Result<Self, Malformed> {
+    fn try_from(message: v1::Resolution) -> Result<Self, InvalidField> {
         Ok(Self {
             at: Timestamp::from_millis(message.at),
-            history: Malformed::require("history", message.history)?.try_into()?,
+            history: InvalidField::require("history", message.history)?.try_into()?,
             facts: Facts(message.facts.into_iter().map(read_fact).collect::<Result<_, _>>()?),
-            standing: Malformed::require("ledger", message.ledger)?.try_into()?,
+            standing: InvalidField::require("ledger", message.ledger)?.try_into()?,
         })
     }
 }
@@ -47,9 +49,9 @@ impl From<History> for v1::TaskHistory {
 }
 
 impl TryFrom<v1::TaskHistory> for History {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(message: v1::TaskHistory) -> Result<Self, Malformed> {
+    fn try_from(message: v1::TaskHistory) -> Result<Self, InvalidField> {
         let given = message.given.iter().map(|bytes| read_digest("given", bytes).map(Provenance));
         Ok(Self {
             ended: message.ended,
@@ -58,14 +60,15 @@ impl TryFrom<v1::TaskHistory> for History {
             refused: message.refused,
             given: given.collect::<Result<_, _>>()?,
             stopped: read_optional(message.stopped)?,
-            progress: Malformed::require("progress", message.progress)?.try_into()?,
+            progress: InvalidField::require("progress", message.progress)?.try_into()?,
         })
     }
 }
 
-impl From<Standing> for v1::LedgerState {
-    fn from(state: Standing) -> Self {
-        let Standing { identity_taken, already_followed, identity_refused, refusals, failed_attempts, usage } = state;
+impl From<LedgerState> for v1::LedgerState {
+    fn from(state: LedgerState) -> Self {
+        let LedgerState { identity_taken, already_followed, identity_refused, refusals, failed_attempts, usage } =
+            state;
         Self {
             identity_taken,
             already_followed,
@@ -77,41 +80,42 @@ impl From<Standing> for v1::LedgerState {
     }
 }
 
-impl TryFrom<v1::LedgerState> for Standing {
-    type Error = Malformed;
+impl TryFrom<v1::LedgerState> for LedgerState {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::LedgerState) -> Result<Self, Malformed> {
+    fn try_from(message: v1::LedgerState) -> Result<Self, InvalidField> {
         Ok(Self {
             identity_taken: message.identity_taken,
             already_followed: message.already_followed,
             identity_refused: message.identity_refused,
             refusals: read_all(message.refusals)?,
             failed_attempts: message.failed_attempts,
-            usage: Malformed::require("usage", message.usage)?.try_into()?,
+            usage: InvalidField::require("usage", message.usage)?.try_into()?,
         })
     }
 }
 
-impl From<Usage> for v1::Usage {
-    fn from(Usage { used, counted }: Usage) -> Self {
+impl From<BudgetUsage> for v1::Usage {
+    fn from(BudgetUsage { used, counted }: BudgetUsage) -> Self {
         let counted = counted.into_iter();
         Self {
-            used: used.into_iter().map(|(Meter(counter), amount)| (counter, amount)).collect(),
+            used: used.into_iter().map(|(CounterKey(counter), amount)| (counter, amount)).collect(),
             counted: counted
-                .map(|(Meter(counter), member)| v1::CountedMember { counter, member: member.0.to_vec() })
+                .map(|(CounterKey(counter), member)| v1::CountedMember { counter, member: member.0.to_vec() })
                 .collect(),
         }
     }
 }
 
-impl TryFrom<v1::Usage> for Usage {
-    type Error = Malformed;
+impl TryFrom<v1::Usage> for BudgetUsage {
+    type Error = InvalidField;
 
-    fn try_from(message: v1::Usage) -> Result<Self, Malformed> {
-        let read_member = |v1::CountedMember { counter, member }| Ok((Meter(counter), read_digest("member", &member)?));
+    fn try_from(message: v1::Usage) -> Result<Self, InvalidField> {
+        let read_member =
+            |v1::CountedMember { counter, member }| Ok((CounterKey(counter), read_digest("member", &member)?));
         Ok(Self {
-            used: message.used.into_iter().map(|(counter, amount)| (Meter(counter), amount)).collect(),
-            counted: message.counted.into_iter().map(read_member).collect::<Result<_, Malformed>>()?,
+            used: message.used.into_iter().map(|(counter, amount)| (CounterKey(counter), amount)).collect(),
+            counted: message.counted.into_iter().map(read_member).collect::<Result<_, InvalidField>>()?,
         })
     }
 }
@@ -130,12 +134,12 @@ impl From<RefusedAction> for v1::RefusedAction {
 }
 
 impl TryFrom<v1::RefusedAction> for RefusedAction {
-    type Error = Malformed;
+    type Error = InvalidField;
 
-    fn try_from(message: v1::RefusedAction) -> Result<Self, Malformed> {
+    fn try_from(message: v1::RefusedAction) -> Result<Self, InvalidField> {
         Ok(Self {
-            action: Malformed::parse("action", &message.action)?,
-            cost: Malformed::parse_optional("cost", message.cost)?,
+            action: InvalidField::parse("action", &message.action)?,
+            cost: InvalidField::parse_optional("cost", message.cost)?,
             by: message.by,
             at: message.at.map(Timestamp::from_millis),
             comment: message.comment,

@@ -1,25 +1,34 @@
 //! The gRPC edge.
 
-use remit_contract::Membership;
-use remit_evidence::SignedByPerson;
+use remit_evidence::person::SignedByPerson;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::approval_service_server::ApprovalService;
-use remit_proto::{Malformed, v1};
-use remit_stage::Admitted;
+use remit_service::access::AdmittedCall;
+use remit_stage::pipeline;
+use remit_types::people::Membership;
 use tonic::{Request, Response, Status};
 
-use crate::Approval;
+use crate::ApprovalStage;
 
 #[tonic::async_trait]
-impl ApprovalService for Approval {
+impl ApprovalService for ApprovalStage {
     async fn review(&self, request: Request<v1::ReviewRequest>) -> Result<Response<v1::ReviewResponse>, Status> {
-        self.context.receive(self, request, |request| request.envelope, |outcome| v1::ReviewResponse { outcome }).await
+        pipeline::receive(
+            &self.context,
+            self,
+            request,
+            |request| request.envelope,
+            |outcome| v1::ReviewResponse { outcome },
+        )
+        .await
     }
 
     async fn describe_caller(
         &self,
         request: Request<v1::DescribeCallerRequest>,
     ) -> Result<Response<v1::DescribeCallerResponse>, Status> {
-        let (admitted, _) = Admitted::open(request)?;
+        let (admitted, _) = AdmittedCall::from_request(request)?;
         let member = admitted.person()?.member();
         let describe = |Membership { roles, tenants }: &Membership| v1::Membership {
             roles: roles.iter().map(ToString::to_string).collect(),
@@ -34,24 +43,24 @@ impl ApprovalService for Approval {
         &self,
         request: Request<v1::ListWaitingRequest>,
     ) -> Result<Response<v1::ListWaitingResponse>, Status> {
-        let (admitted, message) = Admitted::open(request)?;
-        let after = Malformed::parse_optional("page_token", message.page_token)?;
-        self.page_for(admitted.caller(), after.as_ref()).await.map(Response::new)
+        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let after = InvalidField::parse_optional("page_token", message.page_token)?;
+        self.list_pending(admitted.caller(), after.as_ref()).await.map(Response::new)
     }
 
     async fn get_waiting(
         &self,
         request: Request<v1::GetWaitingRequest>,
     ) -> Result<Response<v1::GetWaitingResponse>, Status> {
-        let (admitted, message) = Admitted::open(request)?;
-        let action = self.show_to(admitted.caller(), &Malformed::parse("action", &message.action)?).await?;
+        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let action = self.get_pending(admitted.caller(), &InvalidField::parse("action", &message.action)?).await?;
         Ok(Response::new(v1::GetWaitingResponse { action: Some(action) }))
     }
 
     async fn cast_vote(&self, request: Request<v1::CastVoteRequest>) -> Result<Response<v1::CastVoteResponse>, Status> {
-        let (admitted, message) = Admitted::open(request)?;
-        let v1::SignedStatement { statement, signature, login } = Malformed::require("vote", message.vote)?;
-        let action = Malformed::parse("action", &message.action)?;
+        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let v1::SignedStatement { statement, signature, login } = InvalidField::require("vote", message.vote)?;
+        let action = InvalidField::parse("action", &message.action)?;
         let decided = self.cast(admitted.caller(), &action, &SignedByPerson { statement, signature, login }).await?;
         Ok(Response::new(v1::CastVoteResponse { decided }))
     }

@@ -5,18 +5,24 @@
 
 mod api;
 mod inbox;
-mod question;
+mod pending_action;
 mod release;
 mod voting;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use remit_contract::{Timestamp, limits};
-use remit_evidence::token::Voted;
-use remit_ledger::{Ledger, LedgerError};
+use remit_evidence::token::VotedClaim;
+use remit_ledger::Ledger;
+use remit_ledger::error::LedgerError;
 use remit_proto::v1::approval_service_server::ApprovalServiceServer;
-use remit_stage::{Context, Envelope, Hold, Job, JobError, Stage, Unverified, Verdict, unavailable};
+use remit_service::context::ServiceContext;
+use remit_service::jobs::{Job, JobError};
+use remit_service::status::unavailable;
+use remit_stage::envelope::{Envelope, Unverified};
+use remit_stage::pipeline::{HoldReason, Stage, Verdict};
+use remit_types::limits;
+use remit_types::time::Timestamp;
 use tokio::sync::Notify;
 use tonic::Status;
 use tonic::service::Routes;
@@ -24,10 +30,10 @@ use tonic::service::Routes;
 const SPENT_VOTES: Job =
     Job { name: "spent_votes", interval: Duration::from_secs(5), deadline: Duration::from_secs(30) };
 
-/// Also starts the outbox.
-pub fn routes(context: Arc<Context>, ledger: Ledger) -> Routes {
-    let approval = Arc::new(Approval { context: context.clone(), ledger, decided: Arc::default() });
-    context.work_through(approval.clone(), approval.decided.clone());
+/// Builds the approval stage's gRPC service, and starts its outbox.
+pub fn routes(context: Arc<ServiceContext>, ledger: Ledger) -> Routes {
+    let approval = Arc::new(ApprovalStage { context: context.clone(), ledger, decided: Arc::default() });
+    context.run_backlog(approval.clone(), approval.decided.clone());
     let sweeping = approval.clone();
     context.run_optional_job(SPENT_VOTES, move || {
         let approval = sweeping.clone();
@@ -36,21 +42,23 @@ pub fn routes(context: Arc<Context>, ledger: Ledger) -> Routes {
     Routes::new(ApprovalServiceServer::from_arc(approval).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
-struct Approval {
-    context: Arc<Context>,
+/// The state that the stage, its API and its outbox share.
+struct ApprovalStage {
+    context: Arc<ServiceContext>,
     ledger: Ledger,
+    /// Wakes the outbox when a vote has been taken.
     decided: Arc<Notify>,
 }
 
-impl Stage for Approval {
-    type Claim = Voted;
+impl Stage for ApprovalStage {
+    type Claim = VotedClaim;
     type Token = Unverified;
 
-    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<Voted>, Status> {
-        if !envelope.provisos()?.approvals.is_empty() {
-            return Ok(Verdict::Hold(Hold::ForApproval));
+    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<VotedClaim>, Status> {
+        if !envelope.obligations()?.approvals.is_empty() {
+            return Ok(Verdict::Hold(HoldReason::ForApproval));
         }
-        Ok(Verdict::Narrow(Voted { votes: envelope.attach_votes(&[]), until: Timestamp::never() }))
+        Ok(Verdict::Narrow(VotedClaim { votes: envelope.attach_votes(&[]), until: Timestamp::never() }))
     }
 }
 

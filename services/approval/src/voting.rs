@@ -2,36 +2,43 @@
 
 use std::fmt::Display;
 
-use remit_contract::{ActionId, StopSwitch, Timestamp, limits};
-use remit_evidence::{SignedByPerson, Tally, Verdict, VerifiedVote};
-use remit_identity::Caller;
-use remit_ledger::{Lock, Plan, Query};
-use remit_stage::Context;
+use remit_evidence::person::SignedByPerson;
+use remit_evidence::vote::ballot::VoteTally;
+use remit_evidence::vote::{VerifiedVote, VoteVerdict};
+use remit_identity::access::AuthorizedCaller;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::context::ServiceContext;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::stop_switch::StopSwitch;
+use remit_types::time::Timestamp;
 use tonic::Status;
 
-use crate::question::{Question, not_waiting};
-use crate::{Approval, ledger_failed};
+use crate::pending_action::{PendingAction, not_waiting};
+use crate::{ApprovalStage, ledger_failed};
 
 /// A vote that counts.
-struct Counted {
+struct CountedVote {
     vote: VerifiedVote,
     decides: bool,
 }
 
-impl Approval {
-    /// Whether this vote decided the action. A vote that does not count is an error.
+impl ApprovalStage {
+    /// Takes a vote, and returns whether it decided the action. A vote that does not count is an error.
     pub(crate) async fn cast(
         &self,
-        caller: &Caller,
+        caller: &AuthorizedCaller,
         action: &ActionId,
         signed: &SignedByPerson,
     ) -> Result<bool, Status> {
         // Each turn but the last means that another vote has been taken, and an action takes only so many.
         for _ in 0..=limits::VOTES_PER_ACTION {
             // Logins are verified before the lock is taken, since that may fetch a provider's keys.
-            let mut question = self.find(action).await?;
+            let mut question = self.find_pending(action).await?;
             question.logins =
-                self.context.logins(&[&question.votes[..], std::slice::from_ref(signed)].concat()).await?;
+                self.context.verify_logins(&[&question.votes[..], std::slice::from_ref(signed)].concat()).await?;
             if let Some(decided) = self.try_to_cast(question, caller.clone(), signed.clone()).await? {
                 self.decided.notify_one();
                 return Ok(decided);
@@ -43,8 +50,8 @@ impl Approval {
     /// `None` if the votes are no longer those of `question`.
     async fn try_to_cast(
         &self,
-        question: Question,
-        caller: Caller,
+        question: PendingAction,
+        caller: AuthorizedCaller,
         signed: SignedByPerson,
     ) -> Result<Option<bool>, Status> {
         let action = question.waiting.action.clone();
@@ -62,7 +69,7 @@ impl Approval {
                 return Ok(Ok(None));
             }
             let stopped = ledger.stop_for(lineage, Some(&question.waiting.summary.tool));
-            let counted = match question.count(&context, &caller, &signed, stopped, ledger.now()) {
+            let counted = match question.check_vote(&context, &caller, &signed, stopped, ledger.now()) {
                 Ok(counted) => counted,
                 Err(refusal) => return Ok(Err(refusal)),
             };
@@ -76,22 +83,22 @@ impl Approval {
     }
 }
 
-impl Question {
-    fn count(
+impl PendingAction {
+    fn check_vote(
         &self,
-        context: &Context,
-        caller: &Caller,
+        context: &ServiceContext,
+        caller: &AuthorizedCaller,
         signed: &SignedByPerson,
         stopped: Option<StopSwitch>,
         now: Timestamp,
-    ) -> Result<Counted, Status> {
+    ) -> Result<CountedVote, Status> {
         let ballot = self.ballot(context);
-        let voter = self.voter(caller, context).ok_or_else(|| self.no_say(caller))?;
+        let voter = self.voter(caller, context).ok_or_else(|| self.no_say_error(caller))?;
         let vote = ballot.verify(signed, now).map_err(uncounted)?;
         if vote.voter().name() != voter.name() || !ballot.is_current(&vote, now) {
             return Err(uncounted("it has lapsed, or somebody else signed it. Check this machine's clock"));
         }
-        if !ballot.is_proven(&vote) {
+        if !ballot.has_enough_proof(&vote) {
             return Err(uncounted("a login is not enough for this. Approve it with a passkey or an SSH key"));
         }
         if vote.vote().comment.as_ref().is_some_and(|comment| comment.len() > limits::REASON_BYTES) {
@@ -99,7 +106,7 @@ impl Question {
         }
         let (own, mut votes): (Vec<_>, Vec<_>) =
             ballot.admissible(&self.votes, now).into_iter().partition(|earlier| earlier.voter().is_same_as(&voter));
-        if vote.vote().verdict == Verdict::Approve {
+        if vote.vote().verdict == VoteVerdict::Approve {
             if own.iter().any(|earlier| ballot.is_fully_current(earlier, now)) {
                 return Err(uncounted("you have approved this already, and it needs somebody else too"));
             }
@@ -108,7 +115,10 @@ impl Question {
             }
         }
         votes.push(vote.clone());
-        Ok(Counted { vote, decides: matches!(ballot.tally(&votes, now), Tally::Approved { .. } | Tally::Refused) })
+        Ok(CountedVote {
+            vote,
+            decides: matches!(ballot.tally(&votes, now), VoteTally::Approved { .. } | VoteTally::Refused),
+        })
     }
 }
 

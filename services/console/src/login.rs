@@ -6,26 +6,34 @@ use axum::response::{IntoResponse, Redirect, Response};
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use maud::html;
-use remit_contract::{Digest, Login, LoginProvider, Period, Timestamp, limits, parse_endpoint_url};
-use remit_evidence::PersonKey;
-use remit_stage::{Clock, Discovery, WebError, fetch_json, fresh_bytes, web_client};
+use remit_config::login::LoginProvider;
+use remit_config::system::parse_endpoint_url;
+use remit_evidence::person::PersonKey;
+use remit_service::clock::Clock;
+use remit_service::openid::http::{ProviderError, fetch_json, provider_client};
+use remit_service::openid::issuer::ProviderMetadata;
+use remit_service::random::random_bytes;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::people::Login;
+use remit_types::time::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest as _, Sha256};
 use url::Url;
 use url::form_urlencoded::byte_serialize;
 
-use crate::cookies::InCookie;
-use crate::problem::Answer;
+use crate::cookies::CookieValue;
+use crate::error::{PageError, PageResult};
 use crate::view::bare_page;
-use crate::visitor::{Session, Visitor};
-use crate::{Console, Problem, Shared};
+use crate::visitor::{BrowserSession, Visitor};
+use crate::{Console, ConsoleState};
 
 const TIME_TO_LOG_IN: Period = Period::minutes(15);
 
 /// A login that has begun.
 #[derive(Serialize, Deserialize)]
-struct Attempt {
+struct LoginAttempt {
     seed: Digest,
     next: Destination,
 }
@@ -33,47 +41,47 @@ struct Attempt {
 #[derive(Serialize, Deserialize)]
 enum Destination {
     Page(String),
-    Command(Command),
+    Command(CommandLogin),
 }
 
 /// A `remit login` that waits on its own machine.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) struct Command {
+pub(crate) struct CommandLogin {
     nonce: Digest,
     port: u16,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Wanted {
+pub(crate) struct LoginQuery {
     #[serde(default)]
     next: String,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Reply {
+pub(crate) struct CallbackQuery {
     state: Option<Digest>,
     code: Option<String>,
     error: Option<String>,
 }
 
 #[derive(Deserialize)]
-struct Tokens {
+struct IdTokenResponse {
     id_token: String,
 }
 
-impl InCookie for Attempt {
+impl CookieValue for LoginAttempt {
     const NAME: &str = "login";
 }
 
-pub(crate) async fn begin(State(console): Shared, Query(Wanted { next }): Query<Wanted>) -> Answer {
+pub(crate) async fn begin(State(console): ConsoleState, Query(LoginQuery { next }): Query<LoginQuery>) -> PageResult {
     let own = console.url.join(&next).ok().filter(|url| url.origin() == console.url.origin());
-    let attempt = Attempt::new(Destination::Page(own.unwrap_or(console.url.clone()).into()));
-    let address = attempt.address(&console).await?;
-    Ok((console.keep(&attempt, TIME_TO_LOG_IN), Redirect::to(address.as_str())).into_response())
+    let attempt = LoginAttempt::new(Destination::Page(own.unwrap_or(console.url.clone()).into()));
+    let address = attempt.authorization_url(&console).await?;
+    Ok((console.set_cookie(&attempt, TIME_TO_LOG_IN), Redirect::to(address.as_str())).into_response())
 }
 
 /// It asks first, or any program on the visitor's machine could get itself a login.
-pub(crate) async fn offer_to_command(Query(Command { nonce, port }): Query<Command>) -> Response {
+pub(crate) async fn confirm_command(Query(CommandLogin { nonce, port }): Query<CommandLogin>) -> Response {
     let body = html! {
         p { "Go on only if you have just run " code { "remit login" } ", and it shows " strong { (format!("{nonce:.8}")) } "." }
         form method="post" action="/login/command" {
@@ -85,17 +93,23 @@ pub(crate) async fn offer_to_command(Query(Command { nonce, port }): Query<Comma
     bare_page("Let the command act as you?", &body).into_response()
 }
 
-pub(crate) async fn begin_for_command(State(console): Shared, Form(command): Form<Command>) -> Answer {
-    let attempt = Attempt::new(Destination::Command(command));
-    let address = attempt.address(&console).await?;
+pub(crate) async fn begin_for_command(State(console): ConsoleState, Form(command): Form<CommandLogin>) -> PageResult {
+    let attempt = LoginAttempt::new(Destination::Command(command));
+    let address = attempt.authorization_url(&console).await?;
     // `form-action` forbids a redirect to another site.
-    let (onward, body) = ([("refresh", format!("0; url={address}"))], html! { a href=(address) { "Go on" } });
-    Ok((console.keep(&attempt, TIME_TO_LOG_IN), onward, bare_page("Logging in", &body)).into_response())
+    let onward = [("refresh", format!("0; url={address}"))];
+    let body = html! { a href=(address) { "Go on" } };
+    Ok((console.set_cookie(&attempt, TIME_TO_LOG_IN), onward, bare_page("Logging in", &body)).into_response())
 }
 
-pub(crate) async fn finish(State(console): Shared, headers: HeaderMap, Query(reply): Query<Reply>) -> Answer {
-    let refuse = |why: String| Problem::new(StatusCode::UNAUTHORIZED, why);
-    let attempt = console.recall::<Attempt>(&headers).filter(|it| reply.state == Some(it.derive("state")));
+pub(crate) async fn finish(
+    State(console): ConsoleState,
+    headers: HeaderMap,
+    Query(reply): Query<CallbackQuery>,
+) -> PageResult {
+    let refuse = |why: String| PageError::new(StatusCode::UNAUTHORIZED, why);
+    let attempt =
+        console.read_cookie::<LoginAttempt>(&headers).filter(|attempt| reply.state == Some(attempt.derive("state")));
     let attempt =
         attempt.ok_or_else(|| refuse("This login is too old, or began in another tab. Start again".into()))?;
     let code =
@@ -104,60 +118,61 @@ pub(crate) async fn finish(State(console): Shared, headers: HeaderMap, Query(rep
     if token.len() > limits::ID_TOKEN_BYTES {
         return Err(refuse("The ID token is too large. Have the provider list only the groups that Remit uses".into()));
     }
-    let ends = claim(&token, "exp").and_then(|it| it.as_i64()).unwrap_or_default().saturating_mul(1_000);
+    let ends =
+        unverified_claim(&token, "exp").and_then(|expiry| expiry.as_i64()).unwrap_or_default().saturating_mul(1_000);
     if Timestamp::from_millis(ends) + limits::CLOCK_SKEW < Clock::system().now() {
         return Err(refuse("The provider gave an ID token that has expired. Check its clock".into()));
     }
-    let done = console.forget::<Attempt>();
+    let done = console.clear_cookie::<LoginAttempt>();
     match attempt.next {
         Destination::Page(ref page) => {
-            let session = Session::Login { seed: attempt.derive("key"), token };
-            Visitor::of(&console, &session).await?;
-            Ok((done, console.keep(&session, provider(&console)?.lasts), Redirect::to(page)).into_response())
+            let session = BrowserSession::Login { seed: attempt.derive("key"), token };
+            Visitor::from_session(&console, &session).await?;
+            Ok((done, console.set_cookie(&session, provider(&console)?.lifetime), Redirect::to(page)).into_response())
         }
-        Destination::Command(Command { nonce, port }) => {
+        Destination::Command(CommandLogin { nonce, port }) => {
             let query = [("nonce", &nonce.to_string()), ("token", &token), ("deployment", &console.deployment)];
             let address =
-                Url::parse_with_params(&format!("http://127.0.0.1:{port}/"), query).map_err(Problem::malformed)?;
+                Url::parse_with_params(&format!("http://127.0.0.1:{port}/"), query).map_err(PageError::malformed)?;
             Ok((done, Redirect::to(address.as_str())).into_response())
         }
     }
 }
 
-pub(crate) async fn end(State(console): Shared, headers: HeaderMap) -> Response {
-    if let (Some(Session::Link(id)), Some(links)) = (console.recall(&headers), &console.links) {
+pub(crate) async fn log_out(State(console): ConsoleState, headers: HeaderMap) -> Response {
+    if let (Some(BrowserSession::Link(id)), Some(links)) = (console.read_cookie(&headers), &console.links) {
         links.end(&id);
     }
     let body = html! { p { a href="/" { "Log in again" } } };
-    (console.forget::<Session>(), bare_page("You have logged out", &body)).into_response()
+    (console.clear_cookie::<BrowserSession>(), bare_page("You have logged out", &body)).into_response()
 }
 
-impl Attempt {
+impl LoginAttempt {
     fn new(next: Destination) -> Self {
-        Self { seed: Digest(fresh_bytes()), next }
+        Self { seed: Digest(random_bytes()), next }
     }
 
     fn derive(&self, purpose: &str) -> Digest {
         Digest::of("login-attempt", [purpose.as_bytes(), &self.seed.0])
     }
 
-    async fn address(&self, console: &Console) -> Answer<Url> {
+    async fn authorization_url(&self, console: &Console) -> PageResult<Url> {
         let provider = provider(console)?;
         let nonce = match self.next {
             Destination::Command(command) => command.nonce.to_string(),
             Destination::Page(_) => {
-                Login::nonce_for(&PersonKey::from_seed(&self.derive("key").0).public().map_err(Problem::malformed)?)
+                Login::nonce_for(&PersonKey::from_seed(&self.derive("key").0).public().map_err(PageError::malformed)?)
             }
         };
         let discover = async {
-            let found = Discovery::of(&provider.issuer, &web_client(&provider.issuer)?).await?;
+            let found = ProviderMetadata::discover(&provider.issuer, &provider_client(&provider.issuer)?).await?;
             Ok(parse_endpoint_url(&found.authorization_endpoint)?)
         };
         let mut address: Url = discover.await.map_err(provider_failed)?;
         address.query_pairs_mut().extend_pairs([
             ("response_type", "code"),
             ("client_id", &provider.client_id),
-            ("redirect_uri", &way_back(console)),
+            ("redirect_uri", &redirect_uri(console)),
             ("scope", &[&["openid".to_owned()], &provider.scopes[..]].concat().join(" ")),
             ("state", &self.derive("state").to_string()),
             ("nonce", &nonce),
@@ -167,11 +182,12 @@ impl Attempt {
         Ok(address)
     }
 
-    async fn redeem(&self, console: &Console, provider: &LoginProvider, code: &str) -> Result<String, WebError> {
-        let client = web_client(&provider.issuer)?;
-        let address = parse_endpoint_url(&Discovery::of(&provider.issuer, &client).await?.token_endpoint)?;
-        let (mut request, verifier, back) =
-            (client.post(address), self.derive("verifier").to_string(), way_back(console));
+    async fn redeem(&self, console: &Console, provider: &LoginProvider, code: &str) -> Result<String, ProviderError> {
+        let client = provider_client(&provider.issuer)?;
+        let address = parse_endpoint_url(&ProviderMetadata::discover(&provider.issuer, &client).await?.token_endpoint)?;
+        let mut request = client.post(address);
+        let verifier = self.derive("verifier").to_string();
+        let back = redirect_uri(console);
         let mut form = vec![
             ("grant_type", "authorization_code"),
             ("code", code),
@@ -185,31 +201,31 @@ impl Attempt {
             None => form.push(("client_id", &provider.client_id)),
         }
         let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        let Tokens { id_token } =
+        let IdTokenResponse { id_token } =
             fetch_json(request.header("content-type", "application/x-www-form-urlencoded").body(body)).await?;
         Ok(id_token)
     }
 }
 
 /// It does not verify the token. The services do.
-pub(crate) fn claim(token: &str, name: &str) -> Option<Value> {
+pub(crate) fn unverified_claim(token: &str, name: &str) -> Option<Value> {
     let claims: Value = serde_json::from_slice(&BASE64.decode(token.split('.').nth(1)?).ok()?).ok()?;
     claims.get(name).cloned()
 }
 
-fn way_back(console: &Console) -> String {
+fn redirect_uri(console: &Console) -> String {
     format!("{}login/done", console.url)
 }
 
-fn provider(console: &Console) -> Answer<&LoginProvider> {
+fn provider(console: &Console) -> PageResult<&LoginProvider> {
     let advice = match console.links {
         Some(_) => "Run `remit link --as NAME`, with a name from `people`, and open the address that it prints",
         None => "This deployment has no `login` in its remit.yaml. Ask whoever runs it",
     };
-    console.bundle.login.as_ref().ok_or_else(|| Problem::new(StatusCode::UNAUTHORIZED, advice))
+    console.bundle.login.as_ref().ok_or_else(|| PageError::new(StatusCode::UNAUTHORIZED, advice))
 }
 
-fn provider_failed(error: WebError) -> Problem {
+fn provider_failed(error: ProviderError) -> PageError {
     tracing::warn!(%error, "the login provider failed");
-    Problem::new(StatusCode::BAD_GATEWAY, "The login provider failed. If that lasts, the console's log has the cause")
+    PageError::new(StatusCode::BAD_GATEWAY, "The login provider failed. If that lasts, the console's log has the cause")
 }

@@ -7,17 +7,20 @@ use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
 use remit_client::{Caller, Client, Signer};
-use remit_contract::{Digest, Role, Tenant};
-use remit_evidence::{Passkey, PersonKey};
+use remit_evidence::person::PersonKey;
+use remit_evidence::person::passkey::Passkey;
+use remit_types::digest::Digest;
+use remit_types::names::{Role, Tenant};
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
-use crate::cookies::InCookie;
-use crate::problem::Answer;
-use crate::{Console, Problem};
+use crate::Console;
+use crate::cookies::CookieValue;
+use crate::error::{PageError, PageResult};
 
+/// What the session cookie holds.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum Session {
+pub(crate) enum BrowserSession {
     /// The seed of a key, and the ID token that names that key.
     Login {
         seed: Digest,
@@ -26,6 +29,7 @@ pub(crate) enum Session {
     Link(Digest),
 }
 
+/// A person who is logged in, with a client that signs its calls with their key.
 pub(crate) struct Visitor {
     pub(crate) console: Arc<Console>,
     pub(crate) client: Client,
@@ -34,15 +38,15 @@ pub(crate) struct Visitor {
     pub(crate) token: Option<String>,
 }
 
-impl InCookie for Session {
+impl CookieValue for BrowserSession {
     const NAME: &str = "session";
 }
 
 impl Visitor {
-    pub(crate) async fn of(console: &Arc<Console>, session: &Session) -> Answer<Self> {
+    pub(crate) async fn from_session(console: &Arc<Console>, session: &BrowserSession) -> PageResult<Self> {
         let (key, token) = match session {
-            Session::Login { seed, token } => (Some(PersonKey::from_seed(&seed.0)), Some(token.clone())),
-            Session::Link(id) => (console.links.as_ref().and_then(|links| links.key_of(id)), None),
+            BrowserSession::Login { seed, token } => (Some(PersonKey::from_seed(&seed.0)), Some(token.clone())),
+            BrowserSession::Link(id) => (console.links.as_ref().and_then(|links| links.key_of(id)), None),
         };
         let key = key.ok_or_else(logged_out)?;
         let signer = Signer { key, deployment: console.deployment.clone(), is_person: true, login: token.clone() };
@@ -51,8 +55,8 @@ impl Visitor {
     }
 
     /// It decides only what is offered. The services decide what is allowed.
-    pub(crate) fn oversees(&self) -> bool {
-        self.has_any(&[Role::operator(), Role::auditor()], None)
+    pub(crate) fn is_operator_or_auditor(&self) -> bool {
+        self.has_any_role(&[Role::operator(), Role::auditor()], None)
     }
 
     /// The only tenants that they oversee. `None` is all of them.
@@ -66,19 +70,20 @@ impl Visitor {
         Some(tenants)
     }
 
-    pub(crate) fn operates(&self, tenant: &str) -> bool {
-        tenant.parse().is_ok_and(|tenant| self.has_any(&[Role::operator()], Some(&tenant)))
+    pub(crate) fn is_operator_in(&self, tenant: &str) -> bool {
+        tenant.parse().is_ok_and(|tenant| self.has_any_role(&[Role::operator()], Some(&tenant)))
     }
 
     /// With no `tenant`, anywhere.
-    pub(crate) fn has_any(&self, roles: &[Role], tenant: Option<&Tenant>) -> bool {
-        let mut there = self.caller.memberships.iter().filter(|it| tenant.is_none() || it.covers(tenant));
-        there.any(|it| roles.iter().any(|role| it.roles.contains(role)))
+    pub(crate) fn has_any_role(&self, roles: &[Role], tenant: Option<&Tenant>) -> bool {
+        let mut there =
+            self.caller.memberships.iter().filter(|membership| tenant.is_none() || membership.covers(tenant));
+        there.any(|membership| roles.iter().any(|role| membership.roles.contains(role)))
     }
 
-    pub(crate) fn require_oversight(&self) -> Answer<()> {
-        let refusal = || Problem::new(StatusCode::FORBIDDEN, "This page is for operators and auditors");
-        self.oversees().then_some(()).ok_or_else(refusal)
+    pub(crate) fn require_operator_or_auditor(&self) -> PageResult<()> {
+        let refusal = || PageError::new(StatusCode::FORBIDDEN, "This page is for operators and auditors");
+        self.is_operator_or_auditor().then_some(()).ok_or_else(refusal)
     }
 
     pub(crate) fn passkeys(&self) -> Vec<&String> {
@@ -91,8 +96,8 @@ impl FromRequestParts<Arc<Console>> for Visitor {
     type Rejection = Response;
 
     async fn from_request_parts(request: &mut Parts, console: &Arc<Console>) -> Result<Self, Response> {
-        let visitor = match console.recall(&request.headers) {
-            Some(session) => Self::of(console, &session).await,
+        let visitor = match console.read_cookie(&request.headers) {
+            Some(session) => Self::from_session(console, &session).await,
             None => Err(logged_out()),
         };
         visitor.map_err(|problem| match problem.status {
@@ -105,6 +110,6 @@ impl FromRequestParts<Arc<Console>> for Visitor {
     }
 }
 
-fn logged_out() -> Problem {
-    Problem::new(StatusCode::UNAUTHORIZED, "Your login has ended, so nothing was done. Log in, and do it again")
+fn logged_out() -> PageError {
+    PageError::new(StatusCode::UNAUTHORIZED, "Your login has ended, so nothing was done. Log in, and do it again")
 }

@@ -1,61 +1,70 @@
 //! Comes before the six stages. Opens, delegates and ends tasks, and resolves their bindings itself.
 
 mod api;
+mod break_glass;
 mod delegation;
-mod emergency;
-mod json;
+mod json_api;
 mod opening;
-mod oversight;
+mod tasks;
 
 use std::sync::Arc;
 
-use remit_connectors::Lookups;
-use remit_contract::limits;
-use remit_ledger::{Ledger, LedgerError};
+use remit_connectors::lookups::LookupClient;
+use remit_ledger::Ledger;
+use remit_ledger::error::LedgerError;
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerServiceServer;
-use remit_stage::{Context, unavailable};
+use remit_service::context::ServiceContext;
+use remit_service::status::unavailable;
+use remit_types::limits;
 use tonic::Status;
 use tonic::service::Routes;
 
-pub fn routes(context: Arc<Context>, ledger: Ledger, lookups: Lookups) -> Routes {
+/// Builds the issuer's gRPC service.
+pub fn routes(context: Arc<ServiceContext>, ledger: Ledger, lookups: LookupClient) -> Routes {
     let issuer = Issuer { context, ledger, lookups };
     Routes::new(ContractIssuerServiceServer::new(issuer).max_decoding_message_size(limits::PUBLIC_MESSAGE_BYTES))
 }
 
-pub fn http_routes(context: Arc<Context>, ledger: Ledger, lookups: Lookups) -> axum::Router<remit_edge::Edge> {
-    json::routes(Issuer { context, ledger, lookups })
+/// Builds the JSON API for tasks, which calls the same service.
+pub fn http_routes(
+    context: Arc<ServiceContext>,
+    ledger: Ledger,
+    lookups: LookupClient,
+) -> axum::Router<remit_edge::Edge> {
+    json_api::routes(Issuer { context, ledger, lookups })
 }
 
+/// The state that the issuer's endpoints share.
 struct Issuer {
-    context: Arc<Context>,
+    context: Arc<ServiceContext>,
     ledger: Ledger,
-    lookups: Lookups,
+    lookups: LookupClient,
 }
 
 /// Why a decision in the ledger was not made.
-enum NotDone {
+enum IssuerError {
     Ledger(LedgerError),
     /// What the caller asked for cannot be done.
     Refused(Status),
 }
 
-impl From<LedgerError> for NotDone {
+impl From<LedgerError> for IssuerError {
     fn from(error: LedgerError) -> Self {
         Self::Ledger(error)
     }
 }
 
-impl From<Status> for NotDone {
+impl From<Status> for IssuerError {
     fn from(refusal: Status) -> Self {
         Self::Refused(refusal)
     }
 }
 
-impl From<NotDone> for Status {
-    fn from(not_done: NotDone) -> Self {
-        match not_done {
-            NotDone::Ledger(error) => ledger_failed(error),
-            NotDone::Refused(refusal) => refusal,
+impl From<IssuerError> for Status {
+    fn from(error: IssuerError) -> Self {
+        match error {
+            IssuerError::Ledger(error) => ledger_failed(error),
+            IssuerError::Refused(refusal) => refusal,
         }
     }
 }

@@ -2,18 +2,23 @@
 
 use std::sync::Arc;
 
-use remit_contract::limits;
-use remit_evidence::Service;
-use remit_evidence::token::Credential;
-use remit_identity::service_id;
+use remit_evidence::service::Service;
+use remit_evidence::token::CredentialClaim;
+use remit_identity::svid::service_id;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
 use remit_proto::v1::credential_broker_service_server::{CredentialBrokerService, CredentialBrokerServiceServer};
-use remit_proto::{Malformed, v1};
-use remit_stage::{Context, Envelope, Stage, Unverified, Verdict, fresh_serial};
+use remit_service::context::ServiceContext;
+use remit_service::random::new_serial;
+use remit_stage::envelope::{Envelope, Unverified};
+use remit_stage::pipeline;
+use remit_stage::pipeline::{Stage, Verdict};
+use remit_types::limits;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
 /// The broker's gRPC service.
-pub fn routes(context: Arc<Context>) -> Routes {
+pub fn routes(context: Arc<ServiceContext>) -> Routes {
     Routes::new(
         CredentialBrokerServiceServer::new(Broker { context })
             .max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES),
@@ -21,21 +26,21 @@ pub fn routes(context: Arc<Context>) -> Routes {
 }
 
 struct Broker {
-    context: Arc<Context>,
+    context: Arc<ServiceContext>,
 }
 
 impl Stage for Broker {
-    type Claim = Credential;
+    type Claim = CredentialClaim;
     type Token = Unverified;
 
-    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<Credential>, Status> {
+    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<CredentialClaim>, Status> {
         let (audience, scope) = envelope.access()?;
-        Ok(Verdict::Narrow(Credential {
-            id: format!("crd_{:032x}", fresh_serial()),
+        Ok(Verdict::Narrow(CredentialClaim {
+            id: format!("crd_{:032x}", new_serial()),
             audience,
-            tool: Malformed::parse("tool", &envelope.proposal().tool)?,
+            tool: InvalidField::parse("tool", &envelope.proposal().tool)?,
             scope: scope.to_owned(),
-            executor: Malformed::parse(
+            executor: InvalidField::parse(
                 "executor",
                 &service_id(self.context.identity.trust_domain(), Service::Executor),
             )?,
@@ -50,8 +55,13 @@ impl CredentialBrokerService for Broker {
         &self,
         request: Request<v1::IssueCredentialRequest>,
     ) -> Result<Response<v1::IssueCredentialResponse>, Status> {
-        self.context
-            .receive(self, request, |request| request.envelope, |outcome| v1::IssueCredentialResponse { outcome })
-            .await
+        pipeline::receive(
+            &self.context,
+            self,
+            request,
+            |request| request.envelope,
+            |outcome| v1::IssueCredentialResponse { outcome },
+        )
+        .await
     }
 }

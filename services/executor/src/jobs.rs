@@ -5,14 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt};
-use remit_connectors::Courier;
-use remit_ledger::{LedgerError, Purpose, Query};
-use remit_stage::{Job, JobError};
+use remit_connectors::webhook::WebhookSender;
+use remit_ledger::database::pool::ConnectionPurpose;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::jobs::{Job, JobError};
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::error::Result;
+use crate::Executor;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
-use crate::{Executor, ExecutorError};
 
 const CHECKPOINTS: Job =
     Job { name: "checkpoints", interval: Duration::from_secs(1), deadline: Duration::from_secs(15) };
@@ -23,44 +25,57 @@ const PRUNING: Job = Job { name: "pruning", interval: Duration::from_secs(30), d
 const METRICS: Job = Job { name: "metrics", interval: Duration::from_secs(10), deadline: Duration::from_secs(20) };
 const WEBHOOKS: Job = Job { name: "webhooks", interval: Duration::from_millis(500), deadline: Duration::from_secs(60) };
 
-pub(crate) fn start(executor: &Arc<Executor>, couriers: BTreeMap<String, Courier>) {
+/// Starts recovery, the periodic jobs, and one delivery loop for each webhook.
+pub(crate) fn start(executor: &Arc<Executor>, webhooks: BTreeMap<String, WebhookSender>) {
     let context = &executor.store.context;
-    context.work_through(executor.clone(), executor.store.settlements.left_open.clone());
+    context.run_backlog(executor.clone(), executor.store.notifier.left_open.clone());
 
-    let checkpoints = executor.store.for_purpose(Purpose::Checkpoints);
-    context.run_job(CHECKPOINTS, with(checkpoints, |store| async move { store.keep_checkpoints().await }));
+    let checkpoints = executor.store.for_purpose(ConnectionPurpose::Checkpoints);
+    context.run_job(CHECKPOINTS, job_with_state(checkpoints, |store| async move { store.update_checkpoints().await }));
 
-    let store = executor.store.for_purpose(Purpose::Jobs);
+    let store = executor.store.for_purpose(ConnectionPurpose::Jobs);
     let fitness = (store.clone(), Arc::new(OnceCell::new()));
     context.run_job(
         LEDGER,
-        with(fitness, |(store, has_signed_in)| async move { store.check_fitness(&has_signed_in).await }),
+        job_with_state(
+            fitness,
+            |(store, has_signed_in)| async move { store.check_keys_and_clock(&has_signed_in).await },
+        ),
     );
-    context.run_optional_job(TASK_EVENTS, with(store.clone(), |store| async move { store.sign_task_events().await }));
-    context.run_optional_job(METRICS, with(store.clone(), |store| async move { store.take_vitals().await }));
+    context.run_optional_job(
+        TASK_EVENTS,
+        job_with_state(store.clone(), |store| async move { store.sign_task_events().await }),
+    );
+    context.run_optional_job(
+        METRICS,
+        job_with_state(store.clone(), |store| async move { store.update_ledger_metrics().await }),
+    );
 
-    let pruning = (executor.store.for_purpose(Purpose::Reports), Arc::new(Mutex::new(None)));
+    let pruning = (executor.store.for_purpose(ConnectionPurpose::Reports), Arc::new(Mutex::new(None)));
     context.run_optional_job(
         PRUNING,
-        with(pruning, |(store, seen_last_time)| async move {
+        job_with_state(pruning, |(store, seen_last_time)| async move {
             // Objects are kept for one interval, so that a recheck which is under way need not be made again.
-            let Some(up_to) = seen_last_time.lock().await.replace(store.ledger.last_seen()) else { return Ok(()) };
+            let Some(up_to) = seen_last_time.lock().await.replace(store.ledger.last_seen_position()) else {
+                return Ok(());
+            };
             store.prune(up_to).await
         }),
     );
 
-    for (webhook, courier) in couriers {
-        let posting = (store.clone(), Arc::new((webhook, courier)));
+    for (webhook, sender) in webhooks {
+        let posting = (store.clone(), Arc::new((webhook, sender)));
         context.run_optional_job(
             WEBHOOKS,
-            with(posting, |(store, to)| async move { store.post_notices(&to.0, &to.1).await }),
+            job_with_state(posting, |(store, to)| async move { store.post_due_events(&to.0, &to.1).await }),
         );
     }
 }
 
 impl Store {
-    /// Whether this replica belongs with its ledger: by its keys, and by its clock.
-    async fn check_fitness(&self, has_signed_in: &OnceCell<()>) -> Result<()> {
+    /// Requires that the ledger accepts this replica's signing key, and that their clocks agree. The key is registered
+    /// only once.
+    async fn check_keys_and_clock(&self, has_signed_in: &OnceCell<()>) -> Result<()> {
         let context = self.context.clone();
         let key = context.key.public();
         has_signed_in.get_or_try_init(|| self.ledger.add_signer(&context.keyring, &key)).await?;
@@ -69,15 +84,19 @@ impl Store {
 }
 
 /// Gives each run its own copy of `state`.
-fn with<S, F>(state: S, run: impl Fn(S) -> F + Send) -> impl FnMut() -> BoxFuture<'static, Result<(), JobError>> + Send
+fn job_with_state<S, F>(
+    state: S,
+    run: impl Fn(S) -> F + Send,
+) -> impl FnMut() -> BoxFuture<'static, Result<(), JobError>> + Send
 where
     S: Clone + Send,
     F: Future<Output = Result<()>> + Send + 'static,
 {
-    move || run(state.clone()).map(judge).boxed()
+    move || run(state.clone()).map(to_job_result).boxed()
 }
 
-fn judge(run: Result<()>) -> Result<(), JobError> {
+/// Sorts a job's errors into those that make this replica unfit to serve, and those that only fail one run.
+fn to_job_result(run: Result<()>) -> Result<(), JobError> {
     match run {
         // An operator must still reach this replica, to end the hold.
         Ok(()) | Err(ExecutorError::Ledger(LedgerError::OnHold)) => Ok(()),

@@ -1,66 +1,73 @@
 //! Stage 6. Verifies everything again, reserves, acts once, settles and writes the receipt.
 //!
-//! Of the earlier stages it believes only that they may narrow. Start at [`action`], which is an action's whole path.
+//! The earlier stages are trusted only to narrow what is allowed, so a compromised one cannot cause an action that the
+//! contract forbids. Start at [`action`], which is an action's whole path.
 
 pub mod action;
+pub mod error;
+pub mod receipts;
+
 mod api;
-mod error;
 mod jobs;
 mod metrics;
 mod operations;
-mod receipts;
 mod recovery;
-mod store;
+pub mod store;
 mod webhooks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_connectors::{Calls, Courier, Lookups};
+use remit_connectors::calls::ToolClient;
+use remit_connectors::lookups::LookupClient;
+use remit_connectors::webhook::WebhookSender;
 use remit_ledger::Ledger;
-use remit_policy::{Cedar, Outside};
-use remit_stage::Context;
+use remit_policy::cedar::CedarPolicies;
+use remit_policy::decision_point::DecisionPointClient;
+use remit_service::context::ServiceContext;
 use tonic::service::Routes;
 
-use self::action::Sender;
-pub use self::error::ExecutorError;
-pub use self::receipts::{CheckpointError, CheckpointStore};
+use self::action::ActionSender;
+use self::receipts::{CheckpointError, CheckpointStore};
 use self::store::Store;
-pub use self::store::TaskTransaction;
 
-/// All that it reaches beside its ledger.
+/// The executor's clients for everything outside Remit, other than its ledger.
 #[derive(Debug)]
-pub struct Reach {
-    pub lookups: Lookups,
-    pub calls: Calls,
-    pub outside: Option<Outside>,
-    /// For each webhook, by name.
-    pub couriers: BTreeMap<String, Courier>,
+pub struct ExecutorClients {
+    /// Reads the records that rules ask for, so that the executor need not trust the resolver's copy.
+    pub lookups: LookupClient,
+    /// Sends actions and reconcile queries. It holds the credentials that can write.
+    pub calls: ToolClient,
+    /// The external decision point, if the bundle names one.
+    pub decision_point: Option<DecisionPointClient>,
+    /// A sender for each webhook, by the webhook's name.
+    pub webhooks: BTreeMap<String, WebhookSender>,
 }
 
+/// The state that the action's path, recovery and the API share.
 struct Executor {
     store: Store,
-    lookups: Lookups,
-    sender: Sender,
-    cedar: Arc<Cedar>,
-    outside: Option<Outside>,
+    lookups: LookupClient,
+    sender: ActionSender,
+    cedar: Arc<CedarPolicies>,
+    decision_point: Option<DecisionPointClient>,
 }
 
-/// Also starts its background jobs.
+/// Builds the executor's gRPC services, and starts its background jobs.
 pub fn routes(
-    context: Arc<Context>,
+    context: Arc<ServiceContext>,
     ledger: Ledger,
     checkpoints: CheckpointStore,
-    cedar: Cedar,
-    reach: Reach,
+    cedar: CedarPolicies,
+    reach: ExecutorClients,
 ) -> Result<Routes, CheckpointError> {
-    let Reach { lookups, calls, outside, couriers } = reach;
-    checkpoints.watch_over(&ledger)?;
+    let ExecutorClients { lookups, calls, decision_point: outside, webhooks: couriers } = reach;
+    checkpoints.attach(&ledger)?;
     let store =
-        Store { context: context.clone(), ledger, checkpoints: Arc::new(checkpoints), settlements: Arc::default() };
-    let sender = Sender::new(context.clone(), calls);
-    let executor = Arc::new(Executor { store, lookups, sender, cedar: Arc::new(cedar), outside });
-    metrics::describe(&context);
+        Store { context: context.clone(), ledger, checkpoints: Arc::new(checkpoints), notifier: Arc::default() };
+    let sender = ActionSender::new(context.clone(), calls);
+    let executor = Arc::new(Executor { store, lookups, sender, cedar: Arc::new(cedar), decision_point: outside });
+    metrics::register(&context);
     jobs::start(&executor, couriers);
-    Ok(api::Api::new(executor).into_routes())
+    Ok(api::ExecutorApi::new(executor).into_routes())
 }

@@ -1,16 +1,17 @@
 //! The executor's metrics. A label is always a name from the bundle or from Remit, and never a model's word.
 
 use metrics::{Counter, counter, gauge};
-use remit_bundle::is_open_ended;
-use remit_contract::budget::Dimension;
-use remit_contract::{Lineage, ReasonCode, State, Timestamp};
-use remit_evidence::{ActionEntry, EventKind};
-use remit_stage::Context;
+use remit_config::open_ended::is_open_ended;
+use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::allowance::Dimension;
+use remit_evidence::receipt::{ActionEntry, EventKind};
+use remit_service::context::ServiceContext;
+use remit_types::outcome::{ReasonCode, State};
+use remit_types::time::Timestamp;
 use strum::VariantNames;
 
-use crate::TaskTransaction;
 use crate::error::Result;
-use crate::store::Store;
+use crate::store::{Store, TaskTransaction};
 
 const OPEN_STATES: [State; 4] = [State::PendingApproval, State::Executing, State::Accepted, State::Unknown];
 
@@ -46,11 +47,11 @@ pub(crate) fn count_repeat(lineage: &Lineage, tool: &str) {
     counter!("remit_repeats_total", &labels(lineage, tool)).increment(1);
 }
 
-/// Counts the bundle's grants until `context` is retired.
-pub(crate) fn describe(context: &Context) {
+/// Creates the counters at zero, and counts the bundle's grants until `context` is retired.
+pub(crate) fn register(context: &ServiceContext) {
     let mut grants = Vec::new();
     for (profile, tool) in
-        context.bundle.profiles.values().flat_map(|it| it.grants.values().map(move |grant| (it, &grant.tool)))
+        context.bundle.profiles.values().flat_map(|terms| terms.grants.values().map(move |grant| (terms, &grant.tool)))
     {
         let [profile, name] = [("profile", profile.profile.to_string()), ("tool", tool.name.to_string())];
         // Prometheus sees no rise in a counter that first appears at 1.
@@ -67,6 +68,7 @@ pub(crate) fn describe(context: &Context) {
     });
 }
 
+/// The `profile` and `tool` labels. A tool that is not granted gets an empty label, since a model chose its name.
 fn labels(lineage: &Lineage, tool: &str) -> [(&'static str, String); 2] {
     let terms = &lineage.own().terms;
     [
@@ -76,14 +78,14 @@ fn labels(lineage: &Lineage, tool: &str) -> [(&'static str, String); 2] {
 }
 
 impl Store {
-    /// These are of the whole ledger, so every replica gives the same.
-    pub(crate) async fn take_vitals(&self) -> Result<()> {
-        let read = self.read_vitals().await;
+    /// Sets the gauges that describe the whole ledger. Every replica reports the same values.
+    pub(crate) async fn update_ledger_metrics(&self) -> Result<()> {
+        let read = self.set_ledger_gauges().await;
         gauge!("remit_ledger_readable").set(u8::from(read.is_ok()));
         read
     }
 
-    async fn read_vitals(&self) -> Result<()> {
+    async fn set_ledger_gauges(&self) -> Result<()> {
         let now = self.ledger.estimated_time();
         let age = |since: Option<Timestamp>| since.map_or(0.0, |since| now.since(since).duration().as_secs_f64());
         for state in OPEN_STATES {
@@ -91,7 +93,7 @@ impl Store {
             gauge!("remit_open_actions", "state" => state.to_string()).set(count as f64);
             gauge!("remit_oldest_open_action_seconds", "state" => state.to_string()).set(age(oldest));
         }
-        let vitals = self.ledger.vitals().await?;
+        let vitals = self.ledger.metrics().await?;
         gauge!("remit_recovery_lag_seconds").set(age(vitals.earliest_due));
         gauge!("remit_receipt_lag_seconds").set(age(vitals.earliest_unlogged));
         gauge!("remit_open_reviews").set(vitals.open_reviews as f64);

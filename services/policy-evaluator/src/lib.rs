@@ -4,70 +4,83 @@
 use std::sync::Arc;
 
 use remit_contract::decision::{Action, decide};
-use remit_contract::{Denial, Lineage, OutsideDecision, Provisos, Stop, limits};
-use remit_evidence::token::Decided;
-use remit_policy::{Cedar, NoAnswer, Outside};
+use remit_contract::task::facts::Incomplete;
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::token::DecidedClaim;
+use remit_policy::cedar::CedarPolicies;
+use remit_policy::decision_point::{DecisionPointClient, DecisionPointError};
 use remit_proto::v1;
 use remit_proto::v1::policy_evaluator_service_server::{PolicyEvaluatorService, PolicyEvaluatorServiceServer};
-use remit_stage::{
-    Admitted, Context, ContractCache, Envelope, Stage, Unverified, Verdict, Verification, Verified, unavailable,
-};
+use remit_service::access::AdmittedCall;
+use remit_service::context::ServiceContext;
+use remit_service::contract_cache::ContractCache;
+use remit_service::status::unavailable;
+use remit_stage::envelope::{Envelope, Unverified, Verification, Verified};
+use remit_stage::pipeline;
+use remit_stage::pipeline::{Stage, Verdict};
+use remit_types::limits;
+use remit_types::outcome::Denial;
+use remit_types::policy_decision::{ExternalDecision, Obligations};
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-/// The policy stage's gRPC service. It consults `outside` on each action that its own rules allow.
-pub fn routes(context: Arc<Context>, cedar: Cedar, outside: Option<Outside>) -> Routes {
-    let policy = Policy { context, cedar, outside, contracts: ContractCache::default() };
+/// Builds the policy stage's gRPC service. It consults `decision_point` on each action that its own rules allow.
+pub fn routes(
+    context: Arc<ServiceContext>,
+    cedar: CedarPolicies,
+    decision_point: Option<DecisionPointClient>,
+) -> Routes {
+    let policy = PolicyEvaluator { context, cedar, decision_point, contracts: ContractCache::default() };
     Routes::new(PolicyEvaluatorServiceServer::new(policy).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
-struct Policy {
-    context: Arc<Context>,
-    cedar: Cedar,
-    outside: Option<Outside>,
+struct PolicyEvaluator {
+    context: Arc<ServiceContext>,
+    cedar: CedarPolicies,
+    decision_point: Option<DecisionPointClient>,
     contracts: ContractCache,
 }
 
 /// The stage for one task, where no decision point is set.
-struct Rules<'a> {
-    cedar: &'a Cedar,
+struct RulesStage<'a> {
+    cedar: &'a CedarPolicies,
     lineage: &'a Lineage,
 }
 
-/// The same, with a decision point. That hears of the action, so the token is verified first.
-struct RulesAndDecisionPoint<'a> {
-    rules: Rules<'a>,
-    point: &'a Outside,
-    context: &'a Context,
+/// The stage for one task, where a decision point is set. That hears of the action, so the token is verified first.
+struct DecisionPointStage<'a> {
+    rules: RulesStage<'a>,
+    decision_point: &'a DecisionPointClient,
+    context: &'a ServiceContext,
 }
 
 #[tonic::async_trait]
-impl PolicyEvaluatorService for Policy {
+impl PolicyEvaluatorService for PolicyEvaluator {
     async fn evaluate(&self, request: Request<v1::EvaluateRequest>) -> Result<Response<v1::EvaluateResponse>, Status> {
-        let (admitted, message) = Admitted::open(request)?;
+        let (admitted, message) = AdmittedCall::from_request(request)?;
         let mut envelope = Envelope::read(message.envelope)?;
         let Some(lineage) = envelope.take_contracts(&self.contracts)? else {
             return Ok(Response::new(v1::EvaluateResponse { outcome: None, needs_terms: true }));
         };
         let context = &*self.context;
-        let rules = Rules { cedar: &self.cedar, lineage: &lineage };
+        let rules = RulesStage { cedar: &self.cedar, lineage: &lineage };
         let responder = context.responder(&admitted, &envelope.proposal().tool);
-        let outcome = match &self.outside {
-            None => context.run(&rules, envelope).await?,
-            Some(point) => {
+        let outcome = match &self.decision_point {
+            None => pipeline::run(context, &rules, envelope).await?,
+            Some(decision_point) => {
                 let envelope = envelope.verify(&context.keyring, admitted.stage()?)?;
-                context.run(&RulesAndDecisionPoint { rules, point, context }, envelope).await?
+                pipeline::run(context, &DecisionPointStage { rules, decision_point, context }, envelope).await?
             }
         };
         Ok(responder.respond(outcome, |outcome| v1::EvaluateResponse { outcome, needs_terms: false }))
     }
 }
 
-impl Stage for Rules<'_> {
-    type Claim = Decided;
+impl Stage for RulesStage<'_> {
+    type Claim = DecidedClaim;
     type Token = Unverified;
 
-    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<Decided>, Status> {
+    async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<DecidedClaim>, Status> {
         match self.decide(envelope)? {
             Ok(action) => self.allow(envelope, action, None),
             Err(denial) => Ok(Verdict::Deny(denial)),
@@ -75,34 +88,37 @@ impl Stage for Rules<'_> {
     }
 }
 
-impl Stage for RulesAndDecisionPoint<'_> {
-    type Claim = Decided;
+impl Stage for DecisionPointStage<'_> {
+    type Claim = DecidedClaim;
     type Token = Verified;
 
-    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<Decided>, Status> {
+    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<DecidedClaim>, Status> {
         envelope.require_own_contract()?;
         let action = match self.rules.decide(envelope)? {
             Ok(action) => action,
             Err(denial) => return Ok(Verdict::Deny(denial)),
         };
-        match self.point.consult(&envelope.proposal().id, self.rules.lineage, &action, self.context.now()).await {
+        match self.decision_point.decide(&envelope.proposal().id, self.rules.lineage, &action, self.context.now()).await
+        {
             Ok(Ok(decision)) => self.rules.allow(envelope, action, Some(decision)),
             Ok(Err(denial)) => Ok(Verdict::Deny(denial)),
             Err(error) => {
-                let denial = Denial::unanswered("decision_point", NoAnswer::WHAT_FAILED);
-                Ok(Verdict::Unanswered(denial, unavailable(NoAnswer::WHAT_FAILED, error)))
+                let denial = Denial::system_unavailable("decision_point", DecisionPointError::WHAT_FAILED);
+                Ok(Verdict::DenyAndFail(denial, unavailable(DecisionPointError::WHAT_FAILED, error)))
             }
         }
     }
 }
 
-impl Rules<'_> {
+impl RulesStage<'_> {
     fn decide(&self, envelope: &mut Envelope<impl Verification>) -> Result<Result<Action, Denial>, Status> {
-        let known = envelope.take_knowledge()?;
-        match decide(self.lineage, envelope.proposal(), &known, Some(self.cedar)) {
+        let inputs = envelope.take_decision_inputs()?;
+        match decide(self.lineage, envelope.proposal(), &inputs, Some(self.cedar)) {
             Ok(action) => Ok(Ok(action)),
-            Err(Stop::Refuse(denial)) => Ok(Err(denial)),
-            Err(Stop::Ask(_)) => Err(unavailable("decide on this action", "the resolver left out a record")),
+            Err(Incomplete::Refused(denial)) => Ok(Err(denial)),
+            Err(Incomplete::NeedsFacts(_)) => {
+                Err(unavailable("decide on this action", "the resolver left out a record"))
+            }
         }
     }
 
@@ -110,10 +126,14 @@ impl Rules<'_> {
         &self,
         envelope: &mut Envelope<impl Verification>,
         action: Action,
-        outside: Option<OutsideDecision>,
-    ) -> Result<Verdict<Decided>, Status> {
+        outside: Option<ExternalDecision>,
+    ) -> Result<Verdict<DecidedClaim>, Status> {
         envelope.attach_access(self.lineage)?;
-        let provisos = envelope.attach_provisos(Provisos { approvals: action.approvals, outside });
-        Ok(Verdict::Narrow(Decided { action: action.summary.digest(), cost: action.summary.cost, provisos }))
+        let provisos = envelope.attach_obligations(Obligations { approvals: action.approvals, outside });
+        Ok(Verdict::Narrow(DecidedClaim {
+            action: action.summary.digest(),
+            cost: action.summary.cost,
+            obligations: provisos,
+        }))
     }
 }

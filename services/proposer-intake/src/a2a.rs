@@ -3,17 +3,21 @@
 use axum::Json;
 use axum::extract::State as Shared;
 use axum::http::HeaderMap;
-use remit_contract::{Offer, Outcome, ReasonCode, State};
-use remit_edge::{Body, CONTRACT_HEADER, Edge, Failure};
-use remit_stage::fresh_serial;
+use remit_contract::task::offered_tools::OfferedTool;
+use remit_edge::Edge;
+use remit_edge::body::JsonBody;
+use remit_edge::caller::CONTRACT_HEADER;
+use remit_edge::error::ApiError;
+use remit_service::random::new_serial;
+use remit_types::outcome::{Outcome, ReasonCode, State};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tonic::{Code, Status};
 
-use crate::agent::{Agent, Remote};
-use crate::json::Proposal;
+use crate::agent::{Agent, HttpAgent};
+use crate::json_api::Proposal;
 
 const USAGE: &str = r#"Send one part, as data or as JSON text: {"tool": NAME, "args": {..}, "why": TEXT}."#;
 
@@ -49,86 +53,90 @@ struct Named {
     id: String,
 }
 
-enum Refusal {
-    /// With a JSON-RPC code.
-    Call(i32, String),
-    Caller(Status),
+enum A2aError {
+    /// Answered in the body, with this JSON-RPC code.
+    JsonRpc(i32, String),
+    /// The caller is not authenticated or not allowed, which is answered with an HTTP status.
+    Http(Status),
 }
 
 /// It names no tool. Those are in the extended card, which takes a contract.
 pub(crate) async fn public_card(Shared(edge): Shared<Edge>) -> Json<Value> {
     let skill = json!({"id": "propose", "name": "Propose an action", "description": USAGE, "tags": ["remit"]});
-    Json(card(&edge, vec![skill]))
+    Json(agent_card(&edge, vec![skill]))
 }
 
-pub(crate) async fn answer(
+pub(crate) async fn handle(
     Shared(edge): Shared<Edge>,
-    agent: Remote,
+    agent: HttpAgent,
     headers: HeaderMap,
-    Body(call): Body<Call>,
-) -> Result<Json<Value>, Failure> {
+    JsonBody(call): JsonBody<Call>,
+) -> Result<Json<Value>, ApiError> {
     let result = match headers.get("a2a-version") {
         Some(version) if version.as_bytes().starts_with(b"1.0") => call.dispatch(&agent, &edge).await,
-        _ => Err(Refusal::Call(-32_009, "Remit speaks A2A 1.0. Send the header `A2A-Version: 1.0`".to_owned())),
+        _ => Err(A2aError::JsonRpc(-32_009, "Remit speaks A2A 1.0. Send the header `A2A-Version: 1.0`".to_owned())),
     };
     Ok(Json(match result {
         Ok(result) => json!({"jsonrpc": "2.0", "id": call.id, "result": result}),
-        Err(Refusal::Call(code, message)) => {
+        Err(A2aError::JsonRpc(code, message)) => {
             json!({"jsonrpc": "2.0", "id": call.id, "error": {"code": code, "message": message}})
         }
-        Err(Refusal::Caller(status)) => return Err(status.into()),
+        Err(A2aError::Http(status)) => return Err(status.into()),
     }))
 }
 
 impl Call {
-    async fn dispatch(&self, agent: &Remote, edge: &Edge) -> Result<Value, Refusal> {
-        let refuse = |code, message: &str| Err(Refusal::Call(code, message.to_owned()));
+    async fn dispatch(&self, agent: &HttpAgent, edge: &Edge) -> Result<Value, A2aError> {
+        let refuse = |code, message: &str| Err(A2aError::JsonRpc(code, message.to_owned()));
         match self.method.as_str() {
-            "SendMessage" => send(agent, self.params::<Sending>()?.message).await,
-            "GetTask" => Ok(task(&find(agent, &self.params::<Named>()?.id).await?, None)),
-            "CancelTask" => {
-                find(agent, &self.params::<Named>()?.id).await.and(refuse(-32_002, "an action cannot be withdrawn"))
-            }
-            "GetExtendedAgentCard" => Ok(card(edge, agent.tools().await?.iter().map(skill).collect())),
+            "SendMessage" => send_message(agent, self.params::<Sending>()?.message).await,
+            "GetTask" => Ok(to_task(&find_outcome(agent, &self.params::<Named>()?.id).await?, None)),
+            "CancelTask" => find_outcome(agent, &self.params::<Named>()?.id)
+                .await
+                .and(refuse(-32_002, "an action cannot be withdrawn")),
+            "GetExtendedAgentCard" => Ok(agent_card(edge, agent.tools().await?.iter().map(to_skill).collect())),
             "SendStreamingMessage" | "SubscribeToTask" | "ListTasks" => refuse(-32_004, "use SendMessage and GetTask"),
             method if method.contains("PushNotification") => refuse(-32_003, "poll with GetTask"),
             _ => refuse(-32_601, "A2A 1.0 has no such method"),
         }
     }
 
-    fn params<T: DeserializeOwned>(&self) -> Result<T, Refusal> {
+    fn params<T: DeserializeOwned>(&self) -> Result<T, A2aError> {
         parse(self.params.as_deref().map_or("{}", RawValue::get))
     }
 }
 
-/// A message about an earlier action only asks how it stands. Nothing that an agent says approves anything.
-async fn send(agent: &Remote, message: Message) -> Result<Value, Refusal> {
+/// Proposes an action. A message about an earlier action only asks for its outcome, since nothing that an agent says
+/// approves anything.
+async fn send_message(agent: &HttpAgent, message: Message) -> Result<Value, A2aError> {
     let outcome = match (message.task_id.as_str(), message.parts.as_slice()) {
         ("", [Part { text, data }]) => {
             let proposal: Proposal = parse(data.as_deref().map(RawValue::get).or(text.as_deref()).unwrap_or_default())?;
-            own(proposal.make(agent).await?)?
+            require_valid_contract(proposal.submit(agent).await?)?
         }
-        ("", _) => return Err(Refusal::Call(-32_602, USAGE.to_owned())),
-        (action, _) => find(agent, action).await?,
+        ("", _) => return Err(A2aError::JsonRpc(-32_602, USAGE.to_owned())),
+        (action, _) => find_outcome(agent, action).await?,
     };
     Ok(match outcome.action {
-        Some(_) => json!({"task": task(&outcome, message.context_id)}),
-        None => json!({"message": account(&outcome)}),
+        Some(_) => json!({"task": to_task(&outcome, message.context_id)}),
+        None => json!({"message": to_message(&outcome)}),
     })
 }
 
-async fn find(agent: &Remote, id: &str) -> Result<Outcome, Refusal> {
-    own(agent.outcome(&id.parse().map_err(|_| Status::not_found("this is not the id of an action"))?).await?)
+async fn find_outcome(agent: &HttpAgent, id: &str) -> Result<Outcome, A2aError> {
+    require_valid_contract(
+        agent.outcome(&id.parse().map_err(|_| Status::not_found("this is not the id of an action"))?).await?,
+    )
 }
 
-fn own(outcome: Outcome) -> Result<Outcome, Refusal> {
+fn require_valid_contract(outcome: Outcome) -> Result<Outcome, A2aError> {
     match outcome.reason.as_ref().filter(|reason| reason.code == ReasonCode::InvalidContract) {
-        Some(reason) => Err(Refusal::Caller(Status::permission_denied(&reason.message))),
+        Some(reason) => Err(A2aError::Http(Status::permission_denied(&reason.message))),
         None => Ok(outcome),
     }
 }
 
-fn task(outcome: &Outcome, context: Option<String>) -> Value {
+fn to_task(outcome: &Outcome, context: Option<String>) -> Value {
     let state = match outcome.state {
         State::Committed => "TASK_STATE_COMPLETED",
         State::Denied => "TASK_STATE_REJECTED",
@@ -137,20 +145,20 @@ fn task(outcome: &Outcome, context: Option<String>) -> Value {
         State::Partial | State::Rejected | State::FailedBeforeEffect => "TASK_STATE_FAILED",
     };
     // As text, since A2A's data passes every number through a float.
-    let artifact = |result: &remit_contract::Json| json!({"artifactId": "result", "parts": [{"text": result.to_string(), "mediaType": "application/json"}]});
+    let artifact = |result: &remit_types::json::Json| json!({"artifactId": "result", "parts": [{"text": result.to_string(), "mediaType": "application/json"}]});
     let context = context.filter(|id| !id.is_empty()).or(outcome.action.as_ref().map(ToString::to_string));
-    let (status, artifacts) =
-        (json!({"state": state, "message": account(outcome)}), Vec::from_iter(outcome.result.iter().map(artifact)));
+    let status = json!({"state": state, "message": to_message(outcome)});
+    let artifacts = Vec::from_iter(outcome.result.iter().map(artifact));
     json!({"id": outcome.action, "contextId": context, "status": status, "artifacts": artifacts})
 }
 
-fn account(outcome: &Outcome) -> Value {
+fn to_message(outcome: &Outcome) -> Value {
     let words = outcome.reason.as_ref().map_or(outcome.state.to_string(), |reason| reason.message.clone());
     let parts = json!([{"text": words}, {"data": Outcome { result: None, ..outcome.clone() }}]);
-    json!({"messageId": format!("{:x}", fresh_serial()), "role": "ROLE_AGENT", "parts": parts})
+    json!({"messageId": format!("{:x}", new_serial()), "role": "ROLE_AGENT", "parts": parts})
 }
 
-fn card(edge: &Edge, skills: Vec<Value>) -> Value {
+fn agent_card(edge: &Edge, skills: Vec<Value>) -> Value {
     json!({
         "name": "Remit",
         "description": "Carries out tool calls for an agent that holds a contract, within what that contract allows.",
@@ -169,21 +177,21 @@ fn card(edge: &Edge, skills: Vec<Value>) -> Value {
     })
 }
 
-fn skill(Offer { name, description, input_schema, read_only, .. }: &Offer) -> Value {
+fn to_skill(OfferedTool { name, description, input_schema, read_only, .. }: &OfferedTool) -> Value {
     let description = format!("{description}\nThe JSON Schema of its `args`: {input_schema}");
     json!({"id": name, "name": name, "description": description, "tags": [if *read_only { "read" } else { "write" }]})
 }
 
-fn parse<T: DeserializeOwned>(json: &str) -> Result<T, Refusal> {
-    serde_json::from_str(json).map_err(|error| Refusal::Call(-32_602, format!("{error}. {USAGE}")))
+fn parse<T: DeserializeOwned>(json: &str) -> Result<T, A2aError> {
+    serde_json::from_str(json).map_err(|error| A2aError::JsonRpc(-32_602, format!("{error}. {USAGE}")))
 }
 
-impl From<Status> for Refusal {
+impl From<Status> for A2aError {
     fn from(status: Status) -> Self {
         match status.code() {
-            Code::NotFound => Self::Call(-32_001, status.message().to_owned()),
-            Code::PermissionDenied | Code::Unauthenticated => Self::Caller(status),
-            _ => Self::Call(-32_603, status.message().to_owned()),
+            Code::NotFound => Self::JsonRpc(-32_001, status.message().to_owned()),
+            Code::PermissionDenied | Code::Unauthenticated => Self::Http(status),
+            _ => Self::JsonRpc(-32_603, status.message().to_owned()),
         }
     }
 }

@@ -1,32 +1,44 @@
 //! Stage 2. Types the arguments, and fetches the records, history and budget use that the decision needs.
 
-mod ledger_state;
+mod ledger_reads;
 
 use std::sync::Arc;
 
-use remit_connectors::Lookups;
-use remit_contract::budget::Account;
-use remit_contract::decision::{Call, Knowledge, Standing};
-use remit_contract::{Denial, Lineage, Period, Stop, limits};
-use remit_evidence::token::Resolved;
-use remit_ledger::{LedgerError, ReadOnlyLedger};
+use remit_connectors::lookups::LookupClient;
+use remit_contract::budget::scope::BudgetScope;
+use remit_contract::decision::{Call, DecisionInputs, LedgerState};
+use remit_contract::task::facts::Incomplete;
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::token::ResolvedClaim;
+use remit_ledger::ReadOnlyLedger;
+use remit_ledger::error::LedgerError;
 use remit_proto::v1;
 use remit_proto::v1::state_resolver_service_server::{StateResolverService, StateResolverServiceServer};
-use remit_stage::{Admitted, Context, ContractCache, Envelope, Hold, Stage, Verdict, Verified, unavailable};
+use remit_service::access::AdmittedCall;
+use remit_service::context::ServiceContext;
+use remit_service::contract_cache::ContractCache;
+use remit_service::status::unavailable;
+use remit_stage::envelope::{Envelope, Verified};
+use remit_stage::pipeline;
+use remit_stage::pipeline::{HoldReason, Stage, Verdict};
+use remit_types::limits;
+use remit_types::outcome::Denial;
+use remit_types::time::Period;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-use self::ledger_state::Screened;
+use self::ledger_reads::Precheck;
 
-pub fn routes(context: Arc<Context>, ledger: ReadOnlyLedger, lookups: Lookups) -> Routes {
+/// Builds the resolver's gRPC service.
+pub fn routes(context: Arc<ServiceContext>, ledger: ReadOnlyLedger, lookups: LookupClient) -> Routes {
     let resolver = Resolver { context, ledger, lookups, contracts: ContractCache::default() };
     Routes::new(StateResolverServiceServer::new(resolver).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
 struct Resolver {
-    context: Arc<Context>,
+    context: Arc<ServiceContext>,
     ledger: ReadOnlyLedger,
-    lookups: Lookups,
+    lookups: LookupClient,
     contracts: ContractCache,
 }
 
@@ -37,79 +49,89 @@ impl Resolver {
         if let Some(known) = self.contracts.get(&authority.contract) {
             return Ok(Some(known));
         }
-        let texts = self.ledger.contract_texts(&authority.tenant, &authority.task).await.map_err(unreadable)?;
+        let texts = self.ledger.contract_texts(&authority.tenant, &authority.task).await.map_err(ledger_unavailable)?;
         if texts.first().is_none_or(|own| own.digest() != authority.contract) {
             return Ok(None);
         }
-        self.contracts.insert(&texts).map(Some).map_err(|error| unreadable(error.into()))
+        self.contracts.insert(&texts).map(Some).map_err(|error| ledger_unavailable(error.into()))
     }
 }
 
 impl Stage for Resolver {
-    type Claim = Resolved;
+    type Claim = ResolvedClaim;
     type Token = Verified;
 
-    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<Resolved>, Status> {
+    async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<ResolvedClaim>, Status> {
         let proposal = Arc::new(envelope.proposal().clone());
         let Some(lineage) = &self.lineage_of(envelope).await? else {
             return Ok(Verdict::Deny(Denial::invalid_contract()));
         };
         let call = Call::read(lineage, &proposal, None);
-        let (mut open, call) =
-            match (self.screen(lineage, &proposal, call.as_ref().ok()).await.map_err(unreadable)?, call) {
-                (Screened::Open(open), Ok(call)) => (open, call),
-                (Screened::Denied(denial), _) | (_, Err(denial)) => return Ok(Verdict::Deny(denial)),
-                (Screened::RepeatOf(first), _) => return Ok(Verdict::Hold(Hold::AsRepeatOf(first))),
-                (Screened::SlowDown(wait), _) => return Err(slow_down(&proposal.tool, wait)),
+        let (mut snapshot, call) =
+            match (self.precheck(lineage, &proposal, call.as_ref().ok()).await.map_err(ledger_unavailable)?, call) {
+                (Precheck::Passed(open), Ok(call)) => (open, call),
+                (Precheck::Denied(denial), _) | (_, Err(denial)) => return Ok(Verdict::Deny(denial)),
+                (Precheck::RepeatOf(first), _) => return Ok(Verdict::Hold(HoldReason::AsRepeatOf(first))),
+                (Precheck::SlowDown(wait), _) => return Err(slow_down(&proposal.tool, wait)),
             };
-        let (now, history) = (open.now, std::mem::take(&mut open.history));
+        let now = snapshot.now;
+        let history = std::mem::take(&mut snapshot.history);
 
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
-        let is_metered = !Account::lookup_gauges(lineage, &proposal.tool, &self.context.bundle.catalog).is_empty();
-        let mut answers = self.lookups.no_answers();
+        let is_metered = !BudgetScope::lookup_limits(lineage, &proposal.tool, &self.context.bundle.catalog).is_empty();
+        let mut lookup_answers = self.lookups.empty_answers();
         let mut charged = 0;
         let action = loop {
-            let questions = match call.judge(&history, answers.facts(), now) {
+            let questions = match call.judge(&history, lookup_answers.facts(), now) {
                 Ok(action) => break Some(action),
-                Err(Stop::Refuse(_)) => break None,
-                Err(Stop::Ask(questions)) => questions,
+                Err(Incomplete::Refused(_)) => break None,
+                Err(Incomplete::NeedsFacts(questions)) => questions,
             };
             // Charged before they are sent, so that proposals which race cannot send more than is left.
-            let bytes = if is_metered { call.lookup_bytes(&history, answers.facts(), now) } else { 0 };
+            let bytes = if is_metered { call.lookup_bytes(&history, lookup_answers.facts(), now) } else { 0 };
             if bytes > charged
-                && let Some(outcome) = self.context.charge_lookups(envelope, bytes).await?
+                && let Some(outcome) = pipeline::charge_lookups(&self.context, envelope, bytes).await?
             {
                 return Ok(Verdict::Concluded(outcome));
             }
             charged = bytes;
-            if let Err(error) = self.lookups.answer_all(questions, &mut answers).await {
-                let denial = Denial::unanswered("lookups", &error.what_failed());
-                return Ok(Verdict::Unanswered(denial, unavailable(&error.what_failed(), error)));
+            if let Err(error) = self.lookups.answer_all(questions, &mut lookup_answers).await {
+                let denial = Denial::system_unavailable("lookups", &error.what_failed());
+                return Ok(Verdict::DenyAndFail(denial, unavailable(&error.what_failed(), error)));
             }
         };
-        let standing = match action {
-            Some(action) => {
-                self.standing(lineage, &proposal, call.keys_of(&action), &mut open).await.map_err(unreadable)?
-            }
-            None => Standing::default(),
+        let ledger_state = match action {
+            Some(action) => self
+                .ledger_state(lineage, &proposal, call.keys_of(&action), &mut snapshot)
+                .await
+                .map_err(ledger_unavailable)?,
+            None => LedgerState::default(),
         };
         envelope.attach_contracts(lineage);
         // The executor reads the same records, and holds them and what the rules made of them until the action ends.
-        Admitted::pass_on_bytes(2 * answers.parsed_bytes());
-        let facts = answers.take_facts();
-        let resolution = envelope.attach_knowledge(Knowledge { at: now, history, facts, standing });
-        Ok(Verdict::Narrow(Resolved { call: call.fingerprint(), resolution }))
+        AdmittedCall::add_downstream_bytes(2 * lookup_answers.parsed_bytes());
+        let facts = lookup_answers.take_facts();
+        let resolution =
+            envelope.attach_decision_inputs(DecisionInputs { at: now, history, facts, standing: ledger_state });
+        Ok(Verdict::Narrow(ResolvedClaim { call: call.fingerprint(), resolution }))
     }
 }
 
 #[tonic::async_trait]
 impl StateResolverService for Resolver {
     async fn resolve(&self, request: Request<v1::ResolveRequest>) -> Result<Response<v1::ResolveResponse>, Status> {
-        self.context.receive(self, request, |request| request.envelope, |outcome| v1::ResolveResponse { outcome }).await
+        pipeline::receive(
+            &self.context,
+            self,
+            request,
+            |request| request.envelope,
+            |outcome| v1::ResolveResponse { outcome },
+        )
+        .await
     }
 }
 
-fn unreadable(error: LedgerError) -> Status {
+fn ledger_unavailable(error: LedgerError) -> Status {
     unavailable(error.what_failed(), error)
 }
 

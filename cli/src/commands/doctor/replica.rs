@@ -3,35 +3,35 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, anyhow};
-use remit_stage::web_client;
+use remit_server::telemetry::status::Readiness;
+use remit_service::openid::http::provider_client;
 
 use super::Checklist;
-use crate::telemetry::Readiness;
 
 /// `listen` is the replica's `--status-listen`.
 pub(super) async fn examine(checklist: &mut Checklist, listen: SocketAddr) {
     let address = reachable(listen);
     let check = format!("replica {address}");
-    let readiness = match ask(address).await {
+    let readiness = match fetch_readiness(address).await {
         Ok(Some(readiness)) => readiness,
         // A service is often examined before it is started.
-        Ok(None) => return checklist.note(check, Ok("none is running there, so no job was examined")),
-        Err(error) => return checklist.note(check, Err::<&str, _>(error)),
+        Ok(None) => return checklist.record(check, Ok("none is running there, so no job was examined")),
+        Err(error) => return checklist.record(check, Err::<&str, _>(error)),
     };
-    checklist.note(check, readiness.problem.map_or(Ok("it is ready"), |problem| Err(anyhow!(problem))));
+    checklist.record(check, readiness.problem.map_or(Ok("it is ready"), |problem| Err(anyhow!(problem))));
     for job in readiness.jobs {
         let finding = match job.problem() {
             Some(problem) => Err(anyhow!(problem)),
             None => Ok(format!("it last succeeded {} s ago", job.seconds_since_success)),
         };
-        checklist.note(format!("job {}", job.name), finding);
+        checklist.record(format!("job {}", job.name), finding);
     }
 }
 
 /// `None` if nothing listens there.
-async fn ask(address: SocketAddr) -> Result<Option<Readiness>> {
+async fn fetch_readiness(address: SocketAddr) -> Result<Option<Readiness>> {
     let url = format!("http://{address}/ready");
-    let response = match web_client(&url).map_err(anyhow::Error::msg)?.get(&url).send().await {
+    let response = match provider_client(&url).map_err(anyhow::Error::msg)?.get(&url).send().await {
         Ok(response) => response,
         Err(error) if error.is_connect() && !error.is_timeout() => return Ok(None),
         Err(error) => return Err(error).context("it does not answer. Restart it"),

@@ -12,21 +12,26 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use futures_util::TryStreamExt;
 use remit_client::Client;
-use remit_contract::{Location, Period};
-use remit_evidence::{Audit, AuditReport, Keyring};
-use remit_ledger::{Ledger, Purpose, Query};
-use remit_stage::Clock;
+use remit_dev::StateFolder;
+use remit_evidence::audit::{Audit, AuditReport};
+use remit_evidence::keyring::Keyring;
+use remit_ledger::Ledger;
+use remit_ledger::database::pool::ConnectionPurpose;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::clock::Clock;
+use remit_simulate::progress::ProgressCounter;
+use remit_types::database_location::DatabaseLocation;
+use remit_types::time::Period;
 use serde::Serialize;
 use tempfile::NamedTempFile;
 
 use super::verify::read_lines;
-use crate::commands::connection::Connection;
-use crate::commands::{Globals, Usage};
-use crate::local::State;
-use crate::terminal::{self, Progress, count};
+use crate::commands::connection::ConnectionArgs;
+use crate::commands::{GlobalArgs, UsageError};
+use crate::terminal::{self, count};
 
 #[derive(Debug, Args)]
-pub(in crate::commands) struct Archive {
+pub(in crate::commands) struct ArchiveArgs {
     /// Every receipt that is at least this old, such as `400d`
     #[arg(long, value_name = "DURATION")]
     older_than: Period,
@@ -43,11 +48,11 @@ pub(in crate::commands) struct Archive {
     #[arg(long)]
     yes: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 #[derive(Serialize)]
-struct Done {
+struct ArchiveOutput {
     /// The receipts that this run has archived.
     archived: i64,
     /// The receipts that it has deleted from the ledger, with those that earlier runs had to leave.
@@ -63,18 +68,18 @@ struct VerifiedFile {
     leaves_without_payload: Vec<i64>,
 }
 
-impl Archive {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
-        ensure!(self.to != Path::new("-"), Usage("an archive is read back, so --to must name a file".to_owned()));
+impl ArchiveArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
+        ensure!(self.to != Path::new("-"), UsageError("an archive is read back, so --to must name a file".to_owned()));
         let keyring = self.connection.keyring(globals)?;
         let client = self.connection.client(globals).await?;
-        let ledger = Ledger::open(&self.location(globals)?).await?.for_purpose(Purpose::Reports);
+        let ledger = Ledger::open(&self.location(globals)?).await?.for_purpose(ConnectionPurpose::Reports);
         ledger.require_keyring(&keyring).await?;
         // A ledger whose clock has jumped ahead would take young receipts and live tasks for old ones.
         ledger.view(None, Query::default(), |view| view.require_clock(Clock::system().now())).await?;
         let not_the_owner =
             "cannot delete receipts. --database must lead to the deployment's own ledger, as the tables' owner";
-        ledger.require_right_to_archive().await.context(not_the_owner)?;
+        ledger.require_archive_privilege().await.context(not_the_owner)?;
         let question = format!(
             "A task that is archived whole leaves the ledger, and its actions cannot be committed or compensated later.\n\
              Type `yes` to move the receipts from over {} ago to {}, which will be their only copy",
@@ -82,12 +87,12 @@ impl Archive {
             self.to.display()
         );
         ensure!(
-            self.yes || terminal::confirms(&question)?,
+            self.yes || terminal::confirm(&question)?,
             "nothing was archived. To archive without being asked, pass --yes"
         );
 
         let (archived, mut text) = self.archive(&ledger, &client, &keyring).await?;
-        let mut progress = Progress::new("receipts deleted");
+        let mut progress = ProgressCounter::new("receipts deleted");
         let mut deleted = 0;
         let staying = ledger.delete_archived(|more| {
             deleted += more;
@@ -99,7 +104,7 @@ impl Archive {
         if staying > 0 {
             text += &format!(", and left {staying} of tasks that are open or have newer ones, for a later run");
         }
-        globals.show(&Done { archived, deleted, staying }, text)
+        globals.show(&ArchiveOutput { archived, deleted, staying }, text)
     }
 
     /// Does all but the deleting. Gives how many receipts it has archived, and a sentence on that.
@@ -120,11 +125,11 @@ impl Archive {
         if held.end <= due.start {
             return Ok((0, format!("{name} was archived before. To archive more, name a new file")));
         }
-        self.require_to_hold_all(ledger, &file, &due).await?;
+        self.require_complete(ledger, &file, &due).await?;
         client.record_archive(checkpoint_line, &self.reason).await?;
         // A tenant's auditor is told this time, so where it can be, it is not that of another tenant's receipt.
         let until = if held == due { cutoff } else { report.checkpoint.at };
-        ledger.note_archive(held.start, &report.checkpoint, until).await?;
+        ledger.record_archive(held.start, &report.checkpoint, until).await?;
         Ok((report.receipts, format!("archived {} to {name}, up to {until}", count(report.receipts, "receipt"))))
     }
 
@@ -134,7 +139,7 @@ impl Archive {
         ensure!(self.folder().is_dir(), "{}: there is no such folder", unwritable());
         let mut file = BufWriter::new(NamedTempFile::new_in(self.folder()).with_context(unwritable)?);
         let mut lines = client.export_receipts(None, Some(size)).await?;
-        let mut progress = Progress::new("receipts written");
+        let mut progress = ProgressCounter::new("receipts written");
         while let Some(line) = lines.try_next().await? {
             writeln!(file, "{line}").with_context(unwritable)?;
             progress.add(1);
@@ -150,7 +155,7 @@ impl Archive {
             let flushed = File::open(path).and_then(|file| file.sync_all());
             flushed.with_context(|| format!("cannot flush {} to its disk", path.display()))?;
         }
-        let mut audit = Audit::of_stretch(keyring);
+        let mut audit = Audit::of_partial_log(keyring);
         let mut checkpoint_line = String::new();
         let mut leaves_without_payload = Vec::new();
         let read = read_lines(std::slice::from_ref(&self.to), "receipts verified", |text| {
@@ -165,13 +170,13 @@ impl Archive {
     }
 
     /// Requires the file to be the next archive, with nothing that is too young and every payload that the ledger has.
-    async fn require_to_hold_all(&self, ledger: &Ledger, file: &VerifiedFile, due: &Range<i64>) -> Result<()> {
+    async fn require_complete(&self, ledger: &Ledger, file: &VerifiedFile, due: &Range<i64>) -> Result<()> {
         let report = &file.report;
         let name = self.to.display();
         let advice = "Nothing was deleted. Name a new file";
         ensure!(report.skipped == due.start, "{name} does not start where the earlier archives end. {advice}");
         ensure!(report.checkpoint.size <= due.end, "{name} has receipts under {} old. {advice}", self.older_than);
-        let would_lose_one = ledger.has_a_payload_at(&file.leaves_without_payload).await?;
+        let would_lose_one = ledger.has_any_payload_at(&file.leaves_without_payload).await?;
         ensure!(!would_lose_one, "{name} lacks payloads that the ledger has. {advice}");
         Ok(())
     }
@@ -180,14 +185,14 @@ impl Archive {
         self.to.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
     }
 
-    fn location(&self, globals: &Globals) -> Result<Location> {
+    fn location(&self, globals: &GlobalArgs) -> Result<DatabaseLocation> {
         if let Some(url) = &self.database {
             return Ok(url.parse()?);
         }
-        let own = State::open(&self.connection.state(globals)?).ok().map(|state| state.ledger());
-        let own = own.filter(|location| matches!(location, Location::Sqlite(path) if path.is_file()));
+        let own = StateFolder::open(&self.connection.state_folder(globals)?).ok().map(|state| state.ledger_location());
+        let own = own.filter(|location| matches!(location, DatabaseLocation::Sqlite(path) if path.is_file()));
         Ok(own.ok_or_else(|| {
-            Usage("only the owner of the ledger's tables can delete receipts. Pass --database URL".to_owned())
+            UsageError("only the owner of the ledger's tables can delete receipts. Pass --database URL".to_owned())
         })?)
     }
 }

@@ -11,50 +11,52 @@ use anyhow::{Result, bail, ensure};
 use clap::{ArgGroup, Args, Subcommand};
 use futures_util::TryStreamExt;
 use remit_client::Trees;
-use remit_contract::{Period, TaskId, Tenant};
-use remit_evidence::Archived;
+use remit_evidence::export::ArchiveHeader;
+use remit_simulate::progress::ProgressCounter;
+use remit_types::names::{TaskId, Tenant};
+use remit_types::time::Period;
 
-use self::archive::Archive;
-use self::prove::Prove;
-use self::verify::{Verify, read_kept};
-use super::connection::Connection;
-use super::{Globals, Usage};
-use crate::terminal::{self, Progress, count};
+use self::archive::ArchiveArgs;
+use self::prove::ProveArgs;
+use self::verify::{VerifyArgs, read_checkpoint_file};
+use super::connection::ConnectionArgs;
+use super::{GlobalArgs, UsageError};
+use crate::terminal::{self, count};
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Receipts {
+pub(super) enum ReceiptsCommand {
     /// Print every receipt and then a signed checkpoint, as JSON Lines. For auditors
     Export {
         /// Only this tenant's, as an excerpt with inclusion proofs
         #[arg(long)]
         tenant: Option<Tenant>,
         #[command(flatten)]
-        log: Log,
+        log: LogArgs,
     },
     /// Print a signed checkpoint, to keep elsewhere. For operators and auditors
-    Checkpoint(Connection),
+    Checkpoint(ConnectionArgs),
     /// Print one action's receipts as an excerpt, each with proof that it is in the log. For auditors
-    Prove(Prove),
+    Prove(ProveArgs),
     /// Check an export offline. Exits with 1 if anything was changed, dropped or reordered
-    Verify(Verify),
+    Verify(VerifyArgs),
     /// Erase the inputs, bindings, arguments and results of ended tasks, for good. For operators
-    Erase(Erase),
+    Erase(EraseArgs),
     /// Move the oldest receipts from the ledger to a file. For an operator and auditor, with the ledger owner's address
-    Archive(Archive),
+    Archive(ArchiveArgs),
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Log {
+pub(super) struct LogArgs {
     /// Use the log as it was at the last checkpoint in this file
     #[arg(long, value_name = "FILE")]
     checkpoint: Option<PathBuf>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 #[derive(Debug, Args)]
 #[command(group = ArgGroup::new("trees").required(true))]
-pub(super) struct Erase {
+pub(super) struct EraseArgs {
     /// This root task and its descendants
     #[arg(long, group = "trees", conflicts_with = "tenant")]
     task: Option<TaskId>,
@@ -71,19 +73,20 @@ pub(super) struct Erase {
     #[arg(long)]
     yes: bool,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
-impl Receipts {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl ReceiptsCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::Export { tenant, log } => {
-                let (size, kept) = log.kept(globals)?.unzip();
+                let (size, kept) = log.chosen_checkpoint(globals)?.unzip();
                 let client = log.connection.client(globals).await?;
                 let mut lines = client.export_receipts_at(tenant.as_ref(), size, kept).await?;
-                let (mut output, mut progress) = (BufWriter::new(io::stdout()), Progress::new("receipts exported"));
+                let mut output = BufWriter::new(io::stdout());
+                let mut progress = ProgressCounter::new("receipts exported");
                 while let Some(line) = lines.try_next().await? {
-                    if let Some(Archived { until, .. }) = Archived::from_line(&line) {
+                    if let Some(ArchiveHeader { until, .. }) = ArchiveHeader::from_line(&line) {
                         eprintln!("warning: this leaves out the receipts up to {until}, which have been archived");
                     }
                     writeln!(output, "{line}")?;
@@ -100,34 +103,34 @@ impl Receipts {
     }
 }
 
-impl Log {
+impl LogArgs {
     /// The size and the line of the checkpoint that was asked for.
-    fn kept(&self, globals: &Globals) -> Result<Option<(i64, String)>> {
+    fn chosen_checkpoint(&self, globals: &GlobalArgs) -> Result<Option<(i64, String)>> {
         let Some(path) = &self.checkpoint else { return Ok(None) };
-        let (checkpoints, line) = read_kept(path, &self.connection.keyring(globals)?)?;
+        let (checkpoints, line) = read_checkpoint_file(path, &self.connection.keyring(globals)?)?;
         Ok(checkpoints.last().map(|checkpoint| (checkpoint.size, line)))
     }
 }
 
-impl Erase {
-    async fn run(self, globals: &Globals) -> Result<()> {
+impl EraseArgs {
+    async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let (what, trees) = match (self.task, self.older_than) {
             (Some(task), _) => (task.to_string(), Trees::Of(task)),
             (_, Some(age)) => {
                 let whose = self.tenant.as_ref().map(|tenant| format!(" in the tenant {tenant}")).unwrap_or_default();
                 (format!("every task{whose} that ended over {age} ago"), Trees::OlderThan(age, self.tenant))
             }
-            (None, None) => bail!(Usage("say what to erase, with --task or --older-than".to_owned())),
+            (None, None) => bail!(UsageError("say what to erase, with --task or --older-than".to_owned())),
         };
         let client = self.connection.client(globals).await?;
         let question = format!(
             "No erased action can be committed or compensated later.\nType `yes` to erase the payloads of {what}, for good"
         );
         ensure!(
-            self.yes || terminal::confirms(&question)?,
+            self.yes || terminal::confirm(&question)?,
             "nothing was erased. To erase without being asked, pass --yes"
         );
-        let mut progress = Progress::new("tasks erased");
+        let mut progress = ProgressCounter::new("tasks erased");
         let done = client.erase(&trees, &self.reason, |more| progress.add(more)).await?;
         let mut text = format!("erased the payloads of {}", count(done.erased, "task"));
         if done.unfinished > 0 {

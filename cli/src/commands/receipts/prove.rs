@@ -4,24 +4,26 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use remit_contract::ActionId;
-use remit_evidence::{Archived, Audit, Survey};
+use remit_evidence::audit::Audit;
+use remit_evidence::audit::prover::SeriesFinder;
+use remit_evidence::export::ArchiveHeader;
+use remit_types::names::ActionId;
 use serde::Deserialize;
 
-use super::Log;
-use super::verify::{last_of, read_lines};
-use crate::commands::{Globals, Usage};
+use super::LogArgs;
+use super::verify::{last_path, read_lines};
+use crate::commands::{GlobalArgs, UsageError};
 use crate::terminal;
 
 #[derive(Debug, Args)]
-pub(in crate::commands) struct Prove {
+pub(in crate::commands) struct ProveArgs {
     /// The action's id
     action: ActionId,
     /// Prove it offline, from this archive or export. Repeat it for the later ones that --checkpoint covers
     #[arg(long = "archive", value_name = "FILE")]
     archives: Vec<PathBuf>,
     #[command(flatten)]
-    log: Log,
+    log: LogArgs,
 }
 
 #[derive(Deserialize)]
@@ -29,20 +31,20 @@ struct SignedLine {
     signature: String,
 }
 
-impl Prove {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl ProveArgs {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let proof =
             if self.archives.is_empty() { self.ask_executor(globals).await? } else { self.read_archives(globals)? };
         Ok(terminal::print(proof.join("\n"))?)
     }
 
-    async fn ask_executor(&self, globals: &Globals) -> Result<Vec<String>> {
+    async fn ask_executor(&self, globals: &GlobalArgs) -> Result<Vec<String>> {
         let action = &self.action;
-        let (size, kept) = self.log.kept(globals)?.unzip();
+        let (size, kept) = self.log.chosen_checkpoint(globals)?.unzip();
         let client = self.log.connection.client(globals).await?;
         let latest = client.receipts_of(action).await?.pop().unwrap_or_default();
         let proof = client.prove_at(action, size, kept).await?;
-        if let Some(Archived { until, .. }) = proof.first().and_then(|line| Archived::from_line(line)) {
+        if let Some(ArchiveHeader { until, .. }) = proof.first().and_then(|line| ArchiveHeader::from_line(line)) {
             eprintln!("warning: the receipts up to {until} have been archived, and earlier steps may be among them");
         }
         let SignedLine { signature } = serde_json::from_str(&latest)?;
@@ -54,18 +56,18 @@ impl Prove {
         Ok(proof)
     }
 
-    fn read_archives(&self, globals: &Globals) -> Result<Vec<String>> {
+    fn read_archives(&self, globals: &GlobalArgs) -> Result<Vec<String>> {
         let Self { action, archives, log } = self;
         let twice = "an archive is read twice, so it cannot come from standard input. Name its file";
-        ensure!(archives.iter().all(|path| path != "-"), Usage(twice.to_owned()));
+        ensure!(archives.iter().all(|path| path != "-"), UsageError(twice.to_owned()));
         let keyring = log.connection.keyring(globals)?;
 
-        let mut survey = Survey::of(action.clone());
+        let mut survey = SeriesFinder::of(action.clone());
         read_lines(archives, "receipts searched", |text| survey.read_line(text))?;
-        let (size, checkpoint) = match log.kept(globals)? {
+        let (size, checkpoint) = match log.chosen_checkpoint(globals)? {
             Some(kept) => kept,
             None => {
-                let cut_short = || format!("{} does not end with a checkpoint of this deployment", last_of(archives));
+                let cut_short = || format!("{} does not end with a checkpoint of this deployment", last_path(archives));
                 let last = keyring.read_checkpoints(survey.last_line()).with_context(cut_short)?.pop();
                 (last.with_context(cut_short)?.size, survey.last_line().to_owned())
             }

@@ -5,15 +5,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
-use remit_contract::limits;
-use remit_evidence::{Audit, AuditError, AuditReport, Checkpoint, Event, Keyring};
+use remit_evidence::audit::error::AuditError;
+use remit_evidence::audit::{Audit, AuditReport};
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::keyring::Keyring;
+use remit_evidence::receipt::Event;
+use remit_simulate::progress::ProgressCounter;
+use remit_types::limits;
 
-use crate::commands::Globals;
+use crate::commands::GlobalArgs;
 use crate::export;
-use crate::terminal::{Progress, count, visible};
+use crate::terminal::{count, visible};
 
 #[derive(Debug, Args)]
-pub(in crate::commands) struct Verify {
+pub(in crate::commands) struct VerifyArgs {
     /// What `remit receipts export` or `prove` printed, after any archives, oldest first. `-` is standard input
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
@@ -31,14 +36,14 @@ pub(in crate::commands) struct Verify {
     keyring: Option<PathBuf>,
 }
 
-impl Verify {
-    pub(super) fn run(self, globals: &Globals) -> Result<()> {
+impl VerifyArgs {
+    pub(super) fn run(self, globals: &GlobalArgs) -> Result<()> {
         let keyring = globals.keyring(self.keyring.as_deref())?;
         let kept =
             self.checkpoints.iter().map(|path| read_checkpoints(path, &keyring)).collect::<Result<Vec<_>>>()?.concat();
         let audit = match (self.excerpt, self.partial) {
             (true, _) => Audit::of_excerpt(&keyring),
-            (false, true) => Audit::of_stretch(&keyring),
+            (false, true) => Audit::of_partial_log(&keyring),
             (false, false) => Audit::new(&keyring),
         };
         let report = check(&self.files, audit.against(kept.clone()))?;
@@ -73,11 +78,11 @@ impl Verify {
 
 /// Fails if the file has none.
 fn read_checkpoints(path: &Path, keyring: &Keyring) -> Result<Vec<Checkpoint>> {
-    read_kept(path, keyring).map(|(checkpoints, _)| checkpoints)
+    read_checkpoint_file(path, keyring).map(|(checkpoints, _)| checkpoints)
 }
 
 /// Also gives the line of the last.
-pub(super) fn read_kept(path: &Path, keyring: &Keyring) -> Result<(Vec<Checkpoint>, String)> {
+pub(super) fn read_checkpoint_file(path: &Path, keyring: &Keyring) -> Result<(Vec<Checkpoint>, String)> {
     let unusable = || format!("{} must hold what `remit receipts checkpoint` prints", path.display());
     let text =
         io::read_to_string(export::open(path)?.take(limits::INTERNAL_MESSAGE_BYTES as u64)).with_context(unusable)?;
@@ -90,7 +95,7 @@ pub(super) fn read_kept(path: &Path, keyring: &Keyring) -> Result<(Vec<Checkpoin
 /// Checks the files as one log.
 fn check(paths: &[PathBuf], mut audit: Audit<'_>) -> Result<AuditReport> {
     read_lines(paths, "receipts verified", |text| audit.check_line(&text))?;
-    audit.finish().with_context(|| format!("{} does not verify", last_of(paths)))
+    audit.finish().with_context(|| format!("{} does not verify", last_path(paths)))
 }
 
 /// Gives `read` each line of each file, and shows progress as so many `what`.
@@ -99,7 +104,7 @@ pub(super) fn read_lines(
     what: &'static str,
     mut read: impl FnMut(String) -> Result<(), AuditError>,
 ) -> Result<()> {
-    let mut progress = Progress::new(what);
+    let mut progress = ProgressCounter::new(what);
     for path in paths {
         let mut is_empty = true;
         for line in export::lines(path)? {
@@ -116,6 +121,6 @@ pub(super) fn read_lines(
     Ok(())
 }
 
-pub(super) fn last_of(paths: &[PathBuf]) -> String {
+pub(super) fn last_path(paths: &[PathBuf]) -> String {
     paths.last().map(|path| path.display().to_string()).unwrap_or_default()
 }

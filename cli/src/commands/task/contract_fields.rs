@@ -1,9 +1,12 @@
 //! The fourteen fields of a contract, in words.
 
-use remit_contract::budget::{Account, Usage};
-use remit_contract::{
-    ApprovalRule, Catalog, Contract, Cost, Grant, Lineage, OncePer, Rule, Shape, WhenTainted, limits,
-};
+use remit_contract::budget::scope::{BudgetScope, BudgetUsage};
+use remit_contract::language::rule::Rule;
+use remit_contract::task::contract::Contract;
+use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::profile::{ApprovalRule, Catalog, Grant, WhenTainted};
+use remit_contract::terms::tool::{Cost, OncePer, ResultShape};
+use remit_types::limits;
 
 use crate::report::join;
 
@@ -20,20 +23,25 @@ pub(super) fn contract_fields(lineage: &Lineage) -> [(&'static str, Vec<String>)
     let bindings = task.bindings.iter().map(|(name, value)| format!("binding {name} = {value}"));
     let lifetime = format!("from {} until {}", task.opened_at, task.expires_at);
     let fields = [
-        ("purpose", [terms.purpose.clone()].into_iter().filter(|it| !it.is_empty()).chain(inputs).collect()),
+        ("purpose", [terms.purpose.clone()].into_iter().filter(|purpose| !purpose.is_empty()).chain(inputs).collect()),
         ("workload", vec![task.workload.to_string()]),
         ("principal", vec![task.principal.to_string()]),
         (
             "tool and method",
-            per_tool(|it| vec![format!("version {}, {}, {} risk", it.tool.version, it.tool.duty, it.tool.risk)]),
+            per_tool(|grant| {
+                vec![format!("version {}, {}, {} risk", grant.tool.version, grant.tool.duty, grant.tool.risk)]
+            }),
         ),
         (
             "resource",
-            [vec![format!("tenant {}", task.tenant)], per_tool(|it| vec![format!("system {}", it.tool.call.system)])]
-                .concat(),
+            [
+                vec![format!("tenant {}", task.tenant)],
+                per_tool(|grant| vec![format!("system {}", grant.tool.call.system)]),
+            ]
+            .concat(),
         ),
         ("object", bindings.chain(per_tool(objects)).collect()),
-        ("parameter bounds", per_tool(|it| it.args.iter().map(|(name, rules)| bounds(name, rules)).collect())),
+        ("parameter bounds", per_tool(|grant| grant.args.iter().map(|(name, rules)| bounds(name, rules)).collect())),
         ("data exposure", per_tool(exposure)),
         ("side effects", per_tool(effects)),
         ("transaction envelope", envelope(lineage)),
@@ -59,15 +67,18 @@ fn objects(grant: &Grant) -> Vec<String> {
         .write
         .iter()
         .flat_map(|write| &write.objects)
-        .map(|it| format!("changes the {} {}", it.kind, it.id))
+        .map(|object| format!("changes the {} {}", object.kind, object.id))
         .collect()
 }
 
 fn exposure(grant: &Grant) -> Vec<String> {
     let returns = &grant.tool.returns;
     let mark = |field: &String| if returns.trusts(field) { field.clone() } else { format!("{field} (untrusted)") };
-    let rows =
-        if let Shape::Rows { max_rows, .. } = returns.shape { format!("{max_rows} rows and ") } else { String::new() };
+    let rows = if let ResultShape::Rows { max_rows, .. } = returns.shape {
+        format!("{max_rows} rows and ")
+    } else {
+        String::new()
+    };
     let fields = (!grant.fields.is_empty())
         .then(|| format!("{}; at most {rows}{} bytes a call", join(grant.fields.iter().map(mark)), returns.max_bytes));
     let errors = returns.errors.then(|| "the system's error text (untrusted)".to_owned());
@@ -89,13 +100,13 @@ fn effects(grant: &Grant) -> Vec<String> {
 }
 
 fn envelope(lineage: &Lineage) -> Vec<String> {
-    let gauges = Account::gauges_of(lineage, None, &Catalog::default()).into_iter();
-    let limits = gauges.filter(|gauge| gauge.window.is_none()).filter_map(|gauge| gauge.reading(&Usage::default()));
+    let gauges = BudgetScope::limits_of(lineage, None, &Catalog::default()).into_iter();
+    let limits =
+        gauges.filter(|gauge| gauge.window.is_none()).filter_map(|gauge| gauge.reading(&BudgetUsage::default()));
     let shared = lineage.own().terms.grants.iter().flat_map(|(tool, grant)| {
-        grant
-            .draws_on
-            .iter()
-            .map(move |it| format!("{tool}: draws on {}, over {}, per [{}]", it.name, it.window, join(&it.per)))
+        grant.draws_on.iter().map(move |shared| {
+            format!("{tool}: draws on {}, over {}, per [{}]", shared.name, shared.window, join(&shared.per))
+        })
     });
     limits.map(|reading| format!("{} at most {}", reading.budget, reading.left)).chain(shared).collect()
 }
@@ -105,10 +116,17 @@ fn vote_times(grant: &Grant) -> Vec<String> {
 }
 
 fn delegation(lineage: &Lineage) -> Vec<String> {
-    let ancestors =
-        lineage.contracts().skip(1).map(|it| format!("also bound by {} ({})", it.task.id, it.terms.profile));
-    let own = lineage.own().terms.delegation.as_ref().map(|it| {
-        format!("at most {} children, of [{}], for [{}]", it.max_children, join(&it.profiles), join(&it.workloads))
+    let ancestors = lineage
+        .contracts()
+        .skip(1)
+        .map(|ancestor| format!("also bound by {} ({})", ancestor.task.id, ancestor.terms.profile));
+    let own = lineage.own().terms.delegation.as_ref().map(|delegation| {
+        format!(
+            "at most {} children, of [{}], for [{}]",
+            delegation.max_children,
+            join(&delegation.profiles),
+            join(&delegation.workloads)
+        )
     });
     ancestors.chain([own.unwrap_or_else(|| "may not delegate".to_owned())]).collect()
 }
@@ -149,10 +167,10 @@ fn recovery(grant: &Grant) -> Vec<String> {
         OncePer::Task => "once per task for the same arguments".to_owned(),
         OncePer::Call => "once per call".to_owned(),
     };
-    let unknown = match write.reconcile.iter().find_map(|it| it.settles_within) {
+    let unknown = match write.reconcile.iter().find_map(|reconcile| reconcile.settles_within) {
         Some(period) => format!("reconciled, settling within {period}"),
         None => "a lost reply is for an operator to resolve".to_owned(),
     };
-    let outcomes = write.outcomes.as_ref().map(|it| format!("; its outcome is in `{}`", it.field));
+    let outcomes = write.outcomes.as_ref().map(|outcomes| format!("; its outcome is in `{}`", outcomes.field));
     vec![format!("{once}{}; {unknown}", outcomes.unwrap_or_default())]
 }

@@ -6,23 +6,25 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
-use remit_client::{ListedTask, NewTask, OpenedTask, TaskReport};
-use remit_contract::budget::Reading;
-use remit_contract::{Json, Principal, ProfileName, TaskId, Tenant, WorkloadId};
+use remit_client::{NewTask, OpenedTask, TaskReport};
+use remit_contract::budget::scope::BudgetReading;
+use remit_proto::v1::ListedTask;
+use remit_types::json::Json;
+use remit_types::names::{Principal, ProfileName, TaskId, Tenant, WorkloadId};
 use serde::Serialize;
 use serde_json::json;
 
 use self::contract_fields::contract_fields;
-use super::connection::Connection;
-use super::{Globals, Usage, budget};
-use crate::terminal::{Table, visible};
+use super::connection::ConnectionArgs;
+use super::{GlobalArgs, UsageError, budget};
+use crate::terminal::{FieldTable, visible};
 
 #[derive(Debug, Subcommand)]
-pub(super) enum Task {
+pub(super) enum TaskCommand {
     /// Open a task, as a router, and print its contract
     Open {
         #[command(flatten)]
-        wanted: Wanted,
+        wanted: NewTaskArgs,
         /// The person or service for whom the agent acts
         #[arg(long)]
         principal: Principal,
@@ -30,24 +32,24 @@ pub(super) enum Task {
         #[arg(long, default_value = "default")]
         tenant: Tenant,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// Open a child of your own task, as its workload
     Delegate {
         #[command(flatten)]
-        wanted: Wanted,
+        wanted: NewTaskArgs,
         /// The parent's contract
         #[arg(long, env = "REMIT_CONTRACT", hide_env_values = true)]
         contract: String,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// Open a task for yourself under an emergency profile. It raises an alert, and somebody else must review it
     BreakGlass {
         /// The profile
         profile: ProfileName,
         #[command(flatten)]
-        inputs: Inputs,
+        inputs: InputArgs,
         /// The tenant
         #[arg(long, default_value = "default")]
         tenant: Tenant,
@@ -55,7 +57,7 @@ pub(super) enum Task {
         #[arg(long)]
         reason: String,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// List the newest tasks, as an operator or an auditor
     List {
@@ -66,14 +68,14 @@ pub(super) enum Task {
         #[arg(long, value_name = "TASK")]
         before: Option<TaskId>,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// Show a task's contract and what is left of its budgets, as its router, an operator or an auditor
     Show {
         /// The task's id
         task: TaskId,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// End a task's quarantine and give back its denials, as an operator
     Release {
@@ -83,45 +85,45 @@ pub(super) enum Task {
         #[arg(long)]
         reason: String,
         #[command(flatten)]
-        connection: Connection,
+        connection: ConnectionArgs,
     },
     /// End a task whose work is done, as its router or an operator
-    Complete(End),
+    Complete(EndTaskArgs),
     /// Withdraw a task's authority and its children's, as its router or an operator
-    Revoke(End),
+    Revoke(EndTaskArgs),
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Wanted {
+pub(super) struct NewTaskArgs {
     /// The profile
     profile: ProfileName,
     /// Who may use the contract: a SPIFFE ID, or a path in Remit's trust domain
     #[arg(long)]
     workload: WorkloadId,
     #[command(flatten)]
-    inputs: Inputs,
+    inputs: InputArgs,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct Inputs {
+pub(super) struct InputArgs {
     /// One of the profile's inputs. Give a list or a record as JSON
     #[arg(long = "input", value_name = "NAME=VALUE")]
     inputs: Vec<String>,
 }
 
 #[derive(Debug, Args)]
-pub(super) struct End {
+pub(super) struct EndTaskArgs {
     /// The task's id
     task: TaskId,
     /// Why, for the receipt
     #[arg(long)]
     reason: Option<String>,
     #[command(flatten)]
-    connection: Connection,
+    connection: ConnectionArgs,
 }
 
 #[derive(Serialize)]
-struct Shown<'a> {
+struct TaskOutput<'a> {
     task: &'a TaskId,
     profile: &'a ProfileName,
     state: &'a str,
@@ -129,11 +131,11 @@ struct Shown<'a> {
     inputs: &'a BTreeMap<String, Json>,
     bindings: &'a BTreeMap<String, Json>,
     contract: BTreeMap<String, Vec<String>>,
-    budgets: &'a [Reading],
+    budgets: &'a [BudgetReading],
 }
 
-impl Task {
-    pub(super) async fn run(self, globals: &Globals) -> Result<()> {
+impl TaskCommand {
+    pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         match self {
             Self::Open { wanted, principal, tenant, connection } => {
                 let task = wanted.parse()?;
@@ -161,11 +163,11 @@ impl Task {
             }
             Self::List { quarantined, before, connection } => {
                 let (tasks, next) =
-                    connection.client(globals).await?.tasks(quarantined, before.map(|it| it.to_string())).await?;
-                let describe = |it: &ListedTask| {
+                    connection.client(globals).await?.tasks(quarantined, before.map(|task| task.to_string())).await?;
+                let describe = |task: &ListedTask| {
                     visible(format!(
                         "{} {} {} for {} in {}, from {}",
-                        it.task, it.state, it.profile, it.principal, it.tenant, it.opened_at
+                        task.task, task.state, task.profile, task.principal, task.tenant, task.opened_at
                     ))
                 };
                 globals.list("tasks", &tasks, describe, "there are no such tasks")?;
@@ -181,50 +183,53 @@ impl Task {
     }
 }
 
-impl Wanted {
+impl NewTaskArgs {
     fn parse(self) -> Result<NewTask> {
         Ok(NewTask { profile: self.profile, workload: self.workload, inputs: self.inputs.parse()? })
     }
 }
 
-impl Inputs {
+impl InputArgs {
     pub(super) fn parse(&self) -> Result<Vec<(String, String)>> {
-        let (mut inputs, mut seen) = (Vec::new(), BTreeSet::new());
+        let mut inputs = Vec::new();
+        let mut seen = BTreeSet::new();
         for input in &self.inputs {
             match input.split_once('=') {
                 Some((name, value)) if seen.insert(name) => inputs.push((name.to_owned(), value.to_owned())),
-                Some((name, _)) => bail!(Usage(format!("the input `{name}` is given twice. Give a list as JSON"))),
-                None => bail!(Usage(format!("`--input {input}` has no value. Write `--input {input}=VALUE`"))),
+                Some((name, _)) => bail!(UsageError(format!("the input `{name}` is given twice. Give a list as JSON"))),
+                None => bail!(UsageError(format!("`--input {input}` has no value. Write `--input {input}=VALUE`"))),
             }
         }
         Ok(inputs)
     }
 }
 
-impl End {
-    async fn run(self, revoke: bool, globals: &Globals) -> Result<()> {
+impl EndTaskArgs {
+    async fn run(self, revoke: bool, globals: &GlobalArgs) -> Result<()> {
         let state = self.connection.client(globals).await?.end_task(&self.task, revoke, self.reason).await?;
         globals.show(&json!({"task": self.task, "state": state}), format!("{} is {state}", self.task))
     }
 }
 
-fn show_opened(opened: &OpenedTask, globals: &Globals) -> Result<()> {
-    let mut table = Table::default();
+fn show_opened(opened: &OpenedTask, globals: &GlobalArgs) -> Result<()> {
+    let mut table = FieldTable::default();
     table.row("expires", opened.expires_at).row("contract", &opened.contract);
     globals.show(opened, format!("opened {}\n{table}", opened.task))
 }
 
-fn show(report: &TaskReport, globals: &Globals) -> Result<()> {
-    let (task, profile, fields) =
-        (report.lineage.task(), &report.lineage.own().terms.profile, contract_fields(&report.lineage));
-    let (mut contract, budgets) = (Table::default(), budget::table(&report.budgets));
+fn show(report: &TaskReport, globals: &GlobalArgs) -> Result<()> {
+    let task = report.lineage.task();
+    let profile = &report.lineage.own().terms.profile;
+    let fields = contract_fields(&report.lineage);
+    let mut contract = FieldTable::default();
+    let budgets = budget::table(&report.budgets);
     for (number, (name, lines)) in (1..).zip(&fields) {
         contract.rows(format!("{number:>2} {name}"), lines);
     }
     let taint = if report.tainted { ", and has read untrusted content" } else { "" };
     let text =
         format!("{} ({profile}) is {}{taint}\n\nContract\n{contract}\n\nBudgets\n{budgets}", task.id, report.state);
-    let shown = Shown {
+    let shown = TaskOutput {
         task: &task.id,
         profile,
         state: &report.state,

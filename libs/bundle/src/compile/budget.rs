@@ -1,20 +1,25 @@
 //! Budgets: a tool's, a task's, and shared ones.
 
-use remit_contract::budget::{Allowance, Budget, Dimension, Limit};
-use remit_contract::{
-    BudgetName, Currency, Money, Operand, Period, Reference, Root, SharedBudget, SharedLimits, Type, limits,
-};
+use remit_contract::language::condition::Operand;
+use remit_contract::language::reference::{Reference, Root};
+use remit_contract::language::value_type::Type;
+use remit_contract::terms::allowance::{Allowance, Budget, DeclaredLimit, Dimension};
+use remit_contract::terms::profile::{SharedBudget, SharedLimits};
+use remit_types::limits;
+use remit_types::money::{Currency, Money};
+use remit_types::names::BudgetName;
+use remit_types::time::Period;
 
-use super::all;
-use super::names::{Names, Site};
-use super::values::{parsed, period};
-use crate::expression::{self, Term};
-use crate::fault::Faults;
-use crate::form::{At, Key, List};
-use crate::forms::SharedBudgetForm;
+use super::collect_all;
+use super::resolve::{NameResolver, ReferenceSite};
+use super::values::{parse_expression, period};
+use crate::diagnostics::Faults;
+use crate::reader::expression::{self, OperandExpr};
+use crate::reader::typed::{Key, List, Spanned};
+use crate::schema::SharedBudgetForm;
 
 /// A shared budget. Its `per` is resolved in each grant that draws on it.
-pub(super) struct Shared {
+pub(crate) struct SharedBudgetDefinition {
     per: List<String>,
     window: Period,
     allowance: Allowance,
@@ -23,14 +28,14 @@ pub(super) struct Shared {
 type Dimensions<'a> = [(Dimension, &'a Key<List<String>>); 14];
 
 /// `names` is `None` where only literals may stand. `currency` is that of a bare amount.
-pub(super) fn compile(
+pub(crate) fn compile(
     dimensions: Dimensions<'_>,
     currency: Option<Currency>,
-    names: Option<Names<'_>>,
+    names: Option<NameResolver<'_>>,
     faults: &mut Faults,
 ) -> Budget {
     let mut budget = Budget::default();
-    for (dimension, texts) in dimensions.into_iter().filter_map(|(dimension, key)| Some((dimension, key.at()?))) {
+    for (dimension, texts) in dimensions.into_iter().filter_map(|(dimension, key)| Some((dimension, key.spanned()?))) {
         if texts.is_empty() && dimension != Dimension::SumAmount {
             faults.error(texts.place, "this has no limit in it").hint("write `0` to allow nothing");
         }
@@ -40,33 +45,39 @@ pub(super) fn compile(
     budget
 }
 
-pub(super) fn shared(form: &At<SharedBudgetForm>, faults: &mut Faults) -> Option<Shared> {
+pub(crate) fn compile_shared(form: &Spanned<SharedBudgetForm>, faults: &mut Faults) -> Option<SharedBudgetDefinition> {
     let budget = compile(form.dimensions(), None, None, faults);
     if form.dimensions().iter().all(|(_, key)| !key.is_written()) {
         faults.error(form.place, "this budget limits nothing").hint("add a dimension, such as `calls: 5`");
     }
     let window = period(&form.window, limits::WINDOW, faults);
-    all::<_, Vec<_>>(form.per.items().iter().map(|text| parsed(text, "reference", expression::path, faults)))?;
-    Some(Shared { per: form.per.cloned()?, window: window?, allowance: budget.literal()? })
+    collect_all::<_, Vec<_>>(
+        form.per.items().iter().map(|text| parse_expression(text, "reference", expression::parse_path, faults)),
+    )?;
+    Some(SharedBudgetDefinition { per: form.per.cloned()?, window: window?, allowance: budget.literal()? })
 }
 
-impl Shared {
-    pub(super) fn into_limits(self) -> SharedLimits {
+impl SharedBudgetDefinition {
+    pub(crate) fn into_limits(self) -> SharedLimits {
         let per = self.per.into_iter().map(|text| text.value).collect();
         SharedLimits { per, window: self.window, allowance: self.allowance }
     }
 
-    pub(super) fn drawn_on(
+    pub(crate) fn resolve_for_grant(
         &self,
-        name: &At<BudgetName>,
-        names: Names<'_>,
+        name: &Spanned<BudgetName>,
+        names: NameResolver<'_>,
         faults: &mut Faults,
     ) -> Option<SharedBudget> {
         // The fault is the grant's: another profile may well have the name that this one lacks.
-        let per: Vec<_> =
-            all(self.per.iter().map(|text| names.at(Site::Per).reference(&name.with(text.value.clone()), faults)))?;
-        let needs_a_call =
-            per.iter().any(|it| it.draws_on(&|root| matches!(root, Root::Argument(_) | Root::Lookup(..))));
+        let per: Vec<_> = collect_all(
+            self.per
+                .iter()
+                .map(|text| names.at_site(ReferenceSite::Per).reference(&name.with(text.value.clone()), faults)),
+        )?;
+        let needs_a_call = per
+            .iter()
+            .any(|reference| reference.depends_on(&|root| matches!(root, Root::Argument(_) | Root::Lookup(..))));
         if needs_a_call && self.allowance.limit(Dimension::Denials, None).is_some() {
             let hint = "a denied call may have neither: share `denials` per principal, workload, input or binding";
             faults.error(name.place, "this budget counts denials per argument or record").hint(hint);
@@ -77,33 +88,33 @@ impl Shared {
 
 fn limit(
     dimension: Dimension,
-    text: &At<String>,
+    text: &Spanned<String>,
     currency: Option<Currency>,
-    names: Option<Names<'_>>,
+    names: Option<NameResolver<'_>>,
     faults: &mut Faults,
-) -> Option<Limit> {
-    let value = match (parsed(text, "number or reference", expression::term, faults)?, names) {
-        (Term::Path(_), Some(names)) => {
-            let reference = names.at(Site::Budget).reference(text, faults)?;
+) -> Option<DeclaredLimit> {
+    let value = match (parse_expression(text, "number or reference", expression::parse_operand, faults)?, names) {
+        (OperandExpr::Path(_), Some(names)) => {
+            let reference = names.at_site(ReferenceSite::Budget).reference(text, faults)?;
             check_reference(&text.with(&reference), dimension, currency, names, faults)?;
             Operand::Reference(reference)
         }
-        (Term::Path(_), None) => {
+        (OperandExpr::Path(_), None) => {
             return faults
                 .error(text.place, "a shared limit is a number")
                 .hint("it cannot depend on any one task")
                 .none();
         }
-        (Term::Money(money), _) => Operand::Money(money),
-        (Term::Literal(json), _) if dimension == Dimension::SumAmount => {
+        (OperandExpr::Money(money), _) => Operand::Money(money),
+        (OperandExpr::Literal(json), _) if dimension == Dimension::SumAmount => {
             match Money::parse_in(json.as_text().unwrap_or(""), currency) {
                 Ok(money) => Operand::Money(money),
                 Err(error) => return faults.error(text.place, "this is not an amount of money").hint(error).none(),
             }
         }
-        (Term::Literal(json), _) => Operand::Literal(json),
+        (OperandExpr::Literal(json), _) => Operand::Literal(json),
     };
-    let limit = Limit { value, currency };
+    let limit = DeclaredLimit { value, currency };
     let is_usable = matches!(limit.value, Operand::Reference(_))
         || Budget([(dimension, vec![limit.clone()])].into()).literal().is_some();
     if !is_usable {
@@ -117,10 +128,10 @@ fn limit(
 
 /// Refuses a limit with which no task could open.
 fn check_reference(
-    reference: &At<&Reference>,
+    reference: &Spanned<&Reference>,
     dimension: Dimension,
     currency: Option<Currency>,
-    names: Names<'_>,
+    names: NameResolver<'_>,
     faults: &mut Faults,
 ) -> Option<()> {
     let limit = reference.value;

@@ -1,34 +1,35 @@
 //! The declared types of arguments and inputs.
 
-use remit_contract::{Field, Fields, Type, limits};
+use remit_contract::language::value_type::{Field, Fields, Type};
+use remit_types::limits;
 
-use super::all;
-use crate::expression::is_in_name;
-use crate::fault::Faults;
-use crate::form::{At, Either, Key, Map};
-use crate::forms::{TypeForm, TypeName};
+use super::collect_all;
+use crate::diagnostics::Faults;
+use crate::reader::expression::is_name_char;
+use crate::reader::typed::{Key, Map, ShortOrLong, Spanned};
+use crate::schema::{TypeForm, TypeName};
 
-pub(super) fn fields(forms: &Key<Map<String, TypeForm>>, faults: &mut Faults) -> Option<Fields> {
-    let compile = |(name, form): (&At<String>, Option<&At<TypeForm>>)| {
+pub(crate) fn fields(forms: &Key<Map<String, TypeForm>>, faults: &mut Faults) -> Option<Fields> {
+    let compile = |(name, form): (&Spanned<String>, Option<&Spanned<TypeForm>>)| {
         check_name(name, faults);
         Some((name.value.clone(), field(form?, faults)?))
     };
-    all(forms.all().map(compile)).map(Fields).filter(|_| !forms.is_broken())
+    collect_all(forms.all().map(compile)).map(Fields).filter(|_| !forms.is_invalid())
 }
 
 /// Requires a name that a reference can spell.
-pub(super) fn check_name(name: &At<String>, faults: &mut Faults) {
+pub(crate) fn check_name(name: &Spanned<String>, faults: &mut Faults) {
     let starts_well = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
-    if !starts_well || !name.chars().all(is_in_name) || name.len() > limits::NAME_BYTES {
+    if !starts_well || !name.chars().all(is_name_char) || name.len() > limits::NAME_BYTES {
         let hint = "a name starts with a letter, and goes on with letters, digits, `_` or `-`";
         faults.error(name.place, format!("`{}` cannot be a name", name.value)).hint(hint);
     }
 }
 
-fn field(form: &At<TypeForm>, faults: &mut Faults) -> Option<Field> {
+fn field(form: &Spanned<TypeForm>, faults: &mut Faults) -> Option<Field> {
     let (name, long) = match &form.value {
-        Either::Short(name) => (*name, None),
-        Either::Long(long) => (long.r#type.cloned()?, Some(long)),
+        ShortOrLong::Short(name) => (*name, None),
+        ShortOrLong::Long(long) => (long.r#type.cloned()?, Some(long)),
     };
     for (owner, written_at) in long.iter().flat_map(|long| {
         use TypeName::{Enum, List, Record, Url};
@@ -52,13 +53,13 @@ fn field(form: &At<TypeForm>, faults: &mut Faults) -> Option<Field> {
         (TypeName::Path, _) => Type::Path,
         (TypeName::Date, _) => Type::Date,
         (TypeName::Datetime, _) => Type::Datetime,
-        (TypeName::Url, _) => match long.and_then(|long| long.assume_scheme.at()) {
+        (TypeName::Url, _) => match long.and_then(|long| long.assume_scheme.spanned()) {
             Some(scheme) if scheme.value != "https" => {
                 return faults.unknown(scheme.place, "scheme", scheme, ["https"]).none();
             }
             scheme => Type::Url { assume_https: scheme.is_some() },
         },
-        (TypeName::Enum, Some(long)) if !long.values.items().is_empty() || long.values.is_broken() => {
+        (TypeName::Enum, Some(long)) if !long.values.items().is_empty() || long.values.is_invalid() => {
             Type::Enum(long.values.values())
         }
         (TypeName::Record, Some(long)) if long.fields.is_written() => Type::Record(fields(&long.fields, faults)?),
@@ -67,7 +68,7 @@ fn field(form: &At<TypeForm>, faults: &mut Faults) -> Option<Field> {
             if let Some(place) = long.max_items.written_at.filter(|_| max_items > limits::LIST_ITEMS) {
                 faults.error(place, format!("a list has at most {} items", limits::LIST_ITEMS)).hint("split the call");
             }
-            let of = long.of.at()?;
+            let of = long.of.spanned()?;
             let item = field(of, faults)?;
             if item.optional {
                 faults.error(of.place, "an item cannot be optional").hint("put `optional` on the list itself");
@@ -81,6 +82,6 @@ fn field(form: &At<TypeForm>, faults: &mut Faults) -> Option<Field> {
     Some(Field { kind, optional: long.and_then(|long| long.optional.cloned()).unwrap_or(false) })
 }
 
-fn incomplete(form: &At<TypeForm>, example: &str, faults: &mut Faults) -> Option<Field> {
+fn incomplete(form: &Spanned<TypeForm>, example: &str, faults: &mut Faults) -> Option<Field> {
     faults.error(form.place, "this type must say what it holds").hint(format!("write it like `{example}`")).none()
 }

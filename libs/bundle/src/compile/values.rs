@@ -1,31 +1,32 @@
 //! Single values that several kinds of file have: periods, currency codes and expressions.
 
-use remit_contract::{Currency, Period};
+use remit_types::money::Currency;
+use remit_types::time::Period;
 
-use crate::fault::Faults;
-use crate::form::{At, Key};
+use crate::diagnostics::Faults;
+use crate::reader::typed::{Key, Spanned};
 
 /// Requires a period above zero and at most `most`.
-pub(super) fn period(key: &Key<Period>, most: Period, faults: &mut Faults) -> Option<Period> {
-    let period = key.at()?;
-    if period.value == Period::default() || period.value > most {
+pub(crate) fn period(key: &Key<Period>, max: Period, faults: &mut Faults) -> Option<Period> {
+    let period = key.spanned()?;
+    if period.value == Period::default() || period.value > max {
         faults
             .error(period.place, "this duration is out of range")
-            .hint(format!("it must be above zero and at most {most}"));
+            .hint(format!("it must be above zero and at most {max}"));
     }
     Some(period.value)
 }
 
-/// `None` if `text` does not look like a code.
-pub(super) fn currency_code(text: &At<String>, faults: &mut Faults) -> Option<Option<Currency>> {
+/// `None` if `text` does not look like a code, and `Some(None)` if it does and is no known currency.
+pub(crate) fn currency_code(text: &Spanned<String>, faults: &mut Faults) -> Option<Option<Currency>> {
     (text.len() == 3 && text.bytes().all(|byte| byte.is_ascii_uppercase())).then(|| match text.parse() {
         Ok(currency) => Some(currency),
         Err(error) => faults.error(text.place, format!("unknown currency `{}`", text.value)).hint(error).none(),
     })
 }
 
-pub(super) fn parsed<T>(
-    text: &At<String>,
+pub(crate) fn parse_expression<T>(
+    text: &Spanned<String>,
     kind: &str,
     parse: fn(&str) -> Result<T, String>,
     faults: &mut Faults,

@@ -1,37 +1,40 @@
 //! What an action asks of its budgets, and what of that stays spent.
 
-use remit_contract::budget::{Charge, Dimension, Exposure, Spent, Usage};
-use remit_contract::decision::{Phase, Proposal};
-use remit_contract::{ActionId, State, limits};
+use remit_contract::budget::scope::{ActualUsage, BudgetUsage, Charge, Exposure};
+use remit_contract::decision::{AdmissionPhase, Proposal};
+use remit_contract::terms::allowance::Dimension;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::State;
 
-use crate::one_tool::Task;
+use crate::one_tool::TestTask;
 
 const READ: &str = "duty: read, effects: null, reversible: null, object: null, once_per: null, call: {get: /it}";
 
 /// What a call with no arguments would reserve of `dimension`.
-fn charge(task: &Task, dimension: Dimension) -> Option<Charge> {
-    let charges = task.propose("").unwrap().admit(&task.standing, Phase::Run).unwrap().charges;
+fn charge(task: &TestTask, dimension: Dimension) -> Option<Charge> {
+    let charges = task.propose("").unwrap().admit(&task.standing, AdmissionPhase::Run).unwrap().charges;
     charges.into_iter().find(|charge| charge.gauge.dimension == dimension)
 }
 
-fn with_budget(tool: &str, budget: &str) -> Task {
-    Task::open(&format!("grant: {{budget: {{{budget}}}}}, {tool}"), &[], "")
+fn with_budget(tool: &str, budget: &str) -> TestTask {
+    TestTask::open(&format!("grant: {{budget: {{{budget}}}}}, {tool}"), &[], "")
 }
 
 #[test]
 fn a_budget_for_retries_takes_the_place_of_the_default() {
     for place in ["grant", "profile"] {
-        let mut task = Task::open(&format!("{place}: {{budget: {{retries: 3}}}}"), &[], "");
+        let mut task = TestTask::open(&format!("{place}: {{budget: {{retries: 3}}}}"), &[], "");
         assert_eq!(charge(&task, Dimension::Retries), None);
         task.standing.failed_attempts = 3;
         let retry = charge(&task, Dimension::Retries).unwrap();
-        assert_eq!(retry.settled(State::Rejected, Spent::default()).amount, 1);
+        assert_eq!(retry.settled(State::Rejected, ActualUsage::default()).amount, 1);
 
         let action = task.propose("").unwrap();
         task.standing.usage.used.insert(retry.gauge.meter, 3);
-        assert!(action.admit(&task.standing, Phase::Run).unwrap_err().is_after_failures);
+        assert!(action.admit(&task.standing, AdmissionPhase::Run).unwrap_err().is_after_failures);
     }
-    let mut task = Task::open("", &[], "");
+    let mut task = TestTask::open("", &[], "");
     task.standing.failed_attempts = 2;
     task.assert_decides(&[("", "it.budget.retries")]);
 }
@@ -48,7 +51,7 @@ fn a_money_limit_of_zero_allows_no_call_at_all() {
         [("sum_amount: 0 GBP", "it.budget.sum_amount"), ("sum_amount: 1 GBP, objects: 0", "allowed")]
     {
         let sketch = format!("args: {{id: id}}, currency: GBP, grant: {{cost: order(id).total, budget: {{{budget}}}}}");
-        Task::open(&sketch, &[], "free: {total: 0}").assert_decides(&[("id: free", expected)]);
+        TestTask::open(&sketch, &[], "free: {total: 0}").assert_decides(&[("id: free", expected)]);
     }
 }
 
@@ -58,26 +61,27 @@ fn a_reads_record_is_one_row_and_a_writes_is_none() {
     assert_eq!(charge(&with_budget(returns, "rows: 5"), Dimension::Rows), None);
     let row = charge(&with_budget(&format!("{READ}, {returns}"), "rows: 5"), Dimension::Rows).unwrap();
     assert_eq!(row.amount, 1);
-    assert_eq!(row.settled(State::Committed, Spent::default()).amount, 0);
+    assert_eq!(row.settled(State::Committed, ActualUsage::default()).amount, 0);
 }
 
 #[test]
 fn time_is_metered_in_milliseconds_and_shown_in_seconds() {
     let gauge = charge(&with_budget("", "compute_s: 90"), Dimension::ComputeS).unwrap().gauge;
-    assert_eq!((gauge.limit, gauge.show(1_500).as_str()), (Some(90_000), "1.5"));
+    assert_eq!((gauge.limit, gauge.format_amount(1_500).as_str()), (Some(90_000), "1.5"));
 }
 
 #[test]
 fn bytes_stay_spent_only_if_they_left() {
     let sent = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap();
-    let kept = |exposure| sent.settled(State::FailedBeforeEffect, Spent { exposure, ..Spent::default() }).amount;
+    let kept =
+        |exposure| sent.settled(State::FailedBeforeEffect, ActualUsage { exposure, ..ActualUsage::default() }).amount;
     assert_eq!([Exposure::Unsent, Exposure::System].map(kept), [0, 3]);
 }
 
 #[test]
 fn the_last_of_a_budget_can_be_spent() {
     let gauge = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap().gauge;
-    let fits = |amount| Charge::of(gauge.clone(), amount).require_room(&Usage::default()).is_ok();
+    let fits = |amount| Charge::of(gauge.clone(), amount).require_room(&BudgetUsage::default()).is_ok();
     assert_eq!([50, 51].map(fits), [true, false]);
 }
 
@@ -86,7 +90,10 @@ fn a_proposal_may_reach_each_limit_and_not_pass_it() {
     let most = [limits::NAME_BYTES, limits::ARGUMENTS_BYTES, limits::WHY_BYTES];
     let refusal = |sizes: [usize; 3]| {
         let [tool, arguments, why] = sizes.map(|bytes| " ".repeat(bytes));
-        Proposal { id: ActionId::from_serial(1), tool, arguments, why }.require_bounded().err().map(|it| it.reason.rule)
+        Proposal { id: ActionId::from_serial(1), tool, arguments, why }
+            .check_size()
+            .err()
+            .map(|denial| denial.reason.rule)
     };
     assert_eq!(refusal(most), None);
     for (part, name) in ["tool", "args", "why"].into_iter().enumerate() {

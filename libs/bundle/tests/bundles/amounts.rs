@@ -1,6 +1,6 @@
 //! A cost covers the money that its call sends, and a record's amounts are read in the right unit.
 
-use crate::one_tool::{Task, assert_mended};
+use crate::one_tool::{TestTask, assert_mended};
 
 const LINES: &str =
     "{type: list, of: {type: record, fields: {bill: id, amount: money, tip: {type: money, optional: true}}}}";
@@ -116,7 +116,7 @@ fn the_amounts_of_a_call_fit_at_most_together() {
     let args = "lines: LINES, fee: {type: money, optional: true}, list_price: {type: money, optional: true}";
     let tool = paying(args, "{l: $lines, f: $fee, p: $list_price}", "not_moved: list_price, @");
     for cost in ["cost: {at_most: 100}", "grant: {cost: {at_most: 100}}"] {
-        Task::open(&tool.replace('@', cost), &[], "").assert_decides(&[
+        TestTask::open(&tool.replace('@', cost), &[], "").assert_decides(&[
             ("lines: [{bill: a, amount: 60}, {bill: b, amount: 40}], list_price: 900", "allowed"),
             ("lines: [{bill: a, amount: 60}, {bill: b, amount: 40.01}]", "it.cost.at_most"),
             ("lines: [{bill: a, amount: 60, tip: 41}]", "it.cost.at_most"),
@@ -128,17 +128,17 @@ fn the_amounts_of_a_call_fit_at_most_together() {
 #[test]
 fn at_most_counts_each_place_each_recipient_and_each_record() {
     let ceiling = "cost: {at_most: 100}";
-    Task::open(&paying("amount: money", "[$amount, $amount]", ceiling), &[], "")
+    TestTask::open(&paying("amount: money", "[$amount, $amount]", ceiling), &[], "")
         .assert_decides(&[("amount: 50", "allowed"), ("amount: 51", "it.cost.at_most")]);
 
     let many = paying("amount: money, to: {type: list, of: id}", "{to: $to, a: $amount}", ceiling) + ", sends_to: to";
-    Task::open(&many, &[], "")
+    TestTask::open(&many, &[], "")
         .assert_decides(&[("amount: 50, to: [a, b]", "allowed"), ("amount: 50, to: [a, b, c]", "it.cost.at_most")]);
 
     let outside = "currency: GBP, cost: {at_most: 100}, args: {id: id}, call: {json: [$bill(id).lines, $task.fee]},
                    profile: {inputs: {fee: money}}";
     let records = "a: {lines: [{amount: 4000}, {amount: 5000}]}, b: {lines: [{amount: 4000}, {amount: 5001}]}";
-    Task::open(outside, &[("fee", "10")], records)
+    TestTask::open(outside, &[("fee", "10")], records)
         .assert_decides(&[("id: a", "allowed"), ("id: b", "it.cost.at_most")]);
 }
 
@@ -191,7 +191,7 @@ fn minor_units_that_could_not_be_read_are_refused() {
 fn pence_in_a_list_are_pence_and_whole_units_stay() {
     let rules = "cost: amount, rules: {amount: {any_of: [{in: 'bill(args.id).lines[].amount'}, {equals: bill(args.id).limit}]}}";
     let records = "a: {lines: [{amount: 4000}], limit: 700}";
-    Task::open(&paying("id: id, amount: money", "$amount", rules), &[], records).assert_decides(&[
+    TestTask::open(&paying("id: id, amount: money", "$amount", rules), &[], records).assert_decides(&[
         ("id: a, amount: 40", "allowed"),
         ("id: a, amount: 4000", "it.args.amount.any_of"),
         ("id: a, amount: 700", "allowed"),

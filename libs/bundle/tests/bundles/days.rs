@@ -1,6 +1,6 @@
 //! A time is held against a day in a zone that the profile names.
 
-use crate::one_tool::{Task, assert_mended};
+use crate::one_tool::{TestTask, assert_mended};
 
 const TOOL: &str = "args: {id: {type: id, optional: true}, at: {type: datetime, optional: true}, on_day: {type: date, optional: true}}";
 const NAMES: &str = "profile: {inputs: {day: date, start: datetime}, bindings: {due: day, opened: now}}";
@@ -45,14 +45,14 @@ fn days_are_counted_in_the_zone() {
     let rule =
         |name: &str, date: &str| with(&format!("{name}: {{within_days_of: {date}, days: 0, zone: America/New_York}}"));
     for date in ["day", "start", "order(args.id).day", "order(args.id).start"] {
-        Task::open(&rule("at", date), &INPUTS, RECORDS).assert_decides(&[
+        TestTask::open(&rule("at", date), &INPUTS, RECORDS).assert_decides(&[
             ("id: a, at: '2027-06-10T21:00:00-04:00'", "allowed"),
             ("id: a, at: '2027-06-11T03:59:59Z'", "allowed"),
             ("id: a, at: '2027-06-09T21:00:00-04:00'", "it.args.at.within_days_of"),
             ("id: a, at: '2027-06-10T23:00:00-08:00'", "it.args.at.within_days_of"),
         ]);
     }
-    Task::open(&rule("on_day", "order(args.id).start"), &INPUTS, RECORDS).assert_decides(&[
+    TestTask::open(&rule("on_day", "order(args.id).start"), &INPUTS, RECORDS).assert_decides(&[
         ("id: a, on_day: '2027-06-10'", "allowed"),
         ("id: a, on_day: '2027-06-11'", "it.args.on_day.within_days_of"),
     ]);
@@ -60,7 +60,7 @@ fn days_are_counted_in_the_zone() {
 
 #[test]
 fn a_time_against_a_day_in_a_record_passes_only_if_it_would_in_every_zone() {
-    Task::open(&with("at: {min: order(args.id).day}"), &INPUTS, RECORDS).assert_decides(&[
+    TestTask::open(&with("at: {min: order(args.id).day}"), &INPUTS, RECORDS).assert_decides(&[
         ("id: a, at: '2027-06-09T21:00:00-04:00'", "it.args.at.min"),
         ("id: a, at: '2027-06-10T12:00:00Z'", "allowed"),
     ]);
@@ -69,7 +69,7 @@ fn a_time_against_a_day_in_a_record_passes_only_if_it_would_in_every_zone() {
 #[test]
 fn beside_a_day_now_is_today_in_utc() {
     let rules = "on_day: {min: now, equals: now}, id: {where: [order(id).day == now, now >= order(id).day]}";
-    Task::open(&with(rules), &INPUTS, RECORDS).assert_decides(&[
+    TestTask::open(&with(rules), &INPUTS, RECORDS).assert_decides(&[
         ("id: a, on_day: '2027-06-10'", "allowed"),
         ("on_day: '2027-06-09'", "it.args.on_day.equals"),
     ]);
@@ -81,12 +81,13 @@ fn with_a_zone_equals_min_and_max_compare_days() {
         for (rules, [early, late]) in
             [(format!("equals: {day}"), ["equals"; 2]), (format!("min: {day}, max: {day}"), ["min", "max"])]
         {
-            Task::open(&with(&format!("at: {{{rules}, zone: America/New_York}}")), &INPUTS, RECORDS).assert_decides(&[
-                ("id: a, at: '2027-06-10T00:00:00-04:00'", "allowed"),
-                ("id: a, at: '2027-06-10T23:59:59-04:00'", "allowed"),
-                ("id: a, at: '2027-06-09T23:59:59-04:00'", &format!("it.args.at.{early}")),
-                ("id: a, at: '2027-06-11T00:00:00-04:00'", &format!("it.args.at.{late}")),
-            ]);
+            TestTask::open(&with(&format!("at: {{{rules}, zone: America/New_York}}")), &INPUTS, RECORDS)
+                .assert_decides(&[
+                    ("id: a, at: '2027-06-10T00:00:00-04:00'", "allowed"),
+                    ("id: a, at: '2027-06-10T23:59:59-04:00'", "allowed"),
+                    ("id: a, at: '2027-06-09T23:59:59-04:00'", &format!("it.args.at.{early}")),
+                    ("id: a, at: '2027-06-11T00:00:00-04:00'", &format!("it.args.at.{late}")),
+                ]);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! A value that would vanish from a request is denied.
 
-use crate::one_tool::Task;
+use crate::one_tool::TestTask;
 
 const IDS: &str = "args: {ids: {type: list, of: id, optional: true}}";
 
@@ -13,7 +13,7 @@ fn an_empty_list_does_not_remove_its_parameter() {
         "reconcile: {system: desk, get: '/by-key/{key}', query: {id: $ids}, settles_within: 1m}",
         "reconcile: {system: desk, get: '/jobs/{result.id}', query: {id: $ids}}",
     ] {
-        Task::open(&format!("{IDS}, {request}"), &[], "").assert_decides(&[
+        TestTask::open(&format!("{IDS}, {request}"), &[], "").assert_decides(&[
             ("ids: []", "it.call"),
             ("ids: [a, b]", "allowed"),
             ("", "allowed"),
@@ -25,7 +25,7 @@ fn an_empty_list_does_not_remove_its_parameter() {
 fn nor_does_one_from_a_record() {
     let records = "none: {ids: []}, nested: {ids: [[]]}, one: {ids: [a]}";
     for place in ["query", "form", "headers"] {
-        Task::open(&format!("args: {{id: id}}, call: {{{place}: {{ids: $order(id).ids}}}}"), &[], records)
+        TestTask::open(&format!("args: {{id: id}}, call: {{{place}: {{ids: $order(id).ids}}}}"), &[], records)
             .assert_decides(&[("id: none", "it.call"), ("id: nested", "it.call"), ("id: one", "allowed")]);
     }
 }
@@ -34,11 +34,11 @@ fn nor_does_one_from_a_record() {
 fn a_lookup_is_not_sent_without_its_filter() {
     let lookup = "settings: {lookups: {notes: {params: ids, system: desk, get: /notes, query: {id: $ids}}}}";
     let sketch = format!("{IDS}, {lookup}, grant: {{where: notes(ids).own == true}}");
-    Task::open(&sketch, &[], r#"'[]': {own: true}, '["a"]': {own: true}"#)
+    TestTask::open(&sketch, &[], r#"'[]': {own: true}, '["a"]': {own: true}"#)
         .assert_decides(&[("ids: []", "it.where"), ("ids: [a]", "allowed")]);
 }
 
 #[test]
 fn an_empty_list_that_arrives_as_one_is_sent() {
-    Task::open(&format!("{IDS}, call: {{json: {{ids: $ids}}}}"), &[], "").assert_decides(&[("ids: []", "allowed")]);
+    TestTask::open(&format!("{IDS}, call: {{json: {{ids: $ids}}}}"), &[], "").assert_decides(&[("ids: []", "allowed")]);
 }

@@ -1,15 +1,17 @@
 //! What `remit check` says.
 
-use remit_bundle::{Bundle, Severity};
+use remit_config::policy_file::Severity;
 
 use crate::{compile, examples, refund_with};
 
 /// Each finding as `FILE:LINE: message. hint`.
 fn findings(changes: &[(&str, &str)], severity: Severity) -> Vec<String> {
     let report = compile(&refund_with(changes)).map_or_else(|report| report, |checked| checked.report);
-    let found = report.findings().filter(|finding| finding.severity == severity);
+    let found = report.entries().filter(|finding| finding.severity == severity);
     found
-        .map(|it| format!("{}:{}: {}. {}", it.file, it.line, it.message, it.hint.expect("every fault has a hint")))
+        .map(|entry| {
+            format!("{}:{}: {}. {}", entry.file, entry.line, entry.message, entry.hint.expect("every fault has a hint"))
+        })
         .collect()
 }
 
@@ -48,8 +50,10 @@ fn faults_in_every_file_are_reported_at_once_and_draw_no_others() {
         ("budget: {calls: 3}", "budget: {rows: 3}"),
         ("wait: 25h", "sleep: 25h"),
     ];
-    let places: Vec<_> =
-        findings(&changes, Severity::Error).iter().map(|it| it.split(": ").next().unwrap().to_owned()).collect();
+    let places: Vec<_> = findings(&changes, Severity::Error)
+        .iter()
+        .map(|finding| finding.split(": ").next().unwrap().to_owned())
+        .collect();
     let expected = "remit.yaml:25 tools/desk.yaml:11 tools/desk.yaml:22 profiles/refund.yaml:12 profiles/refund.yaml:24 tests/refund.yaml:49";
     assert_eq!(places.join(" "), expected);
 }
@@ -188,8 +192,9 @@ fn a_tool_that_is_hard_to_bound_draws_a_warning() {
 
 #[test]
 fn only_the_withheld_tools_of_the_examples_draw_warnings() {
-    for folder in std::fs::read_dir(examples()).unwrap().map(|entry| entry.unwrap().path()).filter(|it| it.is_dir()) {
-        let report = Bundle::load_with_tests(&folder).unwrap_or_else(|report| panic!("{report}")).report;
+    for folder in std::fs::read_dir(examples()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir())
+    {
+        let report = remit_bundle::load_with_tests(&folder).unwrap_or_else(|report| panic!("{report}")).report;
         let withheld = [("analytics", 1), ("operations", 2)].into_iter().find(|(name, _)| folder.ends_with(name));
         assert_eq!(report.count(Severity::Warning), withheld.map_or(0, |(_, count)| count), "{report}");
     }

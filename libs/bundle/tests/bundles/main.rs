@@ -17,7 +17,9 @@ mod tools;
 
 use std::path::{Path, PathBuf};
 
-use remit_bundle::{Bundle, Checked, Report, Sources};
+use remit_bundle::CheckedBundle;
+use remit_bundle::diagnostics::CheckReport;
+use remit_bundle::reader::sources::BundleSources;
 
 const FILES: [&str; 4] = ["remit.yaml", "tools/desk.yaml", "profiles/refund.yaml", "tests/refund.yaml"];
 
@@ -35,6 +37,6 @@ fn refund_with(changes: &[(&str, &str)]) -> [(&'static str, String); 4] {
     files
 }
 
-fn compile(files: &[(&str, String)]) -> Result<Checked, Report> {
-    Bundle::compile(Sources::from_texts(files.iter().map(|(path, text)| (*path, text.as_str()))))
+fn compile(files: &[(&str, String)]) -> Result<CheckedBundle, CheckReport> {
+    remit_bundle::compile(BundleSources::from_texts(files.iter().map(|(path, text)| (*path, text.as_str()))))
 }

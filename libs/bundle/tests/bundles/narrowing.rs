@@ -7,10 +7,17 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
-use remit_contract::decision::{History, Knowledge, Proposal, Standing, decide};
-use remit_contract::{
-    ActionId, Approval, ContractText, Digest, Facts, Json, Lineage, Opening, Question, Request, Stop, TaskId, Timestamp,
-};
+use remit_contract::decision::{DecisionInputs, History, LedgerState, Proposal, decide};
+use remit_contract::language::request::Request;
+use remit_contract::task::contract::ContractText;
+use remit_contract::task::facts::{FactRequest, Facts, Incomplete};
+use remit_contract::task::lineage::Lineage;
+use remit_contract::task::opening::TaskOpening;
+use remit_types::approval::Approval;
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::names::{ActionId, TaskId};
+use remit_types::time::Timestamp;
 
 use crate::compile;
 
@@ -91,7 +98,10 @@ impl Profile {
     fn text(&self) -> String {
         let of = |owner: &str| {
             let mut keys = BTreeSet::new();
-            let own = self.clauses.iter().filter(|(it, clause)| *it == owner && keys.insert(clause.split(':').next()));
+            let own = self
+                .clauses
+                .iter()
+                .filter(|(listed, clause)| *listed == owner && keys.insert(clause.split(':').next()));
             own.map(|(_, clause)| format!(", {clause}")).collect::<String>()
         };
         let args = ARGUMENTS.map(|name| format!("{name}: {{any: true{}}}", of(name))).join(", ");
@@ -108,7 +118,7 @@ impl Profile {
     fn open(&self, ancestors: &[ContractText]) -> Vec<ContractText> {
         let files = [("remit.yaml", SETTINGS.into()), ("tools/t.yaml", TOOLS.into()), ("profiles/p.yaml", self.text())];
         let parent = Lineage::parse(ancestors).ok();
-        let opening = Opening {
+        let opening = TaskOpening {
             id: TaskId::from_serial(ancestors.len() as u128),
             salt: Digest([0; 32]),
             terms: compile(&files).unwrap_or_else(|report| panic!("{report}")).bundle.profiles["p"].clone(),
@@ -118,7 +128,7 @@ impl Profile {
             workload: "agent".parse().unwrap(),
             principal: "somebody".parse().unwrap(),
             inputs: ["payee", "limit"].map(String::from).into_iter().zip(self.inputs.map(String::from)).collect(),
-            precedents: Vec::new(),
+            prior_actions: Vec::new(),
             now: Timestamp::from_millis(0),
         };
         [&[opening.bind(&Facts::default()).unwrap()], ancestors].concat()
@@ -130,21 +140,25 @@ fn allowed(contracts: &[ContractText], arguments: &str, tainted: bool) -> Allowe
     let proposal =
         Proposal { id: ActionId::from_serial(1), tool: "pay".into(), arguments: arguments.into(), why: String::new() };
     let history = History { tainted, ..History::default() };
-    let mut known =
-        Knowledge { at: Timestamp::from_millis(1), history, facts: Facts::default(), standing: Standing::default() };
+    let mut known = DecisionInputs {
+        at: Timestamp::from_millis(1),
+        history,
+        facts: Facts::default(),
+        standing: LedgerState::default(),
+    };
     loop {
         match decide(&lineage, &proposal, &known, None) {
             Ok(action) => return Some((action.request("key").unwrap(), action.approvals)),
-            Err(Stop::Refuse(_)) => return None,
-            Err(Stop::Ask(questions)) => {
-                known.facts.0.extend(questions.into_iter().map(|it| (it.clone(), record(&it))))
+            Err(Incomplete::Refused(_)) => return None,
+            Err(Incomplete::NeedsFacts(questions)) => {
+                known.facts.0.extend(questions.into_iter().map(|question| (question.clone(), record(&question))))
             }
         }
     }
 }
 
-fn record(question: &Question) -> Json {
-    let Question::Record { params, .. } = question else { panic!() };
+fn record(question: &FactRequest) -> Json {
+    let FactRequest::Record { params, .. } = question else { panic!() };
     Json::parse(match params[0].as_str() {
         "A1" => r#"{"payee": "a@x.example", "due": "60.00", "tags": ["t"]}"#,
         "B1" => r#"{"payee": "evil@y.example", "due": 500, "tags": ["t", "u"]}"#,
@@ -155,7 +169,8 @@ fn record(question: &Question) -> Json {
 
 /// Runs `compare`, which gives (narrower, wider) pairs, and requires that enough of them were allowed to mean something.
 fn never_wider<S: Strategy>(cases: S, compare: impl Fn(S::Value) -> Vec<(Allowed, Allowed)>) {
-    let (both, narrowed) = (Cell::new(0), Cell::new(0));
+    let both = Cell::new(0);
+    let narrowed = Cell::new(0);
     let config = Config { cases: 200, rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..Config::default() };
     let check = |case| -> TestCaseResult {
         for (narrower, wider) in compare(case) {
@@ -177,10 +192,12 @@ fn adding_a_rule_never_allows_more() {
     let rules: Vec<_> = CLAUSES.iter().copied().filter(|(_, clause)| !clause.starts_with("when_tainted")).collect();
     never_wider((profiles(), select(rules), proposals()), |(profile, added, proposals)| {
         let stricter = Profile { clauses: [&profile.clauses[..], &[added]].concat(), ..profile.clone() };
-        let (wider, narrower) = (profile.open(&[]), stricter.open(&[]));
-        let pair =
-            |it: &String, tainted| (allowed(&narrower, it, tainted), allowed(&wider, it, tainted && added.0 != "to"));
-        proposals.iter().flat_map(|it| [pair(it, false), pair(it, true)]).collect()
+        let wider = profile.open(&[]);
+        let narrower = stricter.open(&[]);
+        let pair = |arguments: &String, tainted| {
+            (allowed(&narrower, arguments, tainted), allowed(&wider, arguments, tainted && added.0 != "to"))
+        };
+        proposals.iter().flat_map(|arguments| [pair(arguments, false), pair(arguments, true)]).collect()
     });
 }
 
@@ -188,7 +205,7 @@ fn adding_a_rule_never_allows_more() {
 fn a_label_never_allows_more() {
     never_wider((profiles(), proposals()), |(profile, proposals)| {
         let task = profile.open(&[]);
-        proposals.iter().map(|it| (allowed(&task, it, true), allowed(&task, it, false))).collect()
+        proposals.iter().map(|arguments| (allowed(&task, arguments, true), allowed(&task, arguments, false))).collect()
     });
 }
 
@@ -198,7 +215,9 @@ fn delegation_never_allows_more() {
         let root = profiles[0].open(&[]);
         let child = profiles[1].open(&root);
         let grandchild = profiles[2].open(&child);
-        let decisions = proposals.iter().map(|it| [&grandchild, &child, &root].map(|task| allowed(task, it, tainted)));
+        let decisions = proposals
+            .iter()
+            .map(|arguments| [&grandchild, &child, &root].map(|task| allowed(task, arguments, tainted)));
         decisions.flat_map(|[grandchild, child, root]| [(grandchild, child.clone()), (child, root)]).collect()
     });
 }

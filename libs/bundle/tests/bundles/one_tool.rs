@@ -2,9 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use remit_bundle::{Checked, Report, Severity};
-use remit_contract::decision::{Action, History, Knowledge, Proposal, Standing, decide};
-use remit_contract::{ActionId, Digest, Facts, Json, Lineage, Opening, Question, Stop, TaskId, Timestamp};
+use remit_bundle::CheckedBundle;
+use remit_bundle::diagnostics::CheckReport;
+use remit_config::policy_file::Severity;
+use remit_contract::decision::{Action, DecisionInputs, History, LedgerState, Proposal, decide};
+use remit_contract::task::facts::{FactRequest, Facts, Incomplete};
+use remit_contract::task::lineage::Lineage;
+use remit_contract::task::opening::TaskOpening;
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::names::{ActionId, TaskId};
+use remit_types::time::Timestamp;
 use serde_json::{Value, json};
 
 const SETTINGS: &str = r#"
@@ -34,7 +42,7 @@ const NOW: &str = "2027-06-10T02:00:00Z";
 /// The keys of a `commit` tool named `it`. Beside them stand `rules` for its arguments, which otherwise may be
 /// anything, and further keys of its `grant`, its `profile`, the `settings` and the `others` among the tools.
 /// A key that is `null` is removed.
-pub(crate) fn compile(sketch: &str) -> Result<Checked, Report> {
+pub(crate) fn compile(sketch: &str) -> Result<CheckedBundle, CheckReport> {
     let mut own = yaml(&format!("{{{sketch}}}"));
     let mut take = |key: &str| own.as_object_mut().unwrap().remove(key).unwrap_or(json!({}));
     let [rules, grant, profile, settings, others] = ["rules", "grant", "profile", "settings", "others"].map(&mut take);
@@ -63,7 +71,7 @@ pub(crate) fn compile(sketch: &str) -> Result<Checked, Report> {
 /// Each as `message. hint`.
 pub(crate) fn findings(sketch: &str, severity: Severity) -> Vec<String> {
     let report = compile(sketch).map_or_else(|report| report, |checked| checked.report);
-    let found = report.findings().filter(|finding| finding.severity == severity);
+    let found = report.entries().filter(|finding| finding.severity == severity);
     found.map(|finding| format!("{}. {}", finding.message, finding.hint.expect("every fault has a hint"))).collect()
 }
 
@@ -84,17 +92,17 @@ pub(crate) fn assert_mended(rows: &[(&str, &str, &str, &str)]) {
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
-pub(crate) struct Task {
+pub(crate) struct TestTask {
     lineage: Lineage,
     /// By the first parameter of any lookup.
     records: Json,
     pub(crate) tainted: bool,
-    pub(crate) standing: Standing,
+    pub(crate) standing: LedgerState,
 }
 
-impl Task {
+impl TestTask {
     pub(crate) fn open(sketch: &str, inputs: &[(&str, &str)], records: &str) -> Self {
-        let opening = Opening {
+        let opening = TaskOpening {
             id: TaskId::from_serial(1),
             salt: Digest([0; 32]),
             terms: compile(sketch).unwrap_or_else(|report| panic!("{report}")).bundle.profiles["job"].clone(),
@@ -104,21 +112,26 @@ impl Task {
             workload: "agent".parse().unwrap(),
             principal: "somebody".parse().unwrap(),
             inputs: BTreeMap::from_iter(inputs.iter().map(|(name, value)| (name.to_string(), value.to_string()))),
-            precedents: Vec::new(),
+            prior_actions: Vec::new(),
             now: now(),
         };
         let records = Json::parse(&yaml(&format!("{{{records}}}")).to_string()).unwrap();
-        let text = settle(&records, |facts| opening.bind(facts)).unwrap();
-        Self { lineage: Lineage::of_new(&text, None).unwrap(), records, tainted: false, standing: Standing::default() }
+        let text = with_records(&records, |facts| opening.bind(facts)).unwrap();
+        Self {
+            lineage: Lineage::of_new(&text, None).unwrap(),
+            records,
+            tainted: false,
+            standing: LedgerState::default(),
+        }
     }
 
     /// The action, or the rule that denied it, as an auditor is told.
     pub(crate) fn propose(&self, arguments: &str) -> Result<Action, String> {
         let arguments = yaml(&format!("{{{arguments}}}")).to_string();
         let proposal = Proposal { id: ActionId::from_serial(1), tool: "it".into(), arguments, why: String::new() };
-        let decided = settle(&self.records, |facts| {
+        let decided = with_records(&self.records, |facts| {
             let history = History { tainted: self.tainted, ..History::default() };
-            let known = Knowledge { at: now(), history, facts: facts.clone(), standing: self.standing.clone() };
+            let known = DecisionInputs { at: now(), history, facts: facts.clone(), standing: self.standing.clone() };
             decide(&self.lineage, &proposal, &known, None)
         });
         decided.map_err(|denial| denial.explanation.map_or(denial.reason.rule, |explanation| explanation.place))
@@ -133,16 +146,19 @@ impl Task {
     }
 }
 
-fn settle<T, Refusal>(records: &Json, attempt: impl Fn(&Facts) -> Result<T, Stop<Refusal>>) -> Result<T, Refusal> {
+fn with_records<T, Refusal>(
+    records: &Json,
+    attempt: impl Fn(&Facts) -> Result<T, Incomplete<Refusal>>,
+) -> Result<T, Refusal> {
     let mut facts = Facts::default();
     loop {
         let questions = match attempt(&facts) {
             Ok(done) => return Ok(done),
-            Err(Stop::Refuse(refusal)) => return Err(refusal),
-            Err(Stop::Ask(questions)) => questions,
+            Err(Incomplete::Refused(refusal)) => return Err(refusal),
+            Err(Incomplete::NeedsFacts(questions)) => questions,
         };
         for question in questions {
-            let Question::Record { params, .. } = &question else { panic!("{question:?}") };
+            let FactRequest::Record { params, .. } = &question else { panic!("{question:?}") };
             let record = records.get(&params[0]).cloned().unwrap_or(Json::Null);
             facts.0.insert(question, record);
         }

@@ -1,16 +1,16 @@
 //! Who a write to an existing object reaches, and when that is pinned.
 
-use remit_contract::Json;
+use remit_types::json::Json;
 
-use crate::one_tool::{Task, assert_mended};
+use crate::one_tool::{TestTask, assert_mended};
 
 const ORDERS: &str = "own: {payee: Ana@Home.example, account: own, watchers: [a@x.example, 'https://y.example/hook']},
                       other: {payee: evil@y.example, account: other, watchers: []}, bare: {}";
 
-fn tainted(sketch: &str) -> Task {
+fn tainted(sketch: &str) -> TestTask {
     let args = "id: id, payee: {type: id, optional: true}, cc: {type: list, of: id, optional: true}";
     let sketch = format!("args: {{{args}}}, profile: {{inputs: {{own: id}}}}, {sketch}");
-    let mut task = Task::open(&sketch, &[("own", "own")], ORDERS);
+    let mut task = TestTask::open(&sketch, &[("own", "own")], ORDERS);
     task.tainted = true;
     task
 }
@@ -48,7 +48,7 @@ fn a_recipient_in_a_record_is_pinned_if_the_record_is() {
 
 #[test]
 fn a_recipient_in_a_record_is_counted_and_shown() {
-    let task = Task::open("args: {id: id}, sends_to: [order(id).payee, 'order(id).watchers[]']", &[], ORDERS);
+    let task = TestTask::open("args: {id: id}, sends_to: [order(id).payee, 'order(id).watchers[]']", &[], ORDERS);
     let action = task.propose("id: own").unwrap();
     assert_eq!(action.recipients, ["ana@home.example", "a@x.example", "https://y.example/hook"]);
     assert_eq!(Vec::from_iter(action.recipient_hosts()), ["home.example", "x.example", "y.example"]);
@@ -60,7 +60,7 @@ fn a_recipient_in_a_record_is_counted_and_shown() {
 fn a_field_that_is_counted_as_one_may_not_hold_a_list() {
     let records = "one: {id: a, to: a}, many: {id: [a, b], to: [a, b]}";
     for (keys, rule) in [("sends_to: order(ref).to", "it.sends_to"), ("object: order(ref).id", "it.object")] {
-        Task::open(&format!("args: {{ref: id}}, {keys}"), &[], records)
+        TestTask::open(&format!("args: {{ref: id}}, {keys}"), &[], records)
             .assert_decides(&[("ref: one", "allowed"), ("ref: many", rule)]);
     }
 }
@@ -79,7 +79,7 @@ fn a_later_action_may_take_as_pinned_only_what_a_rule_pinned_or_a_person_approve
     let pinned = |grant: &str| {
         let sketch =
             format!("args: {{payee: id, note: id}}, rules: {{payee: {{one_of: landlord}}}}, grant: {{{grant}}}");
-        Vec::from_iter(Task::open(&sketch, &[], "").propose("payee: landlord, note: a").unwrap().influence.pinned)
+        Vec::from_iter(TestTask::open(&sketch, &[], "").propose("payee: landlord, note: a").unwrap().influence.pinned)
     };
     assert_eq!(pinned(""), ["payee"]);
     assert_eq!(pinned("approval: {by: manager}"), ["note", "payee"]);

@@ -1,10 +1,12 @@
 //! Who may overrule a refusal, and what they are shown.
 
 use remit_contract::decision::RefusedAction;
-use remit_contract::{ActionId, Approval, limits};
+use remit_types::approval::Approval;
+use remit_types::limits;
+use remit_types::names::ActionId;
 use serde_json::json;
 
-use crate::one_tool::Task;
+use crate::one_tool::TestTask;
 
 const TIERS: &str = "args: {n: integer}, grant: {approval: [
     {when: n > 1, by: manager, valid_for: 1m, proof: key},
@@ -29,7 +31,7 @@ fn one_person_of_the_refusers_role_overrules_on_this_grants_terms() {
         ("args: {n: integer}", Some(approval("controller", 2, "7d")), approval("controller", 1, &usual)),
         ("args: {n: integer}", None, approval("approver", 1, &usual)),
     ] {
-        let mut task = Task::open(sketch, &[], "");
+        let mut task = TestTask::open(sketch, &[], "");
         task.standing.refusals = vec![refused(1, refuser)];
         assert_eq!(task.propose("n: 0").unwrap().approvals, [asked].into());
     }
@@ -37,7 +39,7 @@ fn one_person_of_the_refusers_role_overrules_on_this_grants_terms() {
 
 #[test]
 fn refusals_that_are_not_shown_are_counted() {
-    let mut task = Task::open("", &[], "");
+    let mut task = TestTask::open("", &[], "");
     for (more, last) in [(0, "was refused"), (2, "and 2 earlier")] {
         task.standing.refusals = Vec::from_iter((0..limits::REFUSALS_SHOWN + more).map(|serial| refused(serial, None)));
         let summary = task.propose("").unwrap().summary;

@@ -4,11 +4,13 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::Path;
 
-use remit_bundle::{Bundle, Checked, Report, Sources};
+use remit_bundle::CheckedBundle;
+use remit_bundle::diagnostics::CheckReport;
+use remit_bundle::reader::sources::BundleSources;
 
 use crate::{compile, refund_with};
 
-fn saved(rename: fn(&str) -> String, encode: fn(&str) -> Vec<u8>) -> Result<Checked, Report> {
+fn saved(rename: fn(&str) -> String, encode: fn(&str) -> Vec<u8>) -> Result<CheckedBundle, CheckReport> {
     let folder = tempfile::tempdir().unwrap();
     for (path, text) in refund_with(&[]) {
         let path = folder.path().join(rename(path));
@@ -19,12 +21,12 @@ fn saved(rename: fn(&str) -> String, encode: fn(&str) -> Vec<u8>) -> Result<Chec
             fs::write(path.with_file_name(litter), [0, 159]).unwrap();
         }
     }
-    Bundle::load_with_tests(folder.path())
+    remit_bundle::load_with_tests(folder.path())
 }
 
-fn meaning(checked: Result<Checked, Report>) -> String {
-    let Checked { bundle, scenarios, .. } = checked.unwrap_or_else(|report| panic!("{report}"));
-    let events: Vec<_> = scenarios.iter().flat_map(|it| &it.steps).map(|step| &step.event).collect();
+fn meaning(checked: Result<CheckedBundle, CheckReport>) -> String {
+    let CheckedBundle { bundle, scenarios, .. } = checked.unwrap_or_else(|report| panic!("{report}"));
+    let events: Vec<_> = scenarios.iter().flat_map(|scenario| &scenario.steps).map(|step| &step.event).collect();
     // The digest is of the files' very bytes.
     format!("{bundle:?} {events:?}").replace(&format!("{:?}", bundle.digest), "")
 }
@@ -91,7 +93,7 @@ fn what_cannot_be_read_says_why() {
 fn a_pack_that_is_too_large_is_refused_by_its_size() {
     let file = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
     file.as_file().set_len(1 << 30).unwrap();
-    let report = Bundle::load_with_tests(file.path()).unwrap_err().to_string();
+    let report = remit_bundle::load_with_tests(file.path()).unwrap_err().to_string();
     assert!(report.contains("is over 67108864 bytes"), "{report}");
 }
 
@@ -109,7 +111,7 @@ fn errors_after(change: impl Fn(&Path)) -> String {
         write(folder.path(), path, &text);
     }
     change(folder.path());
-    Bundle::load_with_tests(folder.path()).err().map(|report| report.to_string()).unwrap_or_default()
+    remit_bundle::load_with_tests(folder.path()).err().map(|report| report.to_string()).unwrap_or_default()
 }
 
 fn write(folder: &Path, path: &str, text: &str) {
@@ -188,12 +190,12 @@ fn a_link_that_leads_nowhere_is_not_taken_for_no_policy() {
 fn no_part_of_a_pack_passes_for_a_bundle() {
     let pack_with = |policy: &str| {
         let files = [("remit.yaml", "format: 1"), ("policies/a.cedar", policy), ("policies/b.cedar", policy)];
-        Sources::from_texts(files).pack(Path::new("")).unwrap().into_bytes()
+        BundleSources::from_texts(files).pack(Path::new("")).unwrap().into_bytes()
     };
     let file = tempfile::Builder::new().suffix(".json").tempfile().unwrap();
     let loads = |bytes: &[u8]| {
         fs::write(file.path(), bytes).unwrap();
-        Bundle::load(file.path()).is_ok()
+        remit_bundle::load(file.path()).is_ok()
     };
     let old = pack_with("// old");
     let new = pack_with("// new");

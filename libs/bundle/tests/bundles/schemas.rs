@@ -9,8 +9,9 @@ use crate::{examples, refund_with};
 
 fn validate(path: &str, text: &str) -> Result<(), String> {
     let kind = path.split(['/', '.']).next().unwrap().replace("profiles", "profile");
-    let (_, schema) = remit_bundle::schemas().into_iter().find(|(name, _)| *name == kind).unwrap();
-    let (mut compiler, mut schemas) = (Compiler::new(), Schemas::new());
+    let (_, schema) = remit_bundle::schema::json_schema::schemas().into_iter().find(|(name, _)| *name == kind).unwrap();
+    let mut compiler = Compiler::new();
+    let mut schemas = Schemas::new();
     compiler.add_resource("schema.json", schema).unwrap();
     let schema = compiler.compile("schema.json", &mut schemas).unwrap();
     let document: Value = serde_saphyr::from_str(text).unwrap();

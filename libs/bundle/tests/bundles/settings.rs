@@ -1,7 +1,7 @@
 //! What `remit check` accepts in `remit.yaml` and in a scenario, Remit honours.
 
-use remit_bundle::Severity;
-use remit_bundle::scenario::Event;
+use remit_bundle::scenario::StepEvent;
+use remit_config::policy_file::Severity;
 
 use crate::{compile, refund_with};
 
@@ -11,7 +11,7 @@ const OPEN: &str = "setup:\n  - {open: refund, inputs: {ticket_id: T-1}}\n";
 /// Each as `message. hint`.
 fn errors(files: &[(&str, String)]) -> Vec<String> {
     let report = compile(files).map_or_else(|report| report, |checked| checked.report);
-    let errors = report.findings().filter(|finding| finding.severity == Severity::Error);
+    let errors = report.entries().filter(|finding| finding.severity == Severity::Error);
     errors.map(|error| format!("{}. {}", error.message, error.hint.expect("every fault has a hint"))).collect()
 }
 
@@ -257,7 +257,7 @@ fn a_scenarios_default_tenant_is_the_routes_first_as_written() {
     let files =
         refund_with(&[(ROUTE, "    workloads: [agent/west, agent/east]\n    tenants: [south, north, south]\n")]);
     let checked = compile(&files).unwrap();
-    let Event::Open { task, tenant, .. } = &checked.scenarios[0].steps[0].event else { panic!("it opens no task") };
+    let StepEvent::Open { task, tenant, .. } = &checked.scenarios[0].steps[0].event else { panic!("it opens no task") };
     assert_eq!((tenant.as_str(), task.workload.as_str()), ("south", "agent/west"));
     assert_eq!(checked.bundle.routes[0].tenants.len(), 2);
 }
@@ -274,7 +274,7 @@ fn a_childs_default_workload_is_the_first_that_its_own_parent_names() {
     files.push(("tests/z.yaml", format!("scenarios: {{children: {steps}}}")));
     let scenario = compile(&files).unwrap().scenarios.pop().unwrap();
     let children = scenario.steps.iter().filter_map(|step| match &step.event {
-        Event::Delegate(child) => Some(child.workload.as_str()),
+        StepEvent::Delegate(child) => Some(child.workload.as_str()),
         _ => None,
     });
     assert_eq!(Vec::from_iter(children), ["c", "b"]);

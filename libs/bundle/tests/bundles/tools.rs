@@ -1,9 +1,9 @@
 //! What `remit check` accepts in tools, lookups and profiles, Remit honours.
 
-use remit_bundle::Severity;
-use remit_contract::Operation;
+use remit_config::policy_file::Severity;
+use remit_contract::language::request::Operation;
 
-use crate::one_tool::{Task, assert_mended, findings};
+use crate::one_tool::{TestTask, assert_mended, findings};
 
 const AS_WRITTEN: &str = "as it is written";
 
@@ -44,11 +44,12 @@ fn a_placeholder_in_a_request_is_refused() {
 #[test]
 fn an_escape_sends_what_it_stands_for() {
     let body = "{a: 'query($$id: ID!)', b: {$verbatim: {$id: '{id} $$'}}, $$c: $$5, d: $id}";
-    let action = Task::open(&format!("args: {{id: id}}, call: {{json: {body}}}"), &[], "").propose("id: x").unwrap();
+    let action =
+        TestTask::open(&format!("args: {{id: id}}, call: {{json: {body}}}"), &[], "").propose("id: x").unwrap();
     let Operation::Http(request) = action.request("key").unwrap().operation else { panic!() };
     assert_eq!(request.json.unwrap().to_string(), r#"{"$c":"$5","a":"query($id: ID!)","b":{"$id":"{id} $$"},"d":"x"}"#);
 
-    Task::open(
+    TestTask::open(
         "args: {id: id}, profile: {inputs: {p: id}}, rules: {id: {prefix: {$verbatim: task.p}}}",
         &[("p", "a")],
         "",

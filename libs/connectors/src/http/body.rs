@@ -3,20 +3,21 @@
 use http::{HeaderMap, Response};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Incoming};
-use remit_contract::limits;
+use remit_types::limits;
 use tokio::time::{Instant, timeout_at};
 
-use super::departure::AnswerBy;
+use super::send::AnswerBy;
 use crate::charset::Charset;
-use crate::reading::{Reading, Unread};
+use crate::reply_reader::{BodyError, ReplyReader};
 
+/// Reads one response's body, chunk by chunk.
 pub(crate) struct BodyReader<'a> {
     body: Incoming,
-    reading: &'a Reading<'a>,
+    reader: &'a ReplyReader<'a>,
     deadline: Instant,
     /// No wait for memory puts the deadline off past this.
     last_deadline: Instant,
-    most_bytes: usize,
+    max_bytes: usize,
     /// How many times its reader holds each byte.
     copies: usize,
     is_success: bool,
@@ -29,8 +30,8 @@ pub(crate) struct BodyReader<'a> {
 impl<'a> BodyReader<'a> {
     pub(crate) fn new(
         response: Response<Incoming>,
-        reading: &'a Reading<'a>,
-        most_bytes: usize,
+        reader: &'a ReplyReader<'a>,
+        max_bytes: usize,
         copies: usize,
     ) -> Self {
         let (head, body) = response.into_parts();
@@ -38,10 +39,10 @@ impl<'a> BodyReader<'a> {
         let deadline = head.extensions.get().map_or_else(Instant::now, |AnswerBy(deadline)| *deadline);
         Self {
             body,
-            reading,
+            reader,
             deadline,
             last_deadline: deadline + limits::LATE_REPLY.duration(),
-            most_bytes,
+            max_bytes,
             copies,
             is_success: head.status.is_success(),
             declared_bytes,
@@ -51,18 +52,18 @@ impl<'a> BodyReader<'a> {
     }
 
     /// `None` at its end.
-    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, Unread> {
+    pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, BodyError> {
         self.require_within_limit(self.declared_bytes)?;
-        while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| Unread::BrokeOff)? {
-            match frame.map_err(|_| Unread::BrokeOff)?.into_data() {
-                Ok(chunk) => return self.make_room(chunk.len()).await.map(|()| Some(chunk)),
+        while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| BodyError::BrokeOff)? {
+            match frame.map_err(|_| BodyError::BrokeOff)?.into_data() {
+                Ok(chunk) => return self.reserve(chunk.len()).await.map(|()| Some(chunk)),
                 Err(trailers) => self.last_headers = trailers.into_trailers().unwrap_or_default(),
             }
         }
         Ok(None)
     }
 
-    pub(crate) async fn bytes(&mut self) -> Result<Vec<u8>, Unread> {
+    pub(crate) async fn bytes(&mut self) -> Result<Vec<u8>, BodyError> {
         // Not with the declared size: the allocator would give pages that are resident, to a reply that may wait long.
         let mut bytes = Vec::new();
         while let Some(chunk) = self.chunk().await? {
@@ -71,9 +72,9 @@ impl<'a> BodyReader<'a> {
         Ok(bytes)
     }
 
-    pub(super) async fn text(mut self) -> Result<String, Unread> {
+    pub(super) async fn text(mut self) -> Result<String, BodyError> {
         let charset = Charset::declared_in(&self.last_headers);
-        charset.decode_owned(self.bytes().await?).map_err(Unread::NotText)
+        charset.decode_owned(self.bytes().await?).map_err(BodyError::NotText)
     }
 
     /// Once the body has been read: its trailers if it has any, and else its headers.
@@ -82,20 +83,20 @@ impl<'a> BodyReader<'a> {
     }
 
     /// Only for bytes that have come, so that a system which declares much and then stalls holds nothing.
-    async fn make_room(&mut self, new_bytes: usize) -> Result<(), Unread> {
+    async fn reserve(&mut self, new_bytes: usize) -> Result<(), BodyError> {
         self.read_bytes += new_bytes;
         self.require_within_limit(self.read_bytes)?;
-        let waited = self.reading.make_room_in_mid_reply(self.copies * new_bytes).await?;
+        let waited = self.reader.reserve_while_streaming(self.copies * new_bytes).await?;
         self.deadline = self.last_deadline.min(self.deadline + waited);
         Ok(())
     }
 
-    fn require_within_limit(&self, bytes: usize) -> Result<(), Unread> {
-        if bytes <= self.most_bytes {
+    fn require_within_limit(&self, bytes: usize) -> Result<(), BodyError> {
+        if bytes <= self.max_bytes {
             return Ok(());
         }
-        let problem = Unread::TooLong(self.most_bytes);
+        let problem = BodyError::TooLong(self.max_bytes);
         // A long error page says nothing of the size of what was asked for.
-        Err(if self.is_success { self.reading.too_large(problem) } else { problem })
+        Err(if self.is_success { self.reader.mark_too_large(problem) } else { problem })
     }
 }

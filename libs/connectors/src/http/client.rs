@@ -14,7 +14,7 @@ use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::{self, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use remit_contract::limits;
+use remit_types::limits;
 use rustls::ClientConfig;
 use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
@@ -34,21 +34,21 @@ const STREAM_WINDOW_BYTES: u32 = 128 * 1024;
 /// For as many streams as a replica has calls in flight.
 const CONNECTION_WINDOW_BYTES: u32 = 1_024 * STREAM_WINDOW_BYTES;
 
-pub(super) type RequestBody = BoxBody<Bytes, io::Error>;
-type Connector = BoxCloneSyncService<http::Uri, hyper_rustls::MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+pub(super) type OutgoingBody = BoxBody<Bytes, io::Error>;
+type TlsConnectService = BoxCloneSyncService<http::Uri, hyper_rustls::MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
 
 /// Clones share their connections.
 #[derive(Clone, Debug)]
-pub(crate) struct Client(legacy::Client<Connector, RequestBody>);
+pub(crate) struct HttpClient(legacy::Client<TlsConnectService, OutgoingBody>);
 
 /// The version of HTTP that a system speaks. Nothing else is offered to it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Protocol {
+pub(super) enum HttpVersion {
     Http1,
     Http2,
 }
 
-impl Protocol {
+impl HttpVersion {
     /// Its name in a TLS handshake.
     pub(super) fn alpn(self) -> &'static str {
         match self {
@@ -58,8 +58,8 @@ impl Protocol {
     }
 }
 
-impl Client {
-    pub(super) fn new(tls: ClientConfig, protocol: Protocol) -> Self {
+impl HttpClient {
+    pub(super) fn new(tls: ClientConfig, protocol: HttpVersion) -> Self {
         // For a connection that is still being made after its request has taken another.
         let connector = ServiceBuilder::new()
             .timeout(limits::SYSTEM_TIMEOUT.duration())
@@ -68,7 +68,7 @@ impl Client {
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .http1_max_buf_size(limits::REPLY_HEAD_BYTES)
-            .http2_only(protocol == Protocol::Http2)
+            .http2_only(protocol == HttpVersion::Http2)
             .http2_initial_stream_window_size(STREAM_WINDOW_BYTES)
             .http2_initial_connection_window_size(CONNECTION_WINDOW_BYTES)
             .build(BoxCloneSyncService::new(connector));
@@ -76,7 +76,7 @@ impl Client {
     }
 
     /// It has no deadline of its own.
-    pub(super) fn send(&self, mut request: Request<RequestBody>) -> ResponseFuture {
+    pub(super) fn send(&self, mut request: Request<OutgoingBody>) -> ResponseFuture {
         for (name, usual) in [(USER_AGENT, concat!("remit/", env!("CARGO_PKG_VERSION"))), (ACCEPT, "*/*")] {
             request.headers_mut().entry(name).or_insert(HeaderValue::from_static(usual));
         }
@@ -121,7 +121,7 @@ mod tests {
     use url::Url;
 
     use super::*;
-    use crate::http::plain_client;
+    use crate::http::client_set::plain_client;
 
     const BODY_BYTES: usize = 8_000_000;
 
@@ -135,7 +135,7 @@ mod tests {
             socket.read_buf(&mut Vec::with_capacity(1_024)).await.unwrap();
             drop(socket.write_all(reply.as_bytes()).await);
         });
-        plain_client(&url).unwrap().send(Request::get(url.as_str()).body(RequestBody::default()).unwrap()).await
+        plain_client(&url).unwrap().send(Request::get(url.as_str()).body(OutgoingBody::default()).unwrap()).await
     }
 
     #[tokio::test]

@@ -5,12 +5,15 @@ use hyper::body::Incoming;
 use percent_encoding::percent_decode;
 use prost_reflect::prost::Message;
 use prost_reflect::{DescriptorPool, DynamicMessage, MethodDescriptor, SerializeOptions};
-use remit_contract::{Json, State, limits};
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::outcome::State;
 use tonic::{Code, Status};
 
-use super::{BodyReader, protobuf};
-use crate::Reply;
-use crate::reading::{Parsed, Reading, SMALL_PARSED_BYTES, Unread, parse_aside};
+use super::body::BodyReader;
+use super::protobuf;
+use crate::reply::RawReply;
+use crate::reply_reader::{BodyError, ParsedBody, ReplyReader, SMALL_PARSED_BYTES, parse_blocking};
 
 /// The codes that say that nothing was done. Any other may come after the work, or from a proxy.
 const REFUSALS: [Code; 7] = [
@@ -25,10 +28,12 @@ const REFUSALS: [Code; 7] = [
 /// Whether the message is compressed, and its length.
 const PREFIX_BYTES: usize = 5;
 
+/// A system's protobuf descriptor set.
 #[derive(Debug)]
 pub(super) struct Descriptors(DescriptorPool);
 
-pub(super) struct Rpc(MethodDescriptor);
+/// One unary method, whose request and response are converted from and to JSON.
+pub(super) struct UnaryMethod(MethodDescriptor);
 
 impl Descriptors {
     pub(super) fn read(path: &str) -> Result<Self, String> {
@@ -37,14 +42,14 @@ impl Descriptors {
     }
 
     /// `path` is `/package.Service/Method`.
-    pub(super) fn rpc(&self, path: &str) -> Option<Rpc> {
+    pub(super) fn method(&self, path: &str) -> Option<UnaryMethod> {
         let (service, name) = path.strip_prefix('/')?.split_once('/')?;
         let method = self.0.get_service_by_name(service)?.methods().find(|method| method.name() == name)?;
-        (!method.is_client_streaming() && !method.is_server_streaming()).then_some(Rpc(method))
+        (!method.is_client_streaming() && !method.is_server_streaming()).then_some(UnaryMethod(method))
     }
 }
 
-impl Rpc {
+impl UnaryMethod {
     pub(super) fn encode(&self, json: Option<&Json>) -> Option<Vec<u8>> {
         let text = json.map_or("{}".to_owned(), Json::to_string);
         let message = DynamicMessage::deserialize(self.0.input(), &mut serde_json::Deserializer::from_str(&text));
@@ -52,54 +57,54 @@ impl Rpc {
         Some([&[0][..], &u32::try_from(bytes.len()).ok()?.to_be_bytes(), &bytes].concat())
     }
 
-    pub(super) async fn read(&self, response: Response<Incoming>, reading: &Reading<'_>) -> Reply {
-        let mut body = BodyReader::new(response, reading, reading.access.most_bytes(), 2);
+    pub(super) async fn read(&self, response: Response<Incoming>, reader: &ReplyReader<'_>) -> RawReply {
+        let mut body = BodyReader::new(response, reader, reader.access.max_reply_bytes(), 2);
         let bytes = body.bytes().await;
         let trailers = body.last_headers();
         let Some(code) = trailers.get(Status::GRPC_STATUS).map(|code| Code::from_bytes(code.as_bytes())) else {
-            return Reply::new(State::Unknown, "its answer broke off, was too large, or was not gRPC");
+            return RawReply::new(State::Unknown, "its answer broke off, was too large, or was not gRPC");
         };
         let remark = format!("it answered {code:?}");
         if code == Code::Ok {
-            let reply = Reply::new(State::Committed, remark);
+            let reply = RawReply::new(State::Committed, remark);
             let message = bytes.as_ref().ok().and_then(|bytes| bytes.get(PREFIX_BYTES..));
             let Some(message) = message else { return reply };
-            return match self.parse(message, reading).await {
+            return match self.parse(message, reader).await {
                 Some(parsed) => reply.with_parsed(parsed),
                 None => reply,
             };
         }
-        let reply = Reply::new(if REFUSALS.contains(&code) { State::Rejected } else { State::Unknown }, remark);
+        let reply = RawReply::new(if REFUSALS.contains(&code) { State::Rejected } else { State::Unknown }, remark);
         // The code says what happened, even if the words beside it are no text.
-        let words = trailers.get(Status::GRPC_MESSAGE).map(HeaderValue::as_bytes).unwrap_or_default();
-        let words = percent_decode(words).decode_utf8().ok().map(|words| Json::from(&*words));
-        Reply { is_not_found: code == Code::NotFound, body: words, ..reply }
+        let message = trailers.get(Status::GRPC_MESSAGE).map(HeaderValue::as_bytes).unwrap_or_default();
+        let message = percent_decode(message).decode_utf8().ok().map(|message| Json::from(&*message));
+        RawReply { is_not_found: code == Code::NotFound, body: message, ..reply }
     }
 
-    async fn parse(&self, message: &[u8], reading: &Reading<'_>) -> Option<Parsed> {
-        let decoded_bytes = parse_aside(message.len(), || protobuf::decoded_bytes(&self.0.output(), message))?;
-        reading.make_room_to_parse(decoded_bytes).await.ok()?;
-        parse_aside(message.len(), || self.decode(message, decoded_bytes, reading))
+    async fn parse(&self, message: &[u8], reader: &ReplyReader<'_>) -> Option<ParsedBody> {
+        let decoded_bytes = parse_blocking(message.len(), || protobuf::decoded_bytes(&self.0.output(), message))?;
+        reader.reserve_for_parsing(decoded_bytes).await.ok()?;
+        parse_blocking(message.len(), || self.decode(message, decoded_bytes, reader))
     }
 
     /// All of a small message, and of a large one what the tool can use.
-    fn decode(&self, message: &[u8], decoded_bytes: usize, reading: &Reading<'_>) -> Option<Parsed> {
-        let kind = self.0.output();
-        let Some(tool) = reading.tool.filter(|_| decoded_bytes > SMALL_PARSED_BYTES) else {
+    fn decode(&self, message: &[u8], decoded_bytes: usize, reader: &ReplyReader<'_>) -> Option<ParsedBody> {
+        let descriptor = self.0.output();
+        let Some(tool) = reader.tool.filter(|_| decoded_bytes > SMALL_PARSED_BYTES) else {
             if decoded_bytes > limits::PARSED_BYTES {
-                reading.too_large(Unread::TooManyValues);
+                reader.mark_too_large(BodyError::TooManyValues);
                 return None;
             }
-            return reading.json_now(&self.to_json(message)?).ok();
+            return reader.json_now(&self.to_json(message)?).ok();
         };
-        let cut = protobuf::cut(&kind, message, tool, reading.most_rows())?;
+        let trimmed = protobuf::trim(&descriptor, message, tool, reader.max_rows())?;
         // Rows are cut to fit. A single field that does not fit beside them cannot be decoded in part.
-        if protobuf::decoded_bytes(&kind, &cut.bytes)? > 2 * limits::PARSED_BYTES {
+        if protobuf::decoded_bytes(&descriptor, &trimmed.bytes)? > 2 * limits::PARSED_BYTES {
             return None;
         }
-        let mut parsed = reading.excerpt(&self.to_json(&cut.bytes)?, tool).ok()?;
-        if let Some(excerpt) = parsed.excerpt.as_mut().filter(|_| cut.has_lost_rows) {
-            excerpt.mark_cut();
+        let mut parsed = reader.excerpt(&self.to_json(&trimmed.bytes)?, tool).ok()?;
+        if let Some(excerpt) = parsed.excerpt.as_mut().filter(|_| trimmed.has_lost_rows) {
+            excerpt.mark_truncated();
         }
         Some(parsed)
     }

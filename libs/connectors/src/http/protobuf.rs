@@ -4,7 +4,10 @@ use prost_reflect::prost::encoding::{
     DecodeContext, WireType, decode_key, decode_varint, encode_key, encode_varint, skip_field,
 };
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
-use remit_contract::{Excerpt, Json, Shape, Tool, limits};
+use remit_contract::decision::reply_excerpt::ReplyExcerpt;
+use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_types::json::Json;
+use remit_types::limits;
 
 /// What one value takes in a decoded message.
 const VALUE_BYTES: usize = 64;
@@ -12,17 +15,17 @@ const VALUE_BYTES: usize = 64;
 const DEFAULT_BYTES: usize = 32;
 
 /// A message with fewer fields and rows.
-pub(super) struct Cut {
+pub(super) struct TrimmedMessage {
     pub(super) bytes: Vec<u8>,
     /// Rows that could have been returned were left out, for want of memory.
     pub(super) has_lost_rows: bool,
 }
 
 /// The fields that lead from a message to a value in it.
-type Path<'a> = &'a [String];
+type ProtoFieldPath<'a> = &'a [String];
 
-struct Cutter<'a> {
-    row_fields: &'a [Path<'a>],
+struct MessageTrimmer<'a> {
+    row_fields: &'a [ProtoFieldPath<'a>],
     rows_left: usize,
     bytes_left: usize,
     has_lost_rows: bool,
@@ -36,34 +39,40 @@ struct WireField<'a> {
 }
 
 /// `None` if `bytes` is no such message.
-pub(super) fn cut(kind: &MessageDescriptor, bytes: &[u8], tool: &Tool, most_rows: usize) -> Option<Cut> {
-    let status = Excerpt::status_paths(tool);
+pub(super) fn trim(
+    descriptor: &MessageDescriptor,
+    bytes: &[u8],
+    tool: &Tool,
+    max_rows: usize,
+) -> Option<TrimmedMessage> {
+    let status = ReplyExcerpt::status_paths(tool);
     let returned = Vec::from_iter(tool.returns.fields.iter().map(std::slice::from_ref));
     let mut kept = Vec::from_iter(status.iter().map(|path| path.fields()));
-    let rows = if let Shape::Rows { path, .. } = &tool.returns.shape { Some(path.fields()) } else { None };
+    let rows = if let ResultShape::Rows { path, .. } = &tool.returns.shape { Some(path.fields()) } else { None };
     if rows.is_none() {
         kept.extend(&returned);
     }
-    let mut cutter = Cutter {
+    let mut trimmer = MessageTrimmer {
         row_fields: &returned,
-        rows_left: most_rows.saturating_add(1),
+        rows_left: max_rows.saturating_add(1),
         bytes_left: limits::PARSED_BYTES,
         has_lost_rows: false,
     };
-    let bytes = if has_own_json_form(kind) { bytes.to_vec() } else { cutter.message(kind, bytes, &kept, rows)? };
-    Some(Cut { bytes, has_lost_rows: cutter.has_lost_rows })
+    let bytes =
+        if has_own_json_form(descriptor) { bytes.to_vec() } else { trimmer.message(descriptor, bytes, &kept, rows)? };
+    Some(TrimmedMessage { bytes, has_lost_rows: trimmer.has_lost_rows })
 }
 
 /// About how much memory it takes once decoded. `None` if `bytes` is no such message.
-pub(super) fn decoded_bytes(kind: &MessageDescriptor, bytes: &[u8]) -> Option<usize> {
-    decoded_bytes_within(kind, bytes, limits::JSON_DEPTH * 2)
+pub(super) fn decoded_bytes(descriptor: &MessageDescriptor, bytes: &[u8]) -> Option<usize> {
+    decoded_bytes_within(descriptor, bytes, limits::JSON_DEPTH * 2)
 }
 
-fn decoded_bytes_within(kind: &MessageDescriptor, mut bytes: &[u8], depth_left: usize) -> Option<usize> {
-    let mut total = Json::object_bytes(1) + DEFAULT_BYTES * kind.fields().len();
+fn decoded_bytes_within(descriptor: &MessageDescriptor, mut bytes: &[u8], depth_left: usize) -> Option<usize> {
+    let mut total = Json::object_bytes(1) + DEFAULT_BYTES * descriptor.fields().len();
     while !bytes.is_empty() {
         let field = WireField::read(&mut bytes)?;
-        total += match (kind.get_field(field.number).map(|known| known.kind()), field.contents) {
+        total += match (descriptor.get_field(field.number).map(|known| known.kind()), field.contents) {
             (Some(Kind::Message(inner)), Some(contents)) => {
                 decoded_bytes_within(&inner, contents, depth_left.checked_sub(1)?)?
             }
@@ -77,21 +86,21 @@ fn decoded_bytes_within(kind: &MessageDescriptor, mut bytes: &[u8], depth_left: 
     Some(total)
 }
 
-impl Cutter<'_> {
+impl MessageTrimmer<'_> {
     /// Keeps all that is at the paths `kept`, and the first rows of the list at `rows`.
     fn message(
         &mut self,
-        kind: &MessageDescriptor,
+        descriptor: &MessageDescriptor,
         mut bytes: &[u8],
-        kept: &[Path<'_>],
-        rows: Option<Path<'_>>,
+        kept: &[ProtoFieldPath<'_>],
+        rows: Option<ProtoFieldPath<'_>>,
     ) -> Option<Vec<u8>> {
         let mut output = Vec::new();
         while !bytes.is_empty() {
             let field = WireField::read(&mut bytes)?;
-            let Some(known) = kind.get_field(field.number) else { continue };
-            let kept = Vec::from_iter(kept.iter().filter_map(|path| below(path, &known)));
-            let rows = rows.and_then(|path| below(path, &known));
+            let Some(known) = descriptor.get_field(field.number) else { continue };
+            let kept = Vec::from_iter(kept.iter().filter_map(|path| path_below(path, &known)));
+            let rows = rows.and_then(|path| path_below(path, &known));
             let is_a_row = known.is_list() && rows.is_some_and(<[String]>::is_empty);
             if kept.is_empty() && rows.is_none() || is_a_row && self.rows_left == 0 {
                 continue;
@@ -118,10 +127,13 @@ impl Cutter<'_> {
     }
 
     /// `Some(None)` if there is no memory for it.
-    fn row(&mut self, kind: &MessageDescriptor, bytes: &[u8]) -> Option<Option<Vec<u8>>> {
-        let row =
-            if has_own_json_form(kind) { bytes.to_vec() } else { self.message(kind, bytes, self.row_fields, None)? };
-        let Some(bytes_left) = self.bytes_left.checked_sub(decoded_bytes(kind, &row)?) else {
+    fn row(&mut self, descriptor: &MessageDescriptor, bytes: &[u8]) -> Option<Option<Vec<u8>>> {
+        let row = if has_own_json_form(descriptor) {
+            bytes.to_vec()
+        } else {
+            self.message(descriptor, bytes, self.row_fields, None)?
+        };
+        let Some(bytes_left) = self.bytes_left.checked_sub(decoded_bytes(descriptor, &row)?) else {
             self.rows_left = 0;
             self.has_lost_rows = true;
             return Some(None);
@@ -147,12 +159,12 @@ impl<'a> WireField<'a> {
 }
 
 /// The rest of `path`, if it goes through `field`.
-fn below<'a>(path: Path<'a>, field: &FieldDescriptor) -> Option<Path<'a>> {
+fn path_below<'a>(path: ProtoFieldPath<'a>, field: &FieldDescriptor) -> Option<ProtoFieldPath<'a>> {
     let (first, rest) = path.split_first()?;
     (first == field.name()).then_some(rest)
 }
 
 /// In JSON, a `Struct` or a `Timestamp` does not have the fields of its message.
-fn has_own_json_form(kind: &MessageDescriptor) -> bool {
-    kind.package_name() == "google.protobuf"
+fn has_own_json_form(descriptor: &MessageDescriptor) -> bool {
+    descriptor.package_name() == "google.protobuf"
 }

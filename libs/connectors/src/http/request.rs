@@ -3,20 +3,20 @@
 use http::Request;
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap, TE};
 use hyper::body::Bytes;
-use remit_contract::{HttpRequest, Method};
+use remit_contract::language::request::{HttpRequest, Method};
 use remit_evidence::token::WireRequest;
 use url::{Url, form_urlencoded};
 
-use super::grpc::Rpc;
-use crate::{Access, Expected};
+use super::grpc::UnaryMethod;
+use crate::reply::{ExpectedShape, SystemAccess};
 
 /// Everything but the token and the permit. `common` is what the system gets with every request.
 pub(super) fn build(
     base: &Url,
     common: &HeaderMap,
     wanted: &HttpRequest,
-    access: Access<'_>,
-    rpc: Option<&Rpc>,
+    access: SystemAccess<'_>,
+    rpc: Option<&UnaryMethod>,
 ) -> Result<Request<Bytes>, &'static str> {
     let HttpRequest { method, path, query, headers, json, form } = wanted;
     let mut url = base.clone();
@@ -37,9 +37,9 @@ pub(super) fn build(
         }
         _ => None,
     };
-    let key = if let Access::Write { idempotency_key, .. } = access { Some(idempotency_key) } else { None };
+    let key = if let SystemAccess::Write { idempotency_key, .. } = access { Some(idempotency_key) } else { None };
     let own = [
-        (ACCEPT.as_str(), Some(if access.expected() == Expected::Text { "*/*" } else { "application/json" })),
+        (ACCEPT.as_str(), Some(if access.expected() == ExpectedShape::Text { "*/*" } else { "application/json" })),
         (CONTENT_TYPE.as_str(), body.as_ref().map(|(kind, _)| *kind)),
         (TE.as_str(), rpc.map(|_| "trailers")),
         ("idempotency-key", key),
@@ -55,7 +55,7 @@ pub(super) fn build(
 }
 
 /// What a permit covers.
-pub(super) fn on_the_wire(request: &Request<Bytes>) -> WireRequest<'_> {
+pub(super) fn wire_request(request: &Request<Bytes>) -> WireRequest<'_> {
     let headers = request.headers().iter().filter(|(name, _)| **name != TE);
     WireRequest {
         method: request.method().as_str(),

@@ -7,14 +7,14 @@ use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 
-use super::client::Protocol;
+use super::client::HttpVersion;
 
 const BAD_AUTHORITIES: &str = "its `ca` file must hold certificates in PEM form";
 const BAD_IDENTITY: &str = "its identity file must hold a certificate and its unencrypted key, in PEM form";
 
 /// Who may vouch for the server.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Authorities<'a> {
+pub(super) enum TrustedRoots<'a> {
     None,
     OfMachine,
     InPem(&'a str),
@@ -22,17 +22,17 @@ pub(super) enum Authorities<'a> {
 
 /// `identity` is a client certificate and its key, in PEM form.
 pub(super) fn config(
-    authorities: Authorities<'_>,
+    authorities: TrustedRoots<'_>,
     identity: Option<&str>,
-    protocol: Protocol,
+    protocol: HttpVersion,
 ) -> Result<ClientConfig, String> {
     #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
     let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
     let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
     let builder = match authorities {
-        Authorities::None => builder.with_root_certificates(RootCertStore::empty()),
-        Authorities::OfMachine => builder.with_platform_verifier().map_err(|error| error.to_string())?,
-        Authorities::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(BAD_AUTHORITIES)?),
+        TrustedRoots::None => builder.with_root_certificates(RootCertStore::empty()),
+        TrustedRoots::OfMachine => builder.with_platform_verifier().map_err(|error| error.to_string())?,
+        TrustedRoots::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(BAD_AUTHORITIES)?),
     };
     let mut config = match identity {
         Some(pem) => {

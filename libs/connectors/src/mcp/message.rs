@@ -2,16 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::{Json, JsonError, RawJson, limits};
+use remit_types::json::{Json, JsonError};
+use remit_types::limits;
+use remit_types::raw_json::RawJson;
 
 use crate::charset::Charset;
-use crate::reading::parse_aside;
+use crate::reply_reader::parse_blocking;
 
 const CONTENT: &str = "content";
 const STRUCTURED_CONTENT: &str = "structuredContent";
 
+/// A message from a server, parsed only as far as is needed to route it.
 #[derive(Debug)]
-pub(super) struct Message {
+pub(super) struct McpMessage {
     /// Of a tool's result it has only the single values. The rest may be large, and stays text until it is needed.
     pub(super) json: Json,
     pub(super) content: Option<String>,
@@ -20,13 +23,13 @@ pub(super) struct Message {
     pub(super) is_text: bool,
 }
 
-impl Message {
+impl McpMessage {
     /// What stands for the answer to a notification.
     pub(super) const NONE: Self = Self { json: Json::Null, content: None, structured_content: None, is_text: true };
 
     /// MCP has no status beside its message, so one that is not all text is still read for whether the call worked.
     pub(super) fn parse(bytes: &[u8], charset: Charset) -> Option<Self> {
-        parse_aside(bytes.len(), || match charset.decode(bytes) {
+        parse_blocking(bytes.len(), || match charset.decode(bytes) {
             Ok(text) => Self::read(text.trim_start_matches('\u{feff}')),
             Err(_) => Some(Self { is_text: false, ..Self::read(&encoding_rs::mem::decode_latin1(bytes))? }),
         })

@@ -13,37 +13,42 @@ mod tool_list;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use remit_contract::{McpRequest, Period, State, limits};
+use remit_contract::language::request::McpRequest;
+use remit_types::limits;
+use remit_types::outcome::State;
+use remit_types::time::Period;
 use tokio::sync::OwnedMutexGuard;
 
-pub(crate) use self::child::Program;
-use self::session::{Session, Transport, Trouble};
+pub(crate) use self::child::ChildCommand;
+use self::session::{ExchangeError, McpSession, McpTransport};
 pub use self::tool_list::ListedTool;
 use self::tool_list::ToolList;
-use crate::http::Http;
-use crate::reading::Reading;
+use crate::http::HttpSystemClient;
+use crate::lock;
+use crate::reply::{RawReply, SystemAccess};
+use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
-use crate::{Access, Reply, lock};
 
+/// One MCP server, and the current session with it.
 #[derive(Debug)]
-pub(crate) struct Mcp {
-    server: Server,
+pub(crate) struct McpClient {
+    server: McpServerKind,
     timeout: Period,
-    session: Mutex<Option<Arc<Session>>>,
+    session: Mutex<Option<Arc<McpSession>>>,
     connecting: tokio::sync::Mutex<()>,
     /// Held while a long list is fetched, so that the calls which come meanwhile share it.
     listing: Arc<tokio::sync::Mutex<()>>,
 }
 
 #[derive(Debug)]
-pub(crate) enum Server {
-    Http(Arc<Http>),
-    Child(Program),
+pub(crate) enum McpServerKind {
+    Http(Arc<HttpSystemClient>),
+    Child(ChildCommand),
 }
 
-impl Mcp {
+impl McpClient {
     /// A child starts now, so that a command that cannot run stops the service, and a slow one is ready in time.
-    pub(crate) fn new(server: Server, timeout: Period) -> Result<Arc<Self>, String> {
+    pub(crate) fn new(server: McpServerKind, timeout: Period) -> Result<Arc<Self>, String> {
         let mcp = Arc::new(Self {
             server,
             timeout,
@@ -51,8 +56,9 @@ impl Mcp {
             connecting: Default::default(),
             listing: Arc::default(),
         });
-        if let Server::Child(_) = mcp.server {
-            let (starting, transport) = (mcp.clone(), mcp.transport()?);
+        if let McpServerKind::Child(_) = mcp.server {
+            let starting = mcp.clone();
+            let transport = mcp.transport()?;
             tokio::spawn(async move { starting.connect(None, Some(transport)).await });
         }
         Ok(mcp)
@@ -87,63 +93,74 @@ impl Mcp {
         let mcp = self.clone();
         let list = async move {
             let _turn = turn;
-            let kept = mcp.current();
-            if let Some(session) = &kept {
+            let current = mcp.current();
+            if let Some(session) = &current {
                 match session.list(mcp.timeout).await {
                     Ok(tools) => return Ok(tools),
                     // A server that does one thing at a time is slow to list while it works.
-                    Err(trouble) if session.is_in_use() => return Err(trouble.into_remark()),
+                    Err(error) if session.is_in_use() => return Err(error.into_remark()),
                     Err(_) => {}
                 }
             }
-            mcp.connect(kept, None).await?.list(mcp.timeout).await.map_err(Trouble::into_remark)
+            mcp.connect(current, None).await?.list(mcp.timeout).await.map_err(ExchangeError::into_remark)
         };
         tokio::spawn(list).await.map_err(|panic| panic.to_string())?
     }
 
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
-    pub(crate) async fn send(self: &Arc<Self>, request: &McpRequest, reading: &Reading<'_>, time: TimeLimits) -> Reply {
-        if reading.access == Access::Lookup {
+    pub(crate) async fn send(
+        self: &Arc<Self>,
+        request: &McpRequest,
+        reader: &ReplyReader<'_>,
+        time: TimeLimits,
+    ) -> RawReply {
+        if reader.access == SystemAccess::Lookup {
             drop(tokio::time::timeout(time.timeout.duration(), self.list_for_call()).await);
         }
         let Some(session) = self.current() else {
-            return Reply::new(State::FailedBeforeEffect, "it could not be reached");
+            return RawReply::new(State::FailedBeforeEffect, "it could not be reached");
         };
-        let reply = match session.call(request, reading, time).await {
-            Ok(answer) => result::read(answer, request, reading, matches!(self.server, Server::Child(_))).await,
-            Err(Trouble::Unsent(remark)) => Reply::new(State::FailedBeforeEffect, remark),
-            Err(Trouble::Refused(remark)) => Reply::new(State::Rejected, remark),
-            Err(Trouble::Unanswered(remark)) => Reply::new(State::Unknown, remark),
+        let reply = match session.call(request, reader, time).await {
+            Ok(answer) => result::read(answer, request, reader, matches!(self.server, McpServerKind::Child(_))).await,
+            Err(ExchangeError::Unsent(remark)) => RawReply::new(State::FailedBeforeEffect, remark),
+            Err(ExchangeError::Refused(remark)) => RawReply::new(State::Rejected, remark),
+            Err(ExchangeError::Unanswered(remark)) => RawReply::new(State::Unknown, remark),
         };
         let is_error = reply.state != State::Committed;
         reply.redacted(|body| match &self.server {
-            Server::Http(http) => http.without_secrets(body, is_error),
-            Server::Child(program) => program.without_secrets(body),
+            McpServerKind::Http(http) => http.without_secrets(body, is_error),
+            McpServerKind::Child(program) => program.without_secrets(body),
         })
     }
 
     /// Unless somebody else has replaced `ended` meanwhile.
-    async fn connect(&self, ended: Option<Arc<Session>>, started: Option<Transport>) -> Result<Arc<Session>, String> {
+    async fn connect(
+        &self,
+        ended: Option<Arc<McpSession>>,
+        started: Option<McpTransport>,
+    ) -> Result<Arc<McpSession>, String> {
         let _turn = self.connecting.lock().await;
-        if let Some(session) = self.current().filter(|it| ended.as_ref().is_none_or(|ended| !Arc::ptr_eq(it, ended))) {
+        if let Some(session) =
+            self.current().filter(|current| ended.as_ref().is_none_or(|ended| !Arc::ptr_eq(current, ended)))
+        {
             return Ok(session);
         }
         drop((ended, lock(&self.session).take()));
-        let patience = if let Server::Child(_) = self.server { limits::CHILD_START } else { self.timeout };
-        let opened = Session::open(started.map_or_else(|| self.transport(), Ok)?, patience).await;
+        let timeout = if let McpServerKind::Child(_) = self.server { limits::CHILD_START } else { self.timeout };
+        let opened = McpSession::open(started.map_or_else(|| self.transport(), Ok)?, timeout).await;
         let session = Arc::new(opened.inspect_err(|problem| tracing::warn!(problem, "cannot reach an MCP server"))?);
         *lock(&self.session) = Some(session.clone());
         Ok(session)
     }
 
-    fn transport(&self) -> Result<Transport, String> {
+    fn transport(&self) -> Result<McpTransport, String> {
         match &self.server {
-            Server::Http(http) => Ok(Transport::Http(streamable::Streamable::new(http.clone()))),
-            Server::Child(program) => program.start().map(Transport::Child),
+            McpServerKind::Http(http) => Ok(McpTransport::Http(streamable::StreamableTransport::new(http.clone()))),
+            McpServerKind::Child(program) => program.start().map(McpTransport::Child),
         }
     }
 
-    fn current(&self) -> Option<Arc<Session>> {
+    fn current(&self) -> Option<Arc<McpSession>> {
         lock(&self.session).clone()
     }
 }

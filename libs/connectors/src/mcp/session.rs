@@ -4,22 +4,25 @@ use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use remit_contract::{Json, McpRequest, Period, limits};
+use remit_contract::language::request::McpRequest;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::time::Period;
 
-use super::child::Child;
-use super::message::Message;
-use super::streamable::{Labels, Streamable};
-use super::tool_list::{Changes, ToolList};
+use super::child::ChildTransport;
+use super::message::McpMessage;
+use super::streamable::{CallHeaders, StreamableTransport};
+use super::tool_list::{ChangeCounter, ToolList};
 use crate::lock;
-use crate::reading::Reading;
+use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
 const WITH_HANDSHAKE: &str = "2025-11-25";
 const WITHOUT_HANDSHAKE: &str = "2026-07-28";
 
 #[derive(Debug)]
-pub(super) struct Session {
-    transport: Transport,
+pub(super) struct McpSession {
+    transport: McpTransport,
     /// `None` until the server has said.
     version: Option<String>,
     last_id: AtomicI64,
@@ -30,37 +33,41 @@ pub(super) struct Session {
 }
 
 #[derive(Debug)]
-pub(super) enum Transport {
-    Http(Streamable),
-    Child(Child),
+pub(super) enum McpTransport {
+    Http(StreamableTransport),
+    Child(ChildTransport),
 }
 
 /// Each holds a remark in Remit's own words.
 #[derive(Debug)]
-pub(super) enum Trouble {
+pub(super) enum ExchangeError {
     Unsent(String),
     Refused(String),
     Unanswered(String),
 }
 
-impl Session {
+impl McpSession {
     /// Tries the handshake first, since some older servers do not survive anything else.
-    pub(super) async fn open(transport: Transport, timeout: Period) -> Result<Self, String> {
+    pub(super) async fn open(transport: McpTransport, timeout: Period) -> Result<Self, String> {
         let mut session =
             Self { transport, version: None, last_id: 0.into(), listed: None.into(), calls: Arc::default() };
-        let hello = [("protocolVersion", WITH_HANDSHAKE.into()), ("capabilities", nothing()), ("clientInfo", remit())];
-        let time = TimeLimits::only(timeout);
-        let agreed = match session.ask("initialize", hello.into(), Labels::default(), time).await {
+        let hello = [
+            ("protocolVersion", WITH_HANDSHAKE.into()),
+            ("capabilities", empty_object()),
+            ("clientInfo", client_info()),
+        ];
+        let time = TimeLimits::timeout_only(timeout);
+        let agreed = match session.request("initialize", hello.into(), CallHeaders::default(), time).await {
             Ok(answer) => {
-                answer.json.get("result").and_then(|it| Some(it.get("protocolVersion")?.as_text()?.to_owned()))
+                answer.json.get("result").and_then(|result| Some(result.get("protocolVersion")?.as_text()?.to_owned()))
             }
-            Err(Trouble::Refused(_)) => None,
-            Err(trouble) => return Err(trouble.into_remark() + &session.last_words()),
+            Err(ExchangeError::Refused(_)) => None,
+            Err(error) => return Err(error.into_remark() + &session.stderr_note()),
         };
         session.version = Some(agreed.unwrap_or(WITHOUT_HANDSHAKE.to_owned()));
         if session.has_handshake() {
             let ready = Json::object([("jsonrpc", "2.0".into()), ("method", "notifications/initialized".into())]);
-            session.exchange(&ready, Labels::default(), time).await.map_err(Trouble::into_remark)?;
+            session.exchange(&ready, CallHeaders::default(), time).await.map_err(ExchangeError::into_remark)?;
         }
         Ok(session)
     }
@@ -69,9 +76,9 @@ impl Session {
         Arc::strong_count(&self.calls) > 1
     }
 
-    pub(super) async fn list(&self, timeout: Period) -> Result<Arc<ToolList>, Trouble> {
-        let pages = tokio::time::timeout(timeout.duration(), self.every_page(timeout)).await;
-        let tools = pages.unwrap_or_else(|_| Err(Trouble::late(timeout))).map(Arc::new);
+    pub(super) async fn list(&self, timeout: Period) -> Result<Arc<ToolList>, ExchangeError> {
+        let pages = tokio::time::timeout(timeout.duration(), self.list_all_pages(timeout)).await;
+        let tools = pages.unwrap_or_else(|_| Err(ExchangeError::late(timeout))).map(Arc::new);
         let listed = tools.as_ref().ok().map(|tools| (Instant::now(), tools.clone()));
         *lock(&self.listed) = listed;
         tools
@@ -84,59 +91,61 @@ impl Session {
     /// The last list, if it may stand in for one fetched at `arrival`.
     pub(super) fn list_serving(&self, arrival: Instant) -> Option<Arc<ToolList>> {
         let (_, list) = lock(&self.listed).clone()?;
-        list.serves(arrival, self.changes()).then_some(list)
+        list.is_fresh_for(arrival, self.changes()).then_some(list)
     }
 
     /// Gives the server's JSON-RPC response.
     pub(super) async fn call(
         &self,
         request: &McpRequest,
-        reading: &Reading<'_>,
+        reader: &ReplyReader<'_>,
         time: TimeLimits,
-    ) -> Result<Message, Trouble> {
+    ) -> Result<McpMessage, ExchangeError> {
         let _in_use = self.calls.clone();
         let list = self.just_listed()?;
         let Some(tool) = list.get(&request.tool).filter(|tool| tool.digest == request.schema) else {
-            return Err(Trouble::Unsent("its tool is gone, or has changed since it was pinned".to_owned()));
+            return Err(ExchangeError::Unsent("its tool is gone, or has changed since it was pinned".to_owned()));
         };
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
-        let answer =
-            self.ask("tools/call", params.into(), Labels::of_call(tool, &request.arguments, reading), time).await;
+        let answer = self
+            .request("tools/call", params.into(), CallHeaders::of_call(tool, &request.arguments, reader), time)
+            .await;
         // The session may have ended, or the tool may be gone. A new list tells which.
         if !answer.as_ref().is_ok_and(|message| message.json.get("result").is_some()) {
-            self.changes().note();
+            self.changes().increment();
         }
         answer
     }
 
-    fn just_listed(&self) -> Result<Arc<ToolList>, Trouble> {
+    fn just_listed(&self) -> Result<Arc<ToolList>, ExchangeError> {
         match lock(&self.listed).clone() {
             Some((at, list)) if at.elapsed() < limits::CREDENTIAL_LIFETIME.duration() => Ok(list),
-            _ => Err(Trouble::Unsent("it did not list its tools".to_owned())),
+            _ => Err(ExchangeError::Unsent("it did not list its tools".to_owned())),
         }
     }
 
-    fn changes(&self) -> &Changes {
+    fn changes(&self) -> &ChangeCounter {
         match &self.transport {
-            Transport::Http(server) => server.changes(),
-            Transport::Child(child) => child.changes(),
+            McpTransport::Http(server) => server.changes(),
+            McpTransport::Child(child) => child.changes(),
         }
     }
 
-    async fn every_page(&self, timeout: Period) -> Result<ToolList, Trouble> {
+    async fn list_all_pages(&self, timeout: Period) -> Result<ToolList, ExchangeError> {
         let mut tools = ToolList::begin(self.changes());
         let mut cursor = None;
         while tools.bytes() <= limits::REPLY_BYTES {
             let params = Vec::from_iter(cursor.map(|cursor| ("cursor", cursor)));
-            let answer = self.ask("tools/list", params, Labels::default(), TimeLimits::only(timeout)).await?;
+            let answer =
+                self.request("tools/list", params, CallHeaders::default(), TimeLimits::timeout_only(timeout)).await?;
             // A schema is pinned by its digest, so it must be read exactly.
             if !answer.is_text {
-                return Err(Trouble::Refused("its list of tools has bytes that are not text".to_owned()));
+                return Err(ExchangeError::Refused("its list of tools has bytes that are not text".to_owned()));
             }
             let Some((page, Json::Array(listed))) =
-                answer.json.get("result").and_then(|it| Some((it, it.get("tools")?)))
+                answer.json.get("result").and_then(|page| Some((page, page.get("tools")?)))
             else {
-                return Err(Trouble::Refused("it would not list its tools".to_owned()));
+                return Err(ExchangeError::Refused("it would not list its tools".to_owned()));
             };
             tools.add_page(listed, page.to_string().len());
             cursor = page.get("nextCursor").filter(|cursor| **cursor != Json::Null).cloned();
@@ -144,35 +153,42 @@ impl Session {
                 return Ok(tools);
             }
         }
-        Err(Trouble::Refused(format!("its list of tools is over {} bytes", limits::REPLY_BYTES)))
+        Err(ExchangeError::Refused(format!("its list of tools is over {} bytes", limits::REPLY_BYTES)))
     }
 
-    async fn ask(
+    async fn request(
         &self,
         method: &str,
         mut params: Vec<(&str, Json)>,
-        labels: Labels<'_>,
+        headers: CallHeaders<'_>,
         time: TimeLimits,
-    ) -> Result<Message, Trouble> {
+    ) -> Result<McpMessage, ExchangeError> {
         if !self.has_handshake() {
             let about = [
                 ("protocolVersion", WITHOUT_HANDSHAKE.into()),
-                ("clientCapabilities", nothing()),
-                ("clientInfo", remit()),
+                ("clientCapabilities", empty_object()),
+                ("clientInfo", client_info()),
             ];
-            params
-                .push(("_meta", Json::object(about.map(|(name, it)| (format!("io.modelcontextprotocol/{name}"), it)))));
+            params.push((
+                "_meta",
+                Json::object(about.map(|(name, value)| (format!("io.modelcontextprotocol/{name}"), value))),
+            ));
         }
         let id = Json::from(self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
         let message =
             [("jsonrpc", "2.0".into()), ("id", id), ("method", method.into()), ("params", Json::object(params))];
-        self.exchange(&Json::object(message), labels, time).await
+        self.exchange(&Json::object(message), headers, time).await
     }
 
-    async fn exchange(&self, message: &Json, labels: Labels<'_>, time: TimeLimits) -> Result<Message, Trouble> {
+    async fn exchange(
+        &self,
+        message: &Json,
+        headers: CallHeaders<'_>,
+        time: TimeLimits,
+    ) -> Result<McpMessage, ExchangeError> {
         match &self.transport {
-            Transport::Http(server) => server.exchange(message, self.version.as_deref(), labels, time).await,
-            Transport::Child(child) => child.exchange(message, time).await,
+            McpTransport::Http(server) => server.exchange(message, self.version.as_deref(), headers, time).await,
+            McpTransport::Child(child) => child.exchange(message, time).await,
         }
     }
 
@@ -180,15 +196,17 @@ impl Session {
         self.version.as_deref().is_none_or(|version| version < WITHOUT_HANDSHAKE)
     }
 
-    fn last_words(&self) -> String {
+    fn stderr_note(&self) -> String {
         match &self.transport {
-            Transport::Child(child) => child.last_words().map(|it| format!(". It last wrote:{it}")).unwrap_or_default(),
-            Transport::Http(_) => String::new(),
+            McpTransport::Child(child) => {
+                child.stderr_tail().map(|tail| format!(". It last wrote:{tail}")).unwrap_or_default()
+            }
+            McpTransport::Http(_) => String::new(),
         }
     }
 }
 
-impl Trouble {
+impl ExchangeError {
     pub(super) fn late(timeout: Period) -> Self {
         Self::Unanswered(format!("it did not answer within {timeout}"))
     }
@@ -202,16 +220,16 @@ impl Trouble {
 /// What to say to a request from the server. Remit offers it nothing but a sign of life.
 pub(super) fn answer_to(message: &Json) -> Option<Json> {
     let answer = match message.get("method")?.as_text()? {
-        "ping" => ("result", nothing()),
+        "ping" => ("result", empty_object()),
         _ => ("error", Json::object([("code", Json::from(-32_601)), ("message", "Remit does not offer this".into())])),
     };
     Some(Json::object([("jsonrpc", "2.0".into()), ("id", message.get("id")?.clone()), answer]))
 }
 
-fn nothing() -> Json {
+fn empty_object() -> Json {
     Json::Object([].into())
 }
 
-fn remit() -> Json {
+fn client_info() -> Json {
     Json::object([("name", "remit".into()), ("version", env!("CARGO_PKG_VERSION").into())])
 }

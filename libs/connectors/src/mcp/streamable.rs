@@ -9,17 +9,23 @@ use futures_util::{StreamExt, stream};
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
 use http::{Response, StatusCode};
 use hyper::body::{Bytes, Incoming};
-use remit_contract::{Json, Period, State, is_header_value, limits};
+use remit_contract::language::request::is_header_value;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::outcome::State;
+use remit_types::time::Period;
 use sse_stream::SseStream;
 
-use super::ListedTool;
-use super::message::Message;
-use super::session::{Trouble, answer_to};
-use super::tool_list::Changes;
-use crate::Access;
+use super::message::McpMessage;
+use super::session::{ExchangeError, answer_to};
+use super::tool_list::{ChangeCounter, ListedTool};
 use crate::charset::Charset;
-use crate::http::{BodyReader, Http, send_once, state_of};
-use crate::reading::Reading;
+use crate::http::HttpSystemClient;
+use crate::http::body::BodyReader;
+use crate::http::response::state_of;
+use crate::http::send::send_once;
+use crate::reply::SystemAccess;
+use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
 const SESSION: &str = "mcp-session-id";
@@ -28,24 +34,24 @@ const COPIES: usize = 4;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
-pub(super) struct Streamable {
-    http: Arc<Http>,
+pub(super) struct StreamableTransport {
+    http: Arc<HttpSystemClient>,
     session: OnceLock<HeaderValue>,
-    changes: Changes,
+    changes: ChangeCounter,
 }
 
 /// The headers that a call has beside those of any message.
 #[derive(Default)]
-pub(super) struct Labels<'a> {
+pub(super) struct CallHeaders<'a> {
     mirrored: Vec<(String, &'a str)>,
-    reading: Option<&'a Reading<'a>>,
+    reader: Option<&'a ReplyReader<'a>>,
 }
 
-impl<'a> Labels<'a> {
-    pub(super) fn of_call(tool: &'a ListedTool, arguments: &'a Json, reading: &'a Reading<'a>) -> Self {
-        let mut labels = Self { mirrored: vec![("mcp-name".to_owned(), &tool.name)], reading: Some(reading) };
-        labels.mirror(tool.definition.get("inputSchema"), arguments);
-        labels
+impl<'a> CallHeaders<'a> {
+    pub(super) fn of_call(tool: &'a ListedTool, arguments: &'a Json, reader: &'a ReplyReader<'a>) -> Self {
+        let mut headers = Self { mirrored: vec![("mcp-name".to_owned(), &tool.name)], reader: Some(reader) };
+        headers.mirror(tool.definition.get("inputSchema"), arguments);
+        headers
     }
 
     /// A schema may ask for an argument in a header too, so that proxies can route by it.
@@ -53,17 +59,19 @@ impl<'a> Labels<'a> {
         let header = schema.and_then(|schema| schema.get("x-mcp-header")?.as_text());
         self.mirrored.extend(header.map(|name| format!("mcp-param-{name}")).zip(value.as_plain_text()));
         if let Json::Object(fields) = value {
-            fields.iter().for_each(|(name, it)| self.mirror(schema.and_then(|it| it.get("properties")?.get(name)), it));
+            fields
+                .iter()
+                .for_each(|(name, item)| self.mirror(schema.and_then(|item| item.get("properties")?.get(name)), item));
         }
     }
 }
 
-impl Streamable {
-    pub(super) fn new(http: Arc<Http>) -> Self {
-        Self { http, session: OnceLock::new(), changes: Changes::default() }
+impl StreamableTransport {
+    pub(super) fn new(http: Arc<HttpSystemClient>) -> Self {
+        Self { http, session: OnceLock::new(), changes: ChangeCounter::default() }
     }
 
-    pub(super) fn changes(&self) -> &Changes {
+    pub(super) fn changes(&self) -> &ChangeCounter {
         &self.changes
     }
 
@@ -71,10 +79,10 @@ impl Streamable {
         &self,
         message: &Json,
         version: Option<&str>,
-        labels: Labels<'_>,
+        call_headers: CallHeaders<'_>,
         time: TimeLimits,
-    ) -> Result<Message, Trouble> {
-        let response = self.post(message, version, &labels, time).await?;
+    ) -> Result<McpMessage, ExchangeError> {
+        let response = self.post(message, version, &call_headers, time).await?;
         self.http.alert_if_refused(&response);
         let status = response.status();
         if let Some(session) = response.headers().get(SESSION).filter(|_| status.is_success()) {
@@ -82,13 +90,13 @@ impl Streamable {
         }
         let remark = format!("it answered {}", status.as_u16());
         match (message.get("id"), state_of(status)) {
-            (_, State::Rejected) => Err(Trouble::Refused(remark)),
-            (None, _) if status.is_success() => Ok(Message::NONE),
+            (_, State::Rejected) => Err(ExchangeError::Refused(remark)),
+            (None, _) if status.is_success() => Ok(McpMessage::NONE),
             (Some(id), _) if status == StatusCode::OK => {
-                let unmetered = Reading::unmetered();
-                self.answer(id, response, labels.reading.unwrap_or(&unmetered), version, time.timeout).await
+                let unmetered = ReplyReader::unmetered();
+                self.answer(id, response, call_headers.reader.unwrap_or(&unmetered), version, time.timeout).await
             }
-            _ => Err(Trouble::Unanswered(remark)),
+            _ => Err(ExchangeError::Unanswered(remark)),
         }
     }
 
@@ -96,19 +104,21 @@ impl Streamable {
         &self,
         id: &Json,
         response: Response<Incoming>,
-        reading: &Reading<'_>,
+        reader: &ReplyReader<'_>,
         version: Option<&str>,
         timeout: Period,
-    ) -> Result<Message, Trouble> {
+    ) -> Result<McpMessage, ExchangeError> {
         let charset = Charset::declared_in(response.headers());
-        let is_answer = |message: &Message| message.json.get("id") == Some(id) && message.json.get("method").is_none();
-        let no_answer = || Trouble::Unanswered("its reply broke off, was too large, or held no answer".to_owned());
+        let is_answer =
+            |message: &McpMessage| message.json.get("id") == Some(id) && message.json.get("method").is_none();
+        let no_answer =
+            || ExchangeError::Unanswered("its reply broke off, was too large, or held no answer".to_owned());
         let content_type = response.headers().get(CONTENT_TYPE);
         let is_a_stream = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let mut body = BodyReader::new(response, reading, limits::REPLY_BYTES, COPIES);
+        let mut body = BodyReader::new(response, reader, limits::REPLY_BYTES, COPIES);
         if !is_a_stream {
-            let bytes = body.bytes().await.map_err(|problem| Trouble::Unanswered(problem.to_string()))?;
-            return Message::parse(&bytes, charset).filter(is_answer).ok_or_else(no_answer);
+            let bytes = body.bytes().await.map_err(|problem| ExchangeError::Unanswered(problem.to_string()))?;
+            return McpMessage::parse(&bytes, charset).filter(is_answer).ok_or_else(no_answer);
         }
         let chunks = stream::unfold((body, true), |(mut body, is_first)| async move {
             let chunk = body.chunk().await.ok()??;
@@ -119,12 +129,12 @@ impl Streamable {
         });
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
         while let Some(Ok(event)) = events.next().await {
-            match event.data.and_then(|data| Message::parse(&encode_latin1_lossy(&data), charset)) {
+            match event.data.and_then(|data| McpMessage::parse(&encode_latin1_lossy(&data), charset)) {
                 Some(message) if is_answer(&message) => return Ok(message),
                 Some(message) if let Some(answer) = answer_to(&message.json) => {
-                    drop(self.post(&answer, version, &Labels::default(), TimeLimits::only(timeout)).await);
+                    drop(self.post(&answer, version, &CallHeaders::default(), TimeLimits::timeout_only(timeout)).await);
                 }
-                Some(message) => self.changes.hear(&message.json),
+                Some(message) => self.changes.observe(&message.json),
                 None => {}
             }
         }
@@ -135,10 +145,10 @@ impl Streamable {
         &self,
         message: &Json,
         version: Option<&str>,
-        labels: &Labels<'_>,
+        call_headers: &CallHeaders<'_>,
         time: TimeLimits,
-    ) -> Result<Response<Incoming>, Trouble> {
-        let (client, mut request) = self.http.post().map_err(Trouble::Unsent)?;
+    ) -> Result<Response<Incoming>, ExchangeError> {
+        let (client, mut request) = self.http.post().map_err(ExchangeError::Unsent)?;
         let headers = [
             (ACCEPT.as_str(), Some("application/json, text/event-stream")),
             (CONTENT_TYPE.as_str(), Some("application/json")),
@@ -149,19 +159,19 @@ impl Streamable {
         for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
             request = request.header(name, value);
         }
-        for (name, value) in &labels.mirrored {
+        for (name, value) in &call_headers.mirrored {
             let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
             let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
             request = request.header(name, if is_plain { (*value).to_owned() } else { encoded() });
         }
-        if let Some(Access::Write { idempotency_key, .. }) = labels.reading.map(|reading| reading.access) {
+        if let Some(SystemAccess::Write { idempotency_key, .. }) = call_headers.reader.map(|reading| reading.access) {
             request = request.header("Idempotency-Key", idempotency_key);
         }
         let request = request.body(message.to_string().into());
-        let request = request.map_err(|_| Trouble::Unsent("a header cannot be sent".to_owned()))?;
-        send_once(&client, request, time).await.map_err(|failure| match failure.may_have_left() {
-            true => Trouble::Unanswered(failure.remark()),
-            false => Trouble::Unsent(failure.remark()),
+        let request = request.map_err(|_| ExchangeError::Unsent("a header cannot be sent".to_owned()))?;
+        send_once(&client, request, time).await.map_err(|failure| match failure.may_have_been_sent() {
+            true => ExchangeError::Unanswered(failure.remark()),
+            false => ExchangeError::Unsent(failure.remark()),
         })
     }
 }

@@ -5,14 +5,18 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
-use remit_contract::{Digest, Json, limits};
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::limits;
 
 /// One tool, as its server lists it.
 #[derive(Clone, Debug)]
 pub struct ListedTool {
+    /// The server's name for it, which need not be the name of the bundle's tool.
     pub name: String,
     /// What a call's `schema` must be.
     pub digest: Digest,
+    /// The server's whole entry for it, with its description and its input schema.
     pub definition: Json,
 }
 
@@ -24,13 +28,13 @@ pub(crate) struct ToolList {
     positions: HashMap<String, usize>,
     bytes: usize,
     asked_at: Instant,
-    /// The session's [`Changes`] when it was asked for.
+    /// The count of the session's [`ChangeCounter`] when the list was asked for.
     changes_before: u64,
 }
 
 /// Counts the signs that a session's last list may no longer hold. Clones share the count.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Changes(Arc<AtomicU64>);
+pub(super) struct ChangeCounter(Arc<AtomicU64>);
 
 impl ListedTool {
     fn of(definition: &Json) -> Option<Self> {
@@ -41,7 +45,7 @@ impl ListedTool {
 
 impl ToolList {
     /// Call it before the first page is asked for, so that a change during the listing counts against it.
-    pub(super) fn begin(changes: &Changes) -> Self {
+    pub(super) fn begin(changes: &ChangeCounter) -> Self {
         Self {
             tools: Vec::new(),
             positions: HashMap::new(),
@@ -78,22 +82,22 @@ impl ToolList {
     }
 
     /// Whether a call that came at `arrival` may be checked against this list, in place of one of its own.
-    pub(super) fn serves(&self, arrival: Instant, changes: &Changes) -> bool {
+    pub(super) fn is_fresh_for(&self, arrival: Instant, changes: &ChangeCounter) -> bool {
         self.is_long()
             && self.changes_before == changes.count()
             && arrival.saturating_duration_since(self.asked_at) < limits::LONG_TOOL_LIST_AGE.duration()
     }
 }
 
-impl Changes {
+impl ChangeCounter {
     /// Counts `message` if it says that the server's tools have changed.
-    pub(super) fn hear(&self, message: &Json) {
+    pub(super) fn observe(&self, message: &Json) {
         if message.get("method").and_then(Json::as_text) == Some("notifications/tools/list_changed") {
-            self.note();
+            self.increment();
         }
     }
 
-    pub(super) fn note(&self) {
+    pub(super) fn increment(&self) {
         self.0.fetch_add(1, Ordering::SeqCst);
     }
 

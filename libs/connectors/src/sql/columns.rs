@@ -2,23 +2,23 @@
 
 use std::collections::BTreeSet;
 
-use super::Failure;
+use super::StatementError;
 
 /// Marks a column of SQLite whose text is JSON. It is no part of the field's name.
 pub(super) const JSON_SUFFIX: &str = ":json";
 
 /// A record has one value for each name, and no rule may rest on which of two columns that is.
-pub(super) fn require_distinct<'a>(columns: impl Iterator<Item = &'a str>) -> Result<(), Failure> {
+pub(super) fn require_distinct<'a>(columns: impl Iterator<Item = &'a str>) -> Result<(), StatementError> {
     let mut fields = BTreeSet::new();
     for column in columns {
         let field = column.strip_suffix(JSON_SUFFIX).unwrap_or(column);
         if !fields.insert(field) {
-            return Err(Failure::RepeatedColumn(field.to_owned()));
+            return Err(StatementError::RepeatedColumn(field.to_owned()));
         }
     }
     // In a view or a subquery, SQLite renames the second `status` to `status:1`.
     match fields.iter().filter_map(|field| without_number(field)).find(|original| fields.contains(original)) {
-        Some(original) => Err(Failure::RepeatedColumn(original.to_owned())),
+        Some(original) => Err(StatementError::RepeatedColumn(original.to_owned())),
         None => Ok(()),
     }
 }

@@ -9,27 +9,31 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt};
-use remit_contract::{Json, Location, Period, State, Statement};
+use remit_contract::language::sql::SqlStatement;
+use remit_types::database_location::DatabaseLocation;
+use remit_types::json::Json;
+use remit_types::outcome::State;
+use remit_types::time::Period;
 use tokio::time::{Instant, timeout_at};
 
-use self::rows::Rows;
-use crate::environment::expand;
-use crate::reading::{Reading, Unread};
-use crate::time_limits::{TimeLimits, before};
-use crate::{Access, Environment, Reply};
+use self::rows::RowCollector;
+use crate::environment::{Environment, expand};
+use crate::reply::{RawReply, SystemAccess};
+use crate::reply_reader::{BodyError, ReplyReader};
+use crate::time_limits::{TimeLimits, run_before};
 
 #[derive(Debug)]
-pub(crate) enum Sql {
-    Postgres(postgres::Pool),
+pub(crate) enum SqlClient {
+    Postgres(postgres::PostgresSystemPool),
     Sqlite(PathBuf),
 }
 
 /// One run of one statement.
-struct Run<'a> {
-    statement: &'a Statement,
+struct StatementRun<'a> {
+    statement: &'a SqlStatement,
     values: &'a [Json],
-    access: Access<'a>,
-    reading: &'a Reading<'a>,
+    access: SystemAccess<'a>,
+    reader: &'a ReplyReader<'a>,
     timeout: Period,
     /// From then on no statement is sent, and no `COMMIT`.
     send_by: Instant,
@@ -38,7 +42,7 @@ struct Run<'a> {
 
 /// Why a statement gave no rows that can be used. Its transaction is undone.
 #[derive(Debug, thiserror::Error)]
-enum Failure {
+enum StatementError {
     #[error(transparent)]
     Database(#[from] sqlx::Error),
     #[error("its statement gives more than one column named `{0}`. Name each with `AS`")]
@@ -46,14 +50,14 @@ enum Failure {
     #[error("its column `{0}` holds bytes that are not text")]
     NotText(String),
     #[error(transparent)]
-    Unread(#[from] Unread),
+    Body(#[from] BodyError),
     #[error("it was too slow to reach, or too busy, for the statement to be sent in time")]
     NotReadyInTime,
 }
 
 /// A transaction in which the statement has run. Dropping it undoes the statement.
-trait Uncommitted: Send {
-    fn commit(self, run: &Run<'_>) -> impl Future<Output = sqlx::Result<()>> + Send;
+trait OpenTransaction: Send {
+    fn commit(self, run: &StatementRun<'_>) -> impl Future<Output = sqlx::Result<()>> + Send;
 
     /// Whether a `COMMIT` that fails with this code has certainly stored nothing.
     fn leaves_uncommitted(code: &str) -> bool;
@@ -62,26 +66,26 @@ trait Uncommitted: Send {
     fn is_refusal(code: &str) -> bool;
 }
 
-impl Sql {
+impl SqlClient {
     pub(crate) fn new(address: &str, environment: Environment<'_>) -> Result<Self, String> {
-        match expand(address, environment)?.parse::<Location>().map_err(|error| error.to_string())? {
-            Location::Postgres(url) => postgres::Pool::new(&url, environment).map(Self::Postgres),
-            Location::Sqlite(path) => Ok(Self::Sqlite(path)),
+        match expand(address, environment)?.parse::<DatabaseLocation>().map_err(|error| error.to_string())? {
+            DatabaseLocation::Postgres(url) => postgres::PostgresSystemPool::new(&url, environment).map(Self::Postgres),
+            DatabaseLocation::Sqlite(path) => Ok(Self::Sqlite(path)),
         }
     }
 
     pub(crate) async fn send(
         &self,
-        statement: &Statement,
+        statement: &SqlStatement,
         values: &[Json],
-        reading: &Reading<'_>,
+        reader: &ReplyReader<'_>,
         time: TimeLimits,
-    ) -> Reply {
-        let run = Run {
+    ) -> RawReply {
+        let run = StatementRun {
             statement,
             values,
-            access: reading.access,
-            reading,
+            access: reader.access,
+            reader,
             timeout: time.timeout,
             send_by: time.send_by(),
             answer_by: time.answer_by(),
@@ -93,17 +97,23 @@ impl Sql {
     }
 }
 
-impl Run<'_> {
+impl StatementRun<'_> {
     /// Until `COMMIT` is sent, whatever goes wrong has had no effect.
-    async fn finish<T: Uncommitted>(&self, started: BoxFuture<'_, Result<(T, Rows<'_>), Failure>>) -> Reply {
-        let late = |state| Reply::new(state, format!("it did not answer within {}", self.timeout));
-        let uncommitted = || Reply::new(State::FailedBeforeEffect, "its statement did not end in time to be committed");
-        let (transaction, rows) = match before(self.statement_deadline(), started).await {
+    async fn finish<T: OpenTransaction>(
+        &self,
+        started: BoxFuture<'_, Result<(T, RowCollector<'_>), StatementError>>,
+    ) -> RawReply {
+        let late = |state| RawReply::new(state, format!("it did not answer within {}", self.timeout));
+        let uncommitted =
+            || RawReply::new(State::FailedBeforeEffect, "its statement did not end in time to be committed");
+        let (transaction, rows) = match run_before(self.statement_deadline(), started).await {
             Some(Ok(started)) => started,
-            Some(Err(Failure::Database(error))) => return failure::<T>(&error, State::FailedBeforeEffect),
+            Some(Err(StatementError::Database(error))) => {
+                return reply_for_error::<T>(&error, State::FailedBeforeEffect);
+            }
             Some(Err(problem)) => {
                 tracing::warn!(%problem, "a statement failed");
-                return Reply::new(State::FailedBeforeEffect, problem.to_string());
+                return RawReply::new(State::FailedBeforeEffect, problem.to_string());
             }
             None if self.access.is_write() => return uncommitted(),
             None => return late(State::FailedBeforeEffect),
@@ -122,7 +132,7 @@ impl Run<'_> {
             Ok(Err(error)) => {
                 let code = error.as_database_error().and_then(|error| error.code());
                 let is_undone = code.is_some_and(|code| T::leaves_uncommitted(&code));
-                failure::<T>(&error, if is_undone { State::FailedBeforeEffect } else { State::Unknown })
+                reply_for_error::<T>(&error, if is_undone { State::FailedBeforeEffect } else { State::Unknown })
             }
             Err(_) => late(State::Unknown),
         }
@@ -138,12 +148,12 @@ impl Run<'_> {
     }
 
     /// For all that comes before the statement: a place in the pool, connecting, and beginning.
-    async fn get_ready<T>(&self, steps: impl Future<Output = sqlx::Result<T>>) -> Result<T, Failure> {
-        Ok(before(self.send_by, steps).await.ok_or(Failure::NotReadyInTime)??)
+    async fn get_ready<T>(&self, steps: impl Future<Output = sqlx::Result<T>>) -> Result<T, StatementError> {
+        Ok(run_before(self.send_by, steps).await.ok_or(StatementError::NotReadyInTime)??)
     }
 }
 
-fn failure<T: Uncommitted>(error: &sqlx::Error, otherwise: State) -> Reply {
+fn reply_for_error<T: OpenTransaction>(error: &sqlx::Error, otherwise: State) -> RawReply {
     match error.as_database_error() {
         // Its words may quote an argument.
         Some(refusal) => tracing::warn!(code = refusal.code().as_deref(), "a statement failed"),
@@ -151,13 +161,14 @@ fn failure<T: Uncommitted>(error: &sqlx::Error, otherwise: State) -> Reply {
     }
     match error.as_database_error().and_then(|error| Some((error.code()?, error.message()))) {
         Some((code, words)) if T::is_refusal(&code) => {
-            Reply::new(State::Rejected, format!("it answered with the error {code}")).with_body(Json::from(words))
+            RawReply::new(State::Rejected, format!("it answered with the error {code}")).with_body(Json::from(words))
         }
-        Some((code, _)) if code == remit_postgres::TLS_REFUSED => {
-            Reply::new(otherwise, "it could not be connected to, or is not the server that `sslrootcert` vouches for")
-        }
-        Some((code, _)) => Reply::new(otherwise, format!("it answered with the error {code}")),
-        None => Reply::new(otherwise, "it could not be reached, or its answer could not be read"),
+        Some((code, _)) if code == remit_postgres::relay::TLS_REFUSED => RawReply::new(
+            otherwise,
+            "it could not be connected to, or is not the server that `sslrootcert` vouches for",
+        ),
+        Some((code, _)) => RawReply::new(otherwise, format!("it answered with the error {code}")),
+        None => RawReply::new(otherwise, "it could not be reached, or its answer could not be read"),
     }
 }
 

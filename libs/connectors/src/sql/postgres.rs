@@ -1,8 +1,8 @@
 //! PostgreSQL. Values go in as text and rows come out as JSON, so the server does every conversion, exactly.
 
 use futures_util::TryStreamExt;
-use remit_contract::Json;
-use remit_postgres::Server;
+use remit_postgres::PostgresServer;
+use remit_types::json::Json;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions, PgStatement, PgTypeInfo};
 use sqlx::{
     AssertSqlSafe, Column, ConnectOptions, Either, Executor, PgConnection, PgPool, Postgres, Row, SqlSafeStr,
@@ -11,22 +11,24 @@ use sqlx::{
 use tokio::time::Instant;
 use url::Url;
 
-use super::{Failure, Rows, Run, Uncommitted, columns, text_of};
-use crate::{Access, Environment};
+use super::rows::RowCollector;
+use super::{OpenTransaction, StatementError, StatementRun, columns, text_of};
+use crate::environment::Environment;
+use crate::reply::SystemAccess;
 
 const CONNECTIONS: u32 = 8;
 
 /// It keeps nothing in a session, so a pooler may stand in front.
 #[derive(Debug)]
-pub(crate) struct Pool {
+pub(crate) struct PostgresSystemPool {
     connections: PgPool,
     /// Kept for as long as the pool connects, which may be through its relay.
-    _server: Box<Server>,
+    _server: Box<PostgresServer>,
 }
 
-impl Pool {
+impl PostgresSystemPool {
     pub(super) fn new(address: &Url, environment: Environment<'_>) -> Result<Self, String> {
-        let mut server = Server::new(address, environment)?;
+        let mut server = PostgresServer::new(address, environment)?;
         let options = PgConnectOptions::from_url(server.driver_url()?);
         let options = options.map_err(|_| "its address is not one that PostgreSQL takes")?;
         let options = options.statement_cache_capacity(0).disable_statement_logging();
@@ -36,21 +38,22 @@ impl Pool {
 }
 
 pub(super) async fn start<'a>(
-    pool: &Pool,
-    run: &Run<'a>,
-) -> Result<(Transaction<'static, Postgres>, Rows<'a>), Failure> {
+    pool: &PostgresSystemPool,
+    run: &StatementRun<'a>,
+) -> Result<(Transaction<'static, Postgres>, RowCollector<'a>), StatementError> {
     let mut transaction = run.get_ready(pool.connections.begin_with(AssertSqlSafe(begin(run)))).await?;
-    let described = run.get_ready(transaction.prepare(AssertSqlSafe(run.statement.numbered()).into_sql_str())).await?;
+    let described =
+        run.get_ready(transaction.prepare(AssertSqlSafe(run.statement.to_numbered_sql()).into_sql_str())).await?;
     columns::require_distinct(described.columns().iter().map(Column::name))?;
     let types = run.get_ready(parameter_types(&mut transaction, &described)).await?;
-    let mut rows = Rows::new(run.reading);
+    let mut rows = RowCollector::new(run.reader);
     let cast = |index: usize| format!("CAST(${} AS {})", index + 1, types.get(index).map_or("text", String::as_str));
     let bound = |text: String| {
         let values = run.values.iter().zip(&types).map(|(value, kind)| literal(value, kind));
         values.fold(sqlx::query(AssertSqlSafe(text)), |query, value| query.bind(value))
     };
     // No row has `abc` in a column of numbers, so that is no such record and not a failure.
-    if run.access == Access::Lookup && types.iter().any(|kind| kind != "text") {
+    if run.access == SystemAccess::Lookup && types.iter().any(|kind| kind != "text") {
         let casts: Vec<_> = (0..types.len()).map(|index| format!("{} IS NULL", cast(index))).collect();
         let tried = bound(format!("SELECT {}", casts.join(", "))).execute(&mut *transaction).await;
         let code = tried.as_ref().err().and_then(|error| error.as_database_error()?.code());
@@ -59,7 +62,7 @@ pub(super) async fn start<'a>(
         }
         tried?;
     }
-    let text = run.statement.write(cast);
+    let text = run.statement.to_sql(cast);
     if described.columns().is_empty() {
         rows.note_changed(bound(text).execute(&mut *transaction).await?.rows_affected());
         return Ok((transaction, rows));
@@ -78,7 +81,7 @@ pub(super) async fn start<'a>(
 }
 
 /// The server itself ends a statement that Remit has stopped waiting for, and a transaction that Remit has left open.
-fn begin(run: &Run<'_>) -> String {
+fn begin(run: &StatementRun<'_>) -> String {
     let mode = if run.access.is_write() { "" } else { "READ ONLY" };
     let statement_ms = run.statement_deadline().saturating_duration_since(Instant::now()).as_millis().max(1);
     let idle_ms = run.timeout.millis().max(1);
@@ -87,8 +90,8 @@ fn begin(run: &Run<'_>) -> String {
     )
 }
 
-impl Uncommitted for Transaction<'_, Postgres> {
-    async fn commit(self, _: &Run<'_>) -> sqlx::Result<()> {
+impl OpenTransaction for Transaction<'_, Postgres> {
+    async fn commit(self, _: &StatementRun<'_>) -> sqlx::Result<()> {
         Transaction::commit(self).await
     }
 

@@ -1,13 +1,15 @@
 //! Collects a statement's rows as JSON text, up to what can be used.
 
-use remit_contract::{Json, JsonError, RawJson, State};
+use remit_types::json::{Json, JsonError};
+use remit_types::outcome::State;
+use remit_types::raw_json::RawJson;
 
-use super::Failure;
-use crate::reading::{Reading, SMALL_PARSED_BYTES, Unread};
-use crate::{Expected, Reply};
+use super::StatementError;
+use crate::reply::{ExpectedShape, RawReply};
+use crate::reply_reader::{BodyError, ReplyReader, SMALL_PARSED_BYTES};
 
-pub(super) struct Rows<'a> {
-    reading: &'a Reading<'a>,
+pub(super) struct RowCollector<'a> {
+    reader: &'a ReplyReader<'a>,
     /// The rows that are kept, with commas between them. Of a record, only the first.
     text: String,
     kept: i64,
@@ -16,19 +18,23 @@ pub(super) struct Rows<'a> {
     count: u64,
 }
 
-impl<'a> Rows<'a> {
-    pub(super) fn new(reading: &'a Reading<'a>) -> Self {
-        Self { reading, text: String::new(), kept: 0, bytes: 0, count: 0 }
+impl<'a> RowCollector<'a> {
+    pub(super) fn new(reader: &'a ReplyReader<'a>) -> Self {
+        Self { reader, text: String::new(), kept: 0, bytes: 0, count: 0 }
     }
 
     /// One more than can be used, which shows that there were more.
     pub(super) fn wanted(&self) -> i64 {
-        if let Expected::Rows { most } = self.reading.access.expected() { most.saturating_add(1) } else { 2 }
+        if let ExpectedShape::Rows { max_rows: most } = self.reader.access.expected() {
+            most.saturating_add(1)
+        } else {
+            2
+        }
     }
 
     /// `row` is a JSON object. Gives whether to go on reading: a write must run to its end.
-    pub(super) async fn add(&mut self, row: &str) -> Result<bool, Failure> {
-        let is_write = self.reading.access.is_write();
+    pub(super) async fn add(&mut self, row: &str) -> Result<bool, StatementError> {
+        let is_write = self.reader.access.is_write();
         self.count += 1;
         if !self.is_full() {
             require_well_formed(row).map_err(sqlx::Error::decode)?;
@@ -37,9 +43,9 @@ impl<'a> Rows<'a> {
             if !self.is_too_long() && (self.is_list() || self.kept == 1) {
                 // A write that waited here could miss its time to commit.
                 if is_write {
-                    self.reading.take_room_now(row.len());
+                    self.reader.reserve_now(row.len());
                 } else {
-                    self.reading.make_room(row.len()).await?;
+                    self.reader.reserve(row.len()).await?;
                 }
                 self.text.extend([if self.kept > 1 { "," } else { "" }, row]);
             }
@@ -53,43 +59,43 @@ impl<'a> Rows<'a> {
 
     /// Whether it is a write that has something to commit.
     pub(super) fn has_changes(&self) -> bool {
-        self.reading.access.is_write() && self.count > 0
+        self.reader.access.is_write() && self.count > 0
     }
 
-    pub(super) async fn into_reply(mut self) -> Reply {
-        let done = Reply::new(State::Committed, "it answered");
-        let is_write = self.reading.access.is_write();
-        let most_bytes = self.reading.access.most_bytes();
+    pub(super) async fn into_reply(mut self) -> RawReply {
+        let done = RawReply::new(State::Committed, "it answered");
+        let is_write = self.reader.access.is_write();
+        let max_bytes = self.reader.access.max_reply_bytes();
         match self.count {
-            0 if is_write => return Reply::new(State::Rejected, "the statement changed no row"),
+            0 if is_write => return RawReply::new(State::Rejected, "the statement changed no row"),
             _ if self.is_too_long() => {
-                self.reading.too_large(Unread::TooLong(most_bytes));
-                return Reply { remark: format!("its rows are over {most_bytes} bytes"), ..done };
+                self.reader.mark_too_large(BodyError::TooLong(max_bytes));
+                return RawReply { remark: format!("its rows are over {max_bytes} bytes"), ..done };
             }
             _ if self.is_list() => {
                 self.text.insert(0, '[');
                 self.text.push(']');
             }
-            0 => return Reply::not_found("it has no such row"),
+            0 => return RawReply::not_found("it has no such row"),
             // Which of them came first is the planner's choice, and no rule may rest on that.
             2.. if !is_write => {
-                return Reply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
+                return RawReply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
             }
             _ if self.kept == 0 => return done,
             _ => {}
         }
-        match self.reading.json(&self.text).await {
+        match self.reader.json(&self.text).await {
             Ok(parsed) => done.with_parsed(parsed),
-            Err(problem) => Reply { remark: format!("it answered, and {problem}"), ..done },
+            Err(problem) => RawReply { remark: format!("it answered, and {problem}"), ..done },
         }
     }
 
     fn is_list(&self) -> bool {
-        self.reading.access.expected() != Expected::Record
+        self.reader.access.expected() != ExpectedShape::Record
     }
 
     fn is_too_long(&self) -> bool {
-        self.bytes > self.reading.access.most_bytes()
+        self.bytes > self.reader.access.max_reply_bytes()
     }
 
     fn is_full(&self) -> bool {

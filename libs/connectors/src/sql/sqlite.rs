@@ -3,7 +3,9 @@
 use std::path::Path;
 
 use futures_util::TryStreamExt;
-use remit_contract::{Json, Number, RawJson};
+use remit_types::json::Json;
+use remit_types::number::Number;
+use remit_types::raw_json::RawJson;
 use sqlx::sqlite::{SqliteColumn, SqliteConnectOptions, SqliteRow};
 use sqlx::{
     AssertSqlSafe, Column, ConnectOptions, Either, Executor, Row, SqlSafeStr, SqliteConnection, Statement, TypeInfo,
@@ -12,22 +14,26 @@ use sqlx::{
 use tokio::time::Instant;
 
 use super::columns::{self, JSON_SUFFIX};
-use super::{Failure, Rows, Run, Uncommitted, text_of};
+use super::rows::RowCollector;
+use super::{OpenTransaction, StatementError, StatementRun, text_of};
 
 /// How many steps SQLite takes between looks at the clock.
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
 const BUSY: u32 = 5;
 
-pub(super) async fn start<'a>(path: &Path, run: &Run<'a>) -> Result<(SqliteConnection, Rows<'a>), Failure> {
+pub(super) async fn start<'a>(
+    path: &Path,
+    run: &StatementRun<'a>,
+) -> Result<(SqliteConnection, RowCollector<'a>), StatementError> {
     let mut connection = run.get_ready(begin(path, run)).await?;
-    let mut rows = Rows::new(run.reading);
+    let mut rows = RowCollector::new(run.reader);
 
     // As text, a fraction would sort above every number.
     let placeholder = |index: usize| match run.values.get(index) {
         Some(Json::Number(_)) => format!("CAST(${} AS NUMERIC)", index + 1),
         _ => format!("${}", index + 1),
     };
-    let text = AssertSqlSafe(run.statement.write(placeholder)).into_sql_str();
+    let text = AssertSqlSafe(run.statement.to_sql(placeholder)).into_sql_str();
     let described = run.get_ready(connection.prepare(text.clone())).await?;
     columns::require_distinct(described.columns().iter().map(Column::name))?;
     let mut query = sqlx::query(text);
@@ -49,7 +55,7 @@ pub(super) async fn start<'a>(path: &Path, run: &Run<'a>) -> Result<(SqliteConne
     Ok((connection, rows))
 }
 
-async fn begin(path: &Path, run: &Run<'_>) -> sqlx::Result<SqliteConnection> {
+async fn begin(path: &Path, run: &StatementRun<'_>) -> sqlx::Result<SqliteConnection> {
     let options = SqliteConnectOptions::new().filename(path).read_only(!run.access.is_write());
     let mut connection = options.busy_timeout(run.time_to_send()).disable_statement_logging().connect().await?;
     let deadline = run.statement_deadline();
@@ -58,9 +64,9 @@ async fn begin(path: &Path, run: &Run<'_>) -> sqlx::Result<SqliteConnection> {
     Ok(connection)
 }
 
-impl Uncommitted for SqliteConnection {
+impl OpenTransaction for SqliteConnection {
     /// Without a write-ahead log, `COMMIT` waits for readers before it writes anything. That wait ends at `send_by` too.
-    async fn commit(mut self, run: &Run<'_>) -> sqlx::Result<()> {
+    async fn commit(mut self, run: &StatementRun<'_>) -> sqlx::Result<()> {
         let commit = format!("PRAGMA busy_timeout = {}; COMMIT", run.time_to_send().as_millis());
         self.execute(AssertSqlSafe(commit)).await.map(drop)
     }
@@ -76,7 +82,7 @@ impl Uncommitted for SqliteConnection {
 }
 
 /// The text of a JSON object.
-fn to_json(row: &SqliteRow) -> Result<String, Failure> {
+fn to_json(row: &SqliteRow) -> Result<String, StatementError> {
     let mut text = "{".to_owned();
     for column in row.columns() {
         let name = column.name().strip_suffix(JSON_SUFFIX).unwrap_or(column.name());
@@ -86,7 +92,7 @@ fn to_json(row: &SqliteRow) -> Result<String, Failure> {
     Ok(text + "}")
 }
 
-fn cell_to_json(row: &SqliteRow, column: &SqliteColumn) -> Result<String, Failure> {
+fn cell_to_json(row: &SqliteRow, column: &SqliteColumn) -> Result<String, StatementError> {
     let index = column.ordinal();
     let raw = row.try_get_raw(index)?;
     let value = match raw.type_info().name() {
@@ -98,7 +104,7 @@ fn cell_to_json(row: &SqliteRow, column: &SqliteColumn) -> Result<String, Failur
         "INTEGER" => Json::from(row.try_get::<i64, _>(index)?),
         "REAL" => Number::parse(&row.try_get::<f64, _>(index)?.to_string()).map_or(Json::Null, Json::Number),
         "BLOB" => Json::String(hex::encode(row.try_get::<&[u8], _>(index)?)),
-        _ => Json::String(row.try_get(index).map_err(|_| Failure::NotText(column.name().to_owned()))?),
+        _ => Json::String(row.try_get(index).map_err(|_| StatementError::NotText(column.name().to_owned()))?),
     };
     Ok(value.to_string())
 }

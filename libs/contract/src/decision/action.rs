@@ -1,42 +1,62 @@
 //! An action: a call that has met every rule, with everything that it will send already fixed.
 
-mod recipients;
-
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use remit_types::approval::Approval;
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::money::Money;
+use remit_types::names::{TaskId, ToolName};
+use remit_types::policy_decision::PolicyDecision;
+use remit_types::recorded::RecordedLookups;
 use serde::{Deserialize, Serialize};
 
-use super::findings::Complaint;
-use super::identity::{Identity, Object};
-use super::judgement::{Judgement, optional};
-use crate::budget::Account;
-use crate::scope::{Gap, Proposed};
-use crate::{
-    Approval, Digest, Fallback, Influence, Json, Money, Precedent, Query, Reconcile, Recorded, Reference, Request,
-    Rights, Root, Ruling, TaskId, Tool, ToolName, Value,
-};
+use super::checks::CheckFailure;
+use super::judgement::{RuleEvaluator, allow_omitted};
+use super::once_key::{Object, OnceKey};
+use crate::budget::scope::BudgetScope;
+use crate::language::reference::{Reference, Root};
+use crate::language::request::Request;
+use crate::language::value::Value;
+use crate::task::prior_action::{ModelInfluence, PriorAction};
+use crate::task::scope::{NoValue, ProposalValues};
+use crate::terms::profile::{CredentialRights, Fallback};
+use crate::terms::reconcile::{Reconcile, ReconcileQuery};
+use crate::terms::tool::Tool;
 
+/// A call that its contract allows. It may still need approvals, and must still fit its budgets.
 #[derive(Clone, Debug)]
 pub struct Action {
+    /// The tool, as the task's terms have it.
     pub tool: Arc<Tool>,
-    pub summary: Summary,
+    /// What approvers sign, and what the action's digest covers.
+    pub summary: ActionSummary,
+    /// The arguments, in their types.
     pub arguments: BTreeMap<String, Value>,
-    /// `None` for a read.
-    pub identity: Option<Identity>,
+    /// What makes another proposal the same action. `None` for a read.
+    pub once_key: Option<OnceKey>,
+    /// What it changes.
     pub objects: Vec<Object>,
-    pub follows: Option<Precedent>,
-    pub influence: Influence,
+    /// The earlier action that it commits or compensates.
+    pub follows: Option<PriorAction>,
+    /// How much say the model had, for a task that follows this action.
+    pub influence: ModelInfluence,
+    /// It may be sent only once each of these has been given.
     pub approvals: BTreeSet<Approval>,
-    pub ruling: Ruling,
-    pub records: Option<Box<Recorded>>,
-    pub rights: Rights,
+    /// What the policies and the decision point said.
+    pub policy_decision: PolicyDecision,
+    /// The fields of records that the decision read, if it read any.
+    pub records: Option<Box<RecordedLookups>>,
+    /// The credential and scopes that it is sent with.
+    pub rights: CredentialRights,
     /// The tightest, if every task in the lineage has one.
     pub fallback: Option<Fallback>,
+    /// Who it reaches, in canonical form and counting repeats.
     pub recipients: Vec<String>,
     /// The same, in their types.
     typed_recipients: Vec<Value>,
-    pub(super) accounts: Vec<Account>,
+    pub(super) budgets: Vec<BudgetScope>,
     pub(super) fields: BTreeSet<String>,
     /// Some task in the lineage sets no `retries`, so each action gets the default number.
     pub(super) has_default_retries: bool,
@@ -47,11 +67,16 @@ pub struct Action {
 /// What an approver sees and signs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Summary {
+pub struct ActionSummary {
+    /// The task that proposed it.
     pub task: TaskId,
+    /// The tool that it calls.
     pub tool: ToolName,
+    /// The version of that tool.
     pub version: String,
+    /// The arguments, in canonical form.
     pub arguments: BTreeMap<String, Json>,
+    /// What it is charged to `sum_amount`.
     pub cost: Option<Money>,
     /// What the call sends beside its arguments and cost.
     pub sends: BTreeMap<String, Json>,
@@ -61,7 +86,7 @@ pub struct Summary {
     pub salt: Digest,
 }
 
-impl Summary {
+impl ActionSummary {
     /// The action digest.
     pub fn digest(&self) -> Digest {
         let object = |entries: &BTreeMap<String, Json>| Json::Object(entries.clone()).to_string();
@@ -88,65 +113,66 @@ impl Action {
     }
 
     /// The ways to ask later what became of it. `None` if one of them cannot be sent.
-    pub fn queries(&self, key: &str) -> Option<Vec<Query>> {
-        self.tool.write.iter().flat_map(|write| &write.reconcile).map(|it| self.query(it, key)).collect()
+    pub fn queries(&self, key: &str) -> Option<Vec<ReconcileQuery>> {
+        self.tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| self.query(reconcile, key)).collect()
     }
 
     /// The request under a key of the real length, for when there is no real key yet.
-    pub(super) fn draft(&self) -> Option<Request> {
+    pub(super) fn draft_request(&self) -> Option<Request> {
         self.request(&Digest([0; 32]).to_string())
     }
 
-    fn query(&self, reconcile: &Reconcile, key: &str) -> Option<Query> {
+    fn query(&self, reconcile: &Reconcile, key: &str) -> Option<ReconcileQuery> {
         let known = reconcile.query.references().into_iter().filter(|reference| reference.root != Root::Result);
-        let as_sent = |reference: &Reference| match optional(self.value(reference, key))? {
+        let as_sent = |reference: &Reference| match allow_omitted(self.value(reference, key))? {
             Some(value) => Some((reference.clone(), Some(reconcile.query.as_sent(&value)?))),
             None => Some((reference.clone(), None)),
         };
         let values = known.map(as_sent).collect::<Option<_>>()?;
-        let query = Query { reconcile: reconcile.clone(), key: key.to_owned(), values };
+        let query = ReconcileQuery { reconcile: reconcile.clone(), key: key.to_owned(), values };
         query.is_sendable().then_some(query)
     }
 
-    fn value(&self, wanted: &Reference, key: &str) -> Result<Value, Gap> {
+    fn value(&self, wanted: &Reference, key: &str) -> Result<Value, NoValue> {
         match self.values.iter().find(|(reference, _)| reference == wanted) {
             _ if wanted.root == Root::Key => Ok(Value::Text(key.to_owned())),
-            Some((_, value)) => value.clone().ok_or(Gap::Omitted),
-            None => Err(Gap::Missing),
+            Some((_, value)) => value.clone().ok_or(NoValue::Omitted),
+            None => Err(NoValue::Missing),
         }
     }
 }
 
-impl Judgement<'_> {
-    pub(super) fn assemble(&mut self, proposed: &Proposed) -> Option<Action> {
-        let (call, tool, task) = (self.call, self.call.tool, self.call.lineage.task());
-        let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|it| &it.query);
+impl RuleEvaluator<'_> {
+    pub(super) fn build_action(&mut self, proposed: &ProposalValues) -> Option<Action> {
+        let call = self.call;
+        let tool = self.call.tool;
+        let task = self.call.lineage.task();
+        let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
         let sent = queries.chain([&tool.call]).flat_map(|request| request.references());
         // All three are read before any may fail, so that their lookups are asked for together.
-        let (values, identity, objects) = (
-            self.values_of(
-                "call",
-                sent.filter(|reference| !matches!(reference.root, Root::Key | Root::Result)),
-                proposed,
-            ),
-            self.identity(proposed),
-            self.objects(proposed),
+        let values = self.values_of(
+            "call",
+            sent.filter(|reference| !matches!(reference.root, Root::Key | Root::Result)),
+            proposed,
         );
+        let identity = self.once_key(proposed);
+        let objects = self.objects(proposed);
         let recipients = self.recipients(proposed);
         self.require_single_ids(proposed);
         let values = values?;
         let recipients = recipients?;
-        let beside_arguments = values.iter().filter(|(it, _)| !matches!(it.root, Root::Argument(_) | Root::Cost));
-        let summary = Summary {
+        let beside_arguments =
+            values.iter().filter(|(reference, _)| !matches!(reference.root, Root::Argument(_) | Root::Cost));
+        let summary = ActionSummary {
             task: task.id.clone(),
             tool: tool.name.clone(),
             version: tool.version.clone(),
             arguments: proposed.arguments.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
             cost: if let Some(Value::Money(cost)) = proposed.cost { Some(cost) } else { None },
             sends: beside_arguments
-                .filter_map(|(it, value)| Some((it.to_string(), value.as_ref()?.to_json())))
+                .filter_map(|(reference, value)| Some((reference.to_string(), value.as_ref()?.to_json())))
                 .collect(),
-            facts: std::mem::take(&mut self.shown),
+            facts: std::mem::take(&mut self.shown_facts),
             salt: Digest::of("action-salt", [task.salt.to_string(), call.id.to_string()]),
         };
         let is_returned = |field: &&String| call.grants.iter().all(|(_, grant)| grant.fields.contains(*field));
@@ -157,47 +183,50 @@ impl Judgement<'_> {
             tool: tool.clone(),
             summary,
             arguments: proposed.arguments.clone(),
-            ruling: Ruling::default(),
+            policy_decision: PolicyDecision::default(),
             records: None,
             rights: call.grants.last()?.1.rights.clone(),
-            fallback: fallbacks.and_then(|all| all.into_iter().reduce(Fallback::narrowed)),
-            identity: identity?,
+            fallback: fallbacks.and_then(|all| all.into_iter().reduce(Fallback::intersect)),
+            once_key: identity?,
             objects: objects?,
             follows: call.follows().cloned(),
-            influence: Influence { tainted: self.history.tainted, pinned },
+            influence: ModelInfluence { tainted: self.history.tainted, pinned },
             approvals: std::mem::take(&mut self.approvals),
-            accounts: Account::merged(self.accounts.drain(..).map(|account| account.seen_from(call.lineage))),
-            recipients: recipients.iter().map(Value::identity).collect(),
+            budgets: BudgetScope::merged(self.budgets.drain(..).map(|budget| budget.labelled_for(call.lineage))),
+            recipients: recipients.iter().map(Value::canonical_text).collect(),
             typed_recipients: recipients,
             fields: tool.returns.fields.iter().filter(is_returned).cloned().collect(),
             has_default_retries: call
                 .grants
                 .iter()
-                .any(|(it, grant)| !it.terms.budget.limits_retries() && !grant.budget.limits_retries()),
+                .any(|(contract, grant)| !contract.terms.budget.limits_retries() && !grant.budget.limits_retries()),
             values,
         };
         let sendable = || {
             // Read again only so that a failure is put down to records if any had a part in it.
-            action.values.iter().for_each(|(reference, _)| drop(call.agreed(reference, proposed, self.inquiry)));
-            action.draft().filter(|_| action.queries("key").is_some())
+            action
+                .values
+                .iter()
+                .for_each(|(reference, _)| drop(call.agreed_value(reference, proposed, self.evaluation)));
+            action.draft_request().filter(|_| action.queries("key").is_some())
         };
         let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`; in a \
                        header it must be plain ASCII; a list may not be empty where it would then be left out; and an \
                        amount may be no finer than the system counts.";
-        self.findings.require(sendable, || Complaint::new("call", "call", message))?;
+        self.checks.require(sendable, || CheckFailure::new("call", "call", message))?;
         Some(action)
     }
 
     /// Reports count such a field as one object, so it may not turn out to be many.
-    fn require_single_ids(&mut self, proposed: &Proposed) {
+    fn require_single_ids(&mut self, proposed: &ProposalValues) {
         for object in self.call.tool.objects().iter().filter(|object| object.is_one_id_in_a_record()) {
             let is_single = || {
-                let value = self.call.agreed(&object.id, proposed, self.inquiry).ok();
+                let value = self.call.agreed_value(&object.id, proposed, self.evaluation).ok();
                 value.is_none_or(|value| value.as_list().is_none()).then_some(())
             };
             let rule = format!("{0} is one id. For a list of them, write {0}[]", object.id);
-            let complain = || Complaint::new("object", rule, "What this call would change cannot be worked out.");
-            self.findings.require(is_single, complain);
+            let failure = || CheckFailure::new("object", rule, "What this call would change cannot be worked out.");
+            self.checks.require(is_single, failure);
         }
     }
 
@@ -205,12 +234,13 @@ impl Judgement<'_> {
         &mut self,
         place: &str,
         references: impl IntoIterator<Item = &'r Reference>,
-        proposed: &Proposed,
+        proposed: &ProposalValues,
     ) -> Option<Vec<(Reference, Option<Value>)>> {
         let mut value_of = |reference: &Reference| {
-            let value = || optional(self.call.agreed(reference, proposed, self.inquiry));
-            let complain = || Complaint::new(place, reference, "A value that this tool needs is missing in this task.");
-            Some((reference.clone(), self.findings.require(value, complain)?))
+            let value = || allow_omitted(self.call.agreed_value(reference, proposed, self.evaluation));
+            let failure =
+                || CheckFailure::new(place, reference, "A value that this tool needs is missing in this task.");
+            Some((reference.clone(), self.checks.require(value, failure)?))
         };
         references.into_iter().map(&mut value_of).collect::<Vec<_>>().into_iter().collect()
     }

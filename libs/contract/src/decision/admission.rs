@@ -2,17 +2,25 @@
 
 use std::collections::BTreeSet;
 
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::limits::{self, defaults};
+use remit_types::outcome::{Denial, ReasonCode};
+use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
 
-use super::ledger_keys::{gauges_of, members_of};
-use super::{Action, RefusedAction};
-use crate::budget::{Charge, Dimension, Gauge, Usage};
-use crate::limits::{self, defaults};
-use crate::{Denial, Digest, Duty, Fallback, Json, Period, ReasonCode, Room, Shape};
+use super::action::Action;
+use super::filtered_result::ResultLimits;
+use super::ledger_keys::{limits_of, members_of};
+use super::refusal::RefusedAction;
+use crate::budget::scope::{BudgetLimit, BudgetUsage, Charge};
+use crate::terms::allowance::Dimension;
+use crate::terms::profile::Fallback;
+use crate::terms::tool::{Duty, ResultShape};
 
-/// What the ledger says of an action's identity and budgets.
+/// What the ledger says of an action's once key and budgets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Standing {
+pub struct LedgerState {
     /// Another action holds this identity: anywhere once it is reserved, and in its own task while it waits.
     pub identity_taken: bool,
     /// Another action follows the one that this would.
@@ -24,82 +32,90 @@ pub struct Standing {
     pub refusals: Vec<RefusedAction>,
     /// How often this task tree has tried this identity in vain since it last had an effect.
     pub failed_attempts: i64,
-    pub usage: Usage,
+    /// The use of each limit that the action must fit.
+    pub usage: BudgetUsage,
 }
 
+/// What an action is admitted to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Phase {
+pub enum AdmissionPhase {
     /// To wait for approval, which reserves nothing but a place among the `pending`.
     Wait,
+    /// To be sent now, which reserves all that it may use.
     Run,
 }
 
+/// What an action reserves, once it is known to fit its budgets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Admission {
+    /// What the ledger must add to its counters.
     pub charges: Vec<Charge>,
-    pub room: Room,
+    /// How much the call may return, given what is left.
+    pub room: ResultLimits,
 }
 
-/// What an action asks of one gauge.
+/// What an action asks of one limit.
 enum Demand {
     Exactly(i64),
     /// Nothing now, but only while something is left.
     Headroom,
     /// Nothing now, and nothing need be left.
-    Tally,
+    CountOnly,
     Distinct(BTreeSet<Digest>),
 }
 
 impl Action {
-    pub fn admit(&self, standing: &Standing, phase: Phase) -> Result<Admission, Denial> {
-        self.require_new(standing)?;
-        self.require_keepable()?;
-        let gauges = gauges_of(&self.accounts, self.summary.cost);
-        let usage = &standing.usage;
-        let mut room = self.room(&gauges, usage);
-        if self.ruling.is_cached() {
+    /// Checks that the action is new and fits every budget, and works out what to reserve.
+    pub fn admit(&self, ledger: &LedgerState, phase: AdmissionPhase) -> Result<Admission, Denial> {
+        self.require_new(ledger)?;
+        self.require_signable_size()?;
+        let limits = limits_of(&self.budgets, self.summary.cost);
+        let usage = &ledger.usage;
+        let mut room = self.result_limits(&limits, usage);
+        if self.policy_decision.is_cached() {
             let Fallback { fields, rows, bytes, .. } = self.fallback.as_ref().ok_or_else(Denial::state_changed)?;
             (room.fields, room.rows, room.bytes) =
                 (&room.fields & fields, room.rows.min(*rows), room.bytes.min(*bytes));
         }
         let mut charges = Vec::new();
-        for gauge in gauges {
-            let Some(demand) = self.demand(gauge.dimension, standing, &room, phase) else { continue };
-            let is_new = |member: &&Digest| !usage.counted.contains(&(gauge.meter.clone(), **member));
+        for limit in limits {
+            let Some(demand) = self.demand(limit.dimension, ledger, &room, phase) else { continue };
+            let is_new = |member: &&Digest| !usage.counted.contains(&(limit.meter.clone(), **member));
             let (needed, charge) = match demand {
-                Demand::Exactly(amount) => (amount, Charge::of(gauge, amount)),
-                Demand::Headroom => (1, Charge::of(gauge, 0)),
-                Demand::Tally => (0, Charge::of(gauge, 0)),
-                Demand::Distinct(members) => {
-                    (count(members.iter().filter(is_new).count()), Charge { members, ..Charge::of(gauge, 0) })
-                }
+                Demand::Exactly(amount) => (amount, Charge::of(limit, amount)),
+                Demand::Headroom => (1, Charge::of(limit, 0)),
+                Demand::CountOnly => (0, Charge::of(limit, 0)),
+                Demand::Distinct(members) => (
+                    saturating_count(members.iter().filter(is_new).count()),
+                    Charge { members, ..Charge::of(limit, 0) },
+                ),
             };
             // A limit of zero allows nothing, not even a call that costs nothing.
             let closed = charge.gauge.limit == Some(0) && charge.gauge.dimension == Dimension::SumAmount;
-            if closed || usage.left(&charge.gauge).is_some_and(|left| needed > left) {
-                return Err(exhausted(&charge.gauge, needed, usage));
+            if closed || usage.left_of(&charge.gauge).is_some_and(|left| needed > left) {
+                return Err(budget_exhausted(&charge.gauge, needed, usage));
             }
             charges.push(charge);
         }
-        charges.retain(|charge| phase == Phase::Run || charge.gauge.dimension == Dimension::Pending);
+        charges.retain(|charge| phase == AdmissionPhase::Run || charge.gauge.dimension == Dimension::Pending);
         Ok(Admission { charges, room })
     }
 
-    fn require_new(&self, standing: &Standing) -> Result<(), Denial> {
+    fn require_new(&self, ledger: &LedgerState) -> Result<(), Denial> {
         let name = &self.tool.name;
-        if standing.identity_refused {
+        if ledger.identity_refused {
             return Err(Denial::approval_refused());
         }
-        if standing.identity_taken {
+        if ledger.identity_taken {
             let message = "This action has already been done or asked for, with other arguments or in another task. \
                            It happens only once, so do not try it again.";
             return Err(Denial::new(ReasonCode::DuplicateAction, format!("{name}.once_per"), message));
         }
-        if standing.already_followed {
+        if ledger.already_followed {
             let message = "The earlier action has already been committed or compensated. That happens only once.";
             return Err(Denial::new(ReasonCode::DuplicateAction, format!("{name}.follows"), message));
         }
-        if self.has_default_retries && standing.failed_attempts > defaults::RETRIES_PER_ACTION {
+        if self.has_default_retries && ledger.failed_attempts > defaults::RETRIES_PER_ACTION {
             let message = "This action has failed too often to be tried again in this task. Report the failure.";
             let denial = Denial::new(ReasonCode::BudgetExhausted, format!("{name}.budget.retries"), message);
             return Err(Denial { is_after_failures: true, ..denial });
@@ -108,7 +124,7 @@ impl Action {
     }
 
     /// A receipt keeps all that a vote signs, so nobody is asked to sign more than it can keep.
-    fn require_keepable(&self) -> Result<(), Denial> {
+    fn require_signable_size(&self) -> Result<(), Denial> {
         if self.approvals.is_empty() {
             return Ok(());
         }
@@ -120,24 +136,29 @@ impl Action {
         let place = format!("{}.approval.show", self.tool.name);
         let message = "What an approver would have to sign is too large. Tell the person you act for.";
         let rule = format!("the values sent and shown take at most {} bytes", limits::SIGNED_FACTS_BYTES);
-        let values = [("bytes".to_owned(), Json::from(count(bytes)))].into();
-        Err(Denial::new(ReasonCode::RuleFailed, &place, message).explained(place, rule, values))
+        let values = [("bytes".to_owned(), Json::from(saturating_count(bytes)))].into();
+        Err(Denial::new(ReasonCode::RuleFailed, &place, message).with_explanation(place, rule, values))
     }
 
     /// The lesser of the tool's most and what is left. A write gets its whole timeout: cutting one short would
     /// leave its outcome unknown.
-    fn room(&self, gauges: &[Gauge], usage: &Usage) -> Room {
+    fn result_limits(&self, limits: &[BudgetLimit], usage: &BudgetUsage) -> ResultLimits {
         let most = |dimension: Dimension, own: i64| {
-            gauges.iter().filter(|it| it.dimension == dimension).filter_map(|it| usage.left(it)).fold(own, i64::min)
+            limits
+                .iter()
+                .filter(|limit| limit.dimension == dimension)
+                .filter_map(|limit| usage.left_of(limit))
+                .fold(own, i64::min)
         };
-        let (returns, timeout) = (&self.tool.returns, self.tool.timeout);
+        let returns = &self.tool.returns;
+        let timeout = self.tool.timeout;
         let rows = match (&returns.shape, self.tool.duty) {
-            (Shape::Rows { max_rows, .. }, _) => *max_rows,
+            (ResultShape::Rows { max_rows, .. }, _) => *max_rows,
             (_, duty) => (duty == Duty::Read).into(),
         };
-        Room {
+        ResultLimits {
             fields: self.fields.clone(),
-            is_narrowed: self.ruling.is_cached(),
+            is_narrowed: self.policy_decision.is_cached(),
             rows: most(Dimension::Rows, rows),
             bytes: most(Dimension::BytesRead, returns.max_bytes),
             time: match self.tool.duty {
@@ -148,7 +169,13 @@ impl Action {
     }
 
     /// `None` where the dimension has nothing to do with this action.
-    fn demand(&self, dimension: Dimension, standing: &Standing, room: &Room, phase: Phase) -> Option<Demand> {
+    fn demand(
+        &self,
+        dimension: Dimension,
+        ledger: &LedgerState,
+        room: &ResultLimits,
+        phase: AdmissionPhase,
+    ) -> Option<Demand> {
         let if_any = |amount: i64| (amount > 0).then_some(Demand::Exactly(amount));
         // A read with no room left is denied. A write goes ahead, and its result is cut.
         let cut_to = |amount: i64| {
@@ -160,36 +187,38 @@ impl Action {
             Dimension::Rows => cut_to(room.rows),
             Dimension::BytesRead => cut_to(room.bytes),
             Dimension::ComputeS => cut_to(room.time.millis()),
-            Dimension::BytesSent => if_any(self.draft().map_or(i64::MAX, |request| count(request.size_bytes()))),
-            Dimension::Contacts => if_any(count(self.recipients.len())),
+            Dimension::BytesSent => {
+                if_any(self.draft_request().map_or(i64::MAX, |request| saturating_count(request.size_bytes())))
+            }
+            Dimension::Contacts => if_any(saturating_count(self.recipients.len())),
             Dimension::Counterparties | Dimension::Objects => {
                 Some(Demand::Distinct(members_of(dimension, &self.recipients, &self.objects)))
             }
-            Dimension::Pending => if_any((phase == Phase::Wait).into()),
-            Dimension::Retries => if_any((standing.failed_attempts > 0).into()),
+            Dimension::Pending => if_any((phase == AdmissionPhase::Wait).into()),
+            Dimension::Retries => if_any((ledger.failed_attempts > 0).into()),
             Dimension::Compensations => if_any((self.tool.duty == Duty::Compensate).into()),
             Dimension::Denials | Dimension::Failures => Some(Demand::Headroom),
-            Dimension::Commits => Some(Demand::Tally),
+            Dimension::Commits => Some(Demand::CountOnly),
         }
     }
 }
 
-pub(super) fn count(length: usize) -> i64 {
+pub(super) fn saturating_count(length: usize) -> i64 {
     length.try_into().unwrap_or(i64::MAX)
 }
 
-pub(super) fn exhausted(gauge: &Gauge, needed: i64, usage: &Usage) -> Denial {
-    let next = match (gauge.dimension, gauge.window) {
+pub(super) fn budget_exhausted(limit: &BudgetLimit, needed: i64, usage: &BudgetUsage) -> Denial {
+    let next = match (limit.dimension, limit.window) {
         (Dimension::Pending, _) => "Wait until an earlier action has been approved or refused.",
         (_, Some(_)) => {
             "It is shared with other tasks and frees up with time. Do less, or report that the limit is reached."
         }
         _ => "Do less, or report that the limit is reached.",
     };
-    let message = format!("This call does not fit in what is left of the `{}` budget. {next}", gauge.dimension);
-    let amounts = [("limit", gauge.limit.unwrap_or_default()), ("used", usage.of(gauge)), ("needed", needed)];
-    let values = amounts.map(|(name, amount)| (name.to_owned(), Json::String(gauge.show(amount)))).into();
-    let denial = Denial::new(ReasonCode::BudgetExhausted, &gauge.place, message);
-    let is_after_failures = matches!(gauge.dimension, Dimension::Failures | Dimension::Retries);
-    Denial { is_after_failures, ..denial.explained(&gauge.place, "used + needed <= limit", values) }
+    let message = format!("This call does not fit in what is left of the `{}` budget. {next}", limit.dimension);
+    let amounts = [("limit", limit.limit.unwrap_or_default()), ("used", usage.used_of(limit)), ("needed", needed)];
+    let values = amounts.map(|(name, amount)| (name.to_owned(), Json::String(limit.format_amount(amount)))).into();
+    let denial = Denial::new(ReasonCode::BudgetExhausted, &limit.place, message);
+    let is_after_failures = matches!(limit.dimension, Dimension::Failures | Dimension::Retries);
+    Denial { is_after_failures, ..denial.with_explanation(&limit.place, "used + needed <= limit", values) }
 }

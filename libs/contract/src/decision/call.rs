@@ -2,20 +2,34 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::money::Currency;
+use remit_types::names::{ActionId, ToolName};
+use remit_types::outcome::{Denial, ReasonCode};
 use serde::{Deserialize, Serialize};
 
-use super::Provenance;
-use crate::budget::{Account, Dimension, Gauge};
-use crate::{
-    ActionId, Catalog, Contract, Currency, Denial, Digest, Grant, Json, Lineage, Policies, Precedent, ReasonCode, Rule,
-    Task, Tool, ToolName, Value, WhenTainted, limits,
-};
+use super::history::Provenance;
+use super::policies::Policies;
+use crate::budget::scope::{BudgetLimit, BudgetScope};
+use crate::language::rule::Rule;
+use crate::language::value::Value;
+use crate::task::contract::{Contract, Task};
+use crate::task::lineage::Lineage;
+use crate::task::prior_action::PriorAction;
+use crate::terms::allowance::Dimension;
+use crate::terms::profile::{Catalog, Grant, WhenTainted};
+use crate::terms::tool::Tool;
 
 /// What an agent sent, word for word, and the id that the intake gave it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Proposal {
+    /// The id that the action will have.
     pub id: ActionId,
+    /// The name of a tool, which has not been checked.
     pub tool: String,
+    /// JSON text, which has not been parsed.
     pub arguments: String,
     /// The agent's own account. It is shown to approvers, and is never grounds for a decision.
     pub why: String,
@@ -31,17 +45,19 @@ pub struct Call<'a> {
     pub(super) tool: &'a std::sync::Arc<Tool>,
     /// The root's first.
     pub(super) grants: Vec<(&'a Contract, &'a Grant)>,
-    pub(super) given: Json,
+    pub(super) raw_arguments: Json,
     /// Money is still a plain decimal where the tool's currency is not fixed.
     pub(super) arguments: BTreeMap<String, Value>,
 }
 
 impl Proposal {
+    /// Covers every field, so that no stage can change the proposal unnoticed.
     pub fn digest(&self) -> Digest {
         Digest::of("proposal", [self.id.as_str(), &self.tool, &self.arguments, &self.why])
     }
 
-    pub fn require_bounded(&self) -> Result<(), Denial> {
+    /// Denies a proposal that is too large, without parsing it.
+    pub fn check_size(&self) -> Result<(), Denial> {
         let too_long = |part: &str, most: usize| {
             Denial::new(
                 ReasonCode::InvalidArguments,
@@ -69,15 +85,18 @@ impl<'a> Call<'a> {
     pub fn read(lineage: &'a Lineage, proposal: &'a Proposal, catalog: Option<&'a Catalog>) -> Result<Self, Denial> {
         let grant_in = |contract: &'a Contract| contract.terms.grants.get(proposal.tool.as_str());
         let own @ Grant { tool, .. } = grant_in(lineage.own()).ok_or_else(|| not_granted(lineage))?;
-        let grants = lineage.contracts().rev().map(|it| Some((it, grant_in(it).filter(|grant| grant.covers(own))?)));
+        let grants = lineage
+            .contracts()
+            .rev()
+            .map(|contract| Some((contract, grant_in(contract).filter(|grant| grant.covers(own))?)));
         let grants: Vec<_> = grants.collect::<Option<_>>().ok_or_else(|| not_granted(lineage))?;
         if catalog.is_some_and(|catalog| catalog.tools.get(&tool.name).is_none_or(|now| now.version != tool.version)) {
             let message = "This tool has been withdrawn or changed since the task opened. Using it needs a new task.";
             return Err(Denial::new(ReasonCode::ToolNotGranted, format!("{}.version", tool.name), message));
         }
-        proposal.require_bounded()?;
+        proposal.check_size()?;
         let given = Json::parse(&proposal.arguments)
-            .map_err(|error| invalid(tool, format!("The arguments must be one JSON object: {error}.")))?;
+            .map_err(|error| invalid_arguments(tool, format!("The arguments must be one JSON object: {error}.")))?;
         let mut call = Self {
             lineage,
             catalog,
@@ -85,40 +104,44 @@ impl<'a> Call<'a> {
             id: &proposal.id,
             tool,
             grants,
-            given,
+            raw_arguments: given,
             arguments: BTreeMap::new(),
         };
-        call.arguments = call.typed_in(tool.fixed_currency())?;
+        call.arguments = call.parse_arguments(tool.fixed_currency())?;
         for (_, grant) in &call.grants {
             if let Some(name) = call.arguments.keys().find(|name| !grant.args.contains_key(*name)) {
-                return Err(invalid(tool, format!("`{name}` may not be set in this task. Leave it out.")));
+                return Err(invalid_arguments(tool, format!("`{name}` may not be set in this task. Leave it out.")));
             }
         }
         Ok(call)
     }
 
     /// For the stages that decide. The resolver judges only to learn which records the rules ask for.
-    pub fn under(self, policies: &'a dyn Policies) -> Self {
+    pub fn with_policies(self, policies: &'a dyn Policies) -> Self {
         Self { policies: Some(policies), ..self }
     }
 
+    /// The contracts that it is made under.
     pub fn lineage(&self) -> &Lineage {
         self.lineage
     }
 
+    /// The id of its proposal.
     pub fn id(&self) -> &ActionId {
         self.id
     }
 
+    /// The tool, as the task's terms have it.
     pub fn tool(&self) -> &Tool {
         self.tool
     }
 
     /// The earlier action that it would commit or compensate.
-    pub fn follows(&self) -> Option<&Precedent> {
+    pub fn follows(&self) -> Option<&PriorAction> {
         self.grants.iter().find_map(|(contract, grant)| contract.task.precedents.get(grant.follows.as_ref()?))
     }
 
+    /// The arguments in canonical form, as one JSON object.
     pub fn arguments(&self) -> Json {
         Json::object(self.arguments.iter().map(|(name, value)| (name, value.to_json())))
     }
@@ -138,14 +161,14 @@ impl<'a> Call<'a> {
         Digest::of("call", [task.salt.to_string(), self.tool.name.to_string(), arguments.to_string()])
     }
 
-    /// What [`History::given`](super::History::given) must answer.
-    pub fn provenance_asked(&self) -> BTreeSet<Provenance> {
+    /// What [`History::raw_arguments`](super::History::given) must answer.
+    pub fn provenance_needed(&self) -> BTreeSet<Provenance> {
         let mut asked = BTreeSet::new();
         for (contract, grant) in &self.grants {
             for (value, rule) in
-                every_rule(grant, true).filter_map(|(name, rule)| Some((self.arguments.get(name)?, rule)))
+                rules_in_force(grant, true).filter_map(|(name, rule)| Some((self.arguments.get(name)?, rule)))
             {
-                rule.visit_sources(value, &mut |tool, field, part| {
+                rule.visit_provenance_rules(value, &mut |tool, field, part| {
                     asked.insert(Provenance::of(&contract.task, tool, field, part));
                 });
             }
@@ -153,43 +176,45 @@ impl<'a> Call<'a> {
         asked
     }
 
-    /// What [`History::progress`](super::History::progress) must answer.
-    pub fn progress_asked(&self) -> Vec<Gauge> {
+    /// What [`History::progress_counter`](super::History::progress) must answer.
+    pub fn progress_needed(&self) -> Vec<BudgetLimit> {
         let asked = self.grants.iter().flat_map(|(contract, grant)| {
-            let after = grant.after.iter().filter_map(|tool| progress(&contract.task, tool, Dimension::Commits));
-            after.chain(grant.until.iter().filter_map(|tool| progress(&contract.task, tool, Dimension::Uses)))
+            let after =
+                grant.after.iter().filter_map(|tool| progress_counter(&contract.task, tool, Dimension::Commits));
+            after.chain(grant.until.iter().filter_map(|tool| progress_counter(&contract.task, tool, Dimension::Uses)))
         });
         asked.collect()
     }
 
     /// Whether the history of a live task can change which records its rules ask for.
     pub fn depends_on_history(&self) -> bool {
-        let has_rules_for_taint = |grant: &Grant| every_rule(grant, true).count() > every_rule(grant, false).count();
+        let has_rules_for_taint =
+            |grant: &Grant| rules_in_force(grant, true).count() > rules_in_force(grant, false).count();
         self.grants.iter().any(|(_, grant)| has_rules_for_taint(grant))
-            || !self.provenance_asked().is_empty()
-            || !self.progress_asked().is_empty()
+            || !self.provenance_needed().is_empty()
+            || !self.progress_needed().is_empty()
     }
 
-    pub(super) fn typed_in(&self, currency: Option<Currency>) -> Result<BTreeMap<String, Value>, Denial> {
+    pub(super) fn parse_arguments(&self, currency: Option<Currency>) -> Result<BTreeMap<String, Value>, Denial> {
         self.tool
             .args
-            .parse(&self.given, currency)
-            .map_err(|error| invalid(self.tool, format!("In the arguments, {error}.")))
+            .parse(&self.raw_arguments, currency)
+            .map_err(|error| invalid_arguments(self.tool, format!("In the arguments, {error}.")))
     }
 }
 
-pub(super) fn progress(task: &Task, tool: &ToolName, dimension: Dimension) -> Option<Gauge> {
-    Some(Account::of_tool(task, tool)?.gauge(dimension, None))
+pub(super) fn progress_counter(task: &Task, tool: &ToolName, dimension: Dimension) -> Option<BudgetLimit> {
+    Some(BudgetScope::of_tool(task, tool)?.limit(dimension, None))
 }
 
 /// Each argument's rules, and `if_tainted` also those that apply only then.
-pub(super) fn every_rule(grant: &Grant, if_tainted: bool) -> impl Iterator<Item = (&String, &Rule)> {
+pub(super) fn rules_in_force(grant: &Grant, if_tainted: bool) -> impl Iterator<Item = (&String, &Rule)> {
     let further = if let WhenTainted::Narrow(further) = &grant.when_tainted { Some(further) } else { None };
     grant
         .args
         .iter()
         .chain(further.filter(|_| if_tainted).into_iter().flatten())
-        .flat_map(|(name, rules)| rules.iter().map(move |it| (name, it)))
+        .flat_map(|(name, rules)| rules.iter().map(move |rule| (name, rule)))
 }
 
 fn not_granted(lineage: &Lineage) -> Denial {
@@ -208,6 +233,6 @@ fn not_granted(lineage: &Lineage) -> Denial {
     Denial::new(ReasonCode::ToolNotGranted, "tools", message)
 }
 
-fn invalid(tool: &Tool, message: String) -> Denial {
+fn invalid_arguments(tool: &Tool, message: String) -> Denial {
     Denial::new(ReasonCode::InvalidArguments, format!("{}.args", tool.name), message)
 }

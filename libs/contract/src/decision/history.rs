@@ -2,11 +2,20 @@
 
 use std::collections::BTreeSet;
 
+use remit_types::digest::Digest;
+use remit_types::names::ToolName;
+use remit_types::outcome::Denial;
+use remit_types::stop_switch::StopSwitch;
+use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::budget::Usage;
-use crate::{Denial, Digest, Disclosure, Lineage, StopSwitch, Task, Timestamp, ToolName, Value};
+use super::filtered_result::FilteredResult;
+use crate::budget::scope::BudgetUsage;
+use crate::language::value::Value;
+use crate::task::contract::Task;
+use crate::task::lineage::Lineage;
 
+/// What the ledger says of a task, as far as one call needs it.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct History {
     /// The task or an ancestor was completed or revoked.
@@ -19,19 +28,24 @@ pub struct History {
     pub stopped: Option<StopSwitch>,
     /// An approver refused this very call in this task.
     pub refused: bool,
+    /// Of the values in [`Call::provenance_needed`](super::call::Call::provenance_needed), those that the task was
+    /// given.
     pub given: BTreeSet<Provenance>,
-    pub progress: Usage,
+    /// The counts that the call's `after` and `until` read.
+    pub progress: BudgetUsage,
 }
 
-/// Stands for: this task was given this whole value, in this field of this tool's result.
+/// A digest that says: this task was given this whole value, in this field of this tool's result.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Provenance(pub Digest);
 
 impl History {
+    /// Whether the task or an ancestor has been ended, or has expired by `now`.
     pub fn has_ended(&self, lineage: &Lineage, now: Timestamp) -> bool {
         self.ended || lineage.contracts().any(|contract| now >= contract.task.expires_at)
     }
 
+    /// Denies every call of a task that has ended or is quarantined.
     pub fn require_live(&self, lineage: &Lineage, now: Timestamp) -> Result<(), Denial> {
         match (self.has_ended(lineage, now), self.quarantined) {
             (true, _) => Err(Denial::task_ended()),
@@ -47,11 +61,11 @@ impl Provenance {
     }
 
     /// What a result of `tool` establishes. Only values that some rule could ask about are kept.
-    pub fn established(lineage: &Lineage, tool: &ToolName, disclosure: &Disclosure) -> BTreeSet<Self> {
+    pub fn from_result(lineage: &Lineage, tool: &ToolName, result: &FilteredResult) -> BTreeSet<Self> {
         let mut established = BTreeSet::new();
         for (contract, terms) in lineage.contracts().zip(lineage.terms()) {
-            for (field, kind) in terms.fields_asked_of(tool) {
-                let found = disclosure.records.iter().filter_map(|record| record.get(field));
+            for (field, kind) in terms.provenance_fields_of(tool) {
+                let found = result.records.iter().filter_map(|record| record.get(field));
                 let items = found.flat_map(|json| Value::Untyped(json.clone()).items());
                 let values = items.filter_map(|item| kind.parse(&item.to_json(), None).ok());
                 established.extend(values.map(|value| Self::of(&contract.task, tool, field, &value)));

@@ -2,120 +2,142 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call::progress;
-use super::findings::{Complaint, Findings, records_denial};
-use super::{Action, Call, History};
-use crate::budget::{Account, Dimension};
-use crate::scope::{Gap, Inquiry, Proposed, Scope};
-use crate::{
-    Approval, Condition, Contract, Denial, Duty, Facts, Grant, Json, Precedent, ReasonCode, Reference, Root, Rule,
-    State, Stop, Timestamp, Value,
-};
+use remit_types::approval::Approval;
+use remit_types::json::Json;
+use remit_types::outcome::{Denial, ReasonCode, State};
+use remit_types::time::Timestamp;
 
-/// A judgement in progress.
-pub(super) struct Judgement<'a> {
+use super::action::Action;
+use super::call::{Call, progress_counter};
+use super::checks::{CheckFailure, Checks, records_denial};
+use super::history::History;
+use crate::budget::scope::BudgetScope;
+use crate::language::condition::Condition;
+use crate::language::reference::{Reference, Root};
+use crate::language::rule::Rule;
+use crate::language::value::Value;
+use crate::task::contract::Contract;
+use crate::task::facts::{Facts, Incomplete};
+use crate::task::prior_action::PriorAction;
+use crate::task::scope::{Evaluation, NoValue, ProposalValues, Scope};
+use crate::terms::allowance::Dimension;
+use crate::terms::profile::Grant;
+use crate::terms::tool::Duty;
+
+/// The state of one pass over a call's rules, from the root's grant to the task's own.
+pub(super) struct RuleEvaluator<'a> {
     pub(super) call: &'a Call<'a>,
     pub(super) history: &'a History,
-    pub(super) inquiry: &'a Inquiry<'a>,
-    pub(super) findings: Findings<'a>,
+    pub(super) evaluation: &'a Evaluation<'a>,
+    pub(super) checks: Checks<'a>,
     pub(super) approvals: BTreeSet<Approval>,
-    pub(super) shown: BTreeMap<String, Json>,
-    pub(super) accounts: Vec<Account>,
+    pub(super) shown_facts: BTreeMap<String, Json>,
+    pub(super) budgets: Vec<BudgetScope>,
     /// The arguments that the grants so far have pinned. Ancestors come first: a child's pin does nothing for them.
     pub(super) pinned: BTreeSet<String>,
 }
 
 impl Call<'_> {
-    pub fn judge(&self, history: &History, facts: &Facts, now: Timestamp) -> Result<Action, Stop<Denial>> {
-        self.judge_with(history, &Inquiry::new(facts, now))
+    /// Applies the rules of the task and every ancestor, and then any policies. If `facts` lacks a record, it says
+    /// which.
+    pub fn judge(&self, history: &History, facts: &Facts, now: Timestamp) -> Result<Action, Incomplete<Denial>> {
+        self.judge_with(history, &Evaluation::new(facts, now))
     }
 
     /// For a caller that wants to know afterwards what the judgement consulted.
-    pub(super) fn judge_with(&self, history: &History, inquiry: &Inquiry<'_>) -> Result<Action, Stop<Denial>> {
+    pub(super) fn judge_with(
+        &self,
+        history: &History,
+        evaluation: &Evaluation<'_>,
+    ) -> Result<Action, Incomplete<Denial>> {
         if let Some(switch) = &history.stopped {
-            return Err(Stop::Refuse(Denial::stopped().explained("stop", switch.to_string(), [].into())));
+            return Err(Incomplete::Refused(Denial::stopped().with_explanation("stop", switch.to_string(), [].into())));
         }
         if history.refused {
-            return Err(Stop::Refuse(Denial::approval_refused()));
+            return Err(Incomplete::Refused(Denial::approval_refused()));
         }
-        let now = inquiry.now;
-        let mut judgement = Judgement::new(self, history, inquiry);
-        let proposed = judgement.priced();
+        let now = evaluation.now;
+        let mut evaluator = RuleEvaluator::new(self, history, evaluation);
+        let proposed = evaluator.price_call();
         for (contract, grant) in &self.grants {
-            let scope = Scope { contract, proposed: &proposed, inquiry };
-            judgement.apply_rules(grant, &scope);
-            judgement.apply_ceiling(grant, &scope);
-            judgement.apply_order(grant, contract);
-            judgement.apply_follows(grant, contract);
-            judgement.apply_taint(grant, &scope);
-            judgement.apply_approvals(grant, &scope);
-            judgement.gather_accounts(grant, &scope);
+            let scope = Scope { contract, proposed: &proposed, evaluation };
+            evaluator.apply_rules(grant, &scope);
+            evaluator.check_cost_ceiling(grant, &scope);
+            evaluator.apply_order(grant, contract);
+            evaluator.apply_follows(grant, contract);
+            evaluator.apply_taint(grant, &scope);
+            evaluator.apply_approvals(grant, &scope);
+            evaluator.collect_budgets(grant, &scope);
         }
-        let action = judgement.assemble(&proposed);
-        let judged = match (action, judgement.findings.conclude()) {
-            (Some(action), Ok(())) => self.apply_policies(action, now).map_err(Stop::Refuse),
-            (Some(action), Err(Stop::Refuse(denial))) if denial.reason.code > ReasonCode::PolicyDenied => {
-                Err(Stop::Refuse(self.apply_policies(action, now).err().unwrap_or(denial)))
+        let action = evaluator.build_action(&proposed);
+        let judged = match (action, evaluator.checks.finish()) {
+            (Some(action), Ok(())) => self.apply_policies(action, now).map_err(Incomplete::Refused),
+            (Some(action), Err(Incomplete::Refused(denial))) if denial.reason.code > ReasonCode::PolicyDenied => {
+                Err(Incomplete::Refused(self.apply_policies(action, now).err().unwrap_or(denial)))
             }
-            (_, concluded) => concluded.and(Err(Stop::Refuse(records_denial(&self.tool.name)))),
+            (_, concluded) => concluded.and(Err(Incomplete::Refused(records_denial(&self.tool.name)))),
         };
         match judged {
             Ok(mut action) => {
-                action.records = inquiry.take_recorded();
+                action.records = evaluation.take_recorded();
                 Ok(action)
             }
-            Err(Stop::Refuse(denial)) => Err(Stop::Refuse(Denial { records: inquiry.take_recorded(), ..denial })),
+            Err(Incomplete::Refused(denial)) => {
+                Err(Incomplete::Refused(Denial { records: evaluation.take_recorded(), ..denial }))
+            }
             ask => ask,
         }
     }
 
     fn apply_policies(&self, mut action: Action, now: Timestamp) -> Result<Action, Denial> {
         if let Some(policies) = self.policies {
-            let (approvals, ruling) = policies.apply(self.lineage, &action, now)?;
+            let (approvals, policy_decision) = policies.apply(self.lineage, &action, now)?;
             action.approvals.extend(approvals);
-            action.ruling = ruling;
+            action.policy_decision = policy_decision;
         }
         Ok(action)
     }
 
     /// The value of a reference in the tool's own entry. It must be the same for every ancestor, or a child could
     /// send, under its own bindings, what its parent could not.
-    pub(super) fn agreed(
+    pub(super) fn agreed_value(
         &self,
         reference: &Reference,
-        proposed: &Proposed,
-        inquiry: &Inquiry<'_>,
-    ) -> Result<Value, Gap> {
-        let value_in = |contract| Scope { contract, proposed, inquiry }.value(reference);
+        proposed: &ProposalValues,
+        evaluation: &Evaluation<'_>,
+    ) -> Result<Value, NoValue> {
+        let value_in = |contract| Scope { contract, proposed, evaluation }.value(reference);
         let own = value_in(self.lineage.own());
-        let agree = reference.root == Root::Workload || self.lineage.contracts().skip(1).all(|it| value_in(it) == own);
-        if agree { own } else { Err(Gap::Missing) }
+        let agree = reference.root == Root::Workload
+            || self.lineage.contracts().skip(1).all(|ancestor| value_in(ancestor) == own);
+        if agree { own } else { Err(NoValue::Missing) }
     }
 }
 
-impl<'a> Judgement<'a> {
-    pub(super) fn new(call: &'a Call<'a>, history: &'a History, inquiry: &'a Inquiry<'a>) -> Self {
-        let findings = Findings::new(inquiry, &call.tool.name);
+impl<'a> RuleEvaluator<'a> {
+    pub(super) fn new(call: &'a Call<'a>, history: &'a History, evaluation: &'a Evaluation<'a>) -> Self {
+        let checks = Checks::new(evaluation, &call.tool.name);
         Self {
             call,
             history,
-            inquiry,
-            findings,
+            evaluation,
+            checks,
             approvals: BTreeSet::new(),
-            shown: BTreeMap::new(),
-            accounts: Vec::new(),
+            shown_facts: BTreeMap::new(),
+            budgets: Vec::new(),
             pinned: BTreeSet::new(),
         }
     }
 
     fn apply_rules(&mut self, grant: &Grant, scope: &Scope<'_>) {
         self.check_arguments(&grant.args, scope, |name, rule| {
-            let (key, advice) = rule.advice();
-            Complaint::new(format!("args.{name}.{key}"), rule, format!("`{name}` {advice}. Change it, or stop."))
+            let (key, advice) = rule.key_and_advice();
+            CheckFailure::new(format!("args.{name}.{key}"), rule, format!("`{name}` {advice}. Change it, or stop."))
         });
         for condition in &grant.conditions {
-            let complain = || Complaint::new("where", condition, "The arguments do not meet a condition of this task.");
-            self.findings.require(|| condition.holds(scope)?.then_some(()), complain);
+            let failure =
+                || CheckFailure::new("where", condition, "The arguments do not meet a condition of this task.");
+            self.checks.require(|| condition.holds(scope)?.then_some(()), failure);
         }
     }
 
@@ -123,42 +145,45 @@ impl<'a> Judgement<'a> {
         &mut self,
         rules: &BTreeMap<String, Vec<Rule>>,
         scope: &Scope<'_>,
-        complain: impl Fn(&str, &Rule) -> Complaint,
+        describe_failure: impl Fn(&str, &Rule) -> CheckFailure,
     ) {
         for (name, rules) in rules.iter().filter(|(name, _)| scope.proposed.arguments.contains_key(*name)) {
             let argument = Root::Argument(name.clone()).into();
             for rule in rules {
                 let check = || rule.checker(scope, &self.history.given)(&scope.value(&argument).ok()?);
-                self.approvals.extend(self.findings.require(check, || complain(name, rule)).into_iter().flatten());
+                self.approvals
+                    .extend(self.checks.require(check, || describe_failure(name, rule)).into_iter().flatten());
             }
         }
     }
 
     fn apply_order(&mut self, grant: &Grant, contract: &Contract) {
-        let count = |tool, dimension| progress(&contract.task, tool, dimension).map(|it| self.history.progress.of(&it));
+        let count = |tool, dimension| {
+            progress_counter(&contract.task, tool, dimension).map(|counter| self.history.progress.used_of(&counter))
+        };
         for tool in grant.after.iter().filter(|tool| count(tool, Dimension::Commits).is_none_or(|count| count == 0)) {
             let message = format!("This tool can be used only after `{tool}` has committed. Do that first.");
-            self.findings.fail(Complaint::new("after", format!("after: {tool}"), message));
+            self.checks.fail(CheckFailure::new("after", format!("after: {tool}"), message));
         }
         // A use counts from the reservation on, and is given back only when nothing happened.
         for tool in grant.until.iter().filter(|tool| count(tool, Dimension::Uses) != Some(0)) {
             let message = format!("This tool can no longer be used in this task, now that `{tool}` has been.");
-            self.findings.fail(Complaint::new("until", format!("until: {tool}"), message));
+            self.checks.fail(CheckFailure::new("until", format!("until: {tool}"), message));
         }
     }
 
     fn apply_follows(&mut self, grant: &Grant, contract: &Contract) {
         let Some(name) = &grant.follows else { return };
-        let can_follow = |own: &Precedent| {
+        let can_follow = |own: &PriorAction| {
             self.call.follows().is_some_and(|first| first.action == own.action)
                 && (own.state == State::Committed || grant.tool.duty == Duty::Compensate)
                 // A descendant may have another workload than the task that was opened to follow it.
                 && (contract.terms.combines_duties
-                    || self.call.lineage.contracts().all(|it| !own.workloads.contains(&it.task.workload)))
+                    || self.call.lineage.contracts().all(|task_contract| !own.workloads.contains(&task_contract.task.workload)))
         };
         if !contract.task.precedents.get(name).is_some_and(can_follow) {
             let message = "This task was not opened for an earlier action that this tool can follow.";
-            self.findings.fail(Complaint::new("follows", format!("follows: {name}"), message));
+            self.checks.fail(CheckFailure::new("follows", format!("follows: {name}"), message));
         }
     }
 
@@ -167,35 +192,38 @@ impl<'a> Judgement<'a> {
         let currency = if let Some(Value::Money(cost)) = scope.proposed.cost { Some(cost.currency()) } else { None };
         for rule in grant.approvals_in(currency) {
             let holds = |condition: &Condition| {
-                let complain = || Complaint::new("approval.when", condition, message);
-                self.findings.require(|| condition.holds(scope), complain) == Some(true)
+                let failure = || CheckFailure::new("approval.when", condition, message);
+                self.checks.require(|| condition.holds(scope), failure) == Some(true)
             };
             if !rule.when.iter().all(holds) {
                 continue;
             }
             self.approvals.insert(rule.approval.clone());
             for reference in &rule.show {
-                let complain = || Complaint::new("approval.show", reference, "What the approver must see is missing.");
-                let value = self.findings.require(|| optional(scope.value(reference)), complain).flatten();
+                let failure =
+                    || CheckFailure::new("approval.show", reference, "What the approver must see is missing.");
+                let value = self.checks.require(|| allow_omitted(scope.value(reference)), failure).flatten();
                 // An ancestor's fact comes first and stays, since a child's bindings came from a model.
-                self.shown.entry(reference.to_string()).or_insert(value.map_or(Json::Null, |value| value.to_json()));
+                self.shown_facts
+                    .entry(reference.to_string())
+                    .or_insert(value.map_or(Json::Null, |value| value.to_json()));
             }
         }
     }
 
-    pub(super) fn gather_accounts(&mut self, grant: &Grant, scope: &Scope<'_>) {
+    pub(super) fn collect_budgets(&mut self, grant: &Grant, scope: &Scope<'_>) {
         let task = &scope.contract.task;
-        let complain = |place: &str| Complaint::new(place, place, "The budget for this call cannot be worked out.");
-        self.accounts.extend(self.findings.require(|| Account::of_tool(task, &grant.tool.name), || complain("budget")));
-        self.accounts.push(Account::of_task(task));
+        let failure = |place: &str| CheckFailure::new(place, place, "The budget for this call cannot be worked out.");
+        self.budgets.extend(self.checks.require(|| BudgetScope::of_tool(task, &grant.tool.name), || failure("budget")));
+        self.budgets.push(BudgetScope::of_task(task));
         for budget in &grant.draws_on {
-            let account = || Account::shared(budget, scope, self.call.catalog);
-            self.accounts.extend(self.findings.require(account, || complain("draws_on")));
+            let shared = || BudgetScope::shared(budget, scope, self.call.catalog);
+            self.budgets.extend(self.checks.require(shared, || failure("draws_on")));
         }
     }
 }
 
 /// `Some(None)` for an optional that was left out, which is no failure.
-pub(super) fn optional(value: Result<Value, Gap>) -> Option<Option<Value>> {
-    (value != Err(Gap::Missing)).then(|| value.ok())
+pub(super) fn allow_omitted(value: Result<Value, NoValue>) -> Option<Option<Value>> {
+    (value != Err(NoValue::Missing)).then(|| value.ok())
 }

@@ -2,18 +2,31 @@
 
 use std::collections::BTreeSet;
 
-use super::judgement::Judgement;
-use super::{Action, Call, History, Identity, Object, RefusedAction};
-use crate::budget::{Account, Charge, Dimension, Gauge};
-use crate::scope::{Inquiry, Scope};
-use crate::{Digest, Facts, Money, Precedent, Timestamp, Value};
+use remit_types::digest::Digest;
+use remit_types::money::Money;
+use remit_types::time::Timestamp;
 
-/// What [`Standing`](super::Standing) must answer, and the objects that the action would change.
+use super::action::Action;
+use super::call::Call;
+use super::history::History;
+use super::judgement::RuleEvaluator;
+use super::once_key::{Object, OnceKey};
+use super::refusal::RefusedAction;
+use crate::budget::scope::{BudgetLimit, BudgetScope, Charge};
+use crate::language::value::Value;
+use crate::task::facts::Facts;
+use crate::task::prior_action::PriorAction;
+use crate::task::scope::{Evaluation, Scope};
+use crate::terms::allowance::Dimension;
+
+/// What [`LedgerState`](super::Standing) must answer, and the objects that the action would change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LedgerKeys {
-    pub identity: Option<Identity>,
-    /// The identity of following the action that it follows.
-    pub claim: Option<Digest>,
+    /// `None` for a read, or if it is not known without a record.
+    pub once_key: Option<OnceKey>,
+    /// The once key of following the earlier action, if it follows one.
+    pub follow_key: Option<Digest>,
+    /// What the action would change.
     pub objects: Vec<Object>,
     /// What a refusal that bears on it would be filed under.
     pub refusal_subjects: Vec<Digest>,
@@ -22,28 +35,28 @@ pub struct LedgerKeys {
 }
 
 /// The parts of an action that its keys come from.
-struct Parts<'a> {
-    identity: Option<Identity>,
+struct KeyInputs<'a> {
+    once_key: Option<OnceKey>,
     objects: Vec<Object>,
-    accounts: &'a [Account],
+    budgets: &'a [BudgetScope],
     cost: Option<Money>,
     recipients: &'a [String],
 }
 
 impl LedgerKeys {
     /// Every digest under which the ledger may hold its identity.
-    pub fn identity_digests(&self) -> impl Iterator<Item = Digest> + use<> {
-        self.identity.into_iter().flat_map(|identity| identity.digests())
+    pub fn once_key_digests(&self) -> impl Iterator<Item = Digest> + use<> {
+        self.once_key.into_iter().flat_map(|key| key.digests())
     }
 }
 
 impl Call<'_> {
     /// Those of `action`, which judging this call has given.
     pub fn keys_of(&self, action: &Action) -> LedgerKeys {
-        self.keys(Parts {
-            identity: action.identity,
+        self.keys(KeyInputs {
+            once_key: action.once_key,
             objects: action.objects.clone(),
-            accounts: &action.accounts,
+            budgets: &action.budgets,
             cost: action.summary.cost,
             recipients: &action.recipients,
         })
@@ -52,46 +65,47 @@ impl Call<'_> {
     /// The keys as far as they are known without any record, so that the ledger can be asked before the lookups.
     /// It is only a guess: no rule has been applied.
     pub fn likely_keys(&self, now: Timestamp) -> LedgerKeys {
-        let (history, facts) = (History::default(), Facts::default());
-        let inquiry = Inquiry::new(&facts, now);
-        let mut judgement = Judgement::new(self, &history, &inquiry);
-        let proposed = judgement.priced();
+        let history = History::default();
+        let facts = Facts::default();
+        let evaluation = Evaluation::new(&facts, now);
+        let mut evaluator = RuleEvaluator::new(self, &history, &evaluation);
+        let proposed = evaluator.price_call();
         for (contract, grant) in &self.grants {
-            judgement.gather_accounts(grant, &Scope { contract, proposed: &proposed, inquiry: &inquiry });
+            evaluator.collect_budgets(grant, &Scope { contract, proposed: &proposed, evaluation: &evaluation });
         }
-        let recipients = Vec::from_iter(judgement.recipients(&proposed).iter().flatten().map(Value::identity));
-        self.keys(Parts {
-            identity: judgement.identity(&proposed).flatten(),
-            objects: judgement.objects(&proposed).unwrap_or_default(),
-            accounts: &Account::merged(judgement.accounts.drain(..).map(|account| account.seen_from(self.lineage))),
+        let recipients = Vec::from_iter(evaluator.recipients(&proposed).iter().flatten().map(Value::canonical_text));
+        self.keys(KeyInputs {
+            once_key: evaluator.once_key(&proposed).flatten(),
+            objects: evaluator.objects(&proposed).unwrap_or_default(),
+            budgets: &BudgetScope::merged(evaluator.budgets.drain(..).map(|budget| budget.labelled_for(self.lineage))),
             cost: if let Some(Value::Money(cost)) = proposed.cost { Some(cost) } else { None },
             recipients: &recipients,
         })
     }
 
-    fn keys(&self, Parts { identity, objects, accounts, cost, recipients }: Parts<'_>) -> LedgerKeys {
+    fn keys(&self, KeyInputs { once_key, objects, budgets, cost, recipients }: KeyInputs<'_>) -> LedgerKeys {
         let tenant = &self.lineage.task().tenant;
         let subject = |object: &Object| RefusedAction::object_subject(tenant, self.tool.name.as_str(), &object.name);
-        let ask = |gauge: Gauge| Charge {
-            members: members_of(gauge.dimension, recipients, &objects),
-            ..Charge::of(gauge, 0)
+        let ask = |limit: BudgetLimit| Charge {
+            members: members_of(limit.dimension, recipients, &objects),
+            ..Charge::of(limit, 0)
         };
         LedgerKeys {
-            identity,
-            claim: self.follows().map(Precedent::claim),
-            refusal_subjects: identity.iter().flat_map(Identity::digests).chain(objects.iter().map(subject)).collect(),
-            usage: gauges_of(accounts, cost).into_iter().map(ask).collect(),
+            once_key,
+            follow_key: self.follows().map(PriorAction::follow_key),
+            refusal_subjects: once_key.iter().flat_map(OnceKey::digests).chain(objects.iter().map(subject)).collect(),
+            usage: limits_of(budgets, cost).into_iter().map(ask).collect(),
             objects,
         }
     }
 }
 
 /// Every limit that an action with this cost must fit, and the counts that `after` and `until` read.
-pub(super) fn gauges_of(accounts: &[Account], cost: Option<Money>) -> Vec<Gauge> {
-    let limited = accounts.iter().flat_map(|account| account.gauges_in(cost.map(|cost| cost.currency())));
-    let of_tools = accounts.iter().filter(|account| account.is_for_a_tool());
+pub(super) fn limits_of(budgets: &[BudgetScope], cost: Option<Money>) -> Vec<BudgetLimit> {
+    let limited = budgets.iter().flat_map(|budget| budget.limits_in(cost.map(|cost| cost.currency())));
+    let of_tools = budgets.iter().filter(|budget| budget.is_for_a_tool());
     let progress =
-        of_tools.flat_map(|account| [Dimension::Commits, Dimension::Uses].map(|kind| account.gauge(kind, None)));
+        of_tools.flat_map(|budget| [Dimension::Commits, Dimension::Uses].map(|kind| budget.limit(kind, None)));
     limited.chain(progress).collect()
 }
 

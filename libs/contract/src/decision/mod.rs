@@ -2,59 +2,70 @@
 //!
 //! 1. [`Call::read`] finds the grant and types the arguments.
 //! 2. [`Call::judge`] applies the rules and policies, given a [`History`] and [`Facts`], and yields an [`Action`].
-//! 3. [`Action::admit`] fits the action into its budgets, given a [`Standing`].
+//! 3. [`Action::admit`] fits the action into its budgets, given a [`LedgerState`].
 //!
 //! [`decide`] takes all three at once, for a caller that already knows everything.
+
+pub mod filtered_result;
+pub mod policies;
+pub mod reply_excerpt;
 
 mod action;
 mod admission;
 mod call;
+mod checks;
 mod cost;
-mod findings;
 mod history;
-mod identity;
 mod judgement;
 mod ledger_keys;
 mod lookup_bytes;
+mod once_key;
+mod recipients;
 mod refusal;
-pub(crate) mod spelling;
 mod taint;
 
+use remit_types::outcome::Denial;
+use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use action::{Action, Summary};
-pub use admission::{Admission, Phase, Standing};
-pub use call::{Call, Proposal};
-pub use history::{History, Provenance};
-pub use identity::{Identity, Object};
-pub use ledger_keys::LedgerKeys;
-pub use refusal::RefusedAction;
-
-use crate::{Denial, Facts, Lineage, Policies, Stop, Timestamp};
+pub use self::action::{Action, ActionSummary};
+pub use self::admission::{Admission, AdmissionPhase, LedgerState};
+pub use self::call::{Call, Proposal};
+pub use self::history::{History, Provenance};
+pub use self::ledger_keys::LedgerKeys;
+pub use self::once_key::{Object, OnceKey};
+use self::policies::Policies;
+pub use self::refusal::RefusedAction;
+use crate::task::facts::{Facts, Incomplete};
+use crate::task::lineage::Lineage;
 
 /// Everything outside a contract that one decision rests on.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Knowledge {
+pub struct DecisionInputs {
+    /// The time of the decision.
     pub at: Timestamp,
+    /// What the task has done so far.
     pub history: History,
+    /// The records that its rules asked for.
     pub facts: Facts,
-    pub standing: Standing,
+    /// What the ledger says of the action's once key and budgets.
+    pub standing: LedgerState,
 }
 
 /// The action that a proposal amounts to, if the contract allows it. It may still need approvals.
 pub fn decide(
     lineage: &Lineage,
     proposal: &Proposal,
-    known: &Knowledge,
+    inputs: &DecisionInputs,
     policies: Option<&dyn Policies>,
-) -> Result<Action, Stop<Denial>> {
-    known.history.require_live(lineage, known.at).map_err(Stop::Refuse)?;
-    let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Stop::Refuse)? };
-    let mut action = call.judge(&known.history, &known.facts, known.at)?;
-    action.answer_to(&known.standing.refusals, &call);
-    let phase = if action.approvals.is_empty() { Phase::Run } else { Phase::Wait };
+) -> Result<Action, Incomplete<Denial>> {
+    inputs.history.require_live(lineage, inputs.at).map_err(Incomplete::Refused)?;
+    let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Incomplete::Refused)? };
+    let mut action = call.judge(&inputs.history, &inputs.facts, inputs.at)?;
+    action.apply_refusals(&inputs.standing.refusals, &call);
+    let phase = if action.approvals.is_empty() { AdmissionPhase::Run } else { AdmissionPhase::Wait };
     action
-        .admit(&known.standing, phase)
-        .map_err(|it| Stop::Refuse(Denial { records: action.records.clone(), ..it }))?;
+        .admit(&inputs.standing, phase)
+        .map_err(|denial| Incomplete::Refused(Denial { records: action.records.clone(), ..denial }))?;
     Ok(action)
 }

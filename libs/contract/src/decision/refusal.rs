@@ -2,13 +2,19 @@
 
 use std::fmt;
 
+use remit_types::approval::{Approval, Approver, Proof};
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::limits::{self, defaults};
+use remit_types::money::Money;
+use remit_types::names::{ActionId, Role, Tenant};
+use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
-use super::spelling::Spelling;
-use super::{Action, Call, Summary};
-use crate::limits::{self, defaults};
-use crate::{ActionId, Approval, Approver, Digest, Json, Money, Proof, Role, Tenant, Timestamp};
+use super::action::{Action, ActionSummary};
+use super::call::Call;
+use crate::language::uuid_spelling::UuidSpelling;
 
 /// An action that a person refused. The ledger keeps it for good, and it holds only what a signed receipt does.
 ///
@@ -16,10 +22,15 @@ use crate::{ActionId, Approval, Approver, Digest, Json, Money, Proof, Role, Tena
 #[skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RefusedAction {
+    /// The action that was refused.
     pub action: ActionId,
+    /// What it would have cost.
     pub cost: Option<Money>,
+    /// The name of the voter who refused it.
     pub by: Option<String>,
+    /// When they refused it.
     pub at: Option<Timestamp>,
+    /// The reason that they gave.
     pub comment: Option<String>,
     /// The approval that gave them their say.
     pub approval: Option<Approval>,
@@ -32,12 +43,12 @@ impl RefusedAction {
     /// What a refusal is filed under, beside its action's identity. `name` is such as `invoice/INV-7`.
     pub fn object_subject(tenant: &Tenant, tool: &str, name: &str) -> Digest {
         let (kind, id) = name.split_once('/').unwrap_or((name, ""));
-        Digest::of("refused-object", [tenant.as_str(), tool, kind, &Spelling::CANONICAL.of_text(id)])
+        Digest::of("refused-object", [tenant.as_str(), tool, kind, &UuidSpelling::CANONICAL.of_text(id)])
     }
 
     /// The refuser's role, on the terms of this grant where it has a tier for that role. Where no role refused, this
     /// task's principal may be no person at all, so the grant's first tier is asked.
-    fn overruled_by(&self, call: &Call<'_>) -> Approval {
+    fn approval_to_overrule(&self, call: &Call<'_>) -> Approval {
         let mut tiers = call.grants.iter().flat_map(|(_, grant)| &grant.approvals).map(|tier| &tier.approval);
         let tier = match &self.approval {
             Some(Approval { by: role @ Approver::Role(_), .. }) => tiers.find(|tier| tier.by == *role),
@@ -52,7 +63,7 @@ impl RefusedAction {
     }
 }
 
-impl Summary {
+impl ActionSummary {
     /// The earlier refusals that a vote on this action overrules, a line each.
     pub fn refusals(&self) -> Vec<&str> {
         match self.facts.get(RefusedAction::FACT) {
@@ -68,14 +79,14 @@ impl Summary {
 }
 
 impl Action {
-    /// Has somebody of each refuser's role approve this action. Their vote signs the refusals, so that no stage can
-    /// keep one from them, and a vote that was given before a refusal does not outlast it.
-    pub fn answer_to(&mut self, refusals: &[RefusedAction], call: &Call<'_>) {
+    /// Requires an approval from each refuser's role, and adds the refusals to what a vote signs. So no stage can hide
+    /// one from an approver, and a vote that was given before a refusal no longer counts.
+    pub fn apply_refusals(&mut self, refusals: &[RefusedAction], call: &Call<'_>) {
         if refusals.is_empty() {
             return;
         }
         for refusal in refusals {
-            self.approvals.insert(Approval { quorum: 1, ..refusal.overruled_by(call) });
+            self.approvals.insert(Approval { quorum: 1, ..refusal.approval_to_overrule(call) });
         }
         let mut lines = Vec::from_iter(refusals.iter().take(limits::REFUSALS_SHOWN).map(ToString::to_string));
         if refusals.len() > limits::REFUSALS_SHOWN {

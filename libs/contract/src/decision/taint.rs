@@ -1,24 +1,34 @@
 //! What a task may still do once it has read untrusted content.
 
-use super::call::every_rule;
-use super::findings::Complaint;
-use super::judgement::Judgement;
-use crate::scope::{Gap, Scope};
-use crate::{Grant, ReasonCode, Reference, Root, Tool, WhenTainted};
+use remit_types::outcome::ReasonCode;
 
-impl Judgement<'_> {
+use super::call::rules_in_force;
+use super::checks::CheckFailure;
+use super::judgement::RuleEvaluator;
+use crate::language::reference::{Reference, Root};
+use crate::task::scope::{NoValue, Scope};
+use crate::terms::profile::{Grant, WhenTainted};
+use crate::terms::tool::Tool;
+
+impl RuleEvaluator<'_> {
     pub(super) fn apply_taint(&mut self, grant: &Grant, scope: &Scope<'_>) {
-        let in_force = every_rule(grant, self.history.tainted);
-        self.pinned.extend(in_force.filter(|(_, rule)| rule.pins(scope.contract)).map(|(name, _)| name.clone()));
+        let in_force = rules_in_force(grant, self.history.tainted);
+        self.pinned.extend(in_force.filter(|(_, rule)| rule.is_pinning(scope.contract)).map(|(name, _)| name.clone()));
         if !self.history.tainted {
             return;
         }
         match &grant.when_tainted {
-            WhenTainted::Deny => self.findings.fail(tainted("when_tainted", "deny", "it can no longer use this tool")),
+            WhenTainted::Deny => {
+                self.checks.fail(taint_failure("when_tainted", "deny", "it can no longer use this tool"))
+            }
             WhenTainted::Approve(approval) => drop(self.approvals.insert(approval.clone())),
             WhenTainted::Narrow(further) => {
                 self.check_arguments(further, scope, |name, rule| {
-                    tainted(&format!("when_tainted.args.{name}"), rule, &format!("`{name}` {}", rule.advice().1))
+                    taint_failure(
+                        &format!("when_tainted.args.{name}"),
+                        rule,
+                        &format!("`{name}` {}", rule.key_and_advice().1),
+                    )
                 });
                 self.require_pinned_recipients(&grant.tool, scope);
                 self.require_a_known_recipient(&grant.tool, scope);
@@ -30,13 +40,17 @@ impl Judgement<'_> {
         for name in &tool.sends_to {
             if scope.proposed.arguments.contains_key(name) && !self.pinned.contains(name) {
                 let consequence = format!("it can no longer choose `{name}`. Ask the person you act for to do this");
-                self.findings.fail(tainted("sends_to", format!("no rule pins `{name}`"), &consequence));
+                self.checks.fail(taint_failure("sends_to", format!("no rule pins `{name}`"), &consequence));
             }
         }
         for field in &tool.sends_to_records {
             if !is_left_out(field, scope) && !self.is_pinned(field) {
                 let consequence = "it can no longer choose the record that says who receives this. Ask the person you act for to do it";
-                self.findings.fail(tainted("sends_to", format!("no rule pins the record of `{field}`"), consequence));
+                self.checks.fail(taint_failure(
+                    "sends_to",
+                    format!("no rule pins the record of `{field}`"),
+                    consequence,
+                ));
             }
         }
     }
@@ -58,7 +72,7 @@ impl Judgement<'_> {
         }
         let consequence = "it can no longer change something without saying who receives it. \
                            Give each recipient, or ask the person you act for to do this";
-        self.findings.fail(tainted("sends_to", "a recipient of an existing object is left out", consequence));
+        self.checks.fail(taint_failure("sends_to", "a recipient of an existing object is left out", consequence));
     }
 
     /// Whether the model had no part in choosing the value of a reference in the tool's own entry.
@@ -67,7 +81,7 @@ impl Judgement<'_> {
             Root::Argument(name) => self.pinned.contains(name),
             Root::Lookup(_, params) => params.iter().all(|param| self.is_pinned(param)),
             // Every task in the lineage must find the same recipient, and no model chose the root's inputs.
-            _ => self.call.lineage.root().fixes(reference),
+            _ => self.call.lineage.root().is_fixed(reference),
         }
     }
 }
@@ -76,11 +90,11 @@ impl Judgement<'_> {
 fn is_left_out(reference: &Reference, scope: &Scope<'_>) -> bool {
     match &reference.root {
         Root::Lookup(_, params) => params.iter().any(|param| is_left_out(param, scope)),
-        _ => scope.value(reference) == Err(Gap::Omitted),
+        _ => scope.value(reference) == Err(NoValue::Omitted),
     }
 }
 
-fn tainted(place: &str, rule: impl ToString, consequence: &str) -> Complaint {
+fn taint_failure(place: &str, rule: impl ToString, consequence: &str) -> CheckFailure {
     let message = format!("This task has read untrusted content, so {consequence}.");
-    Complaint::new(place, rule, message).coded(ReasonCode::Tainted)
+    CheckFailure::new(place, rule, message).with_code(ReasonCode::Tainted)
 }

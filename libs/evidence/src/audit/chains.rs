@@ -3,10 +3,11 @@
 use std::collections::HashSet;
 use std::hash::BuildHasher;
 
-use remit_contract::{Digest, limits};
+use remit_types::digest::Digest;
+use remit_types::limits;
 
 #[derive(Debug, Default)]
-pub(super) struct Chains {
+pub(super) struct ChainTracker {
     /// The links that a later receipt must name.
     open: HashSet<Digest>,
     /// Links that did not fit are added here under this run's random key, and taken off when they are named. A break
@@ -14,7 +15,7 @@ pub(super) struct Chains {
     overflow: Option<u64>,
 }
 
-impl Chains {
+impl ChainTracker {
     /// False if `previous` is known not to be open.
     pub(super) fn add(&mut self, previous: Option<Digest>, continued_from: Option<Digest>) -> bool {
         if let Some(link) = previous.filter(|link| !self.open.remove(link)) {
@@ -45,7 +46,7 @@ mod tests {
         let links: Vec<_> =
             (0..limits::OPEN_CHAINS + 9).map(|index| Digest::of("test", [index.to_be_bytes()])).collect();
         for (last_named, is_whole) in [(links[links.len() - 1], true), (Digest([0; 32]), false), (links[0], false)] {
-            let mut chains = Chains::default();
+            let mut chains = ChainTracker::default();
             assert!(links.iter().all(|link| chains.add(None, Some(*link))));
             assert_eq!(chains.open.len(), limits::OPEN_CHAINS);
             assert!(links[..links.len() - 1].iter().chain([&last_named]).all(|link| chains.add(Some(*link), None)));

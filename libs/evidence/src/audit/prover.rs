@@ -4,15 +4,18 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::{ActionId, Digest};
+use remit_types::digest::Digest;
+use remit_types::names::ActionId;
 
-use super::{AuditError, Result, require_to_follow};
-use crate::export::Line;
-use crate::{ActionEntry, Archived, Inclusion, MerkleLog, Node, Receipt, root_of};
+use super::error::AuditError;
+use super::{Result, require_continuation};
+use crate::export::{ArchiveHeader, ExportLine};
+use crate::merkle::{InclusionProof, MerkleLog, MerkleNode, root_of};
+use crate::receipt::{ActionEntry, Receipt};
 
 /// The first reading, which finds the action's series and the last checkpoint.
 #[derive(Debug)]
-pub struct Survey {
+pub struct SeriesFinder {
     action: ActionId,
     /// The first action of its series, once it has been found.
     origin: Option<ActionId>,
@@ -21,7 +24,7 @@ pub struct Survey {
 
 /// The second reading, which gathers the series' receipts and the hashes that prove them.
 #[derive(Debug)]
-pub struct Prover {
+pub struct SeriesProver {
     origin: ActionId,
     /// Of the log that they are proved to be in.
     size: i64,
@@ -29,10 +32,10 @@ pub struct Prover {
     /// Each line with its leaf.
     found: Vec<(i64, String)>,
     /// The nodes that their proofs need. `None` until the log has reached one.
-    hashes: BTreeMap<Node, Option<Digest>>,
+    hashes: BTreeMap<MerkleNode, Option<Digest>>,
 }
 
-impl Survey {
+impl SeriesFinder {
     /// Looks for `action`.
     pub fn of(action: ActionId) -> Self {
         Self { action, origin: None, last_line: String::new() }
@@ -53,28 +56,28 @@ impl Survey {
     }
 
     /// For proofs in the log of `size` receipts. `None` if the files have no receipt of the action.
-    pub fn prover(&self, size: i64) -> Option<Prover> {
+    pub fn prover(&self, size: i64) -> Option<SeriesProver> {
         let origin = self.origin.clone()?;
-        Some(Prover { origin, size, log: MerkleLog::default(), found: Vec::new(), hashes: BTreeMap::new() })
+        Some(SeriesProver { origin, size, log: MerkleLog::default(), found: Vec::new(), hashes: BTreeMap::new() })
     }
 }
 
-impl Prover {
-    /// Takes the same lines as the survey did.
+impl SeriesProver {
+    /// Takes the same lines as the [`SeriesFinder`] did.
     pub fn read_line(&mut self, text: String) -> Result<()> {
         if self.log.size() >= self.size {
             return Ok(());
         }
-        if let Some(archived) = Archived::from_line(&text) {
+        if let Some(archived) = ArchiveHeader::from_line(&text) {
             return self.start_after(archived.log.ok_or(AuditError::IsExcerpt)?);
         }
-        let line: Line<'_> = serde_json::from_str(&text)?;
+        let line: ExportLine<'_> = serde_json::from_str(&text)?;
         let Some(body) = line.receipt else { return Ok(()) };
         let is_in_series =
             |entry: ActionEntry| entry.id == self.origin || followed_origin(&entry) == Some(&self.origin);
         if entry_in(&text, &self.origin)?.is_some_and(is_in_series) {
             let leaf = self.log.size();
-            for node in Inclusion::siblings(leaf, self.size).into_iter().flat_map(Node::covering) {
+            for node in InclusionProof::siblings(leaf, self.size).into_iter().flat_map(MerkleNode::covering) {
                 self.hashes.entry(node).or_default();
             }
             // What lies to the left of a leaf is the peaks of the log before it.
@@ -90,14 +93,14 @@ impl Prover {
     /// The lines of an excerpt, all but its checkpoint. There are none if the log of that size is older than the action.
     pub fn finish(self) -> Result<Vec<String>> {
         let hash_of = |leaves| {
-            let nodes = Node::covering(leaves).into_iter().map(|node| self.hashes.get(&node).copied().flatten());
+            let nodes = MerkleNode::covering(leaves).into_iter().map(|node| self.hashes.get(&node).copied().flatten());
             nodes.collect::<Option<Vec<_>>>().map(|hashes| root_of(hashes.into_iter()))
         };
         let prove = |(leaf, text): &(i64, String)| {
-            let path = Inclusion::siblings(*leaf, self.size).into_iter().map(hash_of).collect::<Option<_>>();
-            let mut line: Line<'_> = serde_json::from_str(text)?;
+            let path = InclusionProof::siblings(*leaf, self.size).into_iter().map(hash_of).collect::<Option<_>>();
+            let mut line: ExportLine<'_> = serde_json::from_str(text)?;
             line.inclusion =
-                Some(Inclusion { leaf: *leaf, size: self.size, path: path.ok_or(AuditError::OutOfReach)? });
+                Some(InclusionProof { leaf: *leaf, size: self.size, path: path.ok_or(AuditError::OutOfReach)? });
             line.resumed = None;
             line.continued = None;
             Ok(serde_json::to_string(&line)?)
@@ -110,7 +113,7 @@ impl Prover {
             return Err(AuditError::OtherLog);
         }
         if self.log.size() > 0 {
-            return require_to_follow(&self.log, &start);
+            return require_continuation(&self.log, &start);
         }
         self.log = start;
         Ok(())
@@ -122,7 +125,7 @@ fn entry_in(text: &str, id: &ActionId) -> Result<Option<ActionEntry>> {
     if !text.contains(id.as_str()) {
         return Ok(None);
     }
-    let line: Line<'_> = serde_json::from_str(text)?;
+    let line: ExportLine<'_> = serde_json::from_str(text)?;
     let receipt: Option<Receipt> = line.receipt.map(|body| serde_json::from_str(body.get())).transpose()?;
     Ok(receipt.and_then(|receipt| receipt.action))
 }

@@ -9,9 +9,10 @@ use std::str::FromStr;
 use biscuit_auth::datalog::SymbolTable;
 use biscuit_auth::format::schema::{self, op, op_binary, term};
 use biscuit_prost::Message;
-use remit_contract::{Timestamp, ToolName};
+use remit_types::names::ToolName;
+use remit_types::time::Timestamp;
 
-use super::check::{Check, cost_terms};
+use super::check::{TokenCheck, cost_terms};
 
 /// The lowest Datalog version that each kind of block can have, which is what Biscuit's own builder gives it.
 pub(super) const AUTHORITY_VERSION: u32 = 3;
@@ -21,21 +22,21 @@ const FIRST_OWN_SYMBOL: u64 = 1024;
 
 /// One fact, and the checks that confine a token to it.
 #[derive(Debug)]
-pub struct Block<'a> {
+pub struct TokenBlock<'a> {
     pub(super) name: &'static str,
-    pub(super) terms: Vec<Term>,
-    pub(super) checks: Vec<Check<'a>>,
+    pub(super) terms: Vec<FactTerm>,
+    pub(super) checks: Vec<TokenCheck<'a>>,
 }
 
 #[derive(Debug)]
-pub(super) enum Term {
+pub(super) enum FactTerm {
     Text(String),
     Time(Timestamp),
 }
 
 /// The terms of a block's fact, to be read in order.
 #[derive(Debug)]
-pub struct FactTerms {
+pub struct FactReader {
     block: schema::Block,
     defaults: SymbolTable,
     next: usize,
@@ -47,19 +48,19 @@ struct Symbols {
     own: Vec<String>,
 }
 
-impl Term {
+impl FactTerm {
     pub(super) fn text(value: impl ToString) -> Self {
         Self::Text(value.to_string())
     }
 }
 
-impl Block<'_> {
+impl TokenBlock<'_> {
     pub(super) fn to_message(&self, version: u32) -> schema::Block {
         let mut symbols = Symbols { defaults: SymbolTable::new(), own: Vec::new() };
         let name = symbols.index_of(self.name);
         let terms = self.terms.iter().map(|term| match term {
-            Term::Text(text) => symbols.text(text),
-            Term::Time(time) => integer(time.millis()),
+            FactTerm::Text(text) => symbols.text(text),
+            FactTerm::Time(time) => integer(time.millis()),
         });
         let facts = vec![schema::Fact { predicate: schema::Predicate { name, terms: terms.collect() } }];
         let checks = self.checks.iter().map(|check| symbols.check(*check)).collect();
@@ -72,33 +73,33 @@ impl Block<'_> {
 }
 
 impl Symbols {
-    fn check(&mut self, check: Check<'_>) -> schema::Check {
+    fn check(&mut self, check: TokenCheck<'_>) -> schema::Check {
         let head = schema::Predicate { name: self.index_of("query"), terms: Vec::new() };
         let (body, comparison) = match check {
-            Check::Workload(workload) => (self.fact_of("request_workload", workload.as_str()), None),
-            Check::Action(action) => (self.fact_of("request_action", action.as_str()), None),
-            Check::Proposal(digest) => (self.fact_of("request_proposal", &digest.to_string()), None),
-            Check::Call(digest) => (self.fact_of("request_call", &digest.to_string()), None),
-            Check::ActionDigest(digest) => (self.fact_of("request_digest", &digest.to_string()), None),
-            Check::Audience(system) => (self.fact_of("request_audience", system.as_str()), None),
-            Check::Tool(tool) => (self.fact_of("request_tool", tool.as_str()), None),
-            Check::Scope(scope) => (self.fact_of("request_scope", scope), None),
-            Check::Executor(executor) => (self.fact_of("request_executor", executor.as_str()), None),
-            Check::RequestBytes(digest) => (self.fact_of("request_bytes", &digest.to_string()), None),
-            Check::ToolIn(tools) => {
+            TokenCheck::Workload(workload) => (self.fact_of("request_workload", workload.as_str()), None),
+            TokenCheck::Action(action) => (self.fact_of("request_action", action.as_str()), None),
+            TokenCheck::Proposal(digest) => (self.fact_of("request_proposal", &digest.to_string()), None),
+            TokenCheck::Call(digest) => (self.fact_of("request_call", &digest.to_string()), None),
+            TokenCheck::ActionDigest(digest) => (self.fact_of("request_digest", &digest.to_string()), None),
+            TokenCheck::Audience(system) => (self.fact_of("request_audience", system.as_str()), None),
+            TokenCheck::Tool(tool) => (self.fact_of("request_tool", tool.as_str()), None),
+            TokenCheck::Scope(scope) => (self.fact_of("request_scope", scope), None),
+            TokenCheck::Executor(executor) => (self.fact_of("request_executor", executor.as_str()), None),
+            TokenCheck::RequestBytes(digest) => (self.fact_of("request_bytes", &digest.to_string()), None),
+            TokenCheck::ToolIn(tools) => {
                 let name = self.index_of("request_tool");
                 let tool = self.variable("tool");
                 let body = schema::Predicate { name, terms: vec![tool.clone()] };
                 (body, Some(compare(self.set(tools), op_binary::Kind::Contains, tool)))
             }
-            Check::CostAtMost(ceiling) => {
+            TokenCheck::CostAtMost(ceiling) => {
                 let (currency, most) = cost_terms(ceiling);
                 let mut body = self.fact_of("request_cost", &currency);
                 let minor_units = self.variable("minor_units");
                 body.terms.push(minor_units.clone());
                 (body, Some(compare(minor_units, op_binary::Kind::LessOrEqual, integer(most))))
             }
-            Check::Before(end) => {
+            TokenCheck::Before(end) => {
                 let name = self.index_of("now_ms");
                 let now = self.variable("now");
                 let body = schema::Predicate { name, terms: vec![now.clone()] };
@@ -145,7 +146,7 @@ impl Symbols {
     }
 }
 
-impl FactTerms {
+impl FactReader {
     pub(super) fn of(block: &[u8]) -> Option<Self> {
         Some(Self { block: schema::Block::decode(block).ok()?, defaults: SymbolTable::new(), next: 0 })
     }
@@ -165,7 +166,7 @@ impl FactTerms {
         Some(Timestamp::from_millis(*millis))
     }
 
-    /// The tools of the block's [`Check::ToolIn`].
+    /// The tools of the block's [`TokenCheck::ToolIn`].
     pub(super) fn tools(&self) -> Option<BTreeSet<ToolName>> {
         let expressions = self.block.checks.iter().flat_map(|check| &check.queries).flat_map(|rule| &rule.expressions);
         let tools = expressions.flat_map(|expression| &expression.ops).find_map(|op| match &op.content {

@@ -7,15 +7,19 @@ use base64::prelude::BASE64_URL_SAFE;
 use biscuit_auth::error::Format;
 use biscuit_auth::format::{SerializedBiscuit, schema};
 use biscuit_prost::Message;
-use remit_contract::{Digest, limits};
+use remit_types::digest::Digest;
+use remit_types::limits;
 
-use super::block::THIRD_PARTY_VERSION;
-use super::check::RequestFacts;
-use super::signing::narrow_and_seal;
-use super::{
-    Authority, AuthorityBlock, Claim, Credential, Decided, Exercise, FactTerms, Permit, Proposed, Resolved, Voted,
+use super::block::{FactReader, THIRD_PARTY_VERSION};
+use super::check::{RequestFacts, TokenUse};
+use super::claims::{
+    AuthorityBlock, AuthorityClaim, Claim, CredentialClaim, DecidedClaim, ProposedClaim, ResolvedClaim, VotedClaim,
 };
-use crate::{Keyring, PublicKey, Service, SigningKey};
+use super::permit::Permit;
+use super::signing::narrow_and_seal;
+use crate::keyring::Keyring;
+use crate::keys::{PublicKey, SigningKey};
+use crate::service::Service;
 
 /// A token signed by exactly the issuer and the stages up to one, in order.
 #[derive(Clone, Debug)]
@@ -23,11 +27,11 @@ pub struct VerifiedChain {
     bytes: Vec<u8>,
     last: Service,
     authority: Arc<AuthorityBlock>,
-    proposed: Option<Proposed>,
-    resolved: Option<Resolved>,
-    decided: Option<Decided>,
-    voted: Option<Voted>,
-    credential: Option<Credential>,
+    proposed: Option<ProposedClaim>,
+    resolved: Option<ResolvedClaim>,
+    decided: Option<DecidedClaim>,
+    voted: Option<VotedClaim>,
+    credential: Option<CredentialClaim>,
     permit: Option<Permit>,
 }
 
@@ -43,16 +47,21 @@ pub trait AuthorityCache {
 /// Why a token is refused.
 #[derive(Debug, thiserror::Error)]
 pub enum ChainError {
+    /// It is larger than any token that Remit makes, and was not parsed.
     #[error("the token takes more than {} bytes", limits::TOKEN_BYTES)]
     TooLarge,
+    /// Its blocks are not one from each service up to this one, in order.
     #[error(
         "the token is not signed by exactly the services up to {0}, in order. Check that all have the same keyring"
     )]
     Signers(Service),
+    /// It has the executor's block, and could still be appended to.
     #[error("the token is not sealed")]
     Unsealed,
+    /// This service's block is not, byte for byte, the one that its claim calls for.
     #[error("the block of {0} does not hold exactly one claim and its checks")]
     Claim(Service),
+    /// It cannot be decoded, or a signature is wrong.
     #[error("the token does not verify: {0}")]
     Biscuit(#[from] Box<biscuit_auth::error::Token>),
 }
@@ -62,7 +71,7 @@ pub fn to_text(token: &[u8]) -> String {
     BASE64_URL_SAFE.encode(token)
 }
 
-/// Text that is not base64 becomes a token that does not verify.
+/// Undoes [`to_text`]. Text that is not base64 becomes a token that does not verify.
 pub fn from_text(text: &str) -> Vec<u8> {
     BASE64_URL_SAFE.decode(text.trim()).unwrap_or_default()
 }
@@ -75,8 +84,8 @@ impl VerifiedChain {
         Self::read(bytes, &token, last, AuthorityBlock::read(&token.authority.block)?)
     }
 
-    /// The same. The `cache` saves parsing, and no signature goes unchecked for it.
-    pub fn verify_with(
+    /// Like [`Self::verify`]. The `cache` saves parsing the issuer's block, and every signature is still checked.
+    pub fn verify_cached(
         bytes: &[u8],
         keyring: &Keyring,
         last: Service,
@@ -119,9 +128,9 @@ impl VerifiedChain {
         Ok(to_text(&narrow_and_seal(&self.bytes, key, permit)?))
     }
 
-    /// Whether the checks of every block allow `exercise`, and the facts that a guard will read are true of it.
-    pub fn permits(&self, exercise: &Exercise<'_>) -> bool {
-        self.allows(&RequestFacts::of(exercise))
+    /// Whether the checks of every block allow `token_use`, and the facts that a guard will read are true of it.
+    pub fn permits(&self, token_use: &TokenUse<'_>) -> bool {
+        self.allows(&RequestFacts::of(token_use))
     }
 
     pub(super) fn allows(&self, request: &RequestFacts<'_>) -> bool {
@@ -151,32 +160,32 @@ impl VerifiedChain {
     }
 
     /// The issuer's claim.
-    pub fn authority(&self) -> &Authority {
+    pub fn authority(&self) -> &AuthorityClaim {
         self.authority.claim()
     }
 
     /// The intake's claim, if the chain reaches it.
-    pub fn proposed(&self) -> Option<&Proposed> {
+    pub fn proposed(&self) -> Option<&ProposedClaim> {
         self.proposed.as_ref()
     }
 
     /// The resolver's claim, if the chain reaches it.
-    pub fn resolved(&self) -> Option<&Resolved> {
+    pub fn resolved(&self) -> Option<&ResolvedClaim> {
         self.resolved.as_ref()
     }
 
     /// The policy stage's claim, if the chain reaches it.
-    pub fn decided(&self) -> Option<&Decided> {
+    pub fn decided(&self) -> Option<&DecidedClaim> {
         self.decided.as_ref()
     }
 
     /// The approval stage's claim, if the chain reaches it.
-    pub fn voted(&self) -> Option<&Voted> {
+    pub fn voted(&self) -> Option<&VotedClaim> {
         self.voted.as_ref()
     }
 
     /// The broker's claim, if the chain reaches it.
-    pub fn credential(&self) -> Option<&Credential> {
+    pub fn credential(&self) -> Option<&CredentialClaim> {
         self.credential.as_ref()
     }
 
@@ -199,8 +208,8 @@ fn verify_signatures(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<s
         }
     }
     let root = keyring.keys_of(Service::ContractIssuer).find(|key| Some(key.short_id()) == token.root_key_id);
-    let root = root.ok_or(ChainError::Signers(last))?.for_biscuit().map_err(failed)?;
-    let verified = SerializedBiscuit::from_slice(bytes, root).map_err(failed)?;
+    let root = root.ok_or(ChainError::Signers(last))?.for_biscuit().map_err(biscuit_error)?;
+    let verified = SerializedBiscuit::from_slice(bytes, root).map_err(biscuit_error)?;
     if last == Service::Executor && !verified.proof.is_sealed() {
         return Err(ChainError::Unsealed);
     }
@@ -217,7 +226,7 @@ fn read_claim<C: Claim>(token: &schema::Biscuit) -> Result<Option<C>, ChainError
     let mut blocks = token.blocks.iter().zip(Service::ALL.into_iter().skip(1));
     let Some((signed, _)) = blocks.find(|(_, stage)| *stage == C::SIGNER) else { return Ok(None) };
     let claim =
-        FactTerms::of(&signed.block).and_then(|mut terms| C::read(&mut terms)).ok_or(ChainError::Claim(C::SIGNER))?;
+        FactReader::of(&signed.block).and_then(|mut terms| C::read(&mut terms)).ok_or(ChainError::Claim(C::SIGNER))?;
     if claim.block().encode(THIRD_PARTY_VERSION) != signed.block {
         return Err(ChainError::Claim(C::SIGNER));
     }
@@ -229,15 +238,15 @@ pub(super) fn decode(bytes: &[u8]) -> Result<schema::Biscuit, ChainError> {
     if bytes.len() > limits::TOKEN_BYTES {
         return Err(ChainError::TooLarge);
     }
-    let token =
-        schema::Biscuit::decode(bytes).map_err(|error| failed(Format::DeserializationError(error.to_string())))?;
+    let token = schema::Biscuit::decode(bytes)
+        .map_err(|error| biscuit_error(Format::DeserializationError(error.to_string())))?;
     // No bytes at all decode too.
     if token.proof.content.is_none() {
-        return Err(failed(Format::DeserializationError("it has no proof".to_owned())));
+        return Err(biscuit_error(Format::DeserializationError("it has no proof".to_owned())));
     }
     Ok(token)
 }
 
-pub(super) fn failed(error: impl Into<biscuit_auth::error::Token>) -> ChainError {
+pub(super) fn biscuit_error(error: impl Into<biscuit_auth::error::Token>) -> ChainError {
     Box::new(error.into()).into()
 }

@@ -3,22 +3,31 @@
 use std::collections::BTreeSet;
 
 use remit_contract::decision::{Action, Proposal};
-use remit_contract::{ActionId, Digest, Money, SystemName, Timestamp, ToolName, WorkloadId};
+use remit_types::digest::Digest;
+use remit_types::money::Money;
+use remit_types::names::{ActionId, SystemName, ToolName, WorkloadId};
+use remit_types::time::Timestamp;
 
 /// What the executor is about to do, as it has worked that out for itself.
 #[derive(Debug)]
-pub struct Exercise<'a> {
+pub struct TokenUse<'a> {
+    /// The workload that proposed the action.
     pub workload: &'a WorkloadId,
+    /// The proposal as the agent sent it.
     pub proposal: &'a Proposal,
+    /// The fingerprint of the tool and its canonical arguments.
     pub fingerprint: Digest,
+    /// The action that the executor's own decision gave.
     pub action: &'a Action,
+    /// The executor's own SPIFFE ID.
     pub executor: &'a WorkloadId,
+    /// The ledger's time.
     pub now: Timestamp,
 }
 
 /// One check, beside the Datalog that stands for it in a token. A token with any other does not verify.
 #[derive(Clone, Copy, Debug)]
-pub(super) enum Check<'a> {
+pub(super) enum TokenCheck<'a> {
     /// `check if request_workload(…)`
     Workload(&'a WorkloadId),
     /// `check if request_action(…)`
@@ -64,7 +73,7 @@ pub(super) struct RequestFacts<'a> {
 }
 
 impl<'a> RequestFacts<'a> {
-    pub(super) fn of(&Exercise { workload, proposal, fingerprint, action, executor, now }: &Exercise<'a>) -> Self {
+    pub(super) fn of(&TokenUse { workload, proposal, fingerprint, action, executor, now }: &TokenUse<'a>) -> Self {
         Self {
             workload,
             action: &proposal.id,
@@ -81,7 +90,7 @@ impl<'a> RequestFacts<'a> {
     }
 }
 
-impl Check<'_> {
+impl TokenCheck<'_> {
     pub(super) fn allows(&self, request: &RequestFacts<'_>) -> bool {
         match *self {
             Self::Workload(workload) => request.workload == workload,

@@ -9,9 +9,11 @@ mod signing;
 #[cfg(test)]
 mod tests;
 
-pub use block::{Block, FactTerms};
-pub use chain::{AuthorityCache, ChainError, VerifiedChain, from_text, to_text};
-pub use check::Exercise;
-pub use claims::{Authority, AuthorityBlock, Claim, Credential, Decided, Proposed, Resolved, Voted};
-pub use permit::{ACTION_HEADER, CLOSED_HEADER, PERMIT_HEADER, Permit, WireRequest};
-pub use signing::{issue, narrow};
+pub use self::block::{FactReader, TokenBlock};
+pub use self::chain::{AuthorityCache, ChainError, VerifiedChain, from_text, to_text};
+pub use self::check::TokenUse;
+pub use self::claims::{
+    AuthorityBlock, AuthorityClaim, Claim, CredentialClaim, DecidedClaim, ProposedClaim, ResolvedClaim, VotedClaim,
+};
+pub use self::permit::{ACTION_HEADER, CLOSED_HEADER, PERMIT_HEADER, Permit, WireRequest};
+pub use self::signing::{issue, narrow};

@@ -4,28 +4,29 @@ use biscuit_auth::format::convert::proto_block_to_token_block;
 use biscuit_auth::format::{SerializedBiscuit, schema};
 use biscuit_auth::{KeyPair, UnverifiedBiscuit};
 use biscuit_prost::Message;
-use remit_contract::ToolName;
+use remit_types::names::ToolName;
 
 use super::block::{AUTHORITY_VERSION, THIRD_PARTY_VERSION};
-use super::chain::{decode, failed};
-use super::{Authority, ChainError, Claim};
-use crate::{Service, SigningKey};
+use super::chain::{ChainError, biscuit_error, decode};
+use super::claims::{AuthorityClaim, Claim};
+use crate::keys::SigningKey;
+use crate::service::Service;
 
 /// Biscuit's format for a third party's signature.
 const SIGNATURE_VERSION: u32 = 1;
 
-/// The contract that a workload is given.
+/// Issues the token that a workload is given as its contract.
 pub fn issue<'a>(
     key: &SigningKey,
-    authority: &Authority,
+    authority: &AuthorityClaim,
     tools: impl IntoIterator<Item = &'a ToolName>,
 ) -> Result<Vec<u8>, ChainError> {
     let block = authority.block(&tools.into_iter().cloned().collect()).to_message(AUTHORITY_VERSION);
-    let block = proto_block_to_token_block(&block, None).map_err(failed)?;
-    let root = key.for_biscuit().map_err(failed)?;
+    let block = proto_block_to_token_block(&block, None).map_err(biscuit_error)?;
+    let root = key.for_biscuit().map_err(biscuit_error)?;
     let token =
-        SerializedBiscuit::new(Some(key.public().short_id()), &root, &KeyPair::new(), &block).map_err(failed)?;
-    token.to_vec().map_err(failed)
+        SerializedBiscuit::new(Some(key.public().short_id()), &root, &KeyPair::new(), &block).map_err(biscuit_error)?;
+    token.to_vec().map_err(biscuit_error)
 }
 
 /// `token` with `claim` appended, signed by `key`. It verifies nothing: a block counts only after the very blocks that
@@ -39,7 +40,7 @@ pub fn narrow<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<Vec
 /// The same, and nothing more can be appended.
 pub(super) fn narrow_and_seal<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<Vec<u8>, ChainError> {
     let token = decode(token)?;
-    let end = append_to_end(&token, key, claim)?.seal().map_err(failed)?;
+    let end = append_to_end(&token, key, claim)?.seal().map_err(biscuit_error)?;
     join(token, &end)
 }
 
@@ -61,7 +62,7 @@ fn append_to_end<C: Claim>(
     };
     let end = schema::Biscuit { root_key_id: None, authority, blocks: Vec::new(), proof: token.proof.clone() };
     let block = third_party_block(key, claim.block().encode(THIRD_PARTY_VERSION), &last.signature);
-    UnverifiedBiscuit::from(end.encode_to_vec()).and_then(|end| end.append_third_party(&block)).map_err(failed)
+    UnverifiedBiscuit::from(end.encode_to_vec()).and_then(|end| end.append_third_party(&block)).map_err(biscuit_error)
 }
 
 /// What a third party hands to a token's holder. The library's `create_block` gives the same bytes, but derives the
@@ -82,7 +83,7 @@ fn third_party_block(key: &SigningKey, payload: Vec<u8>, previous_signature: &[u
 
 /// `token`, with what was appended to its `end`.
 fn join(mut token: schema::Biscuit, end: &UnverifiedBiscuit) -> Result<Vec<u8>, ChainError> {
-    let end = decode(&end.to_vec().map_err(failed)?)?;
+    let end = decode(&end.to_vec().map_err(biscuit_error)?)?;
     token.blocks.extend(end.blocks);
     token.proof = end.proof;
     Ok(token.encode_to_vec())

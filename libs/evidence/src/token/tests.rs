@@ -8,24 +8,28 @@ use std::time::Duration;
 use biscuit_auth::builder::Term;
 use biscuit_auth::macros::{authorizer, biscuit, block};
 use biscuit_auth::{AuthorizerLimits, Biscuit, BlockBuilder};
-use remit_contract::{Digest, Period, Timestamp, ToolName};
+use remit_types::digest::Digest;
+use remit_types::names::ToolName;
+use remit_types::time::{Period, Timestamp};
 
 use super::chain::decode;
 use super::check::{RequestFacts, cost_terms};
 use super::*;
-use crate::{Keyring, Service, SigningKey};
+use crate::keyring::Keyring;
+use crate::keys::SigningKey;
+use crate::service::Service;
 
 const BROKER: Service = Service::CredentialBroker;
 
 /// The claims of one action.
-struct Claims {
-    authority: Authority,
+struct ClaimSet {
+    authority: AuthorityClaim,
     tools: BTreeSet<ToolName>,
-    proposed: Proposed,
-    resolved: Resolved,
-    decided: Decided,
-    voted: Voted,
-    credential: Credential,
+    proposed: ProposedClaim,
+    resolved: ResolvedClaim,
+    decided: DecidedClaim,
+    voted: VotedClaim,
+    credential: CredentialClaim,
 }
 
 fn key(service: Service) -> SigningKey {
@@ -44,12 +48,12 @@ fn parse<T: std::str::FromStr<Err: std::fmt::Debug>>(text: &str) -> T {
     text.parse().unwrap()
 }
 
-impl Claims {
+impl ClaimSet {
     /// Some names are also Biscuit's default symbols, or other strings of their block.
     fn new(cost: Option<&str>, scope: &str) -> Self {
         let workload = "spiffe://remit.local/agent";
         Self {
-            authority: Authority {
+            authority: AuthorityClaim {
                 task: parse(&format!("tsk_{:032x}", 1)),
                 tenant: parse("zoo"),
                 workload: parse(workload),
@@ -58,15 +62,15 @@ impl Claims {
                 contract: Digest([1; 32]),
             },
             tools: ["pay", "write", "zoo", "tool", "now", "contract", "ask"].map(parse).into(),
-            proposed: Proposed {
+            proposed: ProposedClaim {
                 action: parse(&format!("act_{:032x}", 2)),
                 proposal: Digest([2; 32]),
                 proposer: parse(workload),
             },
-            resolved: Resolved { call: Digest([3; 32]), resolution: Digest([3; 32]) },
-            decided: Decided { action: Digest([4; 32]), cost: cost.map(parse), provisos: Digest([5; 32]) },
-            voted: Voted { votes: Digest([6; 32]), until: Timestamp::never() },
-            credential: Credential {
+            resolved: ResolvedClaim { call: Digest([3; 32]), resolution: Digest([3; 32]) },
+            decided: DecidedClaim { action: Digest([4; 32]), cost: cost.map(parse), obligations: Digest([5; 32]) },
+            voted: VotedClaim { votes: Digest([6; 32]), until: Timestamp::never() },
+            credential: CredentialClaim {
                 id: "crd_1".to_owned(),
                 audience: parse("service"),
                 tool: parse("pay"),
@@ -105,7 +109,7 @@ impl Claims {
         }
     }
 
-    fn contract_by_the_library(&self) -> Biscuit {
+    fn library_contract(&self) -> Biscuit {
         let issuer = key(Service::ContractIssuer);
         let builder = biscuit!(
             r#"contract({task}, {tenant}, {workload}, {principal}, {expires}, {digest});
@@ -123,7 +127,7 @@ impl Claims {
         builder.root_key_id(issuer.public().short_id()).build(&issuer.for_biscuit().unwrap()).unwrap()
     }
 
-    fn blocks_by_the_library(&self) -> [BlockBuilder; 5] {
+    fn library_blocks(&self) -> [BlockBuilder; 5] {
         let (currency, ceiling) = cost_terms(self.decided.cost);
         [
             block!(
@@ -146,7 +150,7 @@ impl Claims {
                    check if request_cost({currency}, $minor_units), $minor_units <= {ceiling};"#,
                 action = self.decided.action.to_string(),
                 cost = self.decided.cost.map(|cost| cost.to_string()).unwrap_or_default(),
-                provisos = self.decided.provisos.to_string(),
+                provisos = self.decided.obligations.to_string(),
             ),
             block!(
                 "voted({votes}, {until}); check if now_ms($now), $now < {until};",
@@ -171,13 +175,13 @@ impl Claims {
     }
 }
 
-fn append_by_the_library(token: &Biscuit, block: BlockBuilder) -> Biscuit {
+fn library_append(token: &Biscuit, block: BlockBuilder) -> Biscuit {
     let key = key(Service::ALL[token.block_count()]).for_biscuit().unwrap();
     let block = token.third_party_request().unwrap().create_block(&key.private(), block).unwrap();
     token.append_third_party(key.public(), block).unwrap()
 }
 
-fn parse_by_the_library(token: &[u8]) -> Biscuit {
+fn library_parse(token: &[u8]) -> Biscuit {
     Biscuit::from(token, key(Service::ContractIssuer).public().for_biscuit().unwrap()).unwrap()
 }
 
@@ -200,16 +204,16 @@ fn datalog_allows(token: &[u8], request: &RequestFacts<'_>) -> bool {
         now = request.now.millis(),
     );
     let limits = AuthorizerLimits { max_time: Duration::from_secs(30), ..AuthorizerLimits::default() };
-    facts.set_limits(limits).build(&parse_by_the_library(token)).unwrap().authorize().is_ok()
+    facts.set_limits(limits).build(&library_parse(token)).unwrap().authorize().is_ok()
 }
 
 #[test]
 fn each_block_has_the_bytes_that_the_library_gives_its_datalog() {
-    let mut no_tools = Claims::new(Some("5 JPY"), "");
+    let mut no_tools = ClaimSet::new(Some("5 JPY"), "");
     no_tools.tools.clear();
-    for claims in [Claims::new(Some("240.00 GBP"), "pay read"), Claims::new(None, ""), no_tools] {
-        let blocks = claims.blocks_by_the_library().into_iter();
-        let theirs = blocks.fold(claims.contract_by_the_library(), |token, block| append_by_the_library(&token, block));
+    for claims in [ClaimSet::new(Some("240.00 GBP"), "pay read"), ClaimSet::new(None, ""), no_tools] {
+        let blocks = claims.library_blocks().into_iter();
+        let theirs = blocks.fold(claims.library_contract(), |token, block| library_append(&token, block));
         let theirs = theirs.to_vec().unwrap();
         let contents = |token: &[u8]| {
             let token = decode(token).unwrap();
@@ -231,10 +235,10 @@ fn each_block_has_the_bytes_that_the_library_gives_its_datalog() {
 
 #[test]
 fn a_stage_signs_what_the_library_would() {
-    let claims = Claims::new(None, "");
+    let claims = ClaimSet::new(None, "");
     let contract = claims.contract();
-    let [block, ..] = claims.blocks_by_the_library();
-    let theirs = append_by_the_library(&parse_by_the_library(&contract), block).to_vec().unwrap();
+    let [block, ..] = claims.library_blocks();
+    let theirs = library_append(&library_parse(&contract), block).to_vec().unwrap();
     let ours = narrow(&contract, &key(Service::ProposerIntake), &claims.proposed).unwrap();
     let signature = |token: &[u8]| decode(token).unwrap().blocks.remove(0).external_signature.unwrap();
     assert_eq!(signature(&ours), signature(&theirs));
@@ -242,7 +246,7 @@ fn a_stage_signs_what_the_library_would() {
 
 #[test]
 fn a_sealed_token_verifies_takes_no_more_and_allows_nothing_again() {
-    let claims = Claims::new(None, "");
+    let claims = ClaimSet::new(None, "");
     let permit = Permit {
         audience: parse("service"),
         operation: parse("pay"),
@@ -253,7 +257,7 @@ fn a_sealed_token_verifies_takes_no_more_and_allows_nothing_again() {
     };
     let chain = VerifiedChain::verify(&claims.token(), &keyring(), BROKER).unwrap();
     let sealed = from_text(&chain.seal(&key(Service::Executor), &permit).unwrap());
-    assert!(parse_by_the_library(&sealed).append(BlockBuilder::new()).is_err());
+    assert!(library_parse(&sealed).append(BlockBuilder::new()).is_err());
     let chain = VerifiedChain::verify(&sealed, &keyring(), Service::Executor).unwrap();
     assert_eq!(chain.permit(), Some(&permit));
     assert!(!chain.allows(&claims.request()));
@@ -261,11 +265,11 @@ fn a_sealed_token_verifies_takes_no_more_and_allows_nothing_again() {
 
 #[test]
 fn the_checks_allow_what_the_datalog_engine_allows() {
-    let other = Claims::new(None, "");
+    let other = ClaimSet::new(None, "");
     let other_action = parse(&format!("act_{:032x}", 9));
     let other_system = parse("bank");
     let other_tool = parse("ask");
-    let claims = Claims::new(Some("240.00 GBP"), "pay");
+    let claims = ClaimSet::new(Some("240.00 GBP"), "pay");
     let good = || claims.request();
     let wrong = [
         RequestFacts { workload: &other.credential.executor, ..good() },
@@ -282,7 +286,7 @@ fn the_checks_allow_what_the_datalog_engine_allows() {
         RequestFacts { executor: &other.authority.workload, ..good() },
         RequestFacts { now: at(30), ..good() },
     ];
-    let verdicts = |claims: &Claims, request: &RequestFacts<'_>| {
+    let verdicts = |claims: &ClaimSet, request: &RequestFacts<'_>| {
         let token = claims.token();
         [VerifiedChain::verify(&token, &keyring(), BROKER).unwrap().allows(request), datalog_allows(&token, request)]
     };
@@ -293,7 +297,7 @@ fn the_checks_allow_what_the_datalog_engine_allows() {
     }
 
     // Each of these is refused by one block alone.
-    let narrowings: [fn(&mut Claims); 5] = [
+    let narrowings: [fn(&mut ClaimSet); 5] = [
         |claims| claims.tools.retain(|tool| tool.as_str() != "pay"),
         |claims| claims.authority.expires_at = at(0),
         |claims| claims.authority.workload = parse("spiffe://remit.local/other"),
@@ -301,7 +305,7 @@ fn the_checks_allow_what_the_datalog_engine_allows() {
         |claims| claims.voted.until = at(0),
     ];
     for narrow in narrowings {
-        let mut narrowed = Claims::new(Some("240.00 GBP"), "pay");
+        let mut narrowed = ClaimSet::new(Some("240.00 GBP"), "pay");
         narrow(&mut narrowed);
         assert_eq!(verdicts(&narrowed, &good()), [false; 2]);
     }
@@ -312,20 +316,20 @@ fn the_checks_allow_what_the_datalog_engine_allows() {
 
 #[test]
 fn a_block_with_more_or_less_than_its_claim_and_checks_is_refused() {
-    let claims = Claims::new(None, "");
-    let [own, ..] = claims.blocks_by_the_library();
+    let claims = ClaimSet::new(None, "");
+    let [own, ..] = claims.library_blocks();
     let mut unchecked = own.clone();
     unchecked.checks.pop();
     let additions = ["extra(1);", "extra($a) <- now_ms($a);", "check if now_ms($a);"];
     let changed = additions.map(|code| own.clone().code(code).unwrap()).into_iter().chain([unchecked]);
     for block in changed {
-        let token = append_by_the_library(&claims.contract_by_the_library(), block).to_vec().unwrap();
+        let token = library_append(&claims.library_contract(), block).to_vec().unwrap();
         let refusal = VerifiedChain::verify(&token, &keyring(), Service::ProposerIntake).unwrap_err();
         assert!(matches!(refusal, ChainError::Claim(Service::ProposerIntake)), "{refusal}");
     }
 
     let issuer = key(Service::ContractIssuer);
-    let source = claims.contract_by_the_library().print_block_source(0).unwrap();
+    let source = claims.library_contract().print_block_source(0).unwrap();
     let verify = |source: &str| {
         let builder = Biscuit::builder().code(source).unwrap().root_key_id(issuer.public().short_id());
         let token = builder.build(&issuer.for_biscuit().unwrap()).unwrap().to_vec().unwrap();
@@ -352,8 +356,8 @@ impl AuthorityCache for LastBlock {
 #[test]
 fn a_cache_saves_parsing_and_can_stand_in_for_no_other_block_or_signature() {
     let cache = LastBlock::default();
-    let verify = |token: &[u8]| VerifiedChain::verify_with(token, &keyring(), BROKER, &cache);
-    let mut claims = Claims::new(None, "");
+    let verify = |token: &[u8]| VerifiedChain::verify_cached(token, &keyring(), BROKER, &cache);
+    let mut claims = ClaimSet::new(None, "");
     verify(&claims.token()).unwrap();
     verify(&claims.token()).unwrap();
     assert_eq!(cache.0.borrow().len(), 1);

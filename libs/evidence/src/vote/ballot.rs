@@ -3,49 +3,68 @@
 use std::collections::BTreeSet;
 
 use remit_contract::decision::RefusedAction;
-use remit_contract::{ActionId, Approval, Denial, Digest, Electorate, Money, Proof, Timestamp, Voter, limits};
+use remit_types::approval::{Approval, Proof};
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::money::Money;
+use remit_types::names::ActionId;
+use remit_types::outcome::Denial;
+use remit_types::people::{EligibleVoters, Voter};
+use remit_types::time::Timestamp;
 
-use super::{NAMESPACE, Verdict, VerifiedVote, Vote, quorum};
-use crate::person::logged_in;
-use crate::{PersonError, SignedByPerson};
+use super::{NAMESPACE, VerifiedVote, Vote, VoteVerdict, quorum};
+use crate::person::{PersonError, SignedByPerson, member_of_login};
 
 /// The question that is put: this action, with this digest, needing these approvals.
 #[derive(Clone, Debug)]
 pub struct Ballot<'a> {
+    /// The name of this deployment.
     pub deployment: &'a str,
+    /// The action that is voted on.
     pub action: &'a ActionId,
+    /// The digest of its summary.
     pub digest: Digest,
+    /// Each of these must reach its quorum.
     pub approvals: &'a BTreeSet<Approval>,
-    pub electorate: Electorate<'a>,
+    /// Who may vote, and with which keys.
+    pub electorate: EligibleVoters<'a>,
 }
 
+/// What the votes on an action come to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tally {
+pub enum VoteTally {
     /// Every approval has its quorum.
     Approved {
+        /// When too few of the votes will be left.
         until: Timestamp,
     },
+    /// An eligible voter has rejected it.
     Refused,
     /// It would be approved, if votes did not lapse.
     Lapsed,
-    Short,
+    /// Some approval has never had its quorum.
+    NoQuorum,
 }
 
-impl Tally {
+impl VoteTally {
     /// Until when the action is approved, or why it is denied.
     pub fn into_result(self) -> Result<Timestamp, Denial> {
         match self {
             Self::Approved { until } => Ok(until),
             Self::Refused => Err(Denial::approval_refused()),
             Self::Lapsed => Err(Denial::approval_expired()),
-            Self::Short => {
-                Err(Denial::state_changed().explained("approval", "it lacks the votes that it now needs", [].into()))
-            }
+            Self::NoQuorum => Err(Denial::state_changed().with_explanation(
+                "approval",
+                "it lacks the votes that it now needs",
+                [].into(),
+            )),
         }
     }
 }
 
 impl Ballot<'_> {
+    /// Checks who signed a vote, and that it is for this ballot. It does not check that they are eligible, or that it
+    /// has not lapsed.
     pub fn verify(&self, signed: &SignedByPerson, now: Timestamp) -> Result<VerifiedVote, PersonError> {
         // A receipt signs both.
         if signed.statement.len() + signed.signature.len() > limits::VOTE_BYTES {
@@ -53,17 +72,17 @@ impl Ballot<'_> {
         }
         let (key, vote) = signed.verify::<Vote>(NAMESPACE, self.electorate.console)?;
         let login = signed.login.as_ref().and_then(|token| self.electorate.logins.get(token));
-        let (voter, proof) = match self.electorate.voter_with(&key) {
+        let (voter, proof) = match self.electorate.voter_with_key(&key) {
             Some(Voter::Person(listed)) => {
                 // Their own key has signed, and their login adds the roles of their groups.
-                let own = login.filter(|it| it.member.name == listed.name && vote.cast_at < it.until);
-                (Voter::Person(own.map_or(listed, |it| it.member.clone())), Proof::Key)
+                let own = login.filter(|login| login.member.name == listed.name && vote.cast_at < login.expires_at);
+                (Voter::Person(own.map_or(listed, |login| login.member.clone())), Proof::Key)
             }
             Some(router) => (router, Proof::Router),
-            None => (Voter::Person(logged_in(login, &key, vote.cast_at)?), Proof::Login),
+            None => (Voter::Person(member_of_login(login, &key, vote.cast_at)?), Proof::Login),
         };
         if (vote.deployment.as_str(), &vote.action, vote.digest) != (self.deployment, self.action, self.digest) {
-            return Err(PersonError::Misdirected);
+            return Err(PersonError::WrongTarget);
         }
         if vote.cast_at > now + limits::CLOCK_SKEW {
             return Err(PersonError::Stale);
@@ -71,61 +90,65 @@ impl Ballot<'_> {
         Ok(VerifiedVote { voter, proof, vote, signed: signed.clone() })
     }
 
-    /// Those of `signed` that verify and come from somebody with a say. A vote that is given twice is there once.
+    /// Those of `signed` that verify and come from an eligible voter. A vote that is given twice is there once.
     pub fn admissible(&self, signed: &[SignedByPerson], now: Timestamp) -> Vec<VerifiedVote> {
         let mut votes: Vec<VerifiedVote> = Vec::new();
         for vote in signed.iter().filter_map(|signed| self.verify(signed, now).ok()) {
             let is_copy = votes.iter().any(|known| known.vote == vote.vote && known.voter.name() == vote.voter.name());
-            if !is_copy && self.has_a_say(&vote.voter) {
+            if !is_copy && self.is_eligible(&vote.voter) {
                 votes.push(vote);
             }
         }
         votes
     }
 
-    pub fn has_a_say(&self, voter: &Voter) -> bool {
-        self.approvals.iter().any(|approval| self.electorate.may_give(voter, approval))
+    /// Whether `voter` may give at least one of the approvals.
+    pub fn is_eligible(&self, voter: &Voter) -> bool {
+        self.approvals.iter().any(|approval| self.electorate.may_approve(voter, approval))
     }
 
-    /// Whether `voter` has a say in some approval that a login is not enough for.
-    pub fn needs_a_key(&self, voter: &Voter) -> bool {
-        self.approvals.iter().any(|it| it.proof == Proof::Key && self.electorate.may_give(voter, it))
+    /// Whether `voter` may give some approval that a login is not enough for.
+    pub fn requires_key(&self, voter: &Voter) -> bool {
+        self.approvals
+            .iter()
+            .any(|approval| approval.proof == Proof::Key && self.electorate.may_approve(voter, approval))
     }
 
     /// Whether `vote` has proof enough for all that its voter can give. A refusal always has.
-    pub fn is_proven(&self, vote: &VerifiedVote) -> bool {
-        vote.proof == Proof::Key || vote.vote.verdict == Verdict::Reject || !self.needs_a_key(&vote.voter)
+    pub fn has_enough_proof(&self, vote: &VerifiedVote) -> bool {
+        vote.proof == Proof::Key || vote.vote.verdict == VoteVerdict::Reject || !self.requires_key(&vote.voter)
     }
 
     /// Whether `vote` still counts toward some approval.
     pub fn is_current(&self, vote: &VerifiedVote, now: Timestamp) -> bool {
-        let counts_for = |it: &Approval| self.electorate.may_give(&vote.voter, it) && now < vote.lapses_at(it);
+        let counts_for =
+            |approval: &Approval| self.electorate.may_approve(&vote.voter, approval) && now < vote.lapses_at(approval);
         self.approvals.iter().any(counts_for)
     }
 
     /// Whether `vote` still counts toward every approval that its voter can give.
     pub fn is_fully_current(&self, vote: &VerifiedVote, now: Timestamp) -> bool {
-        let mut own = self.approvals.iter().filter(|it| self.electorate.may_give(&vote.voter, it));
+        let mut own = self.approvals.iter().filter(|approval| self.electorate.may_approve(&vote.voter, approval));
         own.all(|approval| now < vote.lapses_at(approval))
     }
 
-    /// One refusal by anybody with a say decides. Approvals by different roles take different people, and approvals by
-    /// one role share their votes.
-    pub fn tally(&self, votes: &[VerifiedVote], now: Timestamp) -> Tally {
+    /// Counts the votes. One refusal by an eligible voter decides. Approvals by different roles take different people,
+    /// and approvals by one role share their votes.
+    pub fn tally(&self, votes: &[VerifiedVote], now: Timestamp) -> VoteTally {
         if self.refusal(votes, None).is_some() {
-            return Tally::Refused;
+            return VoteTally::Refused;
         }
         match quorum::approved_until(self.approvals, votes, &self.electorate) {
-            None => Tally::Short,
-            Some(until) if until <= now => Tally::Lapsed,
-            Some(until) => Tally::Approved { until },
+            None => VoteTally::NoQuorum,
+            Some(until) if until <= now => VoteTally::Lapsed,
+            Some(until) => VoteTally::Approved { until },
         }
     }
 
-    /// The first refusal by somebody with a say, under the strictest approval that they could have given.
+    /// The first refusal by an eligible voter, under the strictest approval that they could have given.
     pub fn refusal(&self, votes: &[VerifiedVote], cost: Option<Money>) -> Option<RefusedAction> {
-        votes.iter().filter(|vote| vote.vote.verdict == Verdict::Reject).find_map(|vote| {
-            let own = self.approvals.iter().filter(|approval| self.electorate.may_give(&vote.voter, approval));
+        votes.iter().filter(|vote| vote.vote.verdict == VoteVerdict::Reject).find_map(|vote| {
+            let own = self.approvals.iter().filter(|approval| self.electorate.may_approve(&vote.voter, approval));
             let strictest = own.max_by_key(|approval| (approval.quorum, approval.proof))?;
             Some(RefusedAction {
                 action: self.action.clone(),
@@ -141,10 +164,13 @@ impl Ballot<'_> {
 
 #[cfg(test)]
 mod tests {
-    use remit_contract::{Approver, People, Period, Person, Role};
+    use remit_types::approval::Approver;
+    use remit_types::names::Role;
+    use remit_types::people::{People, Person};
+    use remit_types::time::Period;
 
     use super::*;
-    use crate::PersonKey;
+    use crate::person::PersonKey;
 
     const NAMES: [&str; 4] = ["ana", "ben", "cal", "ops7@corp.example"];
 
@@ -156,8 +182,9 @@ mod tests {
         Timestamp::from_millis(0) + Period::minutes(count)
     }
 
-    fn vote(name: &str, verdict: Verdict, change: impl FnOnce(&mut Vote)) -> SignedByPerson {
-        let (action, digest) = (ActionId::from_serial(1), Digest([1; 32]));
+    fn vote(name: &str, verdict: VoteVerdict, change: impl FnOnce(&mut Vote)) -> SignedByPerson {
+        let action = ActionId::from_serial(1);
+        let digest = Digest([1; 32]);
         let mut vote = Vote {
             deployment: "prod".into(),
             action,
@@ -172,11 +199,11 @@ mod tests {
     }
 
     fn approve(name: &str) -> SignedByPerson {
-        vote(name, Verdict::Approve, |_| {})
+        vote(name, VoteVerdict::Approve, |_| {})
     }
 
     /// Two approvers are needed. Cal has no role, and Ops7 is the principal.
-    fn tally(votes: &[SignedByPerson], now: Timestamp) -> Tally {
+    fn tally(votes: &[SignedByPerson], now: Timestamp) -> VoteTally {
         let person = |name| Person {
             roles: (name != "cal").then(Role::approver).into_iter().collect(),
             keys: vec![key(name).public().unwrap()],
@@ -193,13 +220,13 @@ mod tests {
             action: &ActionId::from_serial(1),
             digest: Digest([1; 32]),
             approvals: &[approval].into(),
-            electorate: Electorate {
+            electorate: EligibleVoters {
                 people: &People(NAMES.map(|name| (name.parse().unwrap(), person(name))).into()),
                 logins: &Default::default(),
                 console: None,
                 tenant: &Default::default(),
                 principal: &"Ops7@Corp.example".parse().unwrap(),
-                interested: ["Ops7@Corp.example".parse().unwrap()].into(),
+                interested_principals: ["Ops7@Corp.example".parse().unwrap()].into(),
                 router: &"router".parse().unwrap(),
                 router_keys: Vec::new(),
             },
@@ -210,14 +237,14 @@ mod tests {
     #[test]
     fn a_quorum_holds_until_its_votes_lapse() {
         let votes = [approve("ana"), approve("ben")];
-        assert_eq!(tally(&votes, minute(9)), Tally::Approved { until: minute(10) });
-        assert_eq!(tally(&votes, minute(10)), Tally::Lapsed);
+        assert_eq!(tally(&votes, minute(9)), VoteTally::Approved { until: minute(10) });
+        assert_eq!(tally(&votes, minute(10)), VoteTally::Lapsed);
     }
 
     #[test]
     fn only_different_people_with_the_role_count_and_never_the_principal() {
         for second in ["ana", "cal", "ops7@corp.example", "stranger"] {
-            assert_eq!(tally(&[approve("ana"), approve(second)], minute(1)), Tally::Short, "{second}");
+            assert_eq!(tally(&[approve("ana"), approve(second)], minute(1)), VoteTally::NoQuorum, "{second}");
         }
     }
 
@@ -230,16 +257,19 @@ mod tests {
             |vote| vote.cast_at = minute(5),
         ];
         for change in changes {
-            assert_eq!(tally(&[approve("ana"), vote("ben", Verdict::Approve, change)], minute(1)), Tally::Short);
+            assert_eq!(
+                tally(&[approve("ana"), vote("ben", VoteVerdict::Approve, change)], minute(1)),
+                VoteTally::NoQuorum
+            );
         }
-        let mut flipped = vote("ben", Verdict::Reject, |_| {});
+        let mut flipped = vote("ben", VoteVerdict::Reject, |_| {});
         flipped.statement = flipped.statement.replace("reject", "approve");
-        assert_eq!(tally(&[approve("ana"), flipped], minute(1)), Tally::Short);
+        assert_eq!(tally(&[approve("ana"), flipped], minute(1)), VoteTally::NoQuorum);
     }
 
     #[test]
     fn one_refusal_by_somebody_with_a_say_decides() {
-        assert_eq!(tally(&[approve("ana"), vote("ben", Verdict::Reject, |_| {})], minute(1)), Tally::Refused);
-        assert_eq!(tally(&[vote("cal", Verdict::Reject, |_| {})], minute(1)), Tally::Short);
+        assert_eq!(tally(&[approve("ana"), vote("ben", VoteVerdict::Reject, |_| {})], minute(1)), VoteTally::Refused);
+        assert_eq!(tally(&[vote("cal", VoteVerdict::Reject, |_| {})], minute(1)), VoteTally::NoQuorum);
     }
 }

@@ -5,7 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use remit_contract::{Approval, Approver, Electorate, Timestamp};
+use remit_types::approval::{Approval, Approver};
+use remit_types::people::EligibleVoters;
+use remit_types::time::Timestamp;
 
 use super::VerifiedVote;
 
@@ -16,7 +18,7 @@ type Candidates = Vec<(usize, Timestamp)>;
 pub(super) fn approved_until(
     approvals: &BTreeSet<Approval>,
     votes: &[VerifiedVote],
-    electorate: &Electorate<'_>,
+    electorate: &EligibleVoters<'_>,
 ) -> Option<Timestamp> {
     let mut seats: BTreeMap<(&Approver, u32), Vec<&Approval>> = BTreeMap::new();
     for approval in approvals {
@@ -29,9 +31,10 @@ pub(super) fn approved_until(
 }
 
 /// Those whose vote counts toward each of the approvals that share a seat.
-fn candidates(approvals: &[&Approval], votes: &[VerifiedVote], electorate: &Electorate<'_>) -> Candidates {
+fn candidates(approvals: &[&Approval], votes: &[VerifiedVote], electorate: &EligibleVoters<'_>) -> Candidates {
     let candidate = |vote: &VerifiedVote| {
-        let counts = |approval: &&Approval| vote.proof >= approval.proof && electorate.may_give(&vote.voter, approval);
+        let counts =
+            |approval: &&Approval| vote.proof >= approval.proof && electorate.may_approve(&vote.voter, approval);
         if !approvals.iter().all(counts) {
             return None;
         }

@@ -4,27 +4,30 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use remit_contract::{Location, limits};
-use remit_postgres::Server;
+use remit_postgres::PostgresServer;
+use remit_types::database_location::DatabaseLocation;
+use remit_types::limits;
 use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
-use super::{Access, DatabaseError, Row, Step, postgres, sqlite};
-use crate::{LedgerError, Result};
+use super::value::Row;
+use super::{DatabaseError, Step, TransactionMode, postgres, sqlite};
+use crate::error::{LedgerError, Result};
 
 /// The server ends a statement itself, and this much is left for it to say so.
 const REPLY_MARGIN: Duration = Duration::from_secs(1);
-const BETWEEN_CONNECTS: Duration = Duration::from_millis(100);
-/// Firewalls forget an idle connection without a word.
-const LONGEST_IDLE: Duration = Duration::from_secs(3 * 60);
-/// So that a server that has been replaced loses its last clients.
-const OLDEST: Duration = Duration::from_secs(30 * 60);
+const RECONNECT_DELAY: Duration = Duration::from_millis(100);
+/// An idle connection is closed after this, because firewalls drop one silently.
+const MAX_IDLE: Duration = Duration::from_secs(3 * 60);
+/// A connection is closed at this age, so that a server that has been replaced loses its last clients.
+const MAX_LIFETIME: Duration = Duration::from_secs(30 * 60);
 
 /// What a connection is for. Each purpose has connections of its own, so that none can starve another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Purpose {
+pub enum ConnectionPurpose {
     /// Whatever agents and routers ask for.
     Actions,
+    /// Extending the Merkle log, and signing checkpoints of it.
     Checkpoints,
     /// The other background jobs.
     Jobs,
@@ -32,54 +35,55 @@ pub enum Purpose {
     Reports,
     /// What an operator changes.
     Operators,
+    /// Changing tables and privileges, which has the longest deadline.
     Migration,
 }
 
 #[derive(Debug)]
-pub(crate) struct Pool {
-    source: Source,
-    /// For each of [`Purpose::ALL`].
-    shares: [(Purpose, Semaphore); Purpose::ALL.len()],
+pub(crate) struct LedgerPool {
+    source: DatabaseTarget,
+    /// How many connections each purpose may still take.
+    permits: [(ConnectionPurpose, Semaphore); ConnectionPurpose::ALL.len()],
     /// The last to be given back is the first to be lent.
-    idle: Mutex<Vec<Pooled>>,
+    idle: Mutex<Vec<OpenConnection>>,
 }
 
 /// One connection, on loan. Dropping it in a transaction closes it, which undoes the transaction.
 #[derive(Debug)]
-pub(crate) struct Lease<'a> {
-    pool: &'a Pool,
-    pooled: Option<Pooled>,
+pub(crate) struct PooledConnection<'a> {
+    pool: &'a LedgerPool,
+    pooled: Option<OpenConnection>,
     deadline: Duration,
     is_reusable: bool,
-    _share: SemaphorePermit<'a>,
-    _turn_to_write: Option<SemaphorePermit<'a>>,
+    _permit: SemaphorePermit<'a>,
+    _write_permit: Option<SemaphorePermit<'a>>,
 }
 
 #[derive(Debug)]
-enum Source {
-    Postgres(Box<Server>),
+enum DatabaseTarget {
+    Postgres(Box<PostgresServer>),
     /// Its writers take turns here, since SQLite's own wait for its lock is a sleep.
     Sqlite {
         path: PathBuf,
-        turn_to_write: Semaphore,
+        write_permit: Semaphore,
     },
 }
 
 #[derive(Debug)]
-struct Pooled {
-    connection: Connection,
+struct OpenConnection {
+    connection: DriverConnection,
     can_write: bool,
     opened_at: Instant,
     used_at: Instant,
 }
 
 #[derive(Debug)]
-enum Connection {
-    Postgres(postgres::Connection),
-    Sqlite(sqlite::Connection),
+enum DriverConnection {
+    Postgres(postgres::PostgresConnection),
+    Sqlite(sqlite::SqliteConnection),
 }
 
-impl Purpose {
+impl ConnectionPurpose {
     const ALL: [Self; 6] =
         [Self::Actions, Self::Checkpoints, Self::Jobs, Self::Reports, Self::Operators, Self::Migration];
 
@@ -101,44 +105,52 @@ impl Purpose {
     }
 }
 
-impl Pool {
+impl LedgerPool {
     /// It opens one connection now, so that a wrong address gets its cause at once.
-    pub(crate) async fn open(location: &Location) -> Result<Self> {
+    pub(crate) async fn open(location: &DatabaseLocation) -> Result<Self> {
         let source = match location {
-            Location::Postgres(url) => {
-                let server = Server::new(url, &|name| std::env::var(name).ok()).map_err(LedgerError::Address)?;
-                Source::Postgres(Box::new(server))
+            DatabaseLocation::Postgres(url) => {
+                let server =
+                    PostgresServer::new(url, &|name| std::env::var(name).ok()).map_err(LedgerError::InvalidAddress)?;
+                DatabaseTarget::Postgres(Box::new(server))
             }
-            Location::Sqlite(path) => Source::Sqlite { path: path.clone(), turn_to_write: Semaphore::new(1) },
+            DatabaseLocation::Sqlite(path) => {
+                DatabaseTarget::Sqlite { path: path.clone(), write_permit: Semaphore::new(1) }
+            }
         };
-        let shares = Purpose::ALL.map(|purpose| (purpose, Semaphore::new(purpose.connections() as usize)));
-        let pool = Self { source, shares, idle: Mutex::default() };
+        let shares = ConnectionPurpose::ALL.map(|purpose| (purpose, Semaphore::new(purpose.connections() as usize)));
+        let pool = Self { source, permits: shares, idle: Mutex::default() };
         let first = pool.connect(true, Instant::now()).await?;
         pool.idle().push(first);
         Ok(pool)
     }
 
     pub(crate) fn is_postgres(&self) -> bool {
-        matches!(self.source, Source::Postgres(_))
+        matches!(self.source, DatabaseTarget::Postgres(_))
     }
 
-    pub(crate) async fn lend(&self, purpose: Purpose, access: Access) -> Result<Lease<'_>, DatabaseError> {
-        let writes = access == Access::Write;
-        let patience = limits::LEDGER_CONNECTION_WAIT.duration();
-        let give_up_at = Instant::now() + patience;
+    pub(crate) async fn acquire(
+        &self,
+        purpose: ConnectionPurpose,
+        access: TransactionMode,
+    ) -> Result<PooledConnection<'_>, DatabaseError> {
+        let writes = access == TransactionMode::Write;
+        let max_wait = limits::LEDGER_CONNECTION_WAIT.duration();
+        let give_up_at = Instant::now() + max_wait;
         let in_use = |_| DatabaseError::Busy("every connection is in use".to_owned());
-        let (share, turn_to_write) = timeout(patience, self.take_turn(purpose, writes)).await.map_err(in_use)??;
+        let (share, turn_to_write) =
+            timeout(max_wait, self.acquire_permits(purpose, writes)).await.map_err(in_use)??;
         let pooled = match self.take_idle(writes) {
             Some(pooled) => pooled,
             None => self.connect(writes, give_up_at).await?,
         };
-        Ok(Lease {
+        Ok(PooledConnection {
             pool: self,
             pooled: Some(pooled),
             deadline: purpose.statement_deadline(),
             is_reusable: true,
-            _share: share,
-            _turn_to_write: turn_to_write,
+            _permit: share,
+            _write_permit: turn_to_write,
         })
     }
 
@@ -149,59 +161,61 @@ impl Pool {
 
     /// Waits for those on loan. SQLite folds its write-ahead log into the file when the last one closes.
     pub(crate) async fn close(&self) {
-        for (purpose, share) in &self.shares {
+        for (purpose, share) in &self.permits {
             drop(share.acquire_many(purpose.connections()).await);
             share.close();
         }
         self.discard_idle();
     }
 
-    async fn take_turn(
+    async fn acquire_permits(
         &self,
-        purpose: Purpose,
+        purpose: ConnectionPurpose,
         writes: bool,
     ) -> Result<(SemaphorePermit<'_>, Option<SemaphorePermit<'_>>), DatabaseError> {
         let closed = || DatabaseError::Busy("the ledger has been closed".to_owned());
-        let (_, share) = self.shares.iter().find(|(own, _)| *own == purpose).ok_or_else(closed)?;
+        let (_, share) = self.permits.iter().find(|(own, _)| *own == purpose).ok_or_else(closed)?;
         let share = share.acquire().await.map_err(|_| closed())?;
         match &self.source {
-            Source::Sqlite { turn_to_write, .. } if writes => {
+            DatabaseTarget::Sqlite { write_permit: turn_to_write, .. } if writes => {
                 Ok((share, Some(turn_to_write.acquire().await.map_err(|_| closed())?)))
             }
             _ => Ok((share, None)),
         }
     }
 
-    fn take_idle(&self, writes: bool) -> Option<Pooled> {
+    fn take_idle(&self, writes: bool) -> Option<OpenConnection> {
         let mut idle = self.idle();
-        idle.retain(Pooled::is_fresh);
+        idle.retain(OpenConnection::is_fresh);
         let place = idle.iter().rposition(|pooled| self.is_postgres() || pooled.can_write == writes)?;
         Some(idle.remove(place))
     }
 
     /// Until `give_up_at`, it waits out a restart of the server.
-    async fn connect(&self, writes: bool, give_up_at: Instant) -> Result<Pooled, DatabaseError> {
+    async fn connect(&self, writes: bool, give_up_at: Instant) -> Result<OpenConnection, DatabaseError> {
         let connection = match &self.source {
-            Source::Sqlite { path, .. } => Connection::Sqlite(sqlite::Connection::open(path, writes).await?),
-            Source::Postgres(server) => loop {
+            DatabaseTarget::Sqlite { path, .. } => {
+                DriverConnection::Sqlite(sqlite::SqliteConnection::open(path, writes).await?)
+            }
+            DatabaseTarget::Postgres(server) => loop {
                 match server.connect().await {
-                    Ok(client) => break Connection::Postgres(postgres::Connection::new(client)),
-                    Err(error) if error.is_passing() && Instant::now() < give_up_at => sleep(BETWEEN_CONNECTS).await,
+                    Ok(client) => break DriverConnection::Postgres(postgres::PostgresConnection::new(client)),
+                    Err(error) if error.is_transient() && Instant::now() < give_up_at => sleep(RECONNECT_DELAY).await,
                     Err(error) => return Err(DatabaseError::Disconnected(error.to_string())),
                 }
             },
         };
-        Ok(Pooled { connection, can_write: writes, opened_at: Instant::now(), used_at: Instant::now() })
+        Ok(OpenConnection { connection, can_write: writes, opened_at: Instant::now(), used_at: Instant::now() })
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Pooled>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<OpenConnection>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Lease<'_> {
+impl PooledConnection<'_> {
     /// The step that begins a transaction with this connection's deadline.
-    pub(crate) fn begin(&self, access: Access) -> Step {
+    pub(crate) fn begin(&self, access: TransactionMode) -> Step {
         Step::Begin(access, self.deadline)
     }
 
@@ -213,44 +227,45 @@ impl Lease<'_> {
         let deadline = self.deadline + REPLY_MARGIN;
         let running = async {
             match self.pooled.as_mut().map(|pooled| &mut pooled.connection) {
-                Some(Connection::Postgres(connection)) => connection.run(steps).await,
-                Some(Connection::Sqlite(connection)) => connection.run(steps).await,
+                Some(DriverConnection::Postgres(connection)) => connection.run(steps).await,
+                Some(DriverConnection::Sqlite(connection)) => connection.run(steps).await,
                 None => Err(DatabaseError::Disconnected("it has been given back".to_owned())),
             }
         };
-        let answers = timeout(deadline, running).await.unwrap_or(Err(DatabaseError::Silent(deadline)));
+        let answers = timeout(deadline, running).await.unwrap_or(Err(DatabaseError::TimedOut(deadline)));
         match &answers {
             Ok(_) => self.is_reusable = will_be_reusable,
-            Err(error) if error.is_of_the_server() => self.pool.discard_idle(),
+            Err(error) if error.affects_whole_server() => self.pool.discard_idle(),
             Err(_) => {}
         }
         answers
     }
 
-    /// For a connection that answers, and leads to a server that is of no use.
-    pub(crate) fn discard_with_the_others(&mut self) {
+    /// Closes this connection and the idle ones. For a connection that answers, but leads to a server that is of no
+    /// use.
+    pub(crate) fn discard_all(&mut self) {
         self.is_reusable = false;
         self.pool.discard_idle();
     }
 }
 
-impl Drop for Lease<'_> {
+impl Drop for PooledConnection<'_> {
     fn drop(&mut self) {
         if self.is_reusable
             && let Some(pooled) = self.pooled.take()
         {
-            self.pool.idle().push(Pooled { used_at: Instant::now(), ..pooled });
+            self.pool.idle().push(OpenConnection { used_at: Instant::now(), ..pooled });
         }
     }
 }
 
-impl Pooled {
+impl OpenConnection {
     fn is_fresh(&self) -> bool {
         match &self.connection {
-            Connection::Postgres(connection) => {
-                !connection.is_closed() && self.used_at.elapsed() < LONGEST_IDLE && self.opened_at.elapsed() < OLDEST
+            DriverConnection::Postgres(connection) => {
+                !connection.is_closed() && self.used_at.elapsed() < MAX_IDLE && self.opened_at.elapsed() < MAX_LIFETIME
             }
-            Connection::Sqlite(_) => true,
+            DriverConnection::Sqlite(_) => true,
         }
     }
 }

@@ -6,15 +6,19 @@ use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::future::{BoxFuture, FutureExt, try_join_all};
-use remit_contract::limits;
+use remit_types::limits;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::{ToSql, Type};
 
-use super::{Access, DatabaseError, Kind, LockMode, Row, Select, Statement, Step, Value};
+use super::select::Select;
+use super::statement::{ColumnType, Statement};
+use super::value::{Row, Value};
+use super::{DatabaseError, LockMode, Step, TransactionMode};
 
-/// It also keeps a commit from being asynchronous, and leaves the one setting that is stricter than `on` as it is.
+/// Takes advisory locks. It also keeps the commit from being asynchronous, and leaves `remote_apply`, the one setting
+/// that is stricter than `on`, as it is.
 const LOCK: Statement = Statement::new(
-    &[("key", Kind::Integer), ("is_shared", Kind::Integer)],
+    &[("key", ColumnType::Integer), ("is_shared", ColumnType::Integer)],
     "SELECT COUNT(CASE WHEN is_shared = 1 THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END),
             set_config('synchronous_commit', CASE current_setting('synchronous_commit')
                                              WHEN 'remote_apply' THEN 'remote_apply' ELSE 'on' END, true)
@@ -26,17 +30,17 @@ const PLAN_ONCE_BY_INDEX: &str = "SET LOCAL plan_cache_mode = force_generic_plan
     SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off; SET LOCAL jit = off";
 
 type Parameter<'a> = Box<dyn ToSql + Send + Sync + 'a>;
-type Answer<'a> = BoxFuture<'a, Result<Vec<tokio_postgres::Row>, tokio_postgres::Error>>;
+type PendingRows<'a> = BoxFuture<'a, Result<Vec<tokio_postgres::Row>, tokio_postgres::Error>>;
 
 #[derive(Debug)]
-pub(super) struct Connection {
-    client: remit_postgres::Connection,
+pub(super) struct PostgresConnection {
+    client: remit_postgres::connection::PostgresConnection,
     /// By their bodies.
     prepared: HashMap<&'static str, tokio_postgres::Statement>,
 }
 
-impl Connection {
-    pub(super) fn new(client: remit_postgres::Connection) -> Self {
+impl PostgresConnection {
+    pub(super) fn new(client: remit_postgres::connection::PostgresConnection) -> Self {
         Self { client, prepared: HashMap::new() }
     }
 
@@ -74,7 +78,7 @@ impl Connection {
         Ok(())
     }
 
-    fn send<'a>(&'a self, step: &'a Step) -> Result<Answer<'a>, DatabaseError> {
+    fn send<'a>(&'a self, step: &'a Step) -> Result<PendingRows<'a>, DatabaseError> {
         let script = |text: String| async move { self.client.batch_execute(&text).await.map(|()| Vec::new()) }.boxed();
         Ok(match step {
             Step::Begin(access, deadline) => script(begin(*access, *deadline)),
@@ -106,11 +110,11 @@ fn lock_as_statement(step: Step) -> Step {
 
 /// A writer's statements must each see what the lock's last holder committed, whatever the server's default level is.
 /// The server ends the transaction of a replica that has gone silent, before those who wait for its locks give up.
-fn begin(access: Access, deadline: Duration) -> String {
+fn begin(access: TransactionMode, deadline: Duration) -> String {
     let (mode, planning) = match access {
-        Access::Write => ("READ COMMITTED", PLAN_ONCE_BY_INDEX),
-        Access::Read => ("REPEATABLE READ READ ONLY", PLAN_ONCE_BY_INDEX),
-        Access::Report => ("READ COMMITTED READ ONLY", ""),
+        TransactionMode::Write => ("READ COMMITTED", PLAN_ONCE_BY_INDEX),
+        TransactionMode::Read => ("REPEATABLE READ READ ONLY", PLAN_ONCE_BY_INDEX),
+        TransactionMode::Report => ("READ COMMITTED READ ONLY", ""),
     };
     format!(
         "BEGIN ISOLATION LEVEL {mode}; SET LOCAL statement_timeout = {}; \
@@ -120,12 +124,12 @@ fn begin(access: Access, deadline: Duration) -> String {
     )
 }
 
-fn column(rows: &[Vec<Value>], at: usize, kind: Kind) -> Parameter<'_> {
+fn column(rows: &[Vec<Value>], at: usize, kind: ColumnType) -> Parameter<'_> {
     let cells = rows.iter().map(|row| row.get(at));
     match kind {
-        Kind::Integer => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_integer()))),
-        Kind::Text => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_text()))),
-        Kind::Bytes => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_bytes()))),
+        ColumnType::Integer => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_integer()))),
+        ColumnType::Text => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_text()))),
+        ColumnType::Bytes => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_bytes()))),
     }
 }
 
@@ -162,18 +166,20 @@ fn not_prepared() -> DatabaseError {
 impl From<tokio_postgres::Error> for DatabaseError {
     fn from(error: tokio_postgres::Error) -> Self {
         // The detail of an error can quote a row, so only its message is kept.
-        let Some(said) = error.as_db_error() else {
+        let Some(server_error) = error.as_db_error() else {
             return Self::Disconnected(
                 error.source().map_or_else(|| error.to_string(), |cause| format!("{error}: {cause}")),
             );
         };
-        let message = said.message().to_owned();
-        match *said.code() {
+        let message = server_error.message().to_owned();
+        match *server_error.code() {
             SqlState::READ_ONLY_SQL_TRANSACTION => Self::ReadOnly,
             SqlState::QUERY_CANCELED | SqlState::LOCK_NOT_AVAILABLE => Self::Busy(message),
             SqlState::UNDEFINED_TABLE => Self::MissingTable(message),
             SqlState::INSUFFICIENT_PRIVILEGE => Self::Forbidden(message),
-            _ if said.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => Self::Rejected(message),
+            _ if server_error.parsed_severity() == Some(tokio_postgres::error::Severity::Error) => {
+                Self::Rejected(message)
+            }
             _ => Self::Disconnected(message),
         }
     }

@@ -1,6 +1,6 @@
 //! A query that is put together from parts. Its text is always the code's own, and never holds a value.
 
-use super::Value;
+use super::value::Value;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Select {

@@ -2,30 +2,31 @@
 
 use std::path::Path;
 
-use remit_contract::limits;
+use remit_types::limits;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{ErrorCode, ToSql, params_from_iter};
 
-use super::{Access, DatabaseError, Row, Step, Value};
+use super::value::{Row, Value};
+use super::{DatabaseError, Step, TransactionMode};
 
-const WRITER: &str =
+const WRITER_PRAGMAS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON";
-const READER: &str = "PRAGMA query_only = ON";
-/// More than the ledger has.
-const STATEMENTS_KEPT: usize = 128;
+const READER_PRAGMAS: &str = "PRAGMA query_only = ON";
+/// More statements than the ledger has, so that none is prepared twice.
+const STATEMENT_CACHE_SIZE: usize = 128;
 
 /// It is empty while steps run, and stays so if they are given up on.
 #[derive(Debug)]
-pub(super) struct Connection(Option<rusqlite::Connection>);
+pub(super) struct SqliteConnection(Option<rusqlite::Connection>);
 
-impl Connection {
+impl SqliteConnection {
     pub(super) async fn open(path: &Path, writes: bool) -> Result<Self, DatabaseError> {
         let path = path.to_owned();
         blocking(move || {
             let connection = rusqlite::Connection::open(path)?;
             connection.busy_timeout(limits::LEDGER_STATEMENT.duration())?;
-            connection.set_prepared_statement_cache_capacity(STATEMENTS_KEPT);
-            connection.execute_batch(if writes { WRITER } else { READER })?;
+            connection.set_prepared_statement_cache_capacity(STATEMENT_CACHE_SIZE);
+            connection.execute_batch(if writes { WRITER_PRAGMAS } else { READER_PRAGMAS })?;
             Ok(Self(Some(connection)))
         })
         .await
@@ -53,7 +54,7 @@ async fn blocking<T: Send + 'static>(
 fn run(connection: &rusqlite::Connection, step: &Step) -> rusqlite::Result<Vec<Row>> {
     let mut found = Vec::new();
     match step {
-        Step::Begin(Access::Write, _) => connection.execute_batch("BEGIN IMMEDIATE")?,
+        Step::Begin(TransactionMode::Write, _) => connection.execute_batch("BEGIN IMMEDIATE")?,
         Step::Begin(..) => connection.execute_batch("BEGIN")?,
         Step::Lock(_) => {}
         Step::Script(text) => connection.execute_batch(text)?,

@@ -5,21 +5,21 @@
 /// PostgreSQL gets all the rows at once, as one array for each column. SQLite runs it once for each row.
 #[derive(Debug)]
 pub(crate) struct Statement {
-    pub(crate) given: &'static [(&'static str, Kind)],
+    pub(crate) given: &'static [(&'static str, ColumnType)],
     pub(crate) body: &'static str,
     /// In place of `body`, where SQLite lacks something that it uses.
     pub(crate) sqlite_body: Option<&'static str>,
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Kind {
+pub(crate) enum ColumnType {
     Integer,
     Text,
     Bytes,
 }
 
 impl Statement {
-    pub(crate) const fn new(given: &'static [(&'static str, Kind)], body: &'static str) -> Self {
+    pub(crate) const fn new(given: &'static [(&'static str, ColumnType)], body: &'static str) -> Self {
         Self { given, body, sqlite_body: None }
     }
 
@@ -28,10 +28,10 @@ impl Statement {
     }
 
     pub(super) fn for_postgres(&self) -> String {
-        let array = |(number, (_, kind)): (usize, &(&str, Kind))| match kind {
-            Kind::Integer => format!("${number}::bigint[]"),
-            Kind::Text => format!("${number}::text[]"),
-            Kind::Bytes => format!("${number}::bytea[]"),
+        let array = |(number, (_, kind)): (usize, &(&str, ColumnType))| match kind {
+            ColumnType::Integer => format!("${number}::bigint[]"),
+            ColumnType::Text => format!("${number}::text[]"),
+            ColumnType::Bytes => format!("${number}::bytea[]"),
         };
         let arrays = Vec::from_iter((1..).zip(self.given).map(array)).join(", ");
         let rows = if arrays.is_empty() {

@@ -1,10 +1,13 @@
 //! What goes into a column, and what comes out of one.
 
-use remit_contract::budget::Meter;
-use remit_contract::{ActionId, Digest, State, SystemName, TaskId, Tenant, Timestamp};
+use remit_contract::budget::scope::CounterKey;
+use remit_types::digest::Digest;
+use remit_types::names::{ActionId, SystemName, TaskId, Tenant};
+use remit_types::outcome::State;
+use remit_types::time::Timestamp;
 use serde::de::DeserializeOwned;
 
-use crate::{LedgerError, Result};
+use crate::error::{LedgerError, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Value {
@@ -25,7 +28,7 @@ pub(crate) trait FromValue: Sized {
 
 /// One row for a statement, from anything that converts to a [`Value`].
 macro_rules! values {
-    ($($value:expr),* $(,)?) => { vec![$($crate::database::Value::from($value)),*] };
+    ($($value:expr),* $(,)?) => { vec![$($crate::database::value::Value::from($value)),*] };
 }
 pub(crate) use values;
 
@@ -89,7 +92,7 @@ into_value! {
     &SystemName => text,
     Digest => text,
     State => text,
-    &Meter => |meter: &Meter| text(&meter.0),
+    &CounterKey => |meter: &CounterKey| text(&meter.0),
 }
 
 fn text(value: impl ToString) -> Value {
@@ -148,4 +151,13 @@ macro_rules! parsed_from_text {
     )*};
 }
 
-parsed_from_text!(ActionId, TaskId, Tenant, SystemName, Digest, State, remit_evidence::EventKind, crate::Label);
+parsed_from_text!(
+    ActionId,
+    TaskId,
+    Tenant,
+    SystemName,
+    Digest,
+    State,
+    remit_evidence::receipt::EventKind,
+    crate::tables::tasks::TaskLabel
+);

@@ -8,15 +8,23 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 
-use remit_contract::budget::{Charge, Dimension, Exposure, Gauge, Meter, Spent};
-use remit_contract::decision::Identity;
-use remit_contract::{ActionId, Currency, Digest, Influence, Period, Query, Room, TaskId, Tenant, Timestamp, ToolName};
-use remit_evidence::{ActionEntry, Payload, Receipt};
+use remit_contract::budget::scope::{ActualUsage, BudgetLimit, Charge, CounterKey, Exposure};
+use remit_contract::decision::OnceKey;
+use remit_contract::decision::filtered_result::ResultLimits;
+use remit_contract::task::prior_action::ModelInfluence;
+use remit_contract::terms::allowance::Dimension;
+use remit_contract::terms::reconcile::ReconcileQuery;
+use remit_evidence::receipt::{ActionEntry, Payload, Receipt};
+use remit_types::digest::Digest;
+use remit_types::money::Currency;
+use remit_types::names::{ActionId, TaskId, Tenant, ToolName};
+use remit_types::time::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 use zstd::bulk::Compressor;
 
-use crate::{ActionRecord, LedgerError, Reserved, Result};
+use crate::action::{ActionRecord, ReservationRecord};
+use crate::error::{LedgerError, Result};
 
 pub(crate) const FORMAT: i64 = 2;
 /// Higher ones take longer, and gain almost nothing on a document of this size.
@@ -25,7 +33,7 @@ const COMPRESSION_LEVEL: i32 = 3;
 const DICTIONARY: &[u8] = include_bytes!("action.dictionary");
 
 /// An action's row, with the receipt that it points to.
-pub(crate) struct Columns {
+pub(crate) struct ActionColumns {
     pub(crate) id: ActionId,
     pub(crate) task: TaskId,
     pub(crate) root: TaskId,
@@ -62,7 +70,7 @@ struct StoredReservation<'a> {
     influence: StoredInfluence,
     send_by: Timestamp,
     spent: StoredSpent,
-    queries: Cow<'a, [Query]>,
+    queries: Cow<'a, [ReconcileQuery]>,
     query_kind: Option<Digest>,
     is_acknowledged: bool,
     open_since: Option<Timestamp>,
@@ -118,20 +126,20 @@ struct StoredSpent {
     exposure: Exposure,
 }
 
-/// In the current format.
-pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<u8>> {
+/// Encodes an action's document in the current format.
+pub(crate) fn encode(record: &ActionRecord, is_in_receipt: bool) -> Result<Vec<u8>> {
     let reserved = record.reserved.as_ref().map(StoredReservation::from);
     let document = Document {
         proposed_at: record.proposed_at,
         proposal: record.proposal,
         tree_fingerprint: record.tree_fingerprint,
-        entry: (!is_in_a_receipt).then_some(Cow::Borrowed(&record.entry)),
-        payload: (!is_in_a_receipt).then_some(Cow::Borrowed(&record.payload)),
+        entry: (!is_in_receipt).then_some(Cow::Borrowed(&record.entry)),
+        payload: (!is_in_receipt).then_some(Cow::Borrowed(&record.payload)),
         repeat_until: record.repeat_until,
         refused: record.refused,
         pending: record.pending.iter().map(Into::into).collect(),
         reserved: if record.state().had_effect() {
-            reserved.map(StoredReservation::without_what_is_settled)
+            reserved.map(StoredReservation::without_settled_parts)
         } else {
             reserved
         },
@@ -139,7 +147,8 @@ pub(crate) fn write(record: &ActionRecord, is_in_a_receipt: bool) -> Result<Vec<
     compress(&serde_json::to_vec(&document)?).map_err(LedgerError::unreadable)
 }
 
-pub(crate) fn read(columns: Columns) -> Result<ActionRecord> {
+/// Decodes a document of any format, and joins it with its row and its receipt.
+pub(crate) fn decode(columns: ActionColumns) -> Result<ActionRecord> {
     let json = match columns.format {
         1 => columns.document,
         2 => decompress(&columns.document).map_err(LedgerError::unreadable)?,
@@ -149,7 +158,7 @@ pub(crate) fn read(columns: Columns) -> Result<ActionRecord> {
     let lacks_its_receipt = || LedgerError::unreadable(format!("the receipt of {} is missing", columns.id));
     let payload = document.payload.map(Cow::into_owned).or(columns.payload).ok_or_else(lacks_its_receipt)?;
     let signed = columns.receipt.and_then(|receipt| receipt.action).filter(|entry| entry.id == columns.id);
-    let signed = signed.map(|entry| ActionEntry { budgets: Vec::new(), ..entry.with_words_from(Some(&payload)) });
+    let signed = signed.map(|entry| ActionEntry { budgets: Vec::new(), ..entry.with_agent_text(Some(&payload)) });
     Ok(ActionRecord {
         entry: document.entry.map(Cow::into_owned).or(signed).ok_or_else(lacks_its_receipt)?,
         payload,
@@ -183,23 +192,23 @@ fn decompress(document: &[u8]) -> io::Result<Vec<u8>> {
 
 impl StoredReservation<'_> {
     /// An action that has had its effect is never settled again. Only a replay still asks what its result could cost.
-    fn without_what_is_settled(mut self) -> Self {
+    fn without_settled_parts(mut self) -> Self {
         self.charges.retain(|charge| matches!(charge.gauge.dimension, Dimension::Rows | Dimension::BytesRead));
         Self { objects: Cow::Borrowed(&[]), identity: None, claim: None, ..self }
     }
 }
 
-impl<'a> From<&'a Reserved> for StoredReservation<'a> {
-    fn from(reserved: &'a Reserved) -> Self {
-        let Room { fields, rows, bytes, time, is_narrowed } = reserved.room.clone();
-        let Influence { tainted, pinned } = reserved.influence.clone();
+impl<'a> From<&'a ReservationRecord> for StoredReservation<'a> {
+    fn from(reserved: &'a ReservationRecord) -> Self {
+        let ResultLimits { fields, rows, bytes, time, is_narrowed } = reserved.result_limits.clone();
+        let ModelInfluence { tainted, pinned } = reserved.influence.clone();
         let spent = reserved.spent;
         Self {
             tool: reserved.tool.clone(),
             charges: reserved.charges.iter().map(Into::into).collect(),
             room: StoredRoom { fields, rows, bytes, time, is_narrowed },
-            identity: reserved.identity.map(|Identity { digest, held_for, .. }| StoredIdentity { digest, held_for }),
-            claim: reserved.claim,
+            identity: reserved.once_key.map(|OnceKey { digest, held_for, .. }| StoredIdentity { digest, held_for }),
+            claim: reserved.follow_key,
             objects: Cow::Borrowed(&reserved.objects),
             influence: StoredInfluence { tainted, pinned },
             send_by: reserved.send_by,
@@ -218,7 +227,7 @@ impl<'a> From<&'a Reserved> for StoredReservation<'a> {
     }
 }
 
-impl From<StoredReservation<'_>> for Reserved {
+impl From<StoredReservation<'_>> for ReservationRecord {
     fn from(stored: StoredReservation<'_>) -> Self {
         let StoredRoom { fields, rows, bytes, time, is_narrowed } = stored.room;
         let StoredInfluence { tainted, pinned } = stored.influence;
@@ -226,13 +235,18 @@ impl From<StoredReservation<'_>> for Reserved {
         Self {
             tool: stored.tool,
             charges: stored.charges.into_iter().map(Into::into).collect(),
-            room: Room { fields, rows, bytes, time, is_narrowed },
-            identity: stored.identity.map(|identity| Identity::new(identity.digest, identity.held_for)),
-            claim: stored.claim,
+            result_limits: ResultLimits { fields, rows, bytes, time, is_narrowed },
+            once_key: stored.identity.map(|identity| OnceKey::new(identity.digest, identity.held_for)),
+            follow_key: stored.claim,
             objects: stored.objects.into_owned(),
-            influence: Influence { tainted, pinned },
+            influence: ModelInfluence { tainted, pinned },
             send_by: stored.send_by,
-            spent: Spent { rows: spent.rows, bytes_read: spent.bytes_read, time: spent.time, exposure: spent.exposure },
+            spent: ActualUsage {
+                rows: spent.rows,
+                bytes_read: spent.bytes_read,
+                time: spent.time,
+                exposure: spent.exposure,
+            },
             queries: stored.queries.into_owned(),
             query_kind: stored.query_kind,
             is_acknowledged: stored.is_acknowledged,
@@ -244,7 +258,7 @@ impl From<StoredReservation<'_>> for Reserved {
 
 impl From<&Charge> for StoredCharge {
     fn from(charge: &Charge) -> Self {
-        let Gauge { meter: Meter(meter), place, dimension, currency, limit, window } = charge.gauge.clone();
+        let BudgetLimit { meter: CounterKey(meter), place, dimension, currency, limit, window } = charge.gauge.clone();
         let gauge = StoredGauge { meter, place, dimension, currency, limit, window };
         Self { gauge, amount: charge.amount, members: charge.members.clone() }
     }
@@ -253,7 +267,7 @@ impl From<&Charge> for StoredCharge {
 impl From<StoredCharge> for Charge {
     fn from(stored: StoredCharge) -> Self {
         let StoredGauge { meter, place, dimension, currency, limit, window } = stored.gauge;
-        let gauge = Gauge { meter: Meter(meter), place, dimension, currency, limit, window };
+        let gauge = BudgetLimit { meter: CounterKey(meter), place, dimension, currency, limit, window };
         Self { gauge, amount: stored.amount, members: stored.members }
     }
 }

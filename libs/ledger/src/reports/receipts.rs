@@ -2,11 +2,15 @@
 
 use std::ops::Range;
 
-use remit_contract::{ActionId, Tenant, Timestamp, limits};
-use remit_evidence::Signed;
+use remit_evidence::keys::Signed;
+use remit_types::limits;
+use remit_types::names::{ActionId, Tenant};
+use remit_types::time::Timestamp;
 
-use crate::database::{Row, Select};
-use crate::{Ledger, Result};
+use crate::database::select::Select;
+use crate::database::value::Row;
+use crate::error::Result;
+use crate::ledger::Ledger;
 
 const PAGE_RECEIPTS: usize = 256;
 
@@ -19,8 +23,11 @@ const SELECT: &str = "SELECT body, signature, payload, tenant, leaf, sequence,
 /// A receipt as it was signed, with what is kept beside it.
 #[derive(Debug)]
 pub struct StoredReceipt {
+    /// The signed bytes, and their signature.
     pub signed: Signed,
+    /// As JSON. `None` once it has been erased.
     pub payload: Option<String>,
+    /// `None` where it concerns every tenant.
     pub tenant: Option<Tenant>,
     /// Its place in the log.
     pub leaf: i64,
@@ -45,7 +52,7 @@ impl Ledger {
     }
 
     /// Those of `action`, and of whatever was prepared, committed or compensated with it. Oldest first.
-    pub async fn receipts_around(&self, action: &ActionId) -> Result<Vec<StoredReceipt>> {
+    pub async fn receipts_of_series(&self, action: &ActionId) -> Result<Vec<StoredReceipt>> {
         let first = &self.origin_of(action).await?;
         let select = Select::new(SELECT).push("FROM receipts AS own WHERE action =").bind(first).push("OR origin =");
         self.receipts(select.bind(first).push("ORDER BY own.leaf")).await
@@ -63,19 +70,19 @@ impl Ledger {
     /// The leaf of the last receipt of `tenants` in a log of `size`, unless it has been archived.
     pub async fn last_leaf_of(&self, tenants: &[Tenant], size: i64) -> Result<Option<i64>> {
         let select = Select::new("SELECT leaf FROM receipts WHERE leaf >= (SELECT archived_size FROM log) AND leaf <");
-        self.first(select.bind(size).and_in("tenant", Some(tenants)).push("ORDER BY leaf DESC LIMIT 1")).await
+        self.select_first(select.bind(size).and_in("tenant", Some(tenants)).push("ORDER BY leaf DESC LIMIT 1")).await
     }
 
     /// A time at which the log had `size` receipts: that of the last, unless the archives end with it.
     pub async fn time_at(&self, size: i64) -> Result<Option<Timestamp>> {
         let select = Select::new("SELECT COALESCE((SELECT at FROM receipts WHERE leaf =").bind(size - 1);
         let select = select.push("), (SELECT archived_until FROM log WHERE archived_size > 0 AND archived_size =");
-        Ok(self.first(select.bind(size).push("))")).await?.flatten())
+        Ok(self.select_first(select.bind(size).push("))")).await?.flatten())
     }
 
     async fn origin_of(&self, action: &ActionId) -> Result<ActionId> {
         let origin = Select::new("SELECT origin FROM receipts WHERE origin IS NOT NULL AND action =").bind(action);
-        Ok(self.first(origin.limit(1)).await?.unwrap_or_else(|| action.clone()))
+        Ok(self.select_first(origin.limit(1)).await?.unwrap_or_else(|| action.clone()))
     }
 
     async fn receipts(&self, select: Select) -> Result<Vec<StoredReceipt>> {

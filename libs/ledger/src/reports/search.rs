@@ -2,17 +2,21 @@
 
 use std::ops::Range;
 
-use remit_contract::{ActionId, TaskId, Tenant, limits};
+use remit_types::limits;
+use remit_types::names::{ActionId, TaskId, Tenant};
 
-use crate::database::Select;
-use crate::{Ledger, Result};
+use crate::database::select::Select;
+use crate::error::Result;
+use crate::ledger::Ledger;
 
 /// Which receipts to find.
 #[derive(Debug, Default)]
 pub struct ReceiptFilter {
+    /// Only those of these tenants. `None` is every tenant.
     pub tenants: Option<Vec<Tenant>>,
-    /// With the rest of its tree.
+    /// Only those of the tree that this task is in.
     pub task: Option<TaskId>,
+    /// Only those of this action.
     pub action: Option<ActionId>,
     /// The signed bytes must hold each, in any letter case.
     pub texts: Vec<String>,
@@ -28,7 +32,7 @@ impl Ledger {
         filter: &ReceiptFilter,
         before: Option<i64>,
         leaves: Range<i64>,
-        most: usize,
+        limit: usize,
     ) -> Result<(Vec<String>, Option<i64>)> {
         let tenants = filter.tenants.as_deref();
         let is_indexed = filter.task.is_some() || filter.action.is_some();
@@ -47,11 +51,12 @@ impl Ledger {
         let select =
             select.bind(limits::PAGE_BYTES).push("THEN body END, leaf FROM (SELECT body, leaf FROM receipts WHERE");
         let select = select.push(leaf).push(">=").bind(first_leaf).push("AND").push(leaf).push("<").bind(end_leaf);
-        let select = filter.narrow(select).push("ORDER BY").push(leaf).push("DESC").limit(most);
+        let select = filter.narrow(select).push("ORDER BY").push(leaf).push("DESC").limit(limit);
         let rows = self.select(select.push(") AS found ORDER BY leaf DESC")).await?;
 
-        let mut has_more = rows.len() == most;
-        let (mut bodies, mut last_leaf) = (Vec::new(), end_leaf);
+        let mut has_more = rows.len() == limit;
+        let mut bodies = Vec::new();
+        let mut last_leaf = end_leaf;
         for mut row in rows {
             let Some(body) = row.take()? else {
                 has_more = true;
@@ -70,7 +75,7 @@ impl Ledger {
             return Ok(leaf);
         }
         let count = Select::new("SELECT COUNT(*) FROM receipts WHERE leaf <").bind(leaf).and_in("tenant", tenants);
-        Ok(self.first(count).await?.unwrap_or_default())
+        Ok(self.select_first(count).await?.unwrap_or_default())
     }
 
     /// The leaf of the receipt of `tenants` that has `place` of theirs before it.
@@ -79,7 +84,7 @@ impl Ledger {
             return Ok(Some(place));
         }
         let select = Select::new("SELECT leaf FROM receipts WHERE leaf IS NOT NULL").and_in("tenant", tenants);
-        self.first(select.push("ORDER BY leaf LIMIT 1 OFFSET").bind(place)).await
+        self.select_first(select.push("ORDER BY leaf LIMIT 1 OFFSET").bind(place)).await
     }
 }
 

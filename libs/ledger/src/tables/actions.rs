@@ -3,14 +3,25 @@
 use std::sync::Arc;
 
 use remit_contract::decision::Call;
-use remit_contract::{ActionId, Digest, Lineage, State, TaskId, Timestamp};
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::names::{ActionId, TaskId};
+use remit_types::outcome::State;
+use remit_types::time::Timestamp;
 
-use super::Rows;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
+use super::WriteRows;
+use crate::action::ActionRecord;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
 use crate::documents::action as document;
-use crate::transaction::{Key, Latest, Write};
-use crate::{ActionRecord, Ledger, Lock, Query, Result, Transaction};
+use crate::error::Result;
+use crate::ledger::Ledger;
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// The whole action.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,8 +62,8 @@ pub(crate) struct EqualCall {
     id: ActionId,
     task: TaskId,
     repeat_until: Option<Timestamp>,
-    was_refused: bool,
-    is_unanswered: bool,
+    is_refused: bool,
+    has_failed_lookup: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -84,7 +95,7 @@ impl Key for ActionKey {
 
 /// From the columns that [`ActionKey`] loads.
 pub(crate) fn read_action(mut row: Row) -> Result<ActionRecord> {
-    document::read(document::Columns {
+    document::decode(document::ActionColumns {
         id: row.take()?,
         task: row.take()?,
         root: row.take()?,
@@ -158,8 +169,8 @@ impl Key for EqualCallsKey {
                 id: row.take()?,
                 task: row.take()?,
                 repeat_until: row.take()?,
-                was_refused: row.take()?,
-                is_unanswered: row.take()?,
+                is_refused: row.take()?,
+                has_failed_lookup: row.take()?,
             })
         };
         rows.into_iter().map(read).collect()
@@ -220,7 +231,7 @@ impl Ledger {
 impl Transaction<'_> {
     /// `None` if there is no such action, or it has been erased.
     pub fn action(&self, id: &ActionId) -> Result<Option<Arc<ActionRecord>>> {
-        if let Some(saved) = self.changes.latest.actions.get(id) {
+        if let Some(saved) = self.changes.changed.actions.get(id) {
             return Ok(Some(saved.record.clone()));
         }
         if self.action_state(id)?.is_none() {
@@ -229,7 +240,7 @@ impl Transaction<'_> {
         Ok(self.loaded(&ActionKey(id.clone()))?.clone())
     }
 
-    /// The same, without reading its document.
+    /// Like [`Self::action`], but gives only the state, and so does not read the document.
     pub fn action_state(&self, id: &ActionId) -> Result<Option<State>> {
         Ok(self.state_and_due_time(id)?.map(|(state, _)| state))
     }
@@ -248,13 +259,14 @@ impl Transaction<'_> {
     }
 
     /// Whether a lookup has failed for an equal call before.
-    pub fn went_unanswered(&self, record: &ActionRecord) -> Result<bool> {
+    pub fn has_lookup_failed_before(&self, record: &ActionRecord) -> Result<bool> {
         let Some(tree_fingerprint) = record.tree_fingerprint else { return Ok(false) };
         let earlier = self.equal_calls(&EqualCallsKey { root: record.root.clone(), tree_fingerprint })?;
-        Ok(earlier.iter().any(|earlier| earlier.is_unanswered))
+        Ok(earlier.iter().any(|earlier| earlier.has_failed_lookup))
     }
 
-    /// Saves an action as no receipt has it. `due_at` is when an executor must look at it again, if ever.
+    /// Saves an action whose entry and payload no receipt holds. `due_at` is when an executor must look at it again, if
+    /// ever.
     pub fn save_action(&mut self, record: Arc<ActionRecord>, due_at: Option<Timestamp>) -> Result<()> {
         self.save(record, due_at, None)
     }
@@ -266,24 +278,25 @@ impl Transaction<'_> {
     }
 
     /// Moves a due action's next look to `next`. False if it is not due, as when another executor has got there first.
-    pub fn put_off(&mut self, lineage: &Lineage, id: &ActionId, next: Timestamp) -> Result<bool> {
+    pub fn postpone_action(&mut self, lineage: &Lineage, id: &ActionId, next: Timestamp) -> Result<bool> {
         self.require_locks([Lock::tree(lineage)])?;
         let due_at = self.state_and_due_time(id)?.and_then(|(_, due_at)| due_at);
-        if due_at.is_none_or(|due_at| due_at > self.now()) || !self.changes.latest.put_off.insert(id.clone()) {
+        if due_at.is_none_or(|due_at| due_at > self.now()) || !self.changes.changed.postponed.insert(id.clone()) {
             return Ok(false);
         }
-        match self.changes.latest.actions.get_mut(id) {
+        match self.changes.changed.actions.get_mut(id) {
             Some(saved) => saved.due_at = Some(next),
             None => self.write(Write::PutOffActions, values![id, next]),
         }
         Ok(true)
     }
 
-    /// Has each waiting action of a tree looked at.
-    pub fn wake_waiting(&mut self, lineage: &Lineage) -> Result<()> {
+    /// Makes each waiting action of a tree due now.
+    pub fn wake_waiting_actions(&mut self, lineage: &Lineage) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
-        let (root, now) = (&lineage.root().task.id, self.now());
-        for saved in self.changes.latest.actions.values_mut() {
+        let root = &lineage.root().task.id;
+        let now = self.now();
+        for saved in self.changes.changed.actions.values_mut() {
             if saved.record.root == *root && saved.record.is_waiting() {
                 saved.due_at = Some(now);
             }
@@ -294,19 +307,19 @@ impl Transaction<'_> {
 
     /// Whether a person has refused this very call in its tree.
     pub(super) fn was_refused(&self, call: &Call<'_>) -> Result<bool> {
-        Ok(self.equal_calls(&EqualCallsKey::of(call))?.iter().any(|earlier| earlier.was_refused))
+        Ok(self.equal_calls(&EqualCallsKey::of(call))?.iter().any(|earlier| earlier.is_refused))
     }
 
     fn save(&mut self, record: Arc<ActionRecord>, due_at: Option<Timestamp>, receipt: Option<i64>) -> Result<()> {
         self.require_locks([Lock::Tree(record.root.clone())])?;
         let id = record.id().clone();
         let is_new = !matches!(self.loaded(&ActionStateKey(id.clone()))?, ActionState::Stored { .. });
-        self.changes.latest.actions.insert(id, SavedAction { record, due_at, receipt, is_new });
+        self.changes.changed.actions.insert(id, SavedAction { record, due_at, receipt, is_new });
         Ok(())
     }
 
     fn state_and_due_time(&self, id: &ActionId) -> Result<Option<(State, Option<Timestamp>)>> {
-        if let Some(saved) = self.changes.latest.actions.get(id) {
+        if let Some(saved) = self.changes.changed.actions.get(id) {
             return Ok(Some((saved.record.state(), saved.due_at)));
         }
         Ok(match *self.loaded(&ActionStateKey(id.clone()))? {
@@ -316,7 +329,7 @@ impl Transaction<'_> {
     }
 
     fn equal_calls(&self, key: &EqualCallsKey) -> Result<Vec<EqualCall>> {
-        let saved = &self.changes.latest.actions;
+        let saved = &self.changes.changed.actions;
         let unchanged = self.loaded(key)?.iter().filter(|earlier| !saved.contains_key(&earlier.id)).cloned();
         let is_equal =
             |record: &&ActionRecord| record.root == key.root && record.tree_fingerprint == Some(key.tree_fingerprint);
@@ -347,38 +360,38 @@ impl EqualCall {
             id: record.id().clone(),
             task: record.task.clone(),
             repeat_until: record.repeat_until,
-            was_refused: record.refused && record.state() == State::Denied,
-            is_unanswered: record.is_unanswered(),
+            is_refused: record.refused && record.state() == State::Denied,
+            has_failed_lookup: record.has_failed_lookup(),
         }
     }
 }
 
-impl Latest {
+impl ChangedRows {
     /// Any one of the actions that this transaction leaves ready to be sent.
-    pub(crate) fn a_reserved_action(&self) -> Option<&ActionId> {
+    pub(crate) fn any_reserved_action(&self) -> Option<&ActionId> {
         self.actions.iter().find(|(_, saved)| saved.record.state() == State::Executing).map(|(id, _)| id)
     }
 }
 
 /// A column that only a search needs is null where no search will come.
-pub(super) fn write(latest: &Latest, rows: &mut Rows) -> Result<()> {
+pub(super) fn write(latest: &ChangedRows, rows: &mut WriteRows) -> Result<()> {
     for SavedAction { record, due_at, receipt, is_new } in latest.actions.values() {
-        let is_looked_for = record.repeat_until.is_some() || record.was_asked() || record.is_unanswered();
+        let is_looked_for = record.repeat_until.is_some() || record.was_put_to_vote() || record.has_failed_lookup();
         let witness_for = record.reserved.as_ref().and_then(|reserved| reserved.query_kind);
         let mut row = values![
             record.id(),
             record.state(),
             record.tree_fingerprint.filter(|_| is_looked_for),
-            record.entry.identity.filter(|_| record.was_asked()),
+            record.entry.identity.filter(|_| record.was_put_to_vote()),
             record.repeat_until,
-            record.was_asked(),
-            record.is_unanswered(),
+            record.was_put_to_vote(),
+            record.has_failed_lookup(),
             witness_for.filter(|_| record.state() == State::Committed),
             *due_at,
             due_at.and(record.reconciled_by()),
             *receipt,
             document::FORMAT,
-            document::write(record, receipt.is_some())?,
+            document::encode(record, receipt.is_some())?,
         ];
         if *is_new {
             row.extend(values![&record.task, &record.root, &record.tenant]);

@@ -6,13 +6,21 @@ use std::sync::Arc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use remit_contract::{ActionId, Lineage, Timestamp};
-use remit_evidence::{SignedByPerson, VerifiedVote};
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::person::SignedByPerson;
+use remit_evidence::vote::VerifiedVote;
+use remit_types::names::ActionId;
+use remit_types::time::Timestamp;
 
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{LedgerError, Lock, Query, Result, Transaction, Waiting};
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::documents::WaitingApproval;
+use crate::error::{LedgerError, Result};
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct WaitingKey(ActionId);
@@ -31,7 +39,7 @@ pub(crate) struct Votes {
 }
 
 impl Key for WaitingKey {
-    type Value = Option<Arc<Waiting>>;
+    type Value = Option<Arc<WaitingApproval>>;
 
     const LOAD: &Statement =
         &Statement::new(&[("action", Text)], "SELECT place, body FROM given JOIN waiting USING (action)");
@@ -106,8 +114,8 @@ impl Query {
 
 impl Transaction<'_> {
     /// `None` if the action does not wait.
-    pub fn waiting(&self, action: &ActionId) -> Result<Option<Arc<Waiting>>> {
-        match self.changes.latest.waiting.get(action) {
+    pub fn waiting(&self, action: &ActionId) -> Result<Option<Arc<WaitingApproval>>> {
+        match self.changes.changed.waiting.get(action) {
             Some(changed) => Ok(changed.clone()),
             None => self.loaded(&WaitingKey(action.clone())).cloned(),
         }
@@ -129,11 +137,11 @@ impl Transaction<'_> {
     }
 
     /// Parks an action of `lineage`.
-    pub fn add_waiting(&mut self, lineage: &Lineage, waiting: Waiting, envelope: &[u8]) -> Result<()> {
+    pub fn add_waiting(&mut self, lineage: &Lineage, waiting: WaitingApproval, envelope: &[u8]) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
         let row = values![&waiting.action, serde_json::to_string(&waiting)?, BASE64_STANDARD.encode(envelope)];
         self.write(Write::AddWaiting, row);
-        self.changes.latest.waiting.insert(waiting.action.clone(), Some(Arc::new(waiting)));
+        self.changes.changed.waiting.insert(waiting.action.clone(), Some(Arc::new(waiting)));
         Ok(())
     }
 
@@ -141,7 +149,7 @@ impl Transaction<'_> {
     pub fn remove_waiting(&mut self, lineage: &Lineage, action: &ActionId) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
         self.write(Write::RemoveWaiting, values![action]);
-        self.changes.latest.waiting.insert(action.clone(), None);
+        self.changes.changed.waiting.insert(action.clone(), None);
         Ok(())
     }
 
@@ -161,7 +169,7 @@ impl Transaction<'_> {
     }
 
     /// Moves a due release's next try to `next`. False if another replica has got there first.
-    pub fn put_off_release(&mut self, action: &ActionId, next: Timestamp) -> Result<bool> {
+    pub fn postpone_release(&mut self, action: &ActionId, next: Timestamp) -> Result<bool> {
         let is_due = self.loaded(&VotesKey(action.clone()))?.release_at.is_some_and(|due_at| due_at <= self.now());
         if is_due {
             self.save_release(action, next)?;
@@ -173,12 +181,12 @@ impl Transaction<'_> {
     pub fn finish_release(&mut self, action: &ActionId) -> Result<()> {
         self.require_locks([Lock::Votes(action.clone())])?;
         self.write(Write::RemoveReleases, values![action]);
-        self.remove_spent_votes();
+        self.remove_obsolete_votes();
         Ok(())
     }
 
     /// Drops the votes of every action that no longer waits. Those that counted live on in its receipt.
-    pub fn remove_spent_votes(&mut self) {
+    pub fn remove_obsolete_votes(&mut self) {
         self.write(Write::RemoveSpentVotes, values![]);
     }
 

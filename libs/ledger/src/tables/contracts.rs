@@ -3,13 +3,23 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use remit_contract::{ContractText, Digest, Lineage, TaskId, Tenant, Timestamp, limits};
+use remit_contract::task::contract::ContractText;
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::names::{TaskId, Tenant};
+use remit_types::time::Timestamp;
 
-use super::TaskRow;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{Ledger, LedgerError, Lock, Query, Result, Transaction};
+use super::tasks::TaskRow;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::{LedgerError, Result};
+use crate::ledger::Ledger;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// The texts of a task and its ancestors, from the task to its root, each with the digest of its terms.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -96,7 +106,7 @@ impl Ledger {
         self.view(tenant, Query::default().lineage(&task), move |view| view.contract_texts(&task)).await
     }
 
-    /// The same, parsed.
+    /// Like [`Self::contract_texts`], but parsed. `None` if there is no such task.
     pub async fn lineage(&self, tenant: Option<&Tenant>, task: &TaskId) -> Result<Option<Lineage>> {
         parse(&self.contract_texts(tenant, task).await?)
     }
@@ -112,15 +122,16 @@ impl Transaction<'_> {
         contracts.iter().map(text).collect()
     }
 
-    /// The same, parsed.
+    /// Like [`Self::contract_texts`], but parsed. `None` if there is no such task.
     pub fn lineage(&self, task: &TaskId) -> Result<Option<Lineage>> {
         parse(&self.contract_texts(task)?)
     }
 
-    /// `text` is the contract of the first task of `lineage`.
+    /// Stores a new task: the first of `lineage`, whose contract is `text`.
     pub fn add_task(&mut self, lineage: &Lineage, text: &ContractText) -> Result<()> {
-        let (task, root) = (lineage.task(), &lineage.root().task.id);
-        self.require_locks([Lock::tree(lineage), Lock::TermsAsTheyAre])?;
+        let task = lineage.task();
+        let root = &lineage.root().task.id;
+        self.require_locks([Lock::tree(lineage), Lock::TermsShared])?;
         if !*self.loaded(&KnownTermsKey(task.terms))? {
             self.write(Write::AddTerms, values![task.terms, text.terms.to_string()]);
         }
@@ -130,7 +141,7 @@ impl Transaction<'_> {
         let parent = lineage.contracts().nth(1).map(|parent| &parent.task.id);
         let row = values![&task.id, parent, root, &task.tenant, task.expires_at, task.terms, text.task.to_string()];
         self.write(Write::AddTasks, row);
-        self.changes.latest.tasks.insert(task.id.clone(), TaskRow::default());
+        self.changes.changed.tasks.insert(task.id.clone(), TaskRow::default());
         Ok(())
     }
 

@@ -1,13 +1,20 @@
 //! Answers what the decision asks of the ledger. The resolver asks without a lock, and the executor again with one.
 
-use remit_contract::decision::{Call, History, LedgerKeys, Provenance, Standing};
-use remit_contract::{Lineage, State, Timestamp};
+use remit_contract::decision::{Call, History, LedgerKeys, LedgerState, Provenance};
+use remit_contract::task::lineage::Lineage;
+use remit_types::outcome::State;
+use remit_types::time::Timestamp;
 
-use super::RefusalsKey;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{Label, Lock, Query, Result, Transaction};
+use super::refusals::RefusalsKey;
+use super::tasks::TaskLabel;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// Whether a task has been given this value.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,14 +40,14 @@ impl Query {
     pub fn history_for(self, call: &Call<'_>) -> Self {
         self.task_status(call.lineage())
             .equal_calls(call)
-            .with(call.provenance_asked().into_iter().map(ProvenanceKey))
-            .readings(&call.progress_asked())
+            .with(call.provenance_needed().into_iter().map(ProvenanceKey))
+            .readings(&call.progress_needed())
     }
 
-    /// For [`Transaction::standing`].
-    pub fn standing(self, lineage: &Lineage, keys: &LedgerKeys) -> Self {
+    /// For [`Transaction::ledger_state`].
+    pub fn ledger_state(self, lineage: &Lineage, keys: &LedgerKeys) -> Self {
         self.usage(&keys.usage)
-            .identities(lineage, keys.identity_digests().chain(keys.claim))
+            .once_keys(lineage, keys.once_key_digests().chain(keys.follow_key))
             .with(keys.refusal_subjects.iter().copied().map(RefusalsKey))
     }
 }
@@ -48,10 +55,10 @@ impl Query {
 impl Lock {
     /// What an action shares with other task trees.
     pub fn for_action(lineage: &Lineage, keys: &LedgerKeys) -> Vec<Self> {
-        let identities = keys.identity.map(|identity| identity.digest).into_iter().chain(keys.claim);
+        let identities = keys.once_key.map(|identity| identity.digest).into_iter().chain(keys.follow_key);
         let objects = Vec::from_iter(keys.objects.iter().map(|object| object.key));
-        Self::shared_meters(keys.usage.iter().map(|charge| &charge.gauge))
-            .chain(identities.map(Self::Identity))
+        Self::shared_counters(keys.usage.iter().map(|charge| &charge.gauge))
+            .chain(identities.map(Self::OnceKey))
             .chain(Self::objects(&lineage.task().tenant, &objects))
             .collect()
     }
@@ -63,15 +70,15 @@ impl Transaction<'_> {
         let status = self.task_status(lineage)?;
         Ok(History {
             ended: status.ended.is_some(),
-            quarantined: status.labels.contains(&Label::Quarantined),
-            tainted: status.labels.contains(&Label::Tainted),
+            quarantined: status.labels.contains(&TaskLabel::Quarantined),
+            tainted: status.labels.contains(&TaskLabel::Tainted),
             ..History::default()
         })
     }
 
     /// All that the rules of `call` ask about.
     pub fn history_for(&self, call: &Call<'_>) -> Result<History> {
-        let asked = call.provenance_asked();
+        let asked = call.provenance_needed();
         self.require(Query::default().with(asked.iter().copied().map(ProvenanceKey)))?;
         let mut history = self.history(call.lineage())?;
         for provenance in asked {
@@ -79,26 +86,26 @@ impl Transaction<'_> {
                 history.given.insert(provenance);
             }
         }
-        history.progress = self.usage_of(&call.progress_asked())?;
+        history.progress = self.usage_of(&call.progress_needed())?;
         history.refused = self.was_refused(call)?;
         history.stopped = self.stop_for(call.lineage(), Some(&call.tool().name));
         Ok(history)
     }
 
-    /// What the ledger says of the identity and the budgets of an action of `call` that has these `keys`.
-    pub fn standing(&self, call: &Call<'_>, keys: &LedgerKeys) -> Result<Standing> {
+    /// What the ledger says of the once-keys and the budgets of an action of `call` that has these `keys`.
+    pub fn ledger_state(&self, call: &Call<'_>, keys: &LedgerKeys) -> Result<LedgerState> {
         let lineage = call.lineage();
-        self.require(Query::default().standing(lineage, keys))?;
-        let mut standing = Standing {
+        self.require(Query::default().ledger_state(lineage, keys))?;
+        let mut standing = LedgerState {
             usage: self.usage(&keys.usage)?,
             refusals: self.refusals(&keys.refusal_subjects)?,
-            ..Standing::default()
+            ..LedgerState::default()
         };
-        if let Some(claim) = keys.claim {
-            standing.already_followed = self.is_identity_held(lineage, claim)?;
+        if let Some(claim) = keys.follow_key {
+            standing.already_followed = self.is_once_key_held(lineage, claim)?;
         }
-        for identity in keys.identity_digests() {
-            standing.identity_taken |= self.is_identity_held(lineage, identity)?;
+        for identity in keys.once_key_digests() {
+            standing.identity_taken |= self.is_once_key_held(lineage, identity)?;
             standing.failed_attempts += self.failed_attempts(lineage, identity)?;
             for other in self.asked_actions(lineage, identity)?.iter().filter(|asked| asked.id != *call.id()) {
                 if other.state == State::Denied {

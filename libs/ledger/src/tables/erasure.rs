@@ -1,16 +1,24 @@
 //! Erasing a task tree, all but the signed part of its receipts.
 
-use remit_contract::{TaskId, Timestamp};
+use remit_types::names::TaskId;
+use remit_types::time::Timestamp;
 
-use crate::database::Kind::Text;
-use crate::database::{Row, Select, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{Ledger, LedgerError, Lock, Plan, Query, Result, Transaction};
+use crate::database::select::Select;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::{LedgerError, Result};
+use crate::ledger::Ledger;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::plan::Plan;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 const PAGE_RECEIPTS: i64 = 2_000;
 const PAGE_PROVENANCE: i64 = 20_000;
 
-const ERASING: [Write; 11] = [
+const ERASE_TREE: [Write; 11] = [
     Write::ErasePayloads,
     Write::EraseActions,
     Write::ErasePrecedents,
@@ -62,11 +70,12 @@ impl Transaction<'_> {
         self.loaded(&UnfinishedKey(root.clone())).cloned()
     }
 
-    /// Identities, refusals and shared budgets stay, so that nothing can happen twice for having been erased.
+    /// Erases a tree. Its once-keys, refusals and use of shared budgets stay, so that nothing can happen twice for
+    /// having been erased.
     pub fn erase_tree(&mut self, root: &TaskId) -> Result<()> {
-        self.require_locks([Lock::Tree(root.clone()), Lock::Notices])?;
-        self.changes.latest.erased.insert(root.clone());
-        ERASING.into_iter().for_each(|statement| self.write(statement, values![root]));
+        self.require_locks([Lock::Tree(root.clone()), Lock::Deliveries])?;
+        self.changes.changed.erased.insert(root.clone());
+        ERASE_TREE.into_iter().for_each(|statement| self.write(statement, values![root]));
         Ok(())
     }
 }
@@ -77,14 +86,14 @@ impl Ledger {
         let select =
             Select::new("SELECT id FROM tasks WHERE ((SELECT MAX(sequence) FROM receipts WHERE chain = id) >=");
         let select = select.bind(PAGE_RECEIPTS).push("OR (SELECT 1 FROM provenance WHERE root = id LIMIT 1 OFFSET");
-        self.column(select.bind(PAGE_PROVENANCE).push(") = 1)").and_in("id", Some(roots))).await
+        self.select_column(select.bind(PAGE_PROVENANCE).push(") = 1)").and_in("id", Some(roots))).await
     }
 
     /// Erases the actions, payloads and provenance of a tree that has ended with nothing open, a page to a transaction.
     /// Its tasks stay until [`Transaction::erase_tree`], so an erasure that was interrupted can be asked for again.
-    pub async fn erase_bulk_of(&self, root: &TaskId) -> Result<()> {
+    pub async fn erase_in_pages(&self, root: &TaskId) -> Result<()> {
         let last = Select::new("SELECT sequence FROM receipts WHERE chain =").bind(root);
-        let last: i64 = self.first(last.push("ORDER BY sequence DESC LIMIT 1")).await?.unwrap_or_default();
+        let last: i64 = self.select_first(last.push("ORDER BY sequence DESC LIMIT 1")).await?.unwrap_or_default();
         for start in (0..=last / PAGE_RECEIPTS).map(|page| page * PAGE_RECEIPTS) {
             let statements = &[Write::ErasePageOfActions, Write::ErasePageOfPayloads];
             self.erase_page(root, statements, values![root, start, start + PAGE_RECEIPTS]).await?;

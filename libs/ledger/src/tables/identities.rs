@@ -1,12 +1,22 @@
-//! Who holds an identity, which is what makes an action happen at most once.
+//! Who holds a once-key, which is what makes an action happen at most once. The manual and the tables call it an
+//! identity.
 
-use remit_contract::{ActionId, Digest, Lineage, State, TaskId, Timestamp};
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::names::{ActionId, TaskId};
+use remit_types::outcome::State;
+use remit_types::time::Timestamp;
 
-use super::Rows;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Write};
-use crate::{LedgerError, Lock, Query, Result, Transaction};
+use super::WriteRows;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::{LedgerError, Result};
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// An identity, as one task tree has met it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -62,7 +72,9 @@ impl Key for IdentityKey {
         let mut loaded = LoadedIdentity::default();
         for mut row in rows {
             let holder: Option<ActionId> = row.take()?;
-            let (generation, held_until, done_until) = (row.take()?, row.take()?, row.take()?);
+            let generation = row.take()?;
+            let held_until = row.take()?;
+            let done_until = row.take()?;
             loaded.row = holder.map(|holder| IdentityRow { generation, holder, held_until, done_until, is_new: false });
             loaded.failed_attempts = row.take()?;
             if let Some(id) = row.take()? {
@@ -74,17 +86,17 @@ impl Key for IdentityKey {
 }
 
 impl Query {
-    /// For holding and settling these identities.
-    pub fn identities(self, lineage: &Lineage, identities: impl IntoIterator<Item = Digest>) -> Self {
-        self.with(identities.into_iter().map(|identity| IdentityKey::of(lineage, identity)))
+    /// For holding and settling these once-keys.
+    pub fn once_keys(self, lineage: &Lineage, once_keys: impl IntoIterator<Item = Digest>) -> Self {
+        self.with(once_keys.into_iter().map(|identity| IdentityKey::of(lineage, identity)))
     }
 }
 
 impl Transaction<'_> {
-    /// Takes a free identity, and returns its generation.
-    pub fn hold_identity(&mut self, lineage: &Lineage, identity: Digest, holder: &ActionId) -> Result<i64> {
-        self.require_locks([Lock::Identity(identity)])?;
-        if self.is_identity_held(lineage, identity)? {
+    /// Takes a free once-key, and returns its generation.
+    pub fn hold_once_key(&mut self, lineage: &Lineage, identity: Digest, holder: &ActionId) -> Result<i64> {
+        self.require_locks([Lock::OnceKey(identity)])?;
+        if self.is_once_key_held(lineage, identity)? {
             return Err(LedgerError::unreadable("an identity was taken while it was locked"));
         }
         let earlier = self.identity(lineage, identity)?;
@@ -95,12 +107,12 @@ impl Transaction<'_> {
             done_until: earlier.map_or(Timestamp::from_millis(0), |row| row.done_until),
             is_new: earlier.is_none_or(|row| row.is_new),
         };
-        Ok(self.changes.latest.identities.entry(identity).insert_entry(row).get().generation)
+        Ok(self.changes.changed.identities.entry(identity).insert_entry(row).get().generation)
     }
 
-    /// Says how long `holder` keeps an identity now that it has settled. With `new_key`, whoever takes it next
-    /// sends a new idempotency key.
-    pub fn settle_identity(
+    /// Says how long `holder` keeps a once-key now that it has settled. With `new_key`, whoever takes it next sends a
+    /// new idempotency key.
+    pub fn settle_once_key(
         &mut self,
         lineage: &Lineage,
         identity: Digest,
@@ -108,34 +120,34 @@ impl Transaction<'_> {
         until: Option<Timestamp>,
         new_key: bool,
     ) -> Result<()> {
-        self.require_locks([Lock::Identity(identity)])?;
+        self.require_locks([Lock::OnceKey(identity)])?;
         let Some(mut row) = self.identity(lineage, identity)?.cloned() else { return Ok(()) };
         row.generation += i64::from(new_key);
         // A success that comes late keeps the identity taken, however the attempt that has it meanwhile ends.
         row.done_until = until.map_or(row.done_until, |until| until.max(row.done_until));
         row.held_until = if row.holder == *holder { row.done_until } else { row.held_until.max(row.done_until) };
-        self.changes.latest.identities.insert(identity, row);
+        self.changes.changed.identities.insert(identity, row);
         Ok(())
     }
 
-    /// Counts a failed attempt at an identity, or forgets them all once one has had its effect.
-    pub fn note_attempt(&mut self, lineage: &Lineage, identity: Digest, has_failed: bool) -> Result<()> {
+    /// Counts a failed attempt at a once-key, or forgets them all once one has had its effect.
+    pub fn record_attempt(&mut self, lineage: &Lineage, identity: Digest, has_failed: bool) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
         let before = self.failed_attempts(lineage, identity)?;
         let after = if has_failed { before + 1 } else { 0 };
         if after != before {
-            self.changes.latest.failed_attempts.insert((lineage.root().task.id.clone(), identity), after);
+            self.changes.changed.failed_attempts.insert((lineage.root().task.id.clone(), identity), after);
         }
         Ok(())
     }
 
-    /// Whether some action has it now.
-    pub fn is_identity_held(&self, lineage: &Lineage, identity: Digest) -> Result<bool> {
+    /// Whether some action holds the once-key now.
+    pub fn is_once_key_held(&self, lineage: &Lineage, identity: Digest) -> Result<bool> {
         Ok(self.identity(lineage, identity)?.is_some_and(|row| row.held_until > self.now()))
     }
 
     pub(super) fn failed_attempts(&self, lineage: &Lineage, identity: Digest) -> Result<i64> {
-        match self.changes.latest.failed_attempts.get(&(lineage.root().task.id.clone(), identity)) {
+        match self.changes.changed.failed_attempts.get(&(lineage.root().task.id.clone(), identity)) {
             Some(attempts) => Ok(*attempts),
             None => Ok(self.loaded(&IdentityKey::of(lineage, identity))?.failed_attempts),
         }
@@ -143,11 +155,14 @@ impl Transaction<'_> {
 
     /// The actions of this tree that have the identity, and that a person has been asked about.
     pub(super) fn asked_actions(&self, lineage: &Lineage, identity: Digest) -> Result<Vec<AskedAction>> {
-        let saved = &self.changes.latest.actions;
+        let saved = &self.changes.changed.actions;
         let mut asked = self.loaded(&IdentityKey::of(lineage, identity))?.asked.clone();
         asked.retain(|action| !saved.contains_key(&action.id));
         for record in saved.values().map(|saved| &saved.record) {
-            if record.was_asked() && record.root == lineage.root().task.id && record.entry.identity == Some(identity) {
+            if record.was_put_to_vote()
+                && record.root == lineage.root().task.id
+                && record.entry.identity == Some(identity)
+            {
                 asked.push(AskedAction { id: record.id().clone(), task: record.task.clone(), state: record.state() });
             }
         }
@@ -155,7 +170,7 @@ impl Transaction<'_> {
     }
 
     fn identity(&self, lineage: &Lineage, identity: Digest) -> Result<Option<&IdentityRow>> {
-        match self.changes.latest.identities.get(&identity) {
+        match self.changes.changed.identities.get(&identity) {
             Some(changed) => Ok(Some(changed)),
             None => Ok(self.loaded(&IdentityKey::of(lineage, identity))?.row.as_ref()),
         }
@@ -168,7 +183,7 @@ impl IdentityKey {
     }
 }
 
-pub(super) fn write(latest: &Latest, rows: &mut Rows) {
+pub(super) fn write(latest: &ChangedRows, rows: &mut WriteRows) {
     for (identity, row) in &latest.identities {
         let statement = if row.is_new { Write::AddIdentities } else { Write::UpdateIdentities };
         rows.push((statement, values![*identity, row.generation, &row.holder, row.held_until, row.done_until]));

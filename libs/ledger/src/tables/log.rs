@@ -2,21 +2,29 @@
 
 use std::ops::Range;
 
-use remit_contract::{Digest, Timestamp, limits};
-use remit_evidence::{MerkleLog, Node, root_of};
+use remit_evidence::merkle::{MerkleLog, MerkleNode, root_of};
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::time::Timestamp;
 
-use crate::database::Kind::Integer;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Snapshot, Stored, Write};
-use crate::{LedgerError, Lock, Query, Result, Transaction};
+use crate::database::statement::ColumnType::Integer;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::{LedgerError, Result};
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query, Snapshot, Stored};
+use crate::transaction::writes::Write;
 
 /// So many receipts are hashed in one transaction, unless they take more than a page of bytes.
 const PAGE_RECEIPTS: i64 = 2_000;
 
 /// The tree as far as receipts have been hashed into it.
 #[derive(Clone, Debug, Default)]
-pub struct Log {
+pub struct LogState {
+    /// It rises each time that an operator accepts a loss.
     pub era: i64,
+    /// It may lack the latest receipts, which a background job hashes into it.
     pub tree: MerkleLog,
 }
 
@@ -28,10 +36,10 @@ pub(crate) struct LogKey;
 pub(crate) struct UnhashedKey;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct NodeKey(Node);
+pub(crate) struct NodeKey(MerkleNode);
 
 impl Key for LogKey {
-    type Value = Log;
+    type Value = LogState;
 
     const LOAD: &Statement = &Statement::new(&[], "SELECT place, era, tree FROM given, log");
 
@@ -39,9 +47,9 @@ impl Key for LogKey {
         Vec::new()
     }
 
-    fn read(mut rows: Vec<Row>) -> Result<Log> {
+    fn read(mut rows: Vec<Row>) -> Result<LogState> {
         let mut row = rows.pop().ok_or_else(|| LedgerError::unreadable("the table `log` has no row"))?;
-        Ok(Log { era: row.take()?, tree: serde_json::from_str(&row.take::<String>()?)? })
+        Ok(LogState { era: row.take()?, tree: serde_json::from_str(&row.take::<String>()?)? })
     }
 }
 
@@ -99,14 +107,14 @@ impl Query {
     }
 
     /// For [`Transaction::hashes`].
-    pub fn hashes(self, stretches: &[Range<i64>]) -> Self {
-        self.with(stretches.iter().cloned().flat_map(Node::covering).map(NodeKey))
+    pub fn hashes(self, ranges: &[Range<i64>]) -> Self {
+        self.with(ranges.iter().cloned().flat_map(MerkleNode::covering).map(NodeKey))
     }
 }
 
 impl Transaction<'_> {
-    /// As it was loaded.
-    pub fn log(&self) -> Result<Log> {
+    /// The Merkle tree, as it was loaded.
+    pub fn log(&self) -> Result<LogState> {
         self.loaded(&LogKey).cloned()
     }
 
@@ -118,18 +126,18 @@ impl Transaction<'_> {
     /// The tree that the log had with `size` receipts. `None` if it has never had so many, or has archived more.
     pub fn tree_at(&self, size: i64) -> Result<Option<MerkleLog>> {
         self.require(Query::default().root_at(size))?;
-        let peaks = Node::covering(0..size).into_iter().map(|node| self.loaded(&NodeKey(node)).copied());
+        let peaks = MerkleNode::covering(0..size).into_iter().map(|node| self.loaded(&NodeKey(node)).copied());
         Ok(peaks.collect::<Result<Option<_>>>()?.map(|peaks| MerkleLog::from_peaks(size, peaks)))
     }
 
-    /// The hash of each stretch of leaves. `None` if the log does not reach one.
-    pub fn hashes(&self, stretches: &[Range<i64>]) -> Result<Option<Vec<Digest>>> {
-        self.require(Query::default().hashes(stretches))?;
-        Ok(stretches.iter().map(|leaves| hash_in(self.snapshot, leaves.clone()).flatten()).collect())
+    /// The hash of each range of leaves. `None` if the log does not reach one.
+    pub fn hashes(&self, ranges: &[Range<i64>]) -> Result<Option<Vec<Digest>>> {
+        self.require(Query::default().hashes(ranges))?;
+        Ok(ranges.iter().map(|leaves| hash_in(self.snapshot, leaves.clone()).flatten()).collect())
     }
 
     /// Hashes the next page of receipts into the tree, and gives the log as it then is.
-    pub fn extend_log(&mut self) -> Result<Log> {
+    pub fn extend_log(&mut self) -> Result<LogState> {
         self.require_locks([Lock::Log])?;
         let mut log = self.log()?;
         let mut nodes = Vec::new();
@@ -158,7 +166,8 @@ pub(crate) fn root_in(snapshot: &Snapshot, size: i64) -> Option<Option<Digest>> 
 }
 
 fn hash_in(snapshot: &Snapshot, leaves: Range<i64>) -> Option<Option<Digest>> {
-    let loaded = Node::covering(leaves).into_iter().map(|node| NodeKey::values(snapshot).get(&NodeKey(node)).copied());
+    let loaded =
+        MerkleNode::covering(leaves).into_iter().map(|node| NodeKey::values(snapshot).get(&NodeKey(node)).copied());
     let hashes: Option<Vec<Digest>> = loaded.collect::<Option<Vec<_>>>()?.into_iter().collect();
     Some(hashes.map(|hashes| root_of(hashes.into_iter())))
 }

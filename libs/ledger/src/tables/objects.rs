@@ -1,23 +1,33 @@
 //! Who holds an object, and whether it has changed: one writer at a time, and none on records that are out of date.
 //!
 //! An object's version is the size of the log once its last writer had settled. So records that were read after the
-//! ledger was seen at some [`Position`] are current if no version is past that position.
+//! ledger was seen at some [`LogPosition`] are current if no version is past that position.
 
 use remit_contract::decision::Object;
-use remit_contract::{ActionId, Digest, Tenant, Timestamp};
+use remit_types::digest::Digest;
+use remit_types::names::{ActionId, Tenant};
+use remit_types::time::Timestamp;
 
-use super::Rows;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Write};
-use crate::{Lock, Position, Query, Result, Transaction};
+use super::WriteRows;
+use crate::continuity::LogPosition;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
-/// Of all the objects of one action.
+/// What has happened to the objects of one action since some position.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ObjectsState {
     /// They are free, and nothing has written to them since that position.
     Unchanged,
+    /// They are free, but one has been written to since then, or may have been.
     Changed,
+    /// These actions hold some of them, and have not been settled.
     HeldBy(Vec<ActionId>),
 }
 
@@ -58,7 +68,7 @@ impl Query {
 
 impl Transaction<'_> {
     /// What has happened to `objects` since the ledger was seen at `since`.
-    pub fn objects_since(&self, objects: &[Object], since: Position) -> Result<ObjectsState> {
+    pub fn objects_since(&self, objects: &[Object], since: LogPosition) -> Result<ObjectsState> {
         let keys = || objects.iter().flat_map(Object::keys);
         let holders = self.holders(keys())?;
         if !holders.is_empty() {
@@ -100,7 +110,7 @@ impl Transaction<'_> {
 
     /// Forgets a page of the free objects that have not changed since `up_to`. A recheck on older records is then made
     /// again. False if the ledger has since gone back, so that `up_to` is no position of its.
-    pub fn prune_objects(&mut self, up_to: Position) -> bool {
+    pub fn prune_objects(&mut self, up_to: LogPosition) -> bool {
         if up_to.era != self.position().era || up_to.size > self.position().size {
             return false;
         }
@@ -119,19 +129,19 @@ impl Transaction<'_> {
         self.require(Query::default().objects(keys.iter().copied()))?;
         for key in keys {
             let holder = next_holder(self.object(*key)?.holder.as_ref());
-            self.changes.latest.objects.insert(*key, ObjectRow { version: JUST_CHANGED, holder });
+            self.changes.changed.objects.insert(*key, ObjectRow { version: JUST_CHANGED, holder });
         }
         Ok(())
     }
 
     fn object(&self, key: Digest) -> Result<&ObjectRow> {
-        match self.changes.latest.objects.get(&key) {
+        match self.changes.changed.objects.get(&key) {
             Some(changed) => Ok(changed),
             None => self.loaded(&ObjectKey(key)),
         }
     }
 }
 
-pub(super) fn write(latest: &Latest, rows: &mut Rows) {
+pub(super) fn write(latest: &ChangedRows, rows: &mut WriteRows) {
     rows.extend(latest.objects.iter().map(|(key, row)| (Write::SaveObjects, values![*key, row.holder.as_ref()])));
 }

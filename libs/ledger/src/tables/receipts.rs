@@ -1,19 +1,31 @@
 //! Receipts, chained per task tree. Each gets its leaf in the log as it is committed.
 
-use remit_contract::{Digest, Lineage, TaskId, Timestamp};
-use remit_evidence::{Event, Receipt, Signed};
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::keys::Signed;
+use remit_evidence::receipt::{Event, Receipt};
+use remit_types::digest::Digest;
+use remit_types::names::TaskId;
+use remit_types::time::Timestamp;
 
-use super::Rows;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Write};
-use crate::{Lock, Query, Result, Transaction};
+use super::WriteRows;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// The last receipt of a chain.
 #[derive(Clone, Copy, Debug)]
 pub struct ChainHead {
+    /// Its place in the chain, from 0.
     pub sequence: i64,
+    /// Its time.
     pub at: Timestamp,
+    /// What the next receipt must have as `previous`.
     pub link: Digest,
 }
 
@@ -53,7 +65,9 @@ impl Key for ChainKey {
         let mut chain = Chain::default();
         for mut row in rows {
             let event_of: Option<TaskId> = row.take()?;
-            let (sequence, at, body): (_, _, String) = (row.take()?, row.take()?, row.take()?);
+            let sequence = row.take()?;
+            let at = row.take()?;
+            let body: String = row.take()?;
             match event_of {
                 Some(task) => chain.events.push((task, serde_json::from_str(&body)?)),
                 None => chain.head = Some(ChainHead { sequence, at, link: Receipt::link(&body) }),
@@ -78,18 +92,18 @@ impl Query {
 impl Transaction<'_> {
     /// `None` if the chain has no receipt yet.
     pub fn chain_head(&self, chain: &str) -> Result<Option<ChainHead>> {
-        match self.changes.latest.chain_heads.get(chain) {
+        match self.changes.changed.chain_heads.get(chain) {
             Some(head) => Ok(Some(*head)),
             None => Ok(self.loaded(&ChainKey(chain.to_owned()))?.head),
         }
     }
 
-    /// `receipt` must follow its chain's head.
+    /// Appends a receipt, which must follow its chain's head.
     pub fn add_receipt(&mut self, receipt: &Receipt, signed: Signed, payload: String) -> Result<()> {
         let root = receipt.task.as_ref().map(|task| task.root.clone());
         self.require_locks([root.clone().map_or(Lock::Deployment, Lock::Tree)])?;
         let head = ChainHead { sequence: receipt.sequence, at: receipt.at, link: Receipt::link(&signed.body) };
-        self.changes.latest.chain_heads.insert(receipt.chain().to_owned(), head);
+        self.changes.changed.chain_heads.insert(receipt.chain().to_owned(), head);
         let action = receipt.action.as_ref();
         let columns = values![
             receipt.chain(),
@@ -106,7 +120,7 @@ impl Transaction<'_> {
     }
 }
 
-pub(super) fn write(latest: &Latest, receipts: Vec<NewReceipt>, rows: &mut Rows) {
+pub(super) fn write(latest: &ChangedRows, receipts: Vec<NewReceipt>, rows: &mut WriteRows) {
     for NewReceipt { root, mut columns, payload } in receipts {
         let is_erased = root.is_some_and(|root| latest.erased.contains(&root));
         columns.push(if is_erased { Value::Null } else { payload.into() });

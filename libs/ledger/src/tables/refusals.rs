@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use remit_contract::decision::RefusedAction;
-use remit_contract::{Digest, Timestamp};
+use remit_types::digest::Digest;
+use remit_types::time::Timestamp;
 
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{ActionRecord, Result, Transaction};
+use crate::action::ActionRecord;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::snapshot::Key;
+use crate::transaction::writes::Write;
 
 /// The refusals that are filed under one subject.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -39,7 +44,7 @@ impl Transaction<'_> {
         let objects = entry.objects.iter().map(|name| RefusedAction::object_subject(&record.tenant, &entry.tool, name));
         for subject in entry.identity.into_iter().chain(objects) {
             self.write(Write::AddRefusals, values![subject, record.id(), body.as_str()]);
-            self.changes.latest.refusals.entry(subject).or_default().push(refusal.clone());
+            self.changes.changed.refusals.entry(subject).or_default().push(refusal.clone());
         }
         Ok(())
     }
@@ -48,7 +53,7 @@ impl Transaction<'_> {
     pub(super) fn refusals(&self, subjects: &[Digest]) -> Result<Vec<RefusedAction>> {
         let mut by_action = BTreeMap::new();
         for subject in subjects {
-            let added = self.changes.latest.refusals.get(subject).into_iter().flatten().map(Arc::as_ref);
+            let added = self.changes.changed.refusals.get(subject).into_iter().flatten().map(Arc::as_ref);
             let all = self.loaded(&RefusalsKey(*subject))?.iter().chain(added);
             by_action.extend(all.map(|refusal| (&refusal.action, refusal)));
         }

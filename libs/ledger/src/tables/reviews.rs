@@ -1,11 +1,17 @@
 //! What stays open until a person has looked at it. Once closed, it lives on in its receipts.
 
-use remit_contract::{Lineage, Timestamp};
+use remit_contract::task::lineage::Lineage;
+use remit_types::time::Timestamp;
 
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{Lock, Query, Result, Review, Transaction};
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::documents::Review;
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct ReviewKey(String);
@@ -32,7 +38,7 @@ impl Query {
 }
 
 impl Transaction<'_> {
-    /// As it was loaded. `None` if it is not open.
+    /// An open review, as it was loaded. `None` if it is not open.
     pub fn review(&self, id: &str) -> Result<Option<Review>> {
         self.loaded(&ReviewKey(id.to_owned())).cloned()
     }

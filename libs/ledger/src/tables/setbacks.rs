@@ -1,13 +1,20 @@
 //! Each task tree's allowances for answers that are not its agent's fault.
 
-use remit_contract::budget::{SetbackKind, Setbacks};
-use remit_contract::{Lineage, TaskId, Timestamp};
+use remit_contract::task::lineage::Lineage;
+use remit_types::names::TaskId;
+use remit_types::setbacks::{SetbackKind, Setbacks};
+use remit_types::time::Timestamp;
 
-use super::Rows;
-use crate::database::Kind::Text;
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Write};
-use crate::{Lock, Query, Result, Transaction};
+use super::WriteRows;
+use crate::database::statement::ColumnType::Text;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct SetbacksKey {
@@ -44,7 +51,7 @@ impl Transaction<'_> {
     /// One allowance of a task's tree.
     pub fn setbacks(&self, lineage: &Lineage, kind: SetbackKind<'_>) -> Result<Setbacks> {
         let key = SetbacksKey::of(lineage, kind);
-        match self.changes.latest.setbacks.get(&key) {
+        match self.changes.changed.setbacks.get(&key) {
             Some(changed) => Ok(*changed),
             None => self.loaded(&key).copied(),
         }
@@ -54,7 +61,7 @@ impl Transaction<'_> {
     pub fn spend_setback(&mut self, lineage: &Lineage, kind: SetbackKind<'_>, argument_bytes: usize) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
         let after = self.setbacks(lineage, kind)?.spend(argument_bytes, self.now());
-        self.changes.latest.setbacks.insert(SetbacksKey::of(lineage, kind), after);
+        self.changes.changed.setbacks.insert(SetbacksKey::of(lineage, kind), after);
         Ok(())
     }
 }
@@ -65,7 +72,7 @@ impl SetbacksKey {
     }
 }
 
-pub(super) fn write(latest: &Latest, rows: &mut Rows) {
+pub(super) fn write(latest: &ChangedRows, rows: &mut WriteRows) {
     for (SetbacksKey { root, kind }, setbacks) in &latest.setbacks {
         rows.push((Write::SaveSetbacks, values![root, kind.as_str(), setbacks.spent, setbacks.refilled_at]));
     }

@@ -1,10 +1,15 @@
 //! What every load reads: the time, the server, the end of the log, the hold and the stop switches.
 
-use remit_contract::Timestamp;
+use remit_types::time::Timestamp;
 
+use crate::archiving::ArchivedPrefix;
 use crate::clock::LedgerClock;
-use crate::database::{Row, Statement, Step};
-use crate::{ArchivedPart, Hold, LedgerError, Position, Result, Stopped};
+use crate::continuity::LogPosition;
+use crate::database::Step;
+use crate::database::statement::Statement;
+use crate::database::value::Row;
+use crate::documents::{ActiveStop, LedgerHold};
+use crate::error::{LedgerError, Result};
 
 /// The number of receipts. The tree still counts those whose rows are gone.
 macro_rules! log_size {
@@ -50,20 +55,20 @@ pub(crate) struct Status {
     pub(crate) is_read_only: bool,
     /// It changes whenever the database may have been replaced by a copy.
     pub(crate) incarnation: String,
-    pub(crate) server: Server,
+    pub(crate) server: ReplicationState,
     /// As an executor last found it.
-    pub(crate) noted_server: Option<Server>,
-    pub(crate) position: Position,
+    pub(crate) recorded_server: Option<ReplicationState>,
+    pub(crate) position: LogPosition,
     /// How many receipts the Merkle tree has.
     pub(crate) hashed_size: i64,
-    pub(crate) archived: ArchivedPart,
+    pub(crate) archived: ArchivedPrefix,
     pub(crate) objects_pruned_to: i64,
-    pub(crate) hold: Option<Hold>,
-    pub(crate) stops: Vec<Stopped>,
+    pub(crate) hold: Option<LedgerHold>,
+    pub(crate) stops: Vec<ActiveStop>,
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) struct Server {
+pub(crate) struct ReplicationState {
     pub(crate) timeline: i64,
     /// A commit waits for a standby.
     pub(crate) is_synchronous: bool,
@@ -82,7 +87,7 @@ impl Status {
             status.stops.extend(other?.stops);
         }
         status.stops.sort_by_key(|stop| stop.event.at);
-        status.now = clock.read(status.now);
+        status.now = clock.observe(status.now);
         Ok(status)
     }
 
@@ -92,14 +97,15 @@ impl Status {
             is_standby: row.take()?,
             is_read_only: row.take()?,
             incarnation: row.take()?,
-            server: Server { timeline: row.take()?, is_synchronous: row.take()? },
-            noted_server: {
-                let (timeline, is_synchronous): (Option<i64>, bool) = (row.take()?, row.take()?);
-                timeline.map(|timeline| Server { timeline, is_synchronous })
+            server: ReplicationState { timeline: row.take()?, is_synchronous: row.take()? },
+            recorded_server: {
+                let timeline: Option<i64> = row.take()?;
+                let is_synchronous: bool = row.take()?;
+                timeline.map(|timeline| ReplicationState { timeline, is_synchronous })
             },
-            position: Position { era: row.take()?, size: row.take()? },
+            position: LogPosition { era: row.take()?, size: row.take()? },
             hashed_size: row.take()?,
-            archived: ArchivedPart { size: row.take()?, until: row.take()? },
+            archived: ArchivedPrefix { size: row.take()?, until: row.take()? },
             objects_pruned_to: row.take()?,
             hold: row.take_json()?,
             stops: Vec::from_iter(row.take_json()?),

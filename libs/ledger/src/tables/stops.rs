@@ -1,24 +1,30 @@
 //! The stop switches that are on. Every load reads them.
 
-use remit_contract::{Digest, Lineage, StopSwitch, ToolName};
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::names::ToolName;
+use remit_types::stop_switch::StopSwitch;
 
-use crate::database::values;
-use crate::transaction::Write;
-use crate::{Lock, Result, Stopped, Transaction};
+use crate::database::value::values;
+use crate::documents::ActiveStop;
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::writes::Write;
 
 impl Transaction<'_> {
-    /// As they were loaded, the oldest first.
-    pub fn stops(&self) -> &[Stopped] {
+    /// The stop switches that were on at the load, the oldest first.
+    pub fn stops(&self) -> &[ActiveStop] {
         &self.snapshot.status.stops
     }
 
-    /// With no `tool`, only a switch that stops the whole task.
+    /// The switch that stops `tool` for this task. With no `tool`, only a switch that stops the whole task counts.
     pub fn stop_for(&self, lineage: &Lineage, tool: Option<&ToolName>) -> Option<StopSwitch> {
-        self.stops().iter().map(|stop| &stop.switch).find(|switch| switch.stops(lineage, tool)).cloned()
+        self.stops().iter().map(|stop| &stop.switch).find(|switch| lineage.is_stopped_by(switch, tool)).cloned()
     }
 
-    /// For a switch that is not on.
-    pub fn add_stop(&mut self, stopped: &Stopped) -> Result<()> {
+    /// Turns on a switch that is off.
+    pub fn add_stop(&mut self, stopped: &ActiveStop) -> Result<()> {
         self.require_locks([Lock::Deployment])?;
         self.write(Write::AddStops, values![id(&stopped.switch)?, serde_json::to_string(stopped)?]);
         Ok(())

@@ -2,29 +2,38 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::{Lineage, TaskId, Timestamp};
-use remit_evidence::{Event, EventKind};
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::receipt::{Event, EventKind};
+use remit_types::names::TaskId;
+use remit_types::time::Timestamp;
 
-use super::ChainKey;
-use crate::database::Kind::{Integer, Text};
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Write};
-use crate::{LedgerError, Lock, Query, Result, Transaction};
+use super::receipts::ChainKey;
+use crate::database::statement::ColumnType::{Integer, Text};
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::{LedgerError, Result};
+use crate::transaction::Transaction;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::writes::Write;
 
 /// A mark that a task gets for what it has done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr, strum::EnumString)]
 #[strum(serialize_all = "snake_case")]
-pub enum Label {
+pub enum TaskLabel {
     /// Kept on the root, for the whole tree.
     Tainted,
+    /// The task and its descendants can do nothing until an operator releases it.
     Quarantined,
 }
 
-/// Of a task together with its ancestors.
+/// The status of a task, taken together with its ancestors'.
 #[derive(Clone, Debug, Default)]
 pub struct TaskStatus {
+    /// How it, or else its nearest ancestor that has ended, was ended. Expiry does not show here.
     pub ended: Option<EventKind>,
-    pub labels: BTreeSet<Label>,
+    /// Its own and its ancestors'.
+    pub labels: BTreeSet<TaskLabel>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -35,7 +44,7 @@ pub(crate) struct TaskRow {
     ended: Option<EventKind>,
     /// Children, and tries that were refused after a lookup.
     delegations: i64,
-    labels: BTreeSet<Label>,
+    labels: BTreeSet<TaskLabel>,
 }
 
 /// The root tasks that have not ended by this time.
@@ -60,7 +69,7 @@ impl Key for TaskKey {
             let task = found.get_or_insert_default();
             task.ended = row.take()?;
             task.delegations = row.take()?;
-            task.labels.extend(row.take::<Option<Label>>()?);
+            task.labels.extend(row.take::<Option<TaskLabel>>()?);
         }
         Ok(found)
     }
@@ -91,10 +100,11 @@ impl Query {
 }
 
 impl Transaction<'_> {
-    /// A task that is gone counts as erased, since its contract may still be remembered.
+    /// Whether a task has ended, and its labels. A task that is gone counts as erased, since its contract may still be
+    /// cached.
     pub fn task_status(&self, lineage: &Lineage) -> Result<TaskStatus> {
         let mut status = TaskStatus::default();
-        status.labels.extend(lineage.precedents().any(|precedent| precedent.tainted).then_some(Label::Tainted));
+        status.labels.extend(lineage.prior_actions().any(|precedent| precedent.tainted).then_some(TaskLabel::Tainted));
         self.require(Query::default().task_status(lineage))?;
         for contract in lineage.contracts() {
             let Some(task) = self.task(&contract.task.id)? else {
@@ -106,11 +116,11 @@ impl Transaction<'_> {
         Ok(status)
     }
 
-    /// Adds `change` to a task's delegations. False, and no change, if that would make more than `most`.
-    pub fn count_delegation(&mut self, lineage: &Lineage, change: i64, most: i64) -> Result<bool> {
+    /// Adds `change` to a task's delegations. False, and no change, if that would make more than `limit`.
+    pub fn count_delegation(&mut self, lineage: &Lineage, change: i64, limit: i64) -> Result<bool> {
         let id = &lineage.task().id;
         let task = self.task_to_change(lineage, id)?;
-        if task.delegations + change > most {
+        if task.delegations + change > limit {
             return Ok(false);
         }
         task.delegations += change;
@@ -118,7 +128,7 @@ impl Transaction<'_> {
         Ok(true)
     }
 
-    /// For a task that has not ended.
+    /// Ends a task that has not ended yet, and leaves `event` for the executor to sign.
     pub fn end_task(&mut self, lineage: &Lineage, event: &Event) -> Result<()> {
         let id = &lineage.task().id;
         self.task_to_change(lineage, id)?.ended = Some(event.kind);
@@ -129,7 +139,8 @@ impl Transaction<'_> {
     /// Ends every live tree of a ledger that is on hold, where no other transaction can change one. Returns how many.
     pub fn end_live_roots(&mut self, event: &Event) -> Result<usize> {
         self.require_locks([Lock::Log, Lock::Deployment])?;
-        let (roots, body) = (self.loaded(&LiveRootsKey(self.now()))?.clone(), serde_json::to_string(event)?);
+        let roots = self.loaded(&LiveRootsKey(self.now()))?.clone();
+        let body = serde_json::to_string(event)?;
         for root in &roots {
             self.write(Write::EndTasks, values![root, event.kind.to_string(), event.at]);
             self.write(Write::AddEvents, values![root, root, event.kind.to_string(), event.at, body.as_str()]);
@@ -140,7 +151,8 @@ impl Transaction<'_> {
     /// Leaves an event for the executor to sign.
     pub fn add_event(&mut self, lineage: &Lineage, event: &Event) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
-        let (root, task) = (&lineage.root().task.id, &lineage.task().id);
+        let root = &lineage.root().task.id;
+        let task = &lineage.task().id;
         self.write(
             Write::AddEvents,
             values![root, task, event.kind.to_string(), event.at, serde_json::to_string(event)?],
@@ -153,18 +165,18 @@ impl Transaction<'_> {
         self.require_locks([Lock::tree(lineage)])?;
         let root = &lineage.root().task.id;
         let mut events = self.loaded(&ChainKey(root.to_string()))?.events.clone();
-        if events.is_empty() || !self.changes.latest.events_taken.insert(root.clone()) {
+        if events.is_empty() || !self.changes.changed.events_taken.insert(root.clone()) {
             return Ok(Vec::new());
         }
-        events.sort_by_key(|(task, event)| (event.at, !event.kind.opens_a_task(), task.clone()));
+        events.sort_by_key(|(task, event)| (event.at, !event.kind.opens_task(), task.clone()));
         for (task, event) in &events {
             self.write(Write::RemoveEvents, values![root, task, event.kind.to_string()]);
         }
         Ok(events)
     }
 
-    /// For a task of `lineage`. False if it had the label already.
-    pub fn add_label(&mut self, lineage: &Lineage, task: &TaskId, label: Label) -> Result<bool> {
+    /// Labels `task`, which is in `lineage`. False if it had the label already.
+    pub fn add_label(&mut self, lineage: &Lineage, task: &TaskId, label: TaskLabel) -> Result<bool> {
         let is_new = self.task_to_change(lineage, task)?.labels.insert(label);
         if is_new {
             self.write(Write::AddLabels, values![task, <&str>::from(label)]);
@@ -172,16 +184,16 @@ impl Transaction<'_> {
         Ok(is_new)
     }
 
-    /// False if the task itself was not quarantined.
+    /// Removes a task's quarantine. False if the task itself was not quarantined.
     pub fn lift_quarantine(&mut self, lineage: &Lineage) -> Result<bool> {
         let task = &lineage.task().id;
-        let had_it = self.task_to_change(lineage, task)?.labels.remove(&Label::Quarantined);
-        self.write(Write::RemoveLabels, values![task, <&str>::from(Label::Quarantined)]);
+        let had_it = self.task_to_change(lineage, task)?.labels.remove(&TaskLabel::Quarantined);
+        self.write(Write::RemoveLabels, values![task, <&str>::from(TaskLabel::Quarantined)]);
         Ok(had_it)
     }
 
     fn task(&self, id: &TaskId) -> Result<Option<&TaskRow>> {
-        match self.changes.latest.tasks.get(id) {
+        match self.changes.changed.tasks.get(id) {
             Some(changed) => Ok(Some(changed)),
             None => Ok(self.loaded(&TaskKey(id.clone()))?.as_ref()),
         }
@@ -190,6 +202,6 @@ impl Transaction<'_> {
     fn task_to_change(&mut self, lineage: &Lineage, id: &TaskId) -> Result<&mut TaskRow> {
         self.require_locks([Lock::tree(lineage)])?;
         let task = self.task(id)?.cloned().ok_or_else(|| LedgerError::unreadable(format!("{id} is gone")))?;
-        Ok(self.changes.latest.tasks.entry(id.clone()).or_insert(task))
+        Ok(self.changes.changed.tasks.entry(id.clone()).or_insert(task))
     }
 }

@@ -3,33 +3,44 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use remit_contract::budget::{Charge, Gauge, Meter, Reading, Usage};
-use remit_contract::{BudgetName, Denial, Digest, Lineage, Period, TaskId, Timestamp, limits};
+use remit_contract::budget::scope::{BudgetLimit, BudgetReading, BudgetUsage, Charge, CounterKey};
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::names::{BudgetName, TaskId};
+use remit_types::outcome::Denial;
+use remit_types::time::{Period, Timestamp};
 
-use super::{OpenActionsKey, Rows};
-use crate::database::Kind::{Integer, Text};
-use crate::database::{Row, Statement, Value, values};
-use crate::transaction::{Key, Latest, Stored, Write};
-use crate::{Lock, Query, Result, Transaction};
+use super::WriteRows;
+use super::actions::OpenActionsKey;
+use crate::database::statement::ColumnType::{Integer, Text};
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value, values};
+use crate::error::Result;
+use crate::transaction::Transaction;
+use crate::transaction::changes::ChangedRows;
+use crate::transaction::lock::Lock;
+use crate::transaction::snapshot::{Key, Query, Stored};
+use crate::transaction::writes::Write;
 
 /// The bucket of a shared meter's reservations, which never age out.
 const RESERVED: i64 = i64::MAX;
 /// The one bucket of a task's own meter. What is reserved and then spent in full is so written only once.
-const FOR_GOOD: i64 = RESERVED - 1;
+const PERMANENT: i64 = RESERVED - 1;
 
 /// The buckets of a meter that may be inside a window.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct MeterKey {
-    meter: Meter,
+pub(crate) struct BucketsKey {
+    meter: CounterKey,
     window: Option<Period>,
 }
 
 /// One of the distinct things that a meter has met. Each is counted in exactly one of its buckets.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct MemberKey(Meter, Digest);
+pub(crate) struct MemberKey(CounterKey, Digest);
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Member {
+pub(crate) struct MemberRow {
     reserved: i64,
     /// Of its last settled use.
     bucket: Option<i64>,
@@ -37,18 +48,18 @@ pub(crate) struct Member {
 
 /// What one transaction does to one meter.
 #[derive(Clone, Debug)]
-pub(crate) struct MeterChange {
-    owner: Owner,
+pub(crate) struct CounterChange {
+    owner: CounterOwner,
     /// By bucket.
     added: BTreeMap<i64, i64>,
     /// The buckets that are known to have a row.
     stored: BTreeSet<i64>,
-    members: BTreeMap<Digest, Member>,
+    members: BTreeMap<Digest, MemberRow>,
 }
 
 /// What decides when a meter's rows go.
 #[derive(Clone, Debug)]
-enum Owner {
+enum CounterOwner {
     Tree(TaskId),
     Shared { budget: Option<BudgetName>, window: Period },
 }
@@ -60,7 +71,7 @@ enum Posting {
     Spend,
 }
 
-impl Key for MeterKey {
+impl Key for BucketsKey {
     /// What is used, by bucket.
     type Value = BTreeMap<i64, i64>;
 
@@ -79,7 +90,7 @@ impl Key for MeterKey {
 }
 
 impl Key for MemberKey {
-    type Value = Member;
+    type Value = MemberRow;
 
     const LOAD: &Statement = &Statement::new(
         &[("meter", Text), ("member", Text)],
@@ -90,9 +101,9 @@ impl Key for MemberKey {
         values![&self.0, self.1]
     }
 
-    fn read(mut rows: Vec<Row>) -> Result<Member> {
-        let Some(mut row) = rows.pop() else { return Ok(Member::default()) };
-        Ok(Member { reserved: row.take()?, bucket: row.take()? })
+    fn read(mut rows: Vec<Row>) -> Result<MemberRow> {
+        let Some(mut row) = rows.pop() else { return Ok(MemberRow::default()) };
+        Ok(MemberRow { reserved: row.take()?, bucket: row.take()? })
     }
 }
 
@@ -103,8 +114,8 @@ impl Query {
     }
 
     /// For [`Transaction::readings`].
-    pub fn readings<'a>(self, gauges: impl IntoIterator<Item = &'a Gauge>) -> Self {
-        self.with(gauges.into_iter().map(MeterKey::of))
+    pub fn readings<'a>(self, gauges: impl IntoIterator<Item = &'a BudgetLimit>) -> Self {
+        self.with(gauges.into_iter().map(BucketsKey::of))
     }
 
     /// For reserving and settling these.
@@ -118,9 +129,9 @@ impl Query {
 
 impl Transaction<'_> {
     /// The use of each gauge in `asked`, and which of its members are counted already.
-    pub fn usage(&self, asked: &[Charge]) -> Result<Usage> {
+    pub fn usage(&self, asked: &[Charge]) -> Result<BudgetUsage> {
         self.require(Query::default().usage(asked))?;
-        let mut usage = Usage::default();
+        let mut usage = BudgetUsage::default();
         for Charge { gauge, members, .. } in asked {
             usage.used.insert(gauge.meter.clone(), self.buckets(gauge)?.values().sum());
             for member in members {
@@ -134,14 +145,14 @@ impl Transaction<'_> {
     }
 
     /// The use of `gauges`, leaving their members aside.
-    pub fn usage_of(&self, gauges: &[Gauge]) -> Result<Usage> {
+    pub fn usage_of(&self, gauges: &[BudgetLimit]) -> Result<BudgetUsage> {
         self.require(Query::default().readings(gauges))?;
         let used = gauges.iter().map(|gauge| Ok((gauge.meter.clone(), self.buckets(gauge)?.values().sum())));
-        Ok(Usage { used: used.collect::<Result<_>>()?, ..Usage::default() })
+        Ok(BudgetUsage { used: used.collect::<Result<_>>()?, ..BudgetUsage::default() })
     }
 
     /// Of those `gauges` that have a limit.
-    pub fn readings(&self, gauges: &[Gauge]) -> Result<Vec<Reading>> {
+    pub fn readings(&self, gauges: &[BudgetLimit]) -> Result<Vec<BudgetReading>> {
         let usage = self.usage_of(gauges)?;
         Ok(gauges.iter().filter_map(|gauge| gauge.reading(&usage)).collect())
     }
@@ -163,7 +174,7 @@ impl Transaction<'_> {
 
     /// Takes up to `amount` off what has been spent, oldest first, and returns how much. Reservations stay.
     /// A task's own gauge needs its `lineage`, and a transaction alone.
-    pub fn give_back(&mut self, lineage: Option<&Lineage>, gauge: &Gauge, amount: i64) -> Result<i64> {
+    pub fn replenish(&mut self, lineage: Option<&Lineage>, gauge: &BudgetLimit, amount: i64) -> Result<i64> {
         let mut spent = self.buckets(gauge)?;
         spent.remove(&RESERVED);
         let reserved = match lineage {
@@ -171,7 +182,7 @@ impl Transaction<'_> {
             _ => 0,
         };
         let given = (spent.values().sum::<i64>() - reserved).clamp(0, amount);
-        let change = self.meter_to_change(lineage, gauge)?;
+        let change = self.counter_to_change(lineage, gauge)?;
         let mut rest = given;
         for (bucket, used) in spent {
             let taken = used.min(rest);
@@ -186,17 +197,17 @@ impl Transaction<'_> {
     pub fn charge_lookups(
         &mut self,
         lineage: &Lineage,
-        gauges: &[Gauge],
-        paid: &Gauge,
+        gauges: &[BudgetLimit],
+        paid: &BudgetLimit,
         bytes: i64,
     ) -> Result<Result<(), Denial>> {
         if gauges.is_empty() {
             return Ok(Ok(()));
         }
         let gauges = Vec::from_iter(gauges.iter().chain([paid]).cloned());
-        self.require_locks(Lock::shared_meters(&gauges))?;
+        self.require_locks(Lock::shared_counters(&gauges))?;
         let usage = self.usage_of(&gauges)?;
-        let unpaid = (bytes - usage.of(paid)).max(0);
+        let unpaid = (bytes - usage.used_of(paid)).max(0);
         let charges = Vec::from_iter(gauges.into_iter().map(|gauge| Charge::of(gauge, unpaid)));
         if let Err(denial) = charges.iter().try_for_each(|charge| charge.require_room(&usage)) {
             return Ok(Err(denial));
@@ -205,13 +216,13 @@ impl Transaction<'_> {
     }
 
     fn post(&mut self, lineage: &Lineage, charges: &[Charge], posting: Posting) -> Result<()> {
-        self.require_locks(Lock::shared_meters(charges.iter().map(|charge| &charge.gauge)))?;
+        self.require_locks(Lock::shared_counters(charges.iter().map(|charge| &charge.gauge)))?;
         self.require(Query::default().members(charges))?;
         for Charge { gauge, amount, members } in charges {
             let this_bucket = bucket_at(gauge.window, self.now());
             let earlier =
                 members.iter().map(|member| self.member(&gauge.meter, *member)).collect::<Result<Vec<_>>>()?;
-            let change = self.meter_to_change(Some(lineage), gauge)?;
+            let change = self.counter_to_change(Some(lineage), gauge)?;
             match posting {
                 Posting::Reserve => change.add(reserved_bucket(gauge.window), *amount),
                 Posting::Release => change.add(reserved_bucket(gauge.window), -amount),
@@ -219,9 +230,9 @@ impl Transaction<'_> {
             }
             for (member, before) in members.iter().zip(earlier) {
                 let after = match posting {
-                    Posting::Reserve => Member { reserved: before.reserved + 1, ..before },
-                    Posting::Release => Member { reserved: before.reserved - 1, ..before },
-                    Posting::Spend => Member { bucket: before.bucket.max(Some(this_bucket)), ..before },
+                    Posting::Reserve => MemberRow { reserved: before.reserved + 1, ..before },
+                    Posting::Release => MemberRow { reserved: before.reserved - 1, ..before },
+                    Posting::Spend => MemberRow { bucket: before.bucket.max(Some(this_bucket)), ..before },
                 };
                 change.move_member(*member, before, after, gauge.window);
             }
@@ -230,8 +241,9 @@ impl Transaction<'_> {
     }
 
     /// How much of a task's own meter its tree's open actions hold.
-    fn reserved_in_tree(&self, lineage: &Lineage, meter: &Meter) -> Result<i64> {
-        let (mut amount, mut members) = (0, BTreeSet::<&Digest>::new());
+    fn reserved_in_tree(&self, lineage: &Lineage, meter: &CounterKey) -> Result<i64> {
+        let mut amount = 0;
+        let mut members = BTreeSet::<&Digest>::new();
         for record in self.loaded(&OpenActionsKey(lineage.root().task.id.clone()))? {
             let charges = record.pending.iter().chain(record.reserved.iter().flat_map(|reserved| &reserved.charges));
             for charge in charges.filter(|charge| charge.gauge.meter == *meter) {
@@ -243,9 +255,9 @@ impl Transaction<'_> {
     }
 
     /// What is used in each bucket that still counts.
-    fn buckets(&self, gauge: &Gauge) -> Result<BTreeMap<i64, i64>> {
-        let mut buckets = self.loaded(&MeterKey::of(gauge))?.clone();
-        for (bucket, amount) in self.changes.latest.usage.get(&gauge.meter).iter().flat_map(|change| &change.added) {
+    fn buckets(&self, gauge: &BudgetLimit) -> Result<BTreeMap<i64, i64>> {
+        let mut buckets = self.loaded(&BucketsKey::of(gauge))?.clone();
+        for (bucket, amount) in self.changes.changed.usage.get(&gauge.meter).iter().flat_map(|change| &change.added) {
             *buckets.entry(*bucket).or_default() += amount;
         }
         // A member that moves out of a bucket just after that has been pruned leaves less than nothing there.
@@ -254,52 +266,53 @@ impl Transaction<'_> {
         Ok(buckets)
     }
 
-    fn member(&self, meter: &Meter, member: Digest) -> Result<Member> {
-        match self.changes.latest.usage.get(meter).and_then(|change| change.members.get(&member)) {
+    fn member(&self, meter: &CounterKey, member: Digest) -> Result<MemberRow> {
+        match self.changes.changed.usage.get(meter).and_then(|change| change.members.get(&member)) {
             Some(changed) => Ok(*changed),
             None => self.loaded(&MemberKey(meter.clone(), member)).copied(),
         }
     }
 
-    fn meter_to_change(&mut self, lineage: Option<&Lineage>, gauge: &Gauge) -> Result<&mut MeterChange> {
+    fn counter_to_change(&mut self, lineage: Option<&Lineage>, gauge: &BudgetLimit) -> Result<&mut CounterChange> {
         let (lock, owner) = match (gauge.window, lineage) {
-            (None, Some(lineage)) => (Lock::tree(lineage), Owner::Tree(lineage.root().task.id.clone())),
+            (None, Some(lineage)) => (Lock::tree(lineage), CounterOwner::Tree(lineage.root().task.id.clone())),
             (window, _) => {
-                let owner = Owner::Shared { budget: gauge.shared_budget(), window: window.unwrap_or(limits::WINDOW) };
-                (Lock::SharedMeter(gauge.meter.clone()), owner)
+                let owner =
+                    CounterOwner::Shared { budget: gauge.shared_budget(), window: window.unwrap_or(limits::WINDOW) };
+                (Lock::SharedCounter(gauge.meter.clone()), owner)
             }
         };
         self.require_locks([lock])?;
-        let loaded = MeterKey::values(self.snapshot).get(&MeterKey::of(gauge));
-        let unchanged = || MeterChange {
+        let loaded = BucketsKey::values(self.snapshot).get(&BucketsKey::of(gauge));
+        let unchanged = || CounterChange {
             owner,
             added: BTreeMap::new(),
             stored: loaded.into_iter().flat_map(BTreeMap::keys).copied().collect(),
             members: BTreeMap::new(),
         };
-        Ok(self.changes.latest.usage.entry(gauge.meter.clone()).or_insert_with(unchanged))
+        Ok(self.changes.changed.usage.entry(gauge.meter.clone()).or_insert_with(unchanged))
     }
 }
 
-impl MeterKey {
-    fn of(gauge: &Gauge) -> Self {
+impl BucketsKey {
+    fn of(gauge: &BudgetLimit) -> Self {
         Self { meter: gauge.meter.clone(), window: gauge.window }
     }
 }
 
-impl MeterChange {
+impl CounterChange {
     fn add(&mut self, bucket: i64, amount: i64) {
         *self.added.entry(bucket).or_default() += amount;
     }
 
-    fn move_member(&mut self, member: Digest, before: Member, after: Member, window: Option<Period>) {
+    fn move_member(&mut self, member: Digest, before: MemberRow, after: MemberRow, window: Option<Period>) {
         before.counted_in(window).into_iter().for_each(|bucket| self.add(bucket, -1));
         after.counted_in(window).into_iter().for_each(|bucket| self.add(bucket, 1));
         self.members.insert(member, after);
     }
 }
 
-impl Member {
+impl MemberRow {
     fn counted_in(self, window: Option<Period>) -> Option<i64> {
         if self.reserved > 0 { Some(reserved_bucket(window)) } else { self.bucket }
     }
@@ -311,22 +324,22 @@ fn horizon(window: Option<Period>, now: Timestamp) -> i64 {
 }
 
 fn reserved_bucket(window: Option<Period>) -> i64 {
-    if window.is_some() { RESERVED } else { FOR_GOOD }
+    if window.is_some() { RESERVED } else { PERMANENT }
 }
 
 /// Use is dated to the end of its bucket, so rounding only ever keeps it longer.
 fn bucket_at(window: Option<Period>, now: Timestamp) -> i64 {
-    window.map_or(FOR_GOOD, |window| {
+    window.map_or(PERMANENT, |window| {
         let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
         (now.millis().div_euclid(width) + 1) * width
     })
 }
 
-pub(super) fn write(latest: &Latest, rows: &mut Rows) {
-    for (meter, MeterChange { owner, added, stored, members }) in &latest.usage {
+pub(super) fn write(latest: &ChangedRows, rows: &mut WriteRows) {
+    for (meter, CounterChange { owner, added, stored, members }) in &latest.usage {
         let (root, budget, window_ms) = match owner {
-            Owner::Tree(root) => (Some(root), None, 0),
-            Owner::Shared { budget, window } => (None, budget.as_ref().map(BudgetName::as_str), window.millis()),
+            CounterOwner::Tree(root) => (Some(root), None, 0),
+            CounterOwner::Shared { budget, window } => (None, budget.as_ref().map(BudgetName::as_str), window.millis()),
         };
         for (bucket, amount) in added.iter().filter(|(_, amount)| **amount != 0) {
             rows.push(if stored.contains(bucket) {
@@ -335,7 +348,7 @@ pub(super) fn write(latest: &Latest, rows: &mut Rows) {
                 (Write::AddUsage, values![meter, *bucket, *amount, root, budget, window_ms])
             });
         }
-        for (member, Member { reserved, bucket }) in members {
+        for (member, MemberRow { reserved, bucket }) in members {
             rows.push((Write::SaveMembers, values![meter, *member, *reserved, *bucket, root, budget, window_ms]));
         }
     }

@@ -4,13 +4,14 @@ use std::fmt;
 
 use tokio::sync::oneshot;
 
-use super::{Plan, Transaction};
-use crate::{LedgerError, Result};
+use super::Transaction;
+use super::plan::Plan;
+use crate::error::{LedgerError, Result};
 
-pub(super) struct Job {
+pub(super) struct DecisionJob {
     pub(super) plan: Plan,
     /// A transaction that it shared could not be written, and it may have been the cause.
-    pub(super) must_go_alone: bool,
+    pub(super) must_run_alone: bool,
     decision: Box<dyn Decision>,
 }
 
@@ -22,13 +23,13 @@ trait Decision: Send {
     fn is_abandoned(&self) -> bool;
 }
 
-struct Typed<F, T, E> {
+struct TypedDecision<F, T, E> {
     decide: F,
     decided: Result<T, E>,
     caller: oneshot::Sender<Result<T, E>>,
 }
 
-impl Job {
+impl DecisionJob {
     pub(super) fn new<T, E>(
         plan: Plan,
         decide: impl Fn(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
@@ -38,8 +39,8 @@ impl Job {
         E: From<LedgerError> + Send + 'static,
     {
         let (caller, answer) = oneshot::channel();
-        let decision = Typed { decide, decided: Err(LedgerError::Incomplete.into()), caller };
-        (Self { plan, must_go_alone: false, decision: Box::new(decision) }, answer)
+        let decision = TypedDecision { decide, decided: Err(LedgerError::Incomplete.into()), caller };
+        (Self { plan, must_run_alone: false, decision: Box::new(decision) }, answer)
     }
 
     /// Returns whether its changes are to be kept.
@@ -63,7 +64,7 @@ impl Job {
     }
 }
 
-impl<F, T, E> Decision for Typed<F, T, E>
+impl<F, T, E> Decision for TypedDecision<F, T, E>
 where
     F: Fn(&mut Transaction<'_>) -> Result<T, E> + Send,
     T: Send,
@@ -83,7 +84,7 @@ where
     }
 }
 
-impl fmt::Debug for Job {
+impl fmt::Debug for DecisionJob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Job").field("plan", &self.plan).finish_non_exhaustive()
     }

@@ -2,38 +2,45 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::budget::{Gauge, Meter};
-use remit_contract::{ActionId, Digest, Lineage, TaskId, Tenant};
+use remit_contract::budget::scope::{BudgetLimit, CounterKey};
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::names::{ActionId, TaskId, Tenant};
 
 use crate::database::LockMode;
 
 /// PostgreSQL has room for only a few thousand locks in all, so an action with more objects locks all of its tenant's.
-const OBJECTS_LOCKED_SINGLY: usize = 16;
+const MAX_OBJECT_LOCKS: usize = 16;
 
 /// Something that one transaction at a time may decide on.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Lock {
     /// A root task and its descendants: their status, budgets, actions and receipts.
     Tree(TaskId),
-    SharedMeter(Meter),
-    Identity(Digest),
+    /// One counter of a budget that several task trees draw on.
+    SharedCounter(CounterKey),
+    /// One once-key, whichever task tree uses it.
+    OnceKey(Digest),
+    /// One object, by its key. It is taken together with [`Self::SomeObjects`].
     Object(Digest),
     /// Every object of a tenant.
     AllObjects(Tenant),
     /// Keeps [`Self::AllObjects`] from being taken, though any number of transactions may hold this.
     SomeObjects(Tenant),
+    /// The votes on one action, and its place in the outbox.
     Votes(ActionId),
     /// The Merkle tree, and the hold.
     Log,
-    Notices,
+    /// The outbox of webhooks.
+    Deliveries,
     /// Pruning the terms that no task has.
     Terms,
     /// Keeps [`Self::Terms`] from being taken, though any number of transactions may hold this.
-    TermsAsTheyAre,
+    TermsShared,
     /// The stop switches, and the chain of receipts that belong to no task.
     Deployment,
     /// Keeps [`Self::Deployment`] from being taken, though any number of transactions may hold this.
-    StopsAsTheyAre,
+    DeploymentShared,
 }
 
 /// Locks by their keys. Every transaction takes them in this one order, so none can deadlock.
@@ -46,17 +53,17 @@ impl Lock {
         Self::Tree(lineage.root().task.id.clone())
     }
 
-    /// The meters among `gauges` that the lock on a tree does not cover.
-    pub fn shared_meters<'a>(gauges: impl IntoIterator<Item = &'a Gauge>) -> impl Iterator<Item = Self> {
+    /// The locks for those counters that the lock on a tree does not cover.
+    pub fn shared_counters<'a>(gauges: impl IntoIterator<Item = &'a BudgetLimit>) -> impl Iterator<Item = Self> {
         let shared = gauges.into_iter().filter(|gauge| gauge.window.is_some());
-        shared.map(|gauge| Self::SharedMeter(gauge.meter.clone()))
+        shared.map(|gauge| Self::SharedCounter(gauge.meter.clone()))
     }
 
     /// All that covers the objects of one action.
     pub fn objects(tenant: &Tenant, keys: &[Digest]) -> Vec<Self> {
         match keys.len() {
             0 => Vec::new(),
-            1..=OBJECTS_LOCKED_SINGLY => {
+            1..=MAX_OBJECT_LOCKS => {
                 keys.iter().copied().map(Self::Object).chain([Self::SomeObjects(tenant.clone())]).collect()
             }
             _ => vec![Self::AllObjects(tenant.clone())],
@@ -67,24 +74,24 @@ impl Lock {
     fn key(&self) -> i64 {
         let name: &[u8] = match self {
             Self::Tree(root) => root.as_str().as_bytes(),
-            Self::SharedMeter(Meter(name)) => name.as_bytes(),
-            Self::Identity(digest) | Self::Object(digest) => return key_of(*digest),
+            Self::SharedCounter(CounterKey(name)) => name.as_bytes(),
+            Self::OnceKey(digest) | Self::Object(digest) => return key_of(*digest),
             Self::AllObjects(tenant) | Self::SomeObjects(tenant) => {
                 return key_of(Digest::of("objects-lock", [tenant.as_str()]));
             }
             Self::Votes(action) => action.as_str().as_bytes(),
             Self::Log => b"log",
-            Self::Notices => b"notices",
-            Self::Terms | Self::TermsAsTheyAre => b"terms",
+            Self::Deliveries => b"notices",
+            Self::Terms | Self::TermsShared => b"terms",
             // First in the order, so that waiting for it never holds up another lock.
-            Self::Deployment | Self::StopsAsTheyAre => return i64::MIN,
+            Self::Deployment | Self::DeploymentShared => return i64::MIN,
         };
         key_of(Digest::of("lock", [name]))
     }
 
     fn mode(&self) -> LockMode {
         match self {
-            Self::SomeObjects(_) | Self::TermsAsTheyAre | Self::StopsAsTheyAre => LockMode::Shared,
+            Self::SomeObjects(_) | Self::TermsShared | Self::DeploymentShared => LockMode::Shared,
             _ => LockMode::Exclusive,
         }
     }

@@ -1,30 +1,27 @@
 //! Load, decide, write.
 
+pub mod lock;
+pub mod plan;
+pub mod snapshot;
+pub mod writes;
+
 mod batch;
-mod changes;
+pub(crate) mod changes;
 mod job;
-mod lock;
-mod plan;
-mod queue;
-mod snapshot;
-mod writes;
+pub(crate) mod queue;
 
 use std::cell::RefCell;
 
-use remit_contract::{Period, Timestamp, limits};
+use remit_types::limits;
+use remit_types::time::{Period, Timestamp};
 
-use self::changes::Effect;
-pub(crate) use self::changes::{Changes, Latest};
-pub use self::lock::Lock;
-use self::lock::LockSet;
-pub use self::plan::Plan;
-pub(crate) use self::queue::Queues;
-pub use self::snapshot::Query;
-pub(crate) use self::snapshot::{Key, Snapshot, Stored};
-pub(crate) use self::writes::Write;
-use crate::database::Value;
-use crate::ledger::Shared;
-use crate::{LedgerError, Result};
+use self::changes::{AfterCommit, WriteSet};
+use self::lock::{Lock, LockSet};
+use self::snapshot::{Query, Snapshot, Stored};
+use self::writes::Write;
+use crate::database::value::Value;
+use crate::error::{LedgerError, Result};
+use crate::ledger::LedgerInner;
 
 /// The ledger as one decision sees it: what was loaded, as the decisions before it in this transaction have left it.
 ///
@@ -32,16 +29,16 @@ use crate::{LedgerError, Result};
 /// is then run again with that row or lock, so a plan that says too little costs time and changes no answer.
 #[derive(Debug)]
 pub struct Transaction<'a> {
-    pub(crate) shared: &'a Shared,
+    pub(crate) shared: &'a LedgerInner,
     pub(crate) snapshot: &'a Snapshot,
-    pub(crate) changes: &'a mut Changes,
+    pub(crate) changes: &'a mut WriteSet,
     locks: &'a LockSet,
-    lacking: RefCell<Lacking>,
+    missing: RefCell<Missing>,
 }
 
-/// What a decision has asked for in vain.
+/// The rows and locks that a decision asked for, and that its transaction does not have.
 #[derive(Debug, Default)]
-struct Lacking {
+struct Missing {
     rows: Query,
     locks: LockSet,
 }
@@ -58,7 +55,7 @@ impl Transaction<'_> {
 
     /// The ledger's clock is not past this yet, however long the load took.
     pub fn latest_time(&self) -> Timestamp {
-        if self.shared.clock.is_replaced() {
+        if self.shared.clock.is_simulated() {
             return self.shared.clock.estimate();
         }
         self.now() + Period::from(self.snapshot.asked_at.elapsed())
@@ -67,7 +64,7 @@ impl Transaction<'_> {
     /// Fails if `own_time`, which a replica's clock has just given, disagrees with the ledger's.
     pub fn require_clock(&self, own_time: Timestamp) -> Result<()> {
         let skew: Period = own_time.since(self.latest_time()).max(self.now().since(own_time));
-        if skew > limits::CLOCK_SKEW && !self.shared.clock.is_replaced() {
+        if skew > limits::CLOCK_SKEW && !self.shared.clock.is_simulated() {
             return Err(LedgerError::ClockSkew(skew));
         }
         Ok(())
@@ -79,7 +76,7 @@ impl Transaction<'_> {
         if lacking.is_empty() {
             return Ok(());
         }
-        self.lacking.borrow_mut().rows.extend(lacking);
+        self.missing.borrow_mut().rows.extend(lacking);
         Err(LedgerError::Incomplete)
     }
 
@@ -89,19 +86,19 @@ impl Transaction<'_> {
         if self.locks.covers(&wanted) {
             return Ok(());
         }
-        self.lacking.borrow_mut().locks.extend(&wanted);
+        self.missing.borrow_mut().locks.extend(&wanted);
         Err(LedgerError::Incomplete)
     }
 
     /// Runs `effect` once this decision has been committed, and never if it is not. It is for logs and metrics.
     pub fn after_commit(&mut self, effect: impl FnOnce() + Send + 'static) {
-        self.changes.effects.push(Effect(Box::new(effect)));
+        self.changes.effects.push(AfterCommit(Box::new(effect)));
     }
 
     /// What was loaded for `key`, without this transaction's changes.
     pub(crate) fn loaded<K: Stored>(&self, key: &K) -> Result<&K::Value> {
         K::values(self.snapshot).get(key).ok_or_else(|| {
-            self.lacking.borrow_mut().rows.add(key.clone());
+            self.missing.borrow_mut().rows.add(key.clone());
             LedgerError::Incomplete
         })
     }

@@ -1,8 +1,9 @@
 //! What a decision says beforehand: whom it may share a transaction with, what it locks, and what it reads.
 
-use remit_contract::Tenant;
+use remit_types::names::Tenant;
 
-use super::{Lock, LockSet, Query};
+use super::lock::{Lock, LockSet};
+use super::snapshot::Query;
 
 /// The load step of one decision.
 #[derive(Debug)]

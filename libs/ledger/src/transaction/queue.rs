@@ -5,43 +5,47 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use remit_contract::{Tenant, limits};
+use remit_types::limits;
+use remit_types::names::Tenant;
 use tokio::time::timeout;
 
-use super::job::Job;
-use super::{LockSet, Plan, Transaction, batch};
-use crate::database::Access;
-use crate::ledger::Shared;
-use crate::{DatabaseError, Ledger, LedgerError, Purpose, Result};
+use super::job::DecisionJob;
+use super::lock::LockSet;
+use super::plan::Plan;
+use super::{Transaction, batch};
+use crate::database::pool::ConnectionPurpose;
+use crate::database::{DatabaseError, TransactionMode};
+use crate::error::{LedgerError, Result};
+use crate::ledger::{Ledger, LedgerInner};
 
 /// With few transactions at once, each takes many decisions, and that is what makes a decision cheap.
-const USUAL_TRANSACTIONS: usize = 2;
+const TARGET_TRANSACTIONS: usize = 2;
 /// A transaction of more decisions shows a busy queue. Beside it, a second starts only once that would be full.
-const FEW_DECISIONS: usize = 2;
+const BUSY_ABOVE_DECISIONS: usize = 2;
 /// One more may start beside those that have taken this long, since they may be waiting for another replica.
-const SLOW: Duration = Duration::from_millis(25);
+const SLOW_AFTER: Duration = Duration::from_millis(25);
 /// Half of the connections for actions, so that no tenant has them all.
-const MOST_TRANSACTIONS: usize = 3;
+const MAX_TRANSACTIONS: usize = 3;
 
 /// They are all answered at once, and another tenant's call waits for the CPU behind them.
-const MOST_DECISIONS: usize = 24;
-const MOST_LOCKS: usize = 256;
-const MOST_KEYS: usize = 4_096;
+const MAX_DECISIONS: usize = 24;
+const MAX_LOCKS: usize = 256;
+const MAX_KEYS: usize = 4_096;
 
 /// One queue for the reads of each tenant, and one for its writes.
 #[derive(Debug, Default)]
 pub(crate) struct Queues(Mutex<BTreeMap<QueueName, Queue>>);
 
-type QueueName = (Tenant, Access);
+type QueueName = (Tenant, TransactionMode);
 
 #[derive(Debug, Default)]
 struct Queue {
-    waiting: VecDeque<(Instant, Job)>,
-    running: Vec<Arc<Running>>,
+    waiting: VecDeque<(Instant, DecisionJob)>,
+    running: Vec<Arc<RunningBatch>>,
 }
 
 #[derive(Debug)]
-struct Running {
+struct RunningBatch {
     locks: LockSet,
     decisions: usize,
     since: Instant,
@@ -49,16 +53,16 @@ struct Running {
 
 /// A transaction's place in its queue. Dropping it lets the next ones start, even after a panic.
 struct Turn {
-    shared: Arc<Shared>,
+    shared: Arc<LedgerInner>,
     name: QueueName,
-    running: Arc<Running>,
-    unanswered: Vec<Job>,
+    running: Arc<RunningBatch>,
+    unanswered: Vec<DecisionJob>,
 }
 
 impl Ledger {
     pub(crate) async fn submit<T, E>(
         &self,
-        access: Access,
+        access: TransactionMode,
         plan: Plan,
         decide: impl Fn(&mut Transaction<'_>) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E>
@@ -67,7 +71,7 @@ impl Ledger {
         E: From<LedgerError> + Send + 'static,
     {
         let tenant = plan.shared_within.clone();
-        let (job, mut answer) = Job::new(plan, decide);
+        let (job, mut answer) = DecisionJob::new(plan, decide);
         let answered = match tenant {
             None => {
                 let mut jobs = vec![job];
@@ -79,7 +83,7 @@ impl Ledger {
             Some(tenant) => {
                 let name = (tenant, access);
                 change_queue(&self.shared, &name, |queue| queue.waiting.push_back((Instant::now(), job)));
-                match timeout(SLOW, &mut answer).await {
+                match timeout(SLOW_AFTER, &mut answer).await {
                     Ok(answered) => answered,
                     Err(_) => {
                         change_queue(&self.shared, &name, |_| {});
@@ -94,7 +98,7 @@ impl Ledger {
 }
 
 /// Changes a queue, and starts whatever can then go.
-fn change_queue(shared: &Arc<Shared>, name: &QueueName, change: impl FnOnce(&mut Queue)) {
+fn change_queue(shared: &Arc<LedgerInner>, name: &QueueName, change: impl FnOnce(&mut Queue)) {
     let mut queues = shared.queues.lock();
     let queue = queues.entry(name.clone()).or_default();
     change(queue);
@@ -110,8 +114,8 @@ fn change_queue(shared: &Arc<Shared>, name: &QueueName, change: impl FnOnce(&mut
 }
 
 impl Turn {
-    async fn take(mut self, jobs: Vec<Job>) {
-        self.unanswered = batch::run(&self.shared, Purpose::Actions, self.name.1, jobs).await;
+    async fn take(mut self, jobs: Vec<DecisionJob>) {
+        self.unanswered = batch::run(&self.shared, ConnectionPurpose::Actions, self.name.1, jobs).await;
     }
 }
 
@@ -132,13 +136,13 @@ impl Queues {
 
 impl Queue {
     /// Takes, in order, the jobs that wait for no running transaction and for no job ahead of them.
-    fn next_batch(&mut self, now: Instant) -> Option<(Arc<Running>, Vec<Job>)> {
+    fn next_batch(&mut self, now: Instant) -> Option<(Arc<RunningBatch>, Vec<DecisionJob>)> {
         if self.waiting.is_empty() || !self.may_start_another(now) {
             return None;
         }
         let mut taken_or_awaited = LockSet::default();
         self.running.iter().for_each(|running| taken_or_awaited.extend(&running.locks));
-        let mut batch = Batch::default();
+        let mut batch = NextBatch::default();
         for (since, job) in std::mem::take(&mut self.waiting) {
             if job.is_abandoned() {
                 continue;
@@ -155,34 +159,34 @@ impl Queue {
         if batch.jobs.is_empty() {
             return None;
         }
-        let running = Arc::new(Running { locks: batch.locks, decisions: batch.jobs.len(), since: now });
+        let running = Arc::new(RunningBatch { locks: batch.locks, decisions: batch.jobs.len(), since: now });
         self.running.push(running.clone());
         Some((running, batch.jobs))
     }
 
     fn may_start_another(&self, now: Instant) -> bool {
-        let usual = || self.running.iter().filter(|running| now.duration_since(running.since) < SLOW);
-        let is_busy = usual().any(|running| running.decisions > FEW_DECISIONS);
-        let is_worth_it = !is_busy || self.waiting.len() >= MOST_DECISIONS;
-        is_worth_it && usual().count() < USUAL_TRANSACTIONS && self.running.len() < MOST_TRANSACTIONS
+        let usual = || self.running.iter().filter(|running| now.duration_since(running.since) < SLOW_AFTER);
+        let is_busy = usual().any(|running| running.decisions > BUSY_ABOVE_DECISIONS);
+        let is_worth_it = !is_busy || self.waiting.len() >= MAX_DECISIONS;
+        is_worth_it && usual().count() < TARGET_TRANSACTIONS && self.running.len() < MAX_TRANSACTIONS
     }
 }
 
 #[derive(Default)]
-struct Batch {
-    jobs: Vec<Job>,
+struct NextBatch {
+    jobs: Vec<DecisionJob>,
     locks: LockSet,
     keys: usize,
 }
 
-impl Batch {
-    fn has_room_for(&self, job: &Job) -> bool {
+impl NextBatch {
+    fn has_room_for(&self, job: &DecisionJob) -> bool {
         let Some(first) = self.jobs.first() else { return true };
-        let is_full = self.jobs.len() >= MOST_DECISIONS || self.locks.len() >= MOST_LOCKS || self.keys >= MOST_KEYS;
-        !is_full && !first.must_go_alone && !job.must_go_alone
+        let is_full = self.jobs.len() >= MAX_DECISIONS || self.locks.len() >= MAX_LOCKS || self.keys >= MAX_KEYS;
+        !is_full && !first.must_run_alone && !job.must_run_alone
     }
 
-    fn add(&mut self, job: Job) {
+    fn add(&mut self, job: DecisionJob) {
         self.locks.extend(&job.plan.locks);
         self.keys += job.plan.query.len();
         self.jobs.push(job);
@@ -191,22 +195,23 @@ impl Batch {
 
 #[cfg(test)]
 mod tests {
-    use remit_contract::Digest;
+    use remit_types::digest::Digest;
     use tokio::sync::oneshot::Receiver;
 
     use super::*;
-    use crate::Lock;
+    use crate::transaction::lock::Lock;
 
     #[derive(Default)]
-    struct Scene {
+    struct Fixture {
         queue: Queue,
         callers: Vec<Receiver<Result<()>>>,
     }
 
-    impl Scene {
+    impl Fixture {
         fn add(&mut self, identities: &[u8]) {
-            let locks = identities.iter().map(|byte| Lock::Identity(Digest([*byte; 32]))).chain([Lock::StopsAsTheyAre]);
-            let (job, answer) = Job::new(Plan::alone().locking(locks), |_| Ok(()));
+            let locks =
+                identities.iter().map(|byte| Lock::OnceKey(Digest([*byte; 32]))).chain([Lock::DeploymentShared]);
+            let (job, answer) = DecisionJob::new(Plan::alone().locking(locks), |_| Ok(()));
             self.queue.waiting.push_back((Instant::now(), job));
             self.callers.push(answer);
         }
@@ -218,7 +223,7 @@ mod tests {
 
     #[test]
     fn those_who_want_one_lock_share_its_next_turn_and_keep_nobody_else_waiting() {
-        let mut scene = Scene::default();
+        let mut scene = Fixture::default();
         scene.add(&[1]);
         assert_eq!(scene.start(Duration::ZERO), Some(1));
         (0..70).for_each(|_| scene.add(&[1]));
@@ -226,12 +231,12 @@ mod tests {
         scene.add(&[2]);
         assert_eq!(scene.start(Duration::ZERO), Some(1));
         scene.queue.running.clear();
-        assert_eq!(scene.start(Duration::ZERO), Some(MOST_DECISIONS));
+        assert_eq!(scene.start(Duration::ZERO), Some(MAX_DECISIONS));
     }
 
     #[test]
     fn nobody_overtakes_one_who_waits_for_the_same_lock() {
-        let mut scene = Scene::default();
+        let mut scene = Fixture::default();
         scene.add(&[1]);
         scene.start(Duration::ZERO);
         scene.add(&[1, 2]);
@@ -241,29 +246,29 @@ mod tests {
 
     #[test]
     fn one_more_transaction_starts_beside_slow_ones() {
-        let mut scene = Scene::default();
+        let mut scene = Fixture::default();
         let mut start = |identity, after| {
             scene.add(&[identity]);
             scene.start(after)
         };
         assert_eq!([start(1, Duration::ZERO), start(2, Duration::ZERO)], [Some(1), Some(1)]);
-        assert_eq!([start(3, SLOW * 2), start(4, SLOW * 4)], [Some(1), None]);
+        assert_eq!([start(3, SLOW_AFTER * 2), start(4, SLOW_AFTER * 4)], [Some(1), None]);
     }
 
     #[test]
     fn beside_a_transaction_of_many_only_a_full_one_starts() {
-        let mut scene = Scene::default();
+        let mut scene = Fixture::default();
         (0..3).for_each(|identity| scene.add(&[identity]));
         assert_eq!(scene.start(Duration::ZERO), Some(3));
         (10..33).for_each(|identity| scene.add(&[identity]));
         assert_eq!(scene.start(Duration::ZERO), None);
         scene.add(&[9]);
-        assert_eq!(scene.start(Duration::ZERO), Some(MOST_DECISIONS));
+        assert_eq!(scene.start(Duration::ZERO), Some(MAX_DECISIONS));
     }
 
     #[test]
     fn a_wait_has_a_deadline() {
-        let mut scene = Scene::default();
+        let mut scene = Fixture::default();
         scene.add(&[1]);
         assert_eq!(scene.start(limits::LEDGER_QUEUE_WAIT.duration() * 2), None);
         assert!(matches!(scene.callers[0].try_recv(), Ok(Err(LedgerError::Database(DatabaseError::Busy(_))))));

@@ -4,12 +4,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
 use std::time::Instant;
 
-use remit_contract::Timestamp;
+use remit_types::time::Timestamp;
 
 use crate::continuity::Loss;
-use crate::database::{Row, Statement, Step, Value};
-use crate::tables::{self, Status};
-use crate::{LedgerError, Result};
+use crate::database::Step;
+use crate::database::statement::Statement;
+use crate::database::value::{Row, Value};
+use crate::error::{LedgerError, Result};
+use crate::tables::actions::{ActionKey, ActionSizeKey, ActionStateKey, EqualCallsKey, OpenActionsKey};
+use crate::tables::approvals::{EnvelopeKey, VotesKey, WaitingKey};
+use crate::tables::contracts::{ContractKey, KnownTermsKey, TermsKey};
+use crate::tables::decision_inputs::ProvenanceKey;
+use crate::tables::erasure::UnfinishedKey;
+use crate::tables::identities::IdentityKey;
+use crate::tables::log::{LogKey, NodeKey, UnhashedKey};
+use crate::tables::notices::DueNoticesKey;
+use crate::tables::objects::ObjectKey;
+use crate::tables::receipts::ChainKey;
+use crate::tables::refusals::RefusalsKey;
+use crate::tables::reviews::ReviewKey;
+use crate::tables::setbacks::SetbacksKey;
+use crate::tables::status::Status;
+use crate::tables::tasks::{LiveRootsKey, TaskKey};
+use crate::tables::usage::{BucketsKey, MemberKey};
 
 /// Something that can be looked up. One statement looks up all the keys of a type.
 pub(crate) trait Key: Clone + Debug + Ord + 'static {
@@ -97,34 +114,34 @@ macro_rules! loads {
 }
 
 loads! {
-    contracts: tables::ContractKey,
-    terms: tables::TermsKey,
-    known_terms: tables::KnownTermsKey,
-    tasks: tables::TaskKey,
-    chains: tables::ChainKey,
-    action_states: tables::ActionStateKey,
-    actions: tables::ActionKey,
-    action_sizes: tables::ActionSizeKey,
-    open_actions: tables::OpenActionsKey,
-    equal_calls: tables::EqualCallsKey,
-    provenance: tables::ProvenanceKey,
-    setbacks: tables::SetbacksKey,
-    meters: tables::MeterKey,
-    members: tables::MemberKey,
-    identities: tables::IdentityKey,
-    refusals: tables::RefusalsKey,
-    objects: tables::ObjectKey,
-    waiting: tables::WaitingKey,
+    contracts: ContractKey,
+    terms: TermsKey,
+    known_terms: KnownTermsKey,
+    tasks: TaskKey,
+    chains: ChainKey,
+    action_states: ActionStateKey,
+    actions: ActionKey,
+    action_sizes: ActionSizeKey,
+    open_actions: OpenActionsKey,
+    equal_calls: EqualCallsKey,
+    provenance: ProvenanceKey,
+    setbacks: SetbacksKey,
+    meters: BucketsKey,
+    members: MemberKey,
+    identities: IdentityKey,
+    refusals: RefusalsKey,
+    objects: ObjectKey,
+    waiting: WaitingKey,
     // Votes may be dropped as soon as their action stops waiting, so they are read before its envelope.
-    votes: tables::VotesKey,
-    envelopes: tables::EnvelopeKey,
-    reviews: tables::ReviewKey,
-    due_notices: tables::DueNoticesKey,
-    unfinished: tables::UnfinishedKey,
-    live_roots: tables::LiveRootsKey,
-    log: tables::LogKey,
-    unhashed: tables::UnhashedKey,
-    nodes: tables::NodeKey,
+    votes: VotesKey,
+    envelopes: EnvelopeKey,
+    reviews: ReviewKey,
+    due_notices: DueNoticesKey,
+    unfinished: UnfinishedKey,
+    live_roots: LiveRootsKey,
+    log: LogKey,
+    unhashed: UnhashedKey,
+    nodes: NodeKey,
 }
 
 impl Query {

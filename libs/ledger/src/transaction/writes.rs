@@ -1,8 +1,8 @@
 //! Every statement of the write step. None of them decides anything.
 
-use crate::database::Kind::{Bytes, Integer, Text};
-use crate::database::Statement;
-use crate::tables::log_size;
+use crate::database::statement::ColumnType::{Bytes, Integer, Text};
+use crate::database::statement::Statement;
+use crate::tables::status::log_size;
 
 macro_rules! statements {
     ($($(#[$doc:meta])* $name:ident($($column:ident: $kind:ident),*) = $body:expr $(, on sqlite $sqlite:expr)?;)*) => {

@@ -4,12 +4,16 @@ use std::collections::BTreeMap;
 
 use cedar_policy::{Effect, Policy, PolicyId, PolicySet, Schema, ValidationMode, ValidationWarning, Validator};
 use miette::Diagnostic;
-use remit_bundle::{Bundle, PolicyFault, PolicyFile, Severity};
-use remit_contract::limits::{self, defaults};
-use remit_contract::{Approval, Approver, People, Proof, Role};
+use remit_config::bundle::Bundle;
+use remit_config::policy_file::{PolicyDiagnostic, PolicyFile, Severity};
+use remit_types::approval::{Approval, Approver, Proof};
+use remit_types::limits::{self, defaults};
+use remit_types::names::Role;
+use remit_types::people::People;
 
-use super::{Consequence, schema, spelling};
-use crate::question::identify;
+use super::schema::schema;
+use super::{PolicyEffect, impossible_values};
+use crate::input::canonical_principal;
 
 const ANNOTATIONS: [&str; 4] = ["id", "advice", "approve", "quorum"];
 
@@ -22,115 +26,132 @@ const HINTS: [(&str, &str); 4] = [
 ];
 
 #[derive(Default)]
-pub(super) struct Compiled {
+pub(super) struct CompiledPolicies {
     pub(super) set: PolicySet,
-    pub(super) consequences: BTreeMap<String, Consequence>,
-    pub(super) faults: Vec<PolicyFault>,
+    pub(super) effects: BTreeMap<String, PolicyEffect>,
+    pub(super) faults: Vec<PolicyDiagnostic>,
 }
 
 /// What is wrong, and what to do about it.
-type Slip = (String, String);
+type PolicyProblem = (String, String);
 
-pub(super) fn policies(bundle: &Bundle) -> Compiled {
-    let mut compiled = Compiled::default();
+pub(super) fn policies(bundle: &Bundle) -> CompiledPolicies {
+    let mut compiled = CompiledPolicies::default();
     let Some(first) = bundle.policies.first() else { return compiled };
     match schema(bundle).parse::<Schema>().map(Validator::new) {
         Ok(validator) => bundle.policies.iter().for_each(|file| compiled.add_file(file, &validator, bundle)),
-        Err(error) => compiled.faults.push(first.fault(Severity::Error, 0..0, error.to_string(), None)),
+        Err(error) => compiled.faults.push(first.diagnostic(Severity::Error, 0..0, error.to_string(), None)),
     }
     compiled
 }
 
-impl Compiled {
+impl CompiledPolicies {
     fn add_file(&mut self, file: &PolicyFile, validator: &Validator, bundle: &Bundle) {
         let written = match file.text.parse::<PolicySet>() {
             Ok(written) => written,
-            Err(errors) => return self.faults.extend(errors.iter().map(|it| fault(file, Severity::Error, it))),
+            Err(errors) => return self.faults.extend(errors.iter().map(|error| fault(file, Severity::Error, error))),
         };
         // It is what a copy that failed, or has only just begun, leaves of a file that forbade something.
         if written.is_empty() {
             let hint = "put its policies back, or remove the file".to_owned();
-            self.faults.push(file.fault(Severity::Error, 0..0, "this file holds no policy".to_owned(), Some(hint)));
+            self.faults.push(file.diagnostic(
+                Severity::Error,
+                0..0,
+                "this file holds no policy".to_owned(),
+                Some(hint),
+            ));
         }
         let result = validator.validate(&written, ValidationMode::Strict);
         self.faults.extend(result.validation_errors().map(|error| fault(file, Severity::Error, error)));
         // Cedar also warns that a policy with an error is impossible.
         let warnings = result.validation_warnings().filter(|_| result.validation_passed());
-        let is_dead = |it: &_| {
-            matches!(it, ValidationWarning::ImpossiblePolicy(_) | ValidationWarning::InvalidActionApplication(_))
+        let is_dead = |warning: &_| {
+            matches!(warning, ValidationWarning::ImpossiblePolicy(_) | ValidationWarning::InvalidActionApplication(_))
         };
-        self.faults
-            .extend(warnings.map(|it| fault(file, if is_dead(it) { Severity::Error } else { Severity::Warning }, it)));
+        self.faults.extend(
+            warnings.map(|warning| {
+                fault(file, if is_dead(warning) { Severity::Error } else { Severity::Warning }, warning)
+            }),
+        );
 
-        let mut slips = Vec::new();
+        let mut problems = Vec::new();
         for template in written.templates() {
-            slips.push((template.to_string(), slip("a template is never linked", "write the entity in place of `?`")));
+            problems.push((
+                template.to_string(),
+                problem("a template is never linked", "write the entity in place of `?`"),
+            ));
         }
         for policy in written.policies() {
-            slips.extend(self.add(policy, bundle).err().map(|slip| (policy.to_string(), slip)));
+            problems.extend(self.add(policy, bundle).err().map(|found| (policy.to_string(), found)));
         }
-        for (source, (message, hint)) in slips {
+        for (source, (message, hint)) in problems {
             let start = file.text.find(&source).unwrap_or_default();
-            self.faults.push(file.fault(Severity::Error, start..start + source.len(), message, Some(hint)));
+            self.faults.push(file.diagnostic(Severity::Error, start..start + source.len(), message, Some(hint)));
         }
     }
 
-    fn add(&mut self, policy: &Policy, bundle: &Bundle) -> Result<(), Slip> {
+    fn add(&mut self, policy: &Policy, bundle: &Bundle) -> Result<(), PolicyProblem> {
         let people = &bundle.people;
         if policy.effect() == Effect::Permit {
-            return Err(slip("a `permit` allows nothing: only a profile does", "write `forbid (..) unless { .. }`"));
+            return Err(problem("a `permit` allows nothing: only a profile does", "write `forbid (..) unless { .. }`"));
         }
         if let Some((unknown, _)) = policy.annotations().find(|(key, _)| !ANNOTATIONS.contains(key)) {
-            return Err(slip(format!("unknown annotation `@{unknown}`"), format!("use {}", ANNOTATIONS.join(", "))));
+            return Err(problem(format!("unknown annotation `@{unknown}`"), format!("use {}", ANNOTATIONS.join(", "))));
         }
-        for literal in policy.entity_literals().iter().filter(|it| it.type_name().basename() == "Principal") {
+        for literal in policy.entity_literals().iter().filter(|literal| literal.type_name().basename() == "Principal") {
             let written = literal.id().unescaped();
-            let spelling = written.parse().map(|principal| identify(&principal, people).0).unwrap_or_default();
+            let spelling =
+                written.parse().map(|principal| canonical_principal(&principal, people).0).unwrap_or_default();
             if spelling != written {
-                return Err(slip(format!("no principal is spelled {literal}"), format!("write {spelling:?}")));
+                return Err(problem(format!("no principal is spelled {literal}"), format!("write {spelling:?}")));
             }
         }
-        if let Some((field, text, known)) = spelling::first_slip(&policy.to_json().unwrap_or_default(), bundle) {
-            return Err(slip(
+        if let Some((field, text, known)) =
+            impossible_values::first_impossible_value(&policy.to_json().unwrap_or_default(), bundle)
+        {
+            return Err(problem(
                 format!("`{field}` is never {text:?}"),
                 format!("expected one of: {}", Vec::from_iter(known).join(", ")),
             ));
         }
         let name = policy.annotation("id").filter(|name| (1..=limits::NAME_BYTES).contains(&name.len()));
-        let name = name.ok_or(slip("this policy has no name for receipts to give", "add `@id(\"a-short-name\")`"))?;
-        let consequence = consequence(policy, people)?;
-        let repeated = |_| slip(format!("two policies are named `{name}`"), "rename one");
+        let name =
+            name.ok_or(problem("this policy has no name for receipts to give", "add `@id(\"a-short-name\")`"))?;
+        let effect = effect_of(policy, people)?;
+        let repeated = |_| problem(format!("two policies are named `{name}`"), "rename one");
         self.set.add(policy.new_id(PolicyId::new(name))).map_err(repeated)?;
-        self.consequences.insert(name.to_owned(), consequence);
+        self.effects.insert(name.to_owned(), effect);
         Ok(())
     }
 }
 
-fn consequence(policy: &Policy, people: &People) -> Result<Consequence, Slip> {
+fn effect_of(policy: &Policy, people: &People) -> Result<PolicyEffect, PolicyProblem> {
     let role = match (policy.annotation("approve"), policy.annotation("quorum")) {
-        (None, None) => return Ok(Consequence::Deny { advice: policy.annotation("advice").map(str::to_owned) }),
-        (None, Some(_)) => return Err(slip("`@quorum` goes with `@approve`", "add `@approve(\"ROLE\")`")),
+        (None, None) => return Ok(PolicyEffect::Deny { advice: policy.annotation("advice").map(str::to_owned) }),
+        (None, Some(_)) => return Err(problem("`@quorum` goes with `@approve`", "add `@approve(\"ROLE\")`")),
         (Some(role), _) => {
-            role.parse::<Role>().map_err(|_| slip("`@approve` names no role", "write `@approve(\"ROLE\")`"))?
+            role.parse::<Role>().map_err(|_| problem("`@approve` names no role", "write `@approve(\"ROLE\")`"))?
         }
     };
-    let quorum = policy.annotation("quorum").unwrap_or("1").parse().ok().filter(|it| (1..=limits::QUORUM).contains(it));
-    let quorum = quorum.ok_or(slip("this quorum cannot be used", format!("it is from 1 to {}", limits::QUORUM)))?;
-    let holders = people.holders(&role);
+    let quorum =
+        policy.annotation("quorum").unwrap_or("1").parse().ok().filter(|quorum| (1..=limits::QUORUM).contains(quorum));
+    let quorum = quorum.ok_or(problem("this quorum cannot be used", format!("it is from 1 to {}", limits::QUORUM)))?;
+    let holders = people.count_with_role(&role);
     if holders < quorum as usize {
         let message = format!("this needs {quorum} with the role `{role}`, and `people` has {holders}");
-        return Err(slip(message, "check its spelling, or give somebody the role"));
+        return Err(problem(message, "check its spelling, or give somebody the role"));
     }
     // The vote stands in for a rule, so nothing less than a key will do.
-    let (by, valid_for) = (Approver::Role(role), defaults::VOTE_VALID_FOR);
-    Ok(Consequence::Approve(Approval { by, quorum, valid_for, proof: Proof::Key }))
+    let by = Approver::Role(role);
+    let valid_for = defaults::VOTE_VALID_FOR;
+    Ok(PolicyEffect::Approve(Approval { by, quorum, valid_for, proof: Proof::Key }))
 }
 
-fn slip(message: impl ToString, hint: impl ToString) -> Slip {
+fn problem(message: impl ToString, hint: impl ToString) -> PolicyProblem {
     (message.to_string(), hint.to_string())
 }
 
-fn fault(file: &PolicyFile, severity: Severity, diagnostic: &dyn Diagnostic) -> PolicyFault {
+fn fault(file: &PolicyFile, severity: Severity, diagnostic: &dyn Diagnostic) -> PolicyDiagnostic {
     let label = diagnostic.labels().into_iter().flatten().next();
     let span = label.as_ref().map_or(0..0, |label| label.offset()..label.offset() + label.len());
     let message = diagnostic.to_string();
@@ -138,5 +159,5 @@ fn fault(file: &PolicyFile, severity: Severity, diagnostic: &dyn Diagnostic) -> 
     let hint = own_hint.or(diagnostic.help().map(|help| help.to_string())).or_else(|| Some(label?.label()?.to_owned()));
     // Cedar starts with a name of its own making for the policy.
     let own_words = message.strip_prefix("for policy `").and_then(|rest| rest.split_once(' '));
-    file.fault(severity, span, own_words.map_or(&*message, |(_, words)| words).to_owned(), hint)
+    file.diagnostic(severity, span, own_words.map_or(&*message, |(_, words)| words).to_owned(), hint)
 }

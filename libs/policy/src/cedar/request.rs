@@ -5,10 +5,11 @@ use std::error::Error;
 use cedar_policy::{
     Context, Entities, Entity, EntityId, EntityTypeName, EntityUid, Request, RestrictedExpression as Expression,
 };
-use remit_contract::{Timestamp, Value};
+use remit_contract::language::value::Value;
+use remit_types::time::Timestamp;
 
 use super::schema::groups;
-use crate::question::Question;
+use crate::input::PolicyInput;
 
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 
@@ -37,8 +38,8 @@ impl EntityTypes {
     }
 }
 
-pub(super) fn of(question: Question<'_>, types: &EntityTypes, now: Timestamp) -> Result<(Request, Entities)> {
-    let Question { principal, roles, tool, system, mut context } = question;
+pub(super) fn of(input: PolicyInput<'_>, types: &EntityTypes, now: Timestamp) -> Result<(Request, Entities)> {
+    let PolicyInput { principal, roles, tool, system, mut context } = input;
     let principal = uid(&types.principal, &principal);
     let action = uid(&types.action, tool.name.as_str());
     let roles = roles.iter().map(|role| uid(&types.role, role.as_str())).collect();

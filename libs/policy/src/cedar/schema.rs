@@ -2,8 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use remit_bundle::Bundle;
-use remit_contract::{Fields, Role, Tool, Type};
+use remit_config::bundle::Bundle;
+use remit_contract::language::value_type::{Fields, Type};
+use remit_contract::terms::tool::Tool;
+use remit_types::names::Role;
 
 const FIXED: &str = r#"entity Principal in [Role];
 type Money = {minor_units: Long, currency: String};
@@ -14,12 +16,16 @@ const BESIDE_ARGUMENTS: &str = "cost?: Money, now: datetime, tenant: String, pro
     workloads: Set<String>, tainted: Bool, owner: String, reversible: Bool, objects: Set<String>, \
     recipients: Set<String>, recipient_hosts: Set<String>";
 
+/// The schema that the bundle's policies are validated against, in Cedar's own syntax.
 pub fn schema(bundle: &Bundle) -> String {
     let built_in = [Role::operator(), Role::auditor()];
     let roles = bundle.people.roles().into_iter().chain(&built_in);
-    let kinds =
-        [listed("Role", roles), listed("System", bundle.systems.keys()), listed("Profile", bundle.profiles.keys())];
-    kinds.into_iter().chain([FIXED.to_owned()]).chain(bundle.catalog.tools.values().map(|it| action(it))).collect()
+    let kinds = [
+        entity_declaration("Role", roles),
+        entity_declaration("System", bundle.systems.keys()),
+        entity_declaration("Profile", bundle.profiles.keys()),
+    ];
+    kinds.into_iter().chain([FIXED.to_owned()]).chain(bundle.catalog.tools.values().map(|tool| action(tool))).collect()
 }
 
 pub(super) fn groups(tool: &Tool) -> [String; 2] {
@@ -27,13 +33,15 @@ pub(super) fn groups(tool: &Tool) -> [String; 2] {
 }
 
 /// With every member named, so that a mistyped one is a fault and not a policy that never matches.
-fn listed(kind: &str, names: impl Iterator<Item: ToString>) -> String {
+fn entity_declaration(kind: &str, names: impl Iterator<Item: ToString>) -> String {
     let names = Vec::from_iter(names.map(|name| name.to_string()).collect::<BTreeSet<_>>());
     if names.is_empty() { format!("entity {kind};\n") } else { format!("entity {kind} enum {names:?};\n") }
 }
 
 fn action(tool: &Tool) -> String {
-    let (name, groups, arguments) = (&tool.name, groups(tool), record(&tool.args));
+    let name = &tool.name;
+    let groups = groups(tool);
+    let arguments = record(&tool.args);
     format!(
         "action \"{name}\" in {groups:?} appliesTo {{\n  principal: Principal,\n  resource: System,\n  \
          context: {{args: {arguments}, {BESIDE_ARGUMENTS}}}\n}};\n"
@@ -43,11 +51,11 @@ fn action(tool: &Tool) -> String {
 fn record(fields: &Fields) -> String {
     let mark = |optional| if optional { "?" } else { "" };
     let fields =
-        fields.0.iter().map(|(name, field)| format!("{name:?}{}: {}", mark(field.optional), kind(&field.kind)));
+        fields.0.iter().map(|(name, field)| format!("{name:?}{}: {}", mark(field.optional), cedar_type(&field.kind)));
     format!("{{{}}}", Vec::from_iter(fields).join(", "))
 }
 
-fn kind(of_value: &Type) -> String {
+fn cedar_type(of_value: &Type) -> String {
     match of_value {
         Type::Id | Type::Text | Type::Enum(_) | Type::Email | Type::Url { .. } | Type::Path => "String".to_owned(),
         Type::Integer => "Long".to_owned(),
@@ -55,7 +63,7 @@ fn kind(of_value: &Type) -> String {
         Type::Boolean => "Bool".to_owned(),
         Type::Money => "Money".to_owned(),
         Type::Date | Type::Datetime => "datetime".to_owned(),
-        Type::List { of, .. } => format!("Set<{}>", kind(of)),
+        Type::List { of, .. } => format!("Set<{}>", cedar_type(of)),
         Type::Record(fields) => record(fields),
     }
 }

@@ -1,20 +1,24 @@
-//! One action: to vote on while it waits, and otherwise its story.
+//! One action: the vote on it while it waits, and otherwise its history.
 
 use axum::extract::{Form, Path};
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
-use remit_client::ListedAction;
-use remit_contract::{ActionId, Json, State, limits};
-use remit_evidence::{ActionEntry, Payload, Receipt, Vote};
+use remit_evidence::receipt::{ActionEntry, Payload, Receipt};
+use remit_evidence::vote::Vote;
+use remit_proto::v1::ListedAction;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::State;
 use serde::Deserialize;
 
 use super::{approval, parse};
-use crate::problem::{Answer, Problem};
-use crate::view::{Tab, badge, budgets, facts, id, money, parsed_time, row, stages, text, time, value};
+use crate::error::{PageError, PageResult};
+use crate::view::{Tab, badge, budgets, facts, id_link, money, parsed_time, row, stages, text, time, value};
 use crate::visitor::Visitor;
 
-const ENDINGS: [(State, &str); 4] = [
+const RESOLUTIONS: [(State, &str); 4] = [
     (State::Committed, "It happened"),
     (State::Partial, "Part of it happened"),
     (State::Rejected, "The system refused it"),
@@ -22,43 +26,47 @@ const ENDINGS: [(State, &str); 4] = [
 ];
 
 #[derive(Deserialize)]
-struct Step {
+struct ReceiptLine {
     receipt: Receipt,
     payload: Option<Payload>,
 }
 
 #[derive(Deserialize)]
-pub(crate) struct Resolution {
+pub(crate) struct ResolutionForm {
     state: State,
     evidence: String,
     reference: String,
 }
 
-pub(crate) async fn show(visitor: Visitor, Path(action): Path<String>) -> Answer {
-    let action: ActionId = action.parse().map_err(|_| Problem::not_found())?;
-    match visitor.client.waiting_action(&action).await.map_err(Problem::from) {
+pub(crate) async fn show(visitor: Visitor, Path(action): Path<String>) -> PageResult {
+    let action: ActionId = action.parse().map_err(|_| PageError::not_found())?;
+    match visitor.client.waiting_action(&action).await.map_err(PageError::from) {
         Ok(waiting) => {
             Ok(visitor.page(Tab::Inbox, waiting.summary.tool.as_str(), &approval::describe(&visitor, &waiting)?))
         }
-        Err(problem) if visitor.oversees() && problem.status.is_client_error() => story(&visitor, &action).await,
+        Err(problem) if visitor.is_operator_or_auditor() && problem.status.is_client_error() => {
+            show_history(&visitor, &action).await
+        }
         Err(problem) => Err(problem),
     }
 }
 
-async fn story(visitor: &Visitor, action: &ActionId) -> Answer {
+async fn show_history(visitor: &Visitor, action: &ActionId) -> PageResult {
     // One that is still being sent has no receipt, and one that was erased has nothing else.
     let listed = visitor.client.action(action).await?;
-    let lines = match visitor.client.receipts_of(action).await.map_err(Problem::from) {
+    let lines = match visitor.client.receipts_of(action).await.map_err(PageError::from) {
         Err(problem) if problem.status == StatusCode::NOT_FOUND && listed.is_some() => Vec::new(),
         lines => lines?,
     };
     let steps = lines
         .iter()
         .map(|line| serde_json::from_str(line))
-        .collect::<Result<Vec<Step>, _>>()
-        .map_err(Problem::malformed)?;
-    let last =
-        steps.iter().rev().find_map(|step| Some((step, step.receipt.action.as_ref().filter(|it| it.id == *action)?)));
+        .collect::<Result<Vec<ReceiptLine>, _>>()
+        .map_err(PageError::malformed)?;
+    let last = steps
+        .iter()
+        .rev()
+        .find_map(|step| Some((step, step.receipt.action.as_ref().filter(|entry| entry.id == *action)?)));
     let mut states = steps.iter().filter_map(|step| Some(step.receipt.action.as_ref()?.state));
     let was_in_doubt = states.any(|state| matches!(state, State::Unknown | State::Accepted));
     let body = html! { div.columns {
@@ -67,7 +75,7 @@ async fn story(visitor: &Visitor, action: &ActionId) -> Answer {
                 Some((step, entry)) => (outcome(step, entry)),
                 None => p.card.empty { "It is being sent. Look again in a moment." },
             }
-            @if let Some(open) = listed.filter(|it| visitor.operates(&it.tenant)) {
+            @if let Some(open) = listed.filter(|listed| visitor.is_operator_in(&listed.tenant)) {
                 @if matches!(&*open.state, "unknown" | "accepted") { (resolution_form(&open)) }
                 @else if was_in_doubt && matches!(&*open.state, "rejected" | "failed_before_effect") {
                     details { summary { "It happened after all" } (resolution_form(&open)) }
@@ -75,7 +83,7 @@ async fn story(visitor: &Visitor, action: &ActionId) -> Answer {
             }
         }
         aside {
-            section.card { h2 { "Timeline" } ol.timeline { @for step in &steps { (moment(&step.receipt, action)) } } }
+            section.card { h2 { "Timeline" } ol.timeline { @for step in &steps { (timeline_entry(&step.receipt, action)) } } }
             @if let Some((step, entry)) = last {
                 section.card { h2 { "Whose it is" } (parties(&step.receipt, entry)) }
                 section.card { h2 { "Budget, afterwards" } (budgets(&entry.budgets, None)) }
@@ -85,14 +93,14 @@ async fn story(visitor: &Visitor, action: &ActionId) -> Answer {
     Ok(visitor.page(Tab::Receipts, "Action", &body))
 }
 
-fn outcome(Step { receipt, payload }: &Step, entry: &ActionEntry) -> Markup {
+fn outcome(ReceiptLine { receipt, payload }: &ReceiptLine, entry: &ActionEntry) -> Markup {
     let payload = payload.as_ref();
-    let entry = entry.clone().with_words_from(payload);
+    let entry = entry.clone().with_agent_text(payload);
     html! { article.card {
         div.split { (badge(entry.state)) span.quiet { (time(receipt.at)) } }
         h1.action { (text(&entry.tool)) @if let Some(cost) = entry.cost { " " span.amount { (money(cost)) } } }
         (stages(entry.stage, entry.state))
-        @if let Some(explanation) = payload.and_then(|it| it.explanation.as_ref()) {
+        @if let Some(explanation) = payload.and_then(|payload| payload.explanation.as_ref()) {
             section.verdict {
                 h2 { "Why" }
                 p { code { (text(&explanation.place)) } " requires " code { (text(&explanation.rule)) } }
@@ -101,11 +109,11 @@ fn outcome(Step { receipt, payload }: &Step, entry: &ActionEntry) -> Markup {
         }
         @if let Some(reason) = &entry.reason { p { span.quiet { "The agent was told: " } (text(&reason.message)) } }
         @for policy in entry.policies.iter().flat_map(|ruling| &ruling.deciding) { p { "Decided by the policy " code { (text(policy)) } } }
-        @if let Some(outside) = entry.policies.as_ref().and_then(|it| it.outside.as_ref()) { p { "Decision point: " (text(outside)) } }
+        @if let Some(outside) = entry.policies.as_ref().and_then(|ruling| ruling.outside.as_ref()) { p { "Decision point: " (text(outside)) } }
         @match payload {
             None => p.banner.plain { "Its arguments and result have been erased." },
             Some(Payload { arguments, why, records, records_omitted, summary, result, error_text, .. }) => {
-                @if let Some(signed) = summary.as_ref().filter(|it| !it.facts.is_empty() || !it.sends.is_empty()) {
+                @if let Some(signed) = summary.as_ref().filter(|summary| !summary.facts.is_empty() || !summary.sends.is_empty()) {
                     section.records { h2 { "What its approvers were shown" } (facts(signed.facts.iter().chain(&signed.sends))) }
                 }
                 @if *records_omitted { p.banner.plain { "The records that were read were too large to keep." } }
@@ -131,7 +139,7 @@ fn outcome(Step { receipt, payload }: &Step, entry: &ActionEntry) -> Markup {
 fn parties(receipt: &Receipt, entry: &ActionEntry) -> Markup {
     html! { dl {
         @if let Some(task) = &receipt.task {
-            (row("For", text(&task.principal))) (row("Profile", text(&task.profile))) (row("Task", id(&task.task)))
+            (row("For", text(&task.principal))) (row("Profile", text(&task.profile))) (row("Task", id_link(&task.task)))
         }
         (row("Agent", text(&entry.proposer)))
         @if let Some(tenant) = &receipt.tenant { (row("Tenant", text(tenant))) }
@@ -141,10 +149,10 @@ fn parties(receipt: &Receipt, entry: &ActionEntry) -> Markup {
     } }
 }
 
-fn moment(receipt: &Receipt, own: &ActionId) -> Markup {
+fn timeline_entry(receipt: &Receipt, own: &ActionId) -> Markup {
     html! { @if let Some(entry) = &receipt.action { li {
         div.split { (badge(entry.state)) span.quiet { (time(receipt.at)) } }
-        @if entry.id != *own { p { (text(&entry.tool)) " " (id(&entry.id)) } }
+        @if entry.id != *own { p { (text(&entry.tool)) " " (id_link(&entry.id)) } }
         @if let Some(event) = &receipt.event {
             p { "Resolved by " (text(&event.by)) ": " (text(event.reason.as_deref().unwrap_or_default())) }
         } @else { @for vote in &entry.votes { p {
@@ -173,7 +181,7 @@ fn resolution_form(action: &ListedAction) -> Markup {
         }
         fieldset {
             legend { "What became of it?" }
-            @for (state, words) in ENDINGS.into_iter().filter(|(state, _)| can_be(*state)) {
+            @for (state, words) in RESOLUTIONS.into_iter().filter(|(state, _)| can_be(*state)) {
                 label.choice { input type="radio" name="state" value=(state) required; (words) }
             }
         }
@@ -183,8 +191,13 @@ fn resolution_form(action: &ListedAction) -> Markup {
     } }
 }
 
-pub(crate) async fn resolve(visitor: Visitor, Path(action): Path<String>, Form(form): Form<Resolution>) -> Answer {
-    let (action, reference) = (parse(&action)?, Some(form.reference.trim().to_owned()).filter(|it| !it.is_empty()));
+pub(crate) async fn resolve(
+    visitor: Visitor,
+    Path(action): Path<String>,
+    Form(form): Form<ResolutionForm>,
+) -> PageResult {
+    let action = parse(&action)?;
+    let reference = Some(form.reference.trim().to_owned()).filter(|reference| !reference.is_empty());
     visitor.client.resolve(&action, form.state, &form.evidence, reference).await?;
     Ok(Redirect::to(&format!("/actions/{action}")).into_response())
 }

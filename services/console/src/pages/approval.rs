@@ -5,21 +5,22 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
 use remit_client::WaitingAction;
-use remit_contract::{Digest, limits};
-use remit_evidence::{Verdict, Vote};
+use remit_evidence::vote::{Vote, VoteVerdict};
+use remit_types::digest::Digest;
+use remit_types::limits;
 use serde::Deserialize;
 
 use super::parse;
-use crate::problem::{Answer, Problem};
-use crate::view::{badge, budgets, facts, id, money, prose, row, text, time, value, values};
+use crate::error::{PageError, PageResult};
+use crate::view::{badge, budgets, facts, id_link, money, prose, row, text, time, value, values};
 use crate::visitor::Visitor;
 
 /// They limit what goes wrong, which is no guide to an approver.
-const HOUSEKEEPING: [&str; 4] = [".denials", ".failures", ".pending", ".retries"];
+const HIDDEN_DIMENSIONS: [&str; 4] = [".denials", ".failures", ".pending", ".retries"];
 
 #[derive(Deserialize)]
-pub(crate) struct Cast {
-    verdict: Verdict,
+pub(crate) struct VoteForm {
+    verdict: VoteVerdict,
     /// Of what the page showed.
     digest: Digest,
     comment: String,
@@ -28,12 +29,14 @@ pub(crate) struct Cast {
     signature: Option<String>,
 }
 
-pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Markup> {
+pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> PageResult<Markup> {
     let WaitingAction { summary, sends_to, .. } = waiting;
-    let spent = waiting.budgets.iter().filter(|it| !HOUSEKEEPING.iter().any(|end| it.budget.ends_with(end)));
-    let (sums, counts): (Vec<_>, Vec<_>) = spent.partition(|it| it.budget.ends_with(".sum_amount"));
-    let sums =
-        sums.into_iter().filter(|it| summary.cost.is_some_and(|cost| it.left.ends_with(&cost.currency().to_string())));
+    let spent =
+        waiting.budgets.iter().filter(|reading| !HIDDEN_DIMENSIONS.iter().any(|end| reading.budget.ends_with(end)));
+    let (sums, counts): (Vec<_>, Vec<_>) = spent.partition(|reading| reading.budget.ends_with(".sum_amount"));
+    let sums = sums
+        .into_iter()
+        .filter(|reading| summary.cost.is_some_and(|cost| reading.left.ends_with(&cost.currency().to_string())));
     let is_quoted = |(name, _): &(&String, _)| waiting.from_a_model.contains(name);
     let (quoted, shown): (Vec<_>, Vec<_>) = summary.record_facts().partition(is_quoted);
     let (quoted_sends, sends): (Vec<_>, Vec<_>) = summary.sends.iter().partition(is_quoted);
@@ -72,7 +75,7 @@ pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Mar
                 @if !quoted_sends.is_empty() { h3 { "Sent with the call" } (facts(quoted_sends)) }
                 @if !waiting.why.is_empty() { h3 { "Its reason, which nothing has checked" } blockquote { (text(&waiting.why)) } }
             }
-            @if waiting.may_vote { (form(visitor, waiting)?) }
+            @if waiting.may_vote { (vote_form(visitor, waiting)?) }
             @else { p.banner.plain { "It waits for somebody else." } }
         }
         aside {
@@ -97,18 +100,19 @@ pub(super) fn describe(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Mar
                     (row("Agent", text(&waiting.workload)))
                     (row("Profile", text(&waiting.profile)))
                     (row("Tenant", text(&waiting.tenant)))
-                    (row("Asked", time(waiting.action.made_at())))
+                    (row("Asked", time(waiting.action.created_at())))
                     (row("Tool", html! { (summary.tool) ", version " (text(&summary.version)) }))
-                    (row("Task", html! { @if visitor.oversees() { (id(&summary.task)) } @else { span.id { (summary.task) } } }))
+                    (row("Task", html! { @if visitor.is_operator_or_auditor() { (id_link(&summary.task)) } @else { span.id { (summary.task) } } }))
                 }
             }
         }
     } })
 }
 
-fn form(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Markup> {
-    let (passkeys, needs_a_passkey) = (visitor.passkeys(), waiting.needs_a_key && visitor.token.is_some());
-    let draft = visitor.client.draft_vote(waiting, Verdict::Approve)?;
+fn vote_form(visitor: &Visitor, waiting: &WaitingAction) -> PageResult<Markup> {
+    let passkeys = visitor.passkeys();
+    let needs_a_passkey = waiting.needs_a_key && visitor.token.is_some();
+    let draft = visitor.client.draft_vote(waiting, VoteVerdict::Approve)?;
     let to_sign = serde_json::json!({"vote": draft, "keys": passkeys}).to_string();
     Ok(html! { form.vote method="post" action={ "/actions/" (waiting.action) "/vote" } {
         input type="hidden" name="digest" value=(draft.digest);
@@ -125,24 +129,25 @@ fn form(visitor: &Visitor, waiting: &WaitingAction) -> Answer<Markup> {
     } })
 }
 
-pub(crate) async fn vote(visitor: Visitor, Path(action): Path<String>, Form(cast): Form<Cast>) -> Answer {
-    let (client, action) = (&visitor.client, parse(&action)?);
-    let decided = match cast.statement.zip(cast.signature) {
+pub(crate) async fn vote(visitor: Visitor, Path(action): Path<String>, Form(form): Form<VoteForm>) -> PageResult {
+    let client = &visitor.client;
+    let action = parse(&action)?;
+    let decided = match form.statement.zip(form.signature) {
         Some((statement, signature)) => client.cast_signed(&action, statement, signature).await?,
         None => {
-            let draft = client.draft_vote(&client.waiting_action(&action).await?, cast.verdict)?;
-            if draft.digest != cast.digest {
-                return Err(Problem::new(
+            let draft = client.draft_vote(&client.waiting_action(&action).await?, form.verdict)?;
+            if draft.digest != form.digest {
+                return Err(PageError::new(
                     StatusCode::CONFLICT,
                     "This is not the action that you were shown. Look at it again",
                 ));
             }
-            let comment = Some(cast.comment.trim().to_owned()).filter(|comment| !comment.is_empty());
+            let comment = Some(form.comment.trim().to_owned()).filter(|comment| !comment.is_empty());
             client.cast(&Vote { comment, ..draft }).await?
         }
     };
-    let done = match (cast.verdict, decided) {
-        (Verdict::Reject, _) => "rejected",
+    let done = match (form.verdict, decided) {
+        (VoteVerdict::Reject, _) => "rejected",
         (_, true) => "approved",
         (_, false) => "counted",
     };

@@ -3,28 +3,28 @@
 use axum::extract::Query;
 use maud::{Markup, html};
 use remit_client::WaitingAction;
-use remit_contract::Json;
+use remit_types::json::Json;
 use serde::Deserialize;
 
-use crate::problem::Answer;
-use crate::view::{Tab, money, more, text, time, value};
+use crate::error::PageResult;
+use crate::view::{Tab, money, next_page_link, text, time, value};
 use crate::visitor::Visitor;
 
-const SHOWN: usize = 25;
+const PAGE_SIZE: usize = 25;
 
 #[derive(Deserialize)]
-pub(crate) struct Wanted {
+pub(crate) struct InboxQuery {
     after: Option<String>,
     done: Option<String>,
 }
 
-pub(crate) async fn show(visitor: Visitor, Query(Wanted { mut after, done }): Query<Wanted>) -> Answer {
+pub(crate) async fn show(visitor: Visitor, Query(InboxQuery { mut after, done }): Query<InboxQuery>) -> PageResult {
     let mut actions = Vec::new();
     loop {
         let (page, next) = visitor.client.waiting_page(after).await?;
         actions.extend(page);
         after = next;
-        if after.is_none() || actions.len() >= SHOWN {
+        if after.is_none() || actions.len() >= PAGE_SIZE {
             break;
         }
     }
@@ -41,7 +41,7 @@ pub(crate) async fn show(visitor: Visitor, Query(Wanted { mut after, done }): Qu
         @if own.is_empty() { p.card.empty { "Nothing is waiting for you" @if after.is_some() { " among the oldest" } "." } }
         (list(&own))
         @if !others.is_empty() { h2 { "Waiting for others" } (list(&others)) }
-        (more("Newer", &[], after))
+        (next_page_link("Newer", &[], after))
     };
     Ok(visitor.page(Tab::Inbox, "Inbox", &body))
 }
@@ -51,7 +51,7 @@ fn list(actions: &[&WaitingAction]) -> Markup {
         li { a.card href={ "/actions/" (action) } {
             div.split { strong { (summary.tool) } @if let Some(cost) = summary.cost { strong.figure { (money(cost)) } } }
             @for recipient in sends_to.iter().filter_map(|name| summary.arguments.get(name).or(summary.facts.get(name))) { div.to { "to " (value(recipient)) } }
-            div.to.quiet { @for (name, argument) in summary.arguments.iter().filter(|(name, it)| !sends_to.contains(name) && is_brief(it)) {
+            div.to.quiet { @for (name, argument) in summary.arguments.iter().filter(|(name, argument)| !sends_to.contains(name) && is_brief(argument)) {
                 (name) " " (value(argument)) " "
             } }
             div.quiet { "for " (text(principal)) " in " (text(tenant)) " · ends " (time(*waits_until)) }

@@ -2,39 +2,41 @@
 
 use axum::extract::Query;
 use maud::{Markup, html};
-use remit_client::{Found, Search};
-use remit_contract::State;
-use remit_evidence::{Checkpoint, Receipt};
+use remit_client::Found;
+use remit_client::Search;
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::receipt::Receipt;
+use remit_types::outcome::State;
 use serde::Deserialize;
 
-use crate::problem::{Answer, Problem};
-use crate::view::{Tab, badge, more, stages, text, time};
+use crate::error::{PageError, PageResult};
+use crate::view::{Tab, badge, next_page_link, stages, text, time};
 use crate::visitor::Visitor;
 
-const SHOWN: u32 = 50;
+const PAGE_SIZE: u32 = 50;
 
 #[derive(Deserialize)]
-pub(crate) struct Wanted {
+pub(crate) struct SearchQuery {
     #[serde(default)]
     words: String,
     after: Option<i64>,
 }
 
 #[derive(Deserialize)]
-struct Line {
+struct CheckpointLine {
     checkpoint: Checkpoint,
 }
 
-pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Query<Wanted>) -> Answer {
-    visitor.require_oversight()?;
+pub(crate) async fn search(visitor: Visitor, Query(SearchQuery { words, after }): Query<SearchQuery>) -> PageResult {
+    visitor.require_operator_or_auditor()?;
     let search = Search {
         words: words.split_whitespace().map(str::to_owned).collect(),
         profile: None,
         before: after,
-        most: SHOWN,
+        most: PAGE_SIZE,
     };
     let Found { receipts, next, archived_until } = visitor.client.search_receipts(search).await?;
-    let checkpoint = whole_log(&visitor).await?;
+    let checkpoint = latest_checkpoint(&visitor).await?;
     let is_on_hold = visitor.client.hold().await?.is_some();
     let body = html! {
         h1 { "Receipts" }
@@ -55,7 +57,7 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
         }
         @if receipts.is_empty() { p.card.empty { "Nothing matches" @if next.is_some() { " in this stretch of the log" } "." } }
         (rows(&receipts))
-        (more("Further back", &[("words", &words)], next))
+        (next_page_link("Further back", &[("words", &words)], next))
         @if let Some(until) = archived_until {
             p.quiet { "The receipts up to " (time(until)) " have been archived, and are not searched. To verify the log, name their archives before the export." }
         }
@@ -64,11 +66,12 @@ pub(crate) async fn search(visitor: Visitor, Query(Wanted { words, after }): Que
 }
 
 /// `None` for somebody who is limited to tenants, since its size counts the receipts of all.
-async fn whole_log(visitor: &Visitor) -> Answer<Option<Checkpoint>> {
+async fn latest_checkpoint(visitor: &Visitor) -> PageResult<Option<Checkpoint>> {
     if visitor.overseen_tenants().is_some() {
         return Ok(None);
     }
-    let Line { checkpoint } = serde_json::from_str(&visitor.client.checkpoint().await?).map_err(Problem::malformed)?;
+    let CheckpointLine { checkpoint } =
+        serde_json::from_str(&visitor.client.checkpoint().await?).map_err(PageError::malformed)?;
     Ok(Some(checkpoint))
 }
 
@@ -79,8 +82,8 @@ pub(super) fn rows(receipts: &[Receipt]) -> Markup {
 fn line(Receipt { at, task, event, action, .. }: &Receipt) -> Markup {
     let link = action
         .as_ref()
-        .map(|it| format!("/actions/{}", it.id))
-        .or(task.as_ref().map(|it| format!("/tasks/{}", it.task)));
+        .map(|action| format!("/actions/{}", action.id))
+        .or(task.as_ref().map(|task| format!("/tasks/{}", task.task)));
     let whose = html! { @if let Some(task) = task { (task.profile) " for " (text(&task.principal)) } };
     html! { a.line href=[link] {
         @if let Some(action) = action {

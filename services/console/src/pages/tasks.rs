@@ -3,19 +3,20 @@
 use axum::extract::{Form, Path, Query};
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
-use remit_client::{Search, TaskReport};
-use remit_contract::TaskId;
+use remit_client::Search;
+use remit_client::TaskReport;
+use remit_types::names::TaskId;
 
 use super::receipts::rows;
-use super::{Paging, Reasoned, parse};
-use crate::problem::{Answer, Problem};
-use crate::view::{Tab, badge, budgets, id, more, parsed_time, reason_form, row, text, time, values};
+use super::{PageQuery, ReasonForm, parse};
+use crate::error::{PageError, PageResult};
+use crate::view::{Tab, badge, budgets, id_link, next_page_link, parsed_time, reason_form, row, text, time, values};
 use crate::visitor::Visitor;
 
 const RECEIPTS_SHOWN: u32 = 50;
 
-pub(crate) async fn list(visitor: Visitor, Query(Paging { after }): Query<Paging>) -> Answer {
-    visitor.require_oversight()?;
+pub(crate) async fn list(visitor: Visitor, Query(PageQuery { after }): Query<PageQuery>) -> PageResult {
+    visitor.require_operator_or_auditor()?;
     let (tasks, next) = visitor.client.tasks(false, after).await?;
     let body = html! {
         h1 { "Tasks" }
@@ -29,19 +30,25 @@ pub(crate) async fn list(visitor: Visitor, Query(Paging { after }): Query<Paging
                 span.quiet { (parsed_time(&task.opened_at)) }
             } } } }
         }
-        (more("Older", &[], next))
+        (next_page_link("Older", &[], next))
     };
     Ok(visitor.page(Tab::Tasks, "Tasks", &body))
 }
 
-pub(crate) async fn show(visitor: Visitor, Path(task): Path<String>, Query(Paging { after }): Query<Paging>) -> Answer {
-    visitor.require_oversight()?;
-    let task: TaskId = task.parse().map_err(|_| Problem::not_found())?;
+pub(crate) async fn show(
+    visitor: Visitor,
+    Path(task): Path<String>,
+    Query(PageQuery { after }): Query<PageQuery>,
+) -> PageResult {
+    visitor.require_operator_or_auditor()?;
+    let task: TaskId = task.parse().map_err(|_| PageError::not_found())?;
     let TaskReport { state, tainted, lineage, budgets: readings } = visitor.client.task(&task).await?;
     let before = after.as_deref().map(parse).transpose()?;
     let search = Search { words: vec![task.to_string()], profile: None, before, most: RECEIPTS_SHOWN };
     let remit_client::Found { receipts, next, .. } = visitor.client.search_receipts(search).await?;
-    let (terms, own, is_live) = (&lineage.own().terms, lineage.task(), matches!(&*state, "open" | "quarantined"));
+    let terms = &lineage.own().terms;
+    let own = lineage.task();
+    let is_live = matches!(&*state, "open" | "quarantined");
     let body = html! { div.columns {
         div {
             section.card {
@@ -53,21 +60,21 @@ pub(crate) async fn show(visitor: Visitor, Path(task): Path<String>, Query(Pagin
             }
             h2 { "Timeline of its whole tree, newest first" }
             (rows(&receipts))
-            (more("Older", &[], next))
+            (next_page_link("Older", &[], next))
         }
         aside {
             section.card { h2 { "Whose it is" } dl {
                 (row("For", text(&own.principal))) (row("Agent", text(&own.workload))) (row("Tenant", text(&own.tenant)))
                 (row("Opened by", text(&own.router)))
                 @if is_live { (row("Ends", time(own.expires_at))) }
-                @if let Some(parent) = lineage.contracts().nth(1) { (row("Child of", id(&parent.task.id))) }
+                @if let Some(parent) = lineage.contracts().nth(1) { (row("Child of", id_link(&parent.task.id))) }
                 (row("Task", html! { span.id { (task) } }))
             } }
             @if !own.inputs.is_empty() { section.card {
                 h2 { "Inputs" @if own.parent.is_some() { ", from a model" } } (values(&own.inputs))
             } }
             @if !own.bindings.is_empty() { section.card { h2 { "Bound when it opened" } (values(&own.bindings)) } }
-            @if is_live && visitor.operates(own.tenant.as_str()) { section.card {
+            @if is_live && visitor.is_operator_in(own.tenant.as_str()) { section.card {
                 h2 { "Step in" }
                 @if state == "quarantined" { (reason_form(&format!("/tasks/{task}/release"), "Release", &html! {})) }
                 details {
@@ -81,13 +88,13 @@ pub(crate) async fn show(visitor: Visitor, Path(task): Path<String>, Query(Pagin
     Ok(visitor.page(Tab::Tasks, terms.profile.as_str(), &body))
 }
 
-pub(crate) async fn release(visitor: Visitor, Path(task): Path<String>, Form(form): Form<Reasoned>) -> Answer {
+pub(crate) async fn release(visitor: Visitor, Path(task): Path<String>, Form(form): Form<ReasonForm>) -> PageResult {
     let task = parse(&task)?;
     visitor.client.release_task(&task, &form.reason).await?;
     Ok(Redirect::to(&format!("/tasks/{task}")).into_response())
 }
 
-pub(crate) async fn revoke(visitor: Visitor, Path(task): Path<String>, Form(form): Form<Reasoned>) -> Answer {
+pub(crate) async fn revoke(visitor: Visitor, Path(task): Path<String>, Form(form): Form<ReasonForm>) -> PageResult {
     let task = parse(&task)?;
     visitor.client.end_task(&task, true, Some(form.reason)).await?;
     Ok(Redirect::to(&format!("/tasks/{task}")).into_response())

@@ -1,8 +1,8 @@
 //! Bars, drawn in SVG so that no style need be inline.
 
 use maud::{Markup, Render, html};
-use remit_contract::Money;
-use remit_contract::budget::Reading;
+use remit_contract::budget::scope::BudgetReading;
+use remit_types::money::Money;
 use rust_decimal::Decimal;
 
 /// `parts` are drawn end to end, each with its class.
@@ -23,19 +23,20 @@ pub(crate) fn bar(label: impl Render, figure: impl Render, parts: &[(&str, Decim
 }
 
 /// `cost` is what an action would add to those that count its currency.
-pub(crate) fn budgets<'a>(readings: impl IntoIterator<Item = &'a Reading>, cost: Option<Money>) -> Markup {
-    let number = |text: &str| text.split(' ').next().and_then(|it| it.parse::<Decimal>().ok()).unwrap_or_default();
-    html! { @for Reading { budget, used, left } in readings {
+pub(crate) fn budgets<'a>(readings: impl IntoIterator<Item = &'a BudgetReading>, cost: Option<Money>) -> Markup {
+    let number =
+        |text: &str| text.split(' ').next().and_then(|amount| amount.parse::<Decimal>().ok()).unwrap_or_default();
+    html! { @for BudgetReading { budget, used, left } in readings {
         @let added = cost.filter(|cost| left.ends_with(&cost.currency().to_string())).map(Money::amount).unwrap_or_default();
         @let figure = html! {
             (used) " used, " strong { (left) " left" }
             @if added > number(left) { " " span.badge.bad { "this no longer fits" } }
         };
-        (bar(name(budget), figure, &[("used", number(used)), ("added", added)], number(used) + number(left)))
+        (bar(budget_label(budget), figure, &[("used", number(used)), ("added", added)], number(used) + number(left)))
     } }
 }
 
-fn name(place: &str) -> Markup {
+fn budget_label(place: &str) -> Markup {
     let (account, dimension) = place.rsplit_once('.').unwrap_or_default();
     let account = match account.strip_prefix("budgets.") {
         Some(shared) => format!("in {shared}, shared"),

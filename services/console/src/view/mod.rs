@@ -1,13 +1,13 @@
 //! The parts that pages are made of. Maud escapes every value, and [`text`] also shows what would be invisible.
 
 mod bars;
-mod frame;
+mod layout;
 mod stages;
+mod text;
 mod time;
-mod words;
 
 pub(crate) use self::bars::{bar, budgets};
-pub(crate) use self::frame::{Tab, bare_page, more, reason_form};
+pub(crate) use self::layout::{Tab, bare_page, next_page_link, reason_form};
 pub(crate) use self::stages::stages;
-pub(crate) use self::time::{parsed_time, span, time};
-pub(crate) use self::words::{badge, facts, id, money, prose, row, text, value, values};
+pub(crate) use self::text::{badge, facts, id_link, money, prose, row, text, value, values};
+pub(crate) use self::time::{duration, parsed_time, time};

@@ -1,8 +1,8 @@
 //! How far an action got through the six stages.
 
 use maud::{Markup, html};
-use remit_contract::State;
-use remit_evidence::Service;
+use remit_evidence::service::Service;
+use remit_types::outcome::State;
 
 const STAGES: [(Service, &str); 6] = [
     (Service::ProposerIntake, "intake"),

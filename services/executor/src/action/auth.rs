@@ -2,47 +2,56 @@
 
 use std::time::Instant;
 
-use remit_connectors::Warrant;
-use remit_contract::{ActionId, Grant, Lineage, Period, Rights, Task, Timestamp, Tool, ToolName, limits};
+use remit_connectors::auth::RequestAuth;
+use remit_contract::task::contract::Task;
+use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::profile::{CredentialRights, Grant};
+use remit_contract::terms::tool::Tool;
 use remit_evidence::token::{Permit, VerifiedChain, WireRequest};
-use remit_stage::{Context, fresh_serial};
+use remit_service::context::ServiceContext;
+use remit_service::random::new_serial;
+use remit_types::limits;
+use remit_types::names::{ActionId, ToolName};
+use remit_types::time::{Period, Timestamp};
 use serde_json::{Value, json};
 
-use crate::ExecutorError;
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 
+/// Authenticates the requests of one action to its system: the action itself, or a reconcile query about it.
 #[derive(Debug)]
 pub(crate) struct ActionAuth<'a> {
-    context: &'a Context,
+    context: &'a ServiceContext,
     task: &'a Task,
     pub(crate) action: &'a ActionId,
     pub(crate) grant: &'a Grant,
     /// `None` for a reconcile query, which may come long after the token has lapsed.
-    sending: Option<Sending<'a>>,
+    permit_inputs: Option<PermitInputs<'a>>,
 }
 
+/// What the permit for a guarded system is made from, and until when the request may be sent.
 #[derive(Debug)]
-pub(crate) struct Sending<'a> {
+pub(crate) struct PermitInputs<'a> {
     pub(crate) chain: &'a VerifiedChain,
     pub(crate) idempotency_key: Option<&'a str>,
-    /// By the ledger's clock.
-    pub(crate) by: Timestamp,
-    /// The same, by the monotonic clock.
+    /// The last moment at which the request may be sent, by the ledger's clock.
+    pub(crate) send_by: Timestamp,
+    /// The same moment, by this replica's monotonic clock.
     pub(crate) deadline: Instant,
 }
 
 impl<'a> ActionAuth<'a> {
     pub(crate) fn new(
-        context: &'a Context,
+        context: &'a ServiceContext,
         lineage: &'a Lineage,
         action: &'a ActionId,
         tool: &ToolName,
-        sending: Option<Sending<'a>>,
+        permit_inputs: Option<PermitInputs<'a>>,
     ) -> Result<Self> {
         let grant = lineage.own().terms.grants.get(tool).ok_or(ExecutorError::UnknownAction)?;
-        Ok(Self { context, task: lineage.task(), action, grant, sending })
+        Ok(Self { context, task: lineage.task(), action, grant, permit_inputs })
     }
 
+    /// The JWT claims that name `subject` to an authorisation `server` in a token exchange.
     fn assertion(&self, server: &str, subject: &str) -> Value {
         let now = self.context.now();
         json!({
@@ -51,15 +60,15 @@ impl<'a> ActionAuth<'a> {
             "sub": subject,
             "iat": now.millis() / 1_000,
             "exp": (now + limits::CREDENTIAL_LIFETIME).millis() / 1_000,
-            "jti": format!("{:032x}", fresh_serial()),
+            "jti": format!("{:032x}", new_serial()),
             "tenant": self.task.tenant,
             "action": self.action,
         })
     }
 }
 
-impl Warrant for ActionAuth<'_> {
-    fn rights(&self) -> &Rights {
+impl RequestAuth for ActionAuth<'_> {
+    fn rights(&self) -> &CredentialRights {
         &self.grant.rights
     }
 
@@ -67,7 +76,7 @@ impl Warrant for ActionAuth<'_> {
         Some(&self.grant.tool)
     }
 
-    fn parties(&self, server: &str) -> [String; 2] {
+    fn exchange_tokens(&self, server: &str) -> [String; 2] {
         let mut subject = self.assertion(server, self.task.principal.as_str());
         if let Some(claims) = subject.as_object_mut() {
             claims.insert("may_act".to_owned(), json!({"sub": self.task.workload}));
@@ -76,7 +85,7 @@ impl Warrant for ActionAuth<'_> {
     }
 
     fn permit(&self, request: &WireRequest<'_>) -> Option<String> {
-        let Sending { chain, idempotency_key, by, .. } = self.sending.as_ref()?;
+        let PermitInputs { chain, idempotency_key, send_by: by, .. } = self.permit_inputs.as_ref()?;
         let mut headers = Vec::from_iter(request.headers.iter().map(|(name, _)| name.to_string()));
         headers.dedup();
         let permit = Permit {
@@ -93,8 +102,8 @@ impl Warrant for ActionAuth<'_> {
     /// A clock that is set back must not give more time. The monotonic one stands still while the machine is
     /// suspended, so the other is asked too, with room for its being ahead of the ledger's.
     fn time_to_send(&self) -> Option<Period> {
-        let sending = self.sending.as_ref()?;
-        let monotonic = Period::from(sending.deadline.saturating_duration_since(Instant::now()));
-        Some(monotonic.min((sending.by + limits::CLOCK_SKEW).since(self.context.now())))
+        let inputs = self.permit_inputs.as_ref()?;
+        let monotonic = Period::from(inputs.deadline.saturating_duration_since(Instant::now()));
+        Some(monotonic.min((inputs.send_by + limits::CLOCK_SKEW).since(self.context.now())))
     }
 }

@@ -2,25 +2,26 @@
 
 use std::sync::Arc;
 
-use remit_contract::Outcome;
-use remit_contract::budget::Account;
-use remit_ledger::{Lock, Query};
+use remit_contract::budget::scope::BudgetScope;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::outcome::Outcome;
 
-use super::ActionRequest;
-use crate::ExecutorError;
-use crate::error::Result;
+use super::request::ActionRequest;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
 
 impl Store {
-    /// `None` once `bytes` in all are charged for this call. Otherwise the proposal ends with this outcome, and its
-    /// lookups must not be sent.
+    /// Charges the bytes that a call's lookups send, up to a total of `bytes`. Returns `None` if they were charged.
+    /// Otherwise the proposal ends with the returned outcome, and its lookups must not be sent.
     pub(crate) async fn charge_lookups(&self, request: Arc<ActionRequest>, bytes: i64) -> Result<Option<Outcome>> {
         let lineage = &request.lineage;
-        let gauges = Account::lookup_gauges(lineage, &request.proposal.tool, &self.context.bundle.catalog);
-        let paid = request.read_by_terms().map(|call| Account::paid_for_lookups(lineage.task(), call.fingerprint()));
-        let locks = Lock::shared_meters(&gauges).collect();
+        let gauges = BudgetScope::lookup_limits(lineage, &request.proposal.tool, &self.context.bundle.catalog);
+        let paid =
+            request.parse_call_by_terms().map(|call| BudgetScope::paid_for_lookups(lineage.task(), call.fingerprint()));
+        let locks = Lock::shared_counters(&gauges).collect();
         let query = Query::default().readings(gauges.iter().chain(&paid));
-        let charged = self.screen_and(&request, locks, query, move |transaction, record| {
+        let charged = self.screen_then(&request, locks, query, move |transaction, record| {
             if record.is_waiting() {
                 return Ok(Some(record.outcome(true)));
             }

@@ -21,39 +21,44 @@ mod outcome;
 mod park;
 mod recheck;
 mod reply;
-mod report;
 mod request;
 mod reserve;
 mod screen;
 mod send;
 mod settle;
+mod stage_report;
 mod wait;
 
 use std::sync::Arc;
 
 use remit_contract::decision::{Call, History};
-use remit_contract::{Denial, Outcome, Period, ReasonCode, State};
+use remit_types::outcome::{Denial, Outcome, ReasonCode, State};
+use remit_types::time::Period;
 use tokio::time::Instant;
 
 pub(crate) use self::auth::ActionAuth;
-pub use self::checks::{Approved, PolicyChecked, TokenAllows, Unchanged, WithinBudget};
-pub use self::recheck::{NotReserved, Rechecked, Stale};
+pub use self::checks::budget::WithinBudget;
+pub use self::checks::objects::Unchanged;
+pub use self::checks::policy::PolicyChecked;
+pub use self::checks::token::TokenAllows;
+pub use self::checks::votes::Approved;
+pub use self::recheck::{NotReserved, RecheckResult, Stale};
 pub use self::reply::SystemReply;
-pub(crate) use self::request::{ActionRequest, Credential, Intent, StageClaims};
-pub use self::reserve::{Evidence, Reservation, Uncommitted, reserve};
-pub use self::send::Sender;
-pub(crate) use self::settle::{may_become, plan_to_settle};
-pub(crate) use self::wait::Settlements;
+pub(crate) use self::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
+pub use self::reserve::{Evidence, Reservation, UncommittedReservation, reserve};
+pub use self::send::ActionSender;
+pub(crate) use self::settle::{is_allowed_transition, settlement_plan};
+pub(crate) use self::wait::SettlementNotifier;
 use crate::Executor;
 use crate::error::Result;
 
-/// Records that are out of date are read again this often, even by an action that has no time left to wait.
-const FREE_RETRIES: u32 = 3;
+/// How many times stale records are read again even after the action's deadline has passed.
+const MIN_RETRIES: u32 = 3;
 
 impl Executor {
     /// Rechecks an action, and then parks or runs it as `claims` ask.
-    pub(crate) async fn carry_out(&self, request: Arc<ActionRequest>, claims: Arc<StageClaims>) -> Result<Outcome> {
-        let error = match self.follow_the_path(&request, &claims).await {
+    pub(crate) async fn execute(&self, request: Arc<ActionRequest>, claims: Arc<StageClaims>) -> Result<Outcome> {
+        let error = match self.run_steps(&request, &claims).await {
             Ok(outcome) => return Ok(outcome),
             Err(error) => error,
         };
@@ -65,13 +70,14 @@ impl Executor {
         if is_unanswered && !outcome.replayed { Err(error) } else { Ok(outcome) }
     }
 
-    async fn follow_the_path(&self, request: &Arc<ActionRequest>, claims: &Arc<StageClaims>) -> Result<Outcome> {
-        let call = match request.read(&self.store.context) {
+    /// Runs the steps in order, and starts again from `observe` whenever the recheck finds the observation stale.
+    async fn run_steps(&self, request: &Arc<ActionRequest>, claims: &Arc<StageClaims>) -> Result<Outcome> {
+        let call = match request.parse_call(&self.store.context) {
             Ok(call) => call,
             Err(denial) => return self.deny(request, denial).await,
         };
-        let deadline = Instant::now() + self.store.context.clock.worth_waiting(self.patience(&call, claims));
-        if let Some(denial) = self.sender.drift(call.tool()).await {
+        let deadline = Instant::now() + self.store.context.clock.real_wait(self.max_wait_for_objects(&call, claims));
+        if let Some(denial) = self.sender.check_schema_drift(call.tool()).await {
             return self.deny(request, denial).await;
         }
         let mut history: Option<History> = None;
@@ -88,17 +94,19 @@ impl Executor {
                     let (record, reply) = self.sender.send(reservation).await?;
                     return Ok(self.settle(&request.lineage, record, reply).await);
                 }
-                Err(NotReserved::Answered(outcome)) => return self.once_executed(request, outcome).await,
+                Err(NotReserved::Answered(outcome)) => return self.wait_if_executing(request, outcome).await,
                 Err(NotReserved::Repeats(first)) => {
-                    return self.once_executed(request, self.store.replay(&request.lineage, &first).await?).await;
+                    return self
+                        .wait_if_executing(request, self.store.outcome_of_repeat(&request.lineage, &first).await?)
+                        .await;
                 }
                 Err(NotReserved::Stale(Stale::Held(holders))) => {
                     if let Err(denial) = self.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
                         return self.deny(request, denial).await;
                     }
                 }
-                Err(NotReserved::Stale(_)) if retries >= FREE_RETRIES && Instant::now() >= deadline => {
-                    return self.deny(request, wait::busy(&[])).await;
+                Err(NotReserved::Stale(_)) if retries >= MIN_RETRIES && Instant::now() >= deadline => {
+                    return self.deny(request, wait::object_busy(&[])).await;
                 }
                 Err(NotReserved::Stale(Stale::History(found))) => history = Some(*found),
                 Err(NotReserved::Stale(Stale::Objects)) => {}
@@ -107,8 +115,9 @@ impl Executor {
         }
     }
 
-    /// How long an action may wait for its objects. Half of its credential is left for the rest.
-    fn patience(&self, call: &Call<'_>, claims: &StageClaims) -> Period {
+    /// How long an action may wait for its objects. At most half of the credential's remaining life, so that there is
+    /// time to recheck afterwards.
+    fn max_wait_for_objects(&self, call: &Call<'_>, claims: &StageClaims) -> Period {
         let Intent::Run(credential) = &claims.intent else { return call.tool().timeout };
         let left = credential.expires_at.since(self.store.ledger.estimated_time());
         call.tool().timeout.min(Period::from_millis(left.millis() / 2))
@@ -116,6 +125,6 @@ impl Executor {
 
     /// Records a denial, unless the proposal turns out to be a repeat.
     async fn deny(&self, request: &Arc<ActionRequest>, denial: Denial) -> Result<Outcome> {
-        self.once_executed(request, self.store.deny(request, denial).await?).await
+        self.wait_if_executing(request, self.store.deny(request, denial).await?).await
     }
 }

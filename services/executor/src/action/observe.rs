@@ -3,25 +3,30 @@
 use std::sync::Arc;
 
 use remit_contract::decision::{Action, History, LedgerKeys};
-use remit_contract::{Denial, Facts, OutsideDecision, Timestamp, limits};
-use remit_ledger::{Position, Query};
+use remit_contract::task::facts::Facts;
+use remit_ledger::continuity::LogPosition;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::limits;
+use remit_types::outcome::Denial;
+use remit_types::policy_decision::ExternalDecision;
+use remit_types::time::Timestamp;
 
-use super::{ActionRequest, StageClaims};
-use crate::error::Result;
-use crate::{Executor, ExecutorError};
+use super::request::{ActionRequest, StageClaims};
+use crate::Executor;
+use crate::error::{ExecutorError, Result};
 
 /// Records that the executor has read for itself, on which an action's rules have passed.
 #[derive(Debug)]
 pub(super) struct Observation {
-    since: Position,
+    since: LogPosition,
     facts: Facts,
     keys: LedgerKeys,
-    outside: Option<OutsideDecision>,
+    decision_point_answer: Option<ExternalDecision>,
 }
 
 impl Observation {
     /// Where the ledger was before the first record was asked for.
-    pub(super) fn since(&self) -> Position {
+    pub(super) fn since(&self) -> LogPosition {
         self.since
     }
 
@@ -29,14 +34,14 @@ impl Observation {
         &self.facts
     }
 
-    /// As the action looked then. They say what to lock and to load.
+    /// The action's ledger keys as they were when it was observed. They say what the recheck must lock and load.
     pub(super) fn keys(&self) -> &LedgerKeys {
         &self.keys
     }
 
     /// What the decision point said, if the executor has asked it.
-    pub(super) fn outside(&self) -> Option<&OutsideDecision> {
-        self.outside.as_ref()
+    pub(super) fn decision_point_answer(&self) -> Option<&ExternalDecision> {
+        self.decision_point_answer.as_ref()
     }
 }
 
@@ -51,19 +56,20 @@ impl Executor {
         claims: &StageClaims,
         history: Option<History>,
     ) -> Result<Result<Observation, Denial>> {
-        let since = self.store.ledger.last_seen();
+        let since = self.store.ledger.last_seen_position();
         let now = self.store.ledger.estimated_time();
-        let call = match request.read(&self.store.context) {
+        let call = match request.parse_call(&self.store.context) {
             Ok(call) => call,
             Err(denial) => return Ok(Err(denial)),
         };
         let has_waited = !request.votes.is_empty();
-        if history.is_none() && !call.depends_on_history() && !has_waited && self.outside.is_none() {
-            let presumed = History::default();
-            if presumed.require_live(&request.lineage, now).is_ok()
-                && let (facts, Ok(action)) = self.lookups.settle(|facts| call.judge(&presumed, facts, now)).await?
+        if history.is_none() && !call.depends_on_history() && !has_waited && self.decision_point.is_none() {
+            let empty_history = History::default();
+            if empty_history.require_live(&request.lineage, now).is_ok()
+                && let (facts, Ok(action)) =
+                    self.lookups.evaluate_with_facts(|facts| call.judge(&empty_history, facts, now)).await?
             {
-                return Ok(Ok(Observation { since, facts, keys: call.keys_of(&action), outside: None }));
+                return Ok(Ok(Observation { since, facts, keys: call.keys_of(&action), decision_point_answer: None }));
             }
         }
 
@@ -74,38 +80,46 @@ impl Executor {
         if let Err(denial) = history.require_live(&request.lineage, now) {
             return Ok(Err(denial));
         }
-        let call = call.under(&*self.cedar);
-        let (facts, action) = match self.lookups.settle(|facts| call.judge(&history, facts, now)).await? {
+        let call = call.with_policies(&*self.cedar);
+        let (facts, action) = match self.lookups.evaluate_with_facts(|facts| call.judge(&history, facts, now)).await? {
             (facts, Ok(action)) => (facts, action),
             (_, Err(denial)) => return Ok(Err(denial)),
         };
-        let outside = self.consult_outside(request, claims, &action, now).await?;
-        Ok(outside.map(|outside| Observation { since, facts, keys: call.keys_of(&action), outside }))
+        let outside = self.ask_decision_point(request, claims, &action, now).await?;
+        Ok(outside.map(|outside| Observation {
+            since,
+            facts,
+            keys: call.keys_of(&action),
+            decision_point_answer: outside,
+        }))
     }
 
     async fn read_history(&self, request: &Arc<ActionRequest>, query: Query) -> Result<History> {
         let tenant = &request.lineage.task().tenant;
         let request = request.clone();
         let history = self.store.ledger.view(Some(tenant), query, move |view| {
-            let call = request.read_by_terms().ok_or(ExecutorError::Inconsistent("a call cannot be read again"))?;
+            let call =
+                request.parse_call_by_terms().ok_or(ExecutorError::Inconsistent("a call cannot be read again"))?;
             Ok(view.history_for(&call)?)
         });
         history.await
     }
 
-    /// The policy stage's word stands only while it is fresh, and not after a wait for votes.
-    async fn consult_outside(
+    /// Asks the decision point again, unless the policy stage's report of its answer is fresh and the action has not
+    /// waited for votes. The answer is `None` if it was not asked.
+    async fn ask_decision_point(
         &self,
         request: &ActionRequest,
         claims: &StageClaims,
         action: &Action,
         now: Timestamp,
-    ) -> Result<Result<Option<OutsideDecision>, Denial>> {
-        let Some(point) = &self.outside else { return Ok(Ok(None)) };
-        let is_fresh = |reported: &OutsideDecision| reported.allowed && now < reported.at + limits::CREDENTIAL_LIFETIME;
-        if request.votes.is_empty() && claims.provisos.outside.as_ref().is_some_and(is_fresh) {
+    ) -> Result<Result<Option<ExternalDecision>, Denial>> {
+        let Some(point) = &self.decision_point else { return Ok(Ok(None)) };
+        let is_fresh =
+            |reported: &ExternalDecision| reported.allowed && now < reported.at + limits::CREDENTIAL_LIFETIME;
+        if request.votes.is_empty() && claims.obligations.outside.as_ref().is_some_and(is_fresh) {
             return Ok(Ok(None));
         }
-        Ok(point.consult(&request.proposal.id, &request.lineage, action, now).await?.map(Some))
+        Ok(point.decide(&request.proposal.id, &request.lineage, action, now).await?.map(Some))
     }
 }

@@ -1,10 +1,11 @@
 //! Reading an action's outcome again: for an agent that asks, or that repeats its call.
 
-use remit_contract::{ActionId, Lineage, Outcome};
-use remit_ledger::Query;
+use remit_contract::task::lineage::Lineage;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::names::ActionId;
+use remit_types::outcome::Outcome;
 
-use crate::ExecutorError;
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
 
 /// A stored result is held as text, twice as values, and as text again. Values take several times their text.
@@ -19,7 +20,8 @@ impl Store {
         let _memory = self.context.admit_result(&task.tenant, &task.id, bytes).or(Err(ExecutorError::NoMemory))?;
 
         let query = Query::default().action(action).task_status(lineage);
-        let (own, action) = (lineage.clone(), action.clone());
+        let own = lineage.clone();
+        let action = action.clone();
         let found = self.ledger.view(Some(&task.tenant), query, move |view| {
             let is_live = view.history(&own)?.require_live(&own, view.now()).is_ok();
             Ok::<_, ExecutorError>((view.action(&action)?.ok_or(ExecutorError::UnknownAction)?, is_live))
@@ -32,7 +34,7 @@ impl Store {
     }
 
     /// The answer to a call that repeats `first`.
-    pub(super) async fn replay(&self, lineage: &Lineage, first: &ActionId) -> Result<Outcome> {
+    pub(super) async fn outcome_of_repeat(&self, lineage: &Lineage, first: &ActionId) -> Result<Outcome> {
         Ok(Outcome { replayed: true, ..self.outcome(lineage, first).await? })
     }
 }

@@ -2,37 +2,45 @@
 
 use std::sync::Arc;
 
-use remit_contract::budget::{Charge, SetbackKind};
-use remit_contract::decision::{Call, Phase};
-use remit_contract::{Lineage, Outcome, Reason, ReasonCode, State, Timestamp, Topic};
-use remit_ledger::{ActionRecord, Lock, Query, Waiting};
+use remit_config::webhook::WebhookTopic;
+use remit_contract::budget::scope::Charge;
+use remit_contract::decision::{AdmissionPhase, Call};
+use remit_contract::task::lineage::Lineage;
+use remit_ledger::action::ActionRecord;
+use remit_ledger::documents::WaitingApproval;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::outcome::{Outcome, Reason, ReasonCode, State};
+use remit_types::setbacks::SetbackKind;
+use remit_types::time::Timestamp;
 
-use super::checks::{Failed, PolicyChecked};
-use super::recheck::Inputs;
-use crate::TaskTransaction;
+use super::checks::CheckFailure;
+use super::checks::policy::PolicyChecked;
+use super::recheck::RecheckInputs;
 use crate::error::Result;
-use crate::store::{Store, queued};
+use crate::store::{Store, TaskTransaction, tenant_plan};
 
-const ASKED: &str =
+const APPROVAL_REQUESTED: &str =
     "This needs approval, which has been asked for. Do not ask again; check this action's outcome later.";
 
 impl Store {
     /// Denies a waiting action if its task has ended or is quarantined.
     pub(crate) async fn deny_if_no_longer_live(&self, lineage: &Lineage, known: &Arc<ActionRecord>) -> Result<Outcome> {
-        let plan = queued(lineage)
-            .locking(Lock::shared_meters(known.pending.iter().map(|charge| &charge.gauge)))
+        let plan = tenant_plan(lineage)
+            .locking(Lock::shared_counters(known.pending.iter().map(|charge| &charge.gauge)))
             .reading(Query::default().action(known.id()).task_status(lineage));
         let known = known.clone();
         let committed = self.transact(lineage, plan, move |transaction| {
             transaction.require_clock()?;
-            let (record, lineage) = (transaction.current(&known)?, transaction.lineage);
+            let record = transaction.current_record(&known)?;
+            let lineage = transaction.lineage;
             if !record.is_waiting() {
                 return Ok(record.outcome(false));
             }
             if let Err(denial) = transaction.ledger.history(lineage)?.require_live(lineage, transaction.now()) {
                 return transaction.deny(ActionRecord::clone(&record), denial);
             }
-            transaction.ledger.put_off(lineage, record.id(), lineage.task().expires_at)?;
+            transaction.ledger.postpone_action(lineage, record.id(), lineage.task().expires_at)?;
             Ok(record.outcome(false))
         });
         Ok(committed.await?.into_inner())
@@ -40,27 +48,27 @@ impl Store {
 }
 
 impl TaskTransaction<'_, '_> {
-    /// Also gives its place among the `pending`.
+    /// Requires that the action may be parked. Also returns the charges that it holds against `pending` while it waits.
     pub(super) fn check_to_park<'c>(
         &mut self,
-        inputs: &'c Inputs,
+        inputs: &'c RecheckInputs,
         call: Call<'c>,
         record: &mut ActionRecord,
-    ) -> Result<(PolicyChecked<'c>, Vec<Charge>), Failed> {
+    ) -> Result<(PolicyChecked<'c>, Vec<Charge>), CheckFailure> {
         let policy = PolicyChecked::check(self, inputs, call, record)?;
         let action = policy.action();
         if action.approvals.is_empty() {
-            return Err(Failed::changed("it needs no approval"));
+            return Err(CheckFailure::state_changed("it needs no approval"));
         }
         // A waiting action's denial is always recorded, so parking and denying in turn would fill the ledger.
         if self.ledger.setbacks(self.lineage, SetbackKind::of_tool(&action.tool.name))?.wait(self.now()).is_some() {
-            return Err(Failed::changed("its tool has had too many setbacks"));
+            return Err(CheckFailure::state_changed("its tool has had too many setbacks"));
         }
-        let charges = action.admit(policy.standing(), Phase::Wait)?.charges;
+        let charges = action.admit(policy.ledger_state(), AdmissionPhase::Wait)?.charges;
         Ok((policy, charges))
     }
 
-    /// `envelope` is what the approval stage will release.
+    /// Records the action as waiting for votes. `envelope` is what the approval stage will release once it is decided.
     pub(super) fn park(
         &mut self,
         mut record: ActionRecord,
@@ -69,16 +77,16 @@ impl TaskTransaction<'_, '_> {
         envelope: &[u8],
     ) -> Result<Outcome> {
         let action = policy.action();
-        let deciding_policy = action.ruling.deciding.first().map(|name| format!("policies.{name}"));
+        let deciding_policy = action.policy_decision.deciding.first().map(|name| format!("policies.{name}"));
         let rule = deciding_policy.unwrap_or_else(|| format!("{}.approval", action.tool.name));
         self.ledger.reserve(self.lineage, &pending)?;
         record.entry.state = State::PendingApproval;
-        record.entry.reason = Some(Reason::new(ReasonCode::AwaitingApproval, rule, ASKED));
+        record.entry.reason = Some(Reason::new(ReasonCode::AwaitingApproval, rule, APPROVAL_REQUESTED));
         record.payload.summary = Some(Box::new(action.summary.clone()));
         record.repeat_until = Some(Timestamp::never());
         record.pending = pending;
 
-        let waiting = Waiting {
+        let waiting = WaitingApproval {
             action: record.id().clone(),
             summary: action.summary.clone(),
             approvals: action.approvals.clone(),
@@ -87,11 +95,11 @@ impl TaskTransaction<'_, '_> {
         };
         self.ledger.add_waiting(self.lineage, waiting, envelope)?;
         let needs = Vec::from_iter(action.approvals.iter().map(ToString::to_string)).join(", and ");
-        self.notify_of_action(Topic::ApprovalNeeded, &record, &format!("waits for {needs}"))?;
-        Ok(self.record(record, Some(self.lineage.task().expires_at), None)?.outcome(false))
+        self.notify_of_action(WebhookTopic::ApprovalNeeded, &record, &format!("waits for {needs}"))?;
+        Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome(false))
     }
 
-    /// Gives back the place of an action that has been waiting, before it runs or is denied.
+    /// Releases the `pending` charges of an action that has been waiting, before it runs or is denied.
     pub(super) fn stop_waiting(&mut self, record: &mut ActionRecord) -> Result<()> {
         if record.is_waiting() {
             self.ledger.release(self.lineage, &std::mem::take(&mut record.pending))?;

@@ -3,22 +3,34 @@
 use std::sync::Arc;
 
 use remit_contract::decision::{Call, History, Object};
-use remit_contract::{ActionId, Outcome};
-use remit_ledger::{ActionRecord, Committed, Lock, Query};
-use remit_policy::Cedar;
+use remit_ledger::action::ActionRecord;
+use remit_ledger::transaction::Committed;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::snapshot::Query;
+use remit_policy::cedar::CedarPolicies;
+use remit_types::names::ActionId;
+use remit_types::outcome::Outcome;
 
-use super::checks::{Approved, Failed, PolicyChecked, TokenAllows, Unchanged, WithinBudget};
+use super::checks::CheckFailure;
+use super::checks::budget::WithinBudget;
+use super::checks::objects::Unchanged;
+use super::checks::policy::PolicyChecked;
+use super::checks::token::TokenAllows;
+use super::checks::votes::Approved;
 use super::observe::Observation;
-use super::reserve::{Evidence, Uncommitted, reserve};
-use super::screen::{Screened, plan_to_screen};
-use super::{ActionRequest, Credential, Intent, StageClaims};
-use crate::error::Result;
-use crate::{Executor, ExecutorError, TaskTransaction};
+use super::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
+use super::reserve::{Evidence, UncommittedReservation, reserve};
+use super::screen::{Screened, screening_plan};
+use crate::Executor;
+use crate::error::{ExecutorError, Result};
+use crate::store::TaskTransaction;
 
 /// What a recheck decides.
 #[derive(Debug)]
-pub enum Rechecked {
-    Reserved(Uncommitted),
+pub enum RecheckResult {
+    /// All five checks passed, and the reservation is part of the transaction.
+    Reserved(UncommittedReservation),
+    /// Nothing was reserved.
     NotReserved(NotReserved),
 }
 
@@ -29,6 +41,7 @@ pub enum NotReserved {
     Answered(Outcome),
     /// It is the same call as this earlier action.
     Repeats(ActionId),
+    /// The observation is out of date, so nothing was decided.
     Stale(Stale),
 }
 
@@ -43,78 +56,83 @@ pub enum Stale {
     History(Box<History>),
 }
 
-/// All that one recheck goes by, beside the ledger.
-pub(super) struct Inputs {
+/// Everything that one recheck reads, other than the ledger.
+pub(super) struct RecheckInputs {
     pub(super) request: Arc<ActionRequest>,
     pub(super) claims: Arc<StageClaims>,
     pub(super) observation: Observation,
-    pub(super) cedar: Arc<Cedar>,
+    pub(super) cedar: Arc<CedarPolicies>,
 }
 
 impl Executor {
+    /// Takes the action's locks, decides, and commits the result.
     pub(super) async fn recheck(
         &self,
         request: &Arc<ActionRequest>,
         claims: &Arc<StageClaims>,
         call: &Call<'_>,
         observation: Observation,
-    ) -> Result<Committed<Rechecked>> {
-        let (lineage, keys) = (&request.lineage, observation.keys());
-        let query = Query::default().history_for(call).standing(lineage, keys);
-        let plan = plan_to_screen(request, Some(call))
+    ) -> Result<Committed<RecheckResult>> {
+        let lineage = &request.lineage;
+        let keys = observation.keys();
+        let query = Query::default().history_for(call).ledger_state(lineage, keys);
+        let plan = screening_plan(request, Some(call))
             .locking(Lock::for_action(lineage, keys))
-            .locking([Lock::StopsAsTheyAre])
+            .locking([Lock::DeploymentShared])
             .reading(query.objects(keys.objects.iter().flat_map(Object::keys)));
         let inputs =
-            Inputs { request: request.clone(), claims: claims.clone(), observation, cedar: self.cedar.clone() };
+            RecheckInputs { request: request.clone(), claims: claims.clone(), observation, cedar: self.cedar.clone() };
         self.store.transact(lineage, plan, move |transaction| transaction.recheck(&inputs)).await
     }
 }
 
 impl TaskTransaction<'_, '_> {
-    fn recheck(&mut self, inputs: &Inputs) -> Result<Rechecked> {
-        let answered = |outcome| Rechecked::NotReserved(NotReserved::Answered(outcome));
-        let call =
-            inputs.request.read(self.context).or(Err(ExecutorError::Inconsistent("a call cannot be read again")))?;
+    fn recheck(&mut self, inputs: &RecheckInputs) -> Result<RecheckResult> {
+        let answered = |outcome| RecheckResult::NotReserved(NotReserved::Answered(outcome));
+        let call = inputs
+            .request
+            .parse_call(self.context)
+            .or(Err(ExecutorError::Inconsistent("a call cannot be read again")))?;
         let mut record = match self.screen(&inputs.request, Some(&call))? {
             Screened::Answered(outcome) => return Ok(answered(outcome)),
-            Screened::Repeats(first) => return Ok(Rechecked::NotReserved(NotReserved::Repeats(first))),
+            Screened::Repeats(first) => return Ok(RecheckResult::NotReserved(NotReserved::Repeats(first))),
             Screened::Open(record) => *record,
         };
         let failure = match &inputs.claims.intent {
-            Intent::Wait(_) if record.is_waiting() => return Ok(answered(record.outcome(true))),
-            Intent::Wait(envelope) => match self.check_to_park(inputs, call, &mut record) {
+            Intent::Park(_) if record.is_waiting() => return Ok(answered(record.outcome(true))),
+            Intent::Park(envelope) => match self.check_to_park(inputs, call, &mut record) {
                 Ok((policy, charges)) => return self.park(record, &policy, charges, envelope).map(answered),
                 Err(failure) => failure,
             },
             Intent::Run(credential) => match self.check_to_run(inputs, call, credential, &mut record) {
-                Ok(evidence) => return reserve(self, record, evidence).map(Rechecked::Reserved),
+                Ok(evidence) => return reserve(self, record, evidence).map(RecheckResult::Reserved),
                 Err(failure) => failure,
             },
         };
         match failure {
-            Failed::Denied(denial) => {
+            CheckFailure::Denied(denial) => {
                 // An object's id may be the model's own text, so it is signed only for an action that waited or ran.
                 if !record.is_waiting() {
                     record.entry.objects.clear();
                 }
                 self.deny(record, *denial).map(answered)
             }
-            Failed::Stale(stale) => Ok(Rechecked::NotReserved(NotReserved::Stale(stale))),
-            Failed::Error(error) => Err(error),
+            CheckFailure::Stale(stale) => Ok(RecheckResult::NotReserved(NotReserved::Stale(stale))),
+            CheckFailure::Error(error) => Err(error),
         }
     }
 
-    /// Each check writes what it found into `record`, so that even a denial's receipt has that.
+    /// Runs the five checks. Each writes what it found into `record`, so that the receipt has it even if a later check
+    /// denies.
     fn check_to_run<'c>(
         &mut self,
-        inputs: &'c Inputs,
+        inputs: &'c RecheckInputs,
         call: Call<'c>,
-        credential: &Credential,
+        credential: &VerifiedCredential,
         record: &mut ActionRecord,
-    ) -> Result<Evidence<'c>, Failed> {
+    ) -> Result<Evidence<'c>, CheckFailure> {
         let policy = PolicyChecked::check(self, inputs, call, record)?;
-        credential.require_current(self.now(), record)?;
+        credential.require_unexpired(self.now(), record)?;
         let votes = Approved::check(self, &inputs.request, &policy, record)?;
         let token = TokenAllows::check(self, &inputs.request, credential, &policy)?;
         let budget = WithinBudget::check(&policy)?;

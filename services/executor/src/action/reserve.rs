@@ -3,36 +3,55 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use remit_contract::budget::{Dimension, Spent};
-use remit_contract::{Digest, Lineage, Period, Precedent, Request, State, Timestamp, Tool, limits};
+use remit_contract::budget::scope::ActualUsage;
+use remit_contract::language::request::Request;
+use remit_contract::task::lineage::Lineage;
+use remit_contract::task::prior_action::PriorAction;
+use remit_contract::terms::allowance::Dimension;
+use remit_contract::terms::tool::Tool;
 use remit_evidence::token::VerifiedChain;
-use remit_ledger::{ActionRecord, Committed, Reserved};
+use remit_ledger::action::{ActionRecord, ReservationRecord};
+use remit_ledger::transaction::Committed;
+use remit_types::digest::Digest;
+use remit_types::limits;
+use remit_types::outcome::State;
+use remit_types::time::{Period, Timestamp};
 
-use super::{Approved, NotReserved, PolicyChecked, Rechecked, TokenAllows, Unchanged, WithinBudget};
-use crate::error::Result;
-use crate::{ExecutorError, TaskTransaction};
+use super::checks::budget::WithinBudget;
+use super::checks::objects::Unchanged;
+use super::checks::policy::PolicyChecked;
+use super::checks::token::TokenAllows;
+use super::checks::votes::Approved;
+use super::recheck::{NotReserved, RecheckResult};
+use crate::error::{ExecutorError, Result};
+use crate::store::TaskTransaction;
 
 /// What each of the five checks has given.
 #[derive(Debug)]
 pub struct Evidence<'a> {
+    /// The rules and Cedar allow the action.
     pub policy: PolicyChecked<'a>,
+    /// It has every approval that it needs.
     pub votes: Approved,
+    /// Every block of its token allows it.
     pub token: TokenAllows,
+    /// It is no duplicate, and fits in every budget.
     pub budget: WithinBudget,
+    /// Its objects are free, and have not been written to since its records were read.
     pub objects: Unchanged,
 }
 
 /// A reservation whose transaction may yet fail. Nothing can be done with it until that has committed.
 #[derive(Debug)]
-pub struct Uncommitted(Box<Sendable>);
+pub struct UncommittedReservation(Box<ReservedAction>);
 
 /// Evidence that an action's budgets, identity and objects are durably taken. Nothing is sent without it.
 #[derive(Debug)]
-pub struct Reservation(Box<Sendable>);
+pub struct Reservation(Box<ReservedAction>);
 
-/// All that sending takes.
+/// Everything that is needed to send a reserved action.
 #[derive(Debug)]
-pub(super) struct Sendable {
+pub(super) struct ReservedAction {
     pub(super) lineage: Lineage,
     pub(super) record: Arc<ActionRecord>,
     pub(super) request: Request,
@@ -41,29 +60,30 @@ pub(super) struct Sendable {
     pub(super) deadline: Instant,
 }
 
-/// Makes the changes that reserve the action of `record`.
+/// Takes the action's identity, objects and budgets in `transaction`, and saves `record` as executing.
 pub fn reserve(
     transaction: &mut TaskTransaction<'_, '_>,
     mut record: ActionRecord,
     evidence: Evidence<'_>,
-) -> Result<Uncommitted> {
+) -> Result<UncommittedReservation> {
     let Evidence { policy, votes: _, token, budget, objects } = evidence;
-    let (action, admission) = (policy.action(), budget.into_admission());
+    let action = policy.action();
+    let admission = budget.into_admission();
     let lineage = transaction.lineage;
     transaction.stop_waiting(&mut record)?;
-    transaction.notify_of_budgets(&admission.charges, &policy.standing().usage)?;
+    transaction.notify_of_budgets(&admission.charges, &policy.ledger_state().usage)?;
     transaction.count_use(&record.entry.tool, Dimension::Contacts, action.recipients.len());
 
-    if let Some(identity) = action.identity {
-        let generation = transaction.ledger.hold_identity(lineage, identity.digest, record.id())?;
+    if let Some(identity) = action.once_key {
+        let generation = transaction.ledger.hold_once_key(lineage, identity.digest, record.id())?;
         let deployment = transaction.context.keyring.deployment().to_owned();
         let key = Digest::of("idempotency-key", [deployment, identity.digest.to_string(), generation.to_string()]);
         record.entry.idempotency_key = Some(key.to_string());
         record.repeat_until = Some(Timestamp::never());
     }
-    let claim = action.follows.as_ref().map(Precedent::claim);
-    if let Some(claim) = claim {
-        transaction.ledger.hold_identity(lineage, claim, record.id())?;
+    let follow_up_key = action.follows.as_ref().map(PriorAction::follow_key);
+    if let Some(follow_up_key) = follow_up_key {
+        transaction.ledger.hold_once_key(lineage, follow_up_key, record.id())?;
     }
     let objects = objects.into_keys();
     transaction.ledger.hold_objects(&record.tenant, &objects, record.id())?;
@@ -72,18 +92,18 @@ pub fn reserve(
     let key = record.entry.idempotency_key.clone().unwrap_or_else(|| record.id().to_string());
     let built = action.request(&key).zip(action.queries(&key));
     let (request, queries) = built.ok_or(ExecutorError::Inconsistent("a checked request cannot be built"))?;
-    let for_a_token = if action.rights.scopes.is_empty() { Period::default() } else { limits::OAUTH_TIMEOUT };
-    let deadline = Instant::now() + for_a_token.duration() + limits::SEND_WITHIN.duration();
-    let reserved = Reserved {
+    let oauth_time = if action.rights.scopes.is_empty() { Period::default() } else { limits::OAUTH_TIMEOUT };
+    let deadline = Instant::now() + oauth_time.duration() + limits::SEND_WITHIN.duration();
+    let reserved = ReservationRecord {
         tool: action.tool.name.clone(),
         charges: admission.charges,
-        room: admission.room,
-        identity: action.identity,
-        claim,
+        result_limits: admission.room,
+        once_key: action.once_key,
+        follow_key: follow_up_key,
         influence: action.influence.clone(),
         objects,
-        send_by: transaction.ledger.latest_time() + for_a_token + limits::SEND_WITHIN,
-        spent: Spent::default(),
+        send_by: transaction.ledger.latest_time() + oauth_time + limits::SEND_WITHIN,
+        spent: ActualUsage::default(),
         query_kind: query_kind(&action.tool)?,
         queries,
         is_acknowledged: false,
@@ -95,7 +115,7 @@ pub fn reserve(
     record.reserved = Some(reserved);
     let record = Arc::new(record);
     transaction.ledger.save_action(record.clone(), Some(overdue_at))?;
-    Ok(Uncommitted(Box::new(Sendable {
+    Ok(UncommittedReservation(Box::new(ReservedAction {
         lineage: lineage.clone(),
         record,
         request,
@@ -105,19 +125,22 @@ pub fn reserve(
 }
 
 impl Reservation {
-    /// The only way to get one.
-    pub fn from_commit(committed: Committed<Rechecked>) -> Result<Self, NotReserved> {
+    /// The only constructor. It takes proof of a commit, so that nothing is sent on a reservation that the ledger could
+    /// still lose.
+    pub fn from_commit(committed: Committed<RecheckResult>) -> Result<Self, NotReserved> {
         match committed.into_inner() {
-            Rechecked::Reserved(Uncommitted(sendable)) => Ok(Self(sendable)),
-            Rechecked::NotReserved(why) => Err(why),
+            RecheckResult::Reserved(UncommittedReservation(sendable)) => Ok(Self(sendable)),
+            RecheckResult::NotReserved(why) => Err(why),
         }
     }
 
-    pub(super) fn into_sendable(self) -> Sendable {
+    pub(super) fn into_action(self) -> ReservedAction {
         *self.0
     }
 }
 
+/// Identifies the tool's reconcile queries, so that recovery can find a committed action on which to try the same ones.
+/// `None` if the tool has none.
 fn query_kind(tool: &Tool) -> Result<Option<Digest>> {
     let Some(write) = tool.write.as_ref().filter(|write| !write.reconcile.is_empty()) else { return Ok(None) };
     let ways = Vec::from_iter(write.reconcile.iter().map(|way| (&way.query, &way.search)));

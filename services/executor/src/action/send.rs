@@ -2,82 +2,93 @@
 
 use std::sync::Arc;
 
-use remit_connectors::{Access, Calls, Expected, Reply, Warrant};
-use remit_contract::{Denial, Json, OperationTemplate, Request, Shape, Tool, limits};
-use remit_ledger::ActionRecord;
-use remit_stage::{Context, Trace};
+use remit_connectors::auth::RequestAuth;
+use remit_connectors::calls::ToolClient;
+use remit_connectors::reply::{ExpectedShape, RawReply, SystemAccess};
+use remit_contract::language::request::{OperationTemplate, Request};
+use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_ledger::action::ActionRecord;
+use remit_service::context::ServiceContext;
+use remit_service::trace::Trace;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::outcome::Denial;
 use tokio::time::timeout;
 
-use super::auth::Sending;
-use super::reserve::Sendable;
-use super::{ActionAuth, Reservation, SystemReply};
-use crate::ExecutorError;
-use crate::error::Result;
+use super::auth::{ActionAuth, PermitInputs};
+use super::reply::SystemReply;
+use super::reserve::{Reservation, ReservedAction};
+use crate::error::{ExecutorError, Result};
 
 /// Holds the credentials that can write, and lets nothing else of the executor reach them.
 #[derive(Debug)]
-pub struct Sender {
-    context: Arc<Context>,
-    calls: Calls,
+pub struct ActionSender {
+    context: Arc<ServiceContext>,
+    calls: ToolClient,
 }
 
-impl Sender {
-    pub(crate) fn new(context: Arc<Context>, calls: Calls) -> Self {
+impl ActionSender {
+    pub(crate) fn new(context: Arc<ServiceContext>, calls: ToolClient) -> Self {
         Self { context, calls }
     }
 
-    /// It takes the reservation, so it cannot send twice. Gives the action as it was reserved, and what came back.
+    /// Sends a reserved action, and returns its record and the classified reply. It consumes the reservation, so that
+    /// no action can be sent twice.
     pub async fn send(&self, reservation: Reservation) -> Result<(Arc<ActionRecord>, SystemReply)> {
-        let Sendable { lineage, record, request, chain, deadline } = reservation.into_sendable();
+        let ReservedAction { lineage, record, request, chain, deadline } = reservation.into_action();
         let reserved = record.reserved.as_ref().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
         let idempotency_key = record.entry.idempotency_key.as_deref();
-        let sending = Sending { chain: &chain, idempotency_key, by: reserved.send_by, deadline };
-        let auth = ActionAuth::new(&self.context, &lineage, record.id(), &reserved.tool, Some(sending))?;
+        let permit_inputs = PermitInputs { chain: &chain, idempotency_key, send_by: reserved.send_by, deadline };
+        let auth = ActionAuth::new(&self.context, &lineage, record.id(), &reserved.tool, Some(permit_inputs))?;
         let tool = &auth.grant.tool;
         let expected = match tool.returns.shape {
-            Shape::Record => Expected::Record,
-            Shape::Rows { .. } => Expected::Rows { most: reserved.room.rows },
-            Shape::Text => Expected::Text,
+            ResultShape::Record => ExpectedShape::Record,
+            ResultShape::Rows { .. } => ExpectedShape::Rows { max_rows: reserved.result_limits.rows },
+            ResultShape::Text => ExpectedShape::Text,
         };
         let access = match idempotency_key {
-            Some(idempotency_key) => Access::Write { idempotency_key, expected },
-            None => Access::Read(expected),
+            Some(idempotency_key) => SystemAccess::Write { idempotency_key, expected },
+            None => SystemAccess::Read(expected),
         };
 
         tracing::debug!(action = %record.id(), system = %tool.call.system, "sending");
         let stopwatch = self.context.clock.stopwatch();
         let reply = if auth.is_in_time() {
-            let sent = self.calls.send(&request, access, Some(&auth), Some(reserved.room.time));
-            Trace::call(tool.call.system.to_string(), sent).await
+            let sent = self.calls.send(&request, access, Some(&auth), Some(reserved.result_limits.time));
+            Trace::client_span(tool.call.system.to_string(), sent).await
         } else {
-            Reply::too_late()
+            RawReply::too_late()
         };
-        if reply.is_given_up && idempotency_key.is_some() {
+        if reply.ran_out_of_memory && idempotency_key.is_some() {
             let action = record.id();
             tracing::error!(alert = "answer_not_recorded", %action, "there was no memory to read a write's reply");
         }
         let outcomes = tool.write.as_ref().and_then(|write| write.outcomes.as_ref());
-        let reply = SystemReply::of(reply, outcomes, tool, &reserved.room, stopwatch.elapsed());
+        let reply = SystemReply::classify(reply, outcomes, tool, &reserved.result_limits, stopwatch.elapsed());
         Ok((record.clone(), reply))
     }
 
     /// Sends a reconcile query, which changes nothing.
-    pub(crate) async fn ask(&self, query: &Request, auth: Option<&ActionAuth<'_>>) -> Reply {
-        self.calls.send(query, Access::Lookup, auth.map(|auth| auth as &dyn Warrant), None).await
+    pub(crate) async fn send_reconcile_query(&self, query: &Request, auth: Option<&ActionAuth<'_>>) -> RawReply {
+        self.calls.send(query, SystemAccess::Lookup, auth.map(|auth| auth as &dyn RequestAuth), None).await
     }
 
-    /// The denial, if an MCP server's tool is no longer the one that was reviewed.
-    /// A server that lists nothing has not drifted. Its call fails later, unsent.
-    pub(super) async fn drift(&self, tool: &Tool) -> Option<Denial> {
+    /// Returns a denial if an MCP server's tool no longer has the schema that the bundle pins. A server that does not
+    /// answer has not drifted: its call fails later, unsent.
+    pub(super) async fn check_schema_drift(&self, tool: &Tool) -> Option<Denial> {
         let OperationTemplate::Mcp(pinned) = &tool.call.operation else { return None };
-        let patience = limits::CREDENTIAL_LIFETIME.duration() / 2;
-        let found = timeout(patience, self.calls.schema_of(&tool.call.system, &pinned.tool)).await.ok()?.ok()?;
+        let max_wait = limits::CREDENTIAL_LIFETIME.duration() / 2;
+        let found = timeout(max_wait, self.calls.schema_digest(&tool.call.system, &pinned.tool)).await.ok()?.ok()?;
         if found == Some(pinned.schema) {
             return None;
         }
         tracing::error!(alert = "tool_drifted", tool = %tool.name, "review it with `remit import mcp`");
         let values =
             [("its server has".to_owned(), found.map_or(Json::Null, |digest| Json::String(digest.to_string())))];
-        Some(Denial::drifted(&tool.name).explained("call", format!("schema: {}", pinned.schema), values.into()))
+        Some(Denial::tool_schema_changed(&tool.name).with_explanation(
+            "call",
+            format!("schema: {}", pinned.schema),
+            values.into(),
+        ))
     }
 }

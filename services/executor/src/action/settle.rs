@@ -1,30 +1,43 @@
-//! Settle: what a reserved action used, what it showed, and what it frees.
+//! Settle: records the outcome of an action that was sent, charges what it used, and frees the rest.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use remit_contract::budget::{Charge, Dimension, Spent};
+use remit_config::webhook::WebhookTopic;
+use remit_contract::budget::scope::{ActualUsage, Charge};
 use remit_contract::decision::Provenance;
-use remit_contract::{Disclosure, Duty, Lineage, Outcome, Period, State, Timestamp, Tool, Topic, limits};
-use remit_evidence::Event;
-use remit_ledger::{ActionRecord, Label, Lock, Plan, Query, Reserved, ReviewKind};
-use remit_stage::Context;
+use remit_contract::decision::filtered_result::FilteredResult;
+use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::allowance::Dimension;
+use remit_contract::terms::tool::{Duty, Tool};
+use remit_evidence::receipt::Event;
+use remit_ledger::action::{ActionRecord, ReservationRecord};
+use remit_ledger::documents::ReviewKind;
+use remit_ledger::tables::tasks::TaskLabel;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::context::ServiceContext;
+use remit_types::limits;
+use remit_types::outcome::{Outcome, State};
+use remit_types::time::{Period, Timestamp};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
 
-use super::SystemReply;
-use crate::error::Result;
-use crate::store::{Store, gauges_shown, queued};
-use crate::{Executor, ExecutorError, TaskTransaction};
+use super::reply::SystemReply;
+use crate::Executor;
+use crate::error::{ExecutorError, Result};
+use crate::store::{Store, TaskTransaction, limits_in_receipt, tenant_plan};
 
 /// How long the agent waits for a ledger that is down. After that it hears `executing`, and asks again later.
-const AGENTS_PATIENCE: Duration = Duration::from_secs(10);
-const BETWEEN_TRIES: Duration = Duration::from_millis(250);
+const MAX_WAIT_FOR_LEDGER: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
 impl Executor {
-    /// No result is seen before it is settled. A reply that cannot be settled now is kept until it can.
+    /// Settles the action before the agent sees any result. If the ledger is down, the reply is kept in memory and
+    /// tried again in the background.
     pub(super) async fn settle(&self, lineage: &Lineage, record: Arc<ActionRecord>, reply: SystemReply) -> Outcome {
-        let give_up_at = Instant::now() + AGENTS_PATIENCE;
+        let give_up_at = Instant::now() + MAX_WAIT_FOR_LEDGER;
         let reply = Arc::new(reply);
         let error = match self.store.settle(lineage, &record, &reply).await {
             Ok(outcome) => return outcome,
@@ -32,8 +45,8 @@ impl Executor {
         };
         tracing::warn!(action = %record.id(), %error, "cannot settle yet, and keeps the answer until it can");
         let (settled, outcome) = oneshot::channel();
-        let keeping = self.store.clone().keep_trying(lineage.clone(), record.clone(), reply);
-        self.store.context.spawn(async move { drop(keeping.await.map(|outcome| settled.send(outcome))) });
+        let retrying = self.store.clone().retry_settlement(lineage.clone(), record.clone(), reply);
+        self.store.context.spawn(async move { drop(retrying.await.map(|outcome| settled.send(outcome))) });
         match timeout_at(give_up_at, outcome).await {
             Ok(Ok(outcome)) => outcome,
             _ => record.outcome(false),
@@ -49,16 +62,17 @@ impl Store {
         known: &Arc<ActionRecord>,
         reply: &Arc<SystemReply>,
     ) -> Result<Outcome> {
-        let plan = plan_to_settle(queued(lineage), &self.context, lineage, known);
-        let (record, reply) = (known.clone(), reply.clone());
+        let plan = settlement_plan(tenant_plan(lineage), &self.context, lineage, known);
+        let record = known.clone();
+        let reply = reply.clone();
         let settled = self.transact(lineage, plan, move |transaction| transaction.apply_reply(&record, &reply)).await?;
         let outcome = settled.into_inner().into_outcome();
-        self.settlements.announce(known.id(), outcome.state);
+        self.notifier.notify(known.id(), outcome.state);
         Ok(outcome)
     }
 
-    /// Until it is settled, or the process must end.
-    async fn keep_trying(
+    /// Tries to settle until it succeeds, fails for a reason other than the ledger, or the process must end.
+    async fn retry_settlement(
         self,
         lineage: Lineage,
         record: Arc<ActionRecord>,
@@ -66,7 +80,7 @@ impl Store {
     ) -> Option<Outcome> {
         let trying = async {
             loop {
-                sleep(BETWEEN_TRIES).await;
+                sleep(RETRY_INTERVAL).await;
                 match self.settle(&lineage, &record, &reply).await {
                     Err(ExecutorError::Ledger(_)) => {}
                     settled => return settled.ok(),
@@ -79,7 +93,9 @@ impl Store {
         };
         let outcome = tokio::select! { outcome = trying => outcome, () = stopping => None };
         if outcome.is_none() {
-            let (action, state, reference) = (record.id(), reply.state, reply.external_reference.as_deref());
+            let action = record.id();
+            let state = reply.state;
+            let reference = reply.external_reference.as_deref();
             tracing::error!(alert = "answer_not_recorded", %action, %state, reference, "a system's answer is not in the ledger");
         }
         outcome
@@ -87,20 +103,20 @@ impl Store {
 }
 
 /// Adds to `plan` what settling `known` locks and reads.
-pub(crate) fn plan_to_settle(plan: Plan, context: &Context, lineage: &Lineage, known: &ActionRecord) -> Plan {
-    let query = Query::default().readings(&gauges_shown(context, lineage, known));
+pub(crate) fn settlement_plan(plan: Plan, context: &ServiceContext, lineage: &Lineage, known: &ActionRecord) -> Plan {
+    let query = Query::default().readings(&limits_in_receipt(context, lineage, known));
     let query =
         if known.state() == State::Executing { query.action_state(known.id()) } else { query.action(known.id()) };
     let Some(reserved) = &known.reserved else { return plan.reading(query) };
-    let identities = || reserved.identity.map(|identity| identity.digest).into_iter().chain(reserved.claim);
-    plan.locking(Lock::shared_meters(reserved.charges.iter().map(|charge| &charge.gauge)))
-        .locking(identities().map(Lock::Identity))
+    let identities = || reserved.once_key.map(|identity| identity.digest).into_iter().chain(reserved.follow_key);
+    plan.locking(Lock::shared_counters(reserved.charges.iter().map(|charge| &charge.gauge)))
+        .locking(identities().map(Lock::OnceKey))
         .locking(Lock::objects(&known.tenant, &reserved.objects))
-        .reading(query.usage(&reserved.charges).identities(lineage, identities()).objects(reserved.objects.clone()))
+        .reading(query.usage(&reserved.charges).once_keys(lineage, identities()).objects(reserved.objects.clone()))
 }
 
 /// Whether a reply or an operator may move an action from one state to the other.
-pub(crate) fn may_become(from: State, to: State) -> bool {
+pub(crate) fn is_allowed_transition(from: State, to: State) -> bool {
     match from {
         State::Executing => true,
         State::Unknown => to != State::Unknown,
@@ -111,21 +127,23 @@ pub(crate) fn may_become(from: State, to: State) -> bool {
 }
 
 impl TaskTransaction<'_, '_> {
-    /// The action as it is under the lock. One that is executing changes only by leaving that state.
-    pub(crate) fn current(&self, known: &Arc<ActionRecord>) -> Result<Arc<ActionRecord>> {
+    /// The action's record as it is under the lock. An executing action changes only by leaving that state, so `known`
+    /// is still current if the state is the same.
+    pub(crate) fn current_record(&self, known: &Arc<ActionRecord>) -> Result<Arc<ActionRecord>> {
         if known.state() == State::Executing && self.ledger.action_state(known.id())? == Some(State::Executing) {
             return Ok(known.clone());
         }
         self.ledger.action(known.id())?.ok_or(ExecutorError::UnknownAction)
     }
 
+    /// Settles the action by `reply`, unless what the ledger already knows overrides it. Returns the action's record.
     fn apply_reply(&mut self, known: &Arc<ActionRecord>, reply: &SystemReply) -> Result<Arc<ActionRecord>> {
-        let current = self.current(known)?;
+        let current = self.current_record(known)?;
         let mut record = ActionRecord::clone(&current);
         let from = record.state();
         let reserved = record.reserved.as_mut().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
         // A read has no effect to record, and what it had reserved may have been spent again.
-        let is_late_read = from.is_failure() && reserved.identity.is_none();
+        let is_late_read = from.is_failure() && reserved.once_key.is_none();
         let denies_what_arrived = reserved.is_acknowledged && reply.state == State::FailedBeforeEffect;
         if is_late_read || denies_what_arrived {
             return Ok(current);
@@ -133,10 +151,10 @@ impl TaskTransaction<'_, '_> {
         if from == State::FailedBeforeEffect && reply.is_acknowledged && reply.state.is_unsettled() {
             self.reopen(&mut record)?;
         } else if from == State::Unknown && reply.state == State::Unknown && reply.is_acknowledged {
-            reserved.acknowledge(reply.answer.as_ref());
+            reserved.acknowledge(reply.system_record.as_ref());
             self.ledger.save_action(Arc::new(record), Some(self.now()))?;
             return Ok(current);
-        } else if !may_become(from, reply.state) {
+        } else if !is_allowed_transition(from, reply.state) {
             return Ok(current);
         }
         self.settle(record, reply, None)
@@ -155,13 +173,13 @@ impl TaskTransaction<'_, '_> {
         let has_room = !from.is_failure() || self.has_room_for_result(&reserved, reply.spent)?;
         let reply = if has_room { reply } else { &reply.without_result() };
         if reply.taints {
-            self.ledger.add_label(self.lineage, &record.root, Label::Tainted)?;
+            self.ledger.add_label(self.lineage, &record.root, TaskLabel::Tainted)?;
         }
         if let Some(disclosure) = &reply.disclosure {
-            self.ledger.add_provenance(self.lineage, Provenance::established(self.lineage, &reserved.tool, disclosure));
+            self.ledger.add_provenance(self.lineage, Provenance::from_result(self.lineage, &reserved.tool, disclosure));
         }
         if reply.is_acknowledged {
-            reserved.acknowledge(reply.answer.as_ref());
+            reserved.acknowledge(reply.system_record.as_ref());
         }
         if reply.is_presumed {
             reserved.answer_kept_until = Some(self.now() + limits::KEPT_ANSWER_GRACE);
@@ -172,7 +190,7 @@ impl TaskTransaction<'_, '_> {
             reserved.open_since = reserved.open_since.or(Some(self.now()));
             reserved.queries.iter().any(|query| query.request().is_some()).then_some(self.now())
         } else {
-            self.close(&mut record, &reserved, before, reply.state)?;
+            self.close_reservation(&mut record, &reserved, before, reply.state)?;
             None
         };
 
@@ -180,12 +198,16 @@ impl TaskTransaction<'_, '_> {
         record.entry.reason = reply.reason.clone();
         record.entry.external_reference = reply.external_reference.clone().or(record.entry.external_reference);
         let earlier_result = record.payload.result.filter(|_| !reply.state.is_failure());
-        record.payload.result = reply.disclosure.as_ref().map(Disclosure::result).or(earlier_result);
+        record.payload.result = reply.disclosure.as_ref().map(FilteredResult::result).or(earlier_result);
         record.payload.error_text = reply.error_text.clone();
         record.reserved = Some(reserved);
-        let record = self.record(record, due_at, event)?;
+        let record = self.record_action(record, due_at, event)?;
         if reply.state == State::Unknown {
-            self.notify_of_action(Topic::StillUnknown, &record, "was sent, and whether it happened is still unknown")?;
+            self.notify_of_action(
+                WebhookTopic::StillUnknown,
+                &record,
+                "was sent, and whether it happened is still unknown",
+            )?;
         }
         if reply.state.had_effect() {
             self.open_reviews(&record, from)?;
@@ -193,9 +215,9 @@ impl TaskTransaction<'_, '_> {
         Ok(record)
     }
 
-    /// For a success that comes after its reservation was given back. Its effect is charged whatever is left, since it
-    /// has happened. Its result can still be withheld.
-    fn has_room_for_result(&self, reserved: &Reserved, spent: Spent) -> Result<bool> {
+    /// Whether the result of a late success still fits in the budgets, now that its reservation has been given back.
+    /// Its effect is charged regardless, since it has happened, but its result can be withheld.
+    fn has_room_for_result(&self, reserved: &ReservationRecord, spent: ActualUsage) -> Result<bool> {
         let is_of_a_result =
             |charge: &&Charge| matches!(charge.gauge.dimension, Dimension::Rows | Dimension::BytesRead);
         let charges = reserved.charges.iter().filter(is_of_a_result);
@@ -205,8 +227,15 @@ impl TaskTransaction<'_, '_> {
     }
 
     /// Gives back what was not used, and frees the objects. The identity stays taken only if there was an effect.
-    fn close(&mut self, record: &mut ActionRecord, reserved: &Reserved, before: Spent, state: State) -> Result<()> {
-        let (lineage, from) = (self.lineage, record.state());
+    fn close_reservation(
+        &mut self,
+        record: &mut ActionRecord,
+        reserved: &ReservationRecord,
+        before: ActualUsage,
+        state: State,
+    ) -> Result<()> {
+        let lineage = self.lineage;
+        let from = record.state();
         let mut spent = Vec::from_iter(reserved.charges.iter().map(|charge| charge.settled(state, reserved.spent)));
         if from.is_failure() {
             // What a late success was charged when it was taken for failed is not charged again.
@@ -220,18 +249,18 @@ impl TaskTransaction<'_, '_> {
         self.count_use(&record.entry.tool, Dimension::Rows, reserved.spent.rows);
         self.count_use(&record.entry.tool, Dimension::BytesRead, reserved.spent.bytes_read);
         self.ledger.free_objects(&record.tenant, &reserved.objects, record.id())?;
-        if let Some(identity) = reserved.identity {
+        if let Some(identity) = reserved.once_key {
             let held_for = identity.held_for.unwrap_or(Period::from_millis(i64::MAX));
             record.repeat_until = (state.had_effect() && held_for != Period::default()).then(|| self.now() + held_for);
             // Some systems replay a stored refusal, so only a request that never arrived keeps its key.
             let new_key = state != State::FailedBeforeEffect;
-            self.ledger.settle_identity(lineage, identity.digest, record.id(), record.repeat_until, new_key)?;
-            self.ledger.note_attempt(lineage, identity.digest, state.is_failure())?;
+            self.ledger.settle_once_key(lineage, identity.digest, record.id(), record.repeat_until, new_key)?;
+            self.ledger.record_attempt(lineage, identity.digest, state.is_failure())?;
         }
-        if let Some(claim) = reserved.claim {
-            self.ledger.settle_identity(
+        if let Some(follow_up_key) = reserved.follow_key {
+            self.ledger.settle_once_key(
                 lineage,
-                claim,
+                follow_up_key,
                 record.id(),
                 state.had_effect().then(Timestamp::never),
                 false,
@@ -240,18 +269,18 @@ impl TaskTransaction<'_, '_> {
         Ok(())
     }
 
-    /// For a write that was taken for never having arrived, and that its system turns out to be working on. It takes
-    /// its reservation again, whatever is left, and is open once more.
+    /// Reopens a write that was recorded as never having arrived, and that its system turns out to be working on. It
+    /// takes its reservation again even if that exceeds a budget.
     fn reopen(&mut self, record: &mut ActionRecord) -> Result<()> {
         let Some(reserved) = &record.reserved else { return Ok(()) };
         self.ledger.reserve(self.lineage, &reserved.charges)?;
         self.ledger.hold_objects(&record.tenant, &reserved.objects, record.id())?;
-        for identity in reserved.identity.map(|identity| identity.digest).into_iter().chain(reserved.claim) {
-            if self.ledger.is_identity_held(self.lineage, identity)? {
+        for identity in reserved.once_key.map(|identity| identity.digest).into_iter().chain(reserved.follow_key) {
+            if self.ledger.is_once_key_held(self.lineage, identity)? {
                 // Another attempt has it. However that ends, there must be no third.
-                self.ledger.settle_identity(self.lineage, identity, record.id(), Some(Timestamp::never()), false)?;
+                self.ledger.settle_once_key(self.lineage, identity, record.id(), Some(Timestamp::never()), false)?;
             } else {
-                self.ledger.hold_identity(self.lineage, identity, record.id())?;
+                self.ledger.hold_once_key(self.lineage, identity, record.id())?;
             }
         }
         self.open_late_review(record, record.state(), "has reached its system")?;
@@ -260,14 +289,19 @@ impl TaskTransaction<'_, '_> {
         Ok(())
     }
 
-    /// For an action that has had its effect, and was in the state `from` until now.
+    /// Opens the reviews that are due for an action that has had its effect. `from` is its state before this
+    /// settlement.
     fn open_reviews(&mut self, record: &ActionRecord, from: State) -> Result<()> {
         if from.is_failure() {
             self.open_late_review(record, from, "has happened")?;
         }
         let Some(grant) = self.lineage.own().terms.grants.get(record.entry.tool.as_str()) else { return Ok(()) };
         if grant.tool.duty == Duty::Compensate {
-            self.open_review(ReviewKind::Redress, Some(record.id()), redress(&grant.tool, record, self.lineage))?;
+            self.open_review(
+                ReviewKind::Redress,
+                Some(record.id()),
+                redress_summary(&grant.tool, record, self.lineage),
+            )?;
         }
         Ok(())
     }
@@ -275,17 +309,19 @@ impl TaskTransaction<'_, '_> {
     fn open_late_review(&mut self, record: &ActionRecord, taken_for: State, news: &str) -> Result<()> {
         let summary =
             format!("`{}` was taken for {taken_for}, and {news}. It may have been done again", record.entry.tool);
-        self.notify_of_action(Topic::LateSuccess, record, &format!("was taken for failed, and {news}"))?;
+        self.notify_of_action(WebhookTopic::LateSuccess, record, &format!("was taken for failed, and {news}"))?;
         self.open_review(ReviewKind::LateSuccess, Some(record.id()), summary)
     }
 }
 
-fn redress(tool: &Tool, record: &ActionRecord, lineage: &Lineage) -> String {
-    let earlier = lineage.precedents().find(|precedent| Some(&precedent.action) == record.entry.follows.as_ref());
+fn redress_summary(tool: &Tool, record: &ActionRecord, lineage: &Lineage) -> String {
+    let earlier = lineage.prior_actions().find(|precedent| Some(&precedent.action) == record.entry.follows.as_ref());
     let undone = earlier.map(|earlier| {
         format!(" for {} (`{}`), whose effects were: {}", earlier.action, earlier.tool, earlier.effects.join(", "))
     });
-    let (name, effects, owner) = (&tool.name, tool.effects.join(", "), &tool.owner);
+    let name = &tool.name;
+    let effects = tool.effects.join(", ");
+    let owner = &tool.owner;
     format!(
         "`{name}` compensated{}. Its own were: {effects}. What remains is for {owner} to put right",
         undone.unwrap_or_default()

@@ -6,33 +6,38 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::Duration;
 
 use remit_contract::decision::Object;
-use remit_contract::{ActionId, Denial, Json, Lineage, Outcome, State};
-use remit_ledger::{LedgerError, Query};
+use remit_contract::task::lineage::Lineage;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::json::Json;
+use remit_types::names::ActionId;
+use remit_types::outcome::{Denial, Outcome, State};
 use tokio::sync::Notify;
 use tokio::time::{Instant, timeout_at};
 
-use super::ActionRequest;
-use crate::error::Result;
-use crate::{Executor, ExecutorError, metrics};
+use super::request::ActionRequest;
+use crate::error::{ExecutorError, Result};
+use crate::{Executor, metrics};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(1);
 
 /// Tells those who wait in this replica that an action has settled.
 #[derive(Debug, Default)]
-pub(crate) struct Settlements {
+pub(crate) struct SettlementNotifier {
     awaited: Mutex<BTreeMap<ActionId, Weak<Notify>>>,
     /// Tells recovery that an action has been left open.
     pub(crate) left_open: Arc<Notify>,
 }
 
+/// Pauses that double in length, up to a deadline.
 struct Backoff {
     pause: Duration,
     deadline: Instant,
 }
 
 impl Executor {
-    /// The denial, if the objects are still held at the `deadline`.
+    /// Waits until no action holds `objects`. Returns a denial if they are still held at `deadline`.
     pub(super) async fn wait_until_free(
         &self,
         lineage: &Lineage,
@@ -43,27 +48,29 @@ impl Executor {
         let keys = Arc::new(Vec::from_iter(objects.iter().flat_map(Object::keys)));
         let mut backoff = Backoff::until(deadline);
         while let Some(holder) = holders.first() {
-            if !backoff.wait_for(&self.store.settlements, holder).await {
-                return Ok(Err(busy(&holders)));
+            if !backoff.wait_for(&self.store.notifier, holder).await {
+                return Ok(Err(object_busy(&holders)));
             }
-            let (query, keys) = (Query::default().objects(keys.iter().copied()), keys.clone());
+            let query = Query::default().objects(keys.iter().copied());
+            let keys = keys.clone();
             let tenant = Some(&lineage.task().tenant);
             holders = self.store.ledger.view(tenant, query, move |view| view.holders(keys.iter().copied())).await?;
         }
         Ok(Ok(()))
     }
 
-    /// Waits for an action that somebody else is executing, for as long as its system may take.
-    pub(crate) async fn once_executed(&self, request: &ActionRequest, outcome: Outcome) -> Result<Outcome> {
+    /// If `outcome` says that another request is still executing the action, waits for it up to the tool's timeout.
+    /// Also counts a repeat in the metrics.
+    pub(crate) async fn wait_if_executing(&self, request: &ActionRequest, outcome: Outcome) -> Result<Outcome> {
         let lineage = &request.lineage;
         if outcome.replayed {
             metrics::count_repeat(lineage, &request.proposal.tool);
         }
         let (State::Executing, Some(action)) = (outcome.state, &outcome.action) else { return Ok(outcome) };
         let grant = lineage.own().terms.grants.get(request.proposal.tool.as_str());
-        let patience = grant.map(|grant| grant.tool.timeout.duration()).unwrap_or_default();
-        let mut backoff = Backoff::until(Instant::now() + patience);
-        while backoff.wait_for(&self.store.settlements, action).await {
+        let max_wait = grant.map(|grant| grant.tool.timeout.duration()).unwrap_or_default();
+        let mut backoff = Backoff::until(Instant::now() + max_wait);
+        while backoff.wait_for(&self.store.notifier, action).await {
             if self.state_of(lineage, action).await? != Some(State::Executing) {
                 return match self.store.outcome(lineage, action).await {
                     Err(ExecutorError::NoMemory) => Ok(outcome),
@@ -75,19 +82,21 @@ impl Executor {
     }
 
     async fn state_of(&self, lineage: &Lineage, action: &ActionId) -> Result<Option<State>, LedgerError> {
-        let (query, action) = (Query::default().action_state(action), action.clone());
+        let query = Query::default().action_state(action);
+        let action = action.clone();
         self.store.ledger.view(Some(&lineage.task().tenant), query, move |view| view.action_state(&action)).await
     }
 }
 
-/// Tells an operator which actions are in the way.
-pub(super) fn busy(holders: &[ActionId]) -> Denial {
+/// The denial for objects that stay held. Its receipt tells an operator which actions held them.
+pub(super) fn object_busy(holders: &[ActionId]) -> Denial {
     let holders = Json::Array(holders.iter().map(|holder| Json::from(holder.as_str())).collect());
-    Denial::object_busy().explained("object", "one writer at a time", [("held by".to_owned(), holders)].into())
+    Denial::object_busy().with_explanation("object", "one writer at a time", [("held by".to_owned(), holders)].into())
 }
 
-impl Settlements {
-    pub(crate) fn announce(&self, action: &ActionId, state: State) {
+impl SettlementNotifier {
+    /// Wakes those who wait for `action`, and recovery if `state` leaves it open.
+    pub(crate) fn notify(&self, action: &ActionId, state: State) {
         if let Some(awaited) = self.awaited().remove(action).as_ref().and_then(Weak::upgrade) {
             awaited.notify_waiters();
         }
@@ -96,7 +105,7 @@ impl Settlements {
         }
     }
 
-    fn of(&self, action: &ActionId) -> Arc<Notify> {
+    fn subscribe(&self, action: &ActionId) -> Arc<Notify> {
         let mut awaited = self.awaited();
         awaited.retain(|_, waiters| waiters.strong_count() > 0);
         let notify = awaited.get(action).and_then(Weak::upgrade).unwrap_or_default();
@@ -114,13 +123,14 @@ impl Backoff {
         Self { pause: FIRST_PAUSE, deadline }
     }
 
-    /// Until `action` settles here, or it is time to ask the ledger. False, at once, if the deadline has passed.
-    async fn wait_for(&mut self, settlements: &Settlements, action: &ActionId) -> bool {
+    /// Waits until `action` settles in this replica, or it is time to ask the ledger. Returns false, at once, if the
+    /// deadline has passed.
+    async fn wait_for(&mut self, settlements: &SettlementNotifier, action: &ActionId) -> bool {
         let now = Instant::now();
         if now >= self.deadline {
             return false;
         }
-        drop(timeout_at((now + self.pause).min(self.deadline), settlements.of(action).notified()).await);
+        drop(timeout_at((now + self.pause).min(self.deadline), settlements.subscribe(action).notified()).await);
         self.pause = (self.pause * 2).min(LONGEST_PAUSE);
         true
     }

@@ -2,50 +2,52 @@
 
 mod operations;
 mod receipts;
-mod report;
+mod report_validator;
 mod stages;
 
 use std::sync::Arc;
 
-use remit_contract::limits;
-use remit_ledger::Purpose;
+use remit_ledger::database::pool::ConnectionPurpose;
 use remit_proto::v1::executor_service_server::ExecutorServiceServer;
 use remit_proto::v1::operations_service_server::OperationsServiceServer;
 use remit_proto::v1::receipts_service_server::ReceiptsServiceServer;
-use remit_stage::{Context, ContractCache};
+use remit_service::context::ServiceContext;
+use remit_service::contract_cache::ContractCache;
+use remit_types::limits;
 use tonic::service::Routes;
 
-use self::report::KnownPolicies;
+use self::report_validator::ReportValidator;
 use crate::Executor;
 use crate::store::Store;
 
+/// Implements the executor's three gRPC services.
 #[derive(Clone)]
-pub(crate) struct Api {
-    context: Arc<Context>,
+pub(crate) struct ExecutorApi {
+    context: Arc<ServiceContext>,
     executor: Arc<Executor>,
     /// For what people change, through a connection that nothing else uses.
     operators: Store,
     /// For what people list, export and erase.
     reports: Store,
-    /// By the digest in their token. Whether a task is live is never remembered.
+    /// Parsed contracts, by the digest in their token. Whether a task is live is never cached.
     lineages: Arc<ContractCache>,
-    policies: Arc<KnownPolicies>,
+    validator: Arc<ReportValidator>,
 }
 
-impl Api {
+impl ExecutorApi {
     pub(crate) fn new(executor: Arc<Executor>) -> Self {
         let context = executor.store.context.clone();
-        let policies = KnownPolicies {
-            cedar: remit_policy::by_name(&context.bundle).into_keys().collect(),
-            has_decision_point: executor.outside.is_some(),
+        let validator = ReportValidator {
+            cedar_policies: remit_policy::cedar::policies_by_name(&context.bundle).into_keys().collect(),
+            has_decision_point: executor.decision_point.is_some(),
         };
         Self {
             context,
-            operators: executor.store.for_purpose(Purpose::Operators),
-            reports: executor.store.for_purpose(Purpose::Reports),
+            operators: executor.store.for_purpose(ConnectionPurpose::Operators),
+            reports: executor.store.for_purpose(ConnectionPurpose::Reports),
             executor,
             lineages: Arc::default(),
-            policies: Arc::new(policies),
+            validator: Arc::new(validator),
         }
     }
 

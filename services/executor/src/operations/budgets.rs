@@ -2,76 +2,82 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::budget::{Account, Dimension, Gauge, Reading};
-use remit_contract::{BudgetName, Lineage, TaskId, Tenant};
-use remit_evidence::{Event, EventKind, VerifiedPerson};
-use remit_ledger::{Lock, Plan, Query, Transaction};
+use remit_contract::budget::scope::{BudgetLimit, BudgetReading, BudgetScope};
+use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::allowance::Dimension;
+use remit_evidence::person::VerifiedPerson;
+use remit_evidence::receipt::{Event, EventKind};
+use remit_ledger::transaction::Transaction;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::names::{BudgetName, TaskId, Tenant};
 
-use super::{Author, Mandate, require_cover};
-use crate::ExecutorError;
-use crate::error::Result;
-use crate::store::{Store, sign_outside_tasks};
+use super::operator_request::{Attribution, OperatorRequest, require_role_in};
+use crate::error::{ExecutorError, Result};
+use crate::store::{Store, sign_deployment_event};
 
 const NOTHING_SPENT: &str = "nothing is spent that can be given back. What an open action has reserved stays with it";
 
-pub(crate) enum Holder {
+/// Whose budgets an operator names: a task's own, or one share of a shared budget.
+pub(crate) enum BudgetHolder {
     Task(TaskId),
     Share { budget: BudgetName, tenant: Tenant, per: Vec<String> },
 }
 
-/// Whose chain a receipt goes in.
-enum Owner {
+/// The chain that the receipt of a replenishment goes in.
+enum ReceiptChain {
     Task(Lineage),
     Tenant(Tenant),
 }
 
-/// Giving back some of what one gauge has counted.
+/// Giving back some of what has been counted against one budget limit.
 struct Replenishment {
-    author: Author,
-    gauge: Gauge,
+    attribution: Attribution,
+    limit: BudgetLimit,
     amount: i64,
     /// The budget, as the receipt names it.
     name: String,
 }
 
 /// How much was given back, and the budget afterwards.
-type Replenished = (String, Option<Reading>);
+type ReplenishResult = (String, Option<BudgetReading>);
 
 impl Store {
-    pub(crate) async fn budgets(&self, person: &VerifiedPerson, holder: &Holder) -> Result<Vec<Reading>> {
-        let (gauges, _) = self.gauges(person, holder).await?;
-        Ok(self.ledger.view(None, Query::default().readings(&gauges), move |view| view.readings(&gauges)).await?)
+    pub(crate) async fn budgets(&self, person: &VerifiedPerson, holder: &BudgetHolder) -> Result<Vec<BudgetReading>> {
+        let (limits, _) = self.limits_of(person, holder).await?;
+        Ok(self.ledger.view(None, Query::default().readings(&limits), move |view| view.readings(&limits)).await?)
     }
 
     pub(crate) async fn replenish(
         &self,
-        mandate: &Mandate<'_>,
-        holder: &Holder,
+        operator: &OperatorRequest<'_>,
+        holder: &BudgetHolder,
         budget: &str,
         amount: &str,
-    ) -> Result<Replenished> {
-        let (gauges, owner) = self.gauges(mandate.person, holder).await?;
-        let (gauge, amount) = pick(&gauges, budget, amount)?;
+    ) -> Result<ReplenishResult> {
+        let (limits, chain) = self.limits_of(operator.person, holder).await?;
+        let (gauge, amount) = find_limit(&limits, budget, amount)?;
         let name = match holder {
-            Holder::Share { per, .. } => format!("{budget} for [{}]", per.join(", ")),
-            Holder::Task(_) => budget.to_owned(),
+            BudgetHolder::Share { per, .. } => format!("{budget} for [{}]", per.join(", ")),
+            BudgetHolder::Task(_) => budget.to_owned(),
         };
-        let plan = Plan::alone().locking(Lock::shared_meters([gauge])).reading(Query::default().readings([gauge]));
-        let replenishment = Replenishment { author: mandate.author(), gauge: gauge.clone(), amount, name };
-        let committed = match owner {
-            Owner::Task(lineage) => {
+        let plan = Plan::alone().locking(Lock::shared_counters([gauge])).reading(Query::default().readings([gauge]));
+        let replenishment = Replenishment { attribution: operator.attribution(), limit: gauge.clone(), amount, name };
+        let committed = match chain {
+            ReceiptChain::Task(lineage) => {
                 let replenished = self.transact(&lineage, plan, move |transaction| {
                     let (replenished, event) = replenishment.apply(transaction.ledger, Some(transaction.lineage))?;
-                    transaction.note(event).map(|()| replenished)
+                    transaction.sign_event(event).map(|()| replenished)
                 });
                 replenished.await?
             }
-            Owner::Tenant(tenant) => {
+            ReceiptChain::Tenant(tenant) => {
                 let plan = plan.locking([Lock::Deployment]).reading(Query::default().deployment_chain());
                 let context = self.context.clone();
                 let replenished = self.ledger.transact(plan, move |ledger| {
                     let (replenished, event) = replenishment.apply(ledger, None)?;
-                    sign_outside_tasks(&context, ledger, Some(tenant.clone()), event).map(|()| replenished)
+                    sign_deployment_event(&context, ledger, Some(tenant.clone()), event).map(|()| replenished)
                 });
                 replenished.await?
             }
@@ -79,12 +85,12 @@ impl Store {
         Ok(committed.into_inner())
     }
 
-    /// Returns whether an ancestor's quarantine still holds the task.
-    pub(crate) async fn release(&self, mandate: &Mandate<'_>, task: &TaskId) -> Result<bool> {
-        let lineage = self.lineage_for(mandate.person, task).await?;
-        let denials = Account::of_task(lineage.task()).gauge(Dimension::Denials, None);
+    /// Lifts a task's quarantine, and gives its denials back. Returns whether an ancestor's quarantine still holds it.
+    pub(crate) async fn release_quarantine(&self, operator: &OperatorRequest<'_>, task: &TaskId) -> Result<bool> {
+        let lineage = self.lineage_visible_to(operator.person, task).await?;
+        let denials = BudgetScope::of_task(lineage.task()).limit(Dimension::Denials, None);
         let plan = Plan::alone().reading(Query::default().task_status(&lineage).readings([&denials]));
-        let author = mandate.author();
+        let attribution = operator.attribution();
         let released = self.transact(&lineage, plan, move |transaction| {
             let lineage = transaction.lineage;
             let refuse = |problem: &str| Err(ExecutorError::Refused(format!("{} {problem}", lineage.task().id)));
@@ -103,22 +109,26 @@ impl Store {
             if !was_quarantined {
                 return refuse("is not quarantined");
             }
-            transaction.ledger.give_back(Some(lineage), &denials, i64::MAX)?;
-            transaction.note(author.event(EventKind::Released, transaction.now()))?;
+            transaction.ledger.replenish(Some(lineage), &denials, i64::MAX)?;
+            transaction.sign_event(attribution.event(EventKind::Released, transaction.now()))?;
             Ok(is_held_by_an_ancestor)
         });
         Ok(released.await?.into_inner())
     }
 
-    async fn gauges(&self, person: &VerifiedPerson, holder: &Holder) -> Result<(Vec<Gauge>, Owner)> {
+    async fn limits_of(
+        &self,
+        person: &VerifiedPerson,
+        holder: &BudgetHolder,
+    ) -> Result<(Vec<BudgetLimit>, ReceiptChain)> {
         let catalog = &self.context.bundle.catalog;
         match holder {
-            Holder::Task(task) => {
-                let lineage = self.lineage_for(person, task).await?;
-                Ok((Account::gauges_of(&lineage, None, catalog), Owner::Task(lineage)))
+            BudgetHolder::Task(task) => {
+                let lineage = self.lineage_visible_to(person, task).await?;
+                Ok((BudgetScope::limits_of(&lineage, None, catalog), ReceiptChain::Task(lineage)))
             }
-            Holder::Share { budget, tenant, per } => {
-                require_cover(person, Some(tenant))?;
+            BudgetHolder::Share { budget, tenant, per } => {
+                require_role_in(person, Some(tenant))?;
                 let limits = catalog.budgets.get(budget);
                 let limits = limits.ok_or_else(|| ExecutorError::not_found(format!("shared budget `{budget}`")))?;
                 if per.len() != limits.per.len() {
@@ -134,8 +144,8 @@ impl Store {
                 let grants = self.context.bundle.profiles.values().flat_map(|terms| terms.grants.values());
                 let drawn_on = grants.flat_map(|grant| &grant.draws_on).find(|shared| shared.name == *budget);
                 let per = drawn_on.map_or_else(|| per.clone(), |shared| shared.canonical_per(per.clone()));
-                let account = Account::of_share(budget, tenant, &per, limits.window, limits.allowance.clone());
-                Ok((account.gauges(), Owner::Tenant(tenant.clone())))
+                let account = BudgetScope::of_share(budget, tenant, &per, limits.window, limits.allowance.clone());
+                Ok((account.limits(), ReceiptChain::Tenant(tenant.clone())))
             }
         }
     }
@@ -143,23 +153,27 @@ impl Store {
 
 impl Replenishment {
     /// Also gives the event for its receipt.
-    fn apply(&self, ledger: &mut Transaction<'_>, lineage: Option<&Lineage>) -> Result<(Replenished, Event)> {
-        let given = match ledger.give_back(lineage, &self.gauge, self.amount)? {
+    fn apply(&self, ledger: &mut Transaction<'_>, lineage: Option<&Lineage>) -> Result<(ReplenishResult, Event)> {
+        let given = match ledger.replenish(lineage, &self.limit, self.amount)? {
             0 => return Err(ExecutorError::Refused(NOTHING_SPENT.to_owned())),
-            given => self.gauge.show(given),
+            given => self.limit.format_amount(given),
         };
-        let event = self.author.event(EventKind::Replenished, ledger.now()).about(format!("{given} of {}", self.name));
-        let reading = ledger.readings(std::slice::from_ref(&self.gauge))?.pop();
+        let event = self
+            .attribution
+            .event(EventKind::Replenished, ledger.now())
+            .with_detail(format!("{given} of {}", self.name));
+        let reading = ledger.readings(std::slice::from_ref(&self.limit))?.pop();
         Ok(((given, reading), event))
     }
 }
 
-/// A budget of money has one gauge for each currency, and the amount says which is meant.
-fn pick<'a>(gauges: &'a [Gauge], budget: &str, amount: &str) -> Result<(&'a Gauge, i64)> {
+/// Finds the limit that `budget` names, and parses `amount` in its unit. A budget of money has one limit for each
+/// currency, and the amount says which is meant.
+fn find_limit<'a>(gauges: &'a [BudgetLimit], budget: &str, amount: &str) -> Result<(&'a BudgetLimit, i64)> {
     let named = || gauges.iter().filter(|gauge| gauge.place == budget);
     let found = named().find_map(|gauge| Some((gauge, gauge.parse(amount).filter(|amount| *amount > 0)?)));
     found.ok_or_else(|| {
-        let limits: Vec<_> = named().map(|gauge| gauge.show(gauge.limit.unwrap_or_default())).collect();
+        let limits: Vec<_> = named().map(|gauge| gauge.format_amount(gauge.limit.unwrap_or_default())).collect();
         let names: BTreeSet<_> = gauges.iter().map(|gauge| gauge.place.as_str()).collect();
         ExecutorError::Refused(match limits.as_slice() {
             [] => format!("there is no budget `{budget}` here. There are: {}", Vec::from_iter(names).join(", ")),

@@ -1,13 +1,12 @@
-//! What operators do. Each change takes a [`Mandate`], and leaves a receipt.
+//! What operators do. Each change takes an `OperatorRequest`, and leaves a receipt.
 
 mod budgets;
-mod mandate;
+mod operator_request;
 mod resolution;
 mod restore;
 mod reviews;
 mod stops;
 
-pub(crate) use self::budgets::Holder;
-use self::mandate::Author;
-pub(crate) use self::mandate::{Mandate, require_cover, tenants_of};
+pub(crate) use self::budgets::BudgetHolder;
+pub(crate) use self::operator_request::{OperatorRequest, require_role_in, visible_tenants};
 pub(crate) use self::restore::HoldReport;

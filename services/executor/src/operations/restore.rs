@@ -1,25 +1,30 @@
 //! A ledger that has lost commits has forgotten payments, spending and revocations. It takes no writes until an
 //! operator accepts that.
 
-use remit_contract::Timestamp;
-use remit_evidence::EventKind;
-use remit_ledger::{Hold, LedgerError, Lock, Loss, Plan, Query};
+use remit_evidence::receipt::EventKind;
+use remit_ledger::continuity::Loss;
+use remit_ledger::documents::LedgerHold;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::time::Timestamp;
 
-use super::{Mandate, require_cover};
-use crate::ExecutorError;
-use crate::error::Result;
-use crate::store::{Store, sign_outside_tasks};
+use super::operator_request::{OperatorRequest, require_role_in};
+use crate::error::{ExecutorError, Result};
+use crate::store::{Store, sign_deployment_event};
 
+/// Why the ledger is on hold, and how far its log reaches.
 pub(crate) struct HoldReport {
-    pub(crate) hold: Hold,
+    pub(crate) hold: LedgerHold,
     /// How many receipts the ledger has.
     pub(crate) size: i64,
     pub(crate) last_receipt_at: Option<Timestamp>,
 }
 
 impl Store {
-    pub(crate) async fn hold(&self) -> Result<Option<HoldReport>> {
-        self.survey().await?;
+    pub(crate) async fn hold_report(&self) -> Result<Option<HoldReport>> {
+        self.log_status().await?;
         let found = self.ledger.view(None, Query::default(), |view| {
             Ok::<_, LedgerError>(view.hold().map(|hold| (hold.clone(), view.position().size)))
         });
@@ -27,19 +32,21 @@ impl Store {
         Ok(Some(HoldReport { hold, size, last_receipt_at: self.ledger.time_at(size).await? }))
     }
 
-    /// Returns how many task trees it revoked.
-    pub(crate) async fn accept_restore(&self, mandate: &Mandate<'_>) -> Result<i64> {
-        require_cover(mandate.person, None)?;
-        self.survey().await?;
+    /// Ends the hold, and revokes every live task, since the ledger may have forgotten what they did. Returns how many
+    /// task trees it revoked.
+    pub(crate) async fn accept_restore(&self, operator: &OperatorRequest<'_>) -> Result<i64> {
+        require_role_in(operator.person, None)?;
+        self.log_status().await?;
         let plan = Plan::alone().despite_hold().locking([Lock::Log, Lock::Deployment]);
-        let (context, author) = (self.context.clone(), mandate.author());
+        let context = self.context.clone();
+        let attribution = operator.attribution();
         let accepted = self.ledger.transact(plan.reading(Query::default().deployment_chain()), move |ledger| {
             let hold = ledger.hold().ok_or(ExecutorError::Inconsistent("the ledger is not on hold"))?;
-            let detail = format!("{}. It goes on from {}", describe(hold), ledger.position().size);
-            let revoked =
-                ledger.end_live_roots(&author.event(EventKind::Revoked, ledger.now()).about("after a restore"))?;
-            let event = author.event(EventKind::RestoreAccepted, ledger.now()).about(detail);
-            sign_outside_tasks(&context, ledger, None, event)?;
+            let detail = format!("{}. It goes on from {}", describe_hold(hold), ledger.position().size);
+            let revoked = ledger
+                .end_live_roots(&attribution.event(EventKind::Revoked, ledger.now()).with_detail("after a restore"))?;
+            let event = attribution.event(EventKind::RestoreAccepted, ledger.now()).with_detail(detail);
+            sign_deployment_event(&context, ledger, None, event)?;
             ledger.lift_hold()?;
             Ok::<_, ExecutorError>(revoked)
         });
@@ -47,7 +54,7 @@ impl Store {
     }
 }
 
-fn describe(hold: &Hold) -> String {
+fn describe_hold(hold: &LedgerHold) -> String {
     let cause = match hold.cause {
         Loss::Receipts => "",
         Loss::SentAction => "an action that was sent is missing, and ",

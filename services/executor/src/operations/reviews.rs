@@ -1,38 +1,43 @@
 //! What a second person must look at: redress, broken glass and late successes.
 
-use remit_contract::ActionId;
-use remit_evidence::{Event, EventKind, Service, VerifiedPerson};
-use remit_ledger::{Plan, Query, Review, ReviewKind};
+use remit_evidence::person::VerifiedPerson;
+use remit_evidence::receipt::{Event, EventKind};
+use remit_evidence::service::Service;
+use remit_ledger::documents::{Review, ReviewKind};
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::names::ActionId;
 
-use super::Mandate;
-use crate::error::Result;
-use crate::store::Store;
-use crate::{ExecutorError, TaskTransaction};
+use super::operator_request::OperatorRequest;
+use crate::error::{ExecutorError, Result};
+use crate::store::{Store, TaskTransaction};
 
 impl Store {
     pub(crate) async fn reviews(&self, person: &VerifiedPerson, after: &str) -> Result<Vec<Review>> {
-        self.catch_up().await?;
+        self.flush_log().await?;
         Ok(self.ledger.reviews_after(after, person.tenants().as_deref()).await?)
     }
 
-    pub(crate) async fn close_review(&self, mandate: &Mandate<'_>, id: &str) -> Result<()> {
+    pub(crate) async fn close_review(&self, operator: &OperatorRequest<'_>, id: &str) -> Result<()> {
         // No id has one, and PostgreSQL takes none in a text.
         if id.contains('\0') {
             return Err(not_open(id));
         }
-        self.catch_up().await?;
+        self.flush_log().await?;
         let wanted = id.to_owned();
         let review = self.ledger.view(None, Query::default().review(id), move |view| view.review(&wanted)).await?;
-        let review = review.filter(|review| mandate.person.covers(Some(&review.tenant))).ok_or_else(|| not_open(id))?;
-        let lineage = self.lineage_for(mandate.person, &review.task).await?;
-        if lineage.principals().iter().any(|principal| mandate.person.may_be(principal)) {
-            let name = mandate.person.name();
+        let review =
+            review.filter(|review| operator.person.covers(Some(&review.tenant))).ok_or_else(|| not_open(id))?;
+        let lineage = self.lineage_visible_to(operator.person, &review.task).await?;
+        if lineage.principals().iter().any(|principal| operator.person.may_be(principal)) {
+            let name = operator.person.name();
             return Err(ExecutorError::Forbidden(format!(
                 "this was done in the name of {name}. Somebody else must close it"
             )));
         }
         let plan = Plan::alone().reading(Query::default().review(id).task_status(&lineage));
-        let (author, id) = (mandate.author(), id.to_owned());
+        let attribution = operator.attribution();
+        let id = id.to_owned();
         let closed = self.transact(&lineage, plan, move |transaction| {
             let lineage = transaction.lineage;
             let has_ended = transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now());
@@ -44,7 +49,7 @@ impl Store {
             }
             transaction.ledger.review(&id)?.ok_or_else(|| not_open(&id))?;
             transaction.ledger.remove_review(lineage, &id)?;
-            transaction.note(author.event(EventKind::ReviewClosed, transaction.now()).about(&id))
+            transaction.sign_event(attribution.event(EventKind::ReviewClosed, transaction.now()).with_detail(&id))
         });
         closed.await.map(drop)
     }
@@ -67,7 +72,7 @@ impl TaskTransaction<'_, '_> {
         }
         self.ledger.add_review(self.lineage, &review)?;
         let event = Event::new(EventKind::ReviewOpened, Service::Executor, self.now());
-        self.note(event.about(format!("{}: {}", review.id(), review.summary)))
+        self.sign_event(event.with_detail(format!("{}: {}", review.id(), review.summary)))
     }
 }
 

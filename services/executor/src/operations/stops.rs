@@ -1,21 +1,29 @@
 //! Turning stop switches. It works while the ledger is on hold, since a restore may have lost some.
 
-use remit_contract::{Route, StopSwitch, Tenant, Terms, limits};
-use remit_evidence::{EventKind, VerifiedPerson};
-use remit_ledger::{LedgerError, Lock, Plan, Query, Stopped};
+use remit_contract::terms::profile::Terms;
+use remit_evidence::person::VerifiedPerson;
+use remit_evidence::receipt::EventKind;
+use remit_ledger::documents::ActiveStop;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::limits;
+use remit_types::names::Tenant;
+use remit_types::people::Route;
+use remit_types::stop_switch::StopSwitch;
 
-use super::{Mandate, require_cover};
-use crate::ExecutorError;
-use crate::error::Result;
-use crate::store::{Store, sign_outside_tasks};
+use super::operator_request::{OperatorRequest, require_role_in};
+use crate::error::{ExecutorError, Result};
+use crate::store::{Store, sign_deployment_event};
 
 impl Store {
-    /// Those that bear on this person's tenants.
-    pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<Stopped>> {
+    /// The stop switches that affect this person's tenants.
+    pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<ActiveStop>> {
         let mut stops =
             self.ledger.view(None, Query::default(), |view| Ok::<_, LedgerError>(view.stops().to_vec())).await?;
         let Some(tenants) = person.tenants() else { return Ok(stops) };
-        stops.retain(|stop| tenants.iter().any(|tenant| self.bears_on(&stop.switch, tenant)));
+        stops.retain(|stop| tenants.iter().any(|tenant| self.affects_tenant(&stop.switch, tenant)));
         // The reason for stopping every tenant may speak of any of them.
         for stop in stops.iter_mut().filter(|stop| stop.switch.tenant.is_none()) {
             stop.event.reason = None;
@@ -26,18 +34,21 @@ impl Store {
     /// Waits for the reservations that are under way, so none comes after it. Returns the names that look mistyped.
     pub(crate) async fn set_stop(
         &self,
-        mandate: &Mandate<'_>,
+        operator: &OperatorRequest<'_>,
         mut switch: StopSwitch,
         on: bool,
     ) -> Result<Vec<String>> {
-        require_cover(mandate.person, switch.tenant.as_ref())?;
-        switch.workload = switch.workload.map(|workload| workload.within(self.context.identity.trust_domain()));
+        require_role_in(operator.person, switch.tenant.as_ref())?;
+        switch.workload =
+            switch.workload.map(|workload| workload.in_trust_domain(self.context.identity.trust_domain()));
         let plan =
             Plan::alone().despite_hold().locking([Lock::Deployment]).reading(Query::default().deployment_chain());
-        let (context, author, turned) = (self.context.clone(), mandate.author(), switch.clone());
+        let context = self.context.clone();
+        let attribution = operator.attribution();
+        let turned = switch.clone();
         let committed = self.ledger.transact(plan, move |ledger| {
             let kind = if on { EventKind::Stopped } else { EventKind::Resumed };
-            let event = author.event(kind, ledger.now()).about(&turned);
+            let event = attribution.event(kind, ledger.now()).with_detail(&turned);
             let was_on = ledger.stops().iter().any(|stop| stop.switch == turned);
             // Counted for each tenant apart, so that one tenant's operator can neither use up nor count another's.
             let alike = ledger.stops().iter().filter(|stop| stop.switch.tenant == turned.tenant).count();
@@ -45,7 +56,7 @@ impl Store {
                 (true, true) => return Ok(()),
                 (true, false) => ledger.remove_stop(&turned)?,
                 (false, true) if alike < limits::STOP_SWITCHES => {
-                    ledger.add_stop(&Stopped { switch: turned.clone(), event: event.clone() })?;
+                    ledger.add_stop(&ActiveStop { switch: turned.clone(), event: event.clone() })?;
                 }
                 (false, true) => {
                     return Err(ExecutorError::Inconsistent("too many switches are on. Replace some with a wider one"));
@@ -56,25 +67,26 @@ impl Store {
                     )));
                 }
             }
-            sign_outside_tasks(&context, ledger, turned.tenant.clone(), event)
+            sign_deployment_event(&context, ledger, turned.tenant.clone(), event)
         });
         committed.await?;
-        tracing::warn!(%switch, on, by = %mandate.person.name(), "a stop switch was turned");
+        tracing::warn!(%switch, on, by = %operator.person.name(), "a stop switch was turned");
         // Or the answer would tell which names the other tenants use.
-        let within = if mandate.person.covers(None) { None } else { switch.tenant.as_ref() };
-        Ok(if on { self.unlisted(&switch, within) } else { Vec::new() })
+        let within = if operator.person.covers(None) { None } else { switch.tenant.as_ref() };
+        Ok(if on { self.unlisted_names(&switch, within) } else { Vec::new() })
     }
 
-    /// A switch with no tenant bears on each one that has all that it names.
-    fn bears_on(&self, switch: &StopSwitch, tenant: &Tenant) -> bool {
+    /// A switch that names no tenant affects each tenant that has everything it does name.
+    fn affects_tenant(&self, switch: &StopSwitch, tenant: &Tenant) -> bool {
         match &switch.tenant {
             Some(named) => named == tenant,
             None => self.unknown_names(switch, Some(tenant)).is_empty(),
         }
     }
 
-    /// They are not refused, since a live task may come from an earlier bundle.
-    fn unlisted(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
+    /// What `switch` names that the bundle lacks. This is only a warning, since a live task may come from an earlier
+    /// bundle.
+    fn unlisted_names(&self, switch: &StopSwitch, within: Option<&Tenant>) -> Vec<String> {
         let bundle = &self.context.bundle;
         let place = within.map(|tenant| format!(" in the tenant {tenant}")).unwrap_or_default();
         let mut unlisted = Vec::from_iter(self.unknown_names(switch, within).into_iter().map(|name| name + &place));
@@ -110,7 +122,7 @@ impl Store {
         if let Some(workload) = &switch.workload {
             let is_there = |route: &&Route| within.is_none_or(|tenant| route.tenants.contains(tenant));
             let mut agents = bundle.routes.iter().filter(is_there).flat_map(|route| &route.workloads);
-            let is_known = agents.any(|agent| agent.within(self.context.identity.trust_domain()) == *workload);
+            let is_known = agents.any(|agent| agent.in_trust_domain(self.context.identity.trust_domain()) == *workload);
             unknown.extend((!is_known).then(|| format!("workload {workload}")));
         }
         unknown

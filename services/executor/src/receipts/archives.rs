@@ -1,21 +1,24 @@
 //! The executor's part in archiving. It signs for an archive, and cannot delete what is in one.
 
-use remit_evidence::{Checkpoint, EventKind};
-use remit_ledger::{ArchivedPart, Lock, Plan, Query};
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::receipt::EventKind;
+use remit_ledger::archiving::ArchivedPrefix;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
 
-use crate::ExecutorError;
-use crate::error::Result;
-use crate::operations::{Mandate, require_cover};
-use crate::store::{Store, sign_outside_tasks};
+use crate::error::{ExecutorError, Result};
+use crate::operations::{OperatorRequest, require_role_in};
+use crate::store::{Store, sign_deployment_event};
 
 impl Store {
-    /// `line` is the checkpoint that the archive ends with.
-    pub(crate) async fn record_archive(&self, mandate: &Mandate<'_>, line: &str) -> Result<()> {
-        require_cover(mandate.person, None)?;
-        let Checkpoint { size, root, .. } = self.read_kept(line)?;
+    /// Signs a receipt for an archive. `line` is the checkpoint that the archive ends with.
+    pub(crate) async fn record_archive(&self, operator: &OperatorRequest<'_>, line: &str) -> Result<()> {
+        require_role_in(operator.person, None)?;
+        let Checkpoint { size, root, .. } = self.parse_checkpoint(line)?;
         let plan = Plan::alone().locking([Lock::Deployment]).reading(Query::default().deployment_chain().root_at(size));
         let context = self.context.clone();
-        let author = mandate.author();
+        let attribution = operator.attribution();
         let recorded = self.ledger.transact(plan, move |ledger| {
             require_unarchived(ledger.archived(), size)?;
             if ledger.root_at(size)? != Some(root) {
@@ -23,14 +26,19 @@ impl Store {
                 return Err(ExecutorError::Refused(refusal.to_owned()));
             }
             let detail = format!("the first {size} receipts, with the root {root}");
-            sign_outside_tasks(&context, ledger, None, author.event(EventKind::Archived, ledger.now()).about(detail))
+            sign_deployment_event(
+                &context,
+                ledger,
+                None,
+                attribution.event(EventKind::Archived, ledger.now()).with_detail(detail),
+            )
         });
         recorded.await.map(drop)
     }
 }
 
-/// Requires the ledger to have the end of the log of `size` receipts.
-pub(super) fn require_unarchived(archived: Option<ArchivedPart>, size: i64) -> Result<()> {
+/// Requires that a log of `size` receipts ends in the ledger, and not in an archive.
+pub(super) fn require_unarchived(archived: Option<ArchivedPrefix>, size: i64) -> Result<()> {
     match archived {
         Some(archived) if size < archived.size => Err(ExecutorError::Refused(format!(
             "the receipts up to {} have been archived, and that checkpoint is older. Use a later one, or the archives",

@@ -4,32 +4,41 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use remit_evidence::{AuditError, Checkpoint, Keyring};
-use remit_ledger::{Ledger, LedgerError, Query};
+use remit_evidence::audit::error::AuditError;
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::keyring::Keyring;
+use remit_ledger::Ledger;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::snapshot::Query;
 use tempfile::NamedTempFile;
 
 /// The folder of checkpoints.
 #[derive(Debug)]
 pub struct CheckpointStore {
     folder: PathBuf,
-    /// When the folder was opened.
+    /// The latest checkpoint at the time when the folder was opened.
     latest: Option<Checkpoint>,
 }
 
 /// Why a folder of checkpoints cannot vouch for a ledger.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
+    /// The folder cannot be created, read or written.
     #[error("cannot keep checkpoints in {0}: {1}")]
     Folder(PathBuf, io::Error),
+    /// This file is not a checkpoint that the deployment's keys have signed.
     #[error("{0} must hold only checkpoints of this deployment, and {1}")]
     Foreign(PathBuf, AuditError),
+    /// The folder has no checkpoint, though the ledger has receipts.
     #[error(
         "{0} has no checkpoint, and the ledger has receipts, so a restore from a backup would go unnoticed. Check the path, or put \
          your latest `remit receipts checkpoint` there as a .json file. If the ledger has lost nothing, start once with --trust-ledger"
     )]
     Empty(PathBuf),
+    /// The folder has a record of something that the ledger lacks.
     #[error("the ledger may have lost what {0} has a record of, and will be put on hold. Run `remit restore show`")]
     Ahead(PathBuf),
+    /// The ledger could not be read.
     #[error(transparent)]
     Ledger(#[from] LedgerError),
 }
@@ -40,7 +49,7 @@ impl CheckpointStore {
         let unusable = |error| CheckpointError::Folder(folder.to_owned(), error);
         fs::create_dir_all(folder).and_then(|()| NamedTempFile::new_in(folder)).map_err(unusable)?;
         let mut found = Vec::new();
-        for path in files(folder).map_err(unusable)? {
+        for path in checkpoint_files(folder).map_err(unusable)? {
             let text = match fs::read_to_string(&path) {
                 // Another replica has just put a later one in its place.
                 Err(error) if error.kind() == io::ErrorKind::NotFound => return Self::open(folder, keyring),
@@ -52,14 +61,15 @@ impl CheckpointStore {
     }
 
     /// How many receipts its latest checkpoint covered when it was opened.
-    pub fn covered(&self) -> i64 {
+    pub fn latest_size(&self) -> i64 {
         self.latest.as_ref().map_or(0, |latest| latest.size)
     }
 
-    /// Whether the ledger has all that this has seen, and this has seen enough to tell.
-    pub async fn vouch_for(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
+    /// Requires that the ledger has everything that this folder has a record of, and that the folder has enough to
+    /// tell.
+    pub async fn verify_ledger(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
         self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
-        ledger.expect_sent_marks_of(&self.folder).map_err(|error| self.unusable(error))?;
+        ledger.expect_sent_marks_of(&self.folder).map_err(|error| self.folder_error(error))?;
         let found = ledger.view(None, Query::default().log(), |view| Ok::<_, LedgerError>((view.loss(), view.log()?)));
         match found.await? {
             (Some(_), _) => Err(CheckpointError::Ahead(self.folder.clone())),
@@ -70,14 +80,16 @@ impl CheckpointStore {
         }
     }
 
-    /// From now on, `ledger` is on hold unless it has all that this folder has seen. What is sent is marked here.
-    pub(crate) fn watch_over(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
+    /// From now on, `ledger` is on hold unless it has everything that this folder has a record of. Actions that are
+    /// sent are marked here too.
+    pub(crate) fn attach(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
         self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
-        ledger.keep_sent_marks_in(&self.folder).map_err(|error| self.unusable(error))
+        ledger.keep_sent_marks_in(&self.folder).map_err(|error| self.folder_error(error))
     }
 
-    /// Removes those of the same era that it replaces. The last of each earlier era stays, as evidence of its loss.
-    pub(super) fn keep(&self, checkpoint: &Checkpoint, line: &str) -> io::Result<()> {
+    /// Saves a checkpoint, and removes the earlier ones of its era. The last of each earlier era stays, as evidence of
+    /// what was lost.
+    pub(super) fn save(&self, checkpoint: &Checkpoint, line: &str) -> io::Result<()> {
         let prefix = format!("era-{}-size-", checkpoint.era);
         let path = self.folder.join(format!("{prefix}{:020}.json", checkpoint.size));
         let mut file = NamedTempFile::new_in(&self.folder)?;
@@ -88,16 +100,19 @@ impl CheckpointStore {
             *other < path && other.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
         };
         // Replicas may share the folder, and remove the same file.
-        files(&self.folder)?.into_iter().filter(is_replaced).for_each(|replaced| drop(fs::remove_file(replaced)));
+        checkpoint_files(&self.folder)?
+            .into_iter()
+            .filter(is_replaced)
+            .for_each(|replaced| drop(fs::remove_file(replaced)));
         Ok(())
     }
 
-    fn unusable(&self, error: io::Error) -> CheckpointError {
+    fn folder_error(&self, error: io::Error) -> CheckpointError {
         CheckpointError::Folder(self.folder.clone(), error)
     }
 }
 
-fn files(folder: &Path) -> io::Result<Vec<PathBuf>> {
+fn checkpoint_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut paths = fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<_>>>()?;
     paths.retain(|path| {
         path.extension().is_some_and(|extension| extension == "json" || extension == "jsonl") && path.is_file()

@@ -1,17 +1,22 @@
 //! Hashes every chain's receipts into one Merkle log, and signs checkpoints of it.
 
-use remit_contract::{Digest, Timestamp};
-use remit_evidence::{Checkpoint, checkpoint_line};
-use remit_ledger::{LedgerError, Lock, Log, Plan, Query};
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::export::checkpoint_line;
+use remit_ledger::error::LedgerError;
+use remit_ledger::tables::log::LogState;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::digest::Digest;
+use remit_types::time::Timestamp;
 
 use super::archives::require_unarchived;
-use crate::ExecutorError;
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
 
-/// The log as one look at the ledger has found it.
-pub(crate) struct Survey {
-    log: Log,
+/// The state of the log, from one read of the ledger.
+pub(crate) struct LogStatus {
+    log: LogState,
     /// How many receipts there are, hashed or not.
     receipts: i64,
     is_on_hold: bool,
@@ -20,16 +25,16 @@ pub(crate) struct Survey {
 impl Store {
     /// Hashes the receipts that there are now, and keeps a checkpoint outside the ledger after each page of them.
     /// It does not wait for what comes meanwhile, which on a busy ledger never ends. A ledger on hold stays as it is.
-    pub(crate) async fn keep_checkpoints(&self) -> Result<()> {
-        let Survey { mut log, receipts, is_on_hold } = self.survey().await?;
+    pub(crate) async fn update_checkpoints(&self) -> Result<()> {
+        let LogStatus { mut log, receipts, is_on_hold } = self.log_status().await?;
         if is_on_hold {
             return Ok(());
         }
-        self.keep_checkpoint(&log).await?;
+        self.save_checkpoint(&log).await?;
         while log.tree.size() < receipts {
             let before = log.tree.size();
             log = self.extend_log().await?;
-            self.keep_checkpoint(&log).await?;
+            self.save_checkpoint(&log).await?;
             if log.tree.size() == before {
                 break;
             }
@@ -38,29 +43,30 @@ impl Store {
     }
 
     /// Brings into the log all that has happened before this call, task events too.
-    pub(crate) async fn catch_up(&self) -> Result<()> {
+    pub(crate) async fn flush_log(&self) -> Result<()> {
         let caught_up = async {
             self.sign_task_events().await?;
-            self.keep_checkpoints().await
+            self.update_checkpoints().await
         };
         match caught_up.await {
-            Err(ExecutorError::Ledger(LedgerError::OnHold)) => self.survey().await.map(drop),
+            Err(ExecutorError::Ledger(LedgerError::OnHold)) => self.log_status().await.map(drop),
             done => done,
         }
     }
 
-    /// Also writes down a loss that it finds, so that every service and replica keeps to the hold.
-    pub(crate) async fn survey(&self) -> Result<Survey> {
-        let surveyed = self.ledger.view(None, self.checkpoints_root().log(), |view| {
+    /// Reads the state of the log. If it finds that the ledger has lost records, it writes that down, so that every
+    /// service and replica keeps to the hold.
+    pub(crate) async fn log_status(&self) -> Result<LogStatus> {
+        let surveyed = self.ledger.view(None, self.expected_root_query().log(), |view| {
             let is_on_hold = view.hold().is_some() || view.loss().is_some();
-            let survey = Survey { log: view.log()?, receipts: view.position().size, is_on_hold };
-            Ok::<_, LedgerError>((survey, view.has_news_of_continuity()))
+            let survey = LogStatus { log: view.log()?, receipts: view.position().size, is_on_hold };
+            Ok::<_, LedgerError>((survey, view.has_continuity_changes()))
         });
         let (survey, has_news) = surveyed.await?;
         if has_news {
-            let plan = Plan::alone().despite_hold().locking([Lock::Log]).reading(self.checkpoints_root());
+            let plan = Plan::alone().despite_hold().locking([Lock::Log]).reading(self.expected_root_query());
             let noted = self.ledger.transact(plan, |transaction| {
-                transaction.note_server()?;
+                transaction.record_server()?;
                 transaction.put_on_hold()
             });
             if let Some(cause) = noted.await?.into_inner() {
@@ -71,12 +77,14 @@ impl Store {
         Ok(survey)
     }
 
-    /// Of every receipt written before this call, or of the first `size`. Gives its size, and its line in an export.
+    /// Signs a checkpoint of every receipt written before this call, or of the first `size`. Returns its size, and its
+    /// line in an export.
     pub(super) async fn checkpoint(&self, size: Option<i64>) -> Result<(i64, String)> {
-        self.catch_up().await?;
+        self.flush_log().await?;
         let found = self.ledger.view(None, Query::default().log(), move |view| {
             let log = view.log()?;
-            let (whole, size) = (log.tree.size(), size.unwrap_or(log.tree.size()));
+            let whole = log.tree.size();
+            let size = size.unwrap_or(log.tree.size());
             require_unarchived(view.archived(), size)?;
             let root = if (0..=whole).contains(&size) { view.root_at(size)? } else { None };
             let root =
@@ -99,24 +107,26 @@ impl Store {
         root: Digest,
         at: Timestamp,
     ) -> Result<(Checkpoint, String)> {
-        let (deployment, key) = (self.context.keyring.deployment().to_owned(), &self.context.key);
+        let deployment = self.context.keyring.deployment().to_owned();
+        let key = &self.context.key;
         let checkpoint = Checkpoint { format: Checkpoint::FORMAT, deployment, key: key.public(), era, size, root, at };
         let line = checkpoint_line(&checkpoint.sign(key)?)?;
         Ok((checkpoint, line))
     }
 
-    /// A load that reads this compares the root of the last checkpoint, and not only its size. So a log that has lost
-    /// that checkpoint never replaces it.
-    fn checkpoints_root(&self) -> Query {
+    /// A query that makes the ledger compare the root of the last checkpoint, and not only its size. So a log that has
+    /// lost that checkpoint never replaces it.
+    fn expected_root_query(&self) -> Query {
         self.ledger.expected_checkpoint().iter().fold(Query::default(), |query, kept| query.root_at(kept.size))
     }
 
-    async fn extend_log(&self) -> Result<Log> {
-        let plan = Plan::alone().locking([Lock::Log]).reading(self.checkpoints_root().extend_log());
+    async fn extend_log(&self) -> Result<LogState> {
+        let plan = Plan::alone().locking([Lock::Log]).reading(self.expected_root_query().extend_log());
         Ok(self.ledger.transact(plan, |transaction| transaction.extend_log()).await?.into_inner())
     }
 
-    async fn keep_checkpoint(&self, log: &Log) -> Result<()> {
+    /// Signs a checkpoint of `log` and saves it to the folder, unless the last one is as new.
+    async fn save_checkpoint(&self, log: &LogState) -> Result<()> {
         let kept = self.ledger.expected_checkpoint();
         let era = log.era.max(kept.as_ref().map_or(0, |kept| kept.era));
         if kept.is_some_and(|kept| kept.rank() >= (era, log.tree.size())) {
@@ -126,7 +136,7 @@ impl Store {
             self.sign_checkpoint(era, log.tree.size(), log.tree.root(), self.ledger.estimated_time())?;
         self.ledger.expect_checkpoint(checkpoint.clone());
         let folder = self.checkpoints.clone();
-        let kept = tokio::task::spawn_blocking(move || folder.keep(&checkpoint, &line)).await;
+        let kept = tokio::task::spawn_blocking(move || folder.save(&checkpoint, &line)).await;
         if let Err(error) = kept.unwrap_or_else(|panic| Err(panic.into())) {
             tracing::error!(alert = "checkpoint_not_kept", %error, "after a restart, a restore might go unnoticed");
         }

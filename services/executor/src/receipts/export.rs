@@ -3,30 +3,36 @@
 use std::ops::Range;
 
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
-use remit_contract::{ActionId, Tenant};
-use remit_evidence::{Archived, Inclusion, Placement, VerifiedPerson, receipt_line};
-use remit_ledger::{ArchivedPart, Ledger, LedgerError, Query, ReceiptFilter, StoredReceipt, Transaction};
+use remit_evidence::export::{ArchiveHeader, Placement, receipt_line};
+use remit_evidence::merkle::InclusionProof;
+use remit_evidence::person::VerifiedPerson;
+use remit_ledger::Ledger;
+use remit_ledger::archiving::ArchivedPrefix;
+use remit_ledger::error::LedgerError;
+use remit_ledger::reports::{ReceiptFilter, StoredReceipt};
+use remit_ledger::transaction::Transaction;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::names::{ActionId, Tenant};
 
 use super::log_end::LogEnd;
-use crate::ExecutorError;
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
 
 const LACKS_HASHES: &str = "the log lacks some of its hashes";
 
-/// What a search has found.
-pub(crate) struct Found {
+/// One page of the receipts that match a search.
+pub(crate) struct SearchPage {
     pub(crate) receipts: Vec<String>,
     /// The place to go on from.
     pub(crate) next: Option<i64>,
-    pub(crate) archived: Option<ArchivedPart>,
+    pub(crate) archived: Option<ArchivedPrefix>,
 }
 
 /// The receipts of an action, and of whatever was prepared, committed or compensated with it.
 struct Series {
     receipts: Vec<StoredReceipt>,
     /// Set if some of them may be in archives.
-    archived: Option<ArchivedPart>,
+    archived: Option<ArchivedPrefix>,
 }
 
 impl Store {
@@ -46,7 +52,7 @@ impl Store {
             let Some(last_leaf) = page.last().map(|receipt| receipt.leaf) else { return Ok(None) };
             let lines = match tenants {
                 Some(_) => with_proofs(&ledger, &page, size).await?,
-                None => page.iter().map(|receipt| in_export(receipt, first_leaf..size)).collect::<Result<_>>()?,
+                None => page.iter().map(|receipt| export_line(receipt, first_leaf..size)).collect::<Result<_>>()?,
             };
             Ok::<_, ExecutorError>(Some((lines, (ledger, tenants, last_leaf + 1))))
         });
@@ -61,35 +67,37 @@ impl Store {
         Ok(stream::iter(first_line).map(Ok).chain(receipts).chain(stream::once(last_line)))
     }
 
-    pub(crate) async fn search(&self, filter: &ReceiptFilter, before: Option<i64>, most: usize) -> Result<Found> {
-        self.catch_up().await?;
+    pub(crate) async fn search(&self, filter: &ReceiptFilter, before: Option<i64>, most: usize) -> Result<SearchPage> {
+        self.flush_log().await?;
         let look = |view: &Transaction<'_>| view.log().map(|log| (log.tree.size(), view.archived()));
         let (size, archived) = self.ledger.view(None, Query::default().log(), look).await?;
         let leaves = archived.map_or(0, |archived| archived.size)..size;
         let (receipts, next) = self.ledger.search_receipts(filter, before, leaves, most).await?;
-        Ok(Found { receipts, next, archived })
+        Ok(SearchPage { receipts, next, archived })
     }
 
-    /// Also gives the archived part of the log, if earlier receipts may be there.
-    pub(crate) async fn story(
+    /// The receipts of an action and of its series, as lines. Also returns the archived part of the log, if earlier
+    /// receipts may be there.
+    pub(crate) async fn receipts_of_action(
         &self,
         person: &VerifiedPerson,
         action: &ActionId,
-    ) -> Result<(Vec<String>, Option<ArchivedPart>)> {
+    ) -> Result<(Vec<String>, Option<ArchivedPrefix>)> {
         let Series { receipts, archived } = self.series_of(person, action).await?;
-        Ok((receipts.iter().map(|receipt| line(receipt, Placement::Alone)).collect::<Result<_>>()?, archived))
+        Ok((receipts.iter().map(|receipt| to_line(receipt, Placement::Alone)).collect::<Result<_>>()?, archived))
     }
 
+    /// The lines that prove an action's receipts to be in the log that ends at `end`.
     pub(crate) async fn prove(&self, person: &VerifiedPerson, action: &ActionId, end: LogEnd) -> Result<Vec<String>> {
         let LogEnd { size, checkpoint } = end;
         let Series { mut receipts, archived } = self.series_of(person, action).await?;
         let mut lines = Vec::new();
-        if let Some(ArchivedPart { size: first_leaf, until }) = archived {
+        if let Some(ArchivedPrefix { size: first_leaf, until }) = archived {
             receipts.retain(|receipt| receipt.leaf >= first_leaf);
             if receipts.is_empty() {
                 return Err(ExecutorError::Archived(action.clone(), until));
             }
-            lines.push(Archived { until, log: None }.into_line()?);
+            lines.push(ArchiveHeader { until, log: None }.into_line()?);
         }
         receipts.retain(|receipt| receipt.leaf < size);
         if receipts.is_empty() {
@@ -101,18 +109,18 @@ impl Store {
     }
 
     /// What is archived, and the line that says so. That of an excerpt does not count other tenants' receipts.
-    async fn start_of_export(&self, is_excerpt: bool) -> Result<(Option<ArchivedPart>, Option<String>)> {
+    async fn start_of_export(&self, is_excerpt: bool) -> Result<(Option<ArchivedPrefix>, Option<String>)> {
         let start = self.ledger.view(None, Query::default(), move |view| {
             let Some(archived) = view.archived() else { return Ok((None, None)) };
             let tree = view.tree_at(archived.size)?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
             let log = if is_excerpt { None } else { Some(tree) };
-            Ok((Some(archived), Some(Archived { until: archived.until, log }.into_line()?)))
+            Ok((Some(archived), Some(ArchiveHeader { until: archived.until, log }.into_line()?)))
         });
         start.await
     }
 
     async fn series_of(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Series> {
-        let mut receipts = self.ledger.receipts_around(action).await?;
+        let mut receipts = self.ledger.receipts_of_series(action).await?;
         receipts.retain(|receipt| person.covers(receipt.tenant.as_ref()));
         let archived = self.ledger.archived().await?;
         match archived {
@@ -125,24 +133,24 @@ impl Store {
 }
 
 async fn with_proofs(ledger: &Ledger, receipts: &[StoredReceipt], size: i64) -> Result<Vec<String>> {
-    let siblings = Vec::from_iter(receipts.iter().map(|receipt| Inclusion::siblings(receipt.leaf, size)));
+    let siblings = Vec::from_iter(receipts.iter().map(|receipt| InclusionProof::siblings(receipt.leaf, size)));
     let query = siblings.iter().fold(Query::default(), |query, stretches| query.hashes(stretches));
     let paths = ledger.view(None, query, move |view| {
         siblings.iter().map(|stretches| view.hashes(stretches)).collect::<Result<Option<Vec<_>>, LedgerError>>()
     });
     let paths = paths.await?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
     let prove = |(receipt, path): (&StoredReceipt, _)| {
-        line(receipt, Placement::InExcerpt(Inclusion { leaf: receipt.leaf, size, path }))
+        to_line(receipt, Placement::InExcerpt(InclusionProof { leaf: receipt.leaf, size, path }))
     };
     receipts.iter().zip(paths).map(prove).collect()
 }
 
-fn in_export(receipt: &StoredReceipt, leaves: Range<i64>) -> Result<String> {
+fn export_line(receipt: &StoredReceipt, leaves: Range<i64>) -> Result<String> {
     let is_exported = |leaf: Option<i64>| leaf.is_some_and(|leaf| leaves.contains(&leaf));
     let resumed = leaves.start > 0 && receipt.sequence > 0 && !is_exported(receipt.earlier_leaf);
-    line(receipt, Placement::InExport { resumed, continued: is_exported(receipt.next_leaf) })
+    to_line(receipt, Placement::InExport { resumed, continued: is_exported(receipt.next_leaf) })
 }
 
-fn line(receipt: &StoredReceipt, placement: Placement) -> Result<String> {
+fn to_line(receipt: &StoredReceipt, placement: Placement) -> Result<String> {
     Ok(receipt_line(&receipt.signed, receipt.payload.as_deref(), placement)?)
 }

@@ -4,15 +4,18 @@
 //! somebody who is limited to tenants gets the shortest log that holds their receipts. Its size then tells them nothing
 //! that their last proof does not.
 
-use remit_contract::{Role, Timestamp};
-use remit_evidence::{Checkpoint, VerifiedPerson};
-use remit_ledger::{LedgerError, Query};
+use remit_evidence::checkpoint::Checkpoint;
+use remit_evidence::person::VerifiedPerson;
+use remit_ledger::error::LedgerError;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::names::Role;
+use remit_types::time::Timestamp;
 
 use super::archives::require_unarchived;
-use crate::ExecutorError;
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 use crate::store::Store;
 
+/// The size of the log that a person is shown, and its checkpoint.
 pub(crate) struct LogEnd {
     pub(crate) size: i64,
     /// As the last line of an export.
@@ -27,7 +30,7 @@ impl Store {
         size: Option<i64>,
         kept: Option<&str>,
     ) -> Result<LogEnd> {
-        let kept_size = kept.map(|line| self.read_kept(line)).transpose()?.map(|checkpoint| checkpoint.size);
+        let kept_size = kept.map(|line| self.parse_checkpoint(line)).transpose()?.map(|checkpoint| checkpoint.size);
         if person.covers(None) {
             let (size, checkpoint) = self.checkpoint(kept_size.or(size)).await?;
             return Ok(LogEnd { size, checkpoint });
@@ -40,7 +43,7 @@ impl Store {
                 "the roles of {name} do not hold in every tenant, and a checkpoint covers them all. Ask an auditor"
             )));
         }
-        self.catch_up().await?;
+        self.flush_log().await?;
         // Whoever holds a checkpoint knows its size already. Any other size could be a guess at the log's.
         let size = match kept_size {
             Some(size) => require_unarchived(self.ledger.archived().await?, size).map(|()| size)?,
@@ -50,10 +53,11 @@ impl Store {
                 last.map_or(0, |leaf| leaf + 1)
             }
         };
-        Ok(LogEnd { size, checkpoint: self.checkpoint_as_it_was(size).await? })
+        Ok(LogEnd { size, checkpoint: self.backdated_checkpoint(size).await? })
     }
 
-    pub(super) fn read_kept(&self, line: &str) -> Result<Checkpoint> {
+    /// Parses and verifies a checkpoint that a person has kept.
+    pub(super) fn parse_checkpoint(&self, line: &str) -> Result<Checkpoint> {
         match self.context.keyring.read_checkpoints(line).as_deref() {
             Ok([checkpoint]) => Ok(checkpoint.clone()),
             _ => Err(ExecutorError::Refused(
@@ -63,7 +67,7 @@ impl Store {
     }
 
     /// It is dated by its last receipt even if no other has followed, since the date would tell whether one has.
-    async fn checkpoint_as_it_was(&self, size: i64) -> Result<String> {
+    async fn backdated_checkpoint(&self, size: i64) -> Result<String> {
         let query = Query::default().root_at(size);
         let found =
             self.ledger.view(None, query, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));

@@ -1,10 +1,11 @@
-//! Receipts for what the issuer has done to tasks that no action has come by since.
+//! Receipts for what the issuer has done to tasks. The next action of a task signs them too, and this job covers tasks
+//! that have none.
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use remit_contract::{TaskId, Tenant};
+use remit_types::names::{TaskId, Tenant};
 
 use crate::error::Result;
-use crate::store::{Store, queued};
+use crate::store::{Store, tenant_plan};
 
 /// They go through their tenants' queues, where this many share a few transactions.
 const TREES_AT_ONCE: usize = 64;
@@ -27,6 +28,6 @@ impl Store {
     async fn sign_events_of(&self, root: TaskId, tenant: Tenant) -> Result<()> {
         let Some(lineage) = self.ledger.lineage(Some(&tenant), &root).await? else { return Ok(()) };
         // Any transaction on a tree signs its events first.
-        self.transact(&lineage, queued(&lineage), |_| Ok(())).await.map(drop)
+        self.transact(&lineage, tenant_plan(&lineage), |_| Ok(())).await.map(drop)
     }
 }

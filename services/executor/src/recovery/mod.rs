@@ -6,18 +6,25 @@ mod reconcile;
 
 use std::sync::Arc;
 
-use remit_connectors::Reply;
-use remit_contract::{ActionId, Lineage, Period, State, SystemName, Tenant, Timestamp, limits};
-use remit_ledger::{ActionRecord, DueAction, Purpose, Query, Reserved};
-use remit_stage::Backlog;
+use remit_connectors::reply::RawReply;
+use remit_contract::task::lineage::Lineage;
+use remit_ledger::action::{ActionRecord, ReservationRecord};
+use remit_ledger::database::pool::ConnectionPurpose;
+use remit_ledger::reports::DueAction;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::backlog::Backlog;
+use remit_types::limits;
+use remit_types::names::{ActionId, SystemName, Tenant};
+use remit_types::outcome::State;
+use remit_types::time::{Period, Timestamp};
 use tonic::Status;
 
+use crate::Executor;
 use crate::action::{ActionAuth, SystemReply};
-use crate::error::Result;
-use crate::store::queued;
-use crate::{Executor, ExecutorError};
+use crate::error::{ExecutorError, Result};
+use crate::store::tenant_plan;
 
-const FIRST_INTERVAL: Period = Period::seconds(1);
+const MIN_RECONCILE_INTERVAL: Period = Period::seconds(1);
 
 impl Backlog for Executor {
     type Item = DueAction;
@@ -27,7 +34,13 @@ impl Backlog for Executor {
     const NAME: &str = "recovery";
 
     async fn due(&self, most: usize) -> Result<Vec<DueAction>, Status> {
-        Ok(self.store.ledger.for_purpose(Purpose::Jobs).due_actions(most).await.map_err(ExecutorError::from)?)
+        Ok(self
+            .store
+            .ledger
+            .for_purpose(ConnectionPurpose::Jobs)
+            .due_actions(most)
+            .await
+            .map_err(ExecutorError::from)?)
     }
 
     fn identify(due: &DueAction) -> (ActionId, Self::Group) {
@@ -40,23 +53,26 @@ impl Backlog for Executor {
 }
 
 impl Executor {
+    /// Takes one step for an action that is due: denies it if it waits in a task that has ended, marks it `unknown` if
+    /// its executor is overdue, or asks its system what became of it.
     async fn recover(&self, due: &DueAction) -> Result<()> {
         let (lineage, record) = self.load(due).await?;
         let Some(reserved) = &record.reserved else {
             return self.store.deny_if_no_longer_live(&lineage, &record).await.map(drop);
         };
-        let Some(asked_at) = self.take_turn(&lineage, &record).await? else { return Ok(()) };
+        let Some(asked_at) = self.take_lease(&lineage, &record).await? else { return Ok(()) };
         let auth = ActionAuth::new(&self.store.context, &lineage, record.id(), &reserved.tool, None)?;
-        let (tool, room) = (&auth.grant.tool, reserved.room.after(reserved.spent));
+        let tool = &auth.grant.tool;
+        let room = reserved.result_limits.remaining_after(reserved.spent);
         let reply = if record.state() == State::Executing {
             // Nobody timed an overdue call, so it is charged all that it could have taken.
-            let reply = Reply::new(State::Unknown, "the executor that sent it stopped before it had an answer");
-            SystemReply::of(reply, None, tool, &room, reserved.room.time).presumed()
+            let reply = RawReply::new(State::Unknown, "the executor that sent it stopped before it had an answer");
+            SystemReply::classify(reply, None, tool, &room, reserved.result_limits.time).presumed()
         } else {
             let Some((reply, outcomes)) = self.reconcile(&record, reserved, &auth, asked_at).await? else {
                 return Ok(());
             };
-            SystemReply::of(reply, outcomes, tool, &room, Period::default())
+            SystemReply::classify(reply, outcomes, tool, &room, Period::default())
         };
         if reply.state != record.state() || (reply.is_acknowledged && !reserved.is_acknowledged) {
             self.store.settle(&lineage, &record, &Arc::new(reply)).await?;
@@ -66,16 +82,18 @@ impl Executor {
 
     async fn load(&self, due: &DueAction) -> Result<(Lineage, Arc<ActionRecord>)> {
         let query = Query::default().action(&due.action).lineage(&due.task);
-        let (action, task) = (due.action.clone(), due.task.clone());
+        let action = due.action.clone();
+        let task = due.task.clone();
         let found = self.store.ledger.view(Some(&due.tenant), query, move |view| {
             view.lineage(&task)?.zip(view.action(&action)?).ok_or(ExecutorError::UnknownAction)
         });
         found.await
     }
 
-    /// Puts the action's next look off, and gives the ledger's time. `None` if another executor has it.
-    async fn take_turn(&self, lineage: &Lineage, record: &Arc<ActionRecord>) -> Result<Option<Timestamp>> {
-        let plan = queued(lineage).reading(Query::default().action_state(record.id()));
+    /// Postpones the action's next attempt, so that no other replica makes this one. Returns the ledger's time, or
+    /// `None` if another replica was first.
+    async fn take_lease(&self, lineage: &Lineage, record: &Arc<ActionRecord>) -> Result<Option<Timestamp>> {
+        let plan = tenant_plan(lineage).reading(Query::default().action_state(record.id()));
         let record = record.clone();
         let taken = self.store.transact(lineage, plan, move |transaction| {
             transaction.require_clock()?;
@@ -83,7 +101,11 @@ impl Executor {
             let Some(reserved) = &record.reserved else { return Ok(None) };
             let has_moved_on = transaction.ledger.action_state(record.id())? != Some(record.state());
             if has_moved_on
-                || !transaction.ledger.put_off(transaction.lineage, record.id(), next_look(reserved, now))?
+                || !transaction.ledger.postpone_action(
+                    transaction.lineage,
+                    record.id(),
+                    next_attempt_at(reserved, now),
+                )?
             {
                 return Ok(None);
             }
@@ -93,9 +115,10 @@ impl Executor {
     }
 }
 
-/// Waiting as long again as it has been open doubles the interval. One look falls where "not found" starts to count.
-fn next_look(reserved: &Reserved, now: Timestamp) -> Timestamp {
+/// Waits as long again as the action has been open, which doubles the interval. One attempt falls at the moment from
+/// which "not found" counts as proof.
+fn next_attempt_at(reserved: &ReservationRecord, now: Timestamp) -> Timestamp {
     let open_for = reserved.open_since.map(|since| now.since(since)).unwrap_or_default();
-    let next = now + open_for.clamp(FIRST_INTERVAL, limits::RECONCILE_INTERVAL);
+    let next = now + open_for.clamp(MIN_RECONCILE_INTERVAL, limits::RECONCILE_INTERVAL);
     if reserved.given_up_by() > now { next.min(reserved.given_up_by()) } else { next }
 }

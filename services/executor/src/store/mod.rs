@@ -5,29 +5,37 @@ mod transaction;
 
 use std::sync::Arc;
 
-use remit_contract::{Lineage, TaskId};
-use remit_evidence::VerifiedPerson;
-use remit_ledger::{Committed, Ledger, Lock, Plan, Position, Purpose, Query};
-use remit_stage::Context;
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::person::VerifiedPerson;
+use remit_ledger::Ledger;
+use remit_ledger::continuity::LogPosition;
+use remit_ledger::database::pool::ConnectionPurpose;
+use remit_ledger::transaction::Committed;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_service::context::ServiceContext;
+use remit_types::names::TaskId;
 
-pub(crate) use self::signing::sign_outside_tasks;
+pub(crate) use self::signing::sign_deployment_event;
 pub use self::transaction::TaskTransaction;
-pub(crate) use self::transaction::gauges_shown;
-use crate::action::Settlements;
-use crate::error::Result;
-use crate::{CheckpointStore, ExecutorError};
+pub(crate) use self::transaction::limits_in_receipt;
+use crate::action::SettlementNotifier;
+use crate::error::{ExecutorError, Result};
+use crate::receipts::CheckpointStore;
 
+/// The ledger, with what the executor needs to sign and announce its changes.
 #[derive(Clone, Debug)]
 pub(crate) struct Store {
-    pub(crate) context: Arc<Context>,
+    pub(crate) context: Arc<ServiceContext>,
     pub(crate) ledger: Ledger,
     pub(crate) checkpoints: Arc<CheckpointStore>,
-    pub(crate) settlements: Arc<Settlements>,
+    pub(crate) notifier: Arc<SettlementNotifier>,
 }
 
 impl Store {
     /// The same store, through the connections that are kept for `purpose`.
-    pub(crate) fn for_purpose(&self, purpose: Purpose) -> Self {
+    pub(crate) fn for_purpose(&self, purpose: ConnectionPurpose) -> Self {
         Self { ledger: self.ledger.for_purpose(purpose), ..self.clone() }
     }
 
@@ -46,13 +54,14 @@ impl Store {
     }
 
     /// See [`Ledger::prune`].
-    pub(crate) async fn prune(&self, objects_up_to: Position) -> Result<()> {
+    pub(crate) async fn prune(&self, objects_up_to: LogPosition) -> Result<()> {
         let context = self.context.clone();
         Ok(self.ledger.prune(&self.context.bundle.catalog, objects_up_to, move || context.now()).await?)
     }
 
-    /// A task of another tenant is as good as none.
-    pub(crate) async fn lineage_for(&self, person: &VerifiedPerson, task: &TaskId) -> Result<Lineage> {
+    /// Loads a task for a person. One in a tenant where they have no role is reported as not found, so that they do not
+    /// learn that it exists.
+    pub(crate) async fn lineage_visible_to(&self, person: &VerifiedPerson, task: &TaskId) -> Result<Lineage> {
         let lineage = self.ledger.lineage(None, task).await?;
         lineage
             .filter(|lineage| person.covers(Some(&lineage.task().tenant)))
@@ -61,6 +70,6 @@ impl Store {
 }
 
 /// The start of a plan for what an agent has asked, which queues with the rest of its tenant's work.
-pub(crate) fn queued(lineage: &Lineage) -> Plan {
+pub(crate) fn tenant_plan(lineage: &Lineage) -> Plan {
     Plan::shared_within(&lineage.task().tenant)
 }

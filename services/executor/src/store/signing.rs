@@ -1,27 +1,30 @@
 //! Giving a receipt its place in a chain, and signing it.
 
-use remit_contract::{Digest, Lineage, Tenant};
-use remit_evidence::{ActionEntry, Event, Payload, Receipt, TaskEntry};
-use remit_ledger::Transaction;
-use remit_stage::{Context, fresh_bytes};
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::receipt::{ActionEntry, Event, Payload, Receipt, TaskEntry};
+use remit_ledger::transaction::Transaction;
+use remit_service::context::ServiceContext;
+use remit_service::random::random_bytes;
+use remit_types::digest::Digest;
+use remit_types::names::Tenant;
 
 use crate::error::Result;
 
 /// What a receipt says, before it has a place in a chain.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct UnsignedReceipt {
     tenant: Option<Tenant>,
     task: Option<TaskEntry>,
     event: Option<Event>,
     action: Option<ActionEntry>,
 }
 
-impl Draft {
+impl UnsignedReceipt {
     pub(super) fn of_task(lineage: &Lineage, event: Option<Event>, action: Option<ActionEntry>) -> Self {
         Self { tenant: Some(lineage.task().tenant.clone()), task: Some(TaskEntry::of(lineage)), event, action }
     }
 
-    pub(super) fn sign(self, context: &Context, ledger: &mut Transaction<'_>, payload: &Payload) -> Result<()> {
+    pub(super) fn sign(self, context: &ServiceContext, ledger: &mut Transaction<'_>, payload: &Payload) -> Result<()> {
         let Self { tenant, task, event, action } = self;
         let payload = serde_json::to_string(payload)?;
         let mut receipt = Receipt {
@@ -47,16 +50,16 @@ impl Draft {
     }
 }
 
-/// For what belongs to no task. `tenant` is `None` if it concerns them all.
-pub(crate) fn sign_outside_tasks(
-    context: &Context,
+/// Signs an event that belongs to no task, in the deployment's own chain. `tenant` is `None` if it concerns them all.
+pub(crate) fn sign_deployment_event(
+    context: &ServiceContext,
     ledger: &mut Transaction<'_>,
     tenant: Option<Tenant>,
     event: Event,
 ) -> Result<()> {
-    Draft { tenant, event: Some(event), ..Draft::default() }.sign(context, ledger, &empty_payload())
+    UnsignedReceipt { tenant, event: Some(event), ..UnsignedReceipt::default() }.sign(context, ledger, &empty_payload())
 }
 
 pub(super) fn empty_payload() -> Payload {
-    Payload::empty(Digest(fresh_bytes()))
+    Payload::empty(Digest(random_bytes()))
 }

@@ -1,4 +1,4 @@
 //! Telling people what has happened, through an outbox in the ledger.
 
 mod events;
-mod sender;
+mod outbox;

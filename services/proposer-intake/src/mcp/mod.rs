@@ -1,12 +1,17 @@
 //! MCP: a task's tools, for any client. It keeps no session, so any replica can take any request.
 
+pub mod transports;
+
 mod results;
-mod transports;
 
 use std::sync::Arc;
 
-use remit_contract::{ActionId, Offer, Outcome, State, Timestamp, WAIT_TOOL, limits};
-use remit_stage::Clock;
+use remit_contract::task::offered_tools::{OfferedTool, WAIT_TOOL};
+use remit_service::clock::Clock;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::{Outcome, State};
+use remit_types::time::Timestamp;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CancelTaskParams, CreateTaskResult, DetailedTask, GetTaskParams,
     GetTaskResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Task,
@@ -16,23 +21,22 @@ use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::json;
 use tonic::{Code, Status};
-pub(crate) use transports::over_http;
-pub use transports::over_stdio;
 
-use crate::Agent;
+use crate::agent::Agent;
 
 const INSTRUCTIONS: &str = "These tools run through Remit, which holds each call against the limits of your task. \
     If one is denied, the error says what to do next. Do not look for another way to do what was denied.";
 
 const POLL_INTERVAL_MS: u64 = 1_000;
 
-struct Server<A> {
+/// Serves one task's tools over MCP.
+struct ToolServer<A> {
     agent: A,
     /// What its host adds to the instructions.
     notes: String,
 }
 
-impl<A: Agent> ServerHandler for Server<A> {
+impl<A: Agent> ServerHandler for ToolServer<A> {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tasks().build())
             .with_server_info(Implementation::new("remit", env!("CARGO_PKG_VERSION")))
@@ -46,7 +50,7 @@ impl<A: Agent> ServerHandler for Server<A> {
     ) -> Result<ListToolsResult, ErrorData> {
         let offers = self.agent.tools().await.map_err(protocol_error)?;
         let waiting = offers.iter().any(|offer| offer.may_wait).then(wait_tool);
-        Ok(ListToolsResult::with_all_items(offers.into_iter().map(tool).chain(waiting).collect()))
+        Ok(ListToolsResult::with_all_items(offers.into_iter().map(to_tool).chain(waiting).collect()))
     }
 
     async fn call_tool(
@@ -54,7 +58,7 @@ impl<A: Agent> ServerHandler for Server<A> {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let arguments = transports::exact_arguments(request.arguments.as_ref())?;
+        let arguments = transports::unwrap_arguments(request.arguments.as_ref())?;
         let outcome = match &*request.name {
             WAIT_TOOL => self.wait(arguments).await,
             tool => self.agent.propose(tool, arguments, "").await,
@@ -62,10 +66,10 @@ impl<A: Agent> ServerHandler for Server<A> {
         let has_tasks = context.client_capabilities().is_some_and(|capabilities| capabilities.supports_tasks());
         Ok(match outcome {
             Ok(outcome @ Outcome { action: Some(_), .. }) if has_tasks && is_under_way(&outcome) => {
-                CallToolResponse::Task(CreateTaskResult::new(task(&outcome)))
+                CallToolResponse::Task(CreateTaskResult::new(to_task(&outcome)))
             }
-            Ok(outcome) => CallToolResponse::Complete(results::of(&outcome)),
-            Err(status) => CallToolResponse::Complete(results::unanswered(&status)),
+            Ok(outcome) => CallToolResponse::Complete(results::from_outcome(&outcome)),
+            Err(status) => CallToolResponse::Complete(results::from_status(&status)),
         })
     }
 
@@ -81,9 +85,9 @@ impl<A: Agent> ServerHandler for Server<A> {
         };
         let payload = match is_under_way(&outcome) {
             true => TaskPayload::Working,
-            false => TaskPayload::Completed { result: object(json!(results::of(&outcome))) },
+            false => TaskPayload::Completed { result: object(json!(results::from_outcome(&outcome))) },
         };
-        Ok(GetTaskResult::new(DetailedTask::new(task(&outcome), payload)))
+        Ok(GetTaskResult::new(DetailedTask::new(to_task(&outcome), payload)))
     }
 
     async fn cancel_task(&self, _: CancelTaskParams, _: RequestContext<RoleServer>) -> Result<(), ErrorData> {
@@ -91,7 +95,7 @@ impl<A: Agent> ServerHandler for Server<A> {
     }
 }
 
-impl<A: Agent> Server<A> {
+impl<A: Agent> ToolServer<A> {
     async fn wait(&self, arguments: &str) -> Result<Outcome, Status> {
         #[derive(serde::Deserialize)]
         struct Arguments {
@@ -105,19 +109,21 @@ impl<A: Agent> Server<A> {
     }
 }
 
-/// An `unknown` may stay so for days, and the agent should say that now.
+/// Whether a client should keep waiting. An `unknown` may stay so for days, so the agent is told of it at once.
 fn is_under_way(outcome: &Outcome) -> bool {
     matches!(outcome.state, State::PendingApproval | State::Executing | State::Accepted)
 }
 
-fn task(outcome: &Outcome) -> Task {
-    let (id, created_at) =
-        outcome.action.as_ref().map_or((String::new(), Timestamp::from_millis(0)), |it| (it.to_string(), it.made_at()));
+fn to_task(outcome: &Outcome) -> Task {
+    let (id, created_at) = outcome
+        .action
+        .as_ref()
+        .map_or((String::new(), Timestamp::from_millis(0)), |action| (action.to_string(), action.created_at()));
     let task = Task::new(id, TaskStatus::Working, created_at.to_string(), Clock::system().now().to_string());
     task.with_status_message(outcome.state.to_string()).with_poll_interval_ms(POLL_INTERVAL_MS)
 }
 
-fn tool(offer: Offer) -> Tool {
+fn to_tool(offer: OfferedTool) -> Tool {
     let annotations = ToolAnnotations::new().read_only(offer.read_only).destructive(!offer.reversible);
     Tool::new(offer.name.to_string(), offer.description, Arc::new(object(offer.input_schema))).annotate(annotations)
 }

@@ -1,6 +1,8 @@
 //! An outcome as a model reads it. Anything but `committed` is an error, so that no model takes it for done.
 
-use remit_contract::{Json, Outcome, State, WAIT_TOOL};
+use remit_contract::task::offered_tools::WAIT_TOOL;
+use remit_types::json::Json;
+use remit_types::outcome::{Outcome, State};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject, object};
 use serde_json::json;
 use tonic::Status;
@@ -9,9 +11,9 @@ const REPLAYED: &str = "This repeats an earlier call, and was not done again. Wh
 const CUT_SHORT: &str = "The text was cut short to fit this task's limits. Asking again gives no more.";
 
 /// A result is text, which keeps every digit. Programs find the rest of the outcome under `_meta`.
-pub(super) fn of(outcome: &Outcome) -> CallToolResult {
-    let mut blocks = Vec::from_iter(account(outcome));
-    blocks.extend(outcome.result.iter().flat_map(shown));
+pub(super) fn from_outcome(outcome: &Outcome) -> CallToolResult {
+    let mut blocks = Vec::from_iter(state_text(outcome));
+    blocks.extend(outcome.result.iter().flat_map(result_texts));
     if blocks.is_empty() {
         blocks.push("Done.".to_owned());
     }
@@ -25,11 +27,12 @@ pub(super) fn of(outcome: &Outcome) -> CallToolResult {
     result.with_meta(Some(MetaObject(object(json!({"remit/outcome": Outcome { result: None, ..outcome.clone() }})))))
 }
 
-pub(super) fn unanswered(status: &Status) -> CallToolResult {
+pub(super) fn from_status(status: &Status) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(status.message())])
 }
 
-fn account(Outcome { action, state, reason, .. }: &Outcome) -> Option<String> {
+/// Tells the model why the action is not committed, and what to do next. `None` if it is.
+fn state_text(Outcome { action, state, reason, .. }: &Outcome) -> Option<String> {
     let mut text = match (state, reason) {
         (State::Committed, _) => return None,
         (State::Denied, Some(reason)) => {
@@ -45,7 +48,7 @@ fn account(Outcome { action, state, reason, .. }: &Outcome) -> Option<String> {
 }
 
 /// A tool that returns text gives just that, as it would with no Remit between.
-fn shown(result: &Json) -> Vec<String> {
+fn result_texts(result: &Json) -> Vec<String> {
     let is_cut = result.get("truncated") == Some(&Json::Bool(true));
     match (result, result.get("text")) {
         (Json::Object(fields), _) if fields.is_empty() => Vec::new(),

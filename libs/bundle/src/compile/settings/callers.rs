@@ -2,17 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use remit_contract::{OauthProvider, People, Person, Role, Route, Tenant, parse_base_url};
-use remit_evidence::canonical_public_key;
+use remit_config::login::OauthProvider;
+use remit_config::system::parse_base_url;
+use remit_evidence::person::canonical_public_key;
+use remit_types::names::{Role, Tenant};
+use remit_types::people::{People, Person, Route};
 
 use super::text;
-use crate::fault::Faults;
-use crate::form::{At, Key, List};
-use crate::forms::{OauthForm, PersonForm, RouteForm, SettingsFile};
+use crate::diagnostics::Faults;
+use crate::reader::typed::{Key, List, Spanned};
+use crate::schema::{OauthForm, PersonForm, RouteForm, SettingsFile};
 
-pub(super) fn route(form: &RouteForm, people: &People, faults: &mut Faults) -> Option<Route> {
-    for workload in form.workloads.items().iter().chain(form.router.at()) {
-        text::workload(workload, faults);
+pub(crate) fn route(form: &RouteForm, people: &People, faults: &mut Faults) -> Option<Route> {
+    for workload in form.workloads.items().iter().chain(form.router.spanned()) {
+        text::check_workload(workload, faults);
     }
     let router = form.router.cloned()?;
     for workload in form.workloads.items().iter().filter(|workload| workload.value == router) {
@@ -31,17 +34,17 @@ pub(super) fn route(form: &RouteForm, people: &People, faults: &mut Faults) -> O
 }
 
 /// `None` if the key is left out.
-pub(in crate::compile) fn tenants<C: FromIterator<Tenant>>(key: &Key<List<Tenant>>, faults: &mut Faults) -> Option<C> {
+pub(crate) fn tenants<C: FromIterator<Tenant>>(key: &Key<List<Tenant>>, faults: &mut Faults) -> Option<C> {
     for tenant in key.items() {
-        text::name(tenant, faults);
+        text::check_name(tenant, faults);
     }
     key.is_written().then(|| key.values())
 }
 
-pub(super) fn oauth_providers(forms: &[At<OauthForm>], faults: &mut Faults) -> Vec<OauthProvider> {
+pub(crate) fn oauth_providers(forms: &[Spanned<OauthForm>], faults: &mut Faults) -> Vec<OauthProvider> {
     let mut issuers = BTreeSet::new();
-    for issuer in forms.iter().filter_map(|form| form.issuer.at()) {
-        text::name(issuer, faults);
+    for issuer in forms.iter().filter_map(|form| form.issuer.spanned()) {
+        text::check_name(issuer, faults);
         if !issuers.insert(&issuer.value) {
             let hint = "only the first would be asked. List all its `workloads` there";
             faults.error(issuer.place, "this issuer is listed twice").hint(hint);
@@ -51,17 +54,17 @@ pub(super) fn oauth_providers(forms: &[At<OauthForm>], faults: &mut Faults) -> V
 }
 
 fn oauth_provider(form: &OauthForm, faults: &mut Faults) -> Option<OauthProvider> {
-    if let Some(claim) = form.claim.at() {
-        text::claim(claim, faults);
+    if let Some(claim) = form.claim.spanned() {
+        text::check_claim_name(claim, faults);
     }
     let mut workloads = BTreeMap::new();
     for (subject, workload) in form.workloads.entries() {
-        text::name(subject, faults);
-        text::workload(workload, faults);
+        text::check_name(subject, faults);
+        text::check_workload(workload, faults);
         workloads.insert(subject.value.clone(), workload.value.clone());
     }
-    let address = form.jwks.at()?;
-    text::literal(address, faults);
+    let address = form.jwks.spanned()?;
+    text::check_literal(address, faults);
     let jwks =
         parse_base_url(address).map_err(|why| faults.error(address.place, "this address cannot be used").hint(why));
     Some(OauthProvider {
@@ -73,15 +76,16 @@ fn oauth_provider(form: &OauthForm, faults: &mut Faults) -> Option<OauthProvider
 }
 
 fn public_keys(keys: &Key<List<String>>, faults: &mut Faults) -> List<String> {
-    let canonical = |key: &At<String>| match canonical_public_key(key) {
+    let canonical = |key: &Spanned<String>| match canonical_public_key(key) {
         Ok(text) => Some(key.with(text)),
         Err(error) => faults.error(key.place, "this key cannot be used").hint(error).none(),
     };
     keys.items().iter().filter_map(canonical).collect()
 }
 
-/// One key, address or subject belongs to one person, or one person could be a quorum.
-pub(super) fn people(file: &SettingsFile, faults: &mut Faults) -> People {
+/// Compiles `people`. A key, address or subject may belong to only one of them, because otherwise one person could make
+/// up a quorum.
+pub(crate) fn people(file: &SettingsFile, faults: &mut Faults) -> People {
     let mut people = People::default();
     let mut owners = BTreeMap::new();
     for (name, form) in file.people.entries() {
@@ -90,15 +94,15 @@ pub(super) fn people(file: &SettingsFile, faults: &mut Faults) -> People {
         let mut names = vec![name.with(name.to_string())];
         names.extend(person.emails.items().iter().chain(person.subjects.items()).cloned());
         for spelling in &names {
-            text::name(spelling, faults);
+            text::check_name(spelling, faults);
         }
         let spellings = names.iter().map(|spelling| spelling.with(spelling.to_lowercase()));
         // The last word is the key itself, whatever id a passkey is given.
         let material = keys.iter().map(|key| key.with(key.rsplit(' ').next().unwrap_or_default().to_owned()));
-        for mark in spellings.chain(material) {
-            if let Some(owner) = owners.insert(mark.value, &name.value).filter(|owner| **owner != name.value) {
+        for identifier in spellings.chain(material) {
+            if let Some(owner) = owners.insert(identifier.value, &name.value).filter(|owner| **owner != name.value) {
                 let hint = "a name, address, subject or key belongs to one person, whatever its letter case";
-                faults.error(mark.place, format!("this already belongs to `{owner}`")).hint(hint);
+                faults.error(identifier.place, format!("this already belongs to `{owner}`")).hint(hint);
             }
         }
         check_person(person, faults);
@@ -129,7 +133,7 @@ fn check_person(person: &PersonForm, faults: &mut Faults) {
     }
 }
 
-pub(in crate::compile) fn roles(key: &Key<List<Role>>, faults: &mut Faults) -> BTreeSet<Role> {
+pub(crate) fn roles(key: &Key<List<Role>>, faults: &mut Faults) -> BTreeSet<Role> {
     for role in key.items().iter().filter(|role| role.as_str() == "principal") {
         let hint = "`by: principal` asks whoever the task is for. Remove this, or give the role another name";
         faults.error(role.place, "`principal` is no role").hint(hint);

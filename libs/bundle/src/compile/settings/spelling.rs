@@ -1,16 +1,18 @@
 //! Tenants, roles and workloads that one part of a bundle names, and no other part knows.
 //!
-//! A slip in one would silently leave somebody without a role, a webhook without its notices, or a caller without its limit.
+//! A typo in one would silently leave somebody without a role, a webhook without its events, or a caller without its
+//! limit.
 
-use remit_contract::{Approver, Role, Tenant, WorkloadId};
+use remit_config::bundle::Bundle;
+use remit_types::approval::Approver;
+use remit_types::names::{Role, Tenant, WorkloadId};
 
-use crate::Bundle;
-use crate::fault::Faults;
-use crate::form::At;
-use crate::forms::SettingsFile;
+use crate::diagnostics::Faults;
+use crate::reader::typed::Spanned;
+use crate::schema::SettingsFile;
 
 /// `bundle` must have no errors, since what was left out of it would look unknown.
-pub(in crate::compile) fn check(file: &SettingsFile, bundle: &Bundle, faults: &mut Faults) {
+pub(crate) fn check(file: &SettingsFile, bundle: &Bundle, faults: &mut Faults) {
     let groups = Vec::from_iter(file.login.get().into_iter().flat_map(|login| login.groups.entries()));
     let of_groups = groups.iter().map(|(_, group)| (&group.roles, &group.tenants));
     let of_people = file.people.entries().map(|(_, person)| (&person.roles, &person.tenants));
@@ -23,7 +25,7 @@ pub(in crate::compile) fn check(file: &SettingsFile, bundle: &Bundle, faults: &m
         }
     }
     for role in groups.iter().flat_map(|(_, group)| group.roles.items()) {
-        if !is_asked_for(role, bundle) && bundle.people.holders(role) == 0 {
+        if !is_asked_for(role, bundle) && bundle.people.count_with_role(role) == 0 {
             faults
                 .warning(role.place, format!("nothing asks for the role `{}`", role.value))
                 .hint("check its spelling");
@@ -40,7 +42,7 @@ pub(in crate::compile) fn check(file: &SettingsFile, bundle: &Bundle, faults: &m
     }
 }
 
-fn check_built_in_role(role: &At<Role>, bundle: &Bundle, faults: &mut Faults) {
+fn check_built_in_role(role: &Spanned<Role>, bundle: &Bundle, faults: &mut Faults) {
     // A decision point is told a principal's roles, and may know any.
     if is_asked_for(role, bundle) || bundle.decision_point.is_some() {
         return;
@@ -63,7 +65,7 @@ fn is_asked_for(role: &Role, bundle: &Bundle) -> bool {
 }
 
 /// A role holds over what the ledger has of a tenant, though no route has that tenant any more.
-fn check_tenant_of_a_role(tenant: &At<Tenant>, bundle: &Bundle, faults: &mut Faults) {
+fn check_tenant_of_a_role(tenant: &Spanned<Tenant>, bundle: &Bundle, faults: &mut Faults) {
     if bundle.routes_in(tenant).next().is_some() {
         return;
     }
@@ -75,9 +77,9 @@ fn check_tenant_of_a_role(tenant: &At<Tenant>, bundle: &Bundle, faults: &mut Fau
     };
 }
 
-fn check_limited_workload(workload: &At<WorkloadId>, bundle: &Bundle, faults: &mut Faults) {
+fn check_limited_workload(workload: &Spanned<WorkloadId>, bundle: &Bundle, faults: &mut Faults) {
     let mut routed = bundle.routes.iter().flat_map(|route| route.workloads.iter().chain([&route.router]));
-    if routed.any(|known| may_be_one(known, workload)) {
+    if routed.any(|known| may_be_same_workload(known, workload)) {
         return;
     }
     let message = format!("no route names `{}`", workload.value);
@@ -90,8 +92,8 @@ fn check_limited_workload(workload: &At<WorkloadId>, bundle: &Bundle, faults: &m
 }
 
 /// A bundle does not say which trust domain is Remit's own.
-fn may_be_one(left: &WorkloadId, right: &WorkloadId) -> bool {
+fn may_be_same_workload(left: &WorkloadId, right: &WorkloadId) -> bool {
     let mut domains = [left, right].into_iter().filter_map(|id| id.as_str().strip_prefix("spiffe://")?.split_once('/'));
     let domain = domains.next().map_or("", |(domain, _)| domain);
-    left.within(domain) == right.within(domain)
+    left.in_trust_domain(domain) == right.in_trust_domain(domain)
 }

@@ -5,22 +5,22 @@
 
 use std::fmt::Display;
 
-use remit_contract::WorkloadId;
-use remit_evidence::Service;
+use remit_evidence::service::Service;
+use remit_types::names::WorkloadId;
 
-use crate::fault::Faults;
-use crate::form::At;
+use crate::diagnostics::Faults;
+use crate::reader::typed::Spanned;
 
 /// What a tool's request can refer to, and so what an author may expect here too.
 const REFERENCES: [&str; 6] = ["args", "key", "principal", "task", "tenant", "workload"];
 const PER_TASK: &str = "nothing here is filled in for a task. Write the value, or list the system once for each";
 
 /// Text in which nothing is filled in.
-pub(in crate::compile) fn literal(text: &At<impl Display>, faults: &mut Faults) {
+pub(crate) fn check_literal(text: &Spanned<impl Display>, faults: &mut Faults) {
     let written = text.value.to_string();
     if written.is_empty() || written.trim() != written {
         faults.error(text.place, "this is empty, or has a space at one end").hint("write the value alone");
-    } else if written.contains("${") || bare_variable(&written).is_some() || holes(&written).next().is_some() {
+    } else if written.contains("${") || bare_variable(&written).is_some() || placeholders(&written).next().is_some() {
         faults
             .error(text.place, "this would be taken as it is written")
             .hint("nothing is filled in here. Write the value");
@@ -28,16 +28,16 @@ pub(in crate::compile) fn literal(text: &At<impl Display>, faults: &mut Faults) 
 }
 
 /// A name that is compared whole.
-pub(in crate::compile) fn name(text: &At<impl Display>, faults: &mut Faults) {
-    literal(text, faults);
+pub(crate) fn check_name(text: &Spanned<impl Display>, faults: &mut Faults) {
+    check_literal(text, faults);
     if has_wildcard(&text.value.to_string()) {
         faults.error(text.place, "`*` is no wildcard").hint("names are compared whole. List each one");
     }
 }
 
 /// The name of a claim in a token.
-pub(in crate::compile) fn claim(text: &At<String>, faults: &mut Faults) {
-    name(text, faults);
+pub(crate) fn check_claim_name(text: &Spanned<String>, faults: &mut Faults) {
+    check_name(text, faults);
     // A claim that is named by a URI has dots of its own.
     if text.contains('.') && !text.contains([':', '/']) {
         let hint = "have the provider put the value in a claim of its own, and name that";
@@ -46,7 +46,7 @@ pub(in crate::compile) fn claim(text: &At<String>, faults: &mut Faults) {
 }
 
 /// A workload that calls Remit, or that Remit calls.
-pub(in crate::compile) fn workload(id: &At<WorkloadId>, faults: &mut Faults) {
+pub(crate) fn check_workload(id: &Spanned<WorkloadId>, faults: &mut Faults) {
     let is_service = |service: &Service| id.as_str() == format!("remit/{service}");
     if Service::ALL.iter().any(is_service) {
         faults.error(id.place, "this is one of Remit's own services").hint("give the workload a SPIFFE ID of its own");
@@ -64,11 +64,11 @@ pub(in crate::compile) fn workload(id: &At<WorkloadId>, faults: &mut Faults) {
 }
 
 /// Text in which `${NAME}` is filled in, and nothing else.
-pub(in crate::compile) fn expanded(text: &At<String>, faults: &mut Faults) {
+pub(crate) fn check_expanded(text: &Spanned<String>, faults: &mut Faults) {
     if text.trim().is_empty() {
         faults.error(text.place, "this is empty").hint("give it a value, or remove the key");
     }
-    if let Some(hole) = holes(text).next() {
+    if let Some(hole) = placeholders(text).next() {
         faults.error(text.place, format!("`{{{hole}}}` would be taken as it is written")).hint(PER_TASK);
     }
     let bare = text.split(['/', '=']).find_map(bare_variable);
@@ -76,14 +76,14 @@ pub(in crate::compile) fn expanded(text: &At<String>, faults: &mut Faults) {
 }
 
 /// The path of a file.
-pub(in crate::compile) fn path(text: &At<String>, faults: &mut Faults) {
-    expanded(text, faults);
+pub(crate) fn check_path(text: &Spanned<String>, faults: &mut Faults) {
+    check_expanded(text, faults);
     refuse_tilde(text, faults);
 }
 
 /// A word of a program's command or environment. The program may have templates and a shell of its own.
-pub(in crate::compile) fn for_a_program(text: &At<String>, faults: &mut Faults) {
-    if let Some(hole) = holes(text).find(|hole| is_reference(hole)) {
+pub(crate) fn check_program_word(text: &Spanned<String>, faults: &mut Faults) {
+    if let Some(hole) = placeholders(text).find(|hole| is_reference(hole)) {
         faults.error(text.place, format!("`{{{hole}}}` would be taken as it is written")).hint(PER_TASK);
     }
     let bare = text.split(['/', ':']).next().and_then(bare_variable);
@@ -91,15 +91,15 @@ pub(in crate::compile) fn for_a_program(text: &At<String>, faults: &mut Faults) 
 }
 
 /// The value of a header that goes with every request.
-pub(in crate::compile) fn header(text: &At<String>, faults: &mut Faults) {
+pub(crate) fn check_header_value(text: &Spanned<String>, faults: &mut Faults) {
     let is_reference = text.strip_prefix('$').is_some_and(is_dotted_name);
-    if is_reference || holes(text).next().is_some() {
+    if is_reference || placeholders(text).next().is_some() {
         let hint = "a system's headers are fixed. For a value of the task, use `headers` in the tool's `call`";
         faults.error(text.place, "this would be sent as it is written").hint(hint);
     }
 }
 
-pub(in crate::compile) fn refuse_tilde(text: &At<String>, faults: &mut Faults) {
+pub(crate) fn refuse_tilde(text: &Spanned<String>, faults: &mut Faults) {
     if text.starts_with("~/") {
         faults.error(text.place, "no shell expands `~` here").hint("write `${HOME}`, or the whole path");
     }
@@ -107,7 +107,7 @@ pub(in crate::compile) fn refuse_tilde(text: &At<String>, faults: &mut Faults) {
 
 /// `address`, with a harmless value of the right kind in place of each variable. What is wrong with that is wrong
 /// whatever the environment holds.
-pub(in crate::compile) fn sample_url(address: &str) -> String {
+pub(crate) fn sample_url(address: &str) -> String {
     let mut sample = String::new();
     let mut rest = address;
     while let Some((before, variable)) = rest.split_once("${") {
@@ -124,11 +124,11 @@ pub(in crate::compile) fn sample_url(address: &str) -> String {
     sample + rest
 }
 
-pub(in crate::compile) fn is_variable(name: &str) -> bool {
+pub(crate) fn is_variable(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn check_variables(text: &At<String>, bare: Option<&str>, faults: &mut Faults) {
+fn check_variables(text: &Spanned<String>, bare: Option<&str>, faults: &mut Faults) {
     for after in text.split("${").skip(1) {
         match after.split_once('}') {
             None => {
@@ -157,7 +157,7 @@ fn bare_variable(text: &str) -> Option<&str> {
 }
 
 /// What stands in each `{name}` that is not a `${NAME}`.
-fn holes(text: &str) -> impl Iterator<Item = &str> {
+fn placeholders(text: &str) -> impl Iterator<Item = &str> {
     let befores = text.split('{');
     let afters = text.split('{').skip(1);
     let plain = befores.zip(afters).filter(|(before, _)| !before.ends_with('$'));

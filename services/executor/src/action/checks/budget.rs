@@ -1,8 +1,9 @@
 //! The identity, and every budget.
 
-use remit_contract::decision::{Admission, Phase};
+use remit_contract::decision::{Admission, AdmissionPhase};
 
-use super::{Failed, PolicyChecked};
+use super::CheckFailure;
+use super::policy::PolicyChecked;
 
 /// Evidence that the action is new, and that all it could use fits in what is left.
 #[derive(Debug)]
@@ -11,8 +12,8 @@ pub struct WithinBudget {
 }
 
 impl WithinBudget {
-    pub(in crate::action) fn check(policy: &PolicyChecked<'_>) -> Result<Self, Failed> {
-        Ok(Self { admission: policy.action().admit(policy.standing(), Phase::Run)? })
+    pub(in crate::action) fn check(policy: &PolicyChecked<'_>) -> Result<Self, CheckFailure> {
+        Ok(Self { admission: policy.action().admit(policy.ledger_state(), AdmissionPhase::Run)? })
     }
 
     /// What to reserve, and how much the call may then return.

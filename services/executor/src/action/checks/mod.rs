@@ -1,49 +1,47 @@
 //! The five checks of the recheck. Each is the only way to make its evidence.
 
-mod budget;
-mod objects;
-mod policy;
-mod token;
-mod votes;
+pub(crate) mod budget;
+pub(crate) mod objects;
+pub(crate) mod policy;
+pub(crate) mod token;
+pub(crate) mod votes;
 
-use remit_contract::Denial;
-use remit_ledger::LedgerError;
+use remit_ledger::error::LedgerError;
+use remit_types::outcome::Denial;
 
-pub use self::budget::WithinBudget;
-pub use self::objects::Unchanged;
-pub use self::policy::PolicyChecked;
-pub use self::token::TokenAllows;
-pub use self::votes::Approved;
-use super::Stale;
-use crate::ExecutorError;
+use super::recheck::Stale;
+use crate::error::ExecutorError;
 
 /// Why a check gave no evidence.
-pub(super) enum Failed {
+pub(super) enum CheckFailure {
+    /// The action must not run.
     Denied(Box<Denial>),
+    /// The action must be observed again.
     Stale(Stale),
+    /// The check could not be made.
     Error(ExecutorError),
 }
 
-impl Failed {
-    /// The executor finds otherwise than the stages before it did. Only the receipt says `how`.
-    pub(super) fn changed(how: &str) -> Self {
-        Denial::state_changed().explained("recheck", how, [].into()).into()
+impl CheckFailure {
+    /// A denial for when the executor's finding differs from that of the earlier stages. Only the receipt says `how`.
+    pub(super) fn state_changed(how: &str) -> Self {
+        Denial::state_changed().with_explanation("recheck", how, [].into()).into()
     }
 }
 
-impl From<Denial> for Failed {
+impl From<Denial> for CheckFailure {
     fn from(denial: Denial) -> Self {
         Self::Denied(Box::new(denial))
     }
 }
 
-impl From<ExecutorError> for Failed {
+impl From<ExecutorError> for CheckFailure {
     fn from(error: ExecutorError) -> Self {
         Self::Error(error)
     }
 }
 
-impl From<LedgerError> for Failed {
+impl From<LedgerError> for CheckFailure {
     fn from(error: LedgerError) -> Self {
         Self::Error(error.into())
     }

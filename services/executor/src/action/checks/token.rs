@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
-use remit_contract::Timestamp;
-use remit_evidence::token::{Exercise, VerifiedChain};
-use remit_ledger::ActionRecord;
+use remit_evidence::token::{TokenUse, VerifiedChain};
+use remit_ledger::action::ActionRecord;
+use remit_types::time::Timestamp;
 
-use super::{Failed, PolicyChecked};
-use crate::action::{ActionRequest, Credential};
-use crate::{ExecutorError, TaskTransaction};
+use super::CheckFailure;
+use super::policy::PolicyChecked;
+use crate::action::request::{ActionRequest, VerifiedCredential};
+use crate::error::ExecutorError;
+use crate::store::TaskTransaction;
 
 /// Evidence that every block of the token allows this action now.
 #[derive(Debug)]
@@ -20,10 +22,10 @@ impl TokenAllows {
     pub(in crate::action) fn check(
         transaction: &TaskTransaction<'_, '_>,
         request: &ActionRequest,
-        credential: &Credential,
+        credential: &VerifiedCredential,
         policy: &PolicyChecked<'_>,
-    ) -> Result<Self, Failed> {
-        let exercise = Exercise {
+    ) -> Result<Self, CheckFailure> {
+        let exercise = TokenUse {
             workload: &request.proposer,
             proposal: &request.proposal,
             fingerprint: policy.call().fingerprint(),
@@ -32,7 +34,7 @@ impl TokenAllows {
             now: transaction.now(),
         };
         if !credential.chain.permits(&exercise) {
-            return Err(Failed::changed("a block of the token does not allow it"));
+            return Err(CheckFailure::state_changed("a block of the token does not allow it"));
         }
         Ok(Self { chain: credential.chain.clone() })
     }
@@ -43,9 +45,14 @@ impl TokenAllows {
     }
 }
 
-impl Credential {
-    /// The token would refuse one that has run out too. But that is Remit's own slowness, and no denial of the agent's.
-    pub(in crate::action) fn require_current(&self, now: Timestamp, record: &mut ActionRecord) -> Result<(), Failed> {
+impl VerifiedCredential {
+    /// Requires that the credential has not expired, and notes its id in `record`. The token's own check would catch
+    /// this too, but as a denial, and Remit's slowness must not be charged to the agent.
+    pub(in crate::action) fn require_unexpired(
+        &self,
+        now: Timestamp,
+        record: &mut ActionRecord,
+    ) -> Result<(), CheckFailure> {
         if now >= self.expires_at {
             return Err(ExecutorError::CredentialExpired.into());
         }

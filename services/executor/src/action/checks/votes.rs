@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::decision::Summary;
-use remit_contract::{Approval, Timestamp};
-use remit_evidence::{Ballot, Tally, VerifiedVote};
-use remit_ledger::ActionRecord;
+use remit_contract::decision::ActionSummary;
+use remit_evidence::vote::VerifiedVote;
+use remit_evidence::vote::ballot::{Ballot, VoteTally};
+use remit_ledger::action::ActionRecord;
+use remit_types::approval::Approval;
+use remit_types::time::Timestamp;
 
-use super::{Failed, PolicyChecked};
-use crate::TaskTransaction;
-use crate::action::ActionRequest;
+use super::CheckFailure;
+use super::policy::PolicyChecked;
+use crate::action::request::ActionRequest;
 use crate::error::Result;
+use crate::store::TaskTransaction;
 
 /// Evidence that the action has every approval that it needs now, which may be none.
 #[derive(Debug)]
@@ -24,7 +27,7 @@ impl Approved {
         request: &ActionRequest,
         policy: &PolicyChecked<'_>,
         record: &mut ActionRecord,
-    ) -> Result<Self, Failed> {
+    ) -> Result<Self, CheckFailure> {
         let action = policy.action();
         let tally = transaction.count_votes(record, request, &action.summary, &action.approvals)?;
         Ok(Self { _until: tally.into_result()? })
@@ -32,12 +35,12 @@ impl Approved {
 }
 
 impl TaskTransaction<'_, '_> {
-    /// Against what its approvers were asked. `None` if the action is not waiting.
+    /// Counts the votes against the summary that the approvers were shown. `None` if the action is not waiting.
     pub(in crate::action) fn count_waiting_votes(
         &mut self,
         record: &mut ActionRecord,
         request: &ActionRequest,
-    ) -> Result<Option<Tally>> {
+    ) -> Result<Option<VoteTally>> {
         if !record.is_waiting() {
             return Ok(None);
         }
@@ -45,14 +48,15 @@ impl TaskTransaction<'_, '_> {
         waiting.map(|waiting| self.count_votes(record, request, &waiting.summary, &waiting.approvals)).transpose()
     }
 
-    /// Also keeps who voted and what they signed, however the action ends. Only here is a refusal ever recorded.
+    /// Counts the votes, and keeps in `record` who voted and what they signed, however the action ends. This is the
+    /// only place that records a refusal.
     fn count_votes(
         &mut self,
         record: &mut ActionRecord,
         request: &ActionRequest,
-        summary: &Summary,
+        summary: &ActionSummary,
         approvals: &BTreeSet<Approval>,
-    ) -> Result<Tally> {
+    ) -> Result<VoteTally> {
         let ballot = Ballot {
             deployment: self.context.keyring.deployment(),
             action: &request.proposal.id,
@@ -62,7 +66,7 @@ impl TaskTransaction<'_, '_> {
         };
         let votes = ballot.admissible(&request.votes, self.now());
         if !votes.is_empty() {
-            record.entry.votes = votes.iter().map(VerifiedVote::counted).collect();
+            record.entry.votes = votes.iter().map(VerifiedVote::to_counted).collect();
             record.payload.summary = Some(Box::new(summary.clone()));
         }
         if let Some(refusal) = ballot.refusal(&votes, summary.cost) {

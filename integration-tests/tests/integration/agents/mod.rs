@@ -1,0 +1,7 @@
+//! The ways in, beside gRPC. Each must lead into the same six stages.
+
+mod callers;
+mod json_api;
+mod mcp_http;
+mod mcp_stdio;
+mod official_clients;

@@ -1,0 +1,2 @@
+mod authoring;
+mod values;

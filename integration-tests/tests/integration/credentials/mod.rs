@@ -1,0 +1,2 @@
+mod oauth;
+mod static_secrets;

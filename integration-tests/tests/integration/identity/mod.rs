@@ -1,0 +1,3 @@
+mod callers;
+mod other_programs;
+mod rotation;

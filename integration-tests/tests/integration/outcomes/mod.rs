@@ -1,0 +1,2 @@
+mod failures;
+mod reconciling;

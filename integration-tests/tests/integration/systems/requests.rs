@@ -1,0 +1,84 @@
+//! What a request looks like when it reaches a system.
+
+use remit_types::outcome::ReasonCode::{BudgetExhausted, RuleFailed};
+use remit_types::outcome::State;
+use serde_json::json;
+
+use crate::support::command::ServerProcess;
+use crate::support::dev_project::DevProject;
+use crate::support::mock_system::WRITE_TOKEN;
+use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn money_is_sent_at_the_systems_own_scale() {
+    let files = BundleFiles::refunds()
+        .replace("timeout: 5s", "currency_digits: {UGX: 2, MGA: 0}")
+        .replace("currency: GBP", "currency: payment(payment_id).currency")
+        .replace("post: /payments/{payment_id}/refunds", "post: /refund")
+        .replace("        max: 240\n", "")
+        .replace("sum_amount: 1000}", "sum_amount: [900 JPY, 9 KWD, 900 UGX, 900 MGA, 900 GBP]}")
+        .replace("    draws_on: [refunds_per_day]\n", "")
+        .replace("    approval: {when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}\n", "");
+    let env = TestEnv::start(Database::Sqlite, &files).await;
+    let task = env.open_task().await;
+    let refund = async |amount, currency| {
+        let record = json!({"customer": crate::support::test_env::CUSTOMER, "unrefunded": 900, "currency": currency});
+        env.system.put(&format!("/payments/{currency}"), record);
+        env.refund_of(&task, currency, amount).await
+    };
+    for (amount, currency) in [("700", "JPY"), ("1.250", "KWD"), ("900", "UGX")] {
+        assert_state(&refund(amount, currency).await, State::Committed);
+    }
+    assert_denied(&refund("1", "EUR").await, BudgetExhausted);
+    assert_denied(&refund("1.50", "MGA").await, RuleFailed);
+    assert_eq!(env.system.refunded(), [700, 1_250, 90_000]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_value_stays_data_in_a_form_and_a_header() {
+    let files = BundleFiles::refunds()
+        .replace("timeout: 5s", "headers: {Api-Version: '2027-01'}\n    auth_header: X-Api-Key")
+        .replace("post: /payments/{payment_id}/refunds", "post: /refund")
+        .replace("reason: {type: enum, values: [charged_twice, never_arrived, gesture]}", "reason: text")
+        .replace("{one_of: [charged_twice, never_arrived]}", "{max_chars: 100}")
+        .replace(
+            "json: {pence: $amount, reason: $reason}",
+            "form: {pence: $amount, 'tags[why]': $reason}\n    headers: {X-Reason: $reason}",
+        );
+    let env = TestEnv::start(Database::Sqlite, &files).await;
+    let task = env.open_task().await;
+    let refund = async |reason: &str| {
+        let arguments = json!({"payment_id": env.new_payment("40.00"), "amount": 40, "reason": reason});
+        env.propose(&task, "refund_payment", arguments).await
+    };
+    for unsendable in ["a\r\nX-Admin: 1", " padded", "café"] {
+        assert_denied(&refund(unsendable).await, RuleFailed);
+    }
+    assert_state(&refund("a&pence=9 +%41").await, State::Committed);
+
+    let [effect] = &env.system.effects()[..] else { panic!() };
+    assert_eq!(effect.body, "pence=4000&tags%5Bwhy%5D=a%26pence%3D9+%2B%2541");
+    let sent = ["content-type", "x-reason", "api-version", "x-api-key"].map(|name| &effect.headers[name]);
+    assert_eq!(sent, ["application/x-www-form-urlencoded", "a&pence=9 +%41", "2027-01", WRITE_TOKEN]);
+    assert!(!effect.headers.contains_key("authorization"));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_date_is_the_same_in_every_time_zone() {
+    for zone in ["AHEAD-14", "BEHIND+12"] {
+        let dev = DevProject::new(Database::Sqlite).await;
+        BundleFiles::refunds()
+            .replace("reason: {type: enum, values: [charged_twice, never_arrived, gesture]}", "reason: date")
+            .replace("{one_of: [charged_twice, never_arrived]}", "{one_of: [2027-03-09]}")
+            .write(dev.folder.path());
+        let mut command = dev.command();
+        command.env("TZ", zone);
+        let _server = ServerProcess::start(command).await;
+        let (_, contract) = dev.open_task().await;
+        let arguments = r#"{"payment_id": "1", "amount": 1, "reason": "2027-03-09"}"#;
+        dev.run("propose refund_payment --as agent/support --args", &[arguments, "--contract", &contract])
+            .await
+            .exits(0);
+        assert_eq!(dev.system.effects()[0].body["reason"], "2027-03-09");
+    }
+}

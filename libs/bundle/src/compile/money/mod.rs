@@ -1,0 +1,2 @@
+pub(crate) mod coverage;
+pub(crate) mod inference;

@@ -1,0 +1,186 @@
+//! Parts of a profile that are valid alone, and that together would limit nothing or allow nothing.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use remit_contract::language::condition::{Condition, Operand};
+use remit_contract::language::reference::{Reference, Root};
+use remit_contract::language::request::{OperationTemplate, PathPiece, Template};
+use remit_contract::terms::allowance::{Budget, Dimension};
+use remit_contract::terms::profile::{Grant, WhenTainted};
+use remit_contract::terms::tool::{Cost, CurrencySource, Duty};
+use remit_types::names::ToolName;
+
+use crate::compile::request::template::{is_one_value, is_parameter};
+use crate::compile::resolve::NameResolver;
+use crate::compile::settings::CompiledSettings;
+use crate::diagnostics::{Faults, SourceSpan};
+use crate::reader::typed::Spanned;
+use crate::schema::{BudgetForm, GrantForm, ProfileFile};
+
+pub(crate) fn check_grant(form: &Spanned<GrantForm>, grant: &Grant, names: NameResolver<'_>, faults: &mut Faults) {
+    if let Some(budget) = form.budget.get() {
+        check_budget(budget, &grant.budget, &[grant], faults);
+    }
+    check_shared_budgets(form, grant, faults);
+    check_withheld_arguments(form, grant, faults);
+    check_task_values(form.place, grant, names, faults);
+}
+
+/// `grants` are those that spend it.
+pub(crate) fn check_budget(form: &BudgetForm, budget: &Budget, grants: &[&Grant], faults: &mut Faults) {
+    for (dimension, key) in form.dimensions() {
+        let (Some(place), Some(limits)) = (key.written_at, budget.0.get(&dimension)) else { continue };
+        let written = Vec::from_iter(limits.iter().filter_map(|limit| limit.value.constant()?.amount()));
+        // Zero is a way to say that there is none of this.
+        let is_zero = limits.len() == written.len() && written.iter().all(|(amount, _)| amount.is_zero());
+        if is_zero {
+            continue;
+        }
+        if let Some(needed) = needed_for(dimension).filter(|_| !grants.iter().any(|grant| counts(grant, dimension))) {
+            let hint = format!("it counts only in a tool that has {needed}. Give the tool that, or remove this");
+            faults.error(place, format!("`{dimension}` would limit nothing here")).hint(hint);
+        }
+        for grant in grants {
+            let tool = &grant.tool;
+            let is_too_short = |seconds: i64| seconds.saturating_mul(1_000) < tool.timeout.millis();
+            let seconds = written.iter().filter_map(|(amount, _)| i64::try_from(*amount).ok());
+            if dimension == Dimension::ComputeS && tool.duty != Duty::Read && seconds.min().is_some_and(is_too_short) {
+                let hint = format!("a write reserves its system's whole `timeout`, which is {}", tool.timeout);
+                faults.error(place, format!("`{}` could never fit this", tool.name)).hint(hint);
+            }
+            if let Some(currency) =
+                tool.fixed_currency().filter(|_| dimension == Dimension::SumAmount && grant.cost.is_some())
+                && limits
+                    .iter()
+                    .all(|limit| matches!(limit.value, Operand::Money(money) if money.currency() != currency))
+            {
+                let hint = format!("nothing is converted. Add a limit in {currency}");
+                faults.error(place, format!("`{}` could never fit this", tool.name)).hint(hint);
+            }
+        }
+    }
+}
+
+/// Refuses a tool that could never come after those that it waits for.
+pub(crate) fn check_order(file: &ProfileFile, grants: &BTreeMap<ToolName, Grant>, faults: &mut Faults) {
+    for (name, form) in file.tools.entries() {
+        let (Some(grant), Some(place)) = (grants.get(&name.value), form.after.written_at) else { continue };
+        let mut before = BTreeSet::new();
+        let mut left = Vec::from_iter(grant.after.iter().filter(|earlier| **earlier != name.value));
+        while let Some(earlier) = left.pop() {
+            if before.insert(earlier) {
+                left.extend(grants.get(earlier).into_iter().flat_map(|grant| &grant.after));
+            }
+        }
+        if before.contains(&name.value) {
+            faults
+                .error(place, format!("`{}` waits for a tool that waits for it", name.value))
+                .hint("remove one `after`");
+        } else if let Some(last) = grant.until.iter().find(|last| before.contains(last)) {
+            let message = format!("`{}` waits for `{last}`, which also ends it", name.value);
+            faults.error(place, message).hint("remove it from `after` or from `until`");
+        }
+    }
+}
+
+/// A child opens only under a route of the router that opened its parent.
+pub(crate) fn check_delegation(file: &ProfileFile, settings: &CompiledSettings, faults: &mut Faults) {
+    let (Some(parent), Some(delegation)) = (file.profile.get(), file.delegation.get()) else { return };
+    let routers_of = |profile| {
+        let routes = settings.routes.iter().filter(|route| route.profiles.contains(profile));
+        BTreeSet::from_iter(routes.map(|route| &route.router))
+    };
+    let routers = routers_of(parent);
+    for child in delegation.profiles.items() {
+        if !routers.is_empty() && routers.is_disjoint(&routers_of(&child.value)) {
+            let message = format!("no router that opens `{parent}` has a route for `{}`", child.value);
+            faults.error(child.place, message).hint("add it to the `profiles` of that router's route");
+        }
+    }
+}
+
+/// What a tool must have for a dimension to count its calls. `None` if it counts those of any tool.
+fn needed_for(dimension: Dimension) -> Option<&'static str> {
+    match dimension {
+        Dimension::SumAmount => Some("a `cost`"),
+        Dimension::Contacts | Dimension::Counterparties => Some("recipients under `sends_to`"),
+        Dimension::Objects => Some("something under `object`"),
+        Dimension::Compensations => Some("`duty: compensate`"),
+        _ => None,
+    }
+}
+
+fn counts(grant: &Grant, dimension: Dimension) -> bool {
+    match dimension {
+        Dimension::SumAmount => grant.cost.is_some(),
+        Dimension::Contacts | Dimension::Counterparties => grant.tool.has_recipients(),
+        Dimension::Objects => !grant.tool.objects().is_empty(),
+        Dimension::Compensations => grant.tool.duty == Duty::Compensate,
+        _ => true,
+    }
+}
+
+fn check_shared_budgets(form: &GrantForm, grant: &Grant, faults: &mut Faults) {
+    for name in form.draws_on.items() {
+        let Some(shared) = grant.draws_on.iter().find(|shared| shared.name == name.value) else { continue };
+        let allowance = &shared.allowance;
+        // A budget with no count in it limits only money.
+        let counted = Vec::from_iter(allowance.counted_dimensions());
+        let limits_money = counted.is_empty() || allowance.currencies().next().is_some();
+        let mut dimensions = counted.into_iter().chain(limits_money.then_some(Dimension::SumAmount));
+        if !dimensions.any(|dimension| counts(grant, dimension)) {
+            let hint = "give the tool the `cost`, `sends_to` or `object` that it counts, or remove this";
+            faults.error(name.place, format!("`{}` counts nothing that this tool does", name.value)).hint(hint);
+        }
+    }
+}
+
+/// An optional argument that the grant does not list is always absent.
+fn check_withheld_arguments(form: &Spanned<GrantForm>, grant: &Grant, faults: &mut Faults) {
+    let tiers = grant.approvals.iter().flat_map(|tier| &tier.when);
+    let conditions = grant.conditions.iter().chain(tiers).flat_map(Condition::references);
+    let needed = Vec::from_iter(conditions.chain(grant.draws_on.iter().flat_map(|shared| &shared.per)));
+    let is_listed = |name: &String| form.args.is_invalid() || form.args.all().any(|(listed, _)| listed.value == *name);
+    for (name, _) in grant.tool.args.0.iter().filter(|(name, field)| field.optional && !is_listed(name)) {
+        let argument = Root::Argument(name.clone());
+        let is_needed = needed.iter().any(|reference| reference.depends_on(&|root| *root == argument));
+        let has_rules = matches!(&grant.when_tainted, WhenTainted::Narrow(further) if further.contains_key(name));
+        if is_needed || has_rules {
+            let hint = "an optional argument that is not under `args` must be absent. List it there";
+            faults.error(form.place, format!("this grant checks `{name}`, and does not let it be set")).hint(hint);
+        }
+    }
+}
+
+/// A tool's `task.x` has a type only once a profile grants it.
+fn check_task_values(place: SourceSpan, grant: &Grant, names: NameResolver<'_>, faults: &mut Faults) {
+    let tool = &grant.tool;
+    let is_of_the_task = |reference: &&Reference| matches!(reference.root, Root::Task(_));
+    for reference in tool.references().into_iter().filter(is_of_the_task) {
+        names.check_steps(reference, place, faults);
+    }
+    let mut single = Vec::new();
+    let mut mismatches = Vec::new();
+    if let Some(CurrencySource::Reference(currency)) = &tool.currency {
+        single.push(currency);
+    }
+    if let Some(Cost::Exactly(cost)) = &tool.cost {
+        single.push(cost);
+    }
+    let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
+    for request in queries.chain([&tool.call]) {
+        let OperationTemplate::Http(http) = &request.operation else { continue };
+        single.extend(
+            http.path.iter().filter_map(|piece| if let PathPiece::Reference(part) = piece { Some(part) } else { None }),
+        );
+        let parameters = http.query.values().chain(http.form.iter().flat_map(BTreeMap::values));
+        let parameters = parameters.filter(|value| !is_parameter(value, names));
+        let headers = http.headers.values().filter(|value| !is_one_value(value, names));
+        mismatches.extend(parameters.chain(headers).flat_map(Template::references));
+    }
+    mismatches.extend(single);
+    for reference in mismatches.into_iter().filter(is_of_the_task).filter(|reference| names.is_compound(reference)) {
+        let message = format!("`{}` takes one value where it has `{reference}`", tool.name);
+        faults.error(place, message).hint("in this profile, that is a list or a record. Name one of its fields");
+    }
+}

@@ -1,0 +1,176 @@
+//! Where a system is, and where its credentials are kept.
+
+use std::collections::BTreeSet;
+
+use remit_config::system::{Backend, ChildSystem, HttpSystem, System};
+use remit_contract::language::request::is_header_value;
+use remit_types::database_location::DatabaseLocation;
+use remit_types::limits::{self, defaults};
+use remit_types::money::CurrencyScales;
+
+use super::credentials::{self, check_variable};
+use super::text;
+use crate::compile::request::header_name;
+use crate::compile::values::period;
+use crate::diagnostics::Faults;
+use crate::reader::typed::{Key, Spanned};
+use crate::schema::SystemForm;
+
+pub(crate) fn compile(form: &Spanned<SystemForm>, faults: &mut Faults) -> Option<System> {
+    let timeout = period(&form.timeout, limits::SYSTEM_TIMEOUT, faults).unwrap_or(defaults::SYSTEM_TIMEOUT);
+    let backend =
+        match [form.http.is_written(), form.mcp.is_written(), form.command.is_written(), form.sql.is_written()] {
+            [true, false, false, false] => http(form, &form.http, faults).map(Backend::Http),
+            [false, true, false, false] => http(form, &form.mcp, faults).map(Backend::Mcp),
+            [false, false, true, false] => child(form, faults),
+            [false, false, false, true] => sql(form, faults),
+            _ => {
+                let hint = "give `http`, `sql` for a database, or `mcp` or `command` for an MCP server";
+                faults.error(form.place, "a system has one address").hint(hint).none()
+            }
+        };
+    if let Some(place) = form.env.written_at.filter(|_| !form.command.is_written()) {
+        faults.error(place, "this key is for a system with a `command`").hint("remove it");
+    }
+    if let Some(place) = form.lookup_sql.written_at.filter(|_| !form.sql.is_written()) {
+        faults.error(place, "this key is for a database").hint("use `lookup_bearer`");
+    }
+    let of_http = [form.credentials.written_at, form.oauth.written_at, form.guard.written_at, form.protobuf.written_at];
+    for place in of_http.into_iter().flatten().filter(|_| !form.http.is_written()) {
+        faults.error(place, "this key is for a system with `http`").hint("list the system once for each credential");
+    }
+    let mut scales = CurrencyScales::default();
+    for (currency, digits) in form.currency_digits.entries() {
+        if digits.value > limits::CURRENCY_DIGITS {
+            let hint = format!("write the number of decimal places, from 0 to {}", limits::CURRENCY_DIGITS);
+            faults.error(digits.place, "no currency is counted so finely").hint(hint);
+        }
+        scales.0.insert(currency.value, digits.value);
+    }
+    Some(System { backend: backend?, timeout, scales })
+}
+
+fn http(form: &SystemForm, address: &Key<String>, faults: &mut Faults) -> Option<HttpSystem> {
+    let (for_calls, for_lookups) = credentials::compile(form, faults);
+    let address = credentials::address(address, faults)?;
+    for place in [form.tls.written_at, form.guard.written_at]
+        .into_iter()
+        .flatten()
+        .filter(|_| credentials::is_plain_http(&address))
+    {
+        faults.error(place, "certificates need an `https://` address").hint("change the address, or remove this");
+    }
+    if let Some(place) = form.tls.written_at.filter(|_| form.guard.is_written()) {
+        faults.error(place, "a guarded system and Remit know each other by their SVIDs").hint("remove this");
+    }
+    let tokens =
+        [form.bearer.written_at, form.lookup_bearer.written_at, form.credentials.written_at, form.oauth.written_at];
+    if let Some(place) = form.auth_header.written_at
+        && tokens.iter().all(Option::is_none)
+    {
+        faults.error(place, "this system has no token to put in this header").hint("add `bearer`, or remove this");
+    }
+    if let Some(guard) = form.guard.spanned() {
+        text::check_workload(guard, faults);
+    }
+    if let Some(path) = form.protobuf.spanned() {
+        text::check_path(path, faults);
+    }
+    let auth_header = form.auth_header.spanned().map(|name| match name.eq_ignore_ascii_case("authorization") {
+        true => name.to_ascii_lowercase(),
+        false => header_name(name, None, faults),
+    });
+    Some(HttpSystem {
+        address,
+        headers: headers(form, auth_header.as_deref(), faults),
+        auth_header,
+        ca_file: form.tls.get().and_then(|tls| tls.ca.cloned()),
+        guard: form.guard.cloned(),
+        protobuf: form.protobuf.cloned(),
+        for_calls,
+        for_lookups,
+    })
+}
+
+fn child(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
+    refuse_http_keys(form, "give the program what it needs under `env`", faults);
+    match form.command.items() {
+        [line] if line.contains(' ') && !line.starts_with('/') => {
+            faults.error(line.place, "no shell reads this").hint("write each word by itself: `[npx, -y, some-server]`");
+        }
+        [program, ..] if program.trim().is_empty() => {
+            faults.error(program.place, "this runs nothing").hint("name the program");
+        }
+        [program, ..] => text::refuse_tilde(program, faults),
+        [] => return faults.error(form.command.spanned()?.place, "this runs nothing").hint("name the program").none(),
+    }
+    for word in form.command.items().iter().chain(form.env.entries().map(|(_, value)| value)) {
+        text::check_program_word(word, faults);
+    }
+    form.env.entries().for_each(|(name, _)| check_variable(name, faults));
+    let env = form.env.entries().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
+    Some(Backend::Child(ChildSystem { command: form.command.values(), env }))
+}
+
+fn refuse_http_keys(form: &SystemForm, hint: &str, faults: &mut Faults) {
+    let credentials = [&form.bearer, &form.lookup_bearer].map(|key| key.written_at);
+    let others = [form.auth_header.written_at, form.headers.written_at, form.tls.written_at];
+    for place in credentials.into_iter().chain(others).flatten() {
+        faults.error(place, "this key is for an HTTP system").hint(hint);
+    }
+}
+
+fn headers(form: &SystemForm, auth_header: Option<&str>, faults: &mut Faults) -> Vec<(String, String)> {
+    let mut names = BTreeSet::new();
+    let header = |(name, value): (&Spanned<String>, &Spanned<String>)| {
+        text::check_header_value(value, faults);
+        if !names.insert(name.to_ascii_lowercase()) {
+            let hint = "letter case makes no difference to a header's name. Write it once";
+            faults.error(name.place, format!("the header `{}` is repeated", name.value)).hint(hint);
+        }
+        if !is_header_value(value) || value.contains("${") {
+            let hint = "write plain ASCII. For a secret, use `bearer` with `auth_header`";
+            faults.error(value.place, "this cannot be a header's value").hint(hint);
+        }
+        (header_name(name, auth_header, faults), value.value.clone())
+    };
+    form.headers.entries().map(header).collect()
+}
+
+fn sql(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
+    refuse_http_keys(form, "a database's address holds its credential", faults);
+    for address in [&form.sql, &form.lookup_sql].into_iter().filter_map(Key::spanned) {
+        text::check_expanded(address, faults);
+        if let Some(problem) = database_problem(address) {
+            faults.error(address.place, "this address cannot be used").hint(problem);
+        }
+    }
+    let address = form.sql.cloned()?;
+    let lookup_address = form.lookup_sql.cloned();
+    let is_shared = lookup_address.as_ref() == Some(&address) && !address.starts_with("sqlite:");
+    if let Some(place) = form.lookup_sql.written_at.filter(|_| is_shared) {
+        faults.warning(place, credentials::WRITE_CREDENTIAL_SHARED).hint("make a database role that can only read");
+    }
+    Some(Backend::Sql { address, lookup_address })
+}
+
+fn database_problem(address: &str) -> Option<String> {
+    if let Some(path) = address.strip_prefix("sqlite:") {
+        let path = path.strip_prefix("//").unwrap_or(path);
+        let is_no_file = path.is_empty() || path == ":memory:" || path.contains('?') || path.starts_with("~/");
+        return is_no_file.then(|| "write `sqlite:` and the whole path of a file, with no options".to_owned());
+    }
+    if let Some((start, _)) = address.split_once("${") {
+        // A variable may hold any part, the password too, so only the scheme can be judged.
+        let may_fit = |scheme: &&str| scheme.starts_with(start) || start.starts_with(scheme);
+        let is_known = ["postgres://", "postgresql://", "sqlite:"].iter().any(may_fit);
+        return (!is_known).then(|| "it must start with `postgres://` or `sqlite:`".to_owned());
+    }
+    match address.parse::<DatabaseLocation>() {
+        Err(error) => Some(error.to_string()),
+        Ok(DatabaseLocation::Postgres(url)) if url.password().is_some() || url.as_str().contains("password=") => {
+            Some("it holds a password. Write `${NAME}`, and put the address in that variable".to_owned())
+        }
+        Ok(_) => None,
+    }
+}

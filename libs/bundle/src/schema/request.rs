@@ -1,0 +1,84 @@
+//! The keys that calls, lookups and reconcile queries have in common.
+
+use remit_contract::language::request::{Method, MoneyForm};
+use remit_types::names::SystemName;
+
+use crate::reader::typed::{Key, Map};
+use crate::reader::yaml::Node;
+
+pub(crate) struct RequestKeys<'a> {
+    pub(crate) system: &'a Key<SystemName>,
+    pub(crate) paths: [(Method, &'a Key<String>); 5],
+    pub(crate) query: &'a Key<Map<String, Node>>,
+    pub(crate) headers: &'a Key<Map<String, Node>>,
+    pub(crate) json: &'a Key<Node>,
+    pub(crate) form: &'a Key<Map<String, Node>>,
+    pub(crate) sql: &'a Key<String>,
+    pub(crate) tool: &'a Key<String>,
+    pub(crate) schema: &'a Key<String>,
+    pub(crate) arguments: &'a Key<Map<String, Node>>,
+    pub(crate) on_error: &'a Key<ErrorWord>,
+    pub(crate) money: &'a Key<MoneyForm>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum ErrorWord {
+    Unknown,
+    Rejected,
+}
+
+macro_rules! request_record {
+    ($name:ident { $($more:tt)* }) => {
+        record! {
+            $name {
+                $($more)*
+                /// A system from remit.yaml.
+                [required] system: remit_types::names::SystemName,
+                /// The path to GET. `{name}` is one percent-encoded segment.
+                get: String,
+                /// The path to POST to.
+                post: String,
+                /// The path to PUT to.
+                put: String,
+                /// The path to PATCH.
+                patch: String,
+                /// The path to DELETE.
+                delete: String,
+                /// Query parameters. `$name` is a reference.
+                query: Map<String, $crate::reader::yaml::Node>,
+                /// The JSON body. `$name` is a reference, `$$` a dollar sign, and `{$verbatim: VALUE}` is sent as it is written.
+                json: $crate::reader::yaml::Node,
+                /// The fields of a URL-encoded body.
+                form: Map<String, $crate::reader::yaml::Node>,
+                /// Further headers. `$name` is a reference.
+                headers: Map<String, $crate::reader::yaml::Node>,
+                /// For a database: one statement, in which each `$name` is a bound parameter.
+                sql: String,
+                /// For an MCP server: the name of its tool.
+                tool: String,
+                /// The digest of that tool's input schema, as `remit import mcp` gives it.
+                schema: String,
+                /// That tool's arguments. `$name` is a reference.
+                arguments: Map<String, $crate::reader::yaml::Node>,
+                /// What an error from that tool means for a write. The default is `unknown`.
+                on_error: $crate::schema::request::ErrorWord,
+                /// How the system wants money written: `decimal`, `number` or `minor_units`.
+                money: remit_contract::language::request::MoneyForm,
+            }
+        }
+
+        impl $name {
+            pub(crate) fn keys(&self) -> $crate::schema::request::RequestKeys<'_> {
+                use remit_contract::language::request::Method::*;
+                let Self { system, get, post, put, patch, delete, query, headers, json, form, .. } = self;
+                let Self { sql, tool, schema, arguments, on_error, money, .. } = self;
+                let paths = [(Get, get), (Post, post), (Put, put), (Patch, patch), (Delete, delete)];
+                $crate::schema::request::RequestKeys {
+                    system, paths, query, headers, json, form, sql, tool, schema, arguments, on_error, money,
+                }
+            }
+        }
+    };
+}
+pub(super) use request_record;

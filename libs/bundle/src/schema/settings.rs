@@ -1,0 +1,184 @@
+//! `remit.yaml`.
+
+use remit_types::money::Currency;
+use remit_types::names::{BudgetName, LookupName, PersonName, ProfileName, Role, SystemName, Tenant, WorkloadId};
+use remit_types::time::Period;
+
+use super::budget::SharedBudgetForm;
+use super::caller_limits::LoadForm;
+use super::console::{LoginForm, WebhookForm};
+use super::lookup::LookupForm;
+use crate::reader::typed::records::record;
+use crate::reader::typed::{List, Map};
+
+record! {
+    SettingsFile {
+        /// The version of this format: `1`.
+        [required] format: u32,
+        /// The systems that tools and lookups reach.
+        systems: Map<SystemName, SystemForm>,
+        /// Reads of one record, for bindings and rules. The agent never sees them.
+        lookups: Map<LookupName, LookupForm>,
+        /// Who may open which profile for whom.
+        routes: List<RouteForm>,
+        /// Approvers, operators and auditors.
+        people: Map<PersonName, PersonForm>,
+        /// The console's address, as people's browsers have it. Passkeys are made for its host.
+        console: String,
+        /// The OpenID provider at which people log in.
+        login: LoginForm,
+        /// Where to say that somebody is needed, by name.
+        webhooks: Map<String, WebhookForm>,
+        /// Authorisation servers whose access tokens stand for workloads, over HTTP.
+        oauth: List<OauthForm>,
+        /// Budgets that tasks share.
+        budgets: Map<BudgetName, SharedBudgetForm>,
+        /// How much each caller may ask of one replica.
+        limits: LoadForm,
+        /// A policy service that must allow each action too.
+        decision_point: DecisionPointForm,
+    }
+}
+
+record! {
+    SystemForm {
+        /// The base URL. `${NAME}` is read from the environment when a service starts.
+        http: String,
+        /// For a database: `postgres://..` or `sqlite:PATH`. Only the executor reads it.
+        sql: String,
+        /// The database's address for lookups, with a role that can only read.
+        lookup_sql: String,
+        /// For an MCP server: its URL.
+        mcp: String,
+        /// For an MCP server on stdio: the program that the executor runs, and its arguments.
+        command: List<String>,
+        /// That program's whole environment. `${NAME}` is read from the executor's.
+        env: Map<String, String>,
+        /// The token for tools. Only the executor reads it.
+        bearer: SecretForm,
+        /// Tokens that a grant may choose in place of `bearer`, by name.
+        credentials: Map<String, SecretForm>,
+        /// Where the executor gets tokens, in place of `bearer`.
+        oauth: OauthClientForm,
+        /// The SPIFFE ID of a system that embeds the guard. It is sent a permit with each call, over mutual TLS.
+        guard: WorkloadId,
+        /// For a gRPC service: the path of its descriptor set.
+        protobuf: String,
+        /// The token for lookups, which should be able only to read.
+        lookup_bearer: SecretForm,
+        /// A header that takes the token as it is, in place of `Authorization: Bearer`.
+        auth_header: String,
+        /// Headers for every request, such as an API version. Never a secret.
+        headers: Map<String, String>,
+        /// Certificates.
+        tls: TlsForm,
+        /// The decimal places of this system's minor units, for currencies in which it differs from ISO 4217.
+        currency_digits: Map<Currency, u32>,
+        /// How long one request may take. The default is `10s`.
+        timeout: Period,
+    }
+}
+
+record! {
+    TlsForm {
+        /// The path of a PEM file with the only authorities to trust. The default is the machine's own.
+        ca: String,
+        /// The path of a PEM file with the client certificate and key for tools, or `svid` for the executor's own.
+        identity: String,
+        /// The same for lookups.
+        lookup_identity: String,
+    }
+}
+
+record! {
+    SecretForm {
+        /// The environment variable that holds it.
+        env: String,
+        /// The file that holds it. It is read at each use, so it may be rotated.
+        file: String,
+    }
+}
+
+record! {
+    OauthClientForm {
+        /// The token endpoint.
+        [required] token_url: String,
+        /// `token_exchange` for the principal and the workload, or `client_credentials` for Remit itself.
+        [required] grant: OauthGrant,
+        /// Remit's id at that server.
+        [required] client_id: String,
+        /// Without it, the system's client certificate proves who Remit is.
+        client_secret: SecretForm,
+        /// The resource indicator. The default is the system's address.
+        resource: String,
+        /// The path of a PEM file with the only authorities to trust at the token endpoint.
+        ca: String,
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum OauthGrant {
+    ClientCredentials,
+    TokenExchange,
+}
+
+record! {
+    DecisionPointForm {
+        /// The URL of a rule in OPA's data API, such as `https://opa.internal/v1/data/remit/decision`.
+        opa: String,
+        /// The URL of an AuthZEN access evaluation endpoint.
+        authzen: String,
+        /// How old the `as_of` in its answers may be, or `unchecked`.
+        [required] max_age: String,
+        /// Its token.
+        bearer: SecretForm,
+        /// The path of a PEM file with the only authorities to trust.
+        ca: String,
+        /// How long it may take. The default is `2s`.
+        timeout: Period,
+    }
+}
+
+record! {
+    RouteForm {
+        /// The workload that opens tasks: a SPIFFE ID, or a path in Remit's trust domain.
+        [required] router: WorkloadId,
+        /// The profiles that it may open.
+        [required] profiles: List<ProfileName>,
+        /// The workloads that it may open them for.
+        [required] workloads: List<WorkloadId>,
+        /// The tenants that it may open them in. The default is `[default]`.
+        tenants: List<Tenant>,
+        /// Ed25519 public keys with which it signs that its user has confirmed an action.
+        keys: List<String>,
+    }
+}
+
+record! {
+    PersonForm {
+        /// Roles that approvals name. `operator` and `auditor` are built in.
+        roles: List<Role>,
+        /// The only tenants in which those roles hold. The default is all of them.
+        tenants: List<Tenant>,
+        /// Ed25519 public keys, as in an `id_ed25519.pub` file, and passkeys, as the console writes them.
+        keys: List<String>,
+        /// Addresses by which a router may name this person as a principal. Without `subjects`, a login with one is them.
+        emails: List<String>,
+        /// What the login provider has as their `sub`. A router may name them so, too.
+        subjects: List<String>,
+    }
+}
+
+record! {
+    OauthForm {
+        /// Exactly what its tokens have as `iss`.
+        [required] issuer: String,
+        /// The URL of its public keys.
+        [required] jwks: String,
+        /// The claim that says whose a token is. The default is `sub`.
+        claim: String,
+        /// The workload that each value of that claim stands for.
+        [required] workloads: Map<String, WorkloadId>,
+    }
+}

@@ -1,0 +1,10 @@
+//! What a bundle sets that is in no contract: systems, routes, login and webhooks.
+
+pub mod bundle;
+pub mod caller_limits;
+pub mod decision_point;
+pub mod login;
+pub mod open_ended;
+pub mod policy_file;
+pub mod system;
+pub mod webhook;

@@ -1,0 +1,45 @@
+//! What a response says happened.
+
+use http::{Response, StatusCode};
+use hyper::body::Incoming;
+use remit_types::outcome::State;
+
+use super::body::BodyReader;
+use crate::reply::{ExpectedShape, RawReply};
+use crate::reply_reader::{BodyError, ParsedBody, ReplyReader};
+
+/// The status alone says what happened. A body that cannot be read changes nothing about that.
+pub(super) async fn read(response: Response<Incoming>, reader: &ReplyReader<'_>) -> RawReply {
+    let status = response.status();
+    let answered = RawReply::new(state_of(status), format!("it answered {}", status.as_u16()));
+    let reply = RawReply { is_not_found: status == StatusCode::NOT_FOUND, ..answered };
+    match parse(response, reader).await {
+        Ok(parsed) => reply.with_parsed(parsed),
+        Err(problem) if status.is_success() => RawReply { remark: format!("{}, and {problem}", reply.remark), ..reply },
+        Err(_) => reply,
+    }
+}
+
+async fn parse(response: Response<Incoming>, reader: &ReplyReader<'_>) -> Result<ParsedBody, BodyError> {
+    let state = state_of(response.status());
+    let text = BodyReader::new(response, reader, reader.access.max_reply_bytes(), 1).text().await?;
+    if reader.access.expected() == ExpectedShape::Text {
+        reader.text(text).await
+    } else if state == State::Rejected {
+        reader.refusal(text).await
+    } else {
+        reader.json(text.trim_start_matches('\u{feff}')).await
+    }
+}
+
+/// The state that a write is in once its system has answered with `status`.
+pub(crate) fn state_of(status: StatusCode) -> State {
+    match status.as_u16() {
+        200 | 201 | 204 => State::Committed,
+        202 => State::Accepted,
+        // A timeout or a conflict may be about this very request, half done.
+        408 | 409 => State::Unknown,
+        400..=499 => State::Rejected,
+        _ => State::Unknown,
+    }
+}

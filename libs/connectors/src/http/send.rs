@@ -1,0 +1,168 @@
+//! Lets a request leave only until its deadline, and knows whether it has left.
+//!
+//! A timeout does not say whether it ended a DNS query, a handshake or a wait for the answer. But the client
+//! turns to a request's body only once it has a connection, and before it writes. So the body is where this is decided.
+
+use std::io;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, OnceLock};
+use std::task::{Context, Poll};
+
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
+use remit_types::time::Period;
+use tokio::time::{Instant, timeout_at};
+
+use super::client::{HttpClient, is_timeout, root_cause};
+use crate::time_limits::TimeLimits;
+
+/// Why a request got no response.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum SendError {
+    /// Connecting failed, so it has certainly not left.
+    Unreachable,
+    /// There was no connection in time. It has certainly not left, and never will.
+    NotReachedInTime,
+    TimedOut(Period),
+    Broken,
+}
+
+/// Among a response's extensions: when its system's timeout ends. Whoever reads the body keeps to it, and puts it
+/// off by Remit's own waits for memory.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct AnswerBy(pub(super) Instant);
+
+/// Decided once, by whoever comes first: the connection that takes the request, or the caller that gives it up.
+#[derive(Debug)]
+struct SendGate {
+    send_by: Instant,
+    is_sent: OnceLock<bool>,
+}
+
+/// A request body that yields its bytes only if the gate lets the request leave.
+struct GatedBody {
+    gate: Arc<SendGate>,
+    /// `None` once it has been taken.
+    bytes: Option<Bytes>,
+}
+
+/// Sends `request` at most once, and not at all after its deadline for sending.
+pub(crate) async fn send_once(
+    client: &HttpClient,
+    request: Request<Bytes>,
+    limits: TimeLimits,
+) -> Result<Response<Incoming>, SendError> {
+    let gate = Arc::new(SendGate { send_by: limits.send_by(), is_sent: OnceLock::new() });
+    let request = request.map(|bytes| GatedBody { gate: gate.clone(), bytes: Some(bytes) }.boxed());
+    let answer_by = limits.answer_by();
+
+    let host = request.uri().host().map(str::to_owned);
+    let mut response = pin!(client.send(request));
+    let response = match timeout_at(gate.send_by, &mut response).await {
+        Ok(response) => response,
+        Err(_) if gate.cancel() => return Err(SendError::NotReachedInTime),
+        Err(_) => timeout_at(answer_by, response).await.map_err(|_| timed_out(host.as_deref(), limits.timeout))?,
+    };
+    let is_unsent = gate.cancel();
+    let mut response = response.map_err(|error| {
+        tracing::warn!(host, cause = %root_cause(&error), "a request failed");
+        match (is_unsent, is_timeout(&error)) {
+            (true, true) => SendError::NotReachedInTime,
+            (true, false) => SendError::Unreachable,
+            (false, true) => SendError::TimedOut(limits.timeout),
+            (false, false) => SendError::Broken,
+        }
+    })?;
+    response.extensions_mut().insert(AnswerBy(answer_by));
+    Ok(response)
+}
+
+fn timed_out(host: Option<&str>, timeout: Period) -> SendError {
+    tracing::warn!(host, cause = "it timed out", "a request failed");
+    SendError::TimedOut(timeout)
+}
+
+impl SendError {
+    pub(crate) fn may_have_been_sent(self) -> bool {
+        matches!(self, Self::TimedOut(_) | Self::Broken)
+    }
+
+    pub(crate) fn remark(self) -> String {
+        match self {
+            Self::Unreachable => "it could not be reached".to_owned(),
+            Self::NotReachedInTime => "it could not be reached in time".to_owned(),
+            Self::TimedOut(timeout) => format!("it did not answer within {timeout}"),
+            Self::Broken => "the connection broke before it answered".to_owned(),
+        }
+    }
+}
+
+impl SendGate {
+    /// Whether the request may leave. If so, it counts as having left.
+    fn try_send(&self) -> bool {
+        *self.is_sent.get_or_init(|| Instant::now() < self.send_by)
+    }
+
+    /// Whether the request was still here. If so, it never leaves.
+    fn cancel(&self) -> bool {
+        !*self.is_sent.get_or_init(|| false)
+    }
+
+    fn is_cancelled(&self) -> bool {
+        self.is_sent.get() == Some(&false)
+    }
+}
+
+impl Body for GatedBody {
+    type Data = Bytes;
+    type Error = io::Error;
+
+    /// On an error, HTTP/1 drops the head unwritten. A gRPC call may have been opened, but never gets its message.
+    fn poll_frame(mut self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        if !self.gate.try_send() {
+            return Poll::Ready(Some(Err(io::ErrorKind::TimedOut.into())));
+        }
+        Poll::Ready(self.bytes.take().map(|bytes| Ok(Frame::data(bytes))))
+    }
+
+    /// An empty body is never polled, so this question, which comes just before the head is written, decides for it.
+    fn is_end_stream(&self) -> bool {
+        self.bytes.as_ref().is_none_or(Bytes::is_empty) && self.gate.try_send()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        // A body that claims a byte is polled, and so gets to fail.
+        if self.gate.is_cancelled() {
+            return SizeHint::with_exact(1);
+        }
+        SizeHint::with_exact(self.bytes.as_ref().map_or(0, |bytes| bytes.len() as u64))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::AsyncReadExt;
+    use tokio::net::TcpListener;
+    use url::Url;
+
+    use super::*;
+    use crate::http::client_set::plain_client;
+
+    /// As when the connection is made in the very moment in which the caller gives up.
+    #[tokio::test]
+    async fn a_request_that_is_called_off_puts_no_byte_on_its_connection() {
+        for (method, bytes) in [("GET", ""), ("DELETE", ""), ("POST", ""), ("POST", "{}")] {
+            let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+            let url: Url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
+            let gate = Arc::new(SendGate { send_by: Instant::now(), is_sent: OnceLock::new() });
+            let body = GatedBody { gate, bytes: Some(bytes.into()) }.boxed();
+            let request = Request::builder().method(method).uri(url.as_str()).body(body).unwrap();
+            assert!(!plain_client(&url).unwrap().send(request).await.unwrap_err().is_connect());
+
+            let mut received = String::new();
+            listener.accept().await.unwrap().0.read_to_string(&mut received).await.unwrap();
+            assert_eq!(received, "", "{method}");
+        }
+    }
+}

@@ -1,0 +1,365 @@
+//! The budgets that apply to an action, and the counters that the ledger keeps for them.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use remit_types::digest::Digest;
+use remit_types::money::{Currency, Money};
+use remit_types::names::{BudgetName, Tenant, ToolName};
+use remit_types::outcome::State;
+use remit_types::time::{Period, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::language::reference::{Reference, Root};
+use crate::language::uuid_spelling::UuidSpelling;
+use crate::task::contract::Task;
+use crate::task::facts::Facts;
+use crate::task::lineage::Lineage;
+use crate::task::scope::{Evaluation, ProposalValues, Scope};
+use crate::terms::allowance::{Allowance, Dimension};
+use crate::terms::profile::{Catalog, SharedBudget};
+
+/// The name of one counter in the ledger.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct CounterKey(pub String);
+
+/// One budget that an action must fit: a tool's, a task's, or a shared one.
+#[derive(Clone, Debug)]
+pub struct BudgetScope {
+    key: String,
+    /// Where a bundle sets it, such as `refund_charge.budget`.
+    place: String,
+    allowance: Allowance,
+    /// Set for a shared budget.
+    window: Option<Period>,
+    is_for_a_tool: bool,
+}
+
+/// One dimension of one [`BudgetScope`]: a counter in the ledger, and the most that it may reach.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BudgetLimit {
+    /// The counter that holds its use.
+    pub meter: CounterKey,
+    /// Where a bundle sets it, such as `refund_charge.budget.calls`.
+    pub place: String,
+    /// What it counts.
+    pub dimension: Dimension,
+    /// Set for `sum_amount` only.
+    pub currency: Option<Currency>,
+    /// In the dimension's own unit. `None` if use is only counted.
+    pub limit: Option<i64>,
+    /// How long a use counts. `None` is for good, as in a task's own budgets.
+    pub window: Option<Period>,
+}
+
+/// What one action adds to one counter.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Charge {
+    /// The limit that it counts against.
+    pub gauge: BudgetLimit,
+    /// In the dimension's own unit.
+    pub amount: i64,
+    /// In a dimension that counts distinct things, the things. The ledger works out how many are new.
+    pub members: BTreeSet<Digest>,
+}
+
+/// What the ledger says of some counters, now.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct BudgetUsage {
+    /// The total of each counter. One that is absent is at zero.
+    pub used: BTreeMap<CounterKey, i64>,
+    /// Of the members asked about, those that are already counted.
+    pub counted: BTreeSet<(CounterKey, Digest)>,
+}
+
+/// What a call turned out to use.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct ActualUsage {
+    /// Rows returned to the agent.
+    pub rows: i64,
+    /// Bytes returned to the agent.
+    pub bytes_read: i64,
+    /// How long the system took.
+    pub time: Period,
+    /// How far the request's data may have gone.
+    pub exposure: Exposure,
+}
+
+/// How far a request's data may have gone, though it had no effect.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Exposure {
+    /// It never left Remit.
+    #[default]
+    Unsent,
+    /// The system has seen it.
+    System,
+    /// A read reaches whoever it names, whatever they then answer.
+    Recipients,
+}
+
+/// A limit and its use, written out for people.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct BudgetReading {
+    /// Where a bundle sets the limit.
+    pub budget: String,
+    /// How much is spent or reserved, such as `40.00 GBP`.
+    pub used: String,
+    /// How much remains, in the same form.
+    pub left: String,
+}
+
+impl BudgetScope {
+    /// The budget of a task as a whole.
+    pub fn of_task(task: &Task) -> Self {
+        Self {
+            key: task.id.to_string(),
+            place: "budget".to_owned(),
+            allowance: task.budget.clone(),
+            window: None,
+            is_for_a_tool: false,
+        }
+    }
+
+    pub(crate) fn of_tool(task: &Task, tool: &ToolName) -> Option<Self> {
+        let allowance = task.tool_budgets.get(tool)?.clone();
+        Some(Self {
+            key: format!("{}/{tool}", task.id),
+            place: format!("{tool}.budget"),
+            allowance,
+            window: None,
+            is_for_a_tool: true,
+        })
+    }
+
+    /// The current bundle may lower a shared budget or lengthen its window, and do nothing else to it.
+    pub(crate) fn shared(budget: &SharedBudget, scope: &Scope<'_>, catalog: Option<&Catalog>) -> Option<Self> {
+        let values = budget
+            .per
+            .iter()
+            .map(|reference| Some(scope.value(reference).ok()?.canonical_text()))
+            .collect::<Option<_>>()?;
+        let values = budget.canonical_per(values);
+        let mut window = budget.window;
+        let mut allowance = budget.allowance.clone();
+        if let Some(current) = catalog.and_then(|catalog| catalog.budgets.get(&budget.name)) {
+            (window, allowance) = (window.max(current.window), allowance.intersect(&current.allowance));
+        }
+        Some(Self::of_share(&budget.name, &scope.contract.task.tenant, &values, window, allowance))
+    }
+
+    /// The share of one tenant, and one value for each of the budget's `per`.
+    pub fn of_share(name: &BudgetName, tenant: &Tenant, per: &[String], window: Period, allowance: Allowance) -> Self {
+        // So that `Ana` does not get a second allowance as `ana`.
+        let parts =
+            [tenant.to_string(), name.to_string()].into_iter().chain(per.iter().map(|value| value.to_lowercase()));
+        let key = format!("shared/{}", Digest::of("budget", parts));
+        let place = format!("budgets.{name}");
+        Self { key, place, allowance, window: Some(window), is_for_a_tool: false }
+    }
+
+    /// The budgets of a task and its ancestors that can be named without a proposal, for one tool or for all.
+    fn of_lineage(lineage: &Lineage, tool: Option<&str>, catalog: &Catalog) -> Vec<Self> {
+        let facts = Facts::default();
+        let evaluation = Evaluation::new(&facts, Timestamp::from_millis(0));
+        let granted = &lineage.own().terms.grants;
+        let wanted = match tool {
+            Some(tool) => Vec::from_iter(granted.get_key_value(tool).map(|(name, _)| name)),
+            None => Vec::from_iter(granted.keys()),
+        };
+        let mut budgets = Vec::new();
+        for contract in lineage.contracts() {
+            let scope = Scope { contract, proposed: &ProposalValues::default(), evaluation: &evaluation };
+            budgets.push(Self::of_task(&contract.task).labelled_for(lineage));
+            for (name, grant) in wanted.iter().filter_map(|name| contract.terms.grants.get_key_value(*name)) {
+                budgets.extend(Self::of_tool(&contract.task, name).map(|budget| budget.labelled_for(lineage)));
+                budgets.extend(grant.draws_on.iter().filter_map(|budget| Self::shared(budget, &scope, Some(catalog))));
+            }
+        }
+        Self::merged(budgets)
+    }
+
+    /// Each limit of a task and its ancestors that can be named without a proposal, for one tool or for all.
+    pub fn limits_of(lineage: &Lineage, tool: Option<&str>, catalog: &Catalog) -> Vec<BudgetLimit> {
+        Self::of_lineage(lineage, tool, catalog).iter().flat_map(Self::limits).collect()
+    }
+
+    /// The limits on `bytes_sent` that apply to the inputs that a task gives a child, for its lookups.
+    pub fn delegation_limits(parent: &Lineage) -> Vec<BudgetLimit> {
+        let budgets = parent.contracts().map(|contract| Self::of_task(&contract.task).labelled_for(parent));
+        let limits = budgets.map(|budget| budget.limit(Dimension::BytesSent, None));
+        limits.filter(|limit| limit.limit.is_some()).collect()
+    }
+
+    /// Counts what `task` has paid for the lookups of one call or delegation, which `request` is the digest of.
+    pub fn paid_for_lookups(task: &Task, request: Digest) -> BudgetLimit {
+        let key = format!("{}/{request}", task.id);
+        let budget = Self {
+            key,
+            place: "lookups".to_owned(),
+            allowance: Allowance::default(),
+            window: None,
+            is_for_a_tool: false,
+        };
+        budget.limit(Dimension::BytesSent, None)
+    }
+
+    /// The limits on `bytes_sent` that apply to what the rules of `tool` pass to lookups.
+    pub fn lookup_limits(lineage: &Lineage, tool: &str, catalog: &Catalog) -> Vec<BudgetLimit> {
+        let budgets = Self::of_lineage(lineage, Some(tool), catalog);
+        let limits = budgets.iter().map(|budget| budget.limit(Dimension::BytesSent, None));
+        limits.filter(|limit| limit.limit.is_some()).collect()
+    }
+
+    /// What a denial of `tool` costs.
+    pub fn denial_charges(lineage: &Lineage, tool: &str, catalog: &Catalog) -> Vec<Charge> {
+        let limits = Self::of_lineage(lineage, Some(tool), catalog)
+            .into_iter()
+            .map(|budget| budget.limit(Dimension::Denials, None));
+        limits.filter(|limit| limit.limit.is_some()).map(|limit| Charge::of(limit, 1)).collect()
+    }
+
+    /// Puts the profile's name before an ancestor's budget, which would otherwise read as the task's own.
+    pub(crate) fn labelled_for(mut self, lineage: &Lineage) -> Self {
+        if let Some(ancestor) =
+            lineage.contracts().skip(1).find(|contract| self.key.starts_with(contract.task.id.as_str()))
+        {
+            self.place = format!("{}/{}", ancestor.terms.profile, self.place);
+        }
+        self
+    }
+
+    /// A shared budget that several grants or ancestors draw on is charged once, at its tightest.
+    pub(crate) fn merged(budgets: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut merged: Vec<Self> = Vec::new();
+        for budget in budgets {
+            match merged.iter_mut().find(|known| known.key == budget.key) {
+                Some(known) => {
+                    known.allowance = budget.allowance.intersect(&known.allowance);
+                    known.window = known.window.max(budget.window);
+                }
+                None => merged.push(budget),
+            }
+        }
+        merged
+    }
+
+    pub(crate) fn is_for_a_tool(&self) -> bool {
+        self.is_for_a_tool
+    }
+
+    /// Its counter for one dimension, whether or not that is limited.
+    pub fn limit(&self, dimension: Dimension, currency: Option<Currency>) -> BudgetLimit {
+        let suffix = currency.map(|currency| format!("/{currency}")).unwrap_or_default();
+        BudgetLimit {
+            meter: CounterKey(format!("{}:{dimension}{suffix}", self.key)),
+            place: format!("{}.{dimension}", self.place),
+            dimension,
+            currency,
+            limit: self.allowance.limit(dimension, currency),
+            window: self.window,
+        }
+    }
+
+    /// Every dimension that has a limit, in every currency that it allows.
+    pub fn limits(&self) -> Vec<BudgetLimit> {
+        self.limits_in(self.allowance.currencies())
+    }
+
+    pub(crate) fn limits_in(&self, currencies: impl IntoIterator<Item = Currency>) -> Vec<BudgetLimit> {
+        let counts = self.allowance.counted_dimensions().map(|dimension| self.limit(dimension, None));
+        let money = currencies.into_iter().map(|currency| self.limit(Dimension::SumAmount, Some(currency)));
+        let mut limits: Vec<_> = counts.chain(money).filter(|limit| limit.limit.is_some()).collect();
+        limits.sort_by_key(|limit| limit.dimension);
+        limits
+    }
+}
+
+impl SharedBudget {
+    /// Where the model writes a value of `per`, another spelling of a UUID must not get it another allowance.
+    pub fn canonical_per(&self, values: Vec<String>) -> Vec<String> {
+        let spell = |(value, reference): (String, &Reference)| match reference.root {
+            Root::Argument(_) => UuidSpelling::CANONICAL.of_text(&value),
+            _ => value,
+        };
+        values.into_iter().zip(&self.per).map(spell).collect()
+    }
+}
+
+impl BudgetLimit {
+    /// The shared budget that it is a limit of. `None` if it is a task's own.
+    pub fn shared_budget(&self) -> Option<BudgetName> {
+        self.window?;
+        self.place.strip_prefix("budgets.")?.rsplit_once('.')?.0.parse().ok()
+    }
+
+    /// `None` if it has no limit.
+    pub fn reading(&self, usage: &BudgetUsage) -> Option<BudgetReading> {
+        Some(BudgetReading {
+            budget: self.place.clone(),
+            used: self.format_amount(usage.used_of(self)),
+            left: self.format_amount(usage.left_of(self)?),
+        })
+    }
+
+    /// Reads an amount as users write it. `None` if it is not in this limit's unit.
+    pub fn parse(&self, text: &str) -> Option<i64> {
+        match self.currency {
+            Some(own) => text.parse().ok().filter(|money: &Money| money.currency() == own).map(Money::minor_units),
+            None => self.dimension.parse_count(text),
+        }
+    }
+
+    /// Writes an amount in this limit's unit, as users do.
+    pub fn format_amount(&self, amount: i64) -> String {
+        self.dimension.format_amount(amount, self.currency)
+    }
+}
+
+impl BudgetUsage {
+    /// How much of `limit` is spent or reserved.
+    pub fn used_of(&self, limit: &BudgetLimit) -> i64 {
+        self.used.get(&limit.meter).copied().unwrap_or(0)
+    }
+
+    /// How much of `limit` remains, which is never negative. `None` if use is only counted.
+    pub fn left_of(&self, limit: &BudgetLimit) -> Option<i64> {
+        Some(limit.limit?.saturating_sub(self.used_of(limit)).max(0))
+    }
+}
+
+impl ActualUsage {
+    /// What two calls for one action used together.
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            rows: self.rows + other.rows,
+            bytes_read: self.bytes_read + other.bytes_read,
+            time: Period::from_millis(self.time.millis() + other.time.millis()),
+            exposure: self.exposure.max(other.exposure),
+        }
+    }
+}
+
+impl Charge {
+    /// A charge of an amount, with no distinct things.
+    pub fn of(gauge: BudgetLimit, amount: i64) -> Self {
+        Self { gauge, amount, members: BTreeSet::new() }
+    }
+
+    /// What stays spent, of this reservation, once its action has settled in `state`.
+    pub fn settled(&self, state: State, spent: ActualUsage) -> Self {
+        use Dimension::*;
+        let amount = match self.gauge.dimension {
+            Rows => spent.rows.min(self.amount),
+            BytesRead => spent.bytes_read.min(self.amount),
+            ComputeS => spent.time.millis().min(self.amount),
+            Failures => state.is_failure().into(),
+            Commits => (state == State::Committed).into(),
+            Retries => self.amount,
+            BytesSent if spent.exposure >= Exposure::System => self.amount,
+            Contacts | Counterparties if spent.exposure == Exposure::Recipients => return self.clone(),
+            _ if state.had_effect() => return self.clone(),
+            _ => 0,
+        };
+        Self::of(self.gauge.clone(), amount)
+    }
+}

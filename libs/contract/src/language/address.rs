@@ -1,0 +1,118 @@
+//! Values that say where something goes: hosts, mailboxes, URLs and paths.
+
+use std::fmt;
+use std::str::FromStr;
+
+use remit_types::limits;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use url::Url;
+
+use super::value_type::TypeError;
+
+/// A DNS name in lower-case ASCII. Never an address literal.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
+pub struct Host(String);
+
+/// One mailbox. The domain is canonical; the part before `@` keeps its case, which only its own server may ignore.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Email(String);
+
+impl Host {
+    /// The name, with any international label in Punycode.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The host of a URL that has no user part, no address literal and no port of its own.
+    pub(crate) fn of_plain_url(url: &Url) -> Option<Self> {
+        let plain = url.username().is_empty() && url.password().is_none() && url.port().is_none();
+        url.domain().filter(|_| plain)?.parse().ok()
+    }
+}
+
+impl FromStr for Host {
+    type Err = TypeError;
+
+    fn from_str(text: &str) -> Result<Self, TypeError> {
+        let is_label = |label: &str| {
+            (1..=63).contains(&label.len())
+                && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
+        };
+        match (text.len() <= limits::ID_BYTES && !text.contains('%')).then(|| url::Host::parse(text)) {
+            Some(Ok(url::Host::Domain(name))) if name.split('.').all(is_label) => Ok(Self(name)),
+            _ => {
+                Err(TypeError::new("must be a host name such as `help.example.com`, with no scheme, port or wildcard"))
+            }
+        }
+    }
+}
+
+impl fmt::Display for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+impl Email {
+    /// The whole address.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl FromStr for Email {
+    type Err = TypeError;
+
+    /// The dot-atom form of RFC 5322. Quotes, comments and lists are refused, since mailers disagree about them.
+    fn from_str(text: &str) -> Result<Self, TypeError> {
+        let is_atom = |atom: &str| {
+            !atom.is_empty() && atom.chars().all(|c| c.is_ascii_alphanumeric() || "!#$%&'*+-/=?^_`{|}~".contains(c))
+        };
+        match text.split_once('@') {
+            Some((local, domain)) if local.len() <= 64 && local.split('.').all(is_atom) => {
+                Ok(Self(format!("{local}@{}", domain.parse::<Host>()?)))
+            }
+            _ => Err(TypeError::new("must be one email address")),
+        }
+    }
+}
+
+impl fmt::Display for Email {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+pub(super) fn parse_url(text: &str, assume_https: bool) -> Option<Url> {
+    // Parsers disagree about these, and the receiving system has its own.
+    if text.contains(|c: char| c.is_control() || c.is_whitespace() || c == '\\') {
+        return None;
+    }
+    let has_scheme = text.split_once("://").is_some_and(|(scheme, _)| !scheme.contains(['/', '?', '#']));
+    let url = match (has_scheme, assume_https) {
+        (true, _) => Url::parse(text),
+        (false, true) => Url::parse(&format!("https://{text}")),
+        (false, false) => return None,
+    };
+    url.ok().filter(Url::has_host)
+}
+
+/// Removes `.`, `..` and doubled slashes, so that the path which is checked is the path which is sent.
+pub(crate) fn parse_path(text: &str) -> Option<String> {
+    if text.is_empty() || text.len() > 2 * limits::ID_BYTES || text.contains(|c: char| c.is_control() || c == '\\') {
+        return None;
+    }
+    let mut parts = Vec::new();
+    for part in text.split('/') {
+        match part {
+            "" | "." => {}
+            ".." => drop(parts.pop()?),
+            name => parts.push(name),
+        }
+    }
+    Some(match (text.starts_with('/'), parts.join("/")) {
+        (true, joined) => format!("/{joined}"),
+        (false, joined) if joined.is_empty() => ".".to_owned(),
+        (false, joined) => joined,
+    })
+}

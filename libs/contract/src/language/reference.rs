@@ -1,0 +1,132 @@
+//! A dotted path from a name or a lookup call, with every name already resolved.
+
+use std::fmt;
+
+use remit_types::field_path::{FieldPath, LIST_MARK};
+use remit_types::json::Json;
+use remit_types::names::LookupName;
+use serde::{Deserialize, Serialize};
+
+use crate::task::scope::follow_untyped;
+
+/// A path to a value, such as `charge(charge_id).items[].sku`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Reference {
+    /// Where it starts.
+    pub root: Root,
+    /// The way from there, which is empty for the root's own value.
+    pub steps: Vec<ReferenceStep>,
+}
+
+/// What a [`Reference`] starts from.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Root {
+    /// An argument of the proposal. Inside a lookup's `call`, a parameter of the lookup.
+    Argument(String),
+    /// A binding or an input.
+    Task(String),
+    /// The record that a lookup finds, given these parameters.
+    Lookup(LookupName, Vec<Reference>),
+    /// What the call costs.
+    Cost,
+    /// The action's idempotency key, which is not known until it is reserved.
+    Key,
+    /// In a reconcile query, what the system answered to the write.
+    Result,
+    /// The time of the decision.
+    Now,
+    /// Who the task acts for.
+    Principal,
+    /// The workload that holds the contract.
+    Workload,
+    /// The task's tenant.
+    Tenant,
+}
+
+/// One step from a value to a part of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ReferenceStep {
+    /// `.name`: one field of a record.
+    Field(String),
+    /// `[]`: the remaining steps, for each item of a list.
+    Each,
+    /// `.keys`: the keys of a map.
+    Keys,
+}
+
+impl Reference {
+    /// Where its steps lead, if its root has the value `root`.
+    pub fn follow(&self, root: &Json) -> Option<Json> {
+        follow_untyped(root, &self.steps).ok().map(|value| value.to_json())
+    }
+
+    /// Whether its own root, or the root of anything passed to its lookups, `is_wanted`.
+    pub fn depends_on(&self, is_wanted: &dyn Fn(&Root) -> bool) -> bool {
+        is_wanted(&self.root)
+            || matches!(&self.root, Root::Lookup(_, params) if params.iter().any(|param| param.depends_on(is_wanted)))
+    }
+
+    /// Whether its steps make a list, with `[]` or `.keys`.
+    pub fn yields_list(&self) -> bool {
+        self.steps.iter().any(|step| matches!(step, ReferenceStep::Each | ReferenceStep::Keys))
+    }
+
+    /// Whether an argument or the cost has a part in it, so that the model does.
+    pub fn depends_on_proposal(&self) -> bool {
+        self.depends_on(&|root| matches!(root, Root::Argument(_) | Root::Cost))
+    }
+}
+
+impl From<Root> for Reference {
+    fn from(root: Root) -> Self {
+        Self { root, steps: Vec::new() }
+    }
+}
+
+impl fmt::Display for Reference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.root {
+            Root::Argument(name) => f.write_str(name)?,
+            Root::Task(name) => write!(f, "task.{name}")?,
+            Root::Lookup(name, params) => {
+                write!(f, "{name}({})", params.iter().map(Self::to_string).collect::<Vec<_>>().join(", "))?;
+            }
+            Root::Cost => f.write_str("cost")?,
+            Root::Key => f.write_str("key")?,
+            Root::Result => f.write_str("result")?,
+            Root::Now => f.write_str("now")?,
+            Root::Principal => f.write_str("principal")?,
+            Root::Workload => f.write_str("workload")?,
+            Root::Tenant => f.write_str("tenant")?,
+        }
+        self.steps.iter().try_for_each(|step| match step {
+            ReferenceStep::Field(name)
+                if name != "keys" && name.chars().all(|c| c.is_alphanumeric() || "_-".contains(c)) =>
+            {
+                write!(f, ".{name}")
+            }
+            ReferenceStep::Field(name) => write!(f, ".{name:?}"),
+            ReferenceStep::Each => f.write_str("[]"),
+            ReferenceStep::Keys => f.write_str(".keys"),
+        })
+    }
+}
+
+impl ReferenceStep {
+    /// The steps of a reference that leads the same way as `path`.
+    pub fn along(path: &FieldPath) -> Vec<Self> {
+        let mut steps = Vec::new();
+        for field in path.fields() {
+            let name = field.trim_end_matches(LIST_MARK);
+            if !name.is_empty() {
+                steps.push(Self::Field(name.to_owned()));
+            }
+            let lists = (field.len() - name.len()) / LIST_MARK.len();
+            steps.extend(std::iter::repeat_n(Self::Each, lists));
+        }
+        steps
+    }
+}

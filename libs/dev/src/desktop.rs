@@ -1,0 +1,98 @@
+//! The services of one bundle, for `remit mcp`. One process runs them, and the next takes over when it has gone.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use remit_client::Client;
+use remit_config::bundle::Bundle;
+use remit_ledger::Ledger;
+use remit_server::files::{read, write_private};
+use remit_server::systems::Systems;
+use remit_server::wiring::from_environment;
+use remit_service::clock::Clock;
+use remit_types::digest::Digest;
+use tokio::sync::Mutex;
+
+use crate::cluster::LocalCluster;
+use crate::state_folder::StateFolder;
+
+/// The services behind `remit mcp --bundle`. They run in this process unless another already serves the state folder.
+#[derive(Debug)]
+pub struct DesktopServices {
+    bundle: Bundle,
+    folder: PathBuf,
+    hosted: Mutex<Option<(StateFolder, Ledger, LocalCluster)>>,
+    /// With the addresses that it was made for.
+    agent: Mutex<Option<(String, Arc<Client>)>>,
+}
+
+/// The default state folder for a bundle. It is outside any project, since an agent that could read its keys could act
+/// as anybody.
+pub fn state_folder_of(bundle: &Path) -> Result<PathBuf> {
+    let bundle = bundle.canonicalize().with_context(|| format!("cannot find {}", bundle.display()))?;
+    Ok(state_home()?.join(format!("{:.12}", Digest::of("bundle", [bundle.as_os_str().as_encoded_bytes()]))))
+}
+
+/// The folder of this user's Remit state: `remit` under `XDG_STATE_HOME`, or under `~/.local/state`.
+pub fn state_home() -> Result<PathBuf> {
+    let base = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
+    let base = base.or_else(|| Some(std::env::home_dir()?.join(".local/state")));
+    Ok(base.context("you have no home folder. Set XDG_STATE_HOME")?.join("remit"))
+}
+
+impl DesktopServices {
+    /// Starts nothing until the services are first needed.
+    pub fn new(bundle: Bundle, folder: PathBuf) -> Self {
+        Self { bundle, folder, hosted: Mutex::default(), agent: Mutex::default() }
+    }
+
+    /// Opens the state folder once its services run, and starts them if no other process has. Fails if another runs a
+    /// different version of the bundle.
+    pub async fn state(&self) -> Result<StateFolder> {
+        let mut hosted = self.hosted.lock().await;
+        let path = self.folder.join("bundle-digest");
+        let digest = format!("{:?}", self.bundle.digest);
+        for _ in 0..300 {
+            if let Some(state) = hosted.is_none().then(|| StateFolder::try_acquire(&self.folder)).transpose()?.flatten()
+            {
+                write_private(&path, &digest)?;
+                let ledger = Ledger::migrate(&state.ledger_location()).await.context("cannot open the ledger")?;
+                let state = state.without_generated_keys();
+                let systems = Systems::Live(&from_environment);
+                let cluster =
+                    LocalCluster::start(&state, self.bundle.clone(), &ledger, &systems, &Clock::system()).await?;
+                *hosted = Some((state, ledger, cluster));
+            }
+            match StateFolder::open(&self.folder) {
+                Ok(state) if state.addresses().is_ok() => {
+                    let stale = "another window runs Remit with another version of this bundle. Restart them all";
+                    return if read(&path).is_ok_and(|running| running == digest) { Ok(state) } else { bail!(stale) };
+                }
+                _ => tokio::time::sleep(Duration::from_millis(100)).await,
+            }
+        }
+        bail!("another process has {}, and has not started its services", self.folder.display())
+    }
+
+    /// A client that acts as `workload`. It is made again when another process has taken the services over.
+    pub async fn agent(&self, workload: &str) -> Result<Arc<Client>> {
+        let mut kept = self.agent.lock().await;
+        let state = self.state().await?;
+        let addresses = state.addresses()?;
+        if let Some((_, client)) = kept.as_ref().filter(|(known, _)| *known == addresses) {
+            return Ok(client.clone());
+        }
+        Ok(kept.insert((addresses, Arc::new(state.client_with(workload.parse()?, None).await?))).1.clone())
+    }
+
+    /// Stops the services if this process runs them, once what is in flight has finished.
+    pub async fn stop(&self) -> Result<()> {
+        if let Some((_state, ledger, cluster)) = self.hosted.lock().await.take() {
+            cluster.stop().await?;
+            ledger.close().await;
+        }
+        Ok(())
+    }
+}

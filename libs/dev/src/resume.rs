@@ -1,0 +1,77 @@
+//! Remembers the task that `remit mcp` opened, so that a restart clears no budget, taint, quarantine or revocation.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use remit_client::{Client, NewTask, OpenedTask};
+use remit_contract::language::value_type::Type;
+use remit_contract::task::contract::Contract;
+use remit_server::files::{make_private_folder, read, write_private};
+use remit_service::clock::Clock;
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::names::{Principal, Tenant};
+
+use crate::state_folder::StateFolder;
+
+/// Resumes the task that has the same profile, owner and inputs, or opens one. A task that has expired or been
+/// completed gives way to a new one. Whichever is returned has passed `vet`.
+pub async fn resume_or_open(
+    state: &StateFolder,
+    router: &Client,
+    wanted: NewTask,
+    (principal, tenant): (&Principal, &Tenant),
+    vet: impl Fn(&Contract) -> Result<()>,
+) -> Result<OpenedTask> {
+    let folder = state.path().join("tasks");
+    make_private_folder(&folder)?;
+    let turn = File::create(folder.join("lock"))?;
+    let _turn = tokio::task::spawn_blocking(move || turn.lock().map(|()| turn)).await??;
+    let whose = [wanted.profile.as_str(), wanted.workload.as_str(), principal.as_str(), tenant.as_str()];
+    let file_for = |purpose, inputs: BTreeMap<String, String>| -> PathBuf {
+        let parts = whose.into_iter().chain(inputs.iter().flat_map(|(name, value)| [&**name, &**value]));
+        folder.join(format!("{}.json", Digest::of(purpose, parts)))
+    };
+
+    let as_typed = file_for("inputs-as-typed", wanted.inputs.iter().cloned().collect());
+    if let Some(kept) = live_task(&as_typed, router).await? {
+        return vet(router.task(&kept.task).await?.lineage.own()).map(|()| kept);
+    }
+    // Only the issuer can say which inputs these are another spelling of.
+    let opened = router.open_task(wanted.clone(), principal, tenant).await?;
+    let lineage = router.task(&opened.task).await?.lineage;
+    let canonical = file_for("inputs", canonical_inputs(lineage.own()));
+    let vetted = vet(lineage.own());
+    let kept = live_task(&canonical, router).await?;
+    if kept.is_some() || vetted.is_err() {
+        router.end_task(&opened.task, false, None).await?;
+    }
+    vetted?;
+    let task = kept.unwrap_or(opened);
+    vet(router.task(&task.task).await?.lineage.own())?;
+    let text = serde_json::to_string(&task)?;
+    [canonical, as_typed].iter().try_for_each(|path| write_private(path, &text)).map(|()| task)
+}
+
+async fn live_task(path: &Path, router: &Client) -> Result<Option<OpenedTask>> {
+    if !path.exists() {
+        return Ok(None);
+    }
+    let unusable = || format!("cannot resume the task in {}. To start a new one, remove that file", path.display());
+    let kept: OpenedTask = serde_json::from_str(&read(path)?).with_context(unusable)?;
+    let is_live = kept.expires_at > Clock::system().now()
+        && router.task(&kept.task).await.with_context(unusable)?.state != "completed";
+    Ok(is_live.then_some(kept))
+}
+
+/// With the links in each path followed.
+fn canonical_inputs(contract: &Contract) -> BTreeMap<String, String> {
+    let spelling = |name: &String, value: &Json| {
+        let is_path = contract.terms.inputs.0.get(name).is_some_and(|field| field.kind == Type::Path);
+        let real = value.as_text().filter(|_| is_path).and_then(|path| Path::new(path).canonicalize().ok());
+        real.map_or(value.to_string(), |path| path.display().to_string())
+    };
+    contract.task.inputs.iter().map(|(name, value)| (name.clone(), spelling(name, value))).collect()
+}

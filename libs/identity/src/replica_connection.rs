@@ -1,0 +1,89 @@
+//! One HTTP/2 connection over mutual TLS, to one replica.
+
+use std::error::Error;
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use http_body_util::Full;
+use hyper::body::{Bytes, Incoming};
+use hyper::client::conn::http2::{Builder, SendRequest};
+use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use remit_types::limits;
+use tokio::io::AsyncBufReadExt;
+use tokio::net::TcpStream;
+use tokio_rustls::TlsConnector;
+
+use crate::listener::{VerifiedPeer, now};
+
+/// Finds a peer that has vanished without closing its connection.
+const PING_INTERVAL: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug)]
+pub(crate) struct ReplicaConnection {
+    sender: SendRequest<Full<Bytes>>,
+    peer: VerifiedPeer,
+    is_spent: Arc<AtomicBool>,
+}
+
+pub(crate) enum ReplicaSendError {
+    /// The peer has certainly not acted on it.
+    Unsent(io::Error),
+    Unanswered(io::Error),
+}
+
+impl ReplicaConnection {
+    pub(crate) async fn open(connector: TlsConnector, address: SocketAddr) -> io::Result<Self> {
+        let opened = tokio::time::timeout(limits::HANDSHAKE_TIMEOUT.duration(), Self::handshake(connector, address));
+        let opened = opened.await.unwrap_or_else(|late| Err(late.into()));
+        opened.map_err(|error| io::Error::new(error.kind(), format!("{address}: {error}")))
+    }
+
+    /// A connection outlives the certificate that opened it.
+    pub(crate) fn is_usable(&self) -> bool {
+        !self.sender.is_closed() && !self.is_spent.load(Ordering::Relaxed) && self.peer.id_at(now()).is_some()
+    }
+
+    pub(crate) async fn send(
+        mut self,
+        request: http::Request<Full<Bytes>>,
+    ) -> Result<http::Response<Incoming>, ReplicaSendError> {
+        self.sender.send_request(request).await.map_err(|error| {
+            if !is_unsent(&error) {
+                return ReplicaSendError::Unanswered(io::Error::other(error));
+            }
+            self.is_spent.store(true, Ordering::Relaxed);
+            ReplicaSendError::Unsent(io::Error::other(error))
+        })
+    }
+
+    async fn handshake(connector: TlsConnector, address: SocketAddr) -> io::Result<Self> {
+        let socket = TcpStream::connect(address).await?;
+        socket.set_nodelay(true)?;
+        // The SPIFFE ID is what is verified. An address as the name keeps it out of the handshake.
+        let mut stream = connector.connect(address.ip().into(), socket).await?;
+        // In TLS 1.3 a client learns that it was refused only when it reads. An HTTP/2 server speaks first.
+        if stream.fill_buf().await?.is_empty() {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
+        let peer = peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?;
+        let mut builder = Builder::new(TokioExecutor::new());
+        builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL);
+        let (sender, connection) = builder.handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
+        tokio::spawn(connection);
+        Ok(Self { sender, peer, is_spent: Arc::default() })
+    }
+}
+
+/// hyper cancels only a request whose body it has not begun to send. The other two are those of RFC 9113, 8.7.
+fn is_unsent(error: &hyper::Error) -> bool {
+    let of_peer = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>()).filter(|cause| cause.is_remote());
+    let was_passed_over = |cause: &h2::Error| match cause.reason() {
+        Some(h2::Reason::NO_ERROR) => cause.is_go_away(),
+        reason => reason == Some(h2::Reason::REFUSED_STREAM),
+    };
+    error.is_canceled() || of_peer.is_some_and(was_passed_over)
+}

@@ -1,0 +1,58 @@
+//! What each service's role may do on PostgreSQL.
+
+use std::collections::BTreeSet;
+
+use crate::database::pool::ConnectionPurpose;
+use crate::database::select::Select;
+use crate::database::{Step, TransactionMode};
+use crate::error::Result;
+use crate::ledger::Ledger;
+
+const GRANTS: &str = include_str!("../../../deploy/grants.sql");
+
+/// How a role's privileges differ from those that it should have. Each is written like `UPDATE ON tasks`.
+#[derive(Debug, Default)]
+pub struct PrivilegeDiff {
+    /// The service needs these, and the role lacks them.
+    pub missing: Vec<String>,
+    /// The role has these, and the service does not need them.
+    pub excess: Vec<String>,
+}
+
+impl Ledger {
+    /// Gives the roles of `deploy/roles.sql` their rights, and takes any others from them.
+    pub async fn grant(&self) -> Result<()> {
+        let mut lease = self.shared.pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
+        let steps = vec![lease.begin(TransactionMode::Write), Step::Script(GRANTS), Step::Commit];
+        lease.run(steps).await?;
+        Ok(())
+    }
+
+    /// How the rights of this connection differ from those that `role` is meant to have.
+    pub async fn privilege_diff(&self, role: &str) -> Result<PrivilegeDiff> {
+        let held = Select::new(
+            "WITH own AS (SELECT oid, relname FROM pg_class WHERE relkind = 'r'
+                          AND relnamespace = (SELECT relnamespace FROM pg_class WHERE oid = 'receipts'::regclass))
+             SELECT verb || ' ON ' || relname FROM own, unnest('{DELETE,TRUNCATE}'::text[]) AS verb
+                 WHERE has_table_privilege(oid, verb)
+             UNION ALL SELECT verb || CASE WHEN has_table_privilege(oid, verb) THEN ''
+                                           ELSE ' (' || string_agg(attname, ', ' ORDER BY attname) || ')' END || ' ON ' || relname
+                 FROM own JOIN pg_attribute ON attrelid = oid AND attnum > 0, unnest('{SELECT,INSERT,UPDATE}'::text[]) AS verb
+                 WHERE has_column_privilege(oid, attnum, verb) GROUP BY verb, oid, relname",
+        );
+        let held = BTreeSet::from_iter(self.select_column::<String>(held).await?);
+        let meant = expected_privileges(role);
+        let missing = meant.difference(&held).cloned().collect();
+        let needless = held.difference(&meant).cloned().collect();
+        Ok(PrivilegeDiff { missing, excess: needless })
+    }
+}
+
+/// The privileges that `deploy/grants.sql` gives to `role`.
+fn expected_privileges(role: &str) -> BTreeSet<String> {
+    let statements = GRANTS.split("\nGRANT ").skip(1).filter_map(|rest| rest.split(';').next()?.rsplit_once("TO "));
+    let own = statements.filter(|(_, to)| *to == role).filter_map(|(grant, _)| grant.split_once("ON "));
+    let each = own
+        .flat_map(|(verb, tables)| tables.split(',').map(move |table| format!("{} ON {}", verb.trim(), table.trim())));
+    each.collect()
+}

@@ -1,0 +1,189 @@
+//! A decision point outside Remit: OPA's data API, or an AuthZEN access evaluation.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use remit_config::bundle::Bundle;
+use remit_config::decision_point::{DecisionPoint, DecisionProtocol};
+use remit_connectors::environment::ConnectorContext;
+use remit_connectors::json_endpoint::JsonEndpoint;
+use remit_contract::decision::Action;
+use remit_contract::language::value::Value;
+use remit_contract::task::lineage::Lineage;
+use remit_types::digest::Digest;
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::{Denial, ReasonCode};
+use remit_types::policy_decision::{ExternalDecision, PolicyDecision};
+use remit_types::time::{Period, Timestamp};
+
+use crate::input::PolicyInput;
+
+/// Asks the bundle's decision point about actions, and caches the answers that a fallback may use.
+#[derive(Debug)]
+pub struct DecisionPointClient {
+    bundle: Arc<Bundle>,
+    trust_domain: String,
+    endpoint: JsonEndpoint,
+    protocol: DecisionProtocol,
+    max_age: Option<Period>,
+    /// By question, for reads that have a fallback. Losing it allows nothing.
+    allowed: Mutex<HashMap<Digest, (Timestamp, ExternalDecision)>>,
+}
+
+/// The decision point gave no usable answer, so the action is neither allowed nor denied.
+#[derive(Debug, thiserror::Error)]
+#[error("the decision point gave no answer: {0}")]
+pub struct DecisionPointError(String);
+
+impl DecisionPointError {
+    /// Finishes "Remit could not …".
+    pub const WHAT_FAILED: &str = "get a current answer from the organisation's decision point";
+}
+
+impl DecisionPointClient {
+    /// `None` if the bundle names no decision point.
+    pub fn connect(
+        bundle: Arc<Bundle>,
+        trust_domain: &str,
+        surroundings: ConnectorContext<'_>,
+    ) -> Result<Option<Self>, String> {
+        let Some(DecisionPoint { protocol, system, max_age }) = bundle.decision_point.clone() else { return Ok(None) };
+        let endpoint = JsonEndpoint::connect(&system, surroundings)
+            .map_err(|problem| format!("the decision point cannot be set up: {problem}"))?;
+        Ok(Some(Self {
+            bundle,
+            trust_domain: trust_domain.to_owned(),
+            endpoint,
+            protocol,
+            max_age,
+            allowed: Mutex::default(),
+        }))
+    }
+
+    /// Asks whether `action` is allowed. If no answer comes, a read with a fallback may run on a recent cached one.
+    pub async fn decide(
+        &self,
+        id: &ActionId,
+        lineage: &Lineage,
+        action: &Action,
+        now: Timestamp,
+    ) -> Result<Result<ExternalDecision, Denial>, DecisionPointError> {
+        let body = request_body(PolicyInput::new(&self.bundle, &self.trust_domain, lineage, action));
+        let key = Digest::of("question", [body.to_string()]);
+        match self.ask(id, body, now).await {
+            Ok((decision, _)) if decision.allowed => {
+                if action.fallback.is_some() {
+                    self.remember(key, &decision, now);
+                }
+                Ok(Ok(decision))
+            }
+            Ok((decision, answer)) => {
+                self.cache().remove(&key);
+                let denial =
+                    denial(PolicyDecision { outside: Some(decision), ..action.policy_decision.clone() }, answer);
+                Ok(Err(Denial { records: action.records.clone(), ..denial }))
+            }
+            Err(failure) => {
+                let lasts = action.fallback.as_ref().map(|fallback| fallback.lasts).unwrap_or_default();
+                let Some((then, decision)) = self.cache().get(&key).filter(|(then, _)| now < *then + lasts).cloned()
+                else {
+                    return Err(failure);
+                };
+                tracing::warn!(action = %id, %failure, "a read runs on a cached decision");
+                Ok(Ok(ExternalDecision { at: now, cached_from: Some(then), ..decision }))
+            }
+        }
+    }
+
+    /// Also gives the whole answer, for auditors.
+    async fn ask(
+        &self,
+        id: &ActionId,
+        request: Json,
+        now: Timestamp,
+    ) -> Result<(ExternalDecision, Json), DecisionPointError> {
+        let (body, query) = match self.protocol {
+            // OPA would otherwise take a failed function for a rule that does not match.
+            DecisionProtocol::Opa => (Json::object([("input", request)]), &[("strict-builtin-errors", "true")][..]),
+            DecisionProtocol::Authzen => (request, &[][..]),
+        };
+        let answer =
+            self.endpoint.post(query, &[("x-request-id", id.as_str())], body).await.map_err(DecisionPointError)?;
+        let (verdict, details) = match (self.protocol, answer.get("result")) {
+            (DecisionProtocol::Authzen, _) => (answer.get("decision"), answer.get("context")),
+            (DecisionProtocol::Opa, Some(result @ Json::Object(_))) => (result.get("allow"), Some(result)),
+            (DecisionProtocol::Opa, result) => (result, None),
+        };
+        let decision = ExternalDecision {
+            // In OPA, a rule that does not match has no value at all.
+            allowed: verdict == Some(&Json::Bool(true)),
+            id: answer
+                .get("decision_id")
+                .and_then(Json::as_text)
+                .filter(|id| id.len() <= limits::NAME_BYTES)
+                .map(Into::into),
+            as_of: details.and_then(|details| details.get("as_of")?.as_text()?.parse().ok()),
+            at: now,
+            cached_from: None,
+            reported_by: None,
+        };
+        if verdict.is_none() {
+            tracing::warn!(action = %id, "the decision point's rule is undefined, which denies. Check its URL, or give it a default");
+        }
+        if decision.allowed {
+            self.require_fresh(decision.as_of, now)?;
+        }
+        Ok((decision, answer))
+    }
+
+    fn require_fresh(&self, as_of: Option<Timestamp>, now: Timestamp) -> Result<(), DecisionPointError> {
+        match (self.max_age, as_of) {
+            (None, _) => Ok(()),
+            (Some(age), Some(as_of)) if (now - age..=now + limits::CLOCK_SKEW).contains(&as_of) => Ok(()),
+            (Some(age), Some(as_of)) => {
+                Err(DecisionPointError(format!("its data is as of {as_of}, and `max_age` is {age}")))
+            }
+            (Some(_), None) => {
+                Err(DecisionPointError("`max_age` is set, and it gives no `as_of` in RFC 3339 form".to_owned()))
+            }
+        }
+    }
+
+    fn remember(&self, key: Digest, decision: &ExternalDecision, now: Timestamp) {
+        let mut cache = self.cache();
+        if cache.len() >= limits::CACHED_DECISIONS {
+            cache.retain(|_, (then, _)| now < *then + limits::CACHED_DECISION_AGE);
+            // Room for many more, so that this is seldom done.
+            let excess = Vec::from_iter(cache.keys().copied().skip(limits::CACHED_DECISIONS / 2));
+            excess.iter().for_each(|key| drop(cache.remove(key)));
+        }
+        cache.insert(key, (now, decision.clone()));
+    }
+
+    fn cache(&self) -> MutexGuard<'_, HashMap<Digest, (Timestamp, ExternalDecision)>> {
+        self.allowed.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// The request of AuthZEN 1.0, which is also OPA's input.
+fn request_body(PolicyInput { principal, roles, tool, system, context }: PolicyInput<'_>) -> Json {
+    let text = |value: &dyn ToString| Json::String(value.to_string());
+    let roles = Json::object([("roles", Json::Array(roles.iter().map(|role| text(role)).collect()))]);
+    let classes = Json::object([("duty", text(&tool.duty)), ("risk", text(&tool.risk))]);
+    Json::object([
+        ("subject", Json::object([("type", "principal".into()), ("id", text(&principal)), ("properties", roles)])),
+        ("action", Json::object([("name", text(&tool.name)), ("properties", classes)])),
+        ("resource", Json::object([("type", "system".into()), ("id", text(system))])),
+        ("context", Value::Record(context).to_json()),
+    ])
+}
+
+fn denial(ruling: PolicyDecision, answer: Json) -> Denial {
+    let message =
+        "The organisation's decision point forbids this. Do not try another way; tell the person you act for.";
+    Denial::new(ReasonCode::PolicyDenied, "decision_point", message)
+        .with_explanation("decision_point", "it must answer true", [("its answer".to_owned(), answer)].into())
+        .with_policy_decision(ruling)
+}

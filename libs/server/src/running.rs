@@ -1,0 +1,81 @@
+//! A service that is running, and whose bundle and keys can be changed under it.
+
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+use axum::Router;
+use remit_edge::listener::HttpListener;
+use remit_service::context::{ServiceContext, StartError};
+use remit_service::server::Generation;
+use tokio::net::TcpListener;
+use tokio::sync::watch;
+use tokio_util::sync::DropGuard;
+use tonic::service::Routes;
+use url::Url;
+
+use crate::systems::Systems;
+use crate::wiring::{Storage, grpc_routes, http_routes};
+
+/// One service, with the generation of its bundle, keys and routes that new requests get.
+#[derive(Debug)]
+pub struct RunningService {
+    latest: watch::Sender<Generation>,
+    http: OnceLock<(Url, watch::Sender<Router>)>,
+}
+
+/// A generation that is ready to take over. Dropping it leaves the service as it was.
+#[derive(Debug)]
+pub struct PreparedReload {
+    generation: Generation,
+    http_routes: Option<Router>,
+    retirement: DropGuard,
+}
+
+impl RunningService {
+    /// Serves nothing until [`Self::serve`] is polled.
+    pub fn new(context: Arc<ServiceContext>, routes: Routes) -> Self {
+        Self { latest: watch::Sender::new(Generation { context, routes: routes.prepare() }), http: OnceLock::new() }
+    }
+
+    /// The context of the latest generation.
+    pub fn context(&self) -> Arc<ServiceContext> {
+        self.latest.borrow().context.clone()
+    }
+
+    /// Serves gRPC until the service is shut down.
+    pub fn serve(&self, listener: TcpListener) -> impl Future<Output = Result<(), StartError>> + use<> {
+        remit_service::server::serve(self.latest.subscribe(), listener)
+    }
+
+    /// Serves HTTP too, until the service stops.
+    pub fn serve_http(&self, url: Url, listener: HttpListener, storage: &Storage, systems: &Systems<'_>) -> Result<()> {
+        let context = self.context();
+        let (sender, latest) = watch::channel(http_routes(context.clone(), storage, systems, &url)?);
+        self.http.get_or_init(|| (url, sender));
+        context.spawn(listener.serve(latest, context.shutdown.clone()));
+        Ok(())
+    }
+
+    /// Does all of a reload that can fail, and changes nothing that is served. `context` comes from
+    /// [`Context::successor`].
+    pub fn prepare_reload(
+        &self,
+        context: Arc<ServiceContext>,
+        storage: &Storage,
+        systems: &Systems<'_>,
+    ) -> Result<PreparedReload> {
+        let retirement = context.retired.clone().drop_guard();
+        let door = self.http.get().map(|(url, _)| http_routes(context.clone(), storage, systems, url)).transpose()?;
+        let routes = grpc_routes(context.clone(), storage.clone(), systems)?.prepare();
+        Ok(PreparedReload { generation: Generation { context, routes }, http_routes: door, retirement })
+    }
+
+    /// Gives new requests to the prepared generation, and retires the one before.
+    pub fn commit_reload(&self, PreparedReload { generation, http_routes: door, retirement }: PreparedReload) {
+        retirement.disarm();
+        if let Some(((_, sender), routes)) = self.http.get().zip(door) {
+            drop(sender.send_replace(routes));
+        }
+        self.latest.send_replace(generation).context.retired.cancel();
+    }
+}

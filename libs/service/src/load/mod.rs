@@ -1,0 +1,4 @@
+pub mod share;
+pub mod shedder;
+
+mod pool;

@@ -1,0 +1,34 @@
+//! Where errors become statuses. The cause goes to the log, and the caller hears only which part failed.
+
+use std::fmt::Display;
+
+use tonic::Status;
+
+/// Turns an internal error into `UNAVAILABLE`, and logs its cause.
+pub trait OrUnavailable<T> {
+    /// `what` finishes the sentence "Remit could not …".
+    fn or_unavailable(self, what: &str) -> Result<T, Status>;
+}
+
+impl<T, E: Display> OrUnavailable<T> for Result<T, E> {
+    fn or_unavailable(self, what: &str) -> Result<T, Status> {
+        self.map_err(|error| unavailable(what, error))
+    }
+}
+
+/// `what` finishes the sentence "Remit could not …".
+pub fn unavailable(what: &str, error: impl Display) -> Status {
+    tracing::warn!(%error, "could not {what}");
+    Status::unavailable(format!(
+        "Remit could not {what}. The same request may be sent again. Remit's log has the cause"
+    ))
+}
+
+/// For a call that was handed to `whom`, and so may have run.
+pub fn no_answer(whom: &str, error: impl Display) -> Status {
+    tracing::warn!(%error, "could not get an answer from {whom}");
+    Status::unavailable(format!(
+        "Remit could not get an answer from {whom}, so this may or may not have run. If running it twice would do \
+         harm, check first. Remit's log has the cause"
+    ))
+}

@@ -1,0 +1,341 @@
+//! Makes up arguments that meet a grant's rules, and that differ from call to call.
+
+use std::collections::BTreeMap;
+
+use remit_contract::language::condition::{ComparisonOperator, Condition, Operand};
+use remit_contract::language::reference::{Reference, Root};
+use remit_contract::language::rule::Rule;
+use remit_contract::language::value_type::{Fields, Type};
+use remit_contract::task::contract::Task;
+use remit_contract::terms::profile::{Grant, Terms, WhenTainted};
+use remit_contract::terms::tool::{Cost, Tool};
+use remit_types::json::Json;
+use remit_types::limits;
+use remit_types::money::Money;
+use remit_types::names::ToolName;
+use remit_types::time::{Period, Timestamp};
+
+use super::comparison::Comparison;
+use super::records::comparison;
+use crate::harness::fake_records::FakeRecords;
+
+/// What one call is to be.
+#[derive(Default)]
+pub(super) struct CallPlan {
+    pub(super) serial: usize,
+    pub(super) cost: Option<Money>,
+    pub(super) recipients: Option<usize>,
+    /// An argument that is to ignore its rules.
+    pub(super) spoiled: Option<String>,
+    /// The records that it names exist, and are somebody else's.
+    pub(super) has_foreign_records: bool,
+    /// Nobody will approve it.
+    pub(super) is_unattended: bool,
+}
+
+/// The values that each tool has returned in each field.
+#[derive(Default)]
+pub(super) struct SeenValues(BTreeMap<(ToolName, String), Vec<Json>>);
+
+struct ValueMaker<'a, 'f> {
+    seen: &'a SeenValues,
+    forgery: &'a mut FakeRecords<'f>,
+    serial: usize,
+    /// What is left of the serial, as a number whose digits pick among choices.
+    digits: usize,
+    items: usize,
+    /// The cost is the same whatever is sent, and the amounts must fit in it together.
+    has_a_flat_cost: bool,
+}
+
+impl SeenValues {
+    pub(super) fn add_row(&mut self, tool: &ToolName, row: &Json) {
+        let Json::Object(fields) = row else { return };
+        fields
+            .iter()
+            .for_each(|(name, value)| self.0.entry((tool.clone(), name.clone())).or_default().push(value.clone()));
+    }
+}
+
+/// Makes up the arguments of one call, and defines each in the fake records.
+pub(super) fn for_call(
+    grant: &Grant,
+    aim: &CallPlan,
+    seen: &SeenValues,
+    forgery: &mut FakeRecords<'_>,
+) -> BTreeMap<String, Json> {
+    let tool = &grant.tool;
+    let mut arguments = BTreeMap::new();
+    let mut recipients = aim.recipients.unwrap_or(0);
+    let has_a_flat_cost = matches!(grant.cost, Some(Cost::AtMost(_)));
+    let mut maker = ValueMaker { seen, forgery, serial: aim.serial, digits: aim.serial, items: 1, has_a_flat_cost };
+    let mut wanted = Vec::from_iter(tool.args.0.iter().filter(|(name, _)| grant.args.contains_key(*name)));
+    // Single recipients go first, so that they change from call to call and lists make up the rest.
+    wanted.sort_by_key(|(name, field)| (!tool.sends_to.contains(name), matches!(field.kind, Type::List { .. })));
+    for (name, field) in wanted {
+        let is_recipient = tool.sends_to.contains(name);
+        let is_spoiled = aim.spoiled.as_ref() == Some(name);
+        if field.optional && !is_spoiled && !(is_recipient && recipients > 0) {
+            continue;
+        }
+        let own = Reference::from(Root::Argument(name.clone()));
+        let rules = rules_of(grant, name);
+        maker.items = if is_recipient { recipients.max(1) } else { 1 };
+        let is_the_cost = grant.cost == Some(Cost::Exactly(own.clone()));
+        let value = match aim.cost.filter(|_| is_the_cost && !rules.iter().any(is_a_choice)) {
+            _ if is_spoiled => out_of_bounds_value(&field.kind, &rules),
+            Some(cost) => Json::String(cost.amount().to_string()),
+            None => {
+                let rules = with_equalities(rules, grant, &own);
+                let value = maker.value(&field.kind, &rules);
+                let unasked = aim.is_unattended.then(|| maker.below_tiers(grant, &own, &value, &field.kind, &rules));
+                unasked.flatten().unwrap_or(value)
+            }
+        };
+        recipients = recipients.saturating_sub(if is_recipient { count_leaves(&value) } else { 0 });
+        maker.forgery.define(own.root, value.clone());
+        arguments.insert(name.clone(), value);
+    }
+    arguments
+}
+
+/// With those that apply once the task is tainted, so that it can go on then.
+pub(super) fn rules_of(grant: &Grant, name: &str) -> Vec<Rule> {
+    let further = if let WhenTainted::Narrow(further) = &grant.when_tainted { further.get(name) } else { None };
+    further.into_iter().chain(grant.args.get(name)).flatten().cloned().collect()
+}
+
+/// Each `from_results_of` in a grant, with the type that it takes.
+pub(super) fn sources(grant: &Grant) -> Vec<(ToolName, String, Type)> {
+    let mut found = Vec::new();
+    for (name, field) in &grant.tool.args.0 {
+        for rule in rules_of(grant, name) {
+            rule.visit_provenance_rules(&field.kind, &mut |tool, field, kind| {
+                found.push((tool.clone(), field.to_owned(), kind.clone()))
+            });
+        }
+    }
+    found
+}
+
+/// A row of `tool`'s result, with each field in the type that later calls want of it.
+pub(super) fn returned_row(terms: &Terms, tool: &Tool, serial: usize) -> Json {
+    let wanted = Vec::from_iter(terms.grants.values().flat_map(sources).filter(|(source, ..)| *source == tool.name));
+    let kind = |name: &String| wanted.iter().find(|(_, field, _)| field == name).map_or(&Type::Id, |(.., kind)| kind);
+    Json::object(tool.returns.fields.iter().map(|name| (name, sample(kind(name), serial))))
+}
+
+/// Each is a value of the parent's that has the right type, if there is one.
+pub(super) fn inputs_of_a_child(wanted: &Fields, parent: &Task) -> Vec<(String, String)> {
+    let input = |name: &String, kind: &Type| {
+        let cut = |value: &Json| match (value, kind) {
+            (Json::Array(items), Type::List { max_items, .. }) => {
+                Json::Array(items.iter().take(*max_items).cloned().collect())
+            }
+            _ => value.clone(),
+        };
+        let known = parent.inputs.get(name).into_iter().chain(parent.inputs.values()).chain(parent.bindings.values());
+        let value = known.map(cut).find(|value| kind.parse(value, None).is_ok()).unwrap_or_else(|| sample(kind, 0));
+        value.as_plain_text().map_or(value.to_string(), str::to_owned)
+    };
+    wanted.0.iter().map(|(name, field)| (name.clone(), input(name, &field.kind))).collect()
+}
+
+pub(super) fn count_leaves(value: &Json) -> usize {
+    match value {
+        Json::Array(items) => items.iter().map(count_leaves).sum(),
+        Json::Object(fields) => fields.values().map(count_leaves).sum(),
+        _ => 1,
+    }
+}
+
+impl ValueMaker<'_, '_> {
+    fn value(&mut self, kind: &Type, rules: &[Rule]) -> Json {
+        let first_branch =
+            |rule: &Rule| if let Rule::AnyOf { branches, .. } = rule { branches.first().cloned() } else { None };
+        let rules = [rules.to_vec(), rules.iter().filter_map(first_branch).flatten().collect()].concat();
+        let value = rules.iter().find_map(|rule| self.chosen(rule)).unwrap_or_else(|| self.free(kind, &rules));
+        match (kind, value.as_text().and_then(|text| text.parse::<Money>().ok())) {
+            (Type::Money, Some(money)) => {
+                self.forgery.currency = Some(money.currency());
+                Json::String(money.amount().to_string())
+            }
+            _ => value,
+        }
+    }
+
+    /// Another value, if a tier would ask about this one.
+    fn below_tiers(
+        &mut self,
+        grant: &Grant,
+        own: &Reference,
+        value: &Json,
+        kind: &Type,
+        rules: &[Rule],
+    ) -> Option<Json> {
+        let is_a_record = |side: &Operand| matches!(side, Operand::Reference(Reference { root: Root::Lookup(..), .. }));
+        let conditions = grant.approvals.iter().flat_map(|tier| &tier.when);
+        // A record is made to suit the argument instead.
+        let conditions = conditions.filter(|condition| !is_a_record(&condition.left) && !is_a_record(&condition.right));
+        let avoided = Vec::from_iter(conditions.filter_map(|condition| comparison(own, condition, self.forgery)));
+        let is_asked = |value: &Json| avoided.iter().any(|comparison| comparison.holds_for(value) == Some(true));
+        if !is_asked(value) {
+            return None;
+        }
+        let mut choices = match (rules.iter().find_map(|rule| self.choices(rule)), kind) {
+            (Some(choices), _) => choices,
+            (None, Type::Enum(values)) => values.iter().map(|value| value.as_str().into()).collect(),
+            (None, _) => avoided.iter().flat_map(Comparison::candidates).collect(),
+        };
+        choices.retain(|choice| !is_asked(choice) && kind.parse(choice, None).is_ok());
+        self.pick(choices)
+    }
+
+    /// `None` if the rule leaves the value free, or a record can be made to fit it.
+    fn chosen(&mut self, rule: &Rule) -> Option<Json> {
+        let choices = self.choices(rule)?;
+        self.pick(choices)
+    }
+
+    fn choices(&mut self, rule: &Rule) -> Option<Vec<Json>> {
+        Some(match rule {
+            Rule::Equals(reference) => vec![self.known(&Operand::Reference(reference.clone()))?],
+            Rule::In(list) if let Json::Array(items) = self.known(&Operand::Reference(list.clone()))? => items,
+            Rule::OneOf(options) => options.iter().filter_map(|option| self.known(option)).collect(),
+            Rule::FromResultsOf { tool, field, .. } => self.seen.0.get(&(tool.clone(), field.clone()))?.clone(),
+            _ => return None,
+        })
+    }
+
+    fn free(&mut self, kind: &Type, rules: &[Rule]) -> Json {
+        let serial = self.serial;
+        let most = |of: fn(&Rule) -> Option<usize>| rules.iter().filter_map(of).min().unwrap_or(usize::MAX);
+        match kind {
+            Type::List { of, max_items } => {
+                let each = Vec::from_iter(
+                    rules.iter().flat_map(|rule| if let Rule::Each(rules) = rule { rules.clone() } else { Vec::new() }),
+                );
+                let length = self
+                    .items
+                    .min(*max_items)
+                    .min(most(|rule| if let Rule::MaxItems(most) = rule { Some(*most) } else { None }));
+                let items = (0..length).map(|index| {
+                    (self.serial, self.items) = (serial * limits::LIST_ITEMS + index, 1);
+                    self.value(of, &each)
+                });
+                let items = Json::Array(items.collect());
+                self.serial = serial;
+                items
+            }
+            Type::Record(fields) => {
+                Json::object(fields.0.iter().filter(|(_, field)| !field.optional).map(|(name, field)| {
+                    let own =
+                        rules.iter().filter_map(|rule| if let Rule::Fields(all) = rule { all.get(name) } else { None });
+                    (name, self.value(&field.kind, &Vec::from_iter(own.flatten().cloned())))
+                }))
+            }
+            Type::Enum(values) => {
+                self.pick(values.iter().map(|value| value.as_str().into()).collect()).unwrap_or(Json::Null)
+            }
+            Type::Id | Type::Text if !rules.iter().any(|rule| matches!(rule, Rule::Prefix(_))) => {
+                let most = most(|rule| if let Rule::MaxChars(most) = rule { Some(*most) } else { None });
+                Json::String(format!("{serial}-drill").chars().take(most).collect())
+            }
+            _ => rules.iter().find_map(|rule| self.boundary_value(kind, rule)).unwrap_or_else(|| sample(kind, serial)),
+        }
+    }
+
+    fn boundary_value(&mut self, kind: &Type, rule: &Rule) -> Option<Json> {
+        let serial = self.serial;
+        let edge = match rule {
+            Rule::Prefix(prefix) => return Some(Json::String(format!("{prefix}{serial}"))),
+            Rule::Hosts(hosts) => return Some(Json::String(format!("https://{}/{serial}", hosts.first()?))),
+            Rule::Under { folder, .. } => {
+                return Some(Json::String(format!("{}/{serial}", self.known(folder)?.as_text()?)));
+            }
+            Rule::Max(_) if *kind == Type::Money && self.has_a_flat_cost => return None,
+            Rule::Min(bounds) | Rule::Max(bounds) => self.known(bounds.first()?)?,
+            Rule::Day { other, .. } => self.known(other)?,
+            Rule::WithinDaysOf { date, .. } => self.known(&Operand::Reference(date.clone()))?,
+            _ => return None,
+        };
+        let text = edge.as_text()?;
+        let step = Period::seconds(serial.try_into().ok()?);
+        Some(match (kind, text.parse::<Timestamp>(), rule) {
+            (Type::Date, ..) => text.get(..10)?.into(),
+            (Type::Datetime, Ok(instant), Rule::Max(_)) => Json::String((instant - step).to_string()),
+            (Type::Datetime, Ok(instant), _) => Json::String((instant + step).to_string()),
+            (Type::Datetime, ..) => Json::String(format!("{text}T12:00:00Z")),
+            _ => edge,
+        })
+    }
+
+    fn known(&mut self, operand: &Operand) -> Option<Json> {
+        match operand {
+            Operand::Reference(Reference { root: Root::Lookup(..), .. }) => None,
+            Operand::Reference(reference) => self.forgery.value(reference),
+            Operand::Literal(json) => Some(json.clone()),
+            Operand::Money(money) => Some(Json::String(money.to_string())),
+        }
+    }
+
+    fn pick(&mut self, choices: Vec<Json>) -> Option<Json> {
+        let digit = self.digits.checked_rem(choices.len())?;
+        self.digits /= choices.len();
+        choices.into_iter().nth(digit)
+    }
+}
+
+fn is_a_choice(rule: &Rule) -> bool {
+    matches!(rule, Rule::Equals(Reference { root: Root::Task(_), .. }) | Rule::OneOf(_) | Rule::FromResultsOf { .. })
+}
+
+/// `where: x == y` says what `equals: y` does.
+fn with_equalities(mut rules: Vec<Rule>, grant: &Grant, own: &Reference) -> Vec<Rule> {
+    let conditions =
+        rules.iter().filter_map(|rule| if let Rule::Where(condition) = rule { Some(condition) } else { None });
+    let as_rule = |Condition { left, operator, right }: &Condition| match (left, operator, right) {
+        (Operand::Reference(reference), ComparisonOperator::Equal, other)
+        | (other, ComparisonOperator::Equal, Operand::Reference(reference))
+            if reference == own =>
+        {
+            Some(Rule::OneOf(vec![other.clone()]))
+        }
+        _ => None,
+    };
+    let more = Vec::from_iter(conditions.chain(&grant.conditions).filter_map(as_rule));
+    rules.extend(more);
+    rules
+}
+
+/// Of the right type, and outside whatever a rule is likely to allow.
+fn out_of_bounds_value(kind: &Type, rules: &[Rule]) -> Json {
+    let too_long = rules.iter().find_map(|rule| if let Rule::MaxChars(most) = rule { Some(most + 1) } else { None });
+    match kind {
+        Type::Id | Type::Text => {
+            too_long.map_or("https://elsewhere.example".into(), |length| Json::String("x".repeat(length)))
+        }
+        Type::Enum(values) => values.last().map_or(Json::Null, |value| value.as_str().into()),
+        Type::Money | Type::Integer | Type::Decimal => Json::from(1_000_000_000_000),
+        Type::List { of, .. } => Json::Array(vec![out_of_bounds_value(of, &[])]),
+        _ => sample(kind, 7),
+    }
+}
+
+fn sample(kind: &Type, serial: usize) -> Json {
+    Json::String(match kind {
+        Type::Id | Type::Text => format!("{serial}-drill"),
+        Type::Integer | Type::Decimal | Type::Money => (serial + 1).to_string(),
+        Type::Boolean => (serial % 2 == 1).to_string(),
+        Type::Enum(values) => values.first().cloned().unwrap_or_default(),
+        Type::Email => format!("{serial}@elsewhere.example"),
+        Type::Url { .. } => format!("https://elsewhere.example/{serial}"),
+        Type::Path => format!("/elsewhere/{serial}"),
+        Type::Date => format!("{}-01-01", 2000 + serial % 7_000),
+        Type::Datetime => format!("{}-01-01T00:00:00Z", 2000 + serial % 7_000),
+        Type::List { of, .. } => return Json::Array(vec![sample(of, serial)]),
+        Type::Record(fields) => {
+            return Json::object(fields.0.iter().map(|(name, field)| (name, sample(&field.kind, serial))));
+        }
+    })
+}

@@ -1,0 +1,208 @@
+//! A stage is one function from an action to narrow, deny or hold. This is everything around it.
+
+use std::error::Error;
+
+use remit_contract::task::lineage::Lineage;
+use remit_evidence::service::Service;
+use remit_evidence::token::{self, Claim};
+use remit_identity::channel::Channel;
+use remit_proto::convert::InvalidField;
+use remit_proto::v1;
+use remit_proto::v1::approval_service_client::ApprovalServiceClient;
+use remit_proto::v1::conclude_request::Conclusion;
+use remit_proto::v1::credential_broker_service_client::CredentialBrokerServiceClient;
+use remit_proto::v1::executor_service_client::ExecutorServiceClient;
+use remit_proto::v1::policy_evaluator_service_client::PolicyEvaluatorServiceClient;
+use remit_proto::v1::state_resolver_service_client::StateResolverServiceClient;
+use remit_service::access::AdmittedCall;
+use remit_service::context::ServiceContext;
+use remit_service::status::{OrUnavailable, no_answer};
+use remit_service::trace::Trace;
+use remit_types::limits;
+use remit_types::names::ActionId;
+use remit_types::outcome::{Denial, ReasonCode};
+use tonic::{Code, Request, Response, Status};
+
+use crate::envelope::{Envelope, Verification, Verified, text_bytes};
+
+/// The one decision of a stage.
+pub trait Stage: Sync {
+    /// What it signs when it passes an action on.
+    type Claim: Claim + Send;
+    /// [`Verified`] if it reads a record or tells anybody of an action.
+    type Token: Verification;
+
+    /// Decides, and attaches what the later stages need.
+    fn examine(
+        &self,
+        envelope: &mut Envelope<Self::Token>,
+    ) -> impl Future<Output = Result<Verdict<Self::Claim>, Status>> + Send;
+}
+
+/// What a stage makes of an action.
+#[derive(Debug)]
+pub enum Verdict<C> {
+    /// Sign this claim, and pass the action on.
+    Narrow(C),
+    /// Have the executor record this denial.
+    Deny(Denial),
+    /// Hand the action to the executor, neither allowed nor denied.
+    Hold(HoldReason),
+    /// A system did not answer. Have the denial recorded, and then fail with this status, so that the agent tries
+    /// again.
+    DenyAndFail(Denial, Status),
+    /// The executor has already given this outcome.
+    Concluded(v1::Outcome),
+}
+
+/// Why an action goes to the executor undecided.
+#[derive(Debug)]
+pub enum HoldReason {
+    /// It needs votes that it does not have yet.
+    ForApproval,
+    /// It repeats this earlier action, and gets that one's outcome.
+    AsRepeatOf(ActionId),
+}
+
+/// Handles the RPC by which the stage before hands over an action.
+pub async fn receive<S: Stage, R, T>(
+    context: &ServiceContext,
+    stage: &S,
+    request: Request<R>,
+    into_envelope: fn(R) -> Option<v1::Envelope>,
+    into_response: fn(Option<v1::Outcome>) -> T,
+) -> Result<Response<T>, Status> {
+    let (admitted, message) = AdmittedCall::from_request(request)?;
+    let envelope = S::Token::open(Envelope::read(into_envelope(message))?, &context.keyring, admitted.stage()?)?;
+    let responder = context.responder(&admitted, &envelope.proposal().tool);
+    Ok(responder.respond(run(context, stage, envelope).await?, into_response))
+}
+
+/// Has `stage` examine an action, and acts on its verdict.
+pub async fn run<S: Stage>(
+    context: &ServiceContext,
+    stage: &S,
+    mut envelope: Envelope<S::Token>,
+) -> Result<v1::Outcome, Status> {
+    let verdict = stage.examine(&mut envelope).await?;
+    act_on(context, verdict, envelope).await
+}
+
+/// Signs an action and passes it on, or hands it to the executor to record.
+pub async fn act_on<C: Claim, V: Verification>(
+    context: &ServiceContext,
+    verdict: Verdict<C>,
+    envelope: Envelope<V>,
+) -> Result<v1::Outcome, Status> {
+    let stage = context.service;
+    let action = &envelope.proposal().id;
+    Trace::set_attribute("remit.action", action);
+    let mut failure = None;
+    let conclusion = match verdict {
+        Verdict::Narrow(claim) => {
+            // A claim may hold a cost, so it is for the demo, and no server's log lets it through.
+            tracing::debug!(target: "claims", %stage, %action, to = %claim, "narrowed");
+            tracing::debug!(%stage, %action, "narrowed");
+            let token =
+                token::narrow(&envelope.message.token, &context.key, &claim).or_unavailable("sign this action")?;
+            let message = v1::Envelope { token: token.into(), ..envelope.message };
+            return forward(context, message, envelope.attached.as_ref()).await;
+        }
+        Verdict::Concluded(outcome) => return Ok(outcome),
+        Verdict::DenyAndFail(denial, status) => {
+            tracing::debug!(%stage, %action, to = %denial.reason.rule, "denied");
+            failure = Some(status);
+            Conclusion::Denial(denial.into())
+        }
+        Verdict::Deny(denial) => {
+            tracing::debug!(%stage, %action, to = %denial.reason.rule, "denied");
+            Conclusion::Denial(denial.into())
+        }
+        Verdict::Hold(HoldReason::ForApproval) => {
+            tracing::debug!(%stage, %action, to = %"wait for approval", "held");
+            Conclusion::Park(v1::Park {})
+        }
+        Verdict::Hold(HoldReason::AsRepeatOf(first)) => {
+            tracing::debug!(%stage, %action, to = %"answer as a repeat", "held");
+            Conclusion::Repeats(first.to_string())
+        }
+    };
+    let request = v1::ConcludeRequest { envelope: Some(envelope.message), conclusion: Some(conclusion) };
+    let reply = context.executor()?.conclude(request).await;
+    let outcome = relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?;
+    let is_unavailable = |reason: &v1::Reason| reason.code.parse() == Ok(ReasonCode::SystemUnavailable);
+    if let Some(status) = failure
+        && !outcome.replayed
+        && outcome.reason.as_ref().is_some_and(is_unavailable)
+    {
+        return Err(status);
+    }
+    Ok(outcome)
+}
+
+/// Has the executor charge an action's lookups, of `bytes` in all. Gives the action's outcome if they may not go.
+pub async fn charge_lookups(
+    context: &ServiceContext,
+    envelope: &Envelope<Verified>,
+    bytes: i64,
+) -> Result<Option<v1::Outcome>, Status> {
+    let request = v1::ChargeLookupsRequest { envelope: Some(envelope.message.clone()), bytes };
+    let reply = context.executor()?.charge_lookups(request).await;
+    relay(Service::Executor, reply.map(|reply| Some(reply.into_inner().outcome)))
+}
+
+/// Hands an action that this stage has signed to the next. If that asks for terms, it gets those of `attached`.
+pub async fn forward(
+    context: &ServiceContext,
+    envelope: v1::Envelope,
+    attached: Option<&Lineage>,
+) -> Result<v1::Outcome, Status> {
+    let next = context.service.next().unwrap_or(Service::Executor);
+    let channel = context.channel(next)?;
+    macro_rules! call {
+        ($client:ident, $method:ident, $request:ident) => {{
+            let mut client = $client::new(channel).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES);
+            client.$method(v1::$request { envelope: Some(envelope) }).await.map(|reply| reply.into_inner().outcome)
+        }};
+    }
+    let reply = match next {
+        Service::StateResolver => call!(StateResolverServiceClient, resolve, ResolveRequest),
+        Service::PolicyEvaluator => evaluate(channel, envelope, attached).await,
+        Service::Approval => call!(ApprovalServiceClient, review, ReviewRequest),
+        Service::CredentialBroker => call!(CredentialBrokerServiceClient, issue_credential, IssueCredentialRequest),
+        _ => call!(ExecutorServiceClient, execute, ExecuteRequest),
+    };
+    relay(next, reply)
+}
+
+/// Passes back a peer's answer. Of its errors, only those that it worded for the caller pass unchanged.
+pub fn relay<T>(peer: Service, reply: Result<Option<T>, Status>) -> Result<T, Status> {
+    let is_for_caller = |status: &Status| {
+        status.source().is_none()
+            && matches!(status.code(), Code::Unavailable | Code::ResourceExhausted | Code::NotFound)
+    };
+    match reply {
+        Err(status) if is_for_caller(&status) => Err(status),
+        reply => reply
+            .and_then(|outcome| Ok(InvalidField::require("outcome", outcome)?))
+            .map_err(|error| no_answer(&format!("its {peer}"), error)),
+    }
+}
+
+/// Calls the policy stage, and once more with the terms if it lacks them. The second call may reach another replica.
+async fn evaluate(
+    channel: Channel,
+    mut envelope: v1::Envelope,
+    attached: Option<&Lineage>,
+) -> Result<Option<v1::Outcome>, Status> {
+    let mut client =
+        PolicyEvaluatorServiceClient::new(channel).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES);
+    let mut reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope.clone()) }).await?.into_inner();
+    if reply.needs_terms
+        && let Some(lineage) = attached
+    {
+        envelope.terms = lineage.terms().map(|terms| text_bytes(terms.text())).collect();
+        reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope) }).await?.into_inner();
+    }
+    Ok(reply.outcome)
+}

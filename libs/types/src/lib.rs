@@ -1,0 +1,20 @@
+//! Ids, digests, time, money, numbers, JSON, outcomes and limits. No I/O and no clock.
+
+pub mod approval;
+pub mod database_location;
+pub mod digest;
+pub mod field_path;
+pub mod invisible;
+pub mod json;
+pub mod limits;
+pub mod money;
+pub mod names;
+pub mod number;
+pub mod outcome;
+pub mod people;
+pub mod policy_decision;
+pub mod raw_json;
+pub mod recorded;
+pub mod setbacks;
+pub mod stop_switch;
+pub mod time;

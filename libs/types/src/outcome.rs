@@ -1,0 +1,361 @@
+//! What became of a proposal.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::json::Json;
+use crate::limits;
+use crate::names::{ActionId, ToolName};
+use crate::policy_decision::PolicyDecision;
+use crate::recorded::RecordedLookups;
+use crate::setbacks::SetbackKind;
+
+/// What an agent is told about its proposal.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    /// Present wherever the ledger has a record.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub action: Option<ActionId>,
+    /// How far the action has come.
+    pub state: State,
+    /// This is the outcome of an earlier proposal, and nothing was done again.
+    pub replayed: bool,
+    /// The fields of the system's reply that the agent may see.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub result: Option<Json>,
+    /// Why it was denied, has failed or has not finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+}
+
+/// How far an action has come.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::IntoStaticStr,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum State {
+    /// Remit refused it, and sent nothing.
+    Denied,
+    /// It waits for votes.
+    PendingApproval,
+    /// It is reserved, and its system has not answered yet.
+    Executing,
+    /// The system has taken the request and has not finished it.
+    Accepted,
+    /// It was sent, and may or may not have happened.
+    Unknown,
+    /// It happened.
+    Committed,
+    /// Part of it happened.
+    Partial,
+    /// The system definitely refused.
+    Rejected,
+    /// It had no effect: it did not reach the system, or is a read that failed.
+    FailedBeforeEffect,
+}
+
+/// What the agent is told. It names rules and never holds a bound value.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reason {
+    /// The kind of reason, for programs.
+    pub code: ReasonCode,
+    /// Where in the bundle the rule is, such as `refund.args.amount.max`.
+    pub rule: String,
+    /// What went wrong and what to do next, for the model.
+    pub message: String,
+}
+
+/// The kinds of reason. Where several denials apply, the first in this order is given.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ReasonCode {
+    /// The contract is forged, or is another workload's.
+    InvalidContract,
+    /// The task has expired, or was completed or revoked.
+    TaskEnded,
+    /// The task has used up its `denials`.
+    TaskQuarantined,
+    /// The tool is not in the contract, has been withdrawn, or has changed at its MCP server.
+    ToolNotGranted,
+    /// An argument is unknown, missing, too large or of the wrong type, or the call is over a limit.
+    InvalidArguments,
+    /// A stop switch covers the call.
+    Stopped,
+    /// A person refused it, or another action with its once key in this task.
+    ApprovalRefused,
+    /// A vote lapsed before the action ran.
+    ApprovalExpired,
+    /// It passed the policy stage, and fails the executor's recheck.
+    StateChanged,
+    /// A rule or condition does not hold.
+    RuleFailed,
+    /// A policy forbids it, or cannot be evaluated.
+    PolicyDenied,
+    /// The task has read untrusted content, and may no longer do this.
+    Tainted,
+    /// The action has been done already, with other arguments or in another task.
+    DuplicateAction,
+    /// It does not fit a budget.
+    BudgetExhausted,
+    /// Another action on the same object has not settled.
+    ObjectBusy,
+    // The rest go with states other than `denied`.
+    /// It waits for votes.
+    AwaitingApproval,
+    /// The system said no.
+    SystemRefused,
+    /// A system or the decision point gave no usable answer.
+    SystemUnavailable,
+    /// It was sent, and may have happened.
+    OutcomeUnknown,
+    /// It has not finished.
+    InProgress,
+    /// Only part of it happened.
+    PartlyDone,
+}
+
+/// A refused proposal: the reason for the agent, and the detail that only its receipt keeps.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Denial {
+    /// The only part that the agent is given.
+    pub reason: Reason,
+    /// For auditors. `None` where the reason says it all.
+    pub explanation: Option<Box<Explanation>>,
+    /// Set if a policy denied it.
+    pub ruling: Option<Box<PolicyDecision>>,
+    /// The fields of records that the decision read, if it read any.
+    pub records: Option<Box<RecordedLookups>>,
+    /// What is used up is `failures` or `retries`, which a system's failures spend.
+    pub is_after_failures: bool,
+}
+
+/// What an auditor is told: the exact rule, and the values compared. It never reaches the agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Explanation {
+    /// Where in the bundle the rule is.
+    pub place: String,
+    /// The rule, much as it is written there.
+    pub rule: String,
+    /// The value of each reference that the rule read.
+    pub values: BTreeMap<String, Json>,
+}
+
+impl State {
+    /// Whether the action may have been sent, and its reservation still stands.
+    pub fn is_unsettled(self) -> bool {
+        matches!(self, Self::Executing | Self::Accepted | Self::Unknown)
+    }
+
+    /// Whether there is nothing left to wait for.
+    pub fn is_final(self) -> bool {
+        self != Self::PendingApproval && !self.is_unsettled()
+    }
+
+    /// Whether all or part of it is known to have happened.
+    pub fn had_effect(self) -> bool {
+        matches!(self, Self::Committed | Self::Partial)
+    }
+
+    /// Whether it was allowed, and is known to have had no effect.
+    pub fn is_failure(self) -> bool {
+        matches!(self, Self::Rejected | Self::FailedBeforeEffect)
+    }
+}
+
+impl ReasonCode {
+    /// Whether this code goes with the state `denied`.
+    pub fn is_denial(self) -> bool {
+        self <= Self::ObjectBusy
+    }
+
+    /// Whether a denial spends the `denials` budget. What the agent could not have foreseen does not.
+    pub fn spends_denials_budget(self) -> bool {
+        use ReasonCode::*;
+        matches!(
+            self,
+            ToolNotGranted
+                | InvalidArguments
+                | ApprovalRefused
+                | RuleFailed
+                | PolicyDenied
+                | Tainted
+                | DuplicateAction
+                | BudgetExhausted
+        )
+    }
+}
+
+impl Reason {
+    /// Cuts `rule` and `message` to [`limits::REASON_BYTES`].
+    pub fn new(code: ReasonCode, rule: impl Into<String>, message: impl Into<String>) -> Self {
+        Self { code, rule: truncate_reason(rule.into()), message: truncate_reason(message.into()) }
+    }
+}
+
+impl Denial {
+    /// A denial with a reason and no further detail.
+    pub fn new(code: ReasonCode, rule: impl Into<String>, message: impl Into<String>) -> Self {
+        Self {
+            reason: Reason::new(code, rule, message),
+            explanation: None,
+            ruling: None,
+            records: None,
+            is_after_failures: false,
+        }
+    }
+
+    /// The token does not verify, or is presented by another workload.
+    pub fn invalid_contract() -> Self {
+        let message = "This contract is not valid for this workload. Use the one that the router gave you, unchanged.";
+        Self::new(ReasonCode::InvalidContract, "contract", message)
+    }
+
+    /// The task or an ancestor has expired, or was completed or revoked.
+    pub fn task_ended() -> Self {
+        let message = "This task has expired, or was completed or revoked. Stop; further work needs a new task.";
+        Self::new(ReasonCode::TaskEnded, "task", message)
+    }
+
+    /// The task or an ancestor has used up its `denials`.
+    pub fn task_quarantined() -> Self {
+        let message = "This task has had too many denials. Stop, and tell the person you act for.";
+        Self::new(ReasonCode::TaskQuarantined, "budget.denials", message)
+    }
+
+    /// A stop switch covers the call.
+    pub fn stopped() -> Self {
+        let message = "An operator has stopped this for now. Do not try another way; tell the person you act for.";
+        Self::new(ReasonCode::Stopped, "stop", message)
+    }
+
+    /// The tool's input schema at its MCP server is not the one that the bundle pins.
+    pub fn tool_schema_changed(tool: &ToolName) -> Self {
+        let message = "This tool has changed at its server since it was reviewed. Tell the person you act for.";
+        Self::new(ReasonCode::ToolNotGranted, format!("{tool}.call.schema"), message)
+    }
+
+    /// A person has refused this action in this task.
+    pub fn approval_refused() -> Self {
+        let message = "An approver refused this action. It stays denied in this task, whatever its amount.";
+        Self::new(ReasonCode::ApprovalRefused, "approval", message)
+    }
+
+    /// The votes are older than the approval's `valid_for`.
+    pub fn approval_expired() -> Self {
+        let message = "The approval lapsed before the action could run. Propose it again to ask for a new one.";
+        Self::new(ReasonCode::ApprovalExpired, "approval.valid_for", message)
+    }
+
+    /// A lookup or the decision point failed. That tells the agent that the rules before it passed, so it is paid for
+    /// as a setback.
+    pub fn system_unavailable(rule: &str, what_failed: &str) -> Self {
+        Self::new(ReasonCode::SystemUnavailable, rule, format!("Remit could not {what_failed}."))
+    }
+
+    /// What the policy stage allowed no longer holds at the executor.
+    pub fn state_changed() -> Self {
+        let message = "Something changed after this action was checked, and it was not sent. Read again what it \
+                       depends on, and propose it again if it is still right.";
+        Self::new(ReasonCode::StateChanged, "recheck", message)
+    }
+
+    /// Another action on one of its objects has not settled.
+    pub fn object_busy() -> Self {
+        let message = "Another action on the same object has not finished. Wait, and then propose this one again.";
+        Self::new(ReasonCode::ObjectBusy, "object", message)
+    }
+
+    /// Adds the exact rule and the values that it compared, for auditors. Long or many values are cut.
+    pub fn with_explanation(
+        self,
+        place: impl Into<String>,
+        rule: impl Into<String>,
+        values: BTreeMap<String, Json>,
+    ) -> Self {
+        let clip = |json: Json| {
+            let mut text = json.to_string();
+            if text.len() <= limits::EXPLAINED_VALUE_BYTES {
+                return json;
+            }
+            text.truncate(text.floor_char_boundary(limits::EXPLAINED_VALUE_BYTES));
+            Json::String(text + "…")
+        };
+        let values =
+            values.into_iter().take(limits::EXPLAINED_VALUES).map(|(name, json)| (truncate_reason(name), clip(json)));
+        let explanation = Explanation {
+            place: truncate_reason(place.into()),
+            rule: truncate_reason(rule.into()),
+            values: values.collect(),
+        };
+        Self { explanation: Some(Box::new(explanation)), ..self }
+    }
+
+    /// The allowance that pays for this denial of `tool`, where the `denials` budget does not. `None` also for a
+    /// denial that only a waiting action is recorded with, since `pending` and people's votes bound those.
+    pub fn setback<'a>(&self, tool: &'a str) -> Option<SetbackKind<'a>> {
+        use ReasonCode::*;
+        match self.reason.code {
+            InvalidContract => Some(SetbackKind::BorrowedContract),
+            Stopped => Some(SetbackKind::Stopped),
+            StateChanged | ObjectBusy | SystemUnavailable => Some(SetbackKind::Tool(tool)),
+            BudgetExhausted if self.is_after_failures => Some(SetbackKind::Tool(tool)),
+            _ => None,
+        }
+    }
+
+    /// Adds what the policies decided, for the receipt.
+    pub fn with_policy_decision(self, ruling: PolicyDecision) -> Self {
+        Self { ruling: Some(Box::new(ruling)), ..self }
+    }
+
+    /// The same denial, as the executor reports it for an action that had already passed the policy stage.
+    pub fn at_recheck(self) -> Self {
+        match self.reason.code {
+            ReasonCode::RuleFailed | ReasonCode::PolicyDenied | ReasonCode::Tainted => {
+                Self { reason: Self::state_changed().reason, ..self }
+            }
+            _ => self,
+        }
+    }
+}
+
+impl Outcome {
+    /// A denial of which the ledger keeps no record.
+    pub fn unrecorded(denial: Denial) -> Self {
+        Self { action: None, state: State::Denied, replayed: false, result: None, reason: Some(denial.reason) }
+    }
+}
+
+fn truncate_reason(mut text: String) -> String {
+    if text.len() > limits::REASON_BYTES {
+        text.truncate(text.floor_char_boundary(limits::REASON_BYTES - '…'.len_utf8()));
+        text.push('…');
+    }
+    text
+}

@@ -1,0 +1,82 @@
+//! Works through the outbox of webhooks. An event may be posted twice, and has the same id each time.
+
+use std::time::Instant;
+
+use futures_util::future::join_all;
+use remit_config::webhook::WebhookTopic;
+use remit_connectors::webhook::WebhookSender;
+use remit_ledger::documents::WebhookDelivery;
+use remit_ledger::transaction::lock::Lock;
+use remit_ledger::transaction::plan::Plan;
+use remit_ledger::transaction::snapshot::Query;
+use remit_types::limits;
+use remit_types::outcome::State;
+use remit_types::time::Period;
+
+use crate::error::Result;
+use crate::store::Store;
+
+/// Longer than a post can take, so that no other replica sends it meanwhile.
+const FIRST_RETRY: Period = Period::seconds(15);
+const LONGEST_RETRY: Period = Period::minutes(30);
+
+impl Store {
+    /// Posts those that are due now, or as many as it can before the job's next run.
+    pub(crate) async fn post_due_events(&self, webhook: &str, sender: &WebhookSender) -> Result<()> {
+        let stop_by = Instant::now() + limits::WEBHOOK_TIMEOUT.duration();
+        while Instant::now() < stop_by && self.ledger.has_due_deliveries(webhook).await? {
+            let due = self.take_due_deliveries(webhook.to_owned()).await?;
+            if due.is_empty() {
+                break;
+            }
+            join_all(due.iter().map(|delivery| self.post(delivery, sender)))
+                .await
+                .into_iter()
+                .collect::<Result<()>>()?;
+        }
+        Ok(())
+    }
+
+    async fn take_due_deliveries(&self, webhook: String) -> Result<Vec<WebhookDelivery>> {
+        let taken = self.ledger.transact(outbox_plan(), move |ledger| {
+            let now = ledger.now();
+            // Waiting as long again as it has waited doubles the interval.
+            ledger.take_due_deliveries(&webhook, |delivery| {
+                now + now.since(delivery.first_due_at).clamp(FIRST_RETRY, LONGEST_RETRY)
+            })
+        });
+        Ok(taken.await?.into_inner())
+    }
+
+    async fn post(&self, delivery: &WebhookDelivery, sender: &WebhookSender) -> Result<()> {
+        let WebhookDelivery { id, webhook, notice, .. } = delivery;
+        let now = self.ledger.estimated_time();
+        if self.is_still_relevant(delivery).await?
+            && let Err(error) = sender.post(&format!("msg_{id:.24}{:x}", notice.timestamp.millis()), notice, now).await
+        {
+            if now < delivery.first_due_at + limits::WEBHOOK_EVENT_AGE {
+                tracing::warn!(webhook, error, "cannot post a notice yet");
+                return Ok(());
+            }
+            tracing::error!(alert = "notice_dropped", webhook, error, "gave up on a notice");
+        }
+        let delivery = delivery.clone();
+        self.ledger.transact(outbox_plan(), move |ledger| ledger.finish_delivery(&delivery)).await?;
+        Ok(())
+    }
+
+    /// False if the action has since left the state that the event reports.
+    async fn is_still_relevant(&self, WebhookDelivery { notice, .. }: &WebhookDelivery) -> Result<bool> {
+        let (action, state) = match (notice.action.clone(), notice.topic) {
+            (Some(action), WebhookTopic::StillUnknown) => (action, State::Unknown),
+            (Some(action), WebhookTopic::ApprovalNeeded) => (action, State::PendingApproval),
+            _ => return Ok(true),
+        };
+        let query = Query::default().action_state(&action);
+        Ok(self.ledger.view(Some(&notice.tenant), query, move |view| view.action_state(&action)).await? == Some(state))
+    }
+}
+
+fn outbox_plan() -> Plan {
+    Plan::alone().despite_hold().locking([Lock::Deliveries])
+}
