@@ -21,7 +21,7 @@ use crate::tables::receipts::ChainKey;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
 use crate::transaction::plan::Plan;
-use crate::transaction::snapshot::Query;
+use crate::transaction::snapshot::ReadSet;
 use crate::transaction::writes::Write;
 
 /// Receipts deleted in one transaction. Each may belong to a different task tree, and every such tree is locked.
@@ -64,7 +64,7 @@ impl Transaction<'_> {
 impl Ledger {
     /// See [`Transaction::archived`].
     pub async fn archived(&self) -> Result<Option<ArchivedPrefix>> {
-        self.view(None, Query::default(), |view| Ok(view.archived())).await
+        self.view(None, ReadSet::default(), |view| Ok(view.archived())).await
     }
 
     /// Fails unless this role may delete receipts, and the ledger is not on hold.
@@ -75,7 +75,7 @@ impl Ledger {
     /// The leaves that have not been archived, and that the log had by `time`.
     pub async fn leaves_to_archive(&self, time: Timestamp) -> Result<Range<i64>> {
         let look = |view: &Transaction<'_>| Ok::<_, LedgerError>((view.snapshot.status.archived, view.position()));
-        let (archived, position) = self.view(None, Query::default(), look).await?;
+        let (archived, position) = self.view(None, ReadSet::default(), look).await?;
         // Times rise with leaves, but for the moments that a transaction takes, and no index has them.
         let mut sizes = archived.size..position.size;
         while !sizes.is_empty() {
@@ -103,7 +103,7 @@ impl Ledger {
     /// Records that an archive holds the receipts from `first_leaf` to the end of `checkpoint`.
     pub async fn record_archive(&self, first_leaf: i64, checkpoint: &Checkpoint, until: Timestamp) -> Result<()> {
         let Checkpoint { size, root, .. } = *checkpoint;
-        let plan = Plan::alone().locking([Lock::Log]).reading(Query::default().root_at(size));
+        let plan = Plan::alone().locking([Lock::Log]).reading(ReadSet::default().root_at(size));
         let noted = self.transact(plan, move |transaction| {
             if transaction.snapshot.status.archived.size != first_leaf || transaction.root_at(size)? != Some(root) {
                 return Err(LedgerError::ForeignArchive);
@@ -187,8 +187,8 @@ impl Ledger {
 }
 
 impl ArchivedTree {
-    fn query(&self) -> Query {
-        Query::default().unfinished_in(&self.root).with([ChainKey(self.root.to_string())])
+    fn query(&self) -> ReadSet {
+        ReadSet::default().unfinished_in(&self.root).with([ChainKey(self.root.to_string())])
     }
 
     /// Whether nothing in it is open, and it has no receipt beyond the archives and none to come.

@@ -22,7 +22,7 @@ use crate::tables::actions::ActionStateKey;
 use crate::tables::log::root_in;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Query, Snapshot, Stored};
+use crate::transaction::snapshot::{ReadSet, Snapshot, Stored};
 use crate::transaction::writes::Write;
 
 /// How the ledger is known, or feared, to have lost commits.
@@ -245,8 +245,8 @@ impl LossDetector {
 
 impl ExpectedCommits {
     /// What [`LossDetector::check`] reads.
-    pub(crate) fn query(&self) -> Query {
-        let query = Query::default().with(self.sent.iter().map(|mark| ActionStateKey(mark.action.clone())));
+    pub(crate) fn query(&self) -> ReadSet {
+        let query = ReadSet::default().with(self.sent.iter().map(|mark| ActionStateKey(mark.action.clone())));
         match &self.checkpoint {
             Some(checkpoint) if !self.is_checkpoint_verified => query.root_at(checkpoint.size),
             _ => query,

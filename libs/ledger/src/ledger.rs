@@ -18,7 +18,7 @@ use crate::migrations;
 use crate::tables::contracts::TermsCache;
 use crate::transaction::plan::Plan;
 use crate::transaction::queue::Queues;
-use crate::transaction::snapshot::Query;
+use crate::transaction::snapshot::ReadSet;
 use crate::transaction::{Committed, Transaction};
 
 /// A handle on the ledger. Clones share their connections and queues.
@@ -78,7 +78,7 @@ impl Ledger {
     pub async fn view<T, E>(
         &self,
         tenant: Option<&Tenant>,
-        query: Query,
+        query: ReadSet,
         read: impl Fn(&Transaction<'_>) -> Result<T, E> + Send + 'static,
     ) -> Result<T, E>
     where
@@ -158,7 +158,7 @@ impl ReadOnlyLedger {
     pub async fn view<T: Send + 'static>(
         &self,
         tenant: &Tenant,
-        query: Query,
+        query: ReadSet,
         read: impl Fn(&Transaction<'_>) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         self.0.view(Some(tenant), query, read).await

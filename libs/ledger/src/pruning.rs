@@ -15,7 +15,7 @@ use crate::ledger::Ledger;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
 use crate::transaction::plan::Plan;
-use crate::transaction::snapshot::Query;
+use crate::transaction::snapshot::ReadSet;
 use crate::transaction::writes::Write;
 
 /// Rows deleted in one transaction. Each row's counter is locked while it is deleted.
@@ -36,7 +36,7 @@ impl Ledger {
         objects_up_to: LogPosition,
         own_clock: impl Fn() -> Timestamp + Send + 'static,
     ) -> Result<()> {
-        let now = self.view(None, Query::default(), move |view| view.require_clock(own_clock()).map(|()| view.now()));
+        let now = self.view(None, ReadSet::default(), move |view| view.require_clock(own_clock()).map(|()| view.now()));
         let now = now.await?;
         self.prune_objects(objects_up_to).await?;
         self.write_rows(Vec::new(), Write::PruneRootlessProvenance, vec![values![now, PAGE_PROVENANCE]]).await?;

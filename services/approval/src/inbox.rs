@@ -8,7 +8,7 @@ use remit_ledger::Ledger;
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::documents::WaitingApproval;
 use remit_ledger::transaction::Transaction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::v1;
 use remit_service::context::ServiceContext;
 use remit_service::status::OrUnavailable;
@@ -144,7 +144,7 @@ impl ApprovalStage {
         let lineage = question.lineage.clone();
         let tool = question.waiting.summary.tool.clone();
         let gauges = BudgetScope::limits_of(&lineage, Some(tool.as_str()), &context.bundle.catalog);
-        let found = self.ledger.view(None, Query::default().readings(&gauges), move |view| {
+        let found = self.ledger.view(None, ReadSet::default().readings(&gauges), move |view| {
             Ok((view.readings(&gauges)?, view.stop_for(&lineage, Some(&tool))))
         });
         let (budgets, stopped) = found.await.map_err(ledger_failed)?;
@@ -174,7 +174,7 @@ async fn load_candidates(
     }
     let query = batch
         .iter()
-        .fold(Query::default(), |query, waiting| query.lineage(&waiting.summary.task).votes(&waiting.action));
+        .fold(ReadSet::default(), |query, waiting| query.lineage(&waiting.summary.task).votes(&waiting.action));
     let batch = Vec::from_iter(batch.into_iter().map(Arc::new));
     ledger.view(None, query, move |view| load_all(view, &batch)).await
 }

@@ -8,7 +8,7 @@ use remit_evidence::vote::ballot::Ballot;
 use remit_identity::access::AuthorizedCaller;
 use remit_ledger::documents::WaitingApproval;
 use remit_ledger::transaction::Transaction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::names::ActionId;
 use remit_types::people::{Logins, Voter};
@@ -27,7 +27,7 @@ pub(crate) struct PendingAction {
 impl ApprovalStage {
     pub(crate) async fn find_pending(&self, action: &ActionId) -> Result<PendingAction, Status> {
         let id = action.clone();
-        let found = self.ledger.view(None, Query::default().waiting(action).votes(action), move |view| {
+        let found = self.ledger.view(None, ReadSet::default().waiting(action).votes(action), move |view| {
             view.waiting(&id)?.map_or(Ok(None), |waiting| PendingAction::load(view, waiting))
         });
         let question = found.await.map_err(ledger_failed)?.ok_or_else(|| not_waiting(action))?;

@@ -9,7 +9,7 @@ use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::error::LedgerError;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::backlog::Backlog;
 use remit_stage::envelope::{Envelope, Verified};
 use remit_stage::pipeline;
@@ -55,7 +55,7 @@ impl ApprovalStage {
         &self,
         action: &ActionId,
     ) -> remit_ledger::error::Result<Option<(Option<Vec<u8>>, Vec<SignedByPerson>)>> {
-        let plan = release_plan(action).reading(Query::default().votes(action).waiting_envelope(action));
+        let plan = release_plan(action).reading(ReadSet::default().votes(action).waiting_envelope(action));
         let action = action.clone();
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
         let taken = ledger.transact(plan, move |ledger| {

@@ -8,7 +8,7 @@ use remit_evidence::vote::{VerifiedVote, VoteVerdict};
 use remit_identity::access::AuthorizedCaller;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::limits;
 use remit_types::names::ActionId;
@@ -55,7 +55,7 @@ impl ApprovalStage {
         signed: SignedByPerson,
     ) -> Result<Option<bool>, Status> {
         let action = question.waiting.action.clone();
-        let query = Query::default().waiting(&action).votes(&action).task_status(&question.lineage);
+        let query = ReadSet::default().waiting(&action).votes(&action).task_status(&question.lineage);
         let plan = Plan::alone().locking([Lock::Votes(action.clone())]).reading(query);
         let context = self.context.clone();
         let cast = self.ledger.transact(plan, move |ledger| {

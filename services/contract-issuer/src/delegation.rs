@@ -11,7 +11,7 @@ use remit_evidence::token::VerifiedChain;
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::v1;
 use remit_service::access::AdmittedCall;
 use remit_service::load::share::LoadShare;
@@ -102,7 +102,7 @@ impl Issuer {
         let gauges = if opening.terms.lookups.is_empty() { Vec::new() } else { BudgetScope::delegation_limits(parent) };
         let paid = inputs_counter(parent, opening);
         let bytes = opening.inputs.values().map(String::len).sum::<usize>().try_into().unwrap_or(i64::MAX);
-        let plan = attempt_plan(parent).reading(Query::default().readings(gauges.iter().chain([&paid])));
+        let plan = attempt_plan(parent).reading(ReadSet::default().readings(gauges.iter().chain([&paid])));
         let parent = parent.clone();
         let paid_for = self.ledger.transact(plan, move |ledger| {
             require_live(ledger, &parent)?;
@@ -149,7 +149,7 @@ pub(crate) fn require_live(ledger: &Transaction<'_>, parent: &Lineage) -> Result
 }
 
 fn attempt_plan(parent: &Lineage) -> Plan {
-    let query = Query::default().task_status(parent).setbacks(parent, SetbackKind::Delegation);
+    let query = ReadSet::default().task_status(parent).setbacks(parent, SetbackKind::Delegation);
     Plan::shared_within(&parent.task().tenant).locking([Lock::tree(parent)]).reading(query)
 }
 

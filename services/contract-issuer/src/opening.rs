@@ -12,7 +12,7 @@ use remit_evidence::receipt::{Event, EventKind};
 use remit_evidence::token::{self, AuthorityClaim};
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_service::random::{new_serial, random_bytes};
@@ -167,7 +167,7 @@ impl Issuer {
     ) -> Result<(), IssuerError> {
         let plan = Plan::shared_within(&lineage.task().tenant)
             .locking([Lock::tree(&lineage), Lock::TermsShared])
-            .reading(parent.iter().fold(Query::default().add_task(&lineage), Query::task_status));
+            .reading(parent.iter().fold(ReadSet::default().add_task(&lineage), ReadSet::task_status));
         let context = self.context.clone();
         let stored = self.ledger.transact(plan, move |ledger| {
             // The contract is dated by this replica's clock.

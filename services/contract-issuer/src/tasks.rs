@@ -13,7 +13,7 @@ use remit_ledger::tables::tasks::{TaskLabel, TaskStatus};
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::v1;
 use remit_types::names::TaskId;
 use remit_types::time::Timestamp;
@@ -31,7 +31,7 @@ impl Issuer {
     ) -> Result<v1::GetTaskResponse, Status> {
         let (texts, lineage) = self.find_task(caller, task).await?;
         let gauges = BudgetScope::limits_of(&lineage, None, &self.context.bundle.catalog);
-        let query = Query::default().task_status(&lineage).readings(&gauges);
+        let query = ReadSet::default().task_status(&lineage).readings(&gauges);
         let ledger = self.ledger_for(caller, ConnectionPurpose::Reports);
         let described = ledger.view(None, query, move |view| {
             let status = view.task_status(&lineage)?;
@@ -51,7 +51,7 @@ impl Issuer {
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Reports);
         let page = ledger.tasks(filter, PAGE_TASKS).await?;
         let next_page_token = page.get(PAGE_TASKS - 1).map(TaskId::to_string);
-        let query = page.iter().fold(Query::default(), Query::lineage);
+        let query = page.iter().fold(ReadSet::default(), ReadSet::lineage);
         let tasks = ledger.view(None, query, move |view| list_tasks(view, &page)).await?;
         Ok(v1::ListTasksResponse { tasks, next_page_token })
     }
@@ -72,7 +72,7 @@ impl Issuer {
         } else {
             Plan::shared_within(&lineage.task().tenant)
         };
-        let plan = plan.locking([Lock::tree(&lineage)]).reading(Query::default().task_status(&lineage));
+        let plan = plan.locking([Lock::tree(&lineage)]).reading(ReadSet::default().task_status(&lineage));
         let by = caller.to_string();
         let ledger = self.ledger_for(caller, ConnectionPurpose::Operators);
         let ended = ledger.transact(plan, move |ledger| {
@@ -126,7 +126,7 @@ fn list_tasks(view: &Transaction<'_>, ids: &[TaskId]) -> Result<Vec<v1::ListedTa
     // Each is asked for before any may fail, so that one more round trip fetches all the terms that are not known.
     let lineages = Vec::from_iter(ids.iter().map(|id| view.lineage(id)));
     let lineages = lineages.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
-    view.require(lineages.iter().fold(Query::default(), Query::task_status))?;
+    view.require(lineages.iter().fold(ReadSet::default(), ReadSet::task_status))?;
     let list = |lineage: &Lineage| {
         Ok(v1::ListedTask {
             task: lineage.task().id.to_string(),

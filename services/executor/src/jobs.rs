@@ -8,7 +8,7 @@ use futures_util::future::{BoxFuture, FutureExt};
 use remit_connectors::webhook::WebhookSender;
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::error::LedgerError;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::jobs::{Job, JobError};
 use tokio::sync::{Mutex, OnceCell};
 
@@ -79,7 +79,7 @@ impl Store {
         let context = self.context.clone();
         let key = context.key.public();
         has_signed_in.get_or_try_init(|| self.ledger.add_signer(&context.keyring, &key)).await?;
-        Ok(self.ledger.view(None, Query::default(), move |view| view.require_clock(context.now())).await?)
+        Ok(self.ledger.view(None, ReadSet::default(), move |view| view.require_clock(context.now())).await?)
     }
 }
 

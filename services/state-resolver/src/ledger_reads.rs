@@ -6,7 +6,7 @@ use remit_contract::decision::{Call, History, LedgerKeys, LedgerState, Proposal}
 use remit_contract::task::lineage::Lineage;
 use remit_ledger::error::{LedgerError, Result};
 use remit_ledger::transaction::Transaction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::ActionId;
 use remit_types::outcome::Denial;
 use remit_types::setbacks::SetbackKind;
@@ -40,7 +40,7 @@ impl Resolver {
         proposal: &Arc<Proposal>,
         call: Option<&Call<'_>>,
     ) -> Result<Precheck> {
-        let mut query = Query::default().task_status(lineage);
+        let mut query = ReadSet::default().task_status(lineage);
         let likely_keys = call.map(|call| Arc::new(call.likely_keys(self.context.now())));
         if let Some((call, keys)) = call.zip(likely_keys.as_ref()) {
             query = query
@@ -69,7 +69,7 @@ impl Resolver {
         if let Some((_, standing)) = snapshot.prefetched.take().filter(|(likely, _)| **likely == keys) {
             return Ok(standing);
         }
-        let query = Query::default().ledger_state(lineage, &keys);
+        let query = ReadSet::default().ledger_state(lineage, &keys);
         let own = lineage.clone();
         let proposal = proposal.clone();
         let standing = self.ledger.view(&lineage.task().tenant, query, move |view| {

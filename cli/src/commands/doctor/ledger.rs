@@ -6,7 +6,7 @@ use remit_evidence::service::Service;
 use remit_executor::receipts::CheckpointStore;
 use remit_ledger::Ledger;
 use remit_ledger::privileges::PrivilegeDiff;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::clock::Clock;
 
 use super::{Checklist, with_timeout};
@@ -85,7 +85,7 @@ async fn replication(ledger: &Ledger) -> Result<&'static str> {
 }
 
 async fn clock(ledger: &Ledger) -> Result<&'static str> {
-    ledger.view(None, Query::default(), |view| view.require_clock(Clock::system().now())).await?;
+    ledger.view(None, ReadSet::default(), |view| view.require_clock(Clock::system().now())).await?;
     Ok("it agrees with the ledger's")
 }
 

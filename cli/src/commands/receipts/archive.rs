@@ -17,7 +17,7 @@ use remit_evidence::audit::{Audit, AuditReport};
 use remit_evidence::keyring::Keyring;
 use remit_ledger::Ledger;
 use remit_ledger::database::pool::ConnectionPurpose;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::clock::Clock;
 use remit_simulate::progress::ProgressCounter;
 use remit_types::database_location::DatabaseLocation;
@@ -76,7 +76,7 @@ impl ArchiveArgs {
         let ledger = Ledger::open(&self.location(globals)?).await?.for_purpose(ConnectionPurpose::Reports);
         ledger.require_keyring(&keyring).await?;
         // A ledger whose clock has jumped ahead would take young receipts and live tasks for old ones.
-        ledger.view(None, Query::default(), |view| view.require_clock(Clock::system().now())).await?;
+        ledger.view(None, ReadSet::default(), |view| view.require_clock(Clock::system().now())).await?;
         let not_the_owner =
             "cannot delete receipts. --database must lead to the deployment's own ledger, as the tables' owner";
         ledger.require_archive_privilege().await.context(not_the_owner)?;

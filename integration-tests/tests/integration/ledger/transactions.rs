@@ -10,7 +10,7 @@ use remit_contract::terms::allowance::Dimension;
 use remit_ledger::error::LedgerError;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::Tenant;
 
 use crate::support::database::query_column;
@@ -30,7 +30,7 @@ async fn counter(env: &TestEnv) -> (Lineage, BudgetLimit) {
 }
 
 fn plan(lineage: &Lineage, gauge: &BudgetLimit) -> Plan {
-    Plan::shared_within(&Tenant::default()).locking([Lock::tree(lineage)]).reading(Query::default().readings([gauge]))
+    Plan::shared_within(&Tenant::default()).locking([Lock::tree(lineage)]).reading(ReadSet::default().readings([gauge]))
 }
 
 /// Adds `amount`, and gives what was there before.

@@ -20,7 +20,7 @@ use crate::ledger::Ledger;
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// The whole action.
@@ -177,7 +177,7 @@ impl Key for EqualCallsKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::action`], of one that is likely to exist.
     pub fn action(self, id: &ActionId) -> Self {
         self.with([ActionKey(id.clone())]).action_state(id)
@@ -217,14 +217,14 @@ impl Ledger {
     /// How many bytes reading an action would fetch. `None` if the task of `lineage` has no such action.
     pub async fn action_bytes(&self, lineage: &Lineage, id: &ActionId) -> Result<Option<i64>> {
         let key = ActionSizeKey(lineage.task().id.clone(), id.clone());
-        let query = Query::default().with([key.clone()]);
+        let query = ReadSet::default().with([key.clone()]);
         self.view(Some(&lineage.task().tenant), query, move |view| view.loaded(&key).copied()).await
     }
 
     /// See [`Transaction::action`].
     pub async fn action(&self, id: &ActionId) -> Result<Option<Arc<ActionRecord>>> {
         let id = id.clone();
-        self.view(None, Query::default().action(&id), move |view| view.action(&id)).await
+        self.view(None, ReadSet::default().action(&id), move |view| view.action(&id)).await
     }
 }
 

@@ -19,7 +19,7 @@ use crate::documents::WaitingApproval;
 use crate::error::{LedgerError, Result};
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -95,7 +95,7 @@ impl Key for VotesKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::waiting`].
     pub fn waiting(self, action: &ActionId) -> Self {
         self.with([WaitingKey(action.clone())])

@@ -18,7 +18,7 @@ use crate::error::{LedgerError, Result};
 use crate::ledger::Ledger;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// The texts of a task and its ancestors, from the task to its root, each with the digest of its terms.
@@ -87,7 +87,7 @@ impl Key for KnownTermsKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::contract_texts`] and [`Transaction::lineage`].
     pub fn lineage(self, task: &TaskId) -> Self {
         self.with([ContractKey(task.clone())])
@@ -103,7 +103,7 @@ impl Ledger {
     /// The contracts of `task` and its ancestors. Empty if there is no such task. With a `tenant`, the read may be shared.
     pub async fn contract_texts(&self, tenant: Option<&Tenant>, task: &TaskId) -> Result<Vec<ContractText>> {
         let task = task.clone();
-        self.view(tenant, Query::default().lineage(&task), move |view| view.contract_texts(&task)).await
+        self.view(tenant, ReadSet::default().lineage(&task), move |view| view.contract_texts(&task)).await
     }
 
     /// Like [`Self::contract_texts`], but parsed. `None` if there is no such task.

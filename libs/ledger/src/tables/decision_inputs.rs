@@ -13,7 +13,7 @@ use crate::database::value::{Row, Value, values};
 use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// Whether a task has been given this value.
@@ -35,7 +35,7 @@ impl Key for ProvenanceKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::history_for`], and for [`Transaction::repeated_action`] too.
     pub fn history_for(self, call: &Call<'_>) -> Self {
         self.task_status(call.lineage())
@@ -79,7 +79,7 @@ impl Transaction<'_> {
     /// All that the rules of `call` ask about.
     pub fn history_for(&self, call: &Call<'_>) -> Result<History> {
         let asked = call.provenance_needed();
-        self.require(Query::default().with(asked.iter().copied().map(ProvenanceKey)))?;
+        self.require(ReadSet::default().with(asked.iter().copied().map(ProvenanceKey)))?;
         let mut history = self.history(call.lineage())?;
         for provenance in asked {
             if *self.loaded(&ProvenanceKey(provenance))? {
@@ -95,7 +95,7 @@ impl Transaction<'_> {
     /// What the ledger says of the once-keys and the budgets of an action of `call` that has these `keys`.
     pub fn ledger_state(&self, call: &Call<'_>, keys: &LedgerKeys) -> Result<LedgerState> {
         let lineage = call.lineage();
-        self.require(Query::default().ledger_state(lineage, keys))?;
+        self.require(ReadSet::default().ledger_state(lineage, keys))?;
         let mut standing = LedgerState {
             usage: self.usage(&keys.usage)?,
             refusals: self.refusals(&keys.refusal_subjects)?,

@@ -12,7 +12,7 @@ use crate::ledger::Ledger;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
 use crate::transaction::plan::Plan;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 const PAGE_RECEIPTS: i64 = 2_000;
@@ -57,7 +57,7 @@ impl Key for UnfinishedKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::unfinished_in`].
     pub fn unfinished_in(self, root: &TaskId) -> Self {
         self.with([UnfinishedKey(root.clone())])

@@ -15,7 +15,7 @@ use crate::error::{LedgerError, Result};
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// An identity, as one task tree has met it.
@@ -85,7 +85,7 @@ impl Key for IdentityKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For holding and settling these once-keys.
     pub fn once_keys(self, lineage: &Lineage, once_keys: impl IntoIterator<Item = Digest>) -> Self {
         self.with(once_keys.into_iter().map(|identity| IdentityKey::of(lineage, identity)))

@@ -13,7 +13,7 @@ use crate::database::value::{Row, Value, values};
 use crate::error::{LedgerError, Result};
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query, Snapshot, Stored};
+use crate::transaction::snapshot::{Key, ReadSet, Snapshot, Stored};
 use crate::transaction::writes::Write;
 
 /// So many receipts are hashed in one transaction, unless they take more than a page of bytes.
@@ -90,7 +90,7 @@ impl Key for NodeKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::log`].
     pub fn log(self) -> Self {
         self.with([LogKey])
@@ -125,14 +125,14 @@ impl Transaction<'_> {
 
     /// The tree that the log had with `size` receipts. `None` if it has never had so many, or has archived more.
     pub fn tree_at(&self, size: i64) -> Result<Option<MerkleLog>> {
-        self.require(Query::default().root_at(size))?;
+        self.require(ReadSet::default().root_at(size))?;
         let peaks = MerkleNode::covering(0..size).into_iter().map(|node| self.loaded(&NodeKey(node)).copied());
         Ok(peaks.collect::<Result<Option<_>>>()?.map(|peaks| MerkleLog::from_peaks(size, peaks)))
     }
 
     /// The hash of each range of leaves. `None` if the log does not reach one.
     pub fn hashes(&self, ranges: &[Range<i64>]) -> Result<Option<Vec<Digest>>> {
-        self.require(Query::default().hashes(ranges))?;
+        self.require(ReadSet::default().hashes(ranges))?;
         Ok(ranges.iter().map(|leaves| hash_in(self.snapshot, leaves.clone()).flatten()).collect())
     }
 

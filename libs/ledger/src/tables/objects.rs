@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// What has happened to the objects of one action since some position.
@@ -59,7 +59,7 @@ impl Key for ObjectKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For reading and freeing the objects with these keys.
     pub fn objects(self, keys: impl IntoIterator<Item = Digest>) -> Self {
         self.with(keys.into_iter().map(ObjectKey))
@@ -88,7 +88,7 @@ impl Transaction<'_> {
     /// The actions that hold any of these.
     pub fn holders(&self, keys: impl Iterator<Item = Digest>) -> Result<Vec<ActionId>> {
         let keys = Vec::from_iter(keys);
-        self.require(Query::default().objects(keys.iter().copied()))?;
+        self.require(ReadSet::default().objects(keys.iter().copied()))?;
         let mut holders = Vec::new();
         for key in keys {
             holders.extend(self.object(key)?.holder.clone());
@@ -126,7 +126,7 @@ impl Transaction<'_> {
         next_holder: impl Fn(Option<&ActionId>) -> Option<ActionId>,
     ) -> Result<()> {
         self.require_locks(Lock::objects(tenant, keys))?;
-        self.require(Query::default().objects(keys.iter().copied()))?;
+        self.require(ReadSet::default().objects(keys.iter().copied()))?;
         for key in keys {
             let holder = next_holder(self.object(*key)?.holder.as_ref());
             self.changes.changed.objects.insert(*key, ObjectRow { version: JUST_CHANGED, holder });

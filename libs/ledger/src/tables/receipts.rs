@@ -15,7 +15,7 @@ use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// The last receipt of a chain.
@@ -77,7 +77,7 @@ impl Key for ChainKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::chain_head`] and [`Transaction::take_events`] of a task's tree.
     pub fn chain(self, lineage: &Lineage) -> Self {
         self.with([ChainKey(lineage.root().task.id.to_string())])

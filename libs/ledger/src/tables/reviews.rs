@@ -10,7 +10,7 @@ use crate::documents::Review;
 use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -30,7 +30,7 @@ impl Key for ReviewKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::review`].
     pub fn review(self, id: &str) -> Self {
         self.with([ReviewKey(id.to_owned())])

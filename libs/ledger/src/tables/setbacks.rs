@@ -13,7 +13,7 @@ use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,7 +40,7 @@ impl Key for SetbacksKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::setbacks`].
     pub fn setbacks(self, lineage: &Lineage, kind: SetbackKind<'_>) -> Self {
         self.with([SetbacksKey::of(lineage, kind)])

@@ -14,7 +14,7 @@ use crate::database::value::{Row, Value, values};
 use crate::error::{LedgerError, Result};
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query};
+use crate::transaction::snapshot::{Key, ReadSet};
 use crate::transaction::writes::Write;
 
 /// A mark that a task gets for what it has done.
@@ -92,7 +92,7 @@ impl Key for LiveRootsKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::task_status`] and [`Transaction::history`].
     pub fn task_status(self, lineage: &Lineage) -> Self {
         self.with(lineage.contracts().map(|contract| TaskKey(contract.task.id.clone())))
@@ -105,7 +105,7 @@ impl Transaction<'_> {
     pub fn task_status(&self, lineage: &Lineage) -> Result<TaskStatus> {
         let mut status = TaskStatus::default();
         status.labels.extend(lineage.prior_actions().any(|precedent| precedent.tainted).then_some(TaskLabel::Tainted));
-        self.require(Query::default().task_status(lineage))?;
+        self.require(ReadSet::default().task_status(lineage))?;
         for contract in lineage.contracts() {
             let Some(task) = self.task(&contract.task.id)? else {
                 return Ok(TaskStatus { ended: Some(EventKind::Erased), ..status });

@@ -20,7 +20,7 @@ use crate::error::Result;
 use crate::transaction::Transaction;
 use crate::transaction::changes::ChangedRows;
 use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, Query, Stored};
+use crate::transaction::snapshot::{Key, ReadSet, Stored};
 use crate::transaction::writes::Write;
 
 /// The bucket of a shared meter's reservations, which never age out.
@@ -107,7 +107,7 @@ impl Key for MemberKey {
     }
 }
 
-impl Query {
+impl ReadSet {
     /// For [`Transaction::usage`].
     pub fn usage(self, asked: &[Charge]) -> Self {
         self.readings(asked.iter().map(|charge| &charge.gauge)).members(asked)
@@ -130,7 +130,7 @@ impl Query {
 impl Transaction<'_> {
     /// The use of each gauge in `asked`, and which of its members are counted already.
     pub fn usage(&self, asked: &[Charge]) -> Result<BudgetUsage> {
-        self.require(Query::default().usage(asked))?;
+        self.require(ReadSet::default().usage(asked))?;
         let mut usage = BudgetUsage::default();
         for Charge { gauge, members, .. } in asked {
             usage.used.insert(gauge.meter.clone(), self.buckets(gauge)?.values().sum());
@@ -146,7 +146,7 @@ impl Transaction<'_> {
 
     /// The use of `gauges`, leaving their members aside.
     pub fn usage_of(&self, gauges: &[BudgetLimit]) -> Result<BudgetUsage> {
-        self.require(Query::default().readings(gauges))?;
+        self.require(ReadSet::default().readings(gauges))?;
         let used = gauges.iter().map(|gauge| Ok((gauge.meter.clone(), self.buckets(gauge)?.values().sum())));
         Ok(BudgetUsage { used: used.collect::<Result<_>>()?, ..BudgetUsage::default() })
     }
@@ -217,7 +217,7 @@ impl Transaction<'_> {
 
     fn post(&mut self, lineage: &Lineage, charges: &[Charge], posting: Posting) -> Result<()> {
         self.require_locks(Lock::shared_counters(charges.iter().map(|charge| &charge.gauge)))?;
-        self.require(Query::default().members(charges))?;
+        self.require(ReadSet::default().members(charges))?;
         for Charge { gauge, amount, members } in charges {
             let this_bucket = bucket_at(gauge.window, self.now());
             let earlier =

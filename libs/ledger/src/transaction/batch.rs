@@ -7,7 +7,7 @@ use remit_types::time::{Period, Timestamp};
 use super::changes::WriteSet;
 use super::job::DecisionJob;
 use super::lock::LockSet;
-use super::snapshot::{Query, Snapshot};
+use super::snapshot::{ReadSet, Snapshot};
 use super::writes::Write;
 use super::{Missing, Transaction};
 use crate::continuity::{ExpectedCommits, LogPosition};
@@ -89,7 +89,7 @@ impl<'a> BatchRun<'a> {
 
     /// Also gives the time from which budgets' buckets were read.
     async fn load(&mut self, lease: &mut PooledConnection<'a>) -> Result<(Snapshot, Timestamp)> {
-        let mut query = Query::default();
+        let mut query = ReadSet::default();
         self.undecided.iter().for_each(|job| query.extend(job.plan.query.clone()));
         query.extend(self.expected.query());
         let earliest = self.shared.clock.estimate() - CLOCK_SLACK;
@@ -130,7 +130,7 @@ impl<'a> BatchRun<'a> {
         &mut self,
         lease: &mut PooledConnection<'a>,
         snapshot: &mut Snapshot,
-        query: Query,
+        query: ReadSet,
         earliest: Timestamp,
     ) -> Result<()> {
         let mut steps = query.steps(earliest);
@@ -148,9 +148,9 @@ impl<'a> BatchRun<'a> {
     }
 
     /// Runs each undecided job. Gives the rows that some of them lack.
-    fn decide(&mut self, snapshot: &Snapshot, changes: &mut WriteSet) -> Query {
+    fn decide(&mut self, snapshot: &Snapshot, changes: &mut WriteSet) -> ReadSet {
         let is_on_hold = snapshot.status.hold.is_some() || snapshot.loss.is_some();
-        let mut lacking = Query::default();
+        let mut lacking = ReadSet::default();
         for mut job in std::mem::take(&mut self.undecided) {
             if is_on_hold && !job.plan.despite_hold {
                 job.fail(LedgerError::OnHold);

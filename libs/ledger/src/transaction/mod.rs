@@ -17,7 +17,7 @@ use remit_types::time::{Period, Timestamp};
 
 use self::changes::{AfterCommit, WriteSet};
 use self::lock::{Lock, LockSet};
-use self::snapshot::{Query, Snapshot, Stored};
+use self::snapshot::{ReadSet, Snapshot, Stored};
 use self::writes::Write;
 use crate::database::value::Value;
 use crate::error::{LedgerError, Result};
@@ -39,7 +39,7 @@ pub struct Transaction<'a> {
 /// The rows and locks that a decision asked for, and that its transaction does not have.
 #[derive(Debug, Default)]
 struct Missing {
-    rows: Query,
+    rows: ReadSet,
     locks: LockSet,
 }
 
@@ -71,7 +71,7 @@ impl Transaction<'_> {
     }
 
     /// Requires all that `query` names to be loaded, so that one round trip fetches whatever is not.
-    pub fn require(&self, query: Query) -> Result<()> {
+    pub fn require(&self, query: ReadSet) -> Result<()> {
         let lacking = self.snapshot.lacking(query);
         if lacking.is_empty() {
             return Ok(());

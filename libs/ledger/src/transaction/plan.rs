@@ -3,7 +3,7 @@
 use remit_types::names::Tenant;
 
 use super::lock::{Lock, LockSet};
-use super::snapshot::Query;
+use super::snapshot::ReadSet;
 
 /// The load step of one decision.
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub struct Plan {
     /// No lock spans two tenants, so no tenant need ever wait behind another's.
     pub(super) shared_within: Option<Tenant>,
     pub(super) locks: LockSet,
-    pub(super) query: Query,
+    pub(super) query: ReadSet,
     pub(super) despite_hold: bool,
 }
 
@@ -23,7 +23,7 @@ impl Plan {
 
     /// For a decision that goes past every queue, in a transaction of its own.
     pub fn alone() -> Self {
-        Self { shared_within: None, locks: LockSet::default(), query: Query::default(), despite_hold: false }
+        Self { shared_within: None, locks: LockSet::default(), query: ReadSet::default(), despite_hold: false }
     }
 
     /// Adds to what it locks.
@@ -33,7 +33,7 @@ impl Plan {
     }
 
     /// Adds to what it reads.
-    pub fn reading(mut self, query: Query) -> Self {
+    pub fn reading(mut self, query: ReadSet) -> Self {
         self.query.extend(query);
         self
     }

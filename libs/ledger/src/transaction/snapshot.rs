@@ -44,7 +44,7 @@ pub(crate) trait Key: Clone + Debug + Ord + 'static {
 
 /// A key that has its place in a query and in a snapshot.
 pub(crate) trait Stored: Key {
-    fn keys(query: &mut Query) -> &mut BTreeSet<Self>;
+    fn keys(query: &mut ReadSet) -> &mut BTreeSet<Self>;
     fn values(snapshot: &Snapshot) -> &BTreeMap<Self, Self::Value>;
 }
 
@@ -52,7 +52,7 @@ macro_rules! loads {
     ($($name:ident: $key:ty,)*) => {
         /// What a decision will read. Each method is named after the one of [`crate::Transaction`] that it serves.
         #[derive(Clone, Debug, Default)]
-        pub struct Query {
+        pub struct ReadSet {
             $($name: BTreeSet<$key>,)*
         }
 
@@ -67,7 +67,7 @@ macro_rules! loads {
         }
 
         $(impl Stored for $key {
-            fn keys(query: &mut Query) -> &mut BTreeSet<Self> {
+            fn keys(query: &mut ReadSet) -> &mut BTreeSet<Self> {
                 &mut query.$name
             }
 
@@ -76,7 +76,7 @@ macro_rules! loads {
             }
         })*
 
-        impl Query {
+        impl ReadSet {
             /// Adds all that `other` names.
             pub fn extend(&mut self, other: Self) {
                 $(self.$name.extend(other.$name);)*
@@ -98,14 +98,14 @@ macro_rules! loads {
             }
 
             /// `answers` are those to the steps of `query`.
-            pub(super) fn add(&mut self, query: Query, answers: Vec<Vec<Row>>) -> Result<()> {
+            pub(super) fn add(&mut self, query: ReadSet, answers: Vec<Vec<Row>>) -> Result<()> {
                 let mut answers = answers.into_iter();
                 $(add(&mut self.$name, query.$name, &mut answers)?;)*
                 Ok(())
             }
 
             /// The part of `query` that has not been loaded.
-            pub(super) fn lacking(&self, mut query: Query) -> Query {
+            pub(super) fn lacking(&self, mut query: ReadSet) -> ReadSet {
                 $(query.$name.retain(|key| !self.$name.contains_key(key));)*
                 query
             }
@@ -144,7 +144,7 @@ loads! {
     nodes: NodeKey,
 }
 
-impl Query {
+impl ReadSet {
     pub(crate) fn add<K: Stored>(&mut self, key: K) {
         K::keys(self).insert(key);
     }

@@ -20,7 +20,7 @@ use remit_dev::{LocalCluster, StateFolder};
 use remit_evidence::vote::VoteVerdict;
 use remit_ledger::Ledger;
 use remit_ledger::action::ActionRecord;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_server::systems::Systems;
 use remit_service::clock::Clock;
 use remit_types::json::Json;
@@ -109,7 +109,7 @@ impl Harness {
 
     pub(crate) async fn is_tainted(&self, task: &HarnessTask) -> Result<bool> {
         let lineage = self.lineage(&task.opened.task).await?;
-        let query = Query::default().task_status(&lineage);
+        let query = ReadSet::default().task_status(&lineage);
         Ok(self.ledger.view(None, query, move |view| view.history(&lineage)).await?.tainted)
     }
 

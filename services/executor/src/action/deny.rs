@@ -10,7 +10,7 @@ use remit_evidence::service::Service;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::tables::tasks::TaskLabel;
 use remit_ledger::transaction::lock::Lock;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::limits;
 use remit_types::names::ActionId;
 use remit_types::outcome::{Denial, Outcome, ReasonCode, State};
@@ -36,7 +36,7 @@ impl Store {
             }
             transaction.deny(record, denial.clone())
         };
-        self.screen_then(request, Vec::new(), Query::default(), decide).await
+        self.screen_then(request, Vec::new(), ReadSet::default(), decide).await
     }
 
     /// Screens a proposal and, if it is still open, runs `decide` on it in the same transaction. Whatever a denial
@@ -45,7 +45,7 @@ impl Store {
         &self,
         request: &Arc<ActionRequest>,
         locks: Vec<Lock>,
-        query: Query,
+        query: ReadSet,
         decide: impl Fn(&mut TaskTransaction<'_, '_>, ActionRecord) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let lineage = &request.lineage;

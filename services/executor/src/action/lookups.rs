@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use remit_contract::budget::scope::BudgetScope;
 use remit_ledger::transaction::lock::Lock;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::outcome::Outcome;
 
 use super::request::ActionRequest;
@@ -20,7 +20,7 @@ impl Store {
         let paid =
             request.parse_call_by_terms().map(|call| BudgetScope::paid_for_lookups(lineage.task(), call.fingerprint()));
         let locks = Lock::shared_counters(&gauges).collect();
-        let query = Query::default().readings(gauges.iter().chain(&paid));
+        let query = ReadSet::default().readings(gauges.iter().chain(&paid));
         let charged = self.screen_then(&request, locks, query, move |transaction, record| {
             if record.is_waiting() {
                 return Ok(Some(record.outcome(true)));

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use remit_contract::decision::{Action, History, LedgerKeys};
 use remit_contract::task::facts::Facts;
 use remit_ledger::continuity::LogPosition;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::limits;
 use remit_types::outcome::Denial;
 use remit_types::policy_decision::ExternalDecision;
@@ -75,7 +75,7 @@ impl Executor {
 
         let history = match history {
             Some(history) => history,
-            None => self.read_history(request, Query::default().history_for(&call)).await?,
+            None => self.read_history(request, ReadSet::default().history_for(&call)).await?,
         };
         if let Err(denial) = history.require_live(&request.lineage, now) {
             return Ok(Err(denial));
@@ -94,7 +94,7 @@ impl Executor {
         }))
     }
 
-    async fn read_history(&self, request: &Arc<ActionRequest>, query: Query) -> Result<History> {
+    async fn read_history(&self, request: &Arc<ActionRequest>, query: ReadSet) -> Result<History> {
         let tenant = &request.lineage.task().tenant;
         let request = request.clone();
         let history = self.store.ledger.view(Some(tenant), query, move |view| {

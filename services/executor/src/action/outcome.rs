@@ -1,7 +1,7 @@
 //! Reading an action's outcome again: for an agent that asks, or that repeats its call.
 
 use remit_contract::task::lineage::Lineage;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::ActionId;
 use remit_types::outcome::Outcome;
 
@@ -19,7 +19,7 @@ impl Store {
         let bytes = STORED_COPIES.saturating_mul(stored_bytes.try_into().unwrap_or(usize::MAX));
         let _memory = self.context.admit_result(&task.tenant, &task.id, bytes).or(Err(ExecutorError::NoMemory))?;
 
-        let query = Query::default().action(action).task_status(lineage);
+        let query = ReadSet::default().action(action).task_status(lineage);
         let own = lineage.clone();
         let action = action.clone();
         let found = self.ledger.view(Some(&task.tenant), query, move |view| {

@@ -9,7 +9,7 @@ use remit_contract::task::lineage::Lineage;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::documents::WaitingApproval;
 use remit_ledger::transaction::lock::Lock;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::outcome::{Outcome, Reason, ReasonCode, State};
 use remit_types::setbacks::SetbackKind;
 use remit_types::time::Timestamp;
@@ -28,7 +28,7 @@ impl Store {
     pub(crate) async fn deny_if_no_longer_live(&self, lineage: &Lineage, known: &Arc<ActionRecord>) -> Result<Outcome> {
         let plan = tenant_plan(lineage)
             .locking(Lock::shared_counters(known.pending.iter().map(|charge| &charge.gauge)))
-            .reading(Query::default().action(known.id()).task_status(lineage));
+            .reading(ReadSet::default().action(known.id()).task_status(lineage));
         let known = known.clone();
         let committed = self.transact(lineage, plan, move |transaction| {
             transaction.require_clock()?;

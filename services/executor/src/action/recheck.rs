@@ -6,7 +6,7 @@ use remit_contract::decision::{Call, History, Object};
 use remit_ledger::action::ActionRecord;
 use remit_ledger::transaction::Committed;
 use remit_ledger::transaction::lock::Lock;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_policy::cedar::CedarPolicies;
 use remit_types::names::ActionId;
 use remit_types::outcome::Outcome;
@@ -75,7 +75,7 @@ impl Executor {
     ) -> Result<Committed<RecheckResult>> {
         let lineage = &request.lineage;
         let keys = observation.keys();
-        let query = Query::default().history_for(call).ledger_state(lineage, keys);
+        let query = ReadSet::default().history_for(call).ledger_state(lineage, keys);
         let plan = screening_plan(request, Some(call))
             .locking(Lock::for_action(lineage, keys))
             .locking([Lock::DeploymentShared])

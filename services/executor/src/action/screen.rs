@@ -5,7 +5,7 @@ use remit_evidence::receipt::{ActionEntry, EventKind, Payload};
 use remit_evidence::vote::ballot::VoteTally;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::random::random_bytes;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
@@ -29,8 +29,8 @@ pub(super) enum Screened {
 /// What [`TaskTransaction::screen`] reads.
 pub(super) fn screening_plan(request: &ActionRequest, call: Option<&Call<'_>>) -> Plan {
     let id = &request.proposal.id;
-    let query = Query::default().task_status(&request.lineage).action_state(id);
-    let query = call.into_iter().fold(query, Query::equal_calls);
+    let query = ReadSet::default().task_status(&request.lineage).action_state(id);
+    let query = call.into_iter().fold(query, ReadSet::equal_calls);
     let has_waited = !request.votes.is_empty();
     tenant_plan(&request.lineage).reading(if has_waited { query.action(id).waiting(id) } else { query })
 }

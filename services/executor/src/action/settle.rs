@@ -16,7 +16,7 @@ use remit_ledger::documents::ReviewKind;
 use remit_ledger::tables::tasks::TaskLabel;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::limits;
 use remit_types::outcome::{Outcome, State};
@@ -104,7 +104,7 @@ impl Store {
 
 /// Adds to `plan` what settling `known` locks and reads.
 pub(crate) fn settlement_plan(plan: Plan, context: &ServiceContext, lineage: &Lineage, known: &ActionRecord) -> Plan {
-    let query = Query::default().readings(&limits_in_receipt(context, lineage, known));
+    let query = ReadSet::default().readings(&limits_in_receipt(context, lineage, known));
     let query =
         if known.state() == State::Executing { query.action_state(known.id()) } else { query.action(known.id()) };
     let Some(reserved) = &known.reserved else { return plan.reading(query) };

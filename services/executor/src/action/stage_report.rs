@@ -6,7 +6,7 @@ use std::sync::Arc;
 use remit_contract::decision::Call;
 use remit_evidence::service::Service;
 use remit_ledger::action::ActionRecord;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::ActionId;
 use remit_types::outcome::{Denial, Outcome, ReasonCode};
 
@@ -31,18 +31,21 @@ impl Executor {
         let follows_a_refusal =
             is_said_to_be_refused && self.store.ledger.has_refusal(&request.lineage.root().task.id).await?;
         let report = ReportedDenial { request: request.clone(), denial, follows_a_refusal };
-        let denied = self.store.screen_then(&request, Vec::new(), Query::default(), move |transaction, mut record| {
-            let denial = transaction.confirm_denial(&report, &mut record)?;
-            transaction
-                .deny(record, denial.ok_or(ExecutorError::Inconsistent("the ledger does not bear this denial out"))?)
-        });
+        let denied =
+            self.store.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, mut record| {
+                let denial = transaction.confirm_denial(&report, &mut record)?;
+                transaction.deny(
+                    record,
+                    denial.ok_or(ExecutorError::Inconsistent("the ledger does not bear this denial out"))?,
+                )
+            });
         self.wait_if_executing(&request, denied.await?).await
     }
 
     /// Answers a proposal with the outcome of `first`, which it repeats. `first` was unsettled when the resolver saw
     /// it, so its outcome is the answer even if it has failed since.
     pub(crate) async fn answer_as_repeat(&self, request: Arc<ActionRequest>, first: ActionId) -> Result<Outcome> {
-        let answered = self.store.screen_then(&request, Vec::new(), Query::default(), move |transaction, record| {
+        let answered = self.store.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, record| {
             let is_same = |first: &Arc<ActionRecord>| {
                 first.task == record.task
                     && first.tree_fingerprint.is_some()

@@ -8,7 +8,7 @@ use std::time::Duration;
 use remit_contract::decision::Object;
 use remit_contract::task::lineage::Lineage;
 use remit_ledger::error::LedgerError;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::json::Json;
 use remit_types::names::ActionId;
 use remit_types::outcome::{Denial, Outcome, State};
@@ -51,7 +51,7 @@ impl Executor {
             if !backoff.wait_for(&self.store.notifier, holder).await {
                 return Ok(Err(object_busy(&holders)));
             }
-            let query = Query::default().objects(keys.iter().copied());
+            let query = ReadSet::default().objects(keys.iter().copied());
             let keys = keys.clone();
             let tenant = Some(&lineage.task().tenant);
             holders = self.store.ledger.view(tenant, query, move |view| view.holders(keys.iter().copied())).await?;
@@ -82,7 +82,7 @@ impl Executor {
     }
 
     async fn state_of(&self, lineage: &Lineage, action: &ActionId) -> Result<Option<State>, LedgerError> {
-        let query = Query::default().action_state(action);
+        let query = ReadSet::default().action_state(action);
         let action = action.clone();
         self.store.ledger.view(Some(&lineage.task().tenant), query, move |view| view.action_state(&action)).await
     }

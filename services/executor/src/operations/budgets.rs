@@ -10,7 +10,7 @@ use remit_evidence::receipt::{Event, EventKind};
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::{BudgetName, TaskId, Tenant};
 
 use super::operator_request::{Attribution, OperatorRequest, require_role_in};
@@ -46,7 +46,7 @@ type ReplenishResult = (String, Option<BudgetReading>);
 impl Store {
     pub(crate) async fn budgets(&self, person: &VerifiedPerson, holder: &BudgetHolder) -> Result<Vec<BudgetReading>> {
         let (limits, _) = self.limits_of(person, holder).await?;
-        Ok(self.ledger.view(None, Query::default().readings(&limits), move |view| view.readings(&limits)).await?)
+        Ok(self.ledger.view(None, ReadSet::default().readings(&limits), move |view| view.readings(&limits)).await?)
     }
 
     pub(crate) async fn replenish(
@@ -62,7 +62,7 @@ impl Store {
             BudgetHolder::Share { per, .. } => format!("{budget} for [{}]", per.join(", ")),
             BudgetHolder::Task(_) => budget.to_owned(),
         };
-        let plan = Plan::alone().locking(Lock::shared_counters([gauge])).reading(Query::default().readings([gauge]));
+        let plan = Plan::alone().locking(Lock::shared_counters([gauge])).reading(ReadSet::default().readings([gauge]));
         let replenishment = Replenishment { attribution: operator.attribution(), limit: gauge.clone(), amount, name };
         let committed = match chain {
             ReceiptChain::Task(lineage) => {
@@ -73,7 +73,7 @@ impl Store {
                 replenished.await?
             }
             ReceiptChain::Tenant(tenant) => {
-                let plan = plan.locking([Lock::Deployment]).reading(Query::default().deployment_chain());
+                let plan = plan.locking([Lock::Deployment]).reading(ReadSet::default().deployment_chain());
                 let context = self.context.clone();
                 let replenished = self.ledger.transact(plan, move |ledger| {
                     let (replenished, event) = replenishment.apply(ledger, None)?;
@@ -89,7 +89,7 @@ impl Store {
     pub(crate) async fn release_quarantine(&self, operator: &OperatorRequest<'_>, task: &TaskId) -> Result<bool> {
         let lineage = self.lineage_visible_to(operator.person, task).await?;
         let denials = BudgetScope::of_task(lineage.task()).limit(Dimension::Denials, None);
-        let plan = Plan::alone().reading(Query::default().task_status(&lineage).readings([&denials]));
+        let plan = Plan::alone().reading(ReadSet::default().task_status(&lineage).readings([&denials]));
         let attribution = operator.attribution();
         let released = self.transact(&lineage, plan, move |transaction| {
             let lineage = transaction.lineage;

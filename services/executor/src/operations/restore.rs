@@ -7,7 +7,7 @@ use remit_ledger::documents::LedgerHold;
 use remit_ledger::error::LedgerError;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::time::Timestamp;
 
 use super::operator_request::{OperatorRequest, require_role_in};
@@ -25,7 +25,7 @@ pub(crate) struct HoldReport {
 impl Store {
     pub(crate) async fn hold_report(&self) -> Result<Option<HoldReport>> {
         self.log_status().await?;
-        let found = self.ledger.view(None, Query::default(), |view| {
+        let found = self.ledger.view(None, ReadSet::default(), |view| {
             Ok::<_, LedgerError>(view.hold().map(|hold| (hold.clone(), view.position().size)))
         });
         let Some((hold, size)) = found.await? else { return Ok(None) };
@@ -40,7 +40,7 @@ impl Store {
         let plan = Plan::alone().despite_hold().locking([Lock::Log, Lock::Deployment]);
         let context = self.context.clone();
         let attribution = operator.attribution();
-        let accepted = self.ledger.transact(plan.reading(Query::default().deployment_chain()), move |ledger| {
+        let accepted = self.ledger.transact(plan.reading(ReadSet::default().deployment_chain()), move |ledger| {
             let hold = ledger.hold().ok_or(ExecutorError::Inconsistent("the ledger is not on hold"))?;
             let detail = format!("{}. It goes on from {}", describe_hold(hold), ledger.position().size);
             let revoked = ledger

@@ -5,7 +5,7 @@ use remit_evidence::receipt::{Event, EventKind};
 use remit_evidence::service::Service;
 use remit_ledger::documents::{Review, ReviewKind};
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::ActionId;
 
 use super::operator_request::OperatorRequest;
@@ -25,7 +25,7 @@ impl Store {
         }
         self.flush_log().await?;
         let wanted = id.to_owned();
-        let review = self.ledger.view(None, Query::default().review(id), move |view| view.review(&wanted)).await?;
+        let review = self.ledger.view(None, ReadSet::default().review(id), move |view| view.review(&wanted)).await?;
         let review =
             review.filter(|review| operator.person.covers(Some(&review.tenant))).ok_or_else(|| not_open(id))?;
         let lineage = self.lineage_visible_to(operator.person, &review.task).await?;
@@ -35,7 +35,7 @@ impl Store {
                 "this was done in the name of {name}. Somebody else must close it"
             )));
         }
-        let plan = Plan::alone().reading(Query::default().review(id).task_status(&lineage));
+        let plan = Plan::alone().reading(ReadSet::default().review(id).task_status(&lineage));
         let attribution = operator.attribution();
         let id = id.to_owned();
         let closed = self.transact(&lineage, plan, move |transaction| {

@@ -7,7 +7,7 @@ use remit_ledger::documents::ActiveStop;
 use remit_ledger::error::LedgerError;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::limits;
 use remit_types::names::Tenant;
 use remit_types::people::Route;
@@ -21,7 +21,7 @@ impl Store {
     /// The stop switches that affect this person's tenants.
     pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<ActiveStop>> {
         let mut stops =
-            self.ledger.view(None, Query::default(), |view| Ok::<_, LedgerError>(view.stops().to_vec())).await?;
+            self.ledger.view(None, ReadSet::default(), |view| Ok::<_, LedgerError>(view.stops().to_vec())).await?;
         let Some(tenants) = person.tenants() else { return Ok(stops) };
         stops.retain(|stop| tenants.iter().any(|tenant| self.affects_tenant(&stop.switch, tenant)));
         // The reason for stopping every tenant may speak of any of them.
@@ -42,7 +42,7 @@ impl Store {
         switch.workload =
             switch.workload.map(|workload| workload.in_trust_domain(self.context.identity.trust_domain()));
         let plan =
-            Plan::alone().despite_hold().locking([Lock::Deployment]).reading(Query::default().deployment_chain());
+            Plan::alone().despite_hold().locking([Lock::Deployment]).reading(ReadSet::default().deployment_chain());
         let context = self.context.clone();
         let attribution = operator.attribution();
         let turned = switch.clone();

@@ -5,7 +5,7 @@ use remit_evidence::receipt::EventKind;
 use remit_ledger::archiving::ArchivedPrefix;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 
 use crate::error::{ExecutorError, Result};
 use crate::operations::{OperatorRequest, require_role_in};
@@ -16,7 +16,8 @@ impl Store {
     pub(crate) async fn record_archive(&self, operator: &OperatorRequest<'_>, line: &str) -> Result<()> {
         require_role_in(operator.person, None)?;
         let Checkpoint { size, root, .. } = self.parse_checkpoint(line)?;
-        let plan = Plan::alone().locking([Lock::Deployment]).reading(Query::default().deployment_chain().root_at(size));
+        let plan =
+            Plan::alone().locking([Lock::Deployment]).reading(ReadSet::default().deployment_chain().root_at(size));
         let context = self.context.clone();
         let attribution = operator.attribution();
         let recorded = self.ledger.transact(plan, move |ledger| {

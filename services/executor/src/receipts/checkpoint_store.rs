@@ -9,7 +9,7 @@ use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::keyring::Keyring;
 use remit_ledger::Ledger;
 use remit_ledger::error::LedgerError;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use tempfile::NamedTempFile;
 
 /// The folder of checkpoints.
@@ -70,7 +70,8 @@ impl CheckpointStore {
     pub async fn verify_ledger(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
         self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
         ledger.expect_sent_marks_of(&self.folder).map_err(|error| self.folder_error(error))?;
-        let found = ledger.view(None, Query::default().log(), |view| Ok::<_, LedgerError>((view.loss(), view.log()?)));
+        let found =
+            ledger.view(None, ReadSet::default().log(), |view| Ok::<_, LedgerError>((view.loss(), view.log()?)));
         match found.await? {
             (Some(_), _) => Err(CheckpointError::Ahead(self.folder.clone())),
             (None, log) if self.latest.is_none() && log.tree.size() > 0 => {

@@ -6,7 +6,7 @@ use remit_ledger::error::LedgerError;
 use remit_ledger::tables::log::LogState;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::digest::Digest;
 use remit_types::time::Timestamp;
 
@@ -81,7 +81,7 @@ impl Store {
     /// line in an export.
     pub(super) async fn checkpoint(&self, size: Option<i64>) -> Result<(i64, String)> {
         self.flush_log().await?;
-        let found = self.ledger.view(None, Query::default().log(), move |view| {
+        let found = self.ledger.view(None, ReadSet::default().log(), move |view| {
             let log = view.log()?;
             let whole = log.tree.size();
             let size = size.unwrap_or(log.tree.size());
@@ -116,8 +116,8 @@ impl Store {
 
     /// A query that makes the ledger compare the root of the last checkpoint, and not only its size. So a log that has
     /// lost that checkpoint never replaces it.
-    fn expected_root_query(&self) -> Query {
-        self.ledger.expected_checkpoint().iter().fold(Query::default(), |query, kept| query.root_at(kept.size))
+    fn expected_root_query(&self) -> ReadSet {
+        self.ledger.expected_checkpoint().iter().fold(ReadSet::default(), |query, kept| query.root_at(kept.size))
     }
 
     async fn extend_log(&self) -> Result<LogState> {

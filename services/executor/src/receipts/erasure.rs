@@ -4,7 +4,7 @@ use remit_contract::task::lineage::Lineage;
 use remit_evidence::receipt::EventKind;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::{TaskId, Tenant};
 use remit_types::time::Period;
 
@@ -85,7 +85,7 @@ impl Store {
         change: impl Fn(&mut TaskTransaction<'_, '_>, &TaskId) -> Result<()> + Send + 'static,
     ) -> Result<Option<String>> {
         let root = lineage.task().id.clone();
-        let query = Query::default().task_status(lineage).unfinished_in(&root);
+        let query = ReadSet::default().task_status(lineage).unfinished_in(&root);
         let tried =
             self.transact(lineage, Plan::alone().locking([Lock::Deliveries]).reading(query), move |transaction| {
                 transaction.require_clock()?;

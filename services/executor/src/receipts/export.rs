@@ -11,7 +11,7 @@ use remit_ledger::archiving::ArchivedPrefix;
 use remit_ledger::error::LedgerError;
 use remit_ledger::reports::{ReceiptFilter, StoredReceipt};
 use remit_ledger::transaction::Transaction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::{ActionId, Tenant};
 
 use super::log_end::LogEnd;
@@ -70,7 +70,7 @@ impl Store {
     pub(crate) async fn search(&self, filter: &ReceiptFilter, before: Option<i64>, most: usize) -> Result<SearchPage> {
         self.flush_log().await?;
         let look = |view: &Transaction<'_>| view.log().map(|log| (log.tree.size(), view.archived()));
-        let (size, archived) = self.ledger.view(None, Query::default().log(), look).await?;
+        let (size, archived) = self.ledger.view(None, ReadSet::default().log(), look).await?;
         let leaves = archived.map_or(0, |archived| archived.size)..size;
         let (receipts, next) = self.ledger.search_receipts(filter, before, leaves, most).await?;
         Ok(SearchPage { receipts, next, archived })
@@ -110,7 +110,7 @@ impl Store {
 
     /// What is archived, and the line that says so. That of an excerpt does not count other tenants' receipts.
     async fn start_of_export(&self, is_excerpt: bool) -> Result<(Option<ArchivedPrefix>, Option<String>)> {
-        let start = self.ledger.view(None, Query::default(), move |view| {
+        let start = self.ledger.view(None, ReadSet::default(), move |view| {
             let Some(archived) = view.archived() else { return Ok((None, None)) };
             let tree = view.tree_at(archived.size)?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
             let log = if is_excerpt { None } else { Some(tree) };
@@ -134,7 +134,7 @@ impl Store {
 
 async fn with_proofs(ledger: &Ledger, receipts: &[StoredReceipt], size: i64) -> Result<Vec<String>> {
     let siblings = Vec::from_iter(receipts.iter().map(|receipt| InclusionProof::siblings(receipt.leaf, size)));
-    let query = siblings.iter().fold(Query::default(), |query, stretches| query.hashes(stretches));
+    let query = siblings.iter().fold(ReadSet::default(), |query, stretches| query.hashes(stretches));
     let paths = ledger.view(None, query, move |view| {
         siblings.iter().map(|stretches| view.hashes(stretches)).collect::<Result<Option<Vec<_>>, LedgerError>>()
     });

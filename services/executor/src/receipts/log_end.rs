@@ -7,7 +7,7 @@
 use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::person::VerifiedPerson;
 use remit_ledger::error::LedgerError;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::names::Role;
 use remit_types::time::Timestamp;
 
@@ -48,7 +48,7 @@ impl Store {
         let size = match kept_size {
             Some(size) => require_unarchived(self.ledger.archived().await?, size).map(|()| size)?,
             None => {
-                let hashed = self.ledger.view(None, Query::default().log(), |view| view.log()).await?.tree.size();
+                let hashed = self.ledger.view(None, ReadSet::default().log(), |view| view.log()).await?.tree.size();
                 let last = self.ledger.last_leaf_of(&tenants, size.map_or(hashed, |size| size.min(hashed))).await?;
                 last.map_or(0, |leaf| leaf + 1)
             }
@@ -68,7 +68,7 @@ impl Store {
 
     /// It is dated by its last receipt even if no other has followed, since the date would tell whether one has.
     async fn backdated_checkpoint(&self, size: i64) -> Result<String> {
-        let query = Query::default().root_at(size);
+        let query = ReadSet::default().root_at(size);
         let found =
             self.ledger.view(None, query, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));
         let (era, root) = found.await?;

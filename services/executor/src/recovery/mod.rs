@@ -11,7 +11,7 @@ use remit_contract::task::lineage::Lineage;
 use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::reports::DueAction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::backlog::Backlog;
 use remit_types::limits;
 use remit_types::names::{ActionId, SystemName, Tenant};
@@ -81,7 +81,7 @@ impl Executor {
     }
 
     async fn load(&self, due: &DueAction) -> Result<(Lineage, Arc<ActionRecord>)> {
-        let query = Query::default().action(&due.action).lineage(&due.task);
+        let query = ReadSet::default().action(&due.action).lineage(&due.task);
         let action = due.action.clone();
         let task = due.task.clone();
         let found = self.store.ledger.view(Some(&due.tenant), query, move |view| {
@@ -93,7 +93,7 @@ impl Executor {
     /// Postpones the action's next attempt, so that no other replica makes this one. Returns the ledger's time, or
     /// `None` if another replica was first.
     async fn take_lease(&self, lineage: &Lineage, record: &Arc<ActionRecord>) -> Result<Option<Timestamp>> {
-        let plan = tenant_plan(lineage).reading(Query::default().action_state(record.id()));
+        let plan = tenant_plan(lineage).reading(ReadSet::default().action_state(record.id()));
         let record = record.clone();
         let taken = self.store.transact(lineage, plan, move |transaction| {
             transaction.require_clock()?;

@@ -13,7 +13,7 @@ use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::transaction::Committed;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::names::TaskId;
 
@@ -47,7 +47,7 @@ impl Store {
         plan: Plan,
         decide: impl Fn(&mut TaskTransaction<'_, '_>) -> Result<T> + Send + 'static,
     ) -> Result<Committed<T>> {
-        let plan = plan.locking([Lock::tree(lineage)]).reading(Query::default().chain(lineage));
+        let plan = plan.locking([Lock::tree(lineage)]).reading(ReadSet::default().chain(lineage));
         let context = self.context.clone();
         let lineage = lineage.clone();
         self.ledger.transact(plan, move |ledger| decide(&mut TaskTransaction::begin(&context, &lineage, ledger)?)).await

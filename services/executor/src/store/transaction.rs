@@ -10,7 +10,7 @@ use remit_evidence::service::Service;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::documents::ReviewKind;
 use remit_ledger::transaction::Transaction;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::json::Json;
 use remit_types::names::TaskId;
@@ -37,7 +37,7 @@ impl<'a, 't> TaskTransaction<'a, 't> {
     ) -> Result<Self> {
         let events = ledger.take_events(lineage)?;
         let others = events.iter().map(|(task, _)| task).filter(|task| **task != lineage.task().id);
-        ledger.require(others.fold(Query::default(), Query::lineage))?;
+        ledger.require(others.fold(ReadSet::default(), ReadSet::lineage))?;
         let mut transaction = Self { context, lineage, ledger };
         for (task, event) in events {
             transaction.record_event(&task, event)?;

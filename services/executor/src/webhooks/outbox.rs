@@ -8,7 +8,7 @@ use remit_connectors::webhook::WebhookSender;
 use remit_ledger::documents::WebhookDelivery;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
-use remit_ledger::transaction::snapshot::Query;
+use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::limits;
 use remit_types::outcome::State;
 use remit_types::time::Period;
@@ -72,7 +72,7 @@ impl Store {
             (Some(action), WebhookTopic::ApprovalNeeded) => (action, State::PendingApproval),
             _ => return Ok(true),
         };
-        let query = Query::default().action_state(&action);
+        let query = ReadSet::default().action_state(&action);
         Ok(self.ledger.view(Some(&notice.tenant), query, move |view| view.action_state(&action)).await? == Some(state))
     }
 }
