@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 
-use remit_contract::budget::scope::BudgetReading;
-use remit_contract::task::offered_tools::OfferedTool;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::json::Json;
 use remit_types::limits;
+use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::{Outcome, Reason, State};
 use remit_types::stop_switch::StopSwitch;
 use tonic::Status;

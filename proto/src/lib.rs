@@ -2,6 +2,7 @@
 
 pub mod convert;
 
+#[cfg(feature = "attachments")]
 mod attachments;
 
 pub mod v1 {

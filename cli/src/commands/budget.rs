@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use remit_client::BudgetHolder;
-use remit_contract::budget::scope::BudgetReading;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::names::Tenant;
 use serde_json::json;
 

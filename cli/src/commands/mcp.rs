@@ -7,7 +7,7 @@ use anyhow::{Context, Result, bail};
 use clap::{ArgGroup, Args};
 use remit_client::{Client, ClientError, NewTask};
 use remit_config::bundle::Bundle;
-use remit_contract::task::offered_tools::OfferedTool;
+use remit_contract::task::lineage::Lineage;
 use remit_dev::StateFolder;
 use remit_dev::desktop::DesktopServices;
 use remit_dev::protected_folders::require_out_of_reach;
@@ -17,6 +17,7 @@ use remit_proposer_intake::mcp::transports;
 use remit_server::shutdown::stop_signal;
 use remit_server::telemetry::logs::{LogFormat, start_logging};
 use remit_types::names::{ActionId, Principal, ProfileName, Tenant, WorkloadId};
+use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::Outcome;
 use tonic::Status;
 
@@ -131,7 +132,7 @@ impl McpArgs {
 
             let report = client.task(&task.task).await?;
             let same = format!("{} --bundle {}", task.task, path.display());
-            if serde_json::to_string(&report.lineage.own().terms)?
+            if serde_json::to_string(&Lineage::parse(&report.contracts)?.own().terms)?
                 != serde_json::to_string(&bundle.profiles.get(profile))?
             {
                 tracing::warn!("this task has older terms. For new ones: remit task complete {same} --as {router}");

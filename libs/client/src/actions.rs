@@ -1,6 +1,5 @@
 //! What an agent host does.
 
-use remit_contract::task::offered_tools::OfferedTool;
 use remit_evidence::service::Service;
 use remit_identity::channel::Channel;
 use remit_proto::convert::InvalidField;
@@ -8,6 +7,7 @@ use remit_proto::v1;
 use remit_proto::v1::proposer_intake_service_client::ProposerIntakeServiceClient;
 use remit_types::limits;
 use remit_types::names::ActionId;
+use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::Outcome;
 
 use crate::{Client, Result};

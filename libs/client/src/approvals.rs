@@ -1,7 +1,5 @@
 //! What an approver does.
 
-use remit_contract::budget::scope::BudgetReading;
-use remit_contract::decision::ActionSummary;
 use remit_evidence::person::SignedByPerson;
 use remit_evidence::service::Service;
 use remit_evidence::vote::{Vote, VoteVerdict};
@@ -9,6 +7,8 @@ use remit_identity::channel::Channel;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::approval_service_client::ApprovalServiceClient;
+use remit_types::action_summary::ActionSummary;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::limits;
 use remit_types::names::{ActionId, PersonName};
 use remit_types::people::Membership;

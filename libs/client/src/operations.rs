@@ -1,12 +1,12 @@
 //! What an operator does.
 
-use remit_contract::budget::scope::BudgetReading;
 use remit_evidence::service::Service;
 use remit_identity::channel::Channel;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::budget_holder::Holder;
 use remit_proto::v1::operations_service_client::OperationsServiceClient;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::limits;
 use remit_types::names::{ActionId, BudgetName, TaskId, Tenant};
 use remit_types::outcome::{Outcome, State};

@@ -1,13 +1,12 @@
 //! Opening, showing and ending tasks.
 
-use remit_contract::budget::scope::BudgetReading;
-use remit_contract::task::contract::ContractText;
-use remit_contract::task::lineage::Lineage;
 use remit_evidence::service::Service;
 use remit_identity::channel::Channel;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::contract_issuer_service_client::ContractIssuerServiceClient;
+use remit_types::budget_reading::BudgetReading;
+use remit_types::contract_text::ContractText;
 use remit_types::limits;
 use remit_types::names::{Principal, ProfileName, TaskId, Tenant, WorkloadId};
 use remit_types::time::Timestamp;
@@ -44,8 +43,8 @@ pub struct TaskReport {
     pub state: String,
     /// Whether it has read untrusted content.
     pub tainted: bool,
-    /// Its contract, and those of its ancestors.
-    pub lineage: Lineage,
+    /// Its contract and then those of its ancestors, as they are stored.
+    pub contracts: Vec<ContractText>,
     /// Each limit of its budgets, and how much of it is used.
     pub budgets: Vec<BudgetReading>,
 }
@@ -96,12 +95,12 @@ impl Client {
             self.request("/remit.v1.ContractIssuerService/GetTask", v1::GetTaskRequest { task: task.to_string() })?;
         let v1::GetTaskResponse { state, tainted, contracts, budgets } =
             self.issuer()?.get_task(request).await?.into_inner();
-        let texts: Vec<_> = contracts
+        let contracts = contracts
             .into_iter()
             .map(|contract| ContractText { terms: contract.terms_json, task: contract.task_json })
             .collect();
-        let lineage = Lineage::parse(&texts).map_err(|error| InvalidField::new("contracts", error))?;
-        Ok(TaskReport { state, tainted, lineage, budgets: budgets.into_iter().map(Into::into).collect() })
+
+        Ok(TaskReport { state, tainted, contracts, budgets: budgets.into_iter().map(Into::into).collect() })
     }
 
     /// Newest first, and the token of the next page.

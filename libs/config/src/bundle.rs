@@ -7,12 +7,13 @@ use remit_contract::terms::lookup::Lookup;
 use remit_contract::terms::profile::{Catalog, Terms};
 use remit_types::digest::Digest;
 use remit_types::names::{LookupName, ProfileName, Role, SystemName, Tenant};
-use remit_types::people::{People, Route};
+use remit_types::people::People;
 
 use crate::caller_limits::CallerLimitTable;
 use crate::decision_point::DecisionPoint;
 use crate::login::{LoginProvider, OauthProvider};
 use crate::policy_file::PolicyFile;
+use crate::route::Route;
 use crate::system::System;
 use crate::webhook::Webhook;
 

@@ -6,5 +6,6 @@ pub mod decision_point;
 pub mod login;
 pub mod open_ended;
 pub mod policy_file;
+pub mod route;
 pub mod system;
 pub mod webhook;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use remit_config::system::{Backend, HttpSystem, System};
-use remit_contract::decision::filtered_result::{FilteredResult, ResultLimits};
-use remit_contract::decision::reply_excerpt::ReplyExcerpt;
+use remit_contract::decision::ReplyExcerpt;
+use remit_contract::decision::{FilteredResult, ResultLimits};
 use remit_contract::language::request::{Operation, Request};
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 use remit_contract::terms::tool::Returns;

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
-use remit_contract::decision::reply_excerpt::ReplyExcerpt;
+use remit_contract::decision::ReplyExcerpt;
 use remit_contract::terms::tool::Tool;
 use remit_types::json::{Json, JsonError};
 use remit_types::limits;

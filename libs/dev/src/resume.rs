@@ -8,6 +8,7 @@ use anyhow::{Context, Result};
 use remit_client::{Client, NewTask, OpenedTask};
 use remit_contract::language::value_type::Type;
 use remit_contract::task::contract::Contract;
+use remit_contract::task::lineage::Lineage;
 use remit_server::files::{make_private_folder, read, write_private};
 use remit_service::clock::Clock;
 use remit_types::digest::Digest;
@@ -37,11 +38,11 @@ pub async fn resume_or_open(
 
     let as_typed = file_for("inputs-as-typed", wanted.inputs.iter().cloned().collect());
     if let Some(kept) = live_task(&as_typed, router).await? {
-        return vet(router.task(&kept.task).await?.lineage.own()).map(|()| kept);
+        return vet(Lineage::parse(&router.task(&kept.task).await?.contracts)?.own()).map(|()| kept);
     }
     // Only the issuer can say which inputs these are another spelling of.
     let opened = router.open_task(wanted.clone(), principal, tenant).await?;
-    let lineage = router.task(&opened.task).await?.lineage;
+    let lineage = Lineage::parse(&router.task(&opened.task).await?.contracts)?;
     let canonical = file_for("inputs", canonical_inputs(lineage.own()));
     let vetted = vet(lineage.own());
     let kept = live_task(&canonical, router).await?;
@@ -50,7 +51,7 @@ pub async fn resume_or_open(
     }
     vetted?;
     let task = kept.unwrap_or(opened);
-    vet(router.task(&task.task).await?.lineage.own())?;
+    vet(Lineage::parse(&router.task(&task.task).await?.contracts)?.own())?;
     let text = serde_json::to_string(&task)?;
     [canonical, as_typed].iter().try_for_each(|path| write_private(path, &text)).map(|()| task)
 }

@@ -1,8 +1,7 @@
 //! A receipt: what was asked, joined with what happened.
 
-use remit_contract::budget::scope::BudgetReading;
-use remit_contract::decision::ActionSummary;
-use remit_contract::task::lineage::Lineage;
+use remit_types::action_summary::ActionSummary;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::money::Money;
@@ -222,23 +221,6 @@ impl Receipt {
     /// What the next receipt of the chain has as `previous`.
     pub fn link(body: &str) -> Digest {
         Digest::of(PURPOSE, [body])
-    }
-}
-
-impl TaskEntry {
-    /// The entry for the task whose lineage this is.
-    pub fn of(lineage: &Lineage) -> Self {
-        let task = lineage.task();
-        Self {
-            root: lineage.root().task.id.clone(),
-            parent: lineage.contracts().nth(1).map(|parent| parent.task.id.clone()),
-            task: task.id.clone(),
-            profile: lineage.own().terms.profile.clone(),
-            workload: task.workload.clone(),
-            principal: task.principal.clone(),
-            terms: task.terms,
-            contract: lineage.digest(),
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::fmt;
 use remit_evidence::person::{PersonProof, SignedByPerson, VerifiedPerson};
 use remit_evidence::service::Service::{self, *};
 use remit_types::names::{Role, WorkloadId};
-use remit_types::people::{Login, People, Route};
+use remit_types::people::{Login, People};
 use remit_types::time::Timestamp;
 use tonic::Status;
 
@@ -119,8 +119,8 @@ pub struct CallerDirectory<'a> {
     pub trust_domain: &'a str,
     /// The deployment's name, which a person's proof must carry so that it is of no use at another.
     pub deployment: &'a str,
-    /// They say which workloads are routers.
-    pub routes: &'a [Route],
+    /// The router of each route, as the bundle writes it.
+    pub routers: &'a [WorkloadId],
     /// The people, with their keys and roles.
     pub people: &'a People,
 }
@@ -171,7 +171,7 @@ impl CallerDirectory<'_> {
             (Anyone, _) | (Workload, AuthorizedCaller::Workload(_)) | (Person, AuthorizedCaller::Person(_)) => true,
             (Stage(listed), AuthorizedCaller::Stage(service)) => listed == *service,
             (Router, AuthorizedCaller::Workload(id)) => {
-                self.routes.iter().any(|route| route.router.in_trust_domain(self.trust_domain) == *id)
+                self.routers.iter().any(|router| router.in_trust_domain(self.trust_domain) == *id)
             }
             (_, AuthorizedCaller::Person(person)) => kind.role().is_some_and(|role| person.has_role(&role)),
             _ => false,

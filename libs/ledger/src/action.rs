@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use remit_contract::budget::scope::{ActualUsage, Charge};
+use remit_contract::budget::charge::{ActualUsage, Charge};
 use remit_contract::decision::OnceKey;
-use remit_contract::decision::filtered_result::ResultLimits;
+use remit_contract::decision::ReconcileQuery;
+use remit_contract::decision::ResultLimits;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::prior_action::{ModelInfluence, PriorAction, PriorActionRecord};
-use remit_contract::terms::reconcile::ReconcileQuery;
 use remit_evidence::receipt::{ActionEntry, Payload};
 use remit_types::digest::Digest;
 use remit_types::json::Json;

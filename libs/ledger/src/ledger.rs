@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_contract::task::contract::ContractText;
+use remit_types::contract_text::ContractText;
 use remit_types::database_location::DatabaseLocation;
 use remit_types::names::{TaskId, Tenant};
 use remit_types::time::Timestamp;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::budget::scope::CounterKey;
+use remit_contract::budget::limit::CounterKey;
 use remit_contract::terms::profile::{Catalog, Terms};
 use remit_types::names::BudgetName;
 use remit_types::time::{Period, Timestamp};

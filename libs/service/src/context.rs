@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use opentelemetry::context::FutureExt;
 use remit_config::bundle::Bundle;
+use remit_config::route::Route;
 use remit_contract::task::lineage::Lineage;
 use remit_evidence::keyring::Keyring;
 use remit_evidence::keys::SigningKey;
@@ -15,7 +16,8 @@ use remit_identity::channel::Channel;
 use remit_identity::svid::{Identity, IdentityError, service_id};
 use remit_proto::v1::executor_service_client::ExecutorServiceClient;
 use remit_types::limits;
-use remit_types::people::{EligibleVoters, Logins, Route};
+use remit_types::names::WorkloadId;
+use remit_types::people::{EligibleVoters, Logins};
 use remit_types::time::Timestamp;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -56,6 +58,8 @@ pub struct ServiceContext {
     pub retired: CancellationToken,
     pub(crate) login_issuer: Option<Arc<JwtVerifier>>,
     pub(crate) replica: Arc<ReplicaState>,
+    /// The router of each of the bundle's routes.
+    routers: Vec<WorkloadId>,
 }
 
 /// What all generations of a service share, so that a reload resets no connection, limit or job status.
@@ -152,7 +156,8 @@ impl ServiceContext {
         }
         let login_issuer = settings.bundle.login.as_ref().map(|provider| JwtVerifier::new(&provider.issuer, None));
         let login_issuer = login_issuer.transpose().map_err(StartError::Login)?;
-        Ok(Arc::new(Self { retired: settings.shutdown.child_token(), settings, login_issuer, replica }))
+        let routers = settings.bundle.routes.iter().map(|route| route.router.clone()).collect();
+        Ok(Arc::new(Self { retired: settings.shutdown.child_token(), settings, login_issuer, replica, routers }))
     }
 
     /// The time on this service's clock.
@@ -164,7 +169,7 @@ impl ServiceContext {
     pub fn directory(&self) -> CallerDirectory<'_> {
         let trust_domain = self.identity.trust_domain();
         let deployment = self.keyring.deployment();
-        CallerDirectory { trust_domain, deployment, routes: &self.bundle.routes, people: &self.bundle.people }
+        CallerDirectory { trust_domain, deployment, routers: &self.routers, people: &self.bundle.people }
     }
 
     /// Who may vote on the actions of the task at the end of `lineage`.

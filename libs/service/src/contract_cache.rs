@@ -3,9 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use remit_contract::task::contract::{ContractError, ContractText};
+use remit_contract::task::contract::ContractError;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::parsed::ParsedTerms;
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
 

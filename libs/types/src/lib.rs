@@ -1,6 +1,9 @@
 //! Ids, digests, time, money, numbers, JSON, outcomes and limits. No I/O and no clock.
 
+pub mod action_summary;
 pub mod approval;
+pub mod budget_reading;
+pub mod contract_text;
 pub mod database_location;
 pub mod digest;
 pub mod field_path;
@@ -10,11 +13,13 @@ pub mod limits;
 pub mod money;
 pub mod names;
 pub mod number;
+pub mod offered_tool;
 pub mod outcome;
 pub mod people;
 pub mod policy_decision;
 pub mod raw_json;
 pub mod recorded;
+pub mod refused_action;
 pub mod setbacks;
 pub mod stop_switch;
 pub mod time;

@@ -1,4 +1,4 @@
-//! Who may open tasks, and who may approve, operate and audit.
+//! Who may approve, operate and audit, and who has shown that they are one of those people.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +7,11 @@ use url::Url;
 
 use crate::approval::{Approval, Approver, Proof};
 use crate::digest::Digest;
-use crate::names::{PersonName, Principal, ProfileName, Role, Tenant, WorkloadId};
+use crate::names::PersonName;
+use crate::names::Principal;
+use crate::names::Role;
+use crate::names::Tenant;
+use crate::names::WorkloadId;
 use crate::time::Timestamp;
 
 /// Everybody listed under `people`, by name.
@@ -53,21 +57,6 @@ pub struct Member {
     pub subjects: Vec<String>,
     /// Names from their login that nobody vouches for. These can bar them from approving, and never qualify them.
     pub unverified_names: Vec<String>,
-}
-
-/// Which profiles a router may open, and for whom.
-#[derive(Clone, Debug)]
-pub struct Route {
-    /// The workload that opens the tasks.
-    pub router: WorkloadId,
-    /// The profiles that it may open.
-    pub profiles: BTreeSet<ProfileName>,
-    /// The workloads that it may open them for.
-    pub workloads: Vec<WorkloadId>,
-    /// In the order written.
-    pub tenants: Vec<Tenant>,
-    /// OpenSSH public keys, with which the router signs that its user has confirmed an action.
-    pub keys: Vec<String>,
 }
 
 /// Who has signed a vote.

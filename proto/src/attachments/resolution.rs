@@ -1,8 +1,9 @@
 //! What the resolver found in the ledger.
 
-use remit_contract::budget::scope::{BudgetUsage, CounterKey};
-use remit_contract::decision::{DecisionInputs, History, LedgerState, Provenance, RefusedAction};
+use remit_contract::budget::limit::{BudgetUsage, CounterKey};
+use remit_contract::decision::{DecisionInputs, History, LedgerState, Provenance};
 use remit_contract::task::facts::Facts;
+use remit_types::refused_action::RefusedAction;
 use remit_types::time::Timestamp;
 
 use super::facts::{read_fact, write_fact};

@@ -1,6 +1,7 @@
 //! Opening a child task. Here the caller is an agent, so it is trusted with nothing.
 
-use remit_contract::budget::scope::{BudgetLimit, BudgetScope};
+use remit_contract::budget::limit::BudgetLimit;
+use remit_contract::budget::scope::BudgetScope;
 use remit_contract::task::contract::Contract;
 use remit_contract::task::facts::{Facts, Incomplete};
 use remit_contract::task::lineage::Lineage;

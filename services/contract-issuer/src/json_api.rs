@@ -6,7 +6,6 @@ use std::sync::Arc;
 use axum::extract::Path;
 use axum::routing::{get, post};
 use axum::{Extension, Json, Router};
-use remit_contract::budget::scope::BudgetReading;
 use remit_edge::Edge;
 use remit_edge::body::JsonBody;
 use remit_edge::caller::HttpCaller;
@@ -14,6 +13,7 @@ use remit_edge::error::ApiError;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerService;
+use remit_types::budget_reading::BudgetReading;
 use serde::Deserialize;
 use serde_json::{Value, json};
 

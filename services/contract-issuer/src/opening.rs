@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use remit_contract::task::contract::ContractText;
+use remit_config::route::Route;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::{OpeningError, TaskOpening};
 use remit_contract::task::prior_action::PriorAction;
@@ -17,9 +17,9 @@ use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_service::random::{new_serial, random_bytes};
 use remit_service::status::{OrUnavailable, unavailable};
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, Principal, ProfileName, TaskId, Tenant, WorkloadId};
-use remit_types::people::Route;
 use tonic::Status;
 
 use crate::delegation::require_live;

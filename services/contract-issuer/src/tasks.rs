@@ -1,7 +1,6 @@
 //! Listing, showing and ending tasks, for its router and for the people who oversee it.
 
 use remit_contract::budget::scope::BudgetScope;
-use remit_contract::task::contract::ContractText;
 use remit_contract::task::lineage::Lineage;
 use remit_evidence::receipt::{Event, EventKind};
 use remit_identity::access::AuthorizedCaller;
@@ -15,6 +14,7 @@ use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::v1;
+use remit_types::contract_text::ContractText;
 use remit_types::names::TaskId;
 use remit_types::time::Timestamp;
 use tonic::Status;

@@ -3,12 +3,12 @@
 use axum::Json;
 use axum::extract::State as Shared;
 use axum::http::HeaderMap;
-use remit_contract::task::offered_tools::OfferedTool;
 use remit_edge::Edge;
 use remit_edge::body::JsonBody;
 use remit_edge::caller::CONTRACT_HEADER;
 use remit_edge::error::ApiError;
 use remit_service::random::new_serial;
+use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::{Outcome, ReasonCode, State};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;

@@ -1,6 +1,7 @@
 //! The fourteen fields of a contract, in words.
 
-use remit_contract::budget::scope::{BudgetScope, BudgetUsage};
+use remit_contract::budget::limit::BudgetUsage;
+use remit_contract::budget::scope::BudgetScope;
 use remit_contract::language::rule::Rule;
 use remit_contract::task::contract::Contract;
 use remit_contract::task::lineage::Lineage;

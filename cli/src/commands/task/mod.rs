@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use anyhow::{Result, bail};
 use clap::{Args, Subcommand};
 use remit_client::{NewTask, OpenedTask, TaskReport};
-use remit_contract::budget::scope::BudgetReading;
+use remit_contract::task::lineage::Lineage;
 use remit_proto::v1::ListedTask;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::json::Json;
 use remit_types::names::{Principal, ProfileName, TaskId, Tenant, WorkloadId};
 use serde::Serialize;
@@ -218,9 +219,10 @@ fn show_opened(opened: &OpenedTask, globals: &GlobalArgs) -> Result<()> {
 }
 
 fn show(report: &TaskReport, globals: &GlobalArgs) -> Result<()> {
-    let task = report.lineage.task();
-    let profile = &report.lineage.own().terms.profile;
-    let fields = contract_fields(&report.lineage);
+    let lineage = Lineage::parse(&report.contracts)?;
+    let task = lineage.task();
+    let profile = &lineage.own().terms.profile;
+    let fields = contract_fields(&lineage);
     let mut contract = FieldTable::default();
     let budgets = budget::table(&report.budgets);
     for (number, (name, lines)) in (1..).zip(&fields) {

@@ -4,7 +4,9 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::join_all;
-use remit_contract::budget::scope::{BudgetLimit, BudgetScope, Charge};
+use remit_contract::budget::charge::Charge;
+use remit_contract::budget::limit::BudgetLimit;
+use remit_contract::budget::scope::BudgetScope;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
 use remit_ledger::error::LedgerError;

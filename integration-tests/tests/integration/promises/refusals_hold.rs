@@ -1,10 +1,10 @@
 //! What a person has refused does not get through in another shape.
 
 use remit_client::OpenedTask;
-use remit_contract::decision::RefusedAction;
 use remit_evidence::vote::VoteVerdict::{Approve, Reject};
 use remit_types::outcome::ReasonCode::{ApprovalRefused, StateChanged};
 use remit_types::outcome::{Outcome, State};
+use remit_types::refused_action::RefusedAction;
 
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
 

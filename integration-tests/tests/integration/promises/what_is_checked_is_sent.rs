@@ -86,7 +86,7 @@ async fn a_receipt_keeps_all_that_a_vote_signed_or_the_action_is_denied(database
     assert_state(&env.final_outcome(&task, &waiting).await, State::Committed);
     let line = env.receipts().await.pop().unwrap();
     assert_eq!((&line["payload"]["records_omitted"], &line["payload"]["records"]), (&json!(true), &json!(null)));
-    let summary: remit_contract::decision::ActionSummary =
+    let summary: remit_types::action_summary::ActionSummary =
         serde_json::from_str(&line["payload"]["summary"].to_string()).unwrap();
     assert_eq!(summary.sends["payment(payment_id).card"], "card-9".into());
     let vote = line["receipt"]["action"]["votes"][0]["statement"].as_str().unwrap();

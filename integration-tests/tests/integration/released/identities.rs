@@ -1,9 +1,9 @@
 //! 7648ace kept identities and objects under the spelling that was proposed, and refusals only for their own task.
 
-use remit_contract::decision::RefusedAction;
 use remit_evidence::vote::VoteVerdict;
 use remit_types::outcome::ReasonCode::{ApprovalRefused, DuplicateAction, ObjectBusy};
 use remit_types::outcome::State;
+use remit_types::refused_action::RefusedAction;
 
 use super::snapshot::*;
 use crate::support::{Database, assert_denied, assert_state};

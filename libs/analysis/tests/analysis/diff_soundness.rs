@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 use remit_analysis::diff::{BundleVersion, Change, ChangeEffect, between};
 use remit_config::bundle::Bundle;
-use remit_contract::decision::filtered_result::FilteredResult;
+use remit_contract::decision::FilteredResult;
 use remit_contract::decision::{Action, Admission};
 use remit_types::approval::Approval;
 

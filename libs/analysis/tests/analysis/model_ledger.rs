@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_config::bundle::Bundle;
-use remit_contract::budget::scope::{ActualUsage, BudgetScope, BudgetUsage, Charge, Exposure};
-use remit_contract::decision::filtered_result::FilteredResult;
+use remit_contract::budget::charge::{ActualUsage, Charge, Exposure};
+use remit_contract::budget::limit::BudgetUsage;
+use remit_contract::budget::scope::BudgetScope;
+use remit_contract::decision::FilteredResult;
 use remit_contract::decision::{
     Action, Admission, AdmissionPhase, Call, DecisionInputs, History, LedgerState, Proposal, Provenance, decide,
 };

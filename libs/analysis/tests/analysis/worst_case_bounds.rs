@@ -6,7 +6,7 @@ use fastrand::Rng;
 use remit_analysis::worst_case::{Measure, WorstCase, WorstCaseMode};
 use remit_config::bundle::Bundle;
 use remit_contract::decision::Action;
-use remit_contract::decision::filtered_result::FilteredResult;
+use remit_contract::decision::FilteredResult;
 use remit_contract::language::rule::RuleTarget;
 use remit_contract::language::value::Value;
 use remit_contract::task::lineage::Lineage;

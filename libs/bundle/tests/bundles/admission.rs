@@ -1,6 +1,7 @@
 //! What an action asks of its budgets, and what of that stays spent.
 
-use remit_contract::budget::scope::{ActualUsage, BudgetUsage, Charge, Exposure};
+use remit_contract::budget::charge::{ActualUsage, Charge, Exposure};
+use remit_contract::budget::limit::BudgetUsage;
 use remit_contract::decision::{AdmissionPhase, Proposal};
 use remit_contract::terms::allowance::Dimension;
 use remit_types::limits;

@@ -1,9 +1,9 @@
 //! Who may overrule a refusal, and what they are shown.
 
-use remit_contract::decision::RefusedAction;
 use remit_types::approval::Approval;
 use remit_types::limits;
 use remit_types::names::ActionId;
+use remit_types::refused_action::RefusedAction;
 use serde_json::json;
 
 use crate::one_tool::TestTask;

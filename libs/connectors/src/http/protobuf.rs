@@ -4,7 +4,7 @@ use prost_reflect::prost::encoding::{
     DecodeContext, WireType, decode_key, decode_varint, encode_key, encode_varint, skip_field,
 };
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
-use remit_contract::decision::reply_excerpt::ReplyExcerpt;
+use remit_contract::decision::ReplyExcerpt;
 use remit_contract::terms::tool::{ResultShape, Tool};
 use remit_types::json::Json;
 use remit_types::limits;

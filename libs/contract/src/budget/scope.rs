@@ -1,14 +1,12 @@
 //! The budgets that apply to an action, and the counters that the ledger keeps for them.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use remit_types::digest::Digest;
-use remit_types::money::{Currency, Money};
+use remit_types::money::Currency;
 use remit_types::names::{BudgetName, Tenant, ToolName};
-use remit_types::outcome::State;
 use remit_types::time::{Period, Timestamp};
-use serde::{Deserialize, Serialize};
 
+use super::charge::Charge;
+use super::limit::{BudgetLimit, CounterKey};
 use crate::language::reference::{Reference, Root};
 use crate::language::uuid_spelling::UuidSpelling;
 use crate::task::contract::Task;
@@ -17,10 +15,6 @@ use crate::task::lineage::Lineage;
 use crate::task::scope::{Evaluation, ProposalValues, Scope};
 use crate::terms::allowance::{Allowance, Dimension};
 use crate::terms::profile::{Catalog, SharedBudget};
-
-/// The name of one counter in the ledger.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct CounterKey(pub String);
 
 /// One budget that an action must fit: a tool's, a task's, or a shared one.
 #[derive(Clone, Debug)]
@@ -32,80 +26,6 @@ pub struct BudgetScope {
     /// Set for a shared budget.
     window: Option<Period>,
     is_for_a_tool: bool,
-}
-
-/// One dimension of one [`BudgetScope`]: a counter in the ledger, and the most that it may reach.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BudgetLimit {
-    /// The counter that holds its use.
-    pub meter: CounterKey,
-    /// Where a bundle sets it, such as `refund_charge.budget.calls`.
-    pub place: String,
-    /// What it counts.
-    pub dimension: Dimension,
-    /// Set for `sum_amount` only.
-    pub currency: Option<Currency>,
-    /// In the dimension's own unit. `None` if use is only counted.
-    pub limit: Option<i64>,
-    /// How long a use counts. `None` is for good, as in a task's own budgets.
-    pub window: Option<Period>,
-}
-
-/// What one action adds to one counter.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Charge {
-    /// The limit that it counts against.
-    pub gauge: BudgetLimit,
-    /// In the dimension's own unit.
-    pub amount: i64,
-    /// In a dimension that counts distinct things, the things. The ledger works out how many are new.
-    pub members: BTreeSet<Digest>,
-}
-
-/// What the ledger says of some counters, now.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct BudgetUsage {
-    /// The total of each counter. One that is absent is at zero.
-    pub used: BTreeMap<CounterKey, i64>,
-    /// Of the members asked about, those that are already counted.
-    pub counted: BTreeSet<(CounterKey, Digest)>,
-}
-
-/// What a call turned out to use.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct ActualUsage {
-    /// Rows returned to the agent.
-    pub rows: i64,
-    /// Bytes returned to the agent.
-    pub bytes_read: i64,
-    /// How long the system took.
-    pub time: Period,
-    /// How far the request's data may have gone.
-    pub exposure: Exposure,
-}
-
-/// How far a request's data may have gone, though it had no effect.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Exposure {
-    /// It never left Remit.
-    #[default]
-    Unsent,
-    /// The system has seen it.
-    System,
-    /// A read reaches whoever it names, whatever they then answer.
-    Recipients,
-}
-
-/// A limit and its use, written out for people.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct BudgetReading {
-    /// Where a bundle sets the limit.
-    pub budget: String,
-    /// How much is spent or reserved, such as `40.00 GBP`.
-    pub used: String,
-    /// How much remains, in the same form.
-    pub left: String,
 }
 
 impl BudgetScope {
@@ -282,84 +202,5 @@ impl SharedBudget {
             _ => value,
         };
         values.into_iter().zip(&self.per).map(spell).collect()
-    }
-}
-
-impl BudgetLimit {
-    /// The shared budget that it is a limit of. `None` if it is a task's own.
-    pub fn shared_budget(&self) -> Option<BudgetName> {
-        self.window?;
-        self.place.strip_prefix("budgets.")?.rsplit_once('.')?.0.parse().ok()
-    }
-
-    /// `None` if it has no limit.
-    pub fn reading(&self, usage: &BudgetUsage) -> Option<BudgetReading> {
-        Some(BudgetReading {
-            budget: self.place.clone(),
-            used: self.format_amount(usage.used_of(self)),
-            left: self.format_amount(usage.left_of(self)?),
-        })
-    }
-
-    /// Reads an amount as users write it. `None` if it is not in this limit's unit.
-    pub fn parse(&self, text: &str) -> Option<i64> {
-        match self.currency {
-            Some(own) => text.parse().ok().filter(|money: &Money| money.currency() == own).map(Money::minor_units),
-            None => self.dimension.parse_count(text),
-        }
-    }
-
-    /// Writes an amount in this limit's unit, as users do.
-    pub fn format_amount(&self, amount: i64) -> String {
-        self.dimension.format_amount(amount, self.currency)
-    }
-}
-
-impl BudgetUsage {
-    /// How much of `limit` is spent or reserved.
-    pub fn used_of(&self, limit: &BudgetLimit) -> i64 {
-        self.used.get(&limit.meter).copied().unwrap_or(0)
-    }
-
-    /// How much of `limit` remains, which is never negative. `None` if use is only counted.
-    pub fn left_of(&self, limit: &BudgetLimit) -> Option<i64> {
-        Some(limit.limit?.saturating_sub(self.used_of(limit)).max(0))
-    }
-}
-
-impl ActualUsage {
-    /// What two calls for one action used together.
-    pub fn plus(self, other: Self) -> Self {
-        Self {
-            rows: self.rows + other.rows,
-            bytes_read: self.bytes_read + other.bytes_read,
-            time: Period::from_millis(self.time.millis() + other.time.millis()),
-            exposure: self.exposure.max(other.exposure),
-        }
-    }
-}
-
-impl Charge {
-    /// A charge of an amount, with no distinct things.
-    pub fn of(gauge: BudgetLimit, amount: i64) -> Self {
-        Self { gauge, amount, members: BTreeSet::new() }
-    }
-
-    /// What stays spent, of this reservation, once its action has settled in `state`.
-    pub fn settled(&self, state: State, spent: ActualUsage) -> Self {
-        use Dimension::*;
-        let amount = match self.gauge.dimension {
-            Rows => spent.rows.min(self.amount),
-            BytesRead => spent.bytes_read.min(self.amount),
-            ComputeS => spent.time.millis().min(self.amount),
-            Failures => state.is_failure().into(),
-            Commits => (state == State::Committed).into(),
-            Retries => self.amount,
-            BytesSent if spent.exposure >= Exposure::System => self.amount,
-            Contacts | Counterparties if spent.exposure == Exposure::Recipients => return self.clone(),
-            _ if state.had_effect() => return self.clone(),
-            _ => 0,
-        };
-        Self::of(self.gauge.clone(), amount)
     }
 }

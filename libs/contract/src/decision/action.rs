@@ -3,18 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use remit_types::action_summary::ActionSummary;
 use remit_types::approval::Approval;
 use remit_types::digest::Digest;
-use remit_types::json::Json;
-use remit_types::money::Money;
-use remit_types::names::{TaskId, ToolName};
 use remit_types::policy_decision::PolicyDecision;
 use remit_types::recorded::RecordedLookups;
-use serde::{Deserialize, Serialize};
 
 use super::checks::CheckFailure;
 use super::judgement::{RuleEvaluator, allow_omitted};
 use super::once_key::{Object, OnceKey};
+use super::reconcile_query::ReconcileQuery;
 use crate::budget::scope::BudgetScope;
 use crate::language::reference::{Reference, Root};
 use crate::language::request::Request;
@@ -22,7 +20,7 @@ use crate::language::value::Value;
 use crate::task::prior_action::{ModelInfluence, PriorAction};
 use crate::task::scope::{NoValue, ProposalValues};
 use crate::terms::profile::{CredentialRights, Fallback};
-use crate::terms::reconcile::{Reconcile, ReconcileQuery};
+use crate::terms::reconcile::Reconcile;
 use crate::terms::tool::Tool;
 
 /// A call that its contract allows. It may still need approvals, and must still fit its budgets.
@@ -62,38 +60,6 @@ pub struct Action {
     pub(super) has_default_retries: bool,
     /// The value of each reference in the tool's call and reconcile queries, or `None` where it was left out.
     values: Vec<(Reference, Option<Value>)>,
-}
-
-/// What an approver sees and signs.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ActionSummary {
-    /// The task that proposed it.
-    pub task: TaskId,
-    /// The tool that it calls.
-    pub tool: ToolName,
-    /// The version of that tool.
-    pub version: String,
-    /// The arguments, in canonical form.
-    pub arguments: BTreeMap<String, Json>,
-    /// What it is charged to `sum_amount`.
-    pub cost: Option<Money>,
-    /// What the call sends beside its arguments and cost.
-    pub sends: BTreeMap<String, Json>,
-    /// The facts that the profile lists under `show`.
-    pub facts: BTreeMap<String, Json>,
-    /// Keeps the digest in a receipt from confirming a guess at the arguments.
-    pub salt: Digest,
-}
-
-impl ActionSummary {
-    /// The action digest.
-    pub fn digest(&self) -> Digest {
-        let object = |entries: &BTreeMap<String, Json>| Json::Object(entries.clone()).to_string();
-        let cost = self.cost.map(|cost| cost.to_string()).unwrap_or_default();
-        let names = [self.salt.to_string(), self.task.to_string(), self.tool.to_string(), self.version.clone(), cost];
-        Digest::of("action", names.into_iter().chain([&self.arguments, &self.sends, &self.facts].map(object)))
-    }
 }
 
 impl Action {

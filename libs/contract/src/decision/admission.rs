@@ -6,14 +6,15 @@ use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::limits::{self, defaults};
 use remit_types::outcome::{Denial, ReasonCode};
+use remit_types::refused_action::RefusedAction;
 use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
 
 use super::action::Action;
 use super::filtered_result::ResultLimits;
 use super::ledger_keys::{limits_of, members_of};
-use super::refusal::RefusedAction;
-use crate::budget::scope::{BudgetLimit, BudgetUsage, Charge};
+use crate::budget::charge::Charge;
+use crate::budget::limit::{BudgetLimit, BudgetUsage};
 use crate::terms::allowance::Dimension;
 use crate::terms::profile::Fallback;
 use crate::terms::tool::{Duty, ResultShape};

@@ -12,7 +12,8 @@ use serde::{Deserialize, Serialize};
 
 use super::history::Provenance;
 use super::policies::Policies;
-use crate::budget::scope::{BudgetLimit, BudgetScope};
+use crate::budget::limit::BudgetLimit;
+use crate::budget::scope::BudgetScope;
 use crate::language::rule::Rule;
 use crate::language::value::Value;
 use crate::task::contract::{Contract, Task};

@@ -6,7 +6,7 @@ use remit_types::json::Json;
 use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
 
-use crate::budget::scope::ActualUsage;
+use crate::budget::charge::ActualUsage;
 use crate::terms::tool::{ResultShape, Returns};
 
 /// How much one call may return, and how long it may take.

@@ -10,7 +10,7 @@ use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::filtered_result::FilteredResult;
-use crate::budget::scope::BudgetUsage;
+use crate::budget::limit::BudgetUsage;
 use crate::language::value::Value;
 use crate::task::contract::Task;
 use crate::task::lineage::Lineage;

@@ -11,8 +11,10 @@ use super::call::Call;
 use super::history::History;
 use super::judgement::RuleEvaluator;
 use super::once_key::{Object, OnceKey};
-use super::refusal::RefusedAction;
-use crate::budget::scope::{BudgetLimit, BudgetScope, Charge};
+use super::refusal::refusal_subject;
+use crate::budget::charge::Charge;
+use crate::budget::limit::BudgetLimit;
+use crate::budget::scope::BudgetScope;
 use crate::language::value::Value;
 use crate::task::facts::Facts;
 use crate::task::prior_action::PriorAction;
@@ -85,7 +87,7 @@ impl Call<'_> {
 
     fn keys(&self, KeyInputs { once_key, objects, budgets, cost, recipients }: KeyInputs<'_>) -> LedgerKeys {
         let tenant = &self.lineage.task().tenant;
-        let subject = |object: &Object| RefusedAction::object_subject(tenant, self.tool.name.as_str(), &object.name);
+        let subject = |object: &Object| refusal_subject(tenant, self.tool.name.as_str(), &object.name);
         let ask = |limit: BudgetLimit| Charge {
             members: members_of(limit.dimension, recipients, &objects),
             ..Charge::of(limit, 0)

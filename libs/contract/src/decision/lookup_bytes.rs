@@ -6,7 +6,8 @@ use remit_types::time::Timestamp;
 use super::admission::{budget_exhausted, saturating_count};
 use super::call::Call;
 use super::history::History;
-use crate::budget::scope::{BudgetUsage, Charge};
+use crate::budget::charge::Charge;
+use crate::budget::limit::BudgetUsage;
 use crate::task::facts::{FactRequest, Facts};
 use crate::task::scope::Evaluation;
 

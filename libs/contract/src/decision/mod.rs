@@ -6,36 +6,40 @@
 //!
 //! [`decide`] takes all three at once, for a caller that already knows everything.
 
-pub mod filtered_result;
-pub mod policies;
-pub mod reply_excerpt;
+pub mod once_key;
 
 mod action;
 mod admission;
 mod call;
 mod checks;
 mod cost;
+mod filtered_result;
 mod history;
 mod judgement;
 mod ledger_keys;
 mod lookup_bytes;
-mod once_key;
+mod policies;
 mod recipients;
+pub(crate) mod reconcile_query;
 mod refusal;
+mod reply_excerpt;
 mod taint;
 
 use remit_types::outcome::Denial;
 use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::action::{Action, ActionSummary};
+pub use self::action::Action;
 pub use self::admission::{Admission, AdmissionPhase, LedgerState};
 pub use self::call::{Call, Proposal};
+pub use self::filtered_result::{FilteredResult, ResultLimits};
 pub use self::history::{History, Provenance};
 pub use self::ledger_keys::LedgerKeys;
 pub use self::once_key::{Object, OnceKey};
-use self::policies::Policies;
-pub use self::refusal::RefusedAction;
+pub use self::policies::Policies;
+pub use self::reconcile_query::{ReconcileAnswer, ReconcileQuery};
+pub use self::refusal::refusal_subject;
+pub use self::reply_excerpt::ReplyExcerpt;
 use crate::task::facts::{Facts, Incomplete};
 use crate::task::lineage::Lineage;
 

@@ -7,7 +7,7 @@ use remit_types::limits;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use url::Url;
 
-use super::value_type::TypeError;
+use super::type_error::TypeError;
 
 /// A DNS name in lower-case ASCII. Never an address literal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]

@@ -8,8 +8,9 @@ use jiff::tz::{self, TimeZone};
 use serde::{Deserialize, Serialize};
 
 use super::compare::instant_of;
+use super::type_error::TypeError;
 use super::value::Value;
-use super::value_type::{TypeError, parse_date};
+use super::value_type::parse_date;
 
 /// The offsets, in hours, of the last and the first place on earth to begin a day.
 const OFFSETS: [i8; 2] = [-12, 14];

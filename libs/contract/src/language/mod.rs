@@ -11,4 +11,5 @@ pub mod value_type;
 
 mod choices;
 mod compare;
+mod type_error;
 pub(crate) mod uuid_spelling;

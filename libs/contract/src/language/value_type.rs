@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::address::{parse_path, parse_url};
 use super::value::Value;
+use crate::language::type_error::TypeError;
 
 /// The declared type of an argument, an input or a field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,13 +60,6 @@ pub struct Field {
 /// The arguments of a tool, the inputs of a profile, or the fields of a record.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fields(pub BTreeMap<String, Field>);
-
-/// Says which part of a value is wrong and what it should be. It never repeats the value.
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-pub struct TypeError {
-    path: Vec<String>,
-    problem: String,
-}
 
 impl Fields {
     /// `null` is the same as absent. With no `currency`, money is read as a decimal above zero.
@@ -200,26 +194,6 @@ impl fmt::Display for Type {
             Self::List { .. } => "list",
             Self::Record(_) => "record",
         })
-    }
-}
-
-impl TypeError {
-    pub(crate) fn new(problem: impl Into<String>) -> Self {
-        Self { path: Vec::new(), problem: problem.into() }
-    }
-
-    fn inside(mut self, name: impl Into<String>) -> Self {
-        self.path.insert(0, name.into());
-        self
-    }
-}
-
-impl fmt::Display for TypeError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.path.as_slice() {
-            [] => write!(f, "the value {}", self.problem),
-            path => write!(f, "`{}` {}", path.join("."), self.problem),
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::names::{Principal, TaskId, Tenant, ToolName, WorkloadId};
@@ -15,7 +16,6 @@ use super::scope::{Evaluation, ProposalValues, Scope};
 use crate::language::reference::{Reference, ReferenceStep, Root};
 use crate::language::value::Value;
 use crate::terms::allowance::Allowance;
-use crate::terms::parsed::ParsedTerms;
 use crate::terms::profile::Terms;
 
 /// What one task may do: a profile's terms, and the values that were bound when the task opened.
@@ -61,16 +61,6 @@ pub struct Task {
     pub budget: Allowance,
     /// The same for each grant's budget, without defaults.
     pub tool_budgets: BTreeMap<ToolName, Allowance>,
-}
-
-/// A contract as it is stored. Digests cover these exact bytes.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct ContractText {
-    /// The [`Terms`] as JSON.
-    pub terms: String,
-    /// The [`Task`] as JSON.
-    pub task: String,
 }
 
 /// Why stored contracts cannot be used.
@@ -138,23 +128,6 @@ impl Contract {
 impl Task {
     /// The digest of a contract, from its task's text. That holds the digests of its terms and of its parent.
     pub fn digest_of(text: &str) -> Digest {
-        Digest::of("contract", [text])
-    }
-}
-
-impl ContractText {
-    /// The length of both texts together.
-    pub fn bytes(&self) -> usize {
-        self.terms.len() + self.task.len()
-    }
-
-    /// The digest that the task's token carries.
-    pub fn digest(&self) -> Digest {
-        Task::digest_of(&self.task)
-    }
-
-    /// The digest by which the task names its terms.
-    pub fn terms_digest(&self) -> Digest {
-        ParsedTerms::digest_of(&self.terms)
+        ContractText::digest_of_task(text)
     }
 }

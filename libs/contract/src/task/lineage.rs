@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
-use remit_types::names::Principal;
-use remit_types::names::ToolName;
+use remit_types::names::{Principal, ToolName};
 use remit_types::stop_switch::StopSwitch;
 
-use super::contract::{Contract, ContractError, ContractText, Task};
+use super::contract::{Contract, ContractError, Task};
 use super::prior_action::PriorAction;
 use crate::terms::parsed::ParsedTerms;
 

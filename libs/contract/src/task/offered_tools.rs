@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use remit_types::limits;
 use remit_types::money::Currency;
-use remit_types::names::ToolName;
-use serde::Serialize;
+use remit_types::offered_tool::OfferedTool;
 use serde_json::{Value, json};
 
 use super::lineage::Lineage;
@@ -13,50 +12,40 @@ use crate::language::value_type::{Field, Type};
 use crate::terms::profile::{Catalog, Grant};
 use crate::terms::tool::Duty;
 
-/// The tool that Remit adds over MCP. No bundle may have one of this name.
-pub const WAIT_TOOL: &str = "remit_wait";
-
-/// One tool, as it is listed to an agent.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
-pub struct OfferedTool {
-    /// The name to propose it by.
-    pub name: ToolName,
-    /// The description in the tool's entry.
-    pub description: String,
-    /// A JSON Schema of its arguments.
-    pub input_schema: Value,
-    /// Its duty is `read`.
-    pub read_only: bool,
-    /// All that it does can be undone.
-    pub reversible: bool,
-    /// Its outcome may come later, from an approver or from its system.
-    pub may_wait: bool,
+impl Lineage {
+    /// The tools that the task and all its ancestors grant, and that the bundle has not withdrawn.
+    pub fn offered_tools(&self, catalog: &Catalog) -> Vec<OfferedTool> {
+        self.own().terms.grants.values().filter_map(|grant| offered_tool(grant, self, catalog)).collect()
+    }
 }
 
-impl OfferedTool {
-    /// The tools that the task and all its ancestors grant, and that the bundle has not withdrawn.
-    pub fn all(lineage: &Lineage, catalog: &Catalog) -> Vec<Self> {
-        lineage.own().terms.grants.values().filter_map(|grant| Self::of(grant, lineage, catalog)).collect()
+fn offered_tool(own: &Grant, lineage: &Lineage, catalog: &Catalog) -> Option<OfferedTool> {
+    let tool = &own.tool;
+    if catalog.tools.get(&tool.name)?.version != tool.version {
+        return None;
     }
 
-    fn of(own @ Grant { tool, .. }: &Grant, lineage: &Lineage, catalog: &Catalog) -> Option<Self> {
-        catalog.tools.get(&tool.name).filter(|current| current.version == tool.version)?;
-        let grants = lineage.contracts().map(|each| each.terms.grants.get(&tool.name).filter(|each| each.covers(own)));
-        let grants: Vec<_> = grants.collect::<Option<_>>()?;
-        let may_be_set =
-            tool.args.0.iter().filter(|(name, _)| grants.iter().all(|grant| grant.args.contains_key(*name)));
-        Some(Self {
-            name: tool.name.clone(),
-            description: tool.description.clone(),
-            input_schema: object_schema(may_be_set.collect(), tool.fixed_currency()),
-            read_only: tool.duty == Duty::Read,
-            reversible: tool.is_reversible(),
-            may_wait: catalog.has_policies
-                || grants.iter().any(|grant| grant.may_need_approval())
-                || tool.returns.may_wait_for_memory()
-                || tool.write.as_ref().is_some_and(|write| !write.reconcile.is_empty()),
-        })
+    let mut grants = Vec::new();
+    for contract in lineage.contracts() {
+        let grant = contract.terms.grants.get(&tool.name)?;
+        if !grant.covers(own) {
+            return None;
+        }
+        grants.push(grant);
     }
+
+    let may_be_set = tool.args.0.iter().filter(|(name, _)| grants.iter().all(|grant| grant.args.contains_key(*name)));
+    Some(OfferedTool {
+        name: tool.name.clone(),
+        description: tool.description.clone(),
+        input_schema: object_schema(may_be_set.collect(), tool.fixed_currency()),
+        read_only: tool.duty == Duty::Read,
+        reversible: tool.is_reversible(),
+        may_wait: catalog.has_policies
+            || grants.iter().any(|grant| grant.may_need_approval())
+            || tool.returns.may_wait_for_memory()
+            || tool.write.as_ref().is_some_and(|write| !write.reconcile.is_empty()),
+    })
 }
 
 fn object_schema(fields: BTreeMap<&String, &Field>, currency: Option<Currency>) -> Value {

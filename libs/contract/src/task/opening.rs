@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::limits;
@@ -10,7 +11,7 @@ use remit_types::names::{ActionId, Principal, TaskId, Tenant, ToolName, Workload
 use remit_types::outcome::State;
 use remit_types::time::Timestamp;
 
-use super::contract::{Contract, ContractText, Task};
+use super::contract::{Contract, Task};
 use super::facts::{Facts, Incomplete};
 use super::limit_exceeded::LimitExceeded;
 use super::lineage::Lineage;

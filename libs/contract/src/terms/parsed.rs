@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::names::ToolName;
@@ -32,7 +33,7 @@ struct CachedTerms {
 impl ParsedTerms {
     /// The digest by which a task names the terms with this text.
     pub fn digest_of(text: &str) -> Digest {
-        Digest::of("terms", [text])
+        ContractText::digest_of_terms(text)
     }
 
     /// Parses and hashes `text`.

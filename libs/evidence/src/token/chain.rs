@@ -11,7 +11,7 @@ use remit_types::digest::Digest;
 use remit_types::limits;
 
 use super::block::{FactReader, THIRD_PARTY_VERSION};
-use super::check::{RequestFacts, TokenUse};
+use super::check::RequestFacts;
 use super::claims::{
     AuthorityBlock, AuthorityClaim, Claim, CredentialClaim, DecidedClaim, ProposedClaim, ResolvedClaim, VotedClaim,
 };
@@ -128,12 +128,8 @@ impl VerifiedChain {
         Ok(to_text(&narrow_and_seal(&self.bytes, key, permit)?))
     }
 
-    /// Whether the checks of every block allow `token_use`, and the facts that a guard will read are true of it.
-    pub fn permits(&self, token_use: &TokenUse<'_>) -> bool {
-        self.allows(&RequestFacts::of(token_use))
-    }
-
-    pub(super) fn allows(&self, request: &RequestFacts<'_>) -> bool {
+    /// Whether the checks of every block allow `request`, and the facts that a guard will read are true of it.
+    pub fn permits(&self, request: &RequestFacts<'_>) -> bool {
         let (Some(proposed), Some(resolved), Some(decided), Some(voted), Some(credential), None) =
             (&self.proposed, &self.resolved, &self.decided, &self.voted, &self.credential, &self.permit)
         else {

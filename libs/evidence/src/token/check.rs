@@ -2,23 +2,32 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::decision::{Action, Proposal};
 use remit_types::digest::Digest;
 use remit_types::money::Money;
 use remit_types::names::{ActionId, SystemName, ToolName, WorkloadId};
 use remit_types::time::Timestamp;
 
-/// What the executor is about to do, as it has worked that out for itself.
-#[derive(Debug)]
-pub struct TokenUse<'a> {
+/// What the executor is about to do, as it has worked that out for itself. A token's checks test these facts.
+#[derive(Clone, Debug)]
+pub struct RequestFacts<'a> {
     /// The workload that proposed the action.
     pub workload: &'a WorkloadId,
-    /// The proposal as the agent sent it.
-    pub proposal: &'a Proposal,
+    /// The id of the proposal.
+    pub action: &'a ActionId,
+    /// The digest of the proposal as the agent sent it.
+    pub proposal: Digest,
     /// The fingerprint of the tool and its canonical arguments.
-    pub fingerprint: Digest,
-    /// The action that the executor's own decision gave.
-    pub action: &'a Action,
+    pub call: Digest,
+    /// The digest of the action that the executor's own decision gave.
+    pub action_digest: Digest,
+    /// What that action costs, if its tool has a cost.
+    pub cost: Option<Money>,
+    /// The system that it goes to.
+    pub audience: &'a SystemName,
+    /// The tool that it calls.
+    pub tool: &'a ToolName,
+    /// Its OAuth scopes, with a space between them.
+    pub scope: String,
     /// The executor's own SPIFFE ID.
     pub executor: &'a WorkloadId,
     /// The ledger's time.
@@ -54,40 +63,6 @@ pub(super) enum TokenCheck<'a> {
     CostAtMost(Option<Money>),
     /// `check if now_ms($now), $now < …`
     Before(Timestamp),
-}
-
-/// The facts that checks test.
-#[derive(Clone, Debug)]
-pub(super) struct RequestFacts<'a> {
-    pub(super) workload: &'a WorkloadId,
-    pub(super) action: &'a ActionId,
-    pub(super) proposal: Digest,
-    pub(super) call: Digest,
-    pub(super) action_digest: Digest,
-    pub(super) cost: Option<Money>,
-    pub(super) audience: &'a SystemName,
-    pub(super) tool: &'a ToolName,
-    pub(super) scope: String,
-    pub(super) executor: &'a WorkloadId,
-    pub(super) now: Timestamp,
-}
-
-impl<'a> RequestFacts<'a> {
-    pub(super) fn of(&TokenUse { workload, proposal, fingerprint, action, executor, now }: &TokenUse<'a>) -> Self {
-        Self {
-            workload,
-            action: &proposal.id,
-            proposal: proposal.digest(),
-            call: fingerprint,
-            action_digest: action.summary.digest(),
-            cost: action.summary.cost,
-            audience: &action.tool.call.system,
-            tool: &action.tool.name,
-            scope: action.rights.scope(),
-            executor,
-            now,
-        }
-    }
 }
 
 impl TokenCheck<'_> {

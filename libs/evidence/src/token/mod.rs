@@ -11,7 +11,7 @@ mod tests;
 
 pub use self::block::{FactReader, TokenBlock};
 pub use self::chain::{AuthorityCache, ChainError, VerifiedChain, from_text, to_text};
-pub use self::check::TokenUse;
+pub use self::check::RequestFacts;
 pub use self::claims::{
     AuthorityBlock, AuthorityClaim, Claim, CredentialClaim, DecidedClaim, ProposedClaim, ResolvedClaim, VotedClaim,
 };

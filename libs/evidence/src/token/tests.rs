@@ -260,7 +260,7 @@ fn a_sealed_token_verifies_takes_no_more_and_allows_nothing_again() {
     assert!(library_parse(&sealed).append(BlockBuilder::new()).is_err());
     let chain = VerifiedChain::verify(&sealed, &keyring(), Service::Executor).unwrap();
     assert_eq!(chain.permit(), Some(&permit));
-    assert!(!chain.allows(&claims.request()));
+    assert!(!chain.permits(&claims.request()));
 }
 
 #[test]
@@ -288,7 +288,7 @@ fn the_checks_allow_what_the_datalog_engine_allows() {
     ];
     let verdicts = |claims: &ClaimSet, request: &RequestFacts<'_>| {
         let token = claims.token();
-        [VerifiedChain::verify(&token, &keyring(), BROKER).unwrap().allows(request), datalog_allows(&token, request)]
+        [VerifiedChain::verify(&token, &keyring(), BROKER).unwrap().permits(request), datalog_allows(&token, request)]
     };
     assert_eq!(verdicts(&claims, &good()), [true; 2]);
     assert_eq!(verdicts(&other, &other.request()), [true; 2]);

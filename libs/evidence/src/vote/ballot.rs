@@ -2,7 +2,6 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::decision::RefusedAction;
 use remit_types::approval::{Approval, Proof};
 use remit_types::digest::Digest;
 use remit_types::limits;
@@ -10,6 +9,7 @@ use remit_types::money::Money;
 use remit_types::names::ActionId;
 use remit_types::outcome::Denial;
 use remit_types::people::{EligibleVoters, Voter};
+use remit_types::refused_action::RefusedAction;
 use remit_types::time::Timestamp;
 
 use super::{NAMESPACE, VerifiedVote, Vote, VoteVerdict, quorum};

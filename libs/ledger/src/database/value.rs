@@ -1,6 +1,6 @@
 //! What goes into a column, and what comes out of one.
 
-use remit_contract::budget::scope::CounterKey;
+use remit_contract::budget::limit::CounterKey;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, SystemName, TaskId, Tenant};
 use remit_types::outcome::State;

@@ -8,12 +8,13 @@ use std::cell::RefCell;
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 
-use remit_contract::budget::scope::{ActualUsage, BudgetLimit, Charge, CounterKey, Exposure};
+use remit_contract::budget::charge::{ActualUsage, Charge, Exposure};
+use remit_contract::budget::limit::{BudgetLimit, CounterKey};
 use remit_contract::decision::OnceKey;
-use remit_contract::decision::filtered_result::ResultLimits;
+use remit_contract::decision::ReconcileQuery;
+use remit_contract::decision::ResultLimits;
 use remit_contract::task::prior_action::ModelInfluence;
 use remit_contract::terms::allowance::Dimension;
-use remit_contract::terms::reconcile::ReconcileQuery;
 use remit_evidence::receipt::{ActionEntry, Payload, Receipt};
 use remit_types::digest::Digest;
 use remit_types::money::Currency;

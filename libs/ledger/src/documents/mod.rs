@@ -8,9 +8,9 @@ pub(crate) mod action;
 use std::collections::BTreeSet;
 
 use remit_config::webhook::WebhookEvent;
-use remit_contract::decision::ActionSummary;
 use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::receipt::Event;
+use remit_types::action_summary::ActionSummary;
 use remit_types::approval::Approval;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId, Tenant};

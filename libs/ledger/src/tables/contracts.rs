@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use remit_contract::task::contract::ContractText;
 use remit_contract::task::lineage::Lineage;
+use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::names::{TaskId, Tenant};

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use remit_contract::decision::RefusedAction;
+use remit_contract::decision::refusal_subject;
 use remit_types::digest::Digest;
+use remit_types::refused_action::RefusedAction;
 use remit_types::time::Timestamp;
 
 use crate::action::ActionRecord;
@@ -41,7 +42,7 @@ impl Transaction<'_> {
         let entry = &record.entry;
         let body = serde_json::to_string(&refusal)?;
         let refusal = Arc::new(refusal);
-        let objects = entry.objects.iter().map(|name| RefusedAction::object_subject(&record.tenant, &entry.tool, name));
+        let objects = entry.objects.iter().map(|name| refusal_subject(&record.tenant, &entry.tool, name));
         for subject in entry.identity.into_iter().chain(objects) {
             self.write(Write::AddRefusals, values![subject, record.id(), body.as_str()]);
             self.changes.changed.refusals.entry(subject).or_default().push(refusal.clone());

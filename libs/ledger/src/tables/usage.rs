@@ -3,8 +3,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use remit_contract::budget::scope::{BudgetLimit, BudgetReading, BudgetUsage, Charge, CounterKey};
+use remit_contract::budget::charge::Charge;
+use remit_contract::budget::limit::{BudgetLimit, BudgetUsage, CounterKey};
 use remit_contract::task::lineage::Lineage;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::names::{BudgetName, TaskId};

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::Arc;
 
-use remit_contract::budget::scope::CounterKey;
-use remit_contract::decision::RefusedAction;
+use remit_contract::budget::limit::CounterKey;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId};
+use remit_types::refused_action::RefusedAction;
 use remit_types::setbacks::Setbacks;
 
 use super::writes::Write;

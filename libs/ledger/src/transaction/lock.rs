@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::budget::scope::{BudgetLimit, CounterKey};
+use remit_contract::budget::limit::{BudgetLimit, CounterKey};
 use remit_contract::task::lineage::Lineage;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId, Tenant};

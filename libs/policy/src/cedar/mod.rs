@@ -13,7 +13,7 @@ use cedar_policy::{AuthorizationError, Authorizer, PolicySet};
 use remit_config::bundle::Bundle;
 use remit_config::policy_file::{PolicyDiagnostic, Severity};
 use remit_contract::decision::Action;
-use remit_contract::decision::policies::Policies;
+use remit_contract::decision::Policies;
 use remit_contract::task::lineage::Lineage;
 use remit_types::approval::Approval;
 use remit_types::digest::Digest;

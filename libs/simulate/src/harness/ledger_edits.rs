@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use remit_contract::budget::scope::{BudgetReading, BudgetScope, Charge};
+use remit_contract::budget::charge::Charge;
+use remit_contract::budget::scope::BudgetScope;
+use remit_contract::decision::FilteredResult;
 use remit_contract::decision::Provenance;
-use remit_contract::decision::filtered_result::FilteredResult;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
 use remit_ledger::action::ActionRecord;
@@ -13,6 +14,7 @@ use remit_ledger::tables::tasks::TaskLabel;
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::json::Json;
 use remit_types::names::ActionId;
 use remit_types::outcome::{Denial, State};

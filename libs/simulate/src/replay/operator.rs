@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use remit_client::{BudgetHolder, Client};
 use remit_config::bundle::Bundle;
-use remit_contract::budget::scope::BudgetReading;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::limits;
 use remit_types::names::{ActionId, Role, TaskId, Tenant};
 use remit_types::outcome::State;

@@ -3,8 +3,11 @@
 use axum::extract::{Form, Path, Query};
 use axum::response::{IntoResponse, Redirect};
 use maud::html;
+use remit_client::ClientError;
 use remit_client::Search;
 use remit_client::TaskReport;
+use remit_contract::task::lineage::Lineage;
+use remit_proto::convert::InvalidField;
 use remit_types::names::TaskId;
 
 use super::receipts::rows;
@@ -42,7 +45,9 @@ pub(crate) async fn show(
 ) -> PageResult {
     visitor.require_operator_or_auditor()?;
     let task: TaskId = task.parse().map_err(|_| PageError::not_found())?;
-    let TaskReport { state, tainted, lineage, budgets: readings } = visitor.client.task(&task).await?;
+    let TaskReport { state, tainted, contracts, budgets: readings } = visitor.client.task(&task).await?;
+    let lineage =
+        Lineage::parse(&contracts).map_err(|error| ClientError::from(InvalidField::new("contracts", error)))?;
     let before = after.as_deref().map(parse).transpose()?;
     let search = Search { words: vec![task.to_string()], profile: None, before, most: RECEIPTS_SHOWN };
     let remit_client::Found { receipts, next, .. } = visitor.client.search_receipts(search).await?;

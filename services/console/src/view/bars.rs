@@ -1,7 +1,7 @@
 //! Bars, drawn in SVG so that no style need be inline.
 
 use maud::{Markup, Render, html};
-use remit_contract::budget::scope::BudgetReading;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::money::Money;
 use rust_decimal::Decimal;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use remit_config::webhook::WebhookTopic;
-use remit_contract::budget::scope::Charge;
+use remit_contract::budget::charge::Charge;
 use remit_contract::decision::{AdmissionPhase, Call};
 use remit_contract::task::lineage::Lineage;
 use remit_ledger::action::ActionRecord;

@@ -2,8 +2,8 @@
 
 use remit_connectors::memory::MemoryLease;
 use remit_connectors::reply::RawReply;
-use remit_contract::budget::scope::{ActualUsage, Exposure};
-use remit_contract::decision::filtered_result::{FilteredResult, ResultLimits};
+use remit_contract::budget::charge::{ActualUsage, Exposure};
+use remit_contract::decision::{FilteredResult, ResultLimits};
 use remit_contract::terms::reconcile::OutcomeMapping;
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::json::Json;

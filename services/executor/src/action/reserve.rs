@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use remit_contract::budget::scope::ActualUsage;
+use remit_contract::budget::charge::ActualUsage;
 use remit_contract::language::request::Request;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::prior_action::PriorAction;

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use remit_config::webhook::WebhookTopic;
-use remit_contract::budget::scope::{ActualUsage, Charge};
+use remit_contract::budget::charge::{ActualUsage, Charge};
+use remit_contract::decision::FilteredResult;
 use remit_contract::decision::Provenance;
-use remit_contract::decision::filtered_result::FilteredResult;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
 use remit_contract::terms::tool::{Duty, Tool};

@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use remit_contract::task::lineage::Lineage;
-use remit_contract::task::offered_tools::OfferedTool;
 use remit_evidence::service::Service;
 use remit_evidence::token::{AuthorityClaim, VerifiedChain};
 use remit_ledger::error::LedgerError;
@@ -78,7 +77,7 @@ impl ExecutorService for ExecutorApi {
     ) -> Result<Response<v1::ReadToolsResponse>, Status> {
         let (_admitted, message) = AdmittedCall::from_request(request)?;
         let lineage = self.lineage_of_holder(&message.token, &message.workload).await?;
-        let offers = lineage.iter().flat_map(|lineage| OfferedTool::all(lineage, &self.context.bundle.catalog));
+        let offers = lineage.iter().flat_map(|lineage| lineage.offered_tools(&self.context.bundle.catalog));
         Ok(Response::new(v1::ReadToolsResponse { tools: offers.map(Into::into).collect() }))
     }
 }

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::budget::scope::{BudgetLimit, BudgetReading, BudgetScope};
+use remit_contract::budget::limit::BudgetLimit;
+use remit_contract::budget::scope::BudgetScope;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
 use remit_evidence::person::VerifiedPerson;
@@ -11,6 +12,7 @@ use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
+use remit_types::budget_reading::BudgetReading;
 use remit_types::names::{BudgetName, TaskId, Tenant};
 
 use super::operator_request::{Attribution, OperatorRequest, require_role_in};

@@ -1,5 +1,6 @@
 //! Turning stop switches. It works while the ledger is on hold, since a restore may have lost some.
 
+use remit_config::route::Route;
 use remit_contract::terms::profile::Terms;
 use remit_evidence::person::VerifiedPerson;
 use remit_evidence::receipt::EventKind;
@@ -10,7 +11,6 @@ use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::limits;
 use remit_types::names::Tenant;
-use remit_types::people::Route;
 use remit_types::stop_switch::StopSwitch;
 
 use super::operator_request::{OperatorRequest, require_role_in};

@@ -2,7 +2,8 @@
 
 use remit_connectors::lookups::LookupError;
 use remit_connectors::reply::RawReply;
-use remit_contract::terms::reconcile::{OutcomeMapping, ReconcileAnswer, ReconcileQuery};
+use remit_contract::decision::{ReconcileAnswer, ReconcileQuery};
+use remit_contract::terms::reconcile::OutcomeMapping;
 use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_types::outcome::State;

@@ -21,7 +21,7 @@ pub(super) struct UnsignedReceipt {
 
 impl UnsignedReceipt {
     pub(super) fn of_task(lineage: &Lineage, event: Option<Event>, action: Option<ActionEntry>) -> Self {
-        Self { tenant: Some(lineage.task().tenant.clone()), task: Some(TaskEntry::of(lineage)), event, action }
+        Self { tenant: Some(lineage.task().tenant.clone()), task: Some(task_entry(lineage)), event, action }
     }
 
     pub(super) fn sign(self, context: &ServiceContext, ledger: &mut Transaction<'_>, payload: &Payload) -> Result<()> {
@@ -62,4 +62,19 @@ pub(crate) fn sign_deployment_event(
 
 pub(super) fn empty_payload() -> Payload {
     Payload::empty(Digest(random_bytes()))
+}
+
+/// The entry for the task whose lineage this is.
+fn task_entry(lineage: &Lineage) -> TaskEntry {
+    let task = lineage.task();
+    TaskEntry {
+        root: lineage.root().task.id.clone(),
+        parent: lineage.contracts().nth(1).map(|parent| parent.task.id.clone()),
+        task: task.id.clone(),
+        profile: lineage.own().terms.profile.clone(),
+        workload: task.workload.clone(),
+        principal: task.principal.clone(),
+        terms: task.terms,
+        contract: lineage.digest(),
+    }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use remit_config::webhook::WebhookTopic;
-use remit_contract::budget::scope::{BudgetLimit, BudgetScope};
+use remit_contract::budget::limit::BudgetLimit;
+use remit_contract::budget::scope::BudgetScope;
 use remit_contract::task::lineage::Lineage;
 use remit_evidence::receipt::{ActionEntry, Event, EventKind};
 use remit_evidence::service::Service;

@@ -2,7 +2,8 @@
 //! is lost.
 
 use remit_config::webhook::{WebhookEvent, WebhookTopic};
-use remit_contract::budget::scope::{BudgetUsage, Charge};
+use remit_contract::budget::charge::Charge;
+use remit_contract::budget::limit::BudgetUsage;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::documents::WebhookDelivery;
 use remit_types::digest::Digest;

@@ -6,10 +6,10 @@ mod results;
 
 use std::sync::Arc;
 
-use remit_contract::task::offered_tools::{OfferedTool, WAIT_TOOL};
 use remit_service::clock::Clock;
 use remit_types::limits;
 use remit_types::names::ActionId;
+use remit_types::offered_tool::{OfferedTool, WAIT_TOOL};
 use remit_types::outcome::{Outcome, State};
 use remit_types::time::Timestamp;
 use rmcp::model::{

@@ -1,7 +1,7 @@
 //! An outcome as a model reads it. Anything but `committed` is an error, so that no model takes it for done.
 
-use remit_contract::task::offered_tools::WAIT_TOOL;
 use remit_types::json::Json;
+use remit_types::offered_tool::WAIT_TOOL;
 use remit_types::outcome::{Outcome, State};
 use rmcp::model::{CallToolResult, ContentBlock, MetaObject, object};
 use serde_json::json;

@@ -8,12 +8,12 @@ mod rogue;
 
 use biscuit_auth::{Biscuit, BlockBuilder};
 use remit_client::Trees;
-use remit_contract::decision::ActionSummary;
 use remit_evidence::person::PersonKey;
 use remit_evidence::service::Service;
 use remit_evidence::token::{CredentialClaim, DecidedClaim, VotedClaim};
 use remit_evidence::vote::{Vote, VoteVerdict};
 use remit_proto::v1;
+use remit_types::action_summary::ActionSummary;
 use remit_types::names::ActionId;
 use remit_types::outcome::ReasonCode::{BudgetExhausted, InvalidContract, StateChanged};
 use remit_types::outcome::State;

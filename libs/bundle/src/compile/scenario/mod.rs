@@ -5,12 +5,12 @@ mod step_names;
 use std::path::Path;
 
 use remit_config::bundle::Bundle;
+use remit_config::route::Route;
 use remit_contract::language::value_type::Fields;
 use remit_types::json::Json;
 use remit_types::money::Money;
 use remit_types::names::{LookupName, ProfileName, Tenant};
 use remit_types::outcome::{ReasonCode, State};
-use remit_types::people::Route;
 use remit_types::time::Timestamp;
 use strum::VariantNames;
 

@@ -18,13 +18,14 @@ use remit_config::caller_limits::CallerLimitTable;
 use remit_config::decision_point::DecisionPoint;
 use remit_config::login::{LoginProvider, OauthProvider};
 use remit_config::policy_file::PolicyFile;
+use remit_config::route::Route;
 use remit_config::system::System;
 use remit_config::webhook::Webhook;
 use remit_contract::terms::lookup::Lookup;
 use remit_contract::terms::profile::{Catalog, Terms};
 use remit_contract::terms::tool::Tool;
 use remit_types::names::{BudgetName, LookupName, ProfileName, Role, SystemName, ToolName};
-use remit_types::people::{People, Route};
+use remit_types::people::People;
 use url::Url;
 
 use super::SymbolTable;

@@ -8,7 +8,6 @@ use std::sync::Arc;
 use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::request::{MoneyForm, OperationTemplate};
 use remit_contract::language::value_type::{Fields, Type};
-use remit_contract::task::offered_tools::WAIT_TOOL;
 use remit_contract::terms::tool::{
     Cost, CurrencySource, Duty, ObjectReference, OncePer, ResultShape, Returns, Risk, Tool, TrustedFields, WriteSpec,
 };
@@ -16,6 +15,7 @@ use remit_types::json::Json;
 use remit_types::limits::{self, defaults};
 use remit_types::money::{Currency, Money};
 use remit_types::names::{LookupName, ToolName};
+use remit_types::offered_tool::WAIT_TOOL;
 
 use super::field_paths::{to_one_field, top_level};
 use super::money::coverage;

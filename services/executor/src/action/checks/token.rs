@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_evidence::token::{TokenUse, VerifiedChain};
+use remit_evidence::token::{RequestFacts, VerifiedChain};
 use remit_ledger::action::ActionRecord;
 use remit_types::time::Timestamp;
 
@@ -25,15 +25,21 @@ impl TokenAllows {
         credential: &VerifiedCredential,
         policy: &PolicyChecked<'_>,
     ) -> Result<Self, CheckFailure> {
-        let exercise = TokenUse {
+        let action = policy.action();
+        let facts = RequestFacts {
             workload: &request.proposer,
-            proposal: &request.proposal,
-            fingerprint: policy.call().fingerprint(),
-            action: policy.action(),
+            action: &request.proposal.id,
+            proposal: request.proposal.digest(),
+            call: policy.call().fingerprint(),
+            action_digest: action.summary.digest(),
+            cost: action.summary.cost,
+            audience: &action.tool.call.system,
+            tool: &action.tool.name,
+            scope: action.rights.scope(),
             executor: transaction.context.identity.id(),
             now: transaction.now(),
         };
-        if !credential.chain.permits(&exercise) {
+        if !credential.chain.permits(&facts) {
             return Err(CheckFailure::state_changed("a block of the token does not allow it"));
         }
         Ok(Self { chain: credential.chain.clone() })

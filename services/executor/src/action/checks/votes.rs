@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use remit_contract::decision::ActionSummary;
 use remit_evidence::vote::VerifiedVote;
 use remit_evidence::vote::ballot::{Ballot, VoteTally};
 use remit_ledger::action::ActionRecord;
+use remit_types::action_summary::ActionSummary;
 use remit_types::approval::Approval;
 use remit_types::time::Timestamp;
 
