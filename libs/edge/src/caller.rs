@@ -7,7 +7,7 @@ use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use remit_identity::listener::VerifiedPeer;
+use remit_identity::peer::VerifiedPeer;
 use remit_service::clock::Clock;
 use remit_service::context::ServiceContext;
 use remit_service::result_memory::{GuardedBody, ResultPermit};

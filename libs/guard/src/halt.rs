@@ -13,9 +13,14 @@ pub enum Halt {
     /// With its first result. A tonic handler answers with that itself.
     #[error("this action has already been done")]
     Done(Done),
-    /// The idempotency key `key` has had no effect and never will, for the reason `why`. Remit records `rejected`.
+    /// The action has had no effect, and never will. Remit records `rejected`.
     #[error("{why}")]
-    Closed { key: String, why: String },
+    Closed {
+        /// The idempotency key.
+        key: String,
+        /// The reason that was recorded when it was closed.
+        why: String,
+    },
     /// The action has no idempotency key, so it cannot be journalled. Remit records `rejected`.
     #[error("this tool is a read in the bundle, so it may change nothing")]
     NotAWrite,
@@ -65,7 +70,9 @@ impl From<Halt> for Status {
             Halt::Done(_) | Halt::Reused => Self::already_exists(message),
             Halt::Closed { key, .. } => {
                 let mut status = Self::failed_precondition(message);
-                key.parse().into_iter().for_each(|key| drop(status.metadata_mut().insert(CLOSED_HEADER, key)));
+                if let Ok(key) = key.parse() {
+                    status.metadata_mut().insert(CLOSED_HEADER, key);
+                }
                 status
             }
             Halt::NotAWrite => Self::permission_denied(message),

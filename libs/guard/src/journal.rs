@@ -8,10 +8,11 @@ use remit_types::time::Period;
 use serde_json::{Value, json};
 use sqlx::{Pool, Transaction};
 
+use crate::clock::now;
+use crate::guard::Guard;
 use crate::halt::{Done, Halt};
 use crate::store::Store;
 use crate::verify::VerifiedAction;
-use crate::{Guard, now};
 
 /// A row of `remit_actions` is never changed once it is committed, and never deleted.
 const TABLES: [&str; 2] = [
@@ -88,7 +89,7 @@ impl<DB: Store> Journal<DB> {
         Router::new().route("/remit/actions/{key}", post(reconcile)).route_layer(guard.reconciling())
     }
 
-    /// Unless another copy has got there first, whose answer then stands.
+    /// Records that `key` will never have an effect, unless another copy has got there first, whose answer then stands.
     async fn close(&self, key: &str, action: Option<&VerifiedAction>, why: &str) -> Halt {
         let id = action.map_or(key, |action| action.id.as_str());
         let entry = json!({"closed": why});
@@ -97,9 +98,10 @@ impl<DB: Store> Journal<DB> {
             let earlier = take_key(&mut transaction, key, id, &entry).await?;
             transaction.commit().await.map(|()| earlier)
         };
-        taken
-            .await
-            .map_or_else(Halt::Database, |earlier| halt_for_entry(key, earlier.as_ref().unwrap_or(&entry), action))
+        match taken.await {
+            Ok(earlier) => halt_for_entry(key, earlier.as_ref().unwrap_or(&entry), action),
+            Err(error) => Halt::Database(error),
+        }
     }
 }
 
@@ -113,26 +115,36 @@ impl<DB: Store> Work<DB> {
     pub async fn spend(mut self, amount: i64, Limit { name, most, window }: Limit<'_>) -> Result<Self, Halt> {
         let now = now();
         let names = [name];
-        if (0..=most.min(limits::QUANTITY)).contains(&amount) {
-            // In buckets, rounded against the spender, so that checking costs the same however much was done.
-            let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
-            let until = ((now + window).millis() / width + 1) * width;
-            // A row that never lapses is this limit's lock.
-            DB::run(self.connection(), ADD_SPENDING, &names, &[i64::MAX, 0]).await?;
-            DB::run(self.connection(), DROP_SPENDING, &names, &[now.millis()]).await?;
-            DB::run(self.connection(), ADD_SPENDING, &names, &[until, amount]).await?;
-            if !DB::run(self.connection(), FITS, &names, &[most]).await?.is_empty() {
-                return Ok(self);
-            }
+        // A negative amount would give budget back, and a huge one could overflow the sum.
+        if amount < 0 || amount > most.min(limits::QUANTITY) {
+            return Err(self.refuse_over_limit(name).await);
         }
-        Err(self.refuse(&format!("this does not fit the limit `{name}`")).await)
+
+        // In buckets, rounded against the spender, so that checking costs the same however much was done.
+        let width = (window.millis() / limits::WINDOW_BUCKETS).max(1);
+        let until = ((now + window).millis() / width + 1) * width;
+        // A row that never lapses is this limit's lock.
+        DB::run(self.connection(), ADD_SPENDING, &names, &[i64::MAX, 0]).await?;
+        DB::run(self.connection(), DROP_SPENDING, &names, &[now.millis()]).await?;
+        DB::run(self.connection(), ADD_SPENDING, &names, &[until, amount]).await?;
+
+        let fits = !DB::run(self.connection(), FITS, &names, &[most]).await?.is_empty();
+        if !fits {
+            return Err(self.refuse_over_limit(name).await);
+        }
+        Ok(self)
+    }
+
+    async fn refuse_over_limit(self, name: &str) -> Halt {
+        self.refuse(&format!("this does not fit the limit `{name}`")).await
     }
 
     /// Commits the effect together with `result`, which a repeat or a reconcile query will be given. Returns `result`.
     pub async fn commit(mut self, result: Value) -> Result<Value, Halt> {
         let entry = json!({"action": self.action.id, "request": self.action.request, "result": result}).to_string();
         DB::run(&mut self.transaction, WRITE_ENTRY, &[&self.key, &entry], &[]).await?;
-        Ok(self.transaction.commit().await.map(|()| result)?)
+        self.transaction.commit().await?;
+        Ok(result)
     }
 
     /// Undoes the work, and records the refusal so that no copy can succeed later.
@@ -167,13 +179,16 @@ async fn take_key<DB: Store>(
 
 /// What to answer, given the journal's `entry` for `key`. `asking` is `None` for a reconcile query.
 fn halt_for_entry(key: &str, entry: &Value, asking: Option<&VerifiedAction>) -> Halt {
-    let is_same = asking.is_none_or(|action| entry.get("request") == Some(&json!(action.request)));
-    match (entry.get("closed").and_then(Value::as_str), entry.get("result")) {
-        (Some(why), _) => Halt::Closed { key: key.to_owned(), why: why.to_owned() },
-        (None, Some(result)) if is_same => {
-            let action = entry.get("action").and_then(Value::as_str).unwrap_or_default().to_owned();
-            Halt::Done(Done { action, result: result.clone() })
-        }
-        _ => Halt::Reused,
+    if let Some(why) = entry.get("closed").and_then(Value::as_str) {
+        return Halt::Closed { key: key.to_owned(), why: why.to_owned() };
     }
+    let Some(result) = entry.get("result") else { return Halt::Reused };
+    // The result of one request must not pass for that of another which has the same key.
+    if let Some(asking) = asking
+        && entry.get("request") != Some(&json!(asking.request))
+    {
+        return Halt::Reused;
+    }
+    let action = entry.get("action").and_then(Value::as_str).unwrap_or_default().to_owned();
+    Halt::Done(Done { action, result: result.clone() })
 }

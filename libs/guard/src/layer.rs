@@ -13,14 +13,13 @@ use remit_types::limits;
 use serde_json::json;
 use tonic::Status;
 
-use crate::Guard;
-use crate::verify::Refusal;
+use crate::verify::{Refusal, RequestVerifier};
 
-/// A tower layer that refuses every request which does not meet the guard's requirement. [`Guard`] makes one for each
+/// A tower layer that refuses every request which does not meet the guard's requirement. [`Guard`](crate::Guard) makes one for each
 /// kind of route.
 #[derive(Clone, Debug)]
 pub struct GuardLayer {
-    guard: Guard,
+    verifier: RequestVerifier,
     requirement: Requirement,
 }
 
@@ -33,7 +32,9 @@ pub struct Guarded<S> {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Requirement {
+    /// The executor, with a permit for exactly this request.
     Permit,
+    /// Any of these services, by its certificate alone.
     Caller(&'static [Service]),
 }
 
@@ -56,20 +57,21 @@ impl WholeBody for tonic::body::Body {
 }
 
 impl GuardLayer {
-    pub(crate) fn new(guard: &Guard, requirement: Requirement) -> Self {
-        Self { guard: guard.clone(), requirement }
+    pub(crate) fn new(verifier: &RequestVerifier, requirement: Requirement) -> Self {
+        Self { verifier: verifier.clone(), requirement }
     }
 
     async fn admit<B: WholeBody>(&self, request: Request<B>) -> Result<Request<B>, Refusal> {
         let (mut head, body) = request.into_parts();
         if let Requirement::Caller(allowed) = self.requirement {
-            self.guard.require_caller(&head, allowed)?;
+            self.verifier.require_caller(&head, allowed)?;
             return Ok(Request::from_parts(head, body));
         }
-        // Nobody else gets to have a body read.
-        self.guard.require_caller(&head, &[Service::Executor])?;
+
+        // The caller is checked first, so that nobody but the executor can make the guard hold a body in memory.
+        self.verifier.require_caller(&head, &[Service::Executor])?;
         let body = Limited::new(body, limits::GUARDED_BODY_BYTES).collect().await.or(Err(Refusal::Body))?.to_bytes();
-        let action = self.guard.verify(&head, &body)?;
+        let action = self.verifier.verify(&head, &body)?;
         head.extensions.insert(action);
         Ok(Request::from_parts(head, B::of(body)))
     }
@@ -97,6 +99,7 @@ where
     }
 
     fn call(&mut self, request: Request<In>) -> Self::Future {
+        // Only the service that was polled is ready, so that one takes the request and its clone stays behind.
         let fresh = self.clone();
         let Self { layer, mut inner } = std::mem::replace(self, fresh);
         let is_grpc =

@@ -1,18 +1,21 @@
 //! Whether a request is exactly one that Remit has permitted.
 
+use std::sync::Arc;
+
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use remit_evidence::keyring::Keyring;
 use remit_evidence::service::Service;
 use remit_evidence::token::{self, ChainError, PERMIT_HEADER, VerifiedChain, WireRequest};
-use remit_identity::listener::VerifiedPeer;
+use remit_identity::peer::VerifiedPeer;
 use remit_identity::svid::service_id;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::money::Money;
 use remit_types::names::{ActionId, Principal, TaskId, Tenant, ToolName, WorkloadId};
 
-use crate::{Guard, now};
+use crate::clock::now;
 
 /// Only the guard makes one, so a handler that takes it cannot be reached unguarded.
 #[derive(Clone, Debug)]
@@ -61,17 +64,29 @@ pub enum Refusal {
     Body,
 }
 
-impl Guard {
+/// What requests to one system are checked against.
+#[derive(Clone, Debug)]
+pub(crate) struct RequestVerifier {
+    /// The system's name in the bundle.
+    pub(crate) audience: Arc<str>,
+    pub(crate) keyring: Arc<Keyring>,
+    /// Remit's, which need not be the system's own.
+    pub(crate) trust_domain: Arc<str>,
+}
+
+impl RequestVerifier {
+    /// The peer's SPIFFE ID, if its certificate is still valid and is that of one of the `allowed` services.
     pub(crate) fn require_caller<'a>(&self, head: &'a Parts, allowed: &[Service]) -> Result<&'a WorkloadId, Refusal> {
-        let is_allowed =
-            |id: &&WorkloadId| allowed.iter().any(|service| service_id(&self.trust_domain, *service) == id.as_str());
-        head.extensions
-            .get::<VerifiedPeer>()
-            .and_then(|peer| peer.id_at(now()))
-            .filter(is_allowed)
-            .ok_or(Refusal::Sender)
+        let peer = head.extensions.get::<VerifiedPeer>().ok_or(Refusal::Sender)?;
+        let id = peer.id_at(now()).ok_or(Refusal::Sender)?;
+        let is_allowed = allowed.iter().any(|service| service_id(&self.trust_domain, *service) == id.as_str());
+        if !is_allowed {
+            return Err(Refusal::Sender);
+        }
+        Ok(id)
     }
 
+    /// Checks that every stage has signed this action, and that the executor has permitted exactly this request.
     pub(crate) fn verify(&self, head: &Parts, body: &[u8]) -> Result<VerifiedAction, Refusal> {
         let sender = self.require_caller(head, &[Service::Executor])?;
         let [text] = Vec::from_iter(head.headers.get_all(PERMIT_HEADER))[..] else { return Err(Refusal::NoToken) };
@@ -83,26 +98,25 @@ impl Guard {
             return Err(ChainError::Signers(Service::Executor).into());
         };
 
-        // A nested router sees only the end of the path.
-        let uri = head.extensions.get::<OriginalUri>().map_or(&head.uri, |original| &original.0);
-        let values =
-            permit.headers.iter().flat_map(|name| head.headers.get_all(name).iter().map(move |value| (name, value)));
-        let request = WireRequest {
-            method: head.method.as_str(),
-            target: uri.path_and_query().map_or("", |target| target.as_str()),
-            headers: values.map(|(name, value)| (name.as_str(), value.as_bytes())).collect(),
-            body,
-        };
-        let require = |holds: bool, refusal| holds.then_some(()).ok_or(refusal);
-        require(credential.executor == *sender, Refusal::Sender)?;
-        require(
-            [&credential.audience, &permit.audience].map(|audience| audience.as_str()) == [&*self.audience; 2],
-            Refusal::Audience,
-        )?;
+        // The broker names the executor, so a token is of no use to any other workload that gets hold of it.
+        if credential.executor != *sender {
+            return Err(Refusal::Sender);
+        }
+        if credential.audience.as_str() != &*self.audience || permit.audience.as_str() != &*self.audience {
+            return Err(Refusal::Audience);
+        }
         // The executor sets the permit's expiry alone, so the broker's and the issuer's bind it too.
         let signed_until = credential.expires_at.min(chain.authority().expires_at) + limits::PERMIT_GRACE;
-        require(now() < permit.expires_at.min(signed_until), Refusal::Expired)?;
-        require(credential.tool == permit.operation && request.digest() == permit.request, Refusal::Request)?;
+        if now() >= permit.expires_at.min(signed_until) {
+            return Err(Refusal::Expired);
+        }
+        // The executor may permit only the tool that the stages before it decided on.
+        if credential.tool != permit.operation {
+            return Err(Refusal::Request);
+        }
+        if wire_request(head, &permit.headers, body).digest() != permit.request {
+            return Err(Refusal::Request);
+        }
 
         let authority = chain.authority().clone();
         Ok(VerifiedAction {
@@ -116,6 +130,24 @@ impl Guard {
             idempotency_key: permit.idempotency_key.clone(),
             request: permit.request,
         })
+    }
+}
+
+/// The parts of a request that a permit covers. Every value of a signed header counts, so none can be added.
+fn wire_request<'a>(head: &'a Parts, signed_headers: &'a [String], body: &'a [u8]) -> WireRequest<'a> {
+    // A nested router sees only the end of the path.
+    let uri = head.extensions.get::<OriginalUri>().map_or(&head.uri, |original| &original.0);
+    let mut headers = Vec::new();
+    for name in signed_headers {
+        for value in head.headers.get_all(name) {
+            headers.push((name.as_str(), value.as_bytes()));
+        }
+    }
+    WireRequest {
+        method: head.method.as_str(),
+        target: uri.path_and_query().map_or("", |target| target.as_str()),
+        headers,
+        body,
     }
 }
 

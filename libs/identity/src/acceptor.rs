@@ -56,7 +56,8 @@ impl TcpAcceptor {
         }
     }
 
-    /// The caller gets the file of an idle connection. If there is none, it is refused.
+    /// For a process that has no file left. The new connection takes the place of an idle one, or is closed at once if
+    /// none is idle.
     async fn accept_with_the_spare_file(&mut self) -> Option<TcpStream> {
         self.spare_file = None;
         // With no file left, accepting fails even when nobody is calling.

@@ -10,7 +10,7 @@ use remit_types::time::Timestamp;
 use tonic::Status;
 
 use self::CallerKind::{Anyone, Auditor, Operator, Person, Router, Stage, Workload};
-use crate::listener::VerifiedPeer;
+use crate::peer::VerifiedPeer;
 use crate::svid::service_with_id;
 
 /// Each RPC, and the kinds of caller that may call it. A caller needs to be of only one of them.
@@ -150,20 +150,34 @@ impl CallerDirectory<'_> {
         now: Timestamp,
     ) -> Result<AuthorizedCaller, Status> {
         let allowed = callers_of(method);
-        let caller = match (service_with_id(self.trust_domain, id.as_str()), proof) {
-            (Some(service), _) => AuthorizedCaller::Stage(service),
-            (None, Some(proof)) if accepts_people(method) => {
-                let person = self.verify(proof, method, id, now)?;
-                let roles = Vec::from_iter(allowed.iter().filter_map(|kind| kind.role()));
-                AuthorizedCaller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) })
-            }
-            (None, _) => AuthorizedCaller::Workload(id.clone()),
-        };
+        let caller = self.identify(method, id, proof, now)?;
         if allowed.iter().any(|kind| self.includes(*kind, &caller)) {
             return Ok(caller);
         }
         let listed: Vec<_> = allowed.iter().map(|kind| kind.describe()).collect();
         Err(Status::permission_denied(format!("{caller} may not call {method}. It is for: {}", listed.join(", "))))
+    }
+
+    /// Who is calling, whether or not they may.
+    fn identify(
+        &self,
+        method: &str,
+        id: &WorkloadId,
+        proof: Option<PersonCredentials<'_>>,
+        now: Timestamp,
+    ) -> Result<AuthorizedCaller, Status> {
+        // A service is only ever itself. It cannot borrow a person's rights by passing on their proof.
+        if let Some(service) = service_with_id(self.trust_domain, id.as_str()) {
+            return Ok(AuthorizedCaller::Stage(service));
+        }
+        if let Some(proof) = proof
+            && accepts_people(method)
+        {
+            let person = self.verify(proof, method, id, now)?;
+            let roles: Vec<_> = callers_of(method).iter().filter_map(|kind| kind.role()).collect();
+            return Ok(AuthorizedCaller::Person(if roles.is_empty() { person } else { person.acting_as(&roles) }));
+        }
+        Ok(AuthorizedCaller::Workload(id.clone()))
     }
 
     fn includes(&self, kind: CallerKind, caller: &AuthorizedCaller) -> bool {

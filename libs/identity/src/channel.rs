@@ -66,25 +66,33 @@ impl Channel {
     async fn send(self, request: Request<Body>) -> io::Result<Response<Incoming>> {
         let (mut head, body) = request.into_parts();
         let mut target = head.uri.into_parts();
-        (target.scheme, target.authority) = (Some(Scheme::HTTPS), Some(Authority::from_static("remit")));
+        target.scheme = Some(Scheme::HTTPS);
+        target.authority = Some(Authority::from_static("remit"));
         head.uri = Uri::from_parts(target).map_err(io::Error::other)?;
         opentelemetry::global::get_text_map_propagator(|propagator| {
             propagator.inject(&mut TraceHeaders(&mut head.headers))
         });
-        head.headers.extend(self.header);
+        if let Some((name, value)) = self.header {
+            head.headers.insert(name, value);
+        }
         // No call of Remit's streams its request.
         let request = Request::from_parts(head, Full::new(body.collect().await.map_err(io::Error::other)?.to_bytes()));
+
         let mut pauses = HANDSHAKE_PAUSES.into_iter();
         loop {
             let error = match self.replicas.next_connection().await {
-                Ok(link) => match link.send(request.clone()).await {
+                Ok(connection) => match connection.send(request.clone()).await {
                     Ok(response) => return Ok(response),
                     Err(ReplicaSendError::Unanswered(error)) => return Err(error),
                     Err(ReplicaSendError::Unsent(error)) => error,
                 },
                 Err(error) => error,
             };
-            match pauses.next().filter(|_| error.kind() != io::ErrorKind::TimedOut) {
+            // Another try after a timeout would keep the caller waiting as long again.
+            if error.kind() == io::ErrorKind::TimedOut {
+                return Err(error);
+            }
+            match pauses.next() {
                 Some(pause) => tokio::time::sleep(pause).await,
                 None => return Err(error),
             }
@@ -106,7 +114,7 @@ impl tower::Service<Request<Body>> for Channel {
     }
 }
 
-/// The source tells it from a status that the peer sent.
+/// The status keeps `error` as its source, by which a caller can tell it from a status that the peer sent.
 fn unreachable(error: io::Error) -> Status {
     let mut status = Status::unavailable(error.to_string());
     status.set_source(Arc::new(error));
@@ -115,7 +123,9 @@ fn unreachable(error: io::Error) -> Status {
 
 impl Injector for TraceHeaders<&mut HeaderMap> {
     fn set(&mut self, key: &str, value: String) {
-        if let (TRACE_PARENT, Ok(value)) = (key, value.parse()) {
+        if key == TRACE_PARENT
+            && let Ok(value) = value.parse()
+        {
             self.0.insert(TRACE_PARENT, value);
         }
     }
@@ -123,7 +133,10 @@ impl Injector for TraceHeaders<&mut HeaderMap> {
 
 impl Extractor for TraceHeaders<&HeaderMap> {
     fn get(&self, key: &str) -> Option<&str> {
-        self.0.get(key).filter(|_| key == TRACE_PARENT)?.to_str().ok()
+        if key != TRACE_PARENT {
+            return None;
+        }
+        self.0.get(key)?.to_str().ok()
     }
 
     fn keys(&self) -> Vec<&str> {

@@ -5,13 +5,9 @@ use std::io;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
-use std::time::SystemTime;
 
 use futures_util::{Stream, StreamExt, stream};
 use remit_types::limits;
-use remit_types::names::WorkloadId;
-use remit_types::time::Timestamp;
-use rustls::pki_types::CertificateDer;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::TlsAcceptor;
@@ -20,15 +16,9 @@ use tokio_util::sync::WaitForCancellationFutureOwned;
 use tonic::transport::server::Connected;
 
 use crate::acceptor::TcpAcceptor;
+use crate::peer::VerifiedPeer;
 use crate::slots::ConnectionSlot;
 use crate::svid::{Identity, IdentityError};
-
-/// The workload at the other end of a connection, as its certificate proved.
-#[derive(Clone, Debug)]
-pub struct VerifiedPeer {
-    pub(crate) id: WorkloadId,
-    pub(crate) expires_at: Timestamp,
-}
 
 /// An accepted mutual TLS connection, whose peer has been verified. Reads and writes fail once it is evicted to make
 /// room for another.
@@ -38,28 +28,6 @@ pub struct Connection {
     peer: VerifiedPeer,
     evicted: Pin<Box<WaitForCancellationFutureOwned>>,
     _slot: ConnectionSlot,
-}
-
-impl VerifiedPeer {
-    /// `None` once its certificate has expired, which an open connection outlives.
-    pub fn id_at(&self, now: Timestamp) -> Option<&WorkloadId> {
-        (now <= self.expires_at).then_some(&self.id)
-    }
-
-    pub(crate) fn of(chain: &[CertificateDer<'_>]) -> Option<Self> {
-        let expiry = |der: &CertificateDer<'_>| {
-            Some(x509_parser::parse_x509_certificate(der).ok()?.1.validity().not_after.timestamp())
-        };
-        let expires_s = chain.iter().map(expiry).min()??;
-        let id = spiffe::cert::spiffe_id_from_der(chain.first()?).ok()?.to_string().parse().ok()?;
-        Some(Self { id, expires_at: Timestamp::from_millis(expires_s.saturating_mul(1_000)) })
-    }
-}
-
-/// Certificates are dated by other machines, so only the real time will do.
-pub(crate) fn now() -> Timestamp {
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Timestamp::from_millis(elapsed.as_millis().try_into().unwrap_or(i64::MAX))
 }
 
 /// Connections from any workload that the trust bundles vouch for. What each may call is decided call by call.
@@ -74,11 +42,17 @@ pub fn accept(
     let acceptor = TlsAcceptor::from(Arc::new(config.build()?));
     let sockets =
         stream::unfold(TcpAcceptor::new(listener), |mut sockets| async { Some((sockets.next().await, sockets)) });
-    // Their places bound them. A bound here would make a new caller wait for those that say nothing.
+    // Their slots bound the handshakes in progress. A bound here would make a new caller wait for those that say nothing.
     let handshakes =
         sockets.map(move |(socket, slot)| handshake(acceptor.clone(), socket, slot)).buffer_unordered(usize::MAX);
-    Ok(handshakes.filter_map(|done| async {
-        done.inspect_err(|error| tracing::debug!(%error, "handshake failed")).ok().map(Ok)
+    Ok(handshakes.filter_map(|handshake| async {
+        match handshake {
+            Ok(connection) => Some(Ok(connection)),
+            Err(error) => {
+                tracing::debug!(%error, "handshake failed");
+                None
+            }
+        }
     }))
 }
 
@@ -88,7 +62,9 @@ async fn handshake(acceptor: TlsAcceptor, socket: TcpStream, slot: ConnectionSlo
         stream = tokio::time::timeout(limits::HANDSHAKE_TIMEOUT.duration(), acceptor.accept(socket)) => stream??,
         () = slot.evicted() => return Err(evicted()),
     };
-    let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
+
+    let (_, session) = stream.get_ref();
+    let peer = session.peer_certificates().and_then(VerifiedPeer::of);
     let peer = peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?;
     if !slot.hold_for(&peer.id) {
         return Err(io::Error::other(format!("the listener is full, and {} has its share", peer.id)));

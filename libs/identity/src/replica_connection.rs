@@ -16,7 +16,7 @@ use tokio::io::AsyncBufReadExt;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::listener::{VerifiedPeer, now};
+use crate::peer::{VerifiedPeer, now};
 
 /// Finds a peer that has vanished without closing its connection.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
@@ -28,6 +28,7 @@ pub(crate) struct ReplicaConnection {
     is_spent: Arc<AtomicBool>,
 }
 
+/// Why a request got no response. Only one that is `Unsent` may be sent again.
 pub(crate) enum ReplicaSendError {
     /// The peer has certainly not acted on it.
     Unsent(io::Error),
@@ -41,7 +42,7 @@ impl ReplicaConnection {
         opened.map_err(|error| io::Error::new(error.kind(), format!("{address}: {error}")))
     }
 
-    /// A connection outlives the certificate that opened it.
+    /// False once it has closed or has refused a request, or once the peer's certificate has expired.
     pub(crate) fn is_usable(&self) -> bool {
         !self.sender.is_closed() && !self.is_spent.load(Ordering::Relaxed) && self.peer.id_at(now()).is_some()
     }
@@ -68,8 +69,11 @@ impl ReplicaConnection {
         if stream.fill_buf().await?.is_empty() {
             return Err(io::ErrorKind::UnexpectedEof.into());
         }
-        let peer = stream.get_ref().1.peer_certificates().and_then(VerifiedPeer::of);
+
+        let (_, session) = stream.get_ref();
+        let peer = session.peer_certificates().and_then(VerifiedPeer::of);
         let peer = peer.ok_or_else(|| io::Error::other("the peer has no SPIFFE ID"))?;
+
         let mut builder = Builder::new(TokioExecutor::new());
         builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL);
         let (sender, connection) = builder.handshake(TokioIo::new(stream)).await.map_err(io::Error::other)?;
@@ -78,12 +82,20 @@ impl ReplicaConnection {
     }
 }
 
-/// hyper cancels only a request whose body it has not begun to send. The other two are those of RFC 9113, 8.7.
+/// Whether the peer has certainly not acted on the request.
 fn is_unsent(error: &hyper::Error) -> bool {
-    let of_peer = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>()).filter(|cause| cause.is_remote());
-    let was_passed_over = |cause: &h2::Error| match cause.reason() {
+    // hyper cancels only a request whose body it has not begun to send.
+    if error.is_canceled() {
+        return true;
+    }
+    let Some(cause) = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>()) else { return false };
+    if !cause.is_remote() {
+        return false;
+    }
+    // The two ways in which a server says that it has not processed a stream: RFC 9113, section 8.7.
+    match cause.reason() {
         Some(h2::Reason::NO_ERROR) => cause.is_go_away(),
-        reason => reason == Some(h2::Reason::REFUSED_STREAM),
-    };
-    error.is_canceled() || of_peer.is_some_and(was_passed_over)
+        Some(h2::Reason::REFUSED_STREAM) => true,
+        _ => false,
+    }
 }

@@ -1,6 +1,5 @@
 //! The replicas of one service: finding them, and keeping a connection to each.
 
-use std::collections::{BTreeSet, VecDeque};
 use std::io;
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -11,31 +10,33 @@ use spiffe::X509Svid;
 use tokio_rustls::TlsConnector;
 
 use crate::replica_connection::ReplicaConnection;
+use crate::round_robin::{ResolvedHosts, RoundRobin};
 use crate::svid::Identity;
 
+/// How often host names are looked up again.
 const RESOLVE_INTERVAL: Duration = Duration::from_secs(5);
-/// For a replica that is down, while another is up.
+/// How often a replica that is down is tried again, while another is up.
 const RECONNECT_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Debug)]
 pub(crate) struct Replicas {
     identity: Identity,
     tls: Arc<rustls::ClientConfig>,
-    state: Mutex<ReplicaState>,
+    state: Mutex<ReplicaTable>,
 }
 
 #[derive(Debug)]
-struct ReplicaState {
-    /// Each `HOST:PORT`, and what it last stood for.
-    hosts: Vec<(String, Vec<SocketAddr>)>,
+struct ReplicaTable {
+    hosts: ResolvedHosts,
     resolved_at: Option<Instant>,
-    round_robin: VecDeque<(SocketAddr, Option<ConnectAttempt>)>,
+    round_robin: RoundRobin<ConnectAttempt>,
 }
 
 #[derive(Debug)]
 struct ConnectAttempt {
     began_at: Instant,
-    /// A peer refuses a connection once the certificate that opened it has expired, so each gets its own.
+    /// A peer refuses a connection once the certificate that opened it has expired, so a new SVID gets new
+    /// connections.
     svid: Arc<X509Svid>,
     connection: PendingConnection,
 }
@@ -44,92 +45,102 @@ type PendingConnection = Shared<BoxFuture<'static, Result<ReplicaConnection, Arc
 
 impl Replicas {
     pub(crate) fn new(identity: Identity, tls: rustls::ClientConfig, hosts: Vec<String>) -> Self {
-        let hosts = hosts.into_iter().map(|host| (host, Vec::new())).collect();
-        let state = ReplicaState { hosts, resolved_at: None, round_robin: VecDeque::new() };
+        let state =
+            ReplicaTable { hosts: ResolvedHosts::new(hosts), resolved_at: None, round_robin: RoundRobin::new() };
         Self { identity, tls: Arc::new(tls), state: Mutex::new(state) }
     }
 
     /// The next in turn that is open. It waits for one only if none is, so a replica that is down delays no call.
     pub(crate) async fn next_connection(self: &Arc<Self>) -> io::Result<ReplicaConnection> {
         let svid = self.identity.source.svid().map_err(io::Error::other)?;
-        if let Some(link) = self.state().next_open(self, &svid) {
-            return Ok(link);
+        if let Some(connection) = self.state().next_open(self, &svid) {
+            return Ok(connection);
         }
-        let was_found = !self.state().round_robin.is_empty();
-        let early = if was_found { self.first_to_open(&svid).await.ok() } else { None };
-        match early {
-            Some(link) => Ok(link),
-            None => match self.clone().resolve().await {
-                Err(error) if !was_found && self.state().round_robin.is_empty() => Err(error),
-                _ => self.first_to_open(&svid).await,
-            },
+
+        let has_addresses = !self.state().round_robin.is_empty();
+        if has_addresses && let Ok(connection) = self.first_to_open(&svid).await {
+            return Ok(connection);
         }
+
+        // This is the first call, or every known replica is down and may have moved.
+        let resolved = self.clone().resolve().await;
+        if !has_addresses && self.state().round_robin.is_empty() {
+            resolved?;
+        }
+        self.first_to_open(&svid).await
     }
 
+    /// Tries every replica at once, including those that have only just failed.
     async fn first_to_open(&self, svid: &Arc<X509Svid>) -> io::Result<ReplicaConnection> {
-        let openings = self.state().connect(self, svid, Duration::ZERO);
-        if openings.is_empty() {
+        let pending: Vec<_> = {
+            let mut state = self.state();
+            state.connect(self, svid, Duration::ZERO);
+            state.round_robin.connections().map(|attempt| attempt.connection.clone()).collect()
+        };
+        if pending.is_empty() {
             return Err(io::Error::other("its name has no address"));
         }
-        let first = select_ok(openings).await;
-        first.map(|(link, _)| link).map_err(|error| io::Error::new(error.kind(), error.to_string()))
+        match select_ok(pending).await {
+            Ok((connection, _)) => Ok(connection),
+            Err(error) => Err(io::Error::new(error.kind(), error.to_string())),
+        }
     }
 
-    /// A name that cannot be looked up keeps the addresses that it had.
+    /// Looks up every host. An error says that one could not be found, and the others are taken up all the same.
     async fn resolve(self: Arc<Self>) -> io::Result<()> {
-        let names = Vec::from_iter(self.state().hosts.iter().map(|(name, _)| name.clone()));
+        let names = self.state().hosts.names();
         let answers = join_all(names.into_iter().map(tokio::net::lookup_host)).await;
+
         let mut state = self.state();
-        let mut result = Ok(());
-        for ((name, addresses), answer) in state.hosts.iter_mut().zip(answers) {
-            match answer {
-                Ok(found) => *addresses = found.collect(),
-                Err(error) => result = Err(io::Error::new(error.kind(), format!("{name}: {error}"))),
-            }
-        }
-        let mut current = BTreeSet::from_iter(state.hosts.iter().flat_map(|(_, addresses)| addresses).copied());
-        state.round_robin.retain(|(address, _)| current.remove(address));
-        state.round_robin.extend(current.into_iter().map(|address| (address, None)));
+        let result = state.hosts.update(answers);
+        let addresses = state.hosts.addresses();
+        state.round_robin.set_addresses(addresses);
         state.resolved_at = Some(Instant::now());
         result
     }
 
-    fn state(&self) -> MutexGuard<'_, ReplicaState> {
+    fn state(&self) -> MutexGuard<'_, ReplicaTable> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl ReplicaState {
+impl ReplicaTable {
     fn next_open(&mut self, replicas: &Arc<Replicas>, svid: &Arc<X509Svid>) -> Option<ReplicaConnection> {
         if self.resolved_at?.elapsed() > RESOLVE_INTERVAL {
             self.resolved_at = Some(Instant::now());
             tokio::spawn(replicas.clone().resolve());
         }
-        let mut openings = self.connect(replicas, svid, RECONNECT_INTERVAL).into_iter().enumerate();
-        let (index, link) = openings.find_map(|(index, opening)| Some((index, opening.peek()?.clone().ok()?)))?;
-        self.round_robin.rotate_left(index + 1);
-        Some(link)
+        self.connect(replicas, svid, RECONNECT_INTERVAL);
+        self.round_robin.next(|attempt| attempt.connection.peek()?.clone().ok())
     }
 
-    /// Begins anew wherever a link is of no more use, or has failed to open `pause` ago.
-    fn connect(&mut self, replicas: &Replicas, svid: &Arc<X509Svid>, pause: Duration) -> Vec<PendingConnection> {
-        let is_over = |attempt: &mut ConnectAttempt| match attempt.connection.peek() {
-            _ if !Arc::ptr_eq(&attempt.svid, svid) => true,
-            Some(Ok(link)) => !link.is_usable(),
-            Some(Err(_)) => attempt.began_at.elapsed() >= pause,
+    /// Begins to connect to each replica that has no attempt yet, or whose last one is over.
+    fn connect(&mut self, replicas: &Replicas, svid: &Arc<X509Svid>, retry_after: Duration) {
+        self.round_robin.renew(
+            |attempt| attempt.is_over(svid, retry_after),
+            |address| ConnectAttempt::begin(replicas, address, svid),
+        );
+    }
+}
+
+impl ConnectAttempt {
+    fn begin(replicas: &Replicas, address: SocketAddr, svid: &Arc<X509Svid>) -> Self {
+        let opening = ReplicaConnection::open(TlsConnector::from(replicas.tls.clone()), address);
+        let connection = opening.map(|opened| opened.map_err(Arc::new)).boxed().shared();
+        // It makes progress even while no call waits for it.
+        tokio::spawn(connection.clone());
+        Self { began_at: Instant::now(), svid: svid.clone(), connection }
+    }
+
+    /// Whether to replace it. One that failed is kept until `retry_after` from when it began.
+    fn is_over(&self, svid: &Arc<X509Svid>, retry_after: Duration) -> bool {
+        if !Arc::ptr_eq(&self.svid, svid) {
+            return true;
+        }
+        match self.connection.peek() {
+            Some(Ok(connection)) => !connection.is_usable(),
+            Some(Err(_)) => self.began_at.elapsed() >= retry_after,
             None => false,
-        };
-        let begin = |address| {
-            let link = ReplicaConnection::open(TlsConnector::from(replicas.tls.clone()), address)
-                .map(|opened| opened.map_err(Arc::new));
-            let link = link.boxed().shared();
-            tokio::spawn(link.clone());
-            ConnectAttempt { began_at: Instant::now(), svid: svid.clone(), connection: link }
-        };
-        let renew = |(address, attempt): &mut (SocketAddr, Option<ConnectAttempt>)| {
-            attempt.take_if(is_over);
-            attempt.get_or_insert_with(|| begin(*address)).connection.clone()
-        };
-        self.round_robin.iter_mut().map(renew).collect()
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! The connections that one listener holds, and which of them gives way to a new one.
 //!
 //! Anybody can hold a connection idle, so idle ones are counted apart, and the one that has been idle longest is
-//! closed. A caller loses its place only if a listener's worth of others arrive before it has said what it wants.
+//! closed. A caller loses its slot only if a listener's worth of others arrive before it has said what it wants.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -32,7 +32,7 @@ pub(crate) struct SlotSignals {
 struct SlotTable {
     max_idle: usize,
     max_in_use: usize,
-    /// Numbers places, and orders the moments at which they fell idle.
+    /// Numbers the slots, and orders the moments at which they fell idle.
     counter: u64,
     idle: HashMap<u64, IdleSlot>,
     /// Oldest first.

@@ -10,7 +10,7 @@ use spiffe::x509_source::{MetricsErrorKind, MetricsRecorder};
 use spiffe::{JwtSvid, SpiffeId, WorkloadApiClient, WorkloadApiError, X509Source, X509SourceBuilder};
 use tonic::Status;
 
-use crate::listener::{VerifiedPeer, now};
+use crate::peer::{VerifiedPeer, now};
 
 /// A Workload API may be slow to know a pod that has just started.
 const FIRST_SVID_TIMEOUT: Duration = Duration::from_secs(30);
@@ -71,6 +71,7 @@ impl Identity {
     /// Whose JWT-SVID this is. The Workload API verifies it, for whichever of `audiences` it names.
     pub async fn verify_token(&self, token: &str, audiences: &[String]) -> Result<WorkloadId, Status> {
         let refuse = |problem: &str| Status::unauthenticated(format!("the token was refused: {problem}"));
+        // The unverified claims only choose which audience to verify the token for.
         let claimed = JwtSvid::parse_insecure(token)
             .map_err(|_| refuse("it is no JWT-SVID, and its issuer is not under `oauth`"))?;
         let audience = audiences.iter().find(|audience| claimed.audience().contains(audience));
@@ -96,9 +97,9 @@ impl Identity {
     pub fn pem(&self) -> Result<String, IdentityError> {
         let svid = self.source.svid()?;
         let chain = svid.cert_chain().iter().map(|certificate| pem::Pem::new("CERTIFICATE", certificate.as_bytes()));
-        Ok(pem::encode_many(&Vec::from_iter(
-            chain.chain([pem::Pem::new("PRIVATE KEY", svid.private_key().as_bytes())]),
-        )))
+        let mut blocks: Vec<_> = chain.collect();
+        blocks.push(pem::Pem::new("PRIVATE KEY", svid.private_key().as_bytes()));
+        Ok(pem::encode_many(&blocks))
     }
 
     /// This process's SPIFFE ID, as its first SVID gave it.
@@ -114,12 +115,8 @@ impl Identity {
     /// When the first of the current certificates in the chain expires. `None` if there is no SVID that can be read.
     pub fn expires_at(&self) -> Option<Timestamp> {
         let svid = self.source.try_svid()?;
-        Some(
-            VerifiedPeer::of(&Vec::from_iter(
-                svid.cert_chain().iter().map(|certificate| certificate.as_bytes().into()),
-            ))?
-            .expires_at,
-        )
+        let chain: Vec<_> = svid.cert_chain().iter().map(|certificate| certificate.as_bytes().into()).collect();
+        Some(VerifiedPeer::of(&chain)?.expires_at)
     }
 
     /// False once the certificate has expired without being renewed.

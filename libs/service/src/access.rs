@@ -6,7 +6,7 @@ use std::time::Instant;
 use remit_evidence::person::{SignedByPerson, VerifiedPerson};
 use remit_evidence::service::Service;
 use remit_identity::access::{AuthorizedCaller, PersonCredentials, accepts_people, refuse_proof};
-use remit_identity::listener::VerifiedPeer;
+use remit_identity::peer::VerifiedPeer;
 use remit_proto::PERSON_PROOF_KEY;
 use remit_types::names::WorkloadId;
 use tonic::metadata::MetadataMap;
