@@ -10,23 +10,29 @@ use remit_types::names::ActionId;
 use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::Outcome;
 
-use crate::{Client, Result};
+use crate::client::Client;
+use crate::error::Result;
 
 impl Client {
+    /// Proposes a call of `tool`. A denial is an outcome, not an error.
+    ///
     /// After an error, the same proposal may be sent again: a repeat gets the first action's outcome. Only a
     /// tool with `once_per: call` would run again.
     pub async fn propose(&self, contract: &str, tool: &str, arguments_json: &str, why: &str) -> Result<Outcome> {
-        let [contract, tool, arguments_json, why] = [contract, tool, arguments_json, why].map(str::to_owned);
-        let reply = self.intake()?.propose(v1::ProposeRequest { contract, tool, arguments_json, why }).await?;
+        let message = v1::ProposeRequest {
+            contract: contract.to_owned(),
+            tool: tool.to_owned(),
+            arguments_json: arguments_json.to_owned(),
+            why: why.to_owned(),
+        };
+        let reply = self.intake()?.propose(message).await?;
         Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 
     /// The present outcome of an action of this contract's task, such as one that was waiting for approval.
     pub async fn outcome(&self, contract: &str, action: &ActionId) -> Result<Outcome> {
-        let reply = self
-            .intake()?
-            .get_action(v1::GetActionRequest { contract: contract.to_owned(), action: action.to_string() })
-            .await?;
+        let message = v1::GetActionRequest { contract: contract.to_owned(), action: action.to_string() };
+        let reply = self.intake()?.get_action(message).await?;
         Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 

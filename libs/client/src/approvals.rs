@@ -15,7 +15,8 @@ use remit_types::people::Membership;
 use remit_types::time::{Period, Timestamp};
 use serde::Serialize;
 
-use crate::{Client, ClientError, Result, now};
+use crate::client::{Client, now};
+use crate::error::{ClientError, Result};
 
 /// A vote signs `summary`, so show all of it. The rest is context, which only the approval service vouches for.
 #[derive(Clone, Debug, Serialize)]
@@ -85,7 +86,7 @@ impl Client {
             let roles = roles.iter().map(|role| InvalidField::parse("roles", role)).collect::<Result<_, _>>()?;
             let tenants =
                 tenants.iter().map(|tenant| InvalidField::parse("tenants", tenant)).collect::<Result<_, _>>()?;
-            Ok(Membership { roles, tenants: (!everywhere).then_some(tenants) })
+            Ok(Membership { roles, tenants: if everywhere { None } else { Some(tenants) } })
         };
         Ok(Caller {
             name: InvalidField::parse("name", &name)?,
@@ -95,13 +96,16 @@ impl Client {
 
     /// Every page of [`Self::waiting_page`], oldest first.
     pub async fn waiting_actions(&self) -> Result<Vec<WaitingAction>> {
-        let (mut actions, mut next) = self.waiting_page(None).await?;
-        while next.is_some() {
-            let page = self.waiting_page(next).await?;
-            actions.extend(page.0);
-            next = page.1;
+        let mut actions = Vec::new();
+        let mut page_token = None;
+        loop {
+            let (page, next_page_token) = self.waiting_page(page_token).await?;
+            actions.extend(page);
+            if next_page_token.is_none() {
+                return Ok(actions);
+            }
+            page_token = next_page_token;
         }
-        Ok(actions)
     }
 
     /// Oldest first, and the token of the next page. One may be empty and still have a next.
@@ -115,16 +119,13 @@ impl Client {
     pub async fn waiting_action(&self, action: &ActionId) -> Result<WaitingAction> {
         let request =
             self.request("/remit.v1.ApprovalService/GetWaiting", v1::GetWaitingRequest { action: action.to_string() })?;
-        let waiting = WaitingAction::from_proto(InvalidField::require(
-            "action",
-            self.approval()?.get_waiting(request).await?.into_inner().action,
-        )?)?;
+        let reply = self.approval()?.get_waiting(request).await?.into_inner();
+        let waiting = WaitingAction::from_proto(InvalidField::require("action", reply.action)?)?;
         // Somebody who votes without looking must still vote on the action that they named.
-        if waiting.action == *action {
-            Ok(waiting)
-        } else {
-            Err(InvalidField::new("action", "it is another action").into())
+        if waiting.action != *action {
+            return Err(InvalidField::new("action", "it is another action").into());
         }
+        Ok(waiting)
     }
 
     /// Signs the digest of the summary that is in `waiting`. Returns whether the action is now decided.
@@ -155,8 +156,8 @@ impl Client {
 
     /// Signs `vote` with this client's key and sends it. Returns whether the action is now decided.
     pub async fn cast(&self, vote: &Vote) -> Result<bool> {
-        let SignedByPerson { statement, signature, .. } =
-            vote.sign(&self.signer.as_ref().ok_or(ClientError::NoKey)?.key)?;
+        let signer = self.signer.as_ref().ok_or(ClientError::NoKey)?;
+        let SignedByPerson { statement, signature, .. } = vote.sign(&signer.key)?;
         self.cast_signed(&vote.action, statement, signature).await
     }
 

@@ -15,7 +15,8 @@ use serde::Serialize;
 use strum::VariantNames;
 use tonic::Request;
 
-use crate::{Client, Result};
+use crate::client::Client;
+use crate::error::Result;
 
 /// Which actions [`Client::actions`] lists.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +57,7 @@ pub struct Replenished {
 }
 
 impl Client {
-    /// The newest `most`.
+    /// The newest actions that match `query`, up to `most` of them.
     pub async fn actions(&self, query: &ActionQuery, most: usize) -> Result<Vec<v1::ListedAction>> {
         let mut message = v1::ListActionsRequest {
             states: query.states.iter().map(State::to_string).collect(),
@@ -67,11 +68,9 @@ impl Client {
         };
         let mut actions = Vec::new();
         while actions.len() < most {
-            let page = self
-                .operations()?
-                .list_actions(self.operations_request("ListActions", message.clone())?)
-                .await?
-                .into_inner();
+            let mut service = self.operations()?;
+            let request = self.operations_request("ListActions", message.clone())?;
+            let page = service.list_actions(request).await?.into_inner();
             let Some(last) = page.actions.last() else { break };
             message.before = Some(last.action.clone());
             actions.extend(page.actions);
@@ -84,13 +83,9 @@ impl Client {
     pub async fn action(&self, action: &ActionId) -> Result<Option<v1::ListedAction>> {
         let states = State::VARIANTS.iter().map(ToString::to_string).collect();
         let message = v1::ListActionsRequest { states, action: Some(action.to_string()), ..Default::default() };
-        Ok(self
-            .operations()?
-            .list_actions(self.operations_request("ListActions", message)?)
-            .await?
-            .into_inner()
-            .actions
-            .pop())
+        let mut service = self.operations()?;
+        let request = self.operations_request("ListActions", message)?;
+        Ok(service.list_actions(request).await?.into_inner().actions.pop())
     }
 
     /// Records how an action ended, where Remit could not tell. `evidence` says how the operator knows, and `reference`
@@ -102,23 +97,24 @@ impl Client {
         evidence: &str,
         reference: Option<String>,
     ) -> Result<Outcome> {
-        let action = action.to_string();
-        let state = state.to_string();
-        let evidence = evidence.to_owned();
-        let message = v1::ResolveActionRequest { action, state, evidence, external_reference: reference };
-        let reply = self.operations()?.resolve_action(self.operations_request("ResolveAction", message)?).await?;
+        let message = v1::ResolveActionRequest {
+            action: action.to_string(),
+            state: state.to_string(),
+            evidence: evidence.to_owned(),
+            external_reference: reference,
+        };
+        let mut service = self.operations()?;
+        let request = self.operations_request("ResolveAction", message)?;
+        let reply = service.resolve_action(request).await?;
         Ok(InvalidField::require("outcome", reply.into_inner().outcome)?.try_into()?)
     }
 
-    /// Returns whether an ancestor's quarantine still holds it.
+    /// Lifts a task's quarantine. Returns whether an ancestor's quarantine still holds it.
     pub async fn release_task(&self, task: &TaskId, reason: &str) -> Result<bool> {
         let message = v1::ReleaseTaskRequest { task: task.to_string(), reason: reason.to_owned() };
-        Ok(self
-            .operations()?
-            .release_task(self.operations_request("ReleaseTask", message)?)
-            .await?
-            .into_inner()
-            .is_still_held)
+        let mut service = self.operations()?;
+        let request = self.operations_request("ReleaseTask", message)?;
+        Ok(service.release_task(request).await?.into_inner().is_still_held)
     }
 
     /// Each limit of the holder's budgets, and how much of it is used.
@@ -136,30 +132,31 @@ impl Client {
         amount: &str,
         reason: &str,
     ) -> Result<Replenished> {
-        let [budget, amount, reason] = [budget, amount, reason].map(str::to_owned);
-        let message = v1::ReplenishBudgetRequest { holder: Some(holder.into()), budget, amount, reason };
-        let reply = self
-            .operations()?
-            .replenish_budget(self.operations_request("ReplenishBudget", message)?)
-            .await?
-            .into_inner();
+        let message = v1::ReplenishBudgetRequest {
+            holder: Some(holder.into()),
+            budget: budget.to_owned(),
+            amount: amount.to_owned(),
+            reason: reason.to_owned(),
+        };
+        let mut service = self.operations()?;
+        let request = self.operations_request("ReplenishBudget", message)?;
+        let reply = service.replenish_budget(request).await?.into_inner();
         Ok(Replenished { given: reply.given, budget: InvalidField::require("budget", reply.budget)?.into() })
     }
 
-    /// Returns the parts of `switch` that the bundle does not name.
+    /// Turns a stop switch on or off. Returns the parts of `switch` that the bundle does not name.
     pub async fn set_stop(&self, switch: StopSwitch, on: bool, reason: &str) -> Result<Vec<String>> {
         let message = v1::SetStopRequest { switch: Some(switch.into()), on, reason: reason.to_owned() };
-        Ok(self.operations()?.set_stop(self.operations_request("SetStop", message)?).await?.into_inner().unlisted)
+        let mut service = self.operations()?;
+        let request = self.operations_request("SetStop", message)?;
+        Ok(service.set_stop(request).await?.into_inner().unlisted)
     }
 
     /// The stop switches that are on.
     pub async fn stops(&self) -> Result<Vec<v1::ListedStop>> {
-        Ok(self
-            .operations()?
-            .list_stops(self.operations_request("ListStops", v1::ListStopsRequest {})?)
-            .await?
-            .into_inner()
-            .stops)
+        let mut service = self.operations()?;
+        let request = self.operations_request("ListStops", v1::ListStopsRequest {})?;
+        Ok(service.list_stops(request).await?.into_inner().stops)
     }
 
     /// Every review that is still open.
@@ -167,36 +164,33 @@ impl Client {
         let mut reviews = Vec::<v1::OpenReview>::new();
         loop {
             let message = v1::ListReviewsRequest { after: reviews.last().map(|last| last.review.clone()) };
-            match self
-                .operations()?
-                .list_reviews(self.operations_request("ListReviews", message)?)
-                .await?
-                .into_inner()
-                .reviews
-            {
-                page if page.is_empty() => return Ok(reviews),
-                page => reviews.extend(page),
+            let mut service = self.operations()?;
+            let request = self.operations_request("ListReviews", message)?;
+            let page = service.list_reviews(request).await?.into_inner();
+            if page.reviews.is_empty() {
+                return Ok(reviews);
             }
+            reviews.extend(page.reviews);
         }
     }
 
     /// Closes one of [`Self::reviews`]. `reason` goes into the receipt.
     pub async fn close_review(&self, review: &str, reason: &str) -> Result<()> {
         let message = v1::CloseReviewRequest { review: review.to_owned(), reason: reason.to_owned() };
-        Ok(self.operations()?.close_review(self.operations_request("CloseReview", message)?).await.map(drop)?)
+        let mut service = self.operations()?;
+        let request = self.operations_request("CloseReview", message)?;
+        service.close_review(request).await?;
+        Ok(())
     }
 
-    /// `None` if the ledger takes writes.
+    /// Why the ledger is on hold. `None` if it takes writes.
     pub async fn hold(&self) -> Result<Option<v1::Hold>> {
-        Ok(self
-            .operations()?
-            .get_hold(self.operations_request("GetHold", v1::GetHoldRequest {})?)
-            .await?
-            .into_inner()
-            .hold)
+        let mut service = self.operations()?;
+        let request = self.operations_request("GetHold", v1::GetHoldRequest {})?;
+        Ok(service.get_hold(request).await?.into_inner().hold)
     }
 
-    /// Returns how many task trees that revoked.
+    /// Accepts a ledger that was restored from a backup. Returns how many task trees that revoked.
     pub async fn accept_restore(&self, reason: &str) -> Result<i64> {
         let request =
             self.operations_request("AcceptRestore", v1::AcceptRestoreRequest { reason: reason.to_owned() })?;

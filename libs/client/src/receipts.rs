@@ -15,7 +15,8 @@ use remit_types::time::{Period, Timestamp};
 use serde::Serialize;
 use tonic::Request;
 
-use crate::{Client, Result};
+use crate::client::Client;
+use crate::error::Result;
 
 /// What to erase.
 #[derive(Clone, Debug)]
@@ -81,12 +82,9 @@ impl Client {
 
     /// As the last line of an export.
     pub async fn checkpoint(&self) -> Result<String> {
-        Ok(self
-            .receipts()?
-            .get_checkpoint(self.receipts_request("GetCheckpoint", v1::GetCheckpointRequest {})?)
-            .await?
-            .into_inner()
-            .line)
+        let mut service = self.receipts()?;
+        let request = self.receipts_request("GetCheckpoint", v1::GetCheckpointRequest {})?;
+        Ok(service.get_checkpoint(request).await?.into_inner().line)
     }
 
     /// What the ledger has of an action.
@@ -144,11 +142,9 @@ impl Client {
             v1::ErasePayloadsRequest { trees: Some(trees), tenant, reason: reason.to_owned(), page_token: None };
         let mut done = Erased::default();
         loop {
-            let page = self
-                .receipts()?
-                .erase_payloads(self.receipts_request("ErasePayloads", message.clone())?)
-                .await?
-                .into_inner();
+            let mut service = self.receipts()?;
+            let request = self.receipts_request("ErasePayloads", message.clone())?;
+            let page = service.erase_payloads(request).await?.into_inner();
             done = Erased {
                 erased: done.erased + page.erased,
                 unfinished: done.unfinished + page.unfinished,

@@ -12,7 +12,8 @@ use remit_types::names::{Principal, ProfileName, TaskId, Tenant, WorkloadId};
 use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Client, Result};
+use crate::client::Client;
+use crate::error::Result;
 
 /// What a router or a parent task asks for when it opens a task.
 #[derive(Clone, Debug)]
@@ -81,10 +82,12 @@ impl Client {
         inputs: Vec<(String, String)>,
         reason: &str,
     ) -> Result<OpenedTask> {
-        let profile = profile.to_string();
-        let tenant = tenant.to_string();
-        let inputs = inputs.into_iter().collect();
-        let message = v1::BreakGlassRequest { profile, tenant, inputs, reason: reason.to_owned() };
+        let message = v1::BreakGlassRequest {
+            profile: profile.to_string(),
+            tenant: tenant.to_string(),
+            inputs: inputs.into_iter().collect(),
+            reason: reason.to_owned(),
+        };
         let request = self.request("/remit.v1.ContractIssuerService/BreakGlass", message)?;
         opened(self.issuer()?.break_glass(request).await?.into_inner().opened)
     }
@@ -110,23 +113,18 @@ impl Client {
         page_token: Option<String>,
     ) -> Result<(Vec<v1::ListedTask>, Option<String>)> {
         let message = v1::ListTasksRequest { quarantined, page_token };
-        let page = self
-            .issuer()?
-            .list_tasks(self.request("/remit.v1.ContractIssuerService/ListTasks", message)?)
-            .await?
-            .into_inner();
+        let mut service = self.issuer()?;
+        let request = self.request("/remit.v1.ContractIssuerService/ListTasks", message)?;
+        let page = service.list_tasks(request).await?.into_inner();
         Ok((page.tasks, page.next_page_token))
     }
 
-    /// Returns `completed` or `revoked`: whichever happened first.
+    /// Completes a task, or revokes it. Returns `completed` or `revoked`: whichever happened first.
     pub async fn end_task(&self, task: &TaskId, revoke: bool, reason: Option<String>) -> Result<String> {
         let message = v1::EndTaskRequest { task: task.to_string(), revoke, reason };
-        Ok(self
-            .issuer()?
-            .end_task(self.request("/remit.v1.ContractIssuerService/EndTask", message)?)
-            .await?
-            .into_inner()
-            .state)
+        let mut service = self.issuer()?;
+        let request = self.request("/remit.v1.ContractIssuerService/EndTask", message)?;
+        Ok(service.end_task(request).await?.into_inner().state)
     }
 
     fn issuer(&self) -> Result<ContractIssuerServiceClient<Channel>> {

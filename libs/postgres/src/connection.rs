@@ -5,8 +5,8 @@ use std::ops::{Deref, DerefMut};
 use tokio_postgres::{Client, Config, NoTls};
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::endpoint::Stream;
 use crate::error::ConnectError;
+use crate::stream::Stream;
 
 /// A client of one session. Dropping it closes the socket at once, without waiting for any answer.
 #[derive(Debug)]

@@ -4,20 +4,17 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use socket2::{SockRef, TcpKeepalive};
-use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream};
 
 use crate::error::ConnectError;
+use crate::stream::Stream;
 use crate::tls::{TlsSettings, TrustedAuthorities};
 
 /// Probes keep a firewall from forgetting an idle connection, and close one whose server has gone.
 const KEEPALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(15)).with_interval(Duration::from_secs(5)).with_retries(3);
 
-pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
-
-impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
-
+/// Where a server listens.
 #[derive(Clone, Debug)]
 pub(crate) enum PostgresEndpoint {
     Unix { folder: PathBuf, port: u16 },

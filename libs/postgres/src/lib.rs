@@ -1,6 +1,6 @@
 //! Connects to PostgreSQL as libpq would, with the same address, variables and files.
 //!
-//! The ledger calls `PostgresServer::connect`. SQL systems connect with sqlx, to `PostgresServer::driver_url`.
+//! The ledger calls [`PostgresServer::connect`]. SQL systems connect with sqlx, to [`PostgresServer::driver_url`].
 
 pub mod connection;
 pub mod error;
@@ -10,6 +10,7 @@ mod endpoint;
 mod login;
 mod password_file;
 mod settings;
+mod stream;
 mod tls;
 
 use std::fmt;
@@ -66,6 +67,6 @@ impl PostgresServer {
 /// Leaves out the URL, which may hold a password.
 impl fmt::Debug for PostgresServer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("endpoint", &self.endpoint).finish_non_exhaustive()
+        f.debug_struct("PostgresServer").field("endpoint", &self.endpoint).finish_non_exhaustive()
     }
 }

@@ -26,6 +26,7 @@ pub(crate) fn resolve(
         let written = parameters.get(parameter).unwrap_or(&part);
         Ok(if written.is_empty() { variable(variable_name) } else { Some(written.to_owned()) })
     };
+
     let user = match setting("user", address.username(), "PGUSER")? {
         Some(user) => user,
         None => whoami::username().or(Err("the address names no user. Write `postgres://USER@HOST/DATABASE`"))?,

@@ -44,7 +44,7 @@ pub(crate) struct ConnectionSettings {
     pub(crate) parameters: Parameters,
 }
 
-/// None has an empty value.
+/// libpq's parameters, by name. None has an empty value.
 pub(crate) struct Parameters(BTreeMap<String, String>);
 
 impl ConnectionSettings {
@@ -56,7 +56,7 @@ impl ConnectionSettings {
         parameters.set("sslmode", &mode);
         // The variables may contradict the address, or each other.
         if !parameters.is_for_a_socket() {
-            check(&parameters.written_into(address))?;
+            require_valid(&parameters.written_into(address))?;
         }
         let endpoint = endpoint(&parameters, environment)?;
         if endpoint.pinned_tls().is_some() {
@@ -99,6 +99,7 @@ fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String
     if let Some(folder) = socket_folder {
         return Ok(PostgresEndpoint::Unix { folder: folder.into(), port });
     }
+
     let name = parameters.get("host").unwrap_or("localhost");
     let host = parameters.get("hostaddr").unwrap_or(name).to_owned();
     if matches!(mode, Some("disable" | "allow")) {
@@ -146,7 +147,7 @@ fn authorities(
     Ok(TrustedAuthorities::File(file))
 }
 
-fn check(address: &Url) -> Result<(), String> {
+fn require_valid(address: &Url) -> Result<(), String> {
     address.as_str().parse::<DatabaseLocation>().map(drop).map_err(|error| error.to_string())
 }
 
@@ -158,7 +159,9 @@ impl Parameters {
             let host = percent_encoding::percent_decode_str(host).decode_utf8().unwrap_or(host.into());
             parameters.insert("host".to_owned(), host.trim_matches(['[', ']']).to_owned());
         }
-        parameters.extend(address.port().map(|port| ("port".to_owned(), port.to_string())));
+        if let Some(port) = address.port() {
+            parameters.insert("port".to_owned(), port.to_string());
+        }
         parameters.extend(address.query_pairs().into_owned());
         parameters.retain(|_, value| !value.is_empty());
         Self(parameters)

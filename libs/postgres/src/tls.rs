@@ -15,8 +15,8 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::endpoint::Stream;
 use crate::error::ConnectError;
+use crate::stream::Stream;
 
 /// PostgreSQL's `SSLRequest`: its length, and its code.
 const SSL_REQUEST: [u8; 8] = [0, 0, 0, 8, 0x04, 0xd2, 0x16, 0x2f];
@@ -67,11 +67,18 @@ impl TlsSettings {
         // One byte and no more, so that nothing which came in plain text can pass for the server's.
         match socket.read_u8().await? {
             b'S' => {}
-            b'N' if self.is_optional => return Ok(Box::new(socket)),
+            b'N' => {
+                // Anybody on the path can answer this, so plain text is taken only where the mode allows it.
+                if !self.is_optional {
+                    return Err(self.not_offered());
+                }
+                return Ok(Box::new(socket));
+            }
             // As when it cannot start a process. The error's text is not read, since nothing proves whose it is.
             b'E' => return Err(ConnectError::Unavailable("it answered the request for TLS with an error".to_owned())),
             _ => return Err(self.not_offered()),
         }
+
         let connector = TlsConnector::from(Arc::new(self.config().map_err(ConnectError::Tls)?));
         let name = ServerName::try_from(self.name.clone());
         let name = name.map_err(|_| ConnectError::Tls("its host has no name that TLS takes".to_owned()))?;
@@ -99,6 +106,7 @@ impl TlsSettings {
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
         let builder = builder.map_err(|error| error.to_string())?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
+
         let (certificate, key) = match (&self.client_certificate, &self.client_key) {
             (Some(certificate), Some(key)) => (certificate, key),
             (None, None) => return Ok(builder.with_no_client_auth()),
