@@ -1,4 +1,4 @@
-//! What the executor brings to one request, beside the request.
+//! What the executor supplies to authenticate one request: the grant's rights, its tokens and its permit.
 
 use std::fmt;
 

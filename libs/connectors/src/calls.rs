@@ -9,11 +9,15 @@ use remit_types::digest::Digest;
 use remit_types::names::SystemName;
 use remit_types::time::Period;
 
+use crate::access::SystemAccess;
 use crate::auth::RequestAuth;
-use crate::environment::{ConnectorContext, SetupError};
+use crate::connector::{Connectors, CredentialUse};
+use crate::environment::ConnectorContext;
 use crate::mcp::ListedTool;
-use crate::reply::{Connectors, CredentialUse, ProbeResults, RawReply, SystemAccess};
+use crate::reply::RawReply;
+use crate::setup_error::SetupError;
 use crate::stand_in::{RequestTarget, StandIn};
+use crate::system_error::{ProbeResults, SystemError, SystemErrorKind};
 
 /// Sends tool calls and reconcile queries to a bundle's systems. Clones share their connections and their memory pool.
 #[derive(Clone, Debug)]
@@ -52,23 +56,23 @@ impl ToolClient {
 
     /// Checks that each system can be reached, without changing anything in it. Empty for a stand-in.
     pub async fn probe(&self) -> ProbeResults {
-        if let RequestTarget::Systems(connectors) = &self.0 { connectors.probe().await } else { ProbeResults::new() }
+        self.0.probe().await
     }
 
     /// The digest of the input schema that an MCP server lists for `tool`, or `None` if it lists no such tool. A call
     /// of the tool is sent only just after this has found it unchanged.
-    pub async fn schema_digest(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, String> {
+    pub async fn schema_digest(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, SystemError> {
         match &self.0 {
             RequestTarget::Systems(connectors) => connectors.schema_digest(system, tool).await,
-            RequestTarget::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
+            RequestTarget::StandIn(_) => Err(SystemError(SystemErrorKind::StandIn)),
         }
     }
 
     /// Every tool that an MCP server has now.
-    pub async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, String> {
+    pub async fn list_tools(&self, system: &SystemName) -> Result<Vec<ListedTool>, SystemError> {
         match &self.0 {
             RequestTarget::Systems(connectors) => connectors.list_tools(system).await,
-            RequestTarget::StandIn(_) => Err("nothing is listed by a stand-in".to_owned()),
+            RequestTarget::StandIn(_) => Err(SystemError(SystemErrorKind::StandIn)),
         }
     }
 }

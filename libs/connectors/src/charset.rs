@@ -13,6 +13,15 @@ pub(crate) enum Charset {
     Unknown,
 }
 
+/// Why bytes are not text. Each message finishes "its body …".
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CharsetError {
+    #[error("declares a charset that Remit does not know")]
+    Unknown,
+    #[error("is not {} text", .0.name())]
+    Malformed(&'static Encoding),
+}
+
 impl Charset {
     pub(crate) const UTF_8: Self = Self::Known(UTF_8);
 
@@ -29,26 +38,25 @@ impl Charset {
     }
 
     /// As [`Self::decode`], with no copy of what is UTF-8 already.
-    pub(crate) fn decode_owned(self, bytes: Vec<u8>) -> Result<String, String> {
+    pub(crate) fn decode_owned(self, bytes: Vec<u8>) -> Result<String, CharsetError> {
         match self {
             Self::Known(encoding) if encoding == UTF_8 => {
-                String::from_utf8(bytes).map_err(|_| "is not UTF-8 text".to_owned())
+                String::from_utf8(bytes).map_err(|_| CharsetError::Malformed(UTF_8))
             }
             _ => self.decode(&bytes),
         }
     }
 
-    /// The error finishes "its body …".
-    pub(crate) fn decode(self, bytes: &[u8]) -> Result<String, String> {
+    pub(crate) fn decode(self, bytes: &[u8]) -> Result<String, CharsetError> {
         let encoding = match self {
             Self::Known(encoding) => encoding,
             Self::Utf16 if bytes.starts_with(b"\xff\xfe") => encoding_rs::UTF_16LE,
             Self::Utf16 => UTF_16BE,
-            Self::Unknown => return Err("declares a charset that Remit does not know".to_owned()),
+            Self::Unknown => return Err(CharsetError::Unknown),
         };
         match encoding.decode_without_bom_handling_and_without_replacement(bytes) {
             Some(text) => Ok(text.into_owned()),
-            None => Err(format!("is not {} text", encoding.name())),
+            None => Err(CharsetError::Malformed(encoding)),
         }
     }
 }

@@ -1,18 +1,8 @@
-//! Addresses and credentials, which a bundle names and the environment holds.
+//! The variables and files in which a deployment keeps the addresses and secrets that its bundle names.
 
-use std::fmt;
-use std::sync::Mutex;
+use std::{fmt, io};
 
-use remit_config::system::Secret;
 use remit_identity::svid::Identity;
-use remit_types::json::Json;
-use remit_types::names::SystemName;
-use secrecy::{ExposeSecret, SecretString};
-
-use crate::lock;
-
-/// Anything shorter is a placeholder, and striking it out would mangle ids.
-const MIN_SECRET_BYTES: usize = 8;
 
 /// Gives the value of a variable.
 pub type Environment<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
@@ -27,86 +17,83 @@ pub struct ConnectorContext<'a> {
     pub identity: Option<&'a Identity>,
 }
 
-/// A token or a password. One that comes from a file is read again at each use, so it can be rotated.
-#[derive(Debug)]
-pub struct RotatingSecret {
-    file: Option<String>,
-    /// The latest last. A reply to a request in flight may still echo the one before.
-    recent: Mutex<[SecretString; 2]>,
+/// A variable or a file that the bundle names cannot be used. Its text never holds a secret's value.
+#[derive(Debug, thiserror::Error)]
+pub enum EnvironmentError {
+    /// A setting has `${` with no `}` after it.
+    #[error("it has a `${{` that is never closed")]
+    UnclosedVariable,
+    /// The variable of this name is not set, or is blank.
+    #[error("set the environment variable {0}")]
+    MissingVariable(String),
+    /// A file is missing, is not readable, or is not the text that it should be.
+    #[error("cannot read {path}: {cause}")]
+    UnreadableFile {
+        /// The file, with its variables expanded.
+        path: String,
+        /// What the operating system said.
+        cause: io::Error,
+    },
+    /// The variable or file of this name is empty, or has a control character inside it.
+    #[error("{0} must hold one secret, with no line break inside it")]
+    NotOneSecret(String),
 }
 
-/// A system's address, credential or certificate cannot be used, so the service does not start.
-#[derive(Debug, thiserror::Error)]
-#[error("the system `{system}` cannot be set up: {problem}")]
-pub struct SetupError {
-    pub(crate) system: SystemName,
-    pub(crate) problem: String,
+impl fmt::Debug for ConnectorContext<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ConnectorContext").field("identity", &self.identity).finish_non_exhaustive()
+    }
 }
 
 /// Replaces each `${NAME}` in `text`.
-pub(crate) fn expand(text: &str, environment: Environment<'_>) -> Result<String, String> {
+pub(crate) fn expand(text: &str, environment: Environment<'_>) -> Result<String, EnvironmentError> {
     let mut expanded = String::new();
     let mut rest = text;
     while let Some((before, after)) = rest.split_once("${") {
-        let (name, after) = after.split_once('}').ok_or("it has a `${` that is never closed")?;
-        expanded += &(before.to_owned() + &variable(name, environment)?);
+        let (name, after) = after.split_once('}').ok_or(EnvironmentError::UnclosedVariable)?;
+        expanded.push_str(before);
+        expanded.push_str(&variable(name, environment)?);
         rest = after;
     }
     Ok(expanded + rest)
 }
 
-/// Removes each of `secrets` from `json`.
-pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
-    secrets.map(ExposeSecret::expose_secret).filter(|secret| secret.len() >= MIN_SECRET_BYTES).fold(json, Json::redact)
+/// The variable's value, trimmed, because one that was filled from a file often ends in a line break.
+pub(crate) fn variable(name: &str, environment: Environment<'_>) -> Result<String, EnvironmentError> {
+    let value = environment(name).unwrap_or_default();
+    if value.trim().is_empty() {
+        return Err(EnvironmentError::MissingVariable(name.to_owned()));
+    }
+    Ok(value.trim().to_owned())
 }
 
-impl RotatingSecret {
-    /// Reads the secret now, so that a missing one is found when the service starts.
-    pub fn new(secret: &Secret, environment: Environment<'_>) -> Result<Self, String> {
-        let (value, file) = match secret {
-            Secret::Env(name) => (parse_secret(&variable(name, environment)?, name)?, None),
-            Secret::File(path) => {
-                let path = expand(path, environment)?;
-                (parse_secret(&read_file(&path)?, &path)?, Some(path))
-            }
+pub(crate) fn read_file(path: &str) -> Result<String, EnvironmentError> {
+    std::fs::read_to_string(path).map_err(|cause| EnvironmentError::UnreadableFile { path: path.to_owned(), cause })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn variables_are_expanded_once_and_must_have_a_value() {
+        let environment = |name: &str| match name {
+            "HOST" => Some("bank.example\n".to_owned()),
+            "NESTED" => Some("${HOST}".to_owned()),
+            "BLANK" => Some(" ".to_owned()),
+            _ => None,
         };
-        Ok(Self { file, recent: Mutex::new([value.clone(), value]) })
-    }
-
-    /// The secret's present value. If it comes from a file, that is read again.
-    pub fn current(&self) -> Result<SecretString, String> {
-        let read = self.file.as_ref().map(|path| parse_secret(&read_file(path)?, path)).transpose()?;
-        let [before, latest] = &mut *lock(&self.recent);
-        if let Some(rotated) = read.filter(|read| read.expose_secret() != latest.expose_secret()) {
-            *before = std::mem::replace(latest, rotated);
+        for (text, expected) in [
+            ("https://${HOST}/v1", Ok("https://bank.example/v1")),
+            ("${HOST},${HOST}", Ok("bank.example,bank.example")),
+            ("$HOST", Ok("$HOST")),
+            ("${NESTED}", Ok("${HOST}")),
+            ("${BLANK}", Err("set the environment variable BLANK")),
+            ("${UNSET}", Err("set the environment variable UNSET")),
+            ("${HOST", Err("it has a `${` that is never closed")),
+        ] {
+            let expanded = expand(text, &environment).map_err(|error| error.to_string());
+            assert_eq!(expanded.as_deref().map_err(String::as_str), expected, "{text}");
         }
-        Ok(latest.clone())
     }
-
-    /// The previous value and the latest, both of which must be redacted from replies.
-    pub(crate) fn recent(&self) -> [SecretString; 2] {
-        lock(&self.recent).clone()
-    }
-}
-
-impl fmt::Debug for ConnectorContext<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Surroundings").field("identity", &self.identity).finish_non_exhaustive()
-    }
-}
-
-pub(crate) fn read_file(path: &str) -> Result<String, String> {
-    std::fs::read_to_string(path).map_err(|error| format!("cannot read {path}: {error}"))
-}
-
-fn parse_secret(text: &str, origin: &str) -> Result<SecretString, String> {
-    let line = Some(text.trim_start_matches('\u{feff}').trim())
-        .filter(|line| !line.is_empty() && !line.contains(char::is_control));
-    line.map(SecretString::from).ok_or_else(|| format!("{origin} must hold one secret, with no line break inside it"))
-}
-
-/// A value that was read from a file often ends in a line break.
-fn variable(name: &str, environment: Environment<'_>) -> Result<String, String> {
-    let value = environment(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
-    value.ok_or_else(|| format!("set the environment variable {name}"))
 }

@@ -1,5 +1,9 @@
 //! Lookups and calls. This is the only code that holds a system's credential, and none of it leaves here.
+//!
+//! Start at [`calls::ToolClient`] or [`lookups::LookupClient`]. Each picks a system's connector (`http`, `mcp` or
+//! `sql`), which sends the request at most once and describes what came of it as a [`reply::RawReply`].
 
+pub mod access;
 pub mod auth;
 pub mod calls;
 pub mod environment;
@@ -8,10 +12,14 @@ pub mod lookups;
 pub mod mcp;
 pub mod memory;
 pub mod reply;
+pub mod secret;
+pub mod setup_error;
 pub mod stand_in;
+pub mod system_error;
 pub mod webhook;
 
 mod charset;
+mod connector;
 mod http;
 mod paths;
 mod reply_reader;

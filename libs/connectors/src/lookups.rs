@@ -12,11 +12,14 @@ use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::names::SystemName;
 
-use crate::environment::{ConnectorContext, SetupError};
+use crate::access::SystemAccess;
+use crate::connector::{Connectors, CredentialUse};
+use crate::environment::ConnectorContext;
 use crate::memory::{MemoryLease, MemoryPool};
 use crate::paths;
-use crate::reply::{Connectors, CredentialUse, ProbeResults, SystemAccess};
+use crate::setup_error::SetupError;
 use crate::stand_in::{RequestTarget, StandIn};
+use crate::system_error::ProbeResults;
 
 /// Reads the records that a decision asks for. Clones share their connections and their memory pool.
 #[derive(Clone, Debug)]
@@ -25,9 +28,14 @@ pub struct LookupClient(RequestTarget);
 /// A lookup that may work when it is tried again. What is over a limit is no such error: the decision refuses it.
 #[derive(Debug, thiserror::Error)]
 pub enum LookupError {
-    /// The system gave neither a record nor "not found". `remark` says how it answered.
+    /// The system gave neither a record nor "not found".
     #[error("a lookup in the system `{system}` failed: {remark}")]
-    System { system: SystemName, remark: String },
+    System {
+        /// Where the record was looked up.
+        system: SystemName,
+        /// How it answered, in Remit's own words.
+        remark: String,
+    },
 }
 
 /// The answers for one decision, and the memory that they hold.
@@ -53,7 +61,7 @@ impl LookupAnswers {
         &self.facts
     }
 
-    /// Takes them out. Their memory stays counted until this is dropped.
+    /// Takes the facts out. Their memory stays counted until this is dropped.
     pub fn take_facts(&mut self) -> Facts {
         std::mem::take(&mut self.facts)
     }
@@ -63,8 +71,8 @@ impl LookupAnswers {
         self.parsed_bytes
     }
 
-    fn refuse_all(&mut self, questions: &BTreeSet<FactRequest>, excess: LimitExceeded) {
-        self.facts.0.extend(questions.iter().map(|question| (question.clone(), excess.as_answer())));
+    fn refuse_all(&mut self, questions: &BTreeSet<FactRequest>, limit: LimitExceeded) {
+        self.facts.0.extend(questions.iter().map(|question| (question.clone(), limit.as_answer())));
     }
 }
 
@@ -81,7 +89,7 @@ impl LookupClient {
 
     /// Checks that each system can be reached, without changing anything in it. Empty for a stand-in.
     pub async fn probe(&self) -> ProbeResults {
-        if let RequestTarget::Systems(connectors) = &self.0 { connectors.probe().await } else { ProbeResults::new() }
+        self.0.probe().await
     }
 
     /// Calls `evaluate` with more and more facts, all freshly read, until it stops asking.
@@ -101,10 +109,9 @@ impl LookupClient {
 
     /// The starting point for [`Self::answer_all`], for a caller that has work to do between rounds of questions.
     pub fn empty_answers(&self) -> LookupAnswers {
-        let memory = if let RequestTarget::Systems(connectors) = &self.0 {
-            connectors.memory.lease()
-        } else {
-            MemoryPool::new().lease()
+        let memory = match &self.0 {
+            RequestTarget::Systems(connectors) => connectors.memory.lease(),
+            RequestTarget::StandIn(_) => MemoryPool::new().lease(),
         };
         LookupAnswers { facts: Facts::default(), text_bytes: 0, parsed_bytes: 0, memory }
     }
@@ -120,6 +127,7 @@ impl LookupClient {
             answers.refuse_all(&questions, LimitExceeded::Records);
             return Ok(());
         }
+
         let memory = answers.memory.clone();
         let mut pending = FuturesUnordered::from_iter(questions.iter().map(|question| self.answer(question, &memory)));
         while let Some(answered) = pending.next().await {
@@ -154,7 +162,7 @@ impl LookupClient {
                 } else {
                     reply
                         .into_record()
-                        .map_err(|remark| LookupError::System { system: request.system.clone(), remark })?
+                        .map_err(|error| LookupError::System { system: request.system.clone(), remark: error.remark })?
                 }
             }
             (FactRequest::Record { lookup, params, .. }, RequestTarget::StandIn(stand_in)) => {

@@ -13,8 +13,9 @@ use remit_types::time::Period;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::time::{Instant, timeout_at};
 
+use crate::access::{ExpectedShape, SystemAccess};
+use crate::charset::CharsetError;
 use crate::memory::MemoryLease;
-use crate::reply::{ExpectedShape, SystemAccess};
 
 /// How many times a parsed value is copied on its way into a decision or a result.
 const COPIES: usize = 3;
@@ -61,7 +62,7 @@ pub(crate) enum BodyError {
     #[error("Remit had no room to read its body in time")]
     OutOfMemory,
     #[error("its body {0}")]
-    NotText(String),
+    NotText(CharsetError),
     #[error("its body is not well-formed JSON")]
     Malformed(#[from] JsonError),
 }
@@ -77,8 +78,8 @@ impl<'a> ReplyReader<'a> {
         // A write's reply may still be read when its wait is over. The other half of its extra time is left for that.
         let extra = if access.is_write() { limits::LATE_REPLY.duration() / 2 } else { Duration::ZERO };
         let memory = Some(MemoryAccount { lease, system, wait_until: Instant::now() + timeout.duration() + extra });
-        // A lookup's record, and a reconcile query's, is of use whole.
-        let tool = tool.filter(|_| access != SystemAccess::Lookup);
+        // A rule or a reconcile query may read any field of a record, so a record is never cut down to a tool's fields.
+        let tool = if access == SystemAccess::Lookup { None } else { tool };
         Self { access, tool, memory, ..Self::unmetered() }
     }
 
@@ -98,10 +99,12 @@ impl<'a> ReplyReader<'a> {
     pub(crate) async fn reserve(&self, bytes: usize) -> Result<(), BodyError> {
         let Some(MemoryAccount { lease, system, wait_until }) = &self.memory else { return Ok(()) };
         let is_in_time = timeout_at(*wait_until, lease.take(system, bytes)).await.is_ok();
-        // A read can be made again. A write's reply is given up only where reading it could end the process.
-        let has_room = is_in_time || self.access.is_write() && lease.try_take_overdue(system, bytes);
-        if !has_room {
-            return Err(self.give_up());
+        if !is_in_time {
+            // A read can be made again. A write's reply is given up only where reading it could end the process.
+            let may_go_on = self.access.is_write() && lease.try_take_overdue(system, bytes);
+            if !may_go_on {
+                return Err(self.give_up());
+            }
         }
         self.note_taken(bytes);
         Ok(())
@@ -115,7 +118,7 @@ impl<'a> ReplyReader<'a> {
         if lease.try_take(system, bytes) {
             self.note_taken(bytes);
         } else {
-            let _place = lease.wait_slots().try_acquire(system, self.access).ok_or_else(|| self.give_up())?;
+            let _slot = lease.wait_slots().try_acquire(system, self.access).ok_or_else(|| self.give_up())?;
             self.reserve(bytes).await?;
         }
         Ok(if self.access.is_write() { began_at.elapsed() } else { Duration::ZERO })
@@ -156,7 +159,7 @@ impl<'a> ReplyReader<'a> {
         self.parse(text, parsed_bytes)
     }
 
-    /// The words of a refusal, which may be JSON or not. No tool says which parts of them matter.
+    /// Parses the body of a refusal, which may be JSON or not. No tool says which parts of it matter.
     pub(crate) async fn refusal(&self, text: String) -> Result<ParsedBody, BodyError> {
         let parsed_bytes = parsed_bytes(&text);
         if parsed_bytes > limits::PARSED_BYTES {
@@ -176,17 +179,22 @@ impl<'a> ReplyReader<'a> {
     }
 
     fn parse(&self, text: &str, parsed_bytes: usize) -> Result<ParsedBody, BodyError> {
-        parse_blocking(text.len(), || match self.tool {
-            Some(tool) if parsed_bytes > SMALL_PARSED_BYTES => self.excerpt(text, tool),
-            _ if parsed_bytes > limits::PARSED_BYTES => Err(self.mark_too_large(BodyError::TooManyValues)),
-            _ => {
-                let body = Json::parse(text)?;
-                self.keep_only(COPIES * parsed_bytes);
-                Ok(ParsedBody::whole(body))
+        parse_blocking(text.len(), || {
+            if let Some(tool) = self.tool
+                && parsed_bytes > SMALL_PARSED_BYTES
+            {
+                return self.excerpt(text, tool);
             }
+            if parsed_bytes > limits::PARSED_BYTES {
+                return Err(self.mark_too_large(BodyError::TooManyValues));
+            }
+            let body = Json::parse(text)?;
+            self.keep_only(COPIES * parsed_bytes);
+            Ok(ParsedBody::whole(body))
         })
     }
 
+    /// Parses only what `tool` can return, and the values that say how a write ended.
     pub(crate) fn excerpt(&self, text: &str, tool: &Tool) -> Result<ParsedBody, BodyError> {
         let reply = RawJson::parse(text)?;
         let body = ReplyExcerpt::status_of(reply, tool)?;
@@ -197,7 +205,7 @@ impl<'a> ReplyReader<'a> {
 
     pub(crate) fn max_rows(&self) -> usize {
         match self.access.expected() {
-            ExpectedShape::Rows { max_rows: most } => most.try_into().unwrap_or(0),
+            ExpectedShape::Rows { max_rows } => max_rows.try_into().unwrap_or(0),
             ExpectedShape::Record | ExpectedShape::Text => 0,
         }
     }

@@ -7,7 +7,10 @@ use remit_contract::language::request::Request;
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 
-use crate::reply::{Connectors, RawReply, SystemAccess};
+use crate::access::SystemAccess;
+use crate::connector::Connectors;
+use crate::reply::RawReply;
+use crate::system_error::ProbeResults;
 
 /// Answers in place of a bundle's systems, in `remit test`, drills and replays.
 pub trait StandIn: Debug + Send + Sync {
@@ -23,4 +26,13 @@ pub trait StandIn: Debug + Send + Sync {
 pub(crate) enum RequestTarget {
     Systems(Connectors),
     StandIn(Arc<dyn StandIn>),
+}
+
+impl RequestTarget {
+    pub(crate) async fn probe(&self) -> ProbeResults {
+        match self {
+            Self::Systems(connectors) => connectors.probe().await,
+            Self::StandIn(_) => ProbeResults::new(),
+        }
+    }
 }

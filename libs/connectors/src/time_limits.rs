@@ -9,6 +9,7 @@ use tokio::time::{Instant, timeout_at};
 
 use crate::auth::RequestAuth;
 
+/// One request's deadline for being sent, and its timeout.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TimeLimits {
     /// Only an action's own request has one.
@@ -45,12 +46,15 @@ impl TimeLimits {
     }
 }
 
-/// Runs `work` until `deadline`. Unlike a timeout, which tries the work first, this takes no step of it late.
+/// Runs `work` until `deadline`. tokio's timeout polls the work before it looks at the clock, and so could send a
+/// request late. This never polls it once the deadline has passed.
 pub(crate) async fn run_before<T>(deadline: Instant, work: impl Future<Output = T>) -> Option<T> {
     let mut work = pin!(work);
-    let in_time = poll_fn(|context| match Instant::now() < deadline {
-        true => work.as_mut().poll(context).map(Some),
-        false => Poll::Ready(None),
+    let in_time = poll_fn(|context| {
+        if Instant::now() >= deadline {
+            return Poll::Ready(None);
+        }
+        work.as_mut().poll(context).map(Some)
     });
     timeout_at(deadline, in_time).await.ok()?
 }

@@ -6,10 +6,10 @@ use std::sync::Mutex;
 use remit_types::limits;
 use remit_types::names::SystemName;
 
+use crate::access::SystemAccess;
 use crate::lock;
-use crate::reply::SystemAccess;
 
-/// One system leaves this many places to others. A read can be made again and a write cannot, so half of them are for writes.
+/// One system leaves this many slots to others. A read can be made again and a write cannot, so half of them are for writes.
 const RESERVED_SLOTS: usize = 32;
 const MAX_SLOTS_PER_SYSTEM: usize = limits::WAITING_REPLIES - RESERVED_SLOTS;
 
@@ -56,7 +56,7 @@ impl Drop for WaitSlot<'_> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::reply::ExpectedShape;
+    use crate::access::ExpectedShape;
 
     #[test]
     fn one_system_leaves_room_for_others_and_reads_leave_room_for_writes() {
@@ -67,7 +67,7 @@ mod tests {
         for _ in 0..2 {
             let of_busy = [flood(&busy, SystemAccess::Lookup), flood(&busy, write)];
             let of_other = [flood(&other, SystemAccess::Lookup), flood(&other, write)];
-            assert_eq!([of_busy, of_other].map(|held| held.map(|places| places.len())), [[128, 128], [16, 16]]);
+            assert_eq!([of_busy, of_other].map(|held| held.map(|slots| slots.len())), [[128, 128], [16, 16]]);
         }
     }
 }

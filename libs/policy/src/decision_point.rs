@@ -109,8 +109,11 @@ impl DecisionPointClient {
             DecisionProtocol::Opa => (Json::object([("input", request)]), &[("strict-builtin-errors", "true")][..]),
             DecisionProtocol::Authzen => (request, &[][..]),
         };
-        let answer =
-            self.endpoint.post(query, &[("x-request-id", id.as_str())], body).await.map_err(DecisionPointError)?;
+        let answer = self
+            .endpoint
+            .post(query, &[("x-request-id", id.as_str())], body)
+            .await
+            .map_err(|error| DecisionPointError(error.remark))?;
         let (verdict, details) = match (self.protocol, answer.get("result")) {
             (DecisionProtocol::Authzen, _) => (answer.get("decision"), answer.get("context")),
             (DecisionProtocol::Opa, Some(result @ Json::Object(_))) => (result.get("allow"), Some(result)),

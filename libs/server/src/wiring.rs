@@ -7,7 +7,8 @@ use std::sync::Arc;
 use anyhow::{Context as _, Error, Result, anyhow, bail};
 use remit_client::Client;
 use remit_config::bundle::Bundle;
-use remit_connectors::environment::{Environment, RotatingSecret};
+use remit_connectors::environment::Environment;
+use remit_connectors::secret::RotatingSecret;
 use remit_console::{Console, SecretReader};
 use remit_edge::Edge;
 use remit_evidence::service::Service;
@@ -89,8 +90,9 @@ pub fn console(bundle: Arc<Bundle>, deployment: &str, client: Client, environmen
     let url = bundle.console.clone().context("the console needs its own address. Add `console: URL` to remit.yaml")?;
     let secret = bundle.login.as_ref().and_then(|login| login.client_secret.as_ref());
     let secret = secret.map(|source| RotatingSecret::new(source, environment)).transpose();
-    let reveal =
-        |kept: RotatingSecret| -> SecretReader { Box::new(move || Ok(kept.current()?.expose_secret().to_owned())) };
+    let reveal = |kept: RotatingSecret| -> SecretReader {
+        Box::new(move || Ok(kept.current().map_err(|error| error.to_string())?.expose_secret().to_owned()))
+    };
     let client_secret = secret.map_err(|problem| anyhow!("the login cannot be set up: {problem}"))?.map(reveal);
     Ok(Console { url, deployment: deployment.to_owned(), bundle, client, client_secret, links: None })
 }

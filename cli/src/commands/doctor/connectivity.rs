@@ -4,9 +4,10 @@ use anyhow::{Context, Error, Result, anyhow, ensure};
 use remit_client::ClientError;
 use remit_config::bundle::Bundle;
 use remit_connectors::calls::ToolClient;
-use remit_connectors::environment::{ConnectorContext, RotatingSecret};
+use remit_connectors::environment::ConnectorContext;
 use remit_connectors::json_endpoint::JsonEndpoint;
 use remit_connectors::lookups::LookupClient;
+use remit_connectors::secret::RotatingSecret;
 use remit_connectors::webhook::WebhookSender;
 use remit_contract::language::request::OperationTemplate;
 use remit_evidence::service::Service;
@@ -65,7 +66,7 @@ pub(super) async fn systems(
         }
     }
     if let (Some(point), Some(PolicyEvaluator | Executor)) = (&bundle.decision_point, stage) {
-        let probed = async { JsonEndpoint::connect(&point.system, surroundings)?.probe().await }.await;
+        let probed = async { anyhow::Ok(JsonEndpoint::connect(&point.system, surroundings)?.probe().await?) }.await;
         checklist.record("decision point", probed.map(|()| "it answers").map_err(unreachable));
     }
     for (name, webhook) in bundle.webhooks.iter().filter(|_| stage == Some(Executor)) {
@@ -105,7 +106,7 @@ async fn health(address: &ServiceAddress, identity: &Identity) -> Result<&'stati
     Ok("it is serving")
 }
 
-fn probe_result(mut probes: remit_connectors::reply::ProbeResults) -> Result<&'static str> {
+fn probe_result(mut probes: remit_connectors::system_error::ProbeResults) -> Result<&'static str> {
     probes.pop().map_or(Ok("it takes none"), |(_, probed)| probed.map(|()| "it answers").map_err(unreachable))
 }
 

@@ -9,10 +9,11 @@ use remit_types::names::WorkloadId;
 use url::Url;
 
 use super::client::{HttpClient, HttpVersion};
-use super::oauth::{AccessTokenCache, TokenClient};
 use super::tls;
+use super::token_cache::AccessTokenCache;
 use crate::environment::{ConnectorContext, expand, read_file};
 use crate::lock;
+use crate::setup_error::SettingError;
 
 /// The HTTP clients for one system and its OAuth server, which are rebuilt when a certificate or an authority changes.
 #[derive(Debug)]
@@ -36,10 +37,13 @@ pub(super) struct ClientSet {
 /// How a server is known to be the right one.
 #[derive(Debug)]
 enum ServerTrust {
+    /// Plain HTTP, which is allowed only to this machine.
     Loopback,
+    /// By this machine's root certificates.
     Machine,
-    /// The path of their file.
+    /// By the authorities in the file at this path, and no others.
     Authorities(String),
+    /// A guard, by its SPIFFE ID.
     Spiffe(Box<Identity>, WorkloadId),
 }
 
@@ -54,85 +58,100 @@ impl RotatingClients {
     pub(super) fn new(
         system: &HttpSystem,
         credentials: &SystemCredentials,
-        (base, oauth): (&Url, Option<&TokenClient>),
+        base: &Url,
+        token_url: Option<&Url>,
         context: ConnectorContext<'_>,
-    ) -> Result<Self, String> {
-        let own_identity = || context.identity.cloned().map(Box::new).ok_or("this process has no SVID".to_owned());
+    ) -> Result<Self, SettingError> {
+        // Over plain HTTP the certificate would never be presented, and the bundle would promise more than is done.
+        if credentials.identity.is_some() && base.scheme() == "http" {
+            return Err(SettingError::CertificateWithoutHttps);
+        }
+        let own_identity = || context.identity.cloned().map(Box::new).ok_or(SettingError::NoSvid);
         let certificate = match &credentials.identity {
-            Some(_) if base.scheme() == "http" => return Err("its certificates need an https address".to_owned()),
             Some(ClientIdentity::File(path)) => Some(CertificateSource::File(expand(path, context.environment)?)),
             Some(ClientIdentity::Svid) => Some(CertificateSource::Svid(own_identity()?)),
             None => None,
         };
-        let token_server = oauth.zip(credentials.oauth.as_ref());
-        let clients = Self {
-            system: match &system.guard {
-                Some(id) => ServerTrust::Spiffe(own_identity()?, id.clone()),
-                None => ServerTrust::of(base, system.ca_file.as_deref(), context)?,
-            },
-            token_server: token_server
-                .map(|(oauth, settings)| ServerTrust::of(&oauth.url, settings.ca_file.as_deref(), context))
-                .transpose()?,
-            certificate,
-            protocol: if system.protobuf.is_some() { HttpVersion::Http2 } else { HttpVersion::Http1 },
-            current: Mutex::default(),
+
+        let system_trust = match &system.guard {
+            Some(id) => ServerTrust::Spiffe(own_identity()?, id.clone()),
+            None => ServerTrust::of(base, system.ca_file.as_deref(), context)?,
         };
-        clients.current().map(|_| clients)
+        let token_ca_file = credentials.oauth.as_ref().and_then(|oauth| oauth.ca_file.as_deref());
+        let token_server = token_url.map(|url| ServerTrust::of(url, token_ca_file, context)).transpose()?;
+        let protocol = if system.protobuf.is_some() { HttpVersion::Http2 } else { HttpVersion::Http1 };
+
+        let clients = Self { system: system_trust, token_server, certificate, protocol, current: Mutex::default() };
+        // A file that cannot be used stops the service now, and not its first action.
+        clients.current()?;
+        Ok(clients)
     }
 
     /// The clients for the certificates as they are now. If a file has gone bad, the last clients that could be built.
-    pub(super) fn current(&self) -> Result<Arc<ClientSet>, String> {
+    pub(super) fn current(&self) -> Result<Arc<ClientSet>, SettingError> {
         let last = lock(&self.current).clone();
-        match (self.renew(last.as_ref()), last) {
-            (Err(problem), Some(last)) => {
-                tracing::error!(alert = "certificate_unusable", problem, "keeping a system's last good certificates");
-                Ok(last)
-            }
-            (renewed, _) => renewed,
-        }
+        let error = match self.renew(last.as_ref()) {
+            Ok(clients) => return Ok(clients),
+            Err(error) => error,
+        };
+        let Some(last) = last else { return Err(error) };
+        let problem = error.to_string();
+        tracing::error!(alert = "certificate_unusable", problem, "keeping a system's last good certificates");
+        Ok(last)
     }
 
-    fn renew(&self, last: Option<&Arc<ClientSet>>) -> Result<Arc<ClientSet>, String> {
+    /// Reads the certificates again, and builds new clients unless `last` was built from the same ones.
+    fn renew(&self, last: Option<&Arc<ClientSet>>) -> Result<Arc<ClientSet>, SettingError> {
         let certificate = match &self.certificate {
             Some(CertificateSource::File(path)) => Some(read_file(path)?),
-            Some(CertificateSource::Svid(identity)) => Some(identity.pem().map_err(|error| error.to_string())?),
+            Some(CertificateSource::Svid(identity)) => Some(identity.pem()?),
             None => None,
         };
-        let (roots, token_roots) =
-            (self.system.roots()?, self.token_server.as_ref().map_or(Ok(String::new()), ServerTrust::roots)?);
-        let certificates_digest =
-            Digest::of("link", [certificate.as_deref().unwrap_or_default(), &roots, &token_roots]);
-        if let Some(link) = last.filter(|link| link.certificates_digest == certificates_digest) {
-            return Ok(link.clone());
+        let certificate = certificate.as_deref();
+        let roots = self.system.roots()?;
+        let token_roots = self.token_server.as_ref().map(ServerTrust::roots).transpose()?.unwrap_or_default();
+
+        let certificates_digest = Digest::of("link", [certificate.unwrap_or_default(), &roots, &token_roots]);
+        if let Some(last) = last
+            && last.certificates_digest == certificates_digest
+        {
+            return Ok(last.clone());
         }
-        let token_server = self
-            .token_server
-            .as_ref()
-            .map(|trust| trust.client(certificate.as_deref(), &token_roots, HttpVersion::Http1));
-        let link = ClientSet {
-            system: self.system.client(certificate.as_deref(), &roots, self.protocol)?,
-            token_server: token_server.transpose()?,
-            tokens: AccessTokenCache::default(),
-            certificates_digest,
+
+        let system = self.system.client(certificate, &roots, self.protocol)?;
+        let token_server = match &self.token_server {
+            Some(trust) => Some(trust.client(certificate, &token_roots, HttpVersion::Http1)?),
+            None => None,
         };
-        Ok(lock(&self.current).insert(Arc::new(link)).clone())
+        let clients =
+            Arc::new(ClientSet { certificates_digest, system, token_server, tokens: AccessTokenCache::default() });
+        *lock(&self.current) = Some(clients.clone());
+        Ok(clients)
     }
 }
 
 impl ServerTrust {
-    fn of(url: &Url, authority: Option<&str>, context: ConnectorContext<'_>) -> Result<Self, String> {
-        match (url.scheme(), authority) {
-            ("http", _) => Ok(Self::Loopback),
-            (_, None) => Ok(Self::Machine),
-            (_, Some(path)) => expand(path, context.environment).map(Self::Authorities),
+    fn of(url: &Url, ca_file: Option<&str>, context: ConnectorContext<'_>) -> Result<Self, SettingError> {
+        if url.scheme() == "http" {
+            return Ok(Self::Loopback);
+        }
+        match ca_file {
+            Some(path) => Ok(Self::Authorities(expand(path, context.environment)?)),
+            None => Ok(Self::Machine),
         }
     }
 
-    fn roots(&self) -> Result<String, String> {
-        if let Self::Authorities(path) = self { read_file(path) } else { Ok(String::new()) }
+    /// The text of its file of authorities, or nothing if it has none.
+    fn roots(&self) -> Result<String, SettingError> {
+        if let Self::Authorities(path) = self { Ok(read_file(path)?) } else { Ok(String::new()) }
     }
 
-    fn client(&self, certificate: Option<&str>, roots: &str, protocol: HttpVersion) -> Result<HttpClient, String> {
+    fn client(
+        &self,
+        certificate: Option<&str>,
+        roots: &str,
+        protocol: HttpVersion,
+    ) -> Result<HttpClient, SettingError> {
         let trusting = |authorities| tls::config(authorities, certificate, protocol);
         let tls = match self {
             // It must work on a machine that has no root certificates.
@@ -141,7 +160,7 @@ impl ServerTrust {
             Self::Authorities(_) => trusting(tls::TrustedRoots::InPem(roots))?,
             Self::Spiffe(own, id) => {
                 let expected = id.in_trust_domain(own.trust_domain());
-                own.client_tls(expected.as_str(), protocol.alpn()).map_err(|error| error.to_string())?
+                own.client_tls(expected.as_str(), protocol.alpn())?
             }
         };
         Ok(HttpClient::new(tls, protocol))
@@ -149,10 +168,7 @@ impl ServerTrust {
 }
 
 /// With no client certificate, and the machine's own authorities.
-pub(crate) fn plain_client(url: &Url) -> Result<HttpClient, String> {
-    if url.scheme() == "http" { ServerTrust::Loopback } else { ServerTrust::Machine }.client(
-        None,
-        "",
-        HttpVersion::Http1,
-    )
+pub(crate) fn plain_client(url: &Url) -> Result<HttpClient, SettingError> {
+    let trust = if url.scheme() == "http" { ServerTrust::Loopback } else { ServerTrust::Machine };
+    trust.client(None, "", HttpVersion::Http1)
 }

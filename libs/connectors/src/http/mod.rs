@@ -3,6 +3,7 @@
 pub(crate) mod body;
 pub(crate) mod client;
 pub(crate) mod client_set;
+pub(crate) mod error;
 mod grpc;
 mod oauth;
 mod protobuf;
@@ -10,11 +11,12 @@ mod request;
 pub(crate) mod response;
 pub(crate) mod send;
 mod tls;
+mod token_cache;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, HeaderMap, HeaderName, HeaderValue};
+use http::header::{AUTHORIZATION, HeaderMap, HeaderName};
 use http::{Request, Response, StatusCode};
 use hyper::body::{Bytes, Incoming};
 use remit_config::system::{HttpSystem, SystemCredentials, parse_base_url};
@@ -28,17 +30,20 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use url::{Position, Url};
 
-use self::client::{HttpClient, OutgoingBody, root_cause};
+use self::client::{HttpClient, OutgoingBody};
 use self::client_set::{ClientSet, RotatingClients};
+use self::error::{PrepareError, RequestError};
 use self::grpc::{Descriptors, UnaryMethod};
 use self::oauth::TokenClient;
-use self::request::{build, header_map, wire_request};
-use self::response::read;
+use self::request::{build, header_map, sensitive_header, wire_request};
 use self::send::{SendError, send_once};
+use crate::access::SystemAccess;
 use crate::auth::RequestAuth;
-use crate::environment::{ConnectorContext, RotatingSecret, expand, redact};
-use crate::reply::{RawReply, SystemAccess};
+use crate::environment::{ConnectorContext, expand};
+use crate::reply::RawReply;
 use crate::reply_reader::ReplyReader;
+use crate::secret::{RotatingSecret, redact};
+use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
 /// One HTTP or gRPC system, under one set of credentials.
@@ -58,7 +63,7 @@ pub(crate) struct HttpSystemClient {
     path_secrets: Vec<SecretString>,
 }
 
-/// A request with everything in it, and the secrets to strike from its reply.
+/// A request with everything in it, and the secrets to redact from its reply.
 struct PreparedRequest {
     clients: Arc<ClientSet>,
     request: Request<Bytes>,
@@ -71,42 +76,52 @@ impl HttpSystemClient {
         system: &HttpSystem,
         credentials: &SystemCredentials,
         context: ConnectorContext<'_>,
-    ) -> Result<Arc<Self>, String> {
+    ) -> Result<Arc<Self>, SettingError> {
         let environment = context.environment;
-        let base = parse_base_url(&expand(&system.address, environment)?)
-            .map_err(|problem| format!("its address cannot be used: {problem}"))?;
-        let path_secrets = base.path().split('/').filter(|segment| !system.address.contains(segment));
-        let path_secrets = Vec::from_iter(path_secrets.map(SecretString::from));
+        let base = parse_base_url(&expand(&system.address, environment)?).map_err(SettingError::Address)?;
+        let path_secrets: Vec<_> = base
+            .path()
+            .split('/')
+            .filter(|segment| !system.address.contains(segment))
+            .map(SecretString::from)
+            .collect();
+
+        // The resource is sent to the OAuth server, which must not learn a key that is in the path.
         let resource = if path_secrets.is_empty() { base.as_str() } else { &base[..Position::BeforePath] };
         let oauth =
             credentials.oauth.as_ref().map(|client| TokenClient::new(client, resource, environment)).transpose()?;
-        let named = credentials
-            .named
-            .iter()
-            .map(|(name, secret)| Ok((name.clone(), RotatingSecret::new(secret, environment)?)));
+        let token_url = oauth.as_ref().map(|oauth| &oauth.url);
+        let clients = RotatingClients::new(system, credentials, &base, token_url, context)?;
+
+        let headers = header_map(&system.headers).ok_or(SettingError::Header)?;
+        let auth_header =
+            system.auth_header.as_deref().map(str::parse).transpose().map_err(|_| SettingError::AuthHeader)?;
+        let token = credentials.token.as_ref().map(|secret| RotatingSecret::new(secret, environment)).transpose()?;
+        let mut named_tokens = BTreeMap::new();
+        for (name, secret) in &credentials.named {
+            named_tokens.insert(name.clone(), RotatingSecret::new(secret, environment)?);
+        }
+
+        let descriptors = match &system.protobuf {
+            Some(path) => Some(Descriptors::read(&expand(path, environment)?)?),
+            None => None,
+        };
+        let is_guarded = system.guard.is_some();
         Ok(Arc::new(Self {
-            clients: RotatingClients::new(system, credentials, (&base, oauth.as_ref()), context)?,
-            headers: header_map(&system.headers).ok_or("one of its headers cannot be sent")?,
-            auth_header: system
-                .auth_header
-                .as_deref()
-                .map(str::parse)
-                .transpose()
-                .or(Err("its `auth_header` is no name"))?,
-            token: credentials.token.as_ref().map(|secret| RotatingSecret::new(secret, environment)).transpose()?,
-            named_tokens: named.collect::<Result<_, String>>()?,
-            is_guarded: system.guard.is_some(),
-            descriptors: system
-                .protobuf
-                .as_ref()
-                .map(|path| Descriptors::read(&expand(path, environment)?))
-                .transpose()?,
-            path_secrets,
-            oauth,
+            clients,
             base,
+            headers,
+            auth_header,
+            token,
+            named_tokens,
+            oauth,
+            is_guarded,
+            descriptors,
+            path_secrets,
         }))
     }
 
+    /// Sends `request` at most once, and reads the reply, with every credential redacted from it.
     pub(crate) async fn send(
         &self,
         request: &HttpRequest,
@@ -114,36 +129,36 @@ impl HttpSystemClient {
         auth: Option<&dyn RequestAuth>,
         limits: TimeLimits,
     ) -> RawReply {
-        let PreparedRequest { clients: link, request, secrets, rpc } =
+        let PreparedRequest { clients, request, secrets, rpc } =
             match self.prepare(request, reader.access, auth, limits).await {
-                Ok(ready) => ready,
-                Err(remark) => return RawReply::new(State::FailedBeforeEffect, remark),
+                Ok(prepared) => prepared,
+                Err(error) => return RawReply::new(State::FailedBeforeEffect, error.to_string()),
             };
+        // Fetching an OAuth token may have used up the time in which the action could be sent.
         if auth.is_some_and(|auth| !auth.is_in_time()) {
             return RawReply::too_late();
         }
-        let response = match self.deliver(&link, request, limits).await {
+
+        let response = match self.deliver(&clients, request, limits).await {
             Ok(response) => response,
-            Err(failure) if failure.may_have_been_sent() => return RawReply::new(State::Unknown, failure.remark()),
-            Err(failure) => return RawReply::new(State::FailedBeforeEffect, failure.remark()),
+            Err(error) => return RawReply::new(error.state(), error.to_string()),
         };
         if self.alert_if_refused(&response) {
-            link.tokens.clear();
+            clients.tokens.clear();
         }
-        let guard_header =
-            |name| Some(response.headers().get(name).filter(|_| self.is_guarded)?.to_str().ok()?.to_owned());
-        let closed_key = guard_header(CLOSED_HEADER);
-        let action = guard_header(ACTION_HEADER);
+
+        let closed_key = self.guard_header(&response, CLOSED_HEADER);
+        let action = self.guard_header(&response, ACTION_HEADER);
         let reply = match rpc {
             Some(rpc) => rpc.read(response, reader).await,
-            None => read(response, reader).await,
+            None => response::read(response, reader).await,
         };
         let is_error = !matches!(reply.state, State::Committed | State::Accepted);
         let reply = reply.redacted(|body| self.without_secrets(redact(body, secrets.iter()), is_error));
         RawReply { closed_key, action, ..reply }
     }
 
-    /// Whether the system has turned its credential down.
+    /// Raises an alert if the system has refused its credential, and returns whether it has.
     pub(crate) fn alert_if_refused(&self, response: &Response<Incoming>) -> bool {
         let is_refused = response.status() == StatusCode::UNAUTHORIZED || grpc::is_unauthenticated(response);
         if is_refused {
@@ -157,47 +172,35 @@ impl HttpSystemClient {
     }
 
     /// Sends `HEAD` to the base address, with no token. Any answer shows that it is there, and is who it should be.
-    pub(crate) async fn probe(&self, time_limit: Period) -> Result<(), String> {
-        let request =
-            Request::head(self.base.as_str()).body(OutgoingBody::default()).map_err(|error| error.to_string())?;
-        match timeout(time_limit.duration(), self.clients.current()?.system.send(request)).await {
-            Ok(answer) => answer.map(drop).map_err(|error| root_cause(&error).to_string()),
-            Err(_) => Err(SendError::TimedOut(time_limit).remark()),
-        }
+    pub(crate) async fn probe(&self, time_limit: Period) -> Result<(), RequestError> {
+        let request = Request::head(self.base.as_str()).body(OutgoingBody::default())?;
+        let response = self.clients.current()?.system.send(request);
+        let response = timeout(time_limit.duration(), response).await.map_err(|_| SendError::TimedOut(time_limit))?;
+        response.map(drop).map_err(RequestError::Connection)
     }
 
     /// The start of a `POST` to the base address itself, and the client to send it with.
-    pub(crate) fn post(&self) -> Result<(HttpClient, http::request::Builder), String> {
-        let token = self.token.as_ref().map(RotatingSecret::current).transpose().map_err(unreadable)?;
+    pub(crate) fn post(&self) -> Result<(HttpClient, http::request::Builder), PrepareError> {
+        let token = self.token.as_ref().map(current_token).transpose()?;
         let mut request = Request::post(self.base.as_str());
         if let Some(headers) = request.headers_mut() {
             headers.extend(self.headers.clone());
-            headers.extend(self.token_header(token.as_ref())?);
+            self.add_token(headers, token.as_ref())?;
         }
-        Ok((self.clients.current().map_err(unreadable)?.system.clone(), request))
+        let clients = self.clients.current().map_err(PrepareError::unreadable_credential)?;
+        Ok((clients.system.clone(), request))
     }
 
-    /// An error often echoes the path. In a record, the same text may be an account's id, which rules compare.
-    pub(crate) fn without_secrets(&self, body: Json, is_error: bool) -> Json {
-        let tokens =
-            Vec::from_iter(self.token.iter().chain(self.named_tokens.values()).flat_map(RotatingSecret::recent));
-        redact(body, self.path_secrets.iter().filter(|_| is_error).chain(&tokens))
-    }
-
-    /// Only a connection that was never made is tried again.
-    async fn deliver(
-        &self,
-        clients: &ClientSet,
-        request: Request<Bytes>,
-        limits: TimeLimits,
-    ) -> Result<Response<Incoming>, SendError> {
-        for pause in HANDSHAKE_PAUSES.into_iter().filter(|_| self.is_guarded) {
-            match send_once(&clients.system, request.clone(), limits).await {
-                Err(SendError::Unreachable) => tokio::time::sleep(pause).await,
-                ended => return ended,
-            }
+    /// Redacts the system's tokens from `body`, and from an error also the secret parts of its path.
+    pub(crate) fn without_secrets(&self, mut body: Json, is_error: bool) -> Json {
+        // An error often echoes the path. In a record, the same text may be an account's id, which rules compare.
+        if is_error {
+            body = redact(body, self.path_secrets.iter());
         }
-        send_once(&clients.system, request, limits).await
+        for token in self.token.iter().chain(self.named_tokens.values()) {
+            body = redact(body, token.recent().iter());
+        }
+        body
     }
 
     async fn prepare(
@@ -206,70 +209,106 @@ impl HttpSystemClient {
         access: SystemAccess<'_>,
         auth: Option<&dyn RequestAuth>,
         limits: TimeLimits,
-    ) -> Result<PreparedRequest, String> {
-        let clients = self.clients.current().map_err(unreadable)?;
-        let rpc = self
-            .descriptors
-            .as_ref()
-            .map(|descriptors| descriptors.method(&wanted.path).ok_or("it has no such unary method"))
-            .transpose()?;
-        let mut request = build(&self.base, &self.headers, wanted, access, rpc.as_ref())?;
-        let token = self.token_for(&clients, auth, limits).await?;
-        let permit = match auth.filter(|_| self.is_guarded && access != SystemAccess::Lookup) {
-            Some(auth) => Some(auth.permit(&wire_request(&request)).ok_or("its permit could not be signed")?),
+    ) -> Result<PreparedRequest, PrepareError> {
+        let clients = self.clients.current().map_err(PrepareError::unreadable_credential)?;
+        let rpc = match &self.descriptors {
+            Some(descriptors) => Some(descriptors.method(&wanted.path).ok_or(PrepareError::NoSuchMethod)?),
             None => None,
         };
-        request.headers_mut().extend(self.token_header(token.as_ref())?);
+        let mut request = build(&self.base, &self.headers, wanted, access, rpc.as_ref())?;
+        let token = self.token_for(&clients, auth, limits).await?;
+        // The permit is signed before the token is added, so it covers neither the token nor itself.
+        let permit = self.permit_for(&request, access, auth)?;
+
+        self.add_token(request.headers_mut(), token.as_ref())?;
         if let Some(permit) = &permit {
-            request.headers_mut().insert(PERMIT_HEADER, sensitive_header(permit)?);
+            request.headers_mut().insert(PERMIT_HEADER, sensitive_header(permit.expose_secret())?);
         }
-        Ok(PreparedRequest {
-            clients,
-            request,
-            secrets: token.into_iter().chain(permit.map(Into::into)).collect(),
-            rpc,
-        })
+        let secrets = token.into_iter().chain(permit).collect();
+        Ok(PreparedRequest { clients, request, secrets, rpc })
     }
 
-    /// A grant that names a credential never gets another in its place.
+    /// The token that the grant gives. The system's default token may allow more, so a grant that asks for a named
+    /// credential or for scopes never gets the default in their place.
     async fn token_for(
         &self,
         clients: &ClientSet,
         auth: Option<&dyn RequestAuth>,
         limits: TimeLimits,
-    ) -> Result<Option<SecretString>, String> {
-        let rights = auth.map(RequestAuth::rights);
-        let secret = match (&self.oauth, rights.and_then(|rights| rights.credential.as_ref())) {
-            (Some(oauth), _) => {
-                let token = oauth.token(clients, auth.ok_or("no grant gives a scope for it")?, limits).await;
-                return token.map(Some).inspect_err(|problem| tracing::warn!(problem, "cannot get an OAuth token"));
+    ) -> Result<Option<SecretString>, PrepareError> {
+        if let Some(oauth) = &self.oauth {
+            let auth = auth.ok_or(PrepareError::NoGrant)?;
+            let token = oauth.token(clients, auth, limits).await;
+            let token = token.inspect_err(|problem| tracing::warn!(problem, "cannot get an OAuth token"));
+            return token.map(Some).map_err(PrepareError::OAuth);
+        }
+        if let Some(rights) = auth.map(RequestAuth::rights) {
+            if let Some(name) = &rights.credential {
+                let named = self.named_tokens.get(name).ok_or(PrepareError::CredentialRemoved)?;
+                return current_token(named).map(Some);
             }
-            (None, Some(name)) => Some(self.named_tokens.get(name).ok_or("its credential is no longer in the bundle")?),
-            _ if rights.is_some_and(|rights| !rights.scopes.is_empty()) => {
-                return Err("it no longer uses OAuth".to_owned());
+            if !rights.scopes.is_empty() {
+                return Err(PrepareError::OAuthRemoved);
             }
-            (None, None) => self.token.as_ref(),
+        }
+        self.token.as_ref().map(current_token).transpose()
+    }
+
+    /// The permit for a tool's call of a guarded system.
+    fn permit_for(
+        &self,
+        request: &Request<Bytes>,
+        access: SystemAccess<'_>,
+        auth: Option<&dyn RequestAuth>,
+    ) -> Result<Option<SecretString>, PrepareError> {
+        // Only a guard reads a permit. It admits lookups and reconcile queries by the caller's certificate alone.
+        if !self.is_guarded || access == SystemAccess::Lookup {
+            return Ok(None);
+        }
+        let Some(auth) = auth else { return Ok(None) };
+        let permit = auth.permit(&wire_request(request)).ok_or(PrepareError::Permit)?;
+        Ok(Some(permit.into()))
+    }
+
+    /// Sets the system's `auth_header` to the bare token, or else `Authorization` to a bearer token.
+    fn add_token(&self, headers: &mut HeaderMap, token: Option<&SecretString>) -> Result<(), PrepareError> {
+        let Some(token) = token.map(ExposeSecret::expose_secret) else { return Ok(()) };
+        match &self.auth_header {
+            Some(name) => headers.insert(name, sensitive_header(token)?),
+            None => headers.insert(AUTHORIZATION, sensitive_header(&format!("Bearer {token}"))?),
         };
-        secret.map(RotatingSecret::current).transpose().map_err(unreadable)
+        Ok(())
     }
 
-    fn token_header(&self, token: Option<&SecretString>) -> Result<HeaderMap, String> {
-        let (name, scheme) = self.auth_header.clone().map_or((AUTHORIZATION, "Bearer "), |name| (name, ""));
-        token
-            .map(|token| Ok((name, sensitive_header(&[scheme, token.expose_secret()].concat())?)))
-            .into_iter()
-            .collect()
+    /// Sends `request`. Only a connection that was never made is tried again.
+    async fn deliver(
+        &self,
+        clients: &ClientSet,
+        request: Request<Bytes>,
+        limits: TimeLimits,
+    ) -> Result<Response<Incoming>, SendError> {
+        // A handshake with a guard fails while either side is taking up a new SVID.
+        if self.is_guarded {
+            for pause in HANDSHAKE_PAUSES {
+                match send_once(&clients.system, request.clone(), limits).await {
+                    Err(SendError::Unreachable) => tokio::time::sleep(pause).await,
+                    result => return result,
+                }
+            }
+        }
+        send_once(&clients.system, request, limits).await
+    }
+
+    /// One of the headers in which a guard reports what its journal holds.
+    fn guard_header(&self, response: &Response<Incoming>, name: &str) -> Option<String> {
+        // These headers can settle an action, and a system with no guard has no journal to back them.
+        if !self.is_guarded {
+            return None;
+        }
+        Some(response.headers().get(name)?.to_str().ok()?.to_owned())
     }
 }
 
-/// The cause names a file, so it goes only to the log.
-fn unreadable(problem: String) -> String {
-    tracing::warn!(problem, "cannot read a credential");
-    "its credential cannot be read".to_owned()
-}
-
-fn sensitive_header(text: &str) -> Result<HeaderValue, String> {
-    let mut value = HeaderValue::from_str(text).map_err(|_| "its token cannot be sent in a header")?;
-    value.set_sensitive(true);
-    Ok(value)
+fn current_token(secret: &RotatingSecret) -> Result<SecretString, PrepareError> {
+    secret.current().map_err(PrepareError::unreadable_credential)
 }

@@ -1,7 +1,5 @@
 //! Access tokens, by client credentials (RFC 6749) or token exchange (RFC 8693), for one resource (RFC 8707).
 
-use std::collections::HashMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -16,12 +14,14 @@ use url::{Url, form_urlencoded};
 
 use super::body::BodyReader;
 use super::client_set::ClientSet;
+use super::request::sensitive_header;
 use super::send::send_once;
-use super::sensitive_header;
 use crate::auth::RequestAuth;
-use crate::environment::{Environment, RotatingSecret, expand};
+use crate::environment::{Environment, expand};
 use crate::lock;
 use crate::reply_reader::ReplyReader;
+use crate::secret::RotatingSecret;
+use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
 const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
@@ -48,16 +48,16 @@ pub(super) struct TokenClient {
     uses_token_exchange: bool,
 }
 
-/// The client's own tokens by scope, and until when each is used again. An exchanged one serves one request.
-#[derive(Debug, Default)]
-pub(super) struct AccessTokenCache(Mutex<HashMap<String, (SecretString, Instant)>>);
-
 impl TokenClient {
     /// `resource` stands unless the bundle names another.
-    pub(super) fn new(client: &OauthClient, resource: &str, environment: Environment<'_>) -> Result<Self, String> {
+    pub(super) fn new(
+        client: &OauthClient,
+        resource: &str,
+        environment: Environment<'_>,
+    ) -> Result<Self, SettingError> {
         let url = parse_endpoint_url(&expand(&client.token_url, environment)?);
         Ok(Self {
-            url: url.map_err(|problem| format!("its `token_url` cannot be used: {problem}"))?,
+            url: url.map_err(SettingError::TokenUrl)?,
             id: expand(&client.id, environment)?,
             secret: client.secret.as_ref().map(|secret| RotatingSecret::new(secret, environment)).transpose()?,
             resource: client.resource.as_ref().map_or(Ok(resource.to_owned()), |named| expand(named, environment))?,
@@ -118,7 +118,10 @@ impl TokenClient {
             let secret = secret.current().map_err(|_| "needs a secret that cannot be read")?;
             let encoded = |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
             let credentials = BASE64_STANDARD.encode([encoded(&self.id), encoded(secret.expose_secret())].join(":"));
-            request = request.header(AUTHORIZATION, sensitive_header(&format!("Basic {credentials}"))?);
+            request = request.header(
+                AUTHORIZATION,
+                sensitive_header(&format!("Basic {credentials}")).map_err(|error| error.to_string())?,
+            );
         }
         let request =
             request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/x-www-form-urlencoded");
@@ -152,11 +155,5 @@ impl TokenClient {
             form.append_pair("grant_type", "client_credentials");
         }
         form.finish()
-    }
-}
-
-impl AccessTokenCache {
-    pub(super) fn clear(&self) {
-        lock(&self.0).clear();
     }
 }

@@ -1,14 +1,20 @@
 //! Turns a tool's or a lookup's request into what crosses the wire.
 
 use http::Request;
-use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap, TE};
+use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, TE};
 use hyper::body::Bytes;
 use remit_contract::language::request::{HttpRequest, Method};
 use remit_evidence::token::WireRequest;
 use url::{Url, form_urlencoded};
 
+use super::error::PrepareError;
 use super::grpc::UnaryMethod;
-use crate::reply::{ExpectedShape, SystemAccess};
+use crate::access::{ExpectedShape, SystemAccess};
+
+struct EncodedBody {
+    content_type: &'static str,
+    bytes: Vec<u8>,
+}
 
 /// Everything but the token and the permit. `common` is what the system gets with every request.
 pub(super) fn build(
@@ -17,41 +23,58 @@ pub(super) fn build(
     wanted: &HttpRequest,
     access: SystemAccess<'_>,
     rpc: Option<&UnaryMethod>,
-) -> Result<Request<Bytes>, &'static str> {
-    let HttpRequest { method, path, query, headers, json, form } = wanted;
+) -> Result<Request<Bytes>, PrepareError> {
     let mut url = base.clone();
-    if !path.is_empty() {
-        url.set_path(&[base.path().trim_end_matches('/'), path].concat());
+    if !wanted.path.is_empty() {
+        url.set_path(&[base.path().trim_end_matches('/'), &wanted.path].concat());
     }
-    if !query.is_empty() {
-        url.query_pairs_mut().extend_pairs(query);
+    if !wanted.query.is_empty() {
+        url.query_pairs_mut().extend_pairs(&wanted.query);
     }
-    let body = match (rpc, json, form) {
-        (Some(rpc), ..) => {
-            Some(("application/grpc", rpc.encode(json.as_ref()).ok_or("the request does not fit its message")?))
-        }
-        (_, Some(json), _) => Some(("application/json", json.to_string().into_bytes())),
-        (.., Some(fields)) => {
-            let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
-            Some(("application/x-www-form-urlencoded", text.into_bytes()))
-        }
-        _ => None,
-    };
-    let key = if let SystemAccess::Write { idempotency_key, .. } = access { Some(idempotency_key) } else { None };
-    let own = [
-        (ACCEPT.as_str(), Some(if access.expected() == ExpectedShape::Text { "*/*" } else { "application/json" })),
-        (CONTENT_TYPE.as_str(), body.as_ref().map(|(kind, _)| *kind)),
-        (TE.as_str(), rpc.map(|_| "trailers")),
-        ("idempotency-key", key),
-    ];
-    let own = Vec::from_iter(own.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?.to_owned()))));
-    let body = body.map(|(_, bytes)| bytes.into()).unwrap_or_default();
-    let request = Request::builder().method(http_method(*method)).uri(url.as_str()).body(body);
-    let mut request = request.map_err(|_| "its address is too long, or cannot be sent")?;
-    for headers in [header_map(&own), Some(common.clone()), header_map(headers)] {
-        request.headers_mut().extend(headers.ok_or("a header cannot be sent")?);
+
+    let body = encode_body(wanted, rpc)?;
+    let accept = if access.expected() == ExpectedShape::Text { "*/*" } else { "application/json" };
+    let mut own = vec![(ACCEPT.to_string(), accept.to_owned())];
+    if let Some(body) = &body {
+        own.push((CONTENT_TYPE.to_string(), body.content_type.to_owned()));
     }
+    if rpc.is_some() {
+        own.push((TE.to_string(), "trailers".to_owned()));
+    }
+    if let SystemAccess::Write { idempotency_key, .. } = access {
+        own.push(("idempotency-key".to_owned(), idempotency_key.to_owned()));
+    }
+
+    let bytes = body.map(|body| body.bytes.into()).unwrap_or_default();
+    let request = Request::builder().method(http_method(wanted.method)).uri(url.as_str()).body(bytes);
+    let mut request = request.map_err(|_| PrepareError::Address)?;
+    // Each replaces the earlier ones of the same name: Remit's own, then the system's, then the tool's.
+    let headers = request.headers_mut();
+    headers.extend(header_map(&own).ok_or(PrepareError::Header)?);
+    headers.extend(common.clone());
+    headers.extend(header_map(&wanted.headers).ok_or(PrepareError::Header)?);
     Ok(request)
+}
+
+/// `None` for a request that has no body.
+fn encode_body(wanted: &HttpRequest, rpc: Option<&UnaryMethod>) -> Result<Option<EncodedBody>, PrepareError> {
+    if let Some(rpc) = rpc {
+        let bytes = rpc.encode(wanted.json.as_ref()).ok_or(PrepareError::MessageMismatch)?;
+        return Ok(Some(EncodedBody { content_type: "application/grpc", bytes }));
+    }
+    if let Some(json) = &wanted.json {
+        return Ok(Some(EncodedBody { content_type: "application/json", bytes: json.to_string().into_bytes() }));
+    }
+    let Some(fields) = &wanted.form else { return Ok(None) };
+    let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+    Ok(Some(EncodedBody { content_type: "application/x-www-form-urlencoded", bytes: text.into_bytes() }))
+}
+
+/// A header's value that is left out of debug output, and out of HTTP/2's compression table.
+pub(super) fn sensitive_header(text: &str) -> Result<HeaderValue, PrepareError> {
+    let mut value = HeaderValue::from_str(text).map_err(|_| PrepareError::TokenNotAHeader)?;
+    value.set_sensitive(true);
+    Ok(value)
 }
 
 /// What a permit covers.

@@ -5,7 +5,8 @@ use hyper::body::Incoming;
 use remit_types::outcome::State;
 
 use super::body::BodyReader;
-use crate::reply::{ExpectedShape, RawReply};
+use crate::access::ExpectedShape;
+use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ParsedBody, ReplyReader};
 
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
@@ -41,5 +42,26 @@ pub(crate) fn state_of(status: StatusCode) -> State {
         408 | 409 => State::Unknown,
         400..=499 => State::Rejected,
         _ => State::Unknown,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_status_says_what_became_of_a_write() {
+        for (statuses, state) in [
+            (&[200, 201, 204][..], State::Committed),
+            (&[202], State::Accepted),
+            (&[400, 401, 403, 404, 410, 422, 429, 499], State::Rejected),
+            (&[408, 409], State::Unknown),
+            (&[100, 203, 205, 206, 207, 301, 302, 303, 304, 307, 399], State::Unknown),
+            (&[500, 501, 502, 503, 504, 999], State::Unknown),
+        ] {
+            for status in statuses {
+                assert_eq!(state_of(StatusCode::from_u16(*status).unwrap()), state, "{status}");
+            }
+        }
     }
 }

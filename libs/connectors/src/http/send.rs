@@ -11,6 +11,7 @@ use std::task::{Context, Poll};
 use http::{Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
+use remit_types::outcome::State;
 use remit_types::time::Period;
 use tokio::time::{Instant, timeout_at};
 
@@ -18,13 +19,17 @@ use super::client::{HttpClient, is_timeout, root_cause};
 use crate::time_limits::TimeLimits;
 
 /// Why a request got no response.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum SendError {
-    /// Connecting failed, so it has certainly not left.
+    /// Connecting failed, so the request was certainly not sent.
+    #[error("it could not be reached")]
     Unreachable,
-    /// There was no connection in time. It has certainly not left, and never will.
+    /// There was no connection in time. The request was certainly not sent, and never will be.
+    #[error("it could not be reached in time")]
     NotReachedInTime,
+    #[error("it did not answer within {0}")]
     TimedOut(Period),
+    #[error("the connection broke before it answered")]
     Broken,
 }
 
@@ -61,18 +66,22 @@ pub(crate) async fn send_once(
     let mut response = pin!(client.send(request));
     let response = match timeout_at(gate.send_by, &mut response).await {
         Ok(response) => response,
-        Err(_) if gate.cancel() => return Err(SendError::NotReachedInTime),
-        Err(_) => timeout_at(answer_by, response).await.map_err(|_| timed_out(host.as_deref(), limits.timeout))?,
+        Err(_) => {
+            // A request that is still waiting for a connection must never be sent now. One that has been sent is awaited.
+            if gate.cancel() {
+                return Err(SendError::NotReachedInTime);
+            }
+            timeout_at(answer_by, response).await.map_err(|_| timed_out(host.as_deref(), limits.timeout))?
+        }
     };
+
     let is_unsent = gate.cancel();
     let mut response = response.map_err(|error| {
         tracing::warn!(host, cause = %root_cause(&error), "a request failed");
-        match (is_unsent, is_timeout(&error)) {
-            (true, true) => SendError::NotReachedInTime,
-            (true, false) => SendError::Unreachable,
-            (false, true) => SendError::TimedOut(limits.timeout),
-            (false, false) => SendError::Broken,
+        if is_unsent {
+            return if is_timeout(&error) { SendError::NotReachedInTime } else { SendError::Unreachable };
         }
+        if is_timeout(&error) { SendError::TimedOut(limits.timeout) } else { SendError::Broken }
     })?;
     response.extensions_mut().insert(AnswerBy(answer_by));
     Ok(response)
@@ -84,16 +93,11 @@ fn timed_out(host: Option<&str>, timeout: Period) -> SendError {
 }
 
 impl SendError {
-    pub(crate) fn may_have_been_sent(self) -> bool {
-        matches!(self, Self::TimedOut(_) | Self::Broken)
-    }
-
-    pub(crate) fn remark(self) -> String {
+    /// The state that a write is left in. Once its request may have been sent, it may have had its effect.
+    pub(crate) fn state(self) -> State {
         match self {
-            Self::Unreachable => "it could not be reached".to_owned(),
-            Self::NotReachedInTime => "it could not be reached in time".to_owned(),
-            Self::TimedOut(timeout) => format!("it did not answer within {timeout}"),
-            Self::Broken => "the connection broke before it answered".to_owned(),
+            Self::Unreachable | Self::NotReachedInTime => State::FailedBeforeEffect,
+            Self::TimedOut(_) | Self::Broken => State::Unknown,
         }
     }
 }
@@ -132,7 +136,7 @@ impl Body for GatedBody {
     }
 
     fn size_hint(&self) -> SizeHint {
-        // A body that claims a byte is polled, and so gets to fail.
+        // A body that announces a byte is polled, and so gets to fail.
         if self.gate.is_cancelled() {
             return SizeHint::with_exact(1);
         }
@@ -148,6 +152,18 @@ mod tests {
 
     use super::*;
     use crate::http::client_set::plain_client;
+
+    #[test]
+    fn only_a_request_that_was_certainly_not_sent_has_had_no_effect() {
+        for (error, state) in [
+            (SendError::Unreachable, State::FailedBeforeEffect),
+            (SendError::NotReachedInTime, State::FailedBeforeEffect),
+            (SendError::TimedOut(Period::minutes(1)), State::Unknown),
+            (SendError::Broken, State::Unknown),
+        ] {
+            assert_eq!(error.state(), state, "{error}");
+        }
+    }
 
     /// As when the connection is made in the very moment in which the caller gives up.
     #[tokio::test]

@@ -8,9 +8,7 @@ use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
 
 use super::client::HttpVersion;
-
-const BAD_AUTHORITIES: &str = "its `ca` file must hold certificates in PEM form";
-const BAD_IDENTITY: &str = "its identity file must hold a certificate and its unencrypted key, in PEM form";
+use crate::setup_error::SettingError;
 
 /// Who may vouch for the server.
 #[derive(Clone, Copy, Debug)]
@@ -25,23 +23,25 @@ pub(super) fn config(
     authorities: TrustedRoots<'_>,
     identity: Option<&str>,
     protocol: HttpVersion,
-) -> Result<ClientConfig, String> {
+) -> Result<ClientConfig, SettingError> {
     #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
     let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-    let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
+    let builder = builder.with_safe_default_protocol_versions().map_err(SettingError::Tls)?;
     let builder = match authorities {
         TrustedRoots::None => builder.with_root_certificates(RootCertStore::empty()),
-        TrustedRoots::OfMachine => builder.with_platform_verifier().map_err(|error| error.to_string())?,
-        TrustedRoots::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(BAD_AUTHORITIES)?),
+        TrustedRoots::OfMachine => builder.with_platform_verifier().map_err(SettingError::Tls)?,
+        TrustedRoots::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(SettingError::CaFile)?),
     };
+
     let mut config = match identity {
         Some(pem) => {
-            let chain = certificates(pem).ok_or(BAD_IDENTITY)?;
+            let chain = certificates(pem).ok_or(SettingError::IdentityFile)?;
             // Of several, the last: a file may still begin with the key that it had before.
-            let key = PrivateKeyDer::pem_slice_iter(pem.as_bytes()).last().and_then(Result::ok).ok_or(BAD_IDENTITY)?;
-            builder
-                .with_client_auth_cert(chain, key)
-                .map_err(|error| format!("its identity cannot be used: {error}"))?
+            let key = PrivateKeyDer::pem_slice_iter(pem.as_bytes())
+                .last()
+                .and_then(Result::ok)
+                .ok_or(SettingError::IdentityFile)?;
+            builder.with_client_auth_cert(chain, key).map_err(SettingError::ClientCertificate)?
         }
         None => builder.with_no_client_auth(),
     };

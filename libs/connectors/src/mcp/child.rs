@@ -12,18 +12,20 @@ use remit_types::json::Json;
 use remit_types::limits;
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncWriteExt;
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::message::McpMessage;
-use super::session::{ExchangeError, answer_to};
+use super::error::ExchangeError;
+use super::message::{McpMessage, answer_to};
 use super::tool_list::ChangeCounter;
 use crate::charset::Charset;
-use crate::environment::{Environment, expand, redact};
+use crate::environment::{Environment, expand};
 use crate::lock;
+use crate::secret::redact;
+use crate::setup_error::SettingError;
 use crate::time_limits::{TimeLimits, run_before};
 
 /// These say where things are, and stand in many an honest result. So does the path of a file or a folder.
@@ -57,17 +59,22 @@ struct Pipes {
 }
 
 impl ChildCommand {
-    pub(crate) fn new(system: &ChildSystem, environment: Environment<'_>) -> Result<Self, String> {
+    pub(crate) fn new(system: &ChildSystem, environment: Environment<'_>) -> Result<Self, SettingError> {
         let secrets = Mutex::new(Vec::new());
-        let noting = |name: &str| {
+        let noting_secrets = |name: &str| {
             let value = environment(name)?;
             let is_public = PUBLIC_VARIABLES.contains(&name) || value.starts_with('/') && Path::new(&value).exists();
-            lock(&secrets).extend((!is_public).then(|| SecretString::from(value.trim())));
+            if !is_public {
+                lock(&secrets).push(SecretString::from(value.trim()));
+            }
             Some(value)
         };
-        let variables = system.env.iter().map(|(name, value)| Ok((name.clone(), expand(value, &noting)?.into())));
-        let variables = variables.collect::<Result<_, String>>()?;
-        let words = system.command.iter().map(|word| expand(word, &noting)).collect::<Result<_, _>>()?;
+
+        let mut variables = Vec::new();
+        for (name, value) in &system.env {
+            variables.push((name.clone(), expand(value, &noting_secrets)?.into()));
+        }
+        let words = system.command.iter().map(|word| expand(word, &noting_secrets)).collect::<Result<_, _>>()?;
         Ok(Self { words, variables, secrets: lock(&secrets).drain(..).collect() })
     }
 
@@ -75,8 +82,8 @@ impl ChildCommand {
         redact(json, self.secrets.iter())
     }
 
-    pub(super) fn start(&self) -> Result<ChildTransport, String> {
-        let (program, arguments) = self.words.split_first().ok_or("its command is empty")?;
+    pub(super) fn start(&self) -> Result<ChildTransport, SettingError> {
+        let (program, arguments) = self.words.split_first().ok_or(SettingError::EmptyCommand)?;
         let mut command = Command::new(program);
         command
             .args(arguments)
@@ -84,33 +91,20 @@ impl ChildCommand {
             .envs(self.variables.iter().map(|(name, value)| (name, value.expose_secret())));
         // In a group of its own, so that Ctrl-C lets the executor finish what is in flight first.
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
-        let hint = "Install it, and give its whole path or a `PATH` under `env` that leads to it";
-        let mut process = command.spawn().map_err(|error| format!("cannot run `{program}`: {error}. {hint}"))?;
-        let (output, errors) = process.stdout.take().zip(process.stderr.take()).ok_or("it has no pipes")?;
-        let input = process.stdin.take().into();
-        let awaited = Some(BTreeMap::new()).into();
+        let mut process = command.spawn().map_err(|cause| SettingError::Spawn { program: program.clone(), cause })?;
+
+        let stdout = process.stdout.take().ok_or(SettingError::NoPipes)?;
+        let stderr = process.stderr.take().ok_or(SettingError::NoPipes)?;
         let pipes = Arc::new(Pipes {
-            input,
-            awaited,
+            input: tokio::sync::Mutex::new(process.stdin.take()),
+            awaited: Mutex::new(Some(BTreeMap::new())),
             stderr_tail: Mutex::default(),
-            has_overflowed: false.into(),
+            has_overflowed: AtomicBool::new(false),
             changes: ChangeCounter::default(),
         });
-        let ends = CancellationToken::new();
-        let reading = pipes.clone();
-        let secrets = self.secrets.clone();
-        let ended = ends.clone();
-        tokio::spawn(async move {
-            let listening = tokio::spawn(reading.clone().read_stderr(errors, secrets));
-            ended.run_until_cancelled(reading.read_stdout(output)).await;
-            reading.changes.increment();
-            // A closed input is how MCP tells a server to stop. It also reaches one that a launcher has started.
-            reading.input.lock().await.take();
-            drop(timeout(limits::CHILD_STOP.duration(), listening).await);
-            lock(&reading.awaited).take();
-            drop(process.kill().await);
-        });
-        Ok(ChildTransport { pipes, _stop_on_drop: ends.drop_guard() })
+        let stop = CancellationToken::new();
+        tokio::spawn(pipes.clone().supervise(process, stdout, stderr, self.secrets.clone(), stop.clone()));
+        Ok(ChildTransport { pipes, _stop_on_drop: stop.drop_guard() })
     }
 }
 
@@ -127,16 +121,17 @@ impl ChildTransport {
             awaited.insert(id.clone(), sender);
         }
         if let Err(error) = self.pipes.write(message, send_by).await {
-            // If it has ended, its last words are in once the answer is given up.
+            // If the child has exited, its standard error has been read to the end by the time that this wait is over.
             drop(timeout_at(deadline.min(Instant::now() + limits::CHILD_STOP.duration()), answer).await);
             return Err(error);
         }
-        let answer = timeout_at(deadline, answer).await.map_err(|_| ExchangeError::late(time.timeout))?;
-        answer.map_err(|_| match self.pipes.has_overflowed.load(Ordering::Relaxed) {
-            true => {
-                ExchangeError::Unanswered(format!("an answer was over {} bytes, so ask for less", limits::REPLY_BYTES))
+        let answer = timeout_at(deadline, answer).await.map_err(|_| ExchangeError::TimedOut(time.timeout))?;
+        answer.map_err(|_| {
+            if self.pipes.has_overflowed.load(Ordering::Relaxed) {
+                ExchangeError::AnswerTooLong
+            } else {
+                ExchangeError::Exited
             }
-            false => ExchangeError::Unanswered("it stopped before it answered".to_owned()),
         })
     }
 
@@ -146,16 +141,37 @@ impl ChildTransport {
 
     /// The end of its standard error.
     pub(super) fn stderr_tail(&self) -> Option<String> {
-        Some(lock(&self.pipes.stderr_tail).clone()).filter(|words| !words.is_empty())
+        let tail = lock(&self.pipes.stderr_tail);
+        if tail.is_empty() { None } else { Some(tail.clone()) }
     }
 }
 
 impl Pipes {
+    /// Reads the child's output until that ends or `stop` is cancelled, and then ends the child.
+    async fn supervise(
+        self: Arc<Self>,
+        mut process: Child,
+        stdout: ChildStdout,
+        stderr: ChildStderr,
+        secrets: Arc<[SecretString]>,
+        stop: CancellationToken,
+    ) {
+        let reading_stderr = tokio::spawn(self.clone().read_stderr(stderr, secrets));
+        stop.run_until_cancelled(self.read_stdout(stdout)).await;
+        self.changes.increment();
+
+        // A closed input is how MCP tells a server to stop. It also reaches one that a launcher has started.
+        *self.input.lock().await = None;
+        drop(timeout(limits::CHILD_STOP.duration(), reading_stderr).await);
+        // This wakes every call that still awaits an answer.
+        *lock(&self.awaited) = None;
+        drop(process.kill().await);
+    }
+
     /// No byte is written from `send_by` on.
     async fn write(&self, message: &Json, send_by: Instant) -> Result<(), ExchangeError> {
-        let unsent = |remark: &str| ExchangeError::Unsent(remark.to_owned());
-        let mut slot = timeout_at(send_by, self.input.lock()).await.map_err(|_| unsent("it takes no requests"))?;
-        let mut input = slot.take().ok_or_else(|| unsent("it has stopped"))?;
+        let mut slot = timeout_at(send_by, self.input.lock()).await.map_err(|_| ExchangeError::InputBusy)?;
+        let mut input = slot.take().ok_or(ExchangeError::InputClosed)?;
         let line = format!("{message}\n");
         let mut rest = line.as_bytes();
         while !rest.is_empty() {
@@ -170,10 +186,8 @@ impl Pipes {
         }
         match rest {
             [] => Ok(()),
-            // A server may take the end of its input for the end of the line.
-            b"\n" => Err(ExchangeError::Unanswered("it stopped reading".to_owned())),
-            // Part of an object is no JSON, so nothing can have come of it.
-            _ => Err(unsent("it did not take the request")),
+            b"\n" => Err(ExchangeError::LineNotEnded),
+            _ => Err(ExchangeError::NotWritten),
         }
     }
 
@@ -181,7 +195,10 @@ impl Pipes {
     async fn read_stdout(self: &Arc<Self>, output: ChildStdout) {
         let mut lines = FramedRead::new(output, lines_up_to(limits::REPLY_BYTES));
         while let Some(line) = lines.next().await {
-            let Ok(line) = line else { return self.has_overflowed.store(true, Ordering::Relaxed) };
+            let Ok(line) = line else {
+                self.has_overflowed.store(true, Ordering::Relaxed);
+                return;
+            };
             let Some(message) = McpMessage::parse(&line, Charset::UTF_8) else { continue };
             self.changes.observe(&message.json);
             if let Some(answer) = answer_to(&message.json) {
@@ -194,16 +211,20 @@ impl Pipes {
     }
 
     /// It may print arguments, so only the end is kept, for when it does not start.
-    async fn read_stderr(self: Arc<Self>, errors: ChildStderr, secrets: Arc<[SecretString]>) {
-        let mut lines = FramedRead::new(errors, lines_up_to(limits::RECORD_BYTES));
+    async fn read_stderr(self: Arc<Self>, stderr: ChildStderr, secrets: Arc<[SecretString]>) {
+        let mut lines = FramedRead::new(stderr, lines_up_to(limits::RECORD_BYTES));
         while let Some(Ok(line)) = lines.next().await {
-            if let line @ [_, ..] = line.trim_ascii() {
-                let mut words = lock(&self.stderr_tail);
-                *words += &format!(" {}", redact(Json::from(&*String::from_utf8_lossy(line)), secrets.iter()));
-                let excess = words.ceil_char_boundary(words.len().saturating_sub(limits::REASON_BYTES));
-                words.drain(..excess);
+            let line = line.trim_ascii();
+            if line.is_empty() {
+                continue;
             }
+            let line = redact(Json::from(&*String::from_utf8_lossy(line)), secrets.iter());
+            let mut tail = lock(&self.stderr_tail);
+            *tail += &format!(" {line}");
+            let excess = tail.ceil_char_boundary(tail.len().saturating_sub(limits::REASON_BYTES));
+            tail.drain(..excess);
         }
+        // After a line that is too long the rest is discarded, since a full pipe would block the child.
         drop(tokio::io::copy(lines.get_mut(), &mut tokio::io::sink()).await);
     }
 }

@@ -1,4 +1,4 @@
-//! One JSON-RPC message from a server.
+//! JSON-RPC messages from a server, and the answers to its own requests.
 
 use std::collections::BTreeMap;
 
@@ -40,15 +40,32 @@ impl McpMessage {
         let is_read = |name: &str| [CONTENT, STRUCTURED_CONTENT, "isError", "resultType"].contains(&name);
         let result = message.get("result").ok()?.map(|result| result.fields(is_read)).transpose().ok()?;
         let Some(mut result) = result.filter(|result| result.contains_key(CONTENT)) else {
-            let json = (Json::parsed_bytes(text) <= limits::MCP_MESSAGE_PARSED_BYTES).then(|| Json::parse(text))?;
-            return Some(Self { json: json.ok()?, ..Self::NONE });
+            // Only a tool's result can be cut down, so any other message must fit in memory whole.
+            if Json::parsed_bytes(text) > limits::MCP_MESSAGE_PARSED_BYTES {
+                return None;
+            }
+            return Some(Self { json: Json::parse(text).ok()?, ..Self::NONE });
         };
+
         let content = result.remove(CONTENT).map(|raw| raw.text().to_owned());
         let structured_content = result.remove(STRUCTURED_CONTENT).map(|raw| raw.text().to_owned());
         let mut outline = single_values(message.fields(|name| name == "id" || name == "method").ok()?).ok()?;
         outline.insert("result".to_owned(), Json::Object(single_values(result).ok()?));
         Some(Self { json: Json::Object(outline), content, structured_content, is_text: true })
     }
+}
+
+/// What to say to a request from the server. Remit offers it nothing but a sign of life.
+pub(super) fn answer_to(message: &Json) -> Option<Json> {
+    let answer = match message.get("method")?.as_text()? {
+        "ping" => ("result", empty_object()),
+        _ => ("error", Json::object([("code", Json::from(-32_601)), ("message", "Remit does not offer this".into())])),
+    };
+    Some(Json::object([("jsonrpc", "2.0".into()), ("id", message.get("id")?.clone()), answer]))
+}
+
+pub(super) fn empty_object() -> Json {
+    Json::Object([].into())
 }
 
 /// An empty list stands for any list or object.

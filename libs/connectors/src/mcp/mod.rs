@@ -4,6 +4,7 @@
 //! one again. General clients promise none of the three.
 
 mod child;
+pub(crate) mod error;
 mod message;
 mod result;
 mod session;
@@ -20,13 +21,16 @@ use remit_types::time::Period;
 use tokio::sync::OwnedMutexGuard;
 
 pub(crate) use self::child::ChildCommand;
-use self::session::{ExchangeError, McpSession, McpTransport};
+use self::error::SessionError;
+use self::session::{McpSession, McpTransport};
 pub use self::tool_list::ListedTool;
 use self::tool_list::ToolList;
+use crate::access::SystemAccess;
 use crate::http::HttpSystemClient;
 use crate::lock;
-use crate::reply::{RawReply, SystemAccess};
+use crate::reply::RawReply;
 use crate::reply_reader::ReplyReader;
+use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
 /// One MCP server, and the current session with it.
@@ -48,7 +52,7 @@ pub(crate) enum McpServerKind {
 
 impl McpClient {
     /// A child starts now, so that a command that cannot run stops the service, and a slow one is ready in time.
-    pub(crate) fn new(server: McpServerKind, timeout: Period) -> Result<Arc<Self>, String> {
+    pub(crate) fn new(server: McpServerKind, timeout: Period) -> Result<Arc<Self>, SettingError> {
         let mcp = Arc::new(Self {
             server,
             timeout,
@@ -65,9 +69,9 @@ impl McpClient {
     }
 
     /// The list to check one call against. It is fetched for that call, unless it is long and was only just fetched.
-    pub(crate) async fn list_for_call(self: &Arc<Self>) -> Result<Arc<ToolList>, String> {
+    pub(crate) async fn list_for_call(self: &Arc<Self>) -> Result<Arc<ToolList>, SessionError> {
         let arrival = Instant::now();
-        let shared = || self.current()?.list_serving(arrival);
+        let shared = || self.current()?.shared_list(arrival);
         let is_long = || self.current().is_some_and(|session| session.has_long_list());
         if let Some(list) = shared() {
             return Ok(list);
@@ -84,12 +88,13 @@ impl McpClient {
     }
 
     /// What the server has now.
-    pub(crate) async fn list(self: &Arc<Self>) -> Result<Arc<ToolList>, String> {
+    pub(crate) async fn list(self: &Arc<Self>) -> Result<Arc<ToolList>, SessionError> {
         self.list_holding(None).await
     }
 
-    /// Also replaces a session that has ended. It runs to its end though its caller leaves.
-    async fn list_holding(self: &Arc<Self>, turn: Option<OwnedMutexGuard<()>>) -> Result<Arc<ToolList>, String> {
+    /// Fetches the list while holding `turn`, in a new session if the current one has ended. It runs in a task of its
+    /// own, so that a caller which gives up does not leave a session half open.
+    async fn list_holding(self: &Arc<Self>, turn: Option<OwnedMutexGuard<()>>) -> Result<Arc<ToolList>, SessionError> {
         let mcp = self.clone();
         let list = async move {
             let _turn = turn;
@@ -98,13 +103,14 @@ impl McpClient {
                 match session.list(mcp.timeout).await {
                     Ok(tools) => return Ok(tools),
                     // A server that does one thing at a time is slow to list while it works.
-                    Err(error) if session.is_in_use() => return Err(error.into_remark()),
+                    Err(error) if session.is_in_use() => return Err(error.into()),
                     Err(_) => {}
                 }
             }
-            mcp.connect(current, None).await?.list(mcp.timeout).await.map_err(ExchangeError::into_remark)
+            let session = mcp.connect(current, None).await?;
+            Ok(session.list(mcp.timeout).await?)
         };
-        tokio::spawn(list).await.map_err(|panic| panic.to_string())?
+        tokio::spawn(list).await?
     }
 
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
@@ -115,6 +121,7 @@ impl McpClient {
         time: TimeLimits,
     ) -> RawReply {
         if reader.access == SystemAccess::Lookup {
+            // If this fails there is no session or no list, and the call below says so.
             drop(tokio::time::timeout(time.timeout.duration(), self.list_for_call()).await);
         }
         let Some(session) = self.current() else {
@@ -122,41 +129,50 @@ impl McpClient {
         };
         let reply = match session.call(request, reader, time).await {
             Ok(answer) => result::read(answer, request, reader, matches!(self.server, McpServerKind::Child(_))).await,
-            Err(ExchangeError::Unsent(remark)) => RawReply::new(State::FailedBeforeEffect, remark),
-            Err(ExchangeError::Refused(remark)) => RawReply::new(State::Rejected, remark),
-            Err(ExchangeError::Unanswered(remark)) => RawReply::new(State::Unknown, remark),
+            Err(error) => RawReply::new(error.state(), error.to_string()),
         };
         let is_error = reply.state != State::Committed;
         reply.redacted(|body| match &self.server {
             McpServerKind::Http(http) => http.without_secrets(body, is_error),
-            McpServerKind::Child(program) => program.without_secrets(body),
+            McpServerKind::Child(command) => command.without_secrets(body),
         })
     }
 
-    /// Unless somebody else has replaced `ended` meanwhile.
+    /// Opens a session in place of `ended`, unless another caller has done so meanwhile. `started` is a child that is
+    /// already running.
     async fn connect(
         &self,
         ended: Option<Arc<McpSession>>,
         started: Option<McpTransport>,
-    ) -> Result<Arc<McpSession>, String> {
+    ) -> Result<Arc<McpSession>, SessionError> {
         let _turn = self.connecting.lock().await;
-        if let Some(session) =
-            self.current().filter(|current| ended.as_ref().is_none_or(|ended| !Arc::ptr_eq(current, ended)))
-        {
-            return Ok(session);
+        if let Some(current) = self.current() {
+            let has_ended = ended.as_ref().is_some_and(|ended| Arc::ptr_eq(&current, ended));
+            if !has_ended {
+                return Ok(current);
+            }
         }
-        drop((ended, lock(&self.session).take()));
+        // Dropping the last reference to a session stops its child.
+        drop(ended);
+        *lock(&self.session) = None;
+
+        let transport = match started {
+            Some(transport) => transport,
+            None => self.transport()?,
+        };
         let timeout = if let McpServerKind::Child(_) = self.server { limits::CHILD_START } else { self.timeout };
-        let opened = McpSession::open(started.map_or_else(|| self.transport(), Ok)?, timeout).await;
-        let session = Arc::new(opened.inspect_err(|problem| tracing::warn!(problem, "cannot reach an MCP server"))?);
+        let session = McpSession::open(transport, timeout)
+            .await
+            .inspect_err(|error| tracing::warn!(problem = error.to_string(), "cannot reach an MCP server"))?;
+        let session = Arc::new(session);
         *lock(&self.session) = Some(session.clone());
         Ok(session)
     }
 
-    fn transport(&self) -> Result<McpTransport, String> {
+    fn transport(&self) -> Result<McpTransport, SettingError> {
         match &self.server {
             McpServerKind::Http(http) => Ok(McpTransport::Http(streamable::StreamableTransport::new(http.clone()))),
-            McpServerKind::Child(program) => program.start().map(McpTransport::Child),
+            McpServerKind::Child(command) => command.start().map(McpTransport::Child),
         }
     }
 

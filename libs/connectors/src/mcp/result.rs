@@ -7,7 +7,8 @@ use remit_types::outcome::State;
 use remit_types::raw_json::RawJson;
 
 use super::message::McpMessage;
-use crate::reply::{ExpectedShape, RawReply};
+use crate::access::ExpectedShape;
+use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ReplyReader, parse_blocking};
 
 /// Not JSON, not a request, and no such method. With any other error, the tool may have begun.
@@ -37,6 +38,7 @@ pub(super) async fn read(
 /// Also gives the text of the reply's body, if that is JSON which has yet to be parsed.
 fn classify(answer: McpMessage, request: &McpRequest, reader: &ReplyReader<'_>) -> (RawReply, Option<String>) {
     let McpMessage { json, content, structured_content, .. } = answer;
+    // A tool may report an error after it has done part of a write, unless the bundle says that this one never does.
     let failed = if request.error_is_refusal || !reader.access.is_write() { State::Rejected } else { State::Unknown };
     let Some(result) = json.get("result") else {
         let part = |name| json.get("error")?.get(name)?.as_text();
@@ -44,14 +46,20 @@ fn classify(answer: McpMessage, request: &McpRequest, reader: &ReplyReader<'_>) 
         let reply = RawReply::new(if never_began { State::Rejected } else { failed }, "it answered with an error");
         return (RawReply { body: part("message").map(Json::from), ..reply }, None);
     };
+
     let wants_text = reader.access.expected() == ExpectedShape::Text;
     let text = content.and_then(|blocks| parse_blocking(blocks.len(), || text_of(&blocks, wants_text)).ok()?);
-    let (Some(text), None | Some("complete")) = (text, result.get("resultType").and_then(Json::as_text)) else {
-        return (RawReply::new(State::Unknown, "it answered with something other than a tool's result"), None);
-    };
+    let is_complete = matches!(result.get("resultType").and_then(Json::as_text), None | Some("complete"));
+    let not_a_result = || RawReply::new(State::Unknown, "it answered with something other than a tool's result");
+    let Some(text) = text else { return (not_a_result(), None) };
+    // Any other type asks for more input or promises a later result, and so does not say what has been done.
+    if !is_complete {
+        return (not_a_result(), None);
+    }
     if !matches!(result.get("isError"), None | Some(Json::Null | Json::Bool(false))) {
         return (RawReply::new(failed, "its tool reported an error").with_body(Json::String(text)), None);
     }
+
     let reply = RawReply::new(State::Committed, "it answered");
     if wants_text {
         return (reply.with_body(Json::String(text)), None);
@@ -79,4 +87,78 @@ fn text_of(blocks: &str, marks_other_blocks: bool) -> Result<Option<String>, Jso
         Ok(())
     })?;
     Ok(blocks.is_array().then(|| joined.unwrap_or_default()))
+}
+
+#[cfg(test)]
+mod tests {
+    use remit_types::digest::Digest;
+    use remit_types::time::Period;
+
+    use super::*;
+    use crate::access::SystemAccess;
+    use crate::charset::Charset;
+    use crate::memory::MemoryPool;
+
+    const READ: SystemAccess<'_> = SystemAccess::Read(ExpectedShape::Record);
+    const WRITE: SystemAccess<'_> = SystemAccess::Write { idempotency_key: "key", expected: ExpectedShape::Record };
+
+    async fn reply_to(answer: &str, access: SystemAccess<'_>, error_is_refusal: bool) -> RawReply {
+        let request = McpRequest {
+            tool: "pay".to_owned(),
+            schema: Digest::of("test", ["schema"]),
+            arguments: Json::Null,
+            error_is_refusal,
+        };
+        let lease = MemoryPool::new().lease();
+        let system = "bank".parse().unwrap();
+        let reader = ReplyReader::new(access, None, &lease, &system, Period::minutes(1));
+        read(McpMessage::parse(answer.as_bytes(), Charset::UTF_8).unwrap(), &request, &reader, false).await
+    }
+
+    #[tokio::test]
+    async fn an_answer_says_what_became_of_a_write() {
+        use State::{Committed, Rejected, Unknown};
+        // The second state is for a tool whose errors the bundle calls refusals.
+        for (answer, state, state_if_errors_are_refusals) in [
+            (r#"{"result":{"content":[]}}"#, Committed, Committed),
+            (r#"{"result":{"content":[],"isError":false,"resultType":"complete"}}"#, Committed, Committed),
+            (r#"{"result":{"content":[],"isError":null}}"#, Committed, Committed),
+            (r#"{"result":{"content":[],"isError":true}}"#, Unknown, Rejected),
+            (r#"{"result":{"content":[],"isError":"false"}}"#, Unknown, Rejected),
+            (r#"{"error":{"code":-32700}}"#, Rejected, Rejected),
+            (r#"{"error":{"code":-32600}}"#, Rejected, Rejected),
+            (r#"{"error":{"code":-32601}}"#, Rejected, Rejected),
+            (r#"{"error":{"code":-32602}}"#, Unknown, Rejected),
+            (r#"{"error":{"code":-32603}}"#, Unknown, Rejected),
+            (r#"{"result":{"content":[],"resultType":"input_required"}}"#, Unknown, Unknown),
+            (r#"{"result":{"content":"done"}}"#, Unknown, Unknown),
+            (r#"{"result":{}}"#, Unknown, Unknown),
+        ] {
+            assert_eq!(reply_to(answer, WRITE, false).await.state, state, "{answer}");
+            assert_eq!(reply_to(answer, WRITE, true).await.state, state_if_errors_are_refusals, "{answer}");
+        }
+    }
+
+    #[tokio::test]
+    async fn the_error_of_a_read_is_always_a_refusal() {
+        for answer in [r#"{"result":{"content":[],"isError":true}}"#, r#"{"error":{"code":-32603}}"#] {
+            assert_eq!(reply_to(answer, READ, false).await.state, State::Rejected, "{answer}");
+        }
+    }
+
+    #[tokio::test]
+    async fn the_body_is_the_structured_content_or_else_the_text() {
+        let text = SystemAccess::Read(ExpectedShape::Text);
+        for (result, access, body) in [
+            (r#"{"content":[{"text":"[1]"}],"structuredContent":[2]}"#, READ, Some("[2]")),
+            (r#"{"content":[{"text":"[1]"}],"structuredContent":null}"#, READ, Some("[1]")),
+            (r#"{"content":[{"resource":{"text":"[1]"}},{"type":"image"}]}"#, READ, Some("[1]")),
+            (r#"{"content":[{"text":"no JSON"}]}"#, READ, None),
+            (r#"{"content":[{"text":"a"},{"text":"b"}],"structuredContent":[2]}"#, text, Some(r#""a\nb""#)),
+            (r#"{"content":[{"type":"image"}]}"#, text, Some(r#""[Remit has left out a part that is not text]""#)),
+        ] {
+            let reply = reply_to(&format!(r#"{{"result":{result}}}"#), access, false).await;
+            assert_eq!(reply.body, body.map(|body| Json::parse(body).unwrap()), "{result}");
+        }
+    }
 }

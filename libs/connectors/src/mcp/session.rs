@@ -7,17 +7,21 @@ use std::time::Instant;
 use remit_contract::language::request::McpRequest;
 use remit_types::json::Json;
 use remit_types::limits;
+use remit_types::outcome::State;
 use remit_types::time::Period;
 
 use super::child::ChildTransport;
-use super::message::McpMessage;
+use super::error::{ExchangeError, SessionError};
+use super::message::{McpMessage, empty_object};
 use super::streamable::{CallHeaders, StreamableTransport};
 use super::tool_list::{ChangeCounter, ToolList};
 use crate::lock;
 use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
+/// The latest version of MCP that begins with `initialize`.
 const WITH_HANDSHAKE: &str = "2025-11-25";
+/// The first version in which each request says who its client is.
 const WITHOUT_HANDSHAKE: &str = "2026-07-28";
 
 #[derive(Debug)]
@@ -38,17 +42,9 @@ pub(super) enum McpTransport {
     Child(ChildTransport),
 }
 
-/// Each holds a remark in Remit's own words.
-#[derive(Debug)]
-pub(super) enum ExchangeError {
-    Unsent(String),
-    Refused(String),
-    Unanswered(String),
-}
-
 impl McpSession {
     /// Tries the handshake first, since some older servers do not survive anything else.
-    pub(super) async fn open(transport: McpTransport, timeout: Period) -> Result<Self, String> {
+    pub(super) async fn open(transport: McpTransport, timeout: Period) -> Result<Self, SessionError> {
         let mut session =
             Self { transport, version: None, last_id: 0.into(), listed: None.into(), calls: Arc::default() };
         let hello = [
@@ -61,13 +57,15 @@ impl McpSession {
             Ok(answer) => {
                 answer.json.get("result").and_then(|result| Some(result.get("protocolVersion")?.as_text()?.to_owned()))
             }
-            Err(ExchangeError::Refused(_)) => None,
-            Err(error) => return Err(error.into_remark() + &session.stderr_note()),
+            // A server that has no handshake refuses one.
+            Err(error) if error.state() == State::Rejected => None,
+            Err(error) => return Err(session.handshake_error(error)),
         };
+
         session.version = Some(agreed.unwrap_or(WITHOUT_HANDSHAKE.to_owned()));
         if session.has_handshake() {
             let ready = Json::object([("jsonrpc", "2.0".into()), ("method", "notifications/initialized".into())]);
-            session.exchange(&ready, CallHeaders::default(), time).await.map_err(ExchangeError::into_remark)?;
+            session.exchange(&ready, CallHeaders::default(), time).await?;
         }
         Ok(session)
     }
@@ -78,7 +76,7 @@ impl McpSession {
 
     pub(super) async fn list(&self, timeout: Period) -> Result<Arc<ToolList>, ExchangeError> {
         let pages = tokio::time::timeout(timeout.duration(), self.list_all_pages(timeout)).await;
-        let tools = pages.unwrap_or_else(|_| Err(ExchangeError::late(timeout))).map(Arc::new);
+        let tools = pages.unwrap_or(Err(ExchangeError::TimedOut(timeout))).map(Arc::new);
         let listed = tools.as_ref().ok().map(|tools| (Instant::now(), tools.clone()));
         *lock(&self.listed) = listed;
         tools
@@ -89,7 +87,7 @@ impl McpSession {
     }
 
     /// The last list, if it may stand in for one fetched at `arrival`.
-    pub(super) fn list_serving(&self, arrival: Instant) -> Option<Arc<ToolList>> {
+    pub(super) fn shared_list(&self, arrival: Instant) -> Option<Arc<ToolList>> {
         let (_, list) = lock(&self.listed).clone()?;
         list.is_fresh_for(arrival, self.changes()).then_some(list)
     }
@@ -103,9 +101,12 @@ impl McpSession {
     ) -> Result<McpMessage, ExchangeError> {
         let _in_use = self.calls.clone();
         let list = self.just_listed()?;
-        let Some(tool) = list.get(&request.tool).filter(|tool| tool.digest == request.schema) else {
-            return Err(ExchangeError::Unsent("its tool is gone, or has changed since it was pinned".to_owned()));
-        };
+        let tool = list.get(&request.tool).ok_or(ExchangeError::ToolChanged)?;
+        // The bundle's rules were written for the pinned schema. Under another, the arguments may mean something else.
+        if tool.digest != request.schema {
+            return Err(ExchangeError::ToolChanged);
+        }
+
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
         let answer = self
             .request("tools/call", params.into(), CallHeaders::of_call(tool, &request.arguments, reader), time)
@@ -118,10 +119,12 @@ impl McpSession {
     }
 
     fn just_listed(&self) -> Result<Arc<ToolList>, ExchangeError> {
-        match lock(&self.listed).clone() {
-            Some((at, list)) if at.elapsed() < limits::CREDENTIAL_LIFETIME.duration() => Ok(list),
-            _ => Err(ExchangeError::Unsent("it did not list its tools".to_owned())),
+        let (listed_at, list) = lock(&self.listed).clone().ok_or(ExchangeError::NotListed)?;
+        // An older list was fetched for some other action, and the tool may have changed since.
+        if listed_at.elapsed() >= limits::CREDENTIAL_LIFETIME.duration() {
+            return Err(ExchangeError::NotListed);
         }
+        Ok(list)
     }
 
     fn changes(&self) -> &ChangeCounter {
@@ -140,20 +143,18 @@ impl McpSession {
                 self.request("tools/list", params, CallHeaders::default(), TimeLimits::timeout_only(timeout)).await?;
             // A schema is pinned by its digest, so it must be read exactly.
             if !answer.is_text {
-                return Err(ExchangeError::Refused("its list of tools has bytes that are not text".to_owned()));
+                return Err(ExchangeError::ListNotText);
             }
-            let Some((page, Json::Array(listed))) =
-                answer.json.get("result").and_then(|page| Some((page, page.get("tools")?)))
-            else {
-                return Err(ExchangeError::Refused("it would not list its tools".to_owned()));
-            };
+            let page = answer.json.get("result").ok_or(ExchangeError::ListRefused)?;
+            let Some(Json::Array(listed)) = page.get("tools") else { return Err(ExchangeError::ListRefused) };
+
             tools.add_page(listed, page.to_string().len());
             cursor = page.get("nextCursor").filter(|cursor| **cursor != Json::Null).cloned();
             if cursor.is_none() {
                 return Ok(tools);
             }
         }
-        Err(ExchangeError::Refused(format!("its list of tools is over {} bytes", limits::REPLY_BYTES)))
+        Err(ExchangeError::ListTooLong)
     }
 
     async fn request(
@@ -196,38 +197,15 @@ impl McpSession {
         self.version.as_deref().is_none_or(|version| version < WITHOUT_HANDSHAKE)
     }
 
-    fn stderr_note(&self) -> String {
-        match &self.transport {
-            McpTransport::Child(child) => {
-                child.stderr_tail().map(|tail| format!(". It last wrote:{tail}")).unwrap_or_default()
-            }
-            McpTransport::Http(_) => String::new(),
+    /// Adds what a child last wrote to its standard error, which usually says why it did not start.
+    fn handshake_error(&self, cause: ExchangeError) -> SessionError {
+        if let McpTransport::Child(child) = &self.transport
+            && let Some(stderr_tail) = child.stderr_tail()
+        {
+            return SessionError::ChildFailed { cause, stderr_tail };
         }
+        cause.into()
     }
-}
-
-impl ExchangeError {
-    pub(super) fn late(timeout: Period) -> Self {
-        Self::Unanswered(format!("it did not answer within {timeout}"))
-    }
-
-    pub(super) fn into_remark(self) -> String {
-        let (Self::Unsent(remark) | Self::Refused(remark) | Self::Unanswered(remark)) = self;
-        remark
-    }
-}
-
-/// What to say to a request from the server. Remit offers it nothing but a sign of life.
-pub(super) fn answer_to(message: &Json) -> Option<Json> {
-    let answer = match message.get("method")?.as_text()? {
-        "ping" => ("result", empty_object()),
-        _ => ("error", Json::object([("code", Json::from(-32_601)), ("message", "Remit does not offer this".into())])),
-    };
-    Some(Json::object([("jsonrpc", "2.0".into()), ("id", message.get("id")?.clone()), answer]))
-}
-
-fn empty_object() -> Json {
-    Json::Object([].into())
 }
 
 fn client_info() -> Json {

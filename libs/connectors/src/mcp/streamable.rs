@@ -12,19 +12,18 @@ use hyper::body::{Bytes, Incoming};
 use remit_contract::language::request::is_header_value;
 use remit_types::json::Json;
 use remit_types::limits;
-use remit_types::outcome::State;
 use remit_types::time::Period;
 use sse_stream::SseStream;
 
-use super::message::McpMessage;
-use super::session::{ExchangeError, answer_to};
+use super::error::ExchangeError;
+use super::message::{McpMessage, answer_to};
 use super::tool_list::{ChangeCounter, ListedTool};
+use crate::access::SystemAccess;
 use crate::charset::Charset;
 use crate::http::HttpSystemClient;
 use crate::http::body::BodyReader;
-use crate::http::response::state_of;
+use crate::http::error::PrepareError;
 use crate::http::send::send_once;
-use crate::reply::SystemAccess;
 use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
@@ -57,11 +56,15 @@ impl<'a> CallHeaders<'a> {
     /// A schema may ask for an argument in a header too, so that proxies can route by it.
     fn mirror(&mut self, schema: Option<&Json>, value: &'a Json) {
         let header = schema.and_then(|schema| schema.get("x-mcp-header")?.as_text());
-        self.mirrored.extend(header.map(|name| format!("mcp-param-{name}")).zip(value.as_plain_text()));
+        if let Some(header) = header
+            && let Some(text) = value.as_plain_text()
+        {
+            self.mirrored.push((format!("mcp-param-{header}"), text));
+        }
         if let Json::Object(fields) = value {
-            fields
-                .iter()
-                .for_each(|(name, item)| self.mirror(schema.and_then(|item| item.get("properties")?.get(name)), item));
+            for (name, field) in fields {
+                self.mirror(schema.and_then(|schema| schema.get("properties")?.get(name)), field);
+            }
         }
     }
 }
@@ -85,22 +88,24 @@ impl StreamableTransport {
         let response = self.post(message, version, &call_headers, time).await?;
         self.http.alert_if_refused(&response);
         let status = response.status();
-        if let Some(session) = response.headers().get(SESSION).filter(|_| status.is_success()) {
+        if !status.is_success() {
+            return Err(ExchangeError::Status(status));
+        }
+        if let Some(session) = response.headers().get(SESSION) {
             self.session.get_or_init(|| session.clone());
         }
-        let remark = format!("it answered {}", status.as_u16());
-        match (message.get("id"), state_of(status)) {
-            (_, State::Rejected) => Err(ExchangeError::Refused(remark)),
-            (None, _) if status.is_success() => Ok(McpMessage::NONE),
-            (Some(id), _) if status == StatusCode::OK => {
-                let unmetered = ReplyReader::unmetered();
-                self.answer(id, response, call_headers.reader.unwrap_or(&unmetered), version, time.timeout).await
-            }
-            _ => Err(ExchangeError::Unanswered(remark)),
+
+        // A notification has no id, and gets no answer.
+        let Some(id) = message.get("id") else { return Ok(McpMessage::NONE) };
+        if status != StatusCode::OK {
+            return Err(ExchangeError::Status(status));
         }
+        let unmetered = ReplyReader::unmetered();
+        self.read_answer(id, response, call_headers.reader.unwrap_or(&unmetered), version, time.timeout).await
     }
 
-    async fn answer(
+    /// Reads the answer to the request `id`, from a body that is either that one message or a stream of events.
+    async fn read_answer(
         &self,
         id: &Json,
         response: Response<Incoming>,
@@ -111,15 +116,14 @@ impl StreamableTransport {
         let charset = Charset::declared_in(response.headers());
         let is_answer =
             |message: &McpMessage| message.json.get("id") == Some(id) && message.json.get("method").is_none();
-        let no_answer =
-            || ExchangeError::Unanswered("its reply broke off, was too large, or held no answer".to_owned());
         let content_type = response.headers().get(CONTENT_TYPE);
         let is_a_stream = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let mut body = BodyReader::new(response, reader, limits::REPLY_BYTES, COPIES);
         if !is_a_stream {
-            let bytes = body.bytes().await.map_err(|problem| ExchangeError::Unanswered(problem.to_string()))?;
-            return McpMessage::parse(&bytes, charset).filter(is_answer).ok_or_else(no_answer);
+            let bytes = body.bytes().await?;
+            return McpMessage::parse(&bytes, charset).filter(is_answer).ok_or(ExchangeError::NoAnswer);
         }
+
         let chunks = stream::unfold((body, true), |(mut body, is_first)| async move {
             let chunk = body.chunk().await.ok()??;
             let chunk = if is_first { chunk.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&chunk) } else { &chunk };
@@ -129,16 +133,18 @@ impl StreamableTransport {
         });
         let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
         while let Some(Ok(event)) = events.next().await {
-            match event.data.and_then(|data| McpMessage::parse(&encode_latin1_lossy(&data), charset)) {
-                Some(message) if is_answer(&message) => return Ok(message),
-                Some(message) if let Some(answer) = answer_to(&message.json) => {
-                    drop(self.post(&answer, version, &CallHeaders::default(), TimeLimits::timeout_only(timeout)).await);
-                }
-                Some(message) => self.changes.observe(&message.json),
-                None => {}
+            let Some(data) = event.data else { continue };
+            let Some(message) = McpMessage::parse(&encode_latin1_lossy(&data), charset) else { continue };
+            if is_answer(&message) {
+                return Ok(message);
+            }
+            if let Some(answer) = answer_to(&message.json) {
+                drop(self.post(&answer, version, &CallHeaders::default(), TimeLimits::timeout_only(timeout)).await);
+            } else {
+                self.changes.observe(&message.json);
             }
         }
-        Err(no_answer())
+        Err(ExchangeError::NoAnswer)
     }
 
     async fn post(
@@ -148,7 +154,7 @@ impl StreamableTransport {
         call_headers: &CallHeaders<'_>,
         time: TimeLimits,
     ) -> Result<Response<Incoming>, ExchangeError> {
-        let (client, mut request) = self.http.post().map_err(ExchangeError::Unsent)?;
+        let (client, mut request) = self.http.post()?;
         let headers = [
             (ACCEPT.as_str(), Some("application/json, text/event-stream")),
             (CONTENT_TYPE.as_str(), Some("application/json")),
@@ -156,22 +162,21 @@ impl StreamableTransport {
             ("mcp-method", message.get("method").and_then(Json::as_text)),
             (SESSION, self.session.get().and_then(|session| session.to_str().ok())),
         ];
-        for (name, value) in headers.into_iter().filter_map(|(name, value)| Some((name, value?))) {
-            request = request.header(name, value);
+        for (name, value) in headers {
+            if let Some(value) = value {
+                request = request.header(name, value);
+            }
         }
         for (name, value) in &call_headers.mirrored {
             let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
             let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
             request = request.header(name, if is_plain { (*value).to_owned() } else { encoded() });
         }
-        if let Some(SystemAccess::Write { idempotency_key, .. }) = call_headers.reader.map(|reading| reading.access) {
+        if let Some(SystemAccess::Write { idempotency_key, .. }) = call_headers.reader.map(|reader| reader.access) {
             request = request.header("Idempotency-Key", idempotency_key);
         }
-        let request = request.body(message.to_string().into());
-        let request = request.map_err(|_| ExchangeError::Unsent("a header cannot be sent".to_owned()))?;
-        send_once(&client, request, time).await.map_err(|failure| match failure.may_have_been_sent() {
-            true => ExchangeError::Unanswered(failure.remark()),
-            false => ExchangeError::Unsent(failure.remark()),
-        })
+
+        let request = request.body(message.to_string().into()).map_err(|_| PrepareError::Header)?;
+        Ok(send_once(&client, request, time).await?)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::StatementError;
+use super::error::StatementError;
 
 /// Marks a column of SQLite whose text is JSON. It is no part of the field's name.
 pub(super) const JSON_SUFFIX: &str = ":json";

@@ -11,12 +11,17 @@ use sqlx::{
 use tokio::time::Instant;
 use url::Url;
 
+use super::columns;
+use super::error::StatementError;
 use super::rows::RowCollector;
-use super::{OpenTransaction, StatementError, StatementRun, columns, text_of};
+use super::run::{OpenTransaction, StatementRun, text_of};
+use crate::access::SystemAccess;
 use crate::environment::Environment;
-use crate::reply::SystemAccess;
+use crate::setup_error::SettingError;
 
 const CONNECTIONS: u32 = 8;
+/// The SQLSTATE class of a value that does not fit its type.
+const DATA_EXCEPTION_CLASS: &str = "22";
 
 /// It keeps nothing in a session, so a pooler may stand in front.
 #[derive(Debug)]
@@ -27,16 +32,17 @@ pub(crate) struct PostgresSystemPool {
 }
 
 impl PostgresSystemPool {
-    pub(super) fn new(address: &Url, environment: Environment<'_>) -> Result<Self, String> {
-        let mut server = PostgresServer::new(address, environment)?;
-        let options = PgConnectOptions::from_url(server.driver_url()?);
-        let options = options.map_err(|_| "its address is not one that PostgreSQL takes")?;
+    pub(super) fn new(address: &Url, environment: Environment<'_>) -> Result<Self, SettingError> {
+        let mut server = PostgresServer::new(address, environment).map_err(SettingError::PostgresSettings)?;
+        let options = PgConnectOptions::from_url(server.driver_url().map_err(SettingError::PostgresSettings)?);
+        let options = options.map_err(|_| SettingError::PostgresDriver)?;
         let options = options.statement_cache_capacity(0).disable_statement_logging();
         let connections = PgPoolOptions::new().max_connections(CONNECTIONS).connect_lazy_with(options);
         Ok(Self { connections, _server: Box::new(server) })
     }
 }
 
+/// Begins a transaction and runs the statement in it. The caller decides whether to commit.
 pub(super) async fn start<'a>(
     pool: &PostgresSystemPool,
     run: &StatementRun<'a>,
@@ -46,27 +52,31 @@ pub(super) async fn start<'a>(
         run.get_ready(transaction.prepare(AssertSqlSafe(run.statement.to_numbered_sql()).into_sql_str())).await?;
     columns::require_distinct(described.columns().iter().map(Column::name))?;
     let types = run.get_ready(parameter_types(&mut transaction, &described)).await?;
+
     let mut rows = RowCollector::new(run.reader);
     let cast = |index: usize| format!("CAST(${} AS {})", index + 1, types.get(index).map_or("text", String::as_str));
     let bound = |text: String| {
         let values = run.values.iter().zip(&types).map(|(value, kind)| literal(value, kind));
         values.fold(sqlx::query(AssertSqlSafe(text)), |query, value| query.bind(value))
     };
+
     // No row has `abc` in a column of numbers, so that is no such record and not a failure.
     if run.access == SystemAccess::Lookup && types.iter().any(|kind| kind != "text") {
         let casts: Vec<_> = (0..types.len()).map(|index| format!("{} IS NULL", cast(index))).collect();
         let tried = bound(format!("SELECT {}", casts.join(", "))).execute(&mut *transaction).await;
         let code = tried.as_ref().err().and_then(|error| error.as_database_error()?.code());
-        if code.is_some_and(|code| code.starts_with("22")) {
+        if code.is_some_and(|code| code.starts_with(DATA_EXCEPTION_CLASS)) {
             return Ok((transaction, rows));
         }
         tried?;
     }
+
     let text = run.statement.to_sql(cast);
     if described.columns().is_empty() {
         rows.note_changed(bound(text).execute(&mut *transaction).await?.rows_affected());
         return Ok((transaction, rows));
     }
+
     let limit = if run.access.is_write() { "ALL".to_owned() } else { rows.wanted().to_string() };
     let as_json =
         format!("WITH remit_row AS (\n{text}\n) SELECT row_to_json(remit_row.*)::text FROM remit_row LIMIT {limit}");
@@ -131,5 +141,33 @@ fn literal(value: &Json, kind: &str) -> Option<String> {
         Json::String(text) if kind.ends_with("[]") => Some(format!("{{{}}}", quote(text.clone()))),
         Json::String(_) if matches!(kind, "json" | "jsonb") => Some(value.to_string()),
         _ => text_of(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_code_says_whether_the_statement_was_refused_or_a_commit_undone() {
+        for (name, code, is_refusal, leaves_uncommitted) in [
+            ("unique_violation", "23505", true, false),
+            ("check_violation", "23514", true, false),
+            ("invalid_text_representation", "22P02", true, false),
+            ("read_only_sql_transaction", "25006", true, false),
+            ("insufficient_privilege", "42501", true, false),
+            ("raise_exception", "P0001", true, false),
+            ("serialization_failure", "40001", false, true),
+            ("deadlock_detected", "40P01", false, true),
+            ("statement_completion_unknown", "40003", false, false),
+            ("idle_in_transaction_session_timeout", "25P03", false, false),
+            ("query_canceled", "57014", false, false),
+            ("admin_shutdown", "57P01", false, false),
+            ("connection_failure", "08006", false, false),
+            ("disk_full", "53100", false, false),
+        ] {
+            assert_eq!(Transaction::<Postgres>::is_refusal(code), is_refusal, "{name}");
+            assert_eq!(Transaction::<Postgres>::leaves_uncommitted(code), leaves_uncommitted, "{name}");
+        }
     }
 }

@@ -4,8 +4,9 @@ use remit_types::json::{Json, JsonError};
 use remit_types::outcome::State;
 use remit_types::raw_json::RawJson;
 
-use super::StatementError;
-use crate::reply::{ExpectedShape, RawReply};
+use super::error::StatementError;
+use crate::access::ExpectedShape;
+use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ReplyReader, SMALL_PARSED_BYTES};
 
 pub(super) struct RowCollector<'a> {
@@ -25,10 +26,9 @@ impl<'a> RowCollector<'a> {
 
     /// One more than can be used, which shows that there were more.
     pub(super) fn wanted(&self) -> i64 {
-        if let ExpectedShape::Rows { max_rows: most } = self.reader.access.expected() {
-            most.saturating_add(1)
-        } else {
-            2
+        match self.reader.access.expected() {
+            ExpectedShape::Rows { max_rows } => max_rows.saturating_add(1),
+            ExpectedShape::Record | ExpectedShape::Text => 2,
         }
     }
 
@@ -47,7 +47,10 @@ impl<'a> RowCollector<'a> {
                 } else {
                     self.reader.reserve(row.len()).await?;
                 }
-                self.text.extend([if self.kept > 1 { "," } else { "" }, row]);
+                if self.kept > 1 {
+                    self.text.push(',');
+                }
+                self.text.push_str(row);
             }
         }
         Ok(is_write || !self.is_full())
@@ -66,24 +69,27 @@ impl<'a> RowCollector<'a> {
         let done = RawReply::new(State::Committed, "it answered");
         let is_write = self.reader.access.is_write();
         let max_bytes = self.reader.access.max_reply_bytes();
-        match self.count {
-            0 if is_write => return RawReply::new(State::Rejected, "the statement changed no row"),
-            _ if self.is_too_long() => {
-                self.reader.mark_too_large(BodyError::TooLong(max_bytes));
-                return RawReply { remark: format!("its rows are over {max_bytes} bytes"), ..done };
-            }
-            _ if self.is_list() => {
-                self.text.insert(0, '[');
-                self.text.push(']');
-            }
-            0 => return RawReply::not_found("it has no such row"),
-            // Which of them came first is the planner's choice, and no rule may rest on that.
-            2.. if !is_write => {
-                return RawReply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
-            }
-            _ if self.kept == 0 => return done,
-            _ => {}
+        if is_write && self.count == 0 {
+            return RawReply::new(State::Rejected, "the statement changed no row");
         }
+        if self.is_too_long() {
+            self.reader.mark_too_large(BodyError::TooLong(max_bytes));
+            return RawReply { remark: format!("its rows are over {max_bytes} bytes"), ..done };
+        }
+
+        if self.is_list() {
+            self.text.insert(0, '[');
+            self.text.push(']');
+        } else if self.count == 0 {
+            return RawReply::not_found("it has no such row");
+        } else if self.count > 1 && !is_write {
+            // Which of them came first is the planner's choice, and no rule may rest on that.
+            return RawReply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
+        } else if self.kept == 0 {
+            // It changed rows, and returned none.
+            return done;
+        }
+
         match self.reader.json(&self.text).await {
             Ok(parsed) => done.with_parsed(parsed),
             Err(problem) => RawReply { remark: format!("it answered, and {problem}"), ..done },
@@ -109,5 +115,54 @@ fn require_well_formed(row: &str) -> Result<(), JsonError> {
         RawJson::parse(row).map(drop)
     } else {
         Json::parse(row).map(drop)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use remit_types::time::Period;
+
+    use super::*;
+    use crate::access::SystemAccess;
+    use crate::memory::MemoryPool;
+
+    const LIST: SystemAccess<'_> = SystemAccess::Read(ExpectedShape::Rows { max_rows: 1 });
+    const WRITE: SystemAccess<'_> = SystemAccess::Write { idempotency_key: "key", expected: ExpectedShape::Record };
+
+    /// The reply to a statement that returns the rows `{"n":0}`, `{"n":1}` and so on.
+    async fn reply_to(access: SystemAccess<'_>, returned_rows: u64, changed_rows: u64) -> RawReply {
+        let lease = MemoryPool::new().lease();
+        let system = "bank".parse().unwrap();
+        let reader = ReplyReader::new(access, None, &lease, &system, Period::minutes(1));
+        let mut rows = RowCollector::new(&reader);
+        for n in 0..returned_rows {
+            rows.add(&format!(r#"{{"n":{n}}}"#)).await.unwrap();
+        }
+        rows.note_changed(changed_rows);
+        rows.into_reply().await
+    }
+
+    #[tokio::test]
+    async fn the_number_of_rows_says_what_became_of_a_statement() {
+        for (access, returned_rows, changed_rows, state, body) in [
+            (SystemAccess::Lookup, 1, 0, State::Committed, Some(r#"{"n":0}"#)),
+            (SystemAccess::Lookup, 2, 0, State::FailedBeforeEffect, None),
+            (LIST, 0, 0, State::Committed, Some("[]")),
+            // One more than can be returned is kept, to show that the list was cut.
+            (LIST, 5, 0, State::Committed, Some(r#"[{"n":0},{"n":1}]"#)),
+            (WRITE, 0, 0, State::Rejected, None),
+            (WRITE, 0, 3, State::Committed, None),
+            (WRITE, 3, 3, State::Committed, Some(r#"{"n":0}"#)),
+        ] {
+            let reply = reply_to(access, returned_rows, changed_rows).await;
+            assert_eq!(reply.state, state, "{access:?} {returned_rows} {changed_rows}");
+            assert_eq!(reply.body, body.map(|body| Json::parse(body).unwrap()), "{access:?} {returned_rows}");
+            assert!(!reply.is_not_found);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_lookup_that_finds_no_row_finds_no_record() {
+        assert_eq!(reply_to(SystemAccess::Lookup, 0, 0).await.into_record(), Ok(None));
     }
 }

@@ -14,13 +14,22 @@ use sqlx::{
 use tokio::time::Instant;
 
 use super::columns::{self, JSON_SUFFIX};
+use super::error::StatementError;
 use super::rows::RowCollector;
-use super::{OpenTransaction, StatementError, StatementRun, text_of};
+use super::run::{OpenTransaction, StatementRun, text_of};
 
 /// How many steps SQLite takes between looks at the clock.
 const STEPS_BETWEEN_CHECKS: i32 = 10_000;
-const BUSY: u32 = 5;
 
+// SQLite's primary result codes.
+const ERROR: u32 = 1;
+const BUSY: u32 = 5;
+const READONLY: u32 = 8;
+const TOOBIG: u32 = 18;
+const CONSTRAINT: u32 = 19;
+const MISMATCH: u32 = 20;
+
+/// Begins a transaction and runs the statement in it. The caller decides whether to commit.
 pub(super) async fn start<'a>(
     path: &Path,
     run: &StatementRun<'a>,
@@ -36,6 +45,7 @@ pub(super) async fn start<'a>(
     let text = AssertSqlSafe(run.statement.to_sql(placeholder)).into_sql_str();
     let described = run.get_ready(connection.prepare(text.clone())).await?;
     columns::require_distinct(described.columns().iter().map(Column::name))?;
+
     let mut query = sqlx::query(text);
     for value in run.values {
         query = if let Json::Bool(value) = value { query.bind(*value) } else { query.bind(text_of(value)) };
@@ -72,13 +82,17 @@ impl OpenTransaction for SqliteConnection {
     }
 
     fn leaves_uncommitted(code: &str) -> bool {
-        code.parse::<u32>().is_ok_and(|code| code & 0xff == BUSY)
+        primary_code(code) == Some(BUSY)
     }
 
-    /// By primary result code: an error in the statement, read-only, too big, constraint, mismatch.
     fn is_refusal(code: &str) -> bool {
-        code.parse::<u32>().is_ok_and(|code| matches!(code & 0xff, 1 | 8 | 18 | 19 | 20))
+        matches!(primary_code(code), Some(ERROR | READONLY | TOOBIG | CONSTRAINT | MISMATCH))
     }
+}
+
+/// The driver gives an extended result code, whose lowest byte is the primary one.
+fn primary_code(code: &str) -> Option<u32> {
+    Some(code.parse::<u32>().ok()? & 0xff)
 }
 
 /// The text of a JSON object.
@@ -95,16 +109,43 @@ fn to_json(row: &SqliteRow) -> Result<String, StatementError> {
 fn cell_to_json(row: &SqliteRow, column: &SqliteColumn) -> Result<String, StatementError> {
     let index = column.ordinal();
     let raw = row.try_get_raw(index)?;
+    if raw.is_null() {
+        return Ok(Json::Null.to_string());
+    }
+    if column.name().ends_with(JSON_SUFFIX) {
+        // The text is pasted into its row, so it must be exactly one value, or it could add fields.
+        let json = RawJson::parse(row.try_get(index)?).map_err(sqlx::Error::decode)?;
+        return Ok(json.text().to_owned());
+    }
     let value = match raw.type_info().name() {
-        _ if raw.is_null() => Json::Null,
-        // It must be one value, or it could add fields to its row.
-        _ if column.name().ends_with(JSON_SUFFIX) => {
-            return Ok(RawJson::parse(row.try_get(index)?).map_err(sqlx::Error::decode)?.text().to_owned());
-        }
         "INTEGER" => Json::from(row.try_get::<i64, _>(index)?),
         "REAL" => Number::parse(&row.try_get::<f64, _>(index)?.to_string()).map_or(Json::Null, Json::Number),
         "BLOB" => Json::String(hex::encode(row.try_get::<&[u8], _>(index)?)),
         _ => Json::String(row.try_get(index).map_err(|_| StatementError::NotText(column.name().to_owned()))?),
     };
     Ok(value.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_code_says_whether_the_statement_was_refused_or_a_commit_undone() {
+        for (name, code, is_refusal, leaves_uncommitted) in [
+            ("ERROR", "1", true, false),
+            ("READONLY", "8", true, false),
+            ("CONSTRAINT", "19", true, false),
+            ("CONSTRAINT_UNIQUE", "2067", true, false),
+            ("BUSY", "5", false, true),
+            ("BUSY_SNAPSHOT", "517", false, true),
+            ("INTERRUPT", "9", false, false),
+            ("IOERR_FSYNC", "1034", false, false),
+            ("FULL", "13", false, false),
+            ("not a number", "busy", false, false),
+        ] {
+            assert_eq!(SqliteConnection::is_refusal(code), is_refusal, "{name}");
+            assert_eq!(SqliteConnection::leaves_uncommitted(code), leaves_uncommitted, "{name}");
+        }
+    }
 }

@@ -6,14 +6,15 @@
 //!
 //! [`decide`] takes all three at once, for a caller that already knows everything.
 
+pub mod filtered_result;
 pub mod once_key;
+pub mod reply_excerpt;
 
 mod action;
 mod admission;
 mod call;
 mod checks;
 mod cost;
-mod filtered_result;
 mod history;
 mod judgement;
 mod ledger_keys;
@@ -22,7 +23,6 @@ mod policies;
 mod recipients;
 pub(crate) mod reconcile_query;
 mod refusal;
-mod reply_excerpt;
 mod taint;
 
 use remit_types::outcome::Denial;

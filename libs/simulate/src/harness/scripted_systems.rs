@@ -3,7 +3,8 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use remit_bundle::scenario::LookupRecords;
-use remit_connectors::reply::{RawReply, SystemAccess};
+use remit_connectors::access::SystemAccess;
+use remit_connectors::reply::RawReply;
 use remit_connectors::stand_in::StandIn;
 use remit_contract::language::request::Request;
 use remit_contract::terms::tool::{ResultShape, Tool};

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use remit_connectors::access::{ExpectedShape, SystemAccess};
 use remit_connectors::auth::RequestAuth;
 use remit_connectors::calls::ToolClient;
-use remit_connectors::reply::{ExpectedShape, RawReply, SystemAccess};
+use remit_connectors::reply::RawReply;
 use remit_contract::language::request::{OperationTemplate, Request};
 use remit_contract::terms::tool::{ResultShape, Tool};
 use remit_ledger::action::ActionRecord;

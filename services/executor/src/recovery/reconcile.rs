@@ -92,7 +92,9 @@ impl Executor {
                 "its guard has another action under this key, so an operator must settle it",
             ));
         }
-        let record = reply.into_record().map_err(|remark| LookupError::System { system: request.system, remark })?;
+        let record = reply
+            .into_record()
+            .map_err(|error| LookupError::System { system: request.system, remark: error.remark })?;
         Ok(query.interpret(record, tool))
     }
 }

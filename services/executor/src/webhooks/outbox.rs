@@ -54,6 +54,7 @@ impl Store {
         if self.is_still_relevant(delivery).await?
             && let Err(error) = sender.post(&format!("msg_{id:.24}{:x}", notice.timestamp.millis()), notice, now).await
         {
+            let error = error.to_string();
             if now < delivery.first_due_at + limits::WEBHOOK_EVENT_AGE {
                 tracing::warn!(webhook, error, "cannot post a notice yet");
                 return Ok(());

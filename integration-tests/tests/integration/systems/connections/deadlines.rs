@@ -6,8 +6,9 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use remit_config::system::{Backend, ClientIdentity, HttpSystem, OauthClient, SystemCredentials};
+use remit_connectors::access::SystemAccess;
 use remit_connectors::auth::RequestAuth;
-use remit_connectors::reply::{RawReply, SystemAccess};
+use remit_connectors::reply::RawReply;
 use remit_contract::language::request::{Method, Operation};
 use remit_contract::terms::profile::CredentialRights;
 use remit_evidence::token::WireRequest;

@@ -8,10 +8,11 @@ mod records;
 use std::net::SocketAddr;
 
 use remit_config::system::{Backend, HttpSystem, System};
+use remit_connectors::access::{ExpectedShape, SystemAccess};
 use remit_connectors::auth::RequestAuth;
 use remit_connectors::calls::ToolClient;
 use remit_connectors::environment::ConnectorContext;
-use remit_connectors::reply::{ExpectedShape, RawReply, SystemAccess};
+use remit_connectors::reply::RawReply;
 use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, Request};
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 use remit_types::digest::Digest;

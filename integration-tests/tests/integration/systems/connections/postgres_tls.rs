@@ -5,7 +5,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::process::Command;
 
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
-use remit_connectors::reply::SystemAccess;
+use remit_connectors::access::SystemAccess;
 use tempfile::TempDir;
 
 use super::{TestConnector, sql, sql_backend};
@@ -108,7 +108,11 @@ impl TlsPostgres {
         // This process cannot be given other authorities for its machine's own.
         if expected != Trusted::OnlyByRemit {
             let system = match TestConnector::try_to(sql_backend(&url), &variables) {
-                Ok(system) => system.send(sql("SELECT 1 AS one"), SystemAccess::Lookup).await.into_record(),
+                Ok(system) => system
+                    .send(sql("SELECT 1 AS one"), SystemAccess::Lookup)
+                    .await
+                    .into_record()
+                    .map_err(|error| error.remark),
                 Err(problem) => Err(problem),
             };
             assert_eq!(system.is_ok(), expected == Trusted::ByBoth, "{url}: {system:?}");

@@ -5,7 +5,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::routing::any;
 use remit_config::system::Backend;
-use remit_connectors::reply::{ExpectedShape, SystemAccess};
+use remit_connectors::access::{ExpectedShape, SystemAccess};
 use remit_contract::language::request::Method;
 use remit_types::json::Json;
 use remit_types::outcome::State;
@@ -41,7 +41,7 @@ async fn two_columns_with_one_name_fail_and_are_named(kind: Database) {
         r#"SELECT status, '[]' AS "status:json" FROM orders"#,
     ] {
         for access in [SystemAccess::Lookup, READ, SystemAccess::Read(ExpectedShape::Rows { max_rows: 5 })] {
-            let problem = connector.send(sql(statement), access).await.into_record().unwrap_err();
+            let problem = connector.send(sql(statement), access).await.into_record().unwrap_err().remark;
             assert!(problem.contains("more than one column named `status`"), "{statement}: {problem}");
         }
     }
@@ -65,7 +65,7 @@ async fn sqlite_text_that_is_no_text_is_in_no_record() {
     .await;
     let connector = TestConnector::to(sql_backend(&url));
     let problem =
-        connector.send(sql("SELECT payer FROM charges"), SystemAccess::Lookup).await.into_record().unwrap_err();
+        connector.send(sql("SELECT payer FROM charges"), SystemAccess::Lookup).await.into_record().unwrap_err().remark;
     assert!(problem.contains("`payer` holds bytes that are not text"), "{problem}");
 
     let write = connector.send(sql("UPDATE charges SET state = 'void' RETURNING payer"), WRITE).await;

@@ -1,0 +1,59 @@
+//! Why an HTTP request could not be built or sent.
+
+use http::StatusCode;
+use hyper_util::client::legacy;
+
+use super::client::root_cause;
+use super::send::SendError;
+use crate::setup_error::SettingError;
+
+/// Why a request could not be given its body, its token or its permit. Nothing has been sent. The text becomes a
+/// reply's remark, which anybody may see, so it names no file and quotes no system.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PrepareError {
+    #[error("it has no such unary method")]
+    NoSuchMethod,
+    #[error("the request does not fit its message")]
+    MessageMismatch,
+    #[error("its address is too long, or cannot be sent")]
+    Address,
+    #[error("a header cannot be sent")]
+    Header,
+    #[error("its credential cannot be read")]
+    UnreadableCredential,
+    #[error("its credential is no longer in the bundle")]
+    CredentialRemoved,
+    #[error("it no longer uses OAuth")]
+    OAuthRemoved,
+    #[error("no grant gives a scope for it")]
+    NoGrant,
+    #[error("{0}")]
+    OAuth(String),
+    #[error("its token cannot be sent in a header")]
+    TokenNotAHeader,
+    #[error("its permit could not be signed")]
+    Permit,
+}
+
+/// Why a probe or a webhook's request failed. The text is for the operator.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RequestError {
+    #[error(transparent)]
+    Setting(#[from] SettingError),
+    #[error(transparent)]
+    Invalid(#[from] http::Error),
+    #[error("{}", root_cause(.0))]
+    Connection(legacy::Error),
+    #[error(transparent)]
+    Send(#[from] SendError),
+    #[error("it answered {0}")]
+    Status(StatusCode),
+}
+
+impl PrepareError {
+    /// `cause` names a file, so it goes only to the log.
+    pub(super) fn unreadable_credential(cause: impl std::error::Error) -> Self {
+        tracing::warn!(problem = cause.to_string(), "cannot read a credential");
+        Self::UnreadableCredential
+    }
+}
