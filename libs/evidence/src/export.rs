@@ -95,20 +95,30 @@ impl ArchiveHeader {
 }
 
 impl ExportLine<'_> {
+    /// A line with nothing but the labels that `receipt` calls for.
     pub(crate) fn labels(receipt: &Receipt) -> Self {
-        let (action, state) = receipt.action.as_ref().map(|action| (action.id.clone(), action.state)).unzip();
-        let event = receipt.event.as_ref().map(|event| event.kind);
-        Self { task: receipt.task.as_ref().map(|entry| entry.task.clone()), action, state, event, ..Self::default() }
+        Self {
+            task: receipt.task.as_ref().map(|entry| entry.task.clone()),
+            action: receipt.action.as_ref().map(|action| action.id.clone()),
+            state: receipt.action.as_ref().map(|action| action.state),
+            event: receipt.event.as_ref().map(|event| event.kind),
+            ..Self::default()
+        }
     }
 
     pub(crate) fn is_labelled_as(&self, other: &Self) -> bool {
-        (&self.task, &self.action, self.state, self.event) == (&other.task, &other.action, other.state, other.event)
+        self.task == other.task && self.action == other.action && self.state == other.state && self.event == other.event
     }
 
     /// The body of a line that holds a checkpoint and nothing else.
     pub(crate) fn only_checkpoint(&self) -> Option<&str> {
-        let is_placed = self.resumed.or(self.continued).is_some() || self.inclusion.is_some();
-        let has_more = is_placed || self.receipt.or(self.payload).is_some();
-        self.checkpoint.filter(|_| !has_more && self.is_labelled_as(&Self::default())).map(RawValue::get)
+        let has_receipt = self.receipt.is_some() || self.payload.is_some();
+        let has_placement = self.resumed.is_some() || self.continued.is_some() || self.inclusion.is_some();
+        let has_labels = !self.is_labelled_as(&Self::default());
+        // No signature would cover these, and a reader of the file could take them for verified.
+        if has_receipt || has_placement || has_labels {
+            return None;
+        }
+        self.checkpoint.map(RawValue::get)
     }
 }

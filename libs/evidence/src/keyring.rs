@@ -73,16 +73,22 @@ impl Keyring {
     /// Leaves `service` only the keys that are `kept`. The executor keeps all of its own, because old receipts must
     /// still verify.
     pub fn retaining(mut self, service: Service, kept: &[PublicKey]) -> Self {
-        self.keys.retain(|entry| entry.service != service || service == Service::Executor || kept.contains(&entry.key));
+        if service != Service::Executor {
+            self.keys.retain(|entry| entry.service != service || kept.contains(&entry.key));
+        }
         self
     }
 
     fn validated(self) -> Result<Self, KeyringError> {
-        let is_shared = |entry: &&KeyringEntry| self.keys.iter().filter(|other| other.key == entry.key).count() > 1;
-        match self.keys.iter().find(is_shared) {
-            _ if self.format != FORMAT => Err(KeyringError::UnknownFormat(self.format)),
-            Some(entry) => Err(KeyringError::DuplicateKey(entry.key.to_string())),
-            None => Ok(self),
+        if self.format != FORMAT {
+            return Err(KeyringError::UnknownFormat(self.format));
         }
+        // A service that shared a key with another could sign that one's block.
+        for entry in &self.keys {
+            if self.keys.iter().filter(|other| other.key == entry.key).count() > 1 {
+                return Err(KeyringError::DuplicateKey(entry.key.to_string()));
+            }
+        }
+        Ok(self)
     }
 }

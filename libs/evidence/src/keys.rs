@@ -89,8 +89,9 @@ impl fmt::Debug for SigningKey {
 
 impl PublicKey {
     pub(crate) fn has_signed(&self, purpose: &str, body: &str, signature: &str) -> bool {
-        let signature = BASE64_STANDARD.decode(signature).ok().and_then(|bytes| Signature::from_slice(&bytes).ok());
-        signature.is_some_and(|signature| self.0.verify_strict(&message(purpose, body), &signature).is_ok())
+        let Ok(bytes) = BASE64_STANDARD.decode(signature) else { return false };
+        let Ok(signature) = Signature::from_slice(&bytes) else { return false };
+        self.0.verify_strict(&message(purpose, body), &signature).is_ok()
     }
 
     pub(crate) fn as_bytes(&self) -> &[u8; 32] {
@@ -112,8 +113,9 @@ impl FromStr for PublicKey {
     type Err = KeyError;
 
     fn from_str(text: &str) -> Result<Self, KeyError> {
-        let bytes = text.strip_prefix("ed25519/").and_then(|digits| hex::FromHex::from_hex(digits).ok());
-        bytes.and_then(|bytes| VerifyingKey::from_bytes(&bytes).ok()).map(Self).ok_or(KeyError::InvalidPublicKey)
+        let digits = text.strip_prefix("ed25519/").ok_or(KeyError::InvalidPublicKey)?;
+        let bytes = hex::FromHex::from_hex(digits).map_err(|_| KeyError::InvalidPublicKey)?;
+        VerifyingKey::from_bytes(&bytes).map(Self).map_err(|_| KeyError::InvalidPublicKey)
     }
 }
 

@@ -63,7 +63,8 @@ impl MerkleLog {
         let mut peak = leaf_hash(leaf);
         let mut completed = vec![(MerkleNode::ending_at(self.size, width), peak)];
         for left in self.peaks.drain(kept..).rev() {
-            (width, peak) = (2 * width, parent(left, peak));
+            width *= 2;
+            peak = parent(left, peak);
             completed.push((MerkleNode::ending_at(self.size, width), peak));
         }
         self.peaks.push(peak);
@@ -107,26 +108,39 @@ impl InclusionProof {
     /// The leaves under each hash of the path, from the leaf up.
     pub fn siblings(leaf: i64, size: i64) -> Vec<Range<i64>> {
         let mut siblings = Vec::new();
-        let mut own = 0..size;
-        while own.end - own.start > 1 {
-            let split = own.start + (1 << (own.end - own.start - 1).ilog2());
-            let left = own.start..split;
-            let right = split..own.end;
-            let sibling;
-            (own, sibling) = if leaf < split { (left, right) } else { (right, left) };
-            siblings.insert(0, sibling);
+        let mut subtree = 0..size;
+        while subtree.end - subtree.start > 1 {
+            // The left side is the largest power of two that leaves something for the right.
+            let split = subtree.start + (1 << (subtree.end - subtree.start - 1).ilog2());
+            if leaf < split {
+                siblings.push(split..subtree.end);
+                subtree.end = split;
+            } else {
+                siblings.push(subtree.start..split);
+                subtree.start = split;
+            }
         }
+        siblings.reverse();
         siblings
     }
 
     /// The root of a log that has `receipt` there. `None` if the path cannot be one for that place.
     pub fn root(&self, receipt: &[u8]) -> Option<Digest> {
-        let siblings = (0..self.size).contains(&self.leaf).then(|| Self::siblings(self.leaf, self.size))?;
-        let climb = |own, (leaves, hash): (&Range<i64>, &Digest)| match leaves.start > self.leaf {
-            true => parent(own, *hash),
-            false => parent(*hash, own),
-        };
-        (siblings.len() == self.path.len()).then(|| siblings.iter().zip(&self.path).fold(leaf_hash(receipt), climb))
+        if !(0..self.size).contains(&self.leaf) {
+            return None;
+        }
+        // The place alone fixes the shape of the path, so a proof cannot claim one place and show another.
+        let siblings = Self::siblings(self.leaf, self.size);
+        if siblings.len() != self.path.len() {
+            return None;
+        }
+
+        let mut hash = leaf_hash(receipt);
+        for (leaves, sibling) in siblings.iter().zip(&self.path) {
+            let is_on_the_right = leaves.start > self.leaf;
+            hash = if is_on_the_right { parent(hash, *sibling) } else { parent(*sibling, hash) };
+        }
+        Some(hash)
     }
 }
 

@@ -230,7 +230,9 @@ impl ActionEntry {
         if payload.tool.is_some() {
             self.tool = "(unknown)".to_owned();
         }
-        if let Some(reason) = self.reason.as_mut().filter(|_| payload.message.is_some()) {
+        if payload.message.is_some()
+            && let Some(reason) = &mut self.reason
+        {
             reason.message = "The message may quote the agent, so only the payload has it.".to_owned();
         }
         self
@@ -240,8 +242,10 @@ impl ActionEntry {
     pub fn with_agent_text(mut self, payload: Option<&Payload>) -> Self {
         let Some(payload) = payload else { return self };
         self.tool = payload.tool.clone().unwrap_or(self.tool);
-        if let Some((reason, message)) = self.reason.as_mut().zip(payload.message.clone()) {
-            reason.message = message;
+        if let Some(message) = &payload.message
+            && let Some(reason) = &mut self.reason
+        {
+            reason.message.clone_from(message);
         }
         self
     }

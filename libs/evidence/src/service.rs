@@ -57,10 +57,15 @@ impl Service {
 
     /// The services that it calls: the next stage, and the executor for what ends early.
     pub fn peers(self) -> Vec<Self> {
-        let next = self.next().filter(|_| self != Self::ContractIssuer);
-        let mut peers = Vec::from_iter(next.into_iter().flat_map(|next| [next, Self::Executor]));
-        peers.dedup();
-        peers
+        // The issuer is no stage of an action's path.
+        if self == Self::ContractIssuer {
+            return Vec::new();
+        }
+        match self.next() {
+            None => Vec::new(),
+            Some(Self::Executor) => vec![Self::Executor],
+            Some(next) => vec![next, Self::Executor],
+        }
     }
 
     /// The service that signs after this one. `None` for the executor.

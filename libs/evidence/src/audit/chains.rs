@@ -16,18 +16,23 @@ pub(super) struct ChainTracker {
 }
 
 impl ChainTracker {
-    /// False if `previous` is known not to be open.
-    pub(super) fn add(&mut self, previous: Option<Digest>, continued_from: Option<Digest>) -> bool {
-        if let Some(link) = previous.filter(|link| !self.open.remove(link)) {
+    /// Takes one receipt. It closes the link `previous`, and opens `awaited` if its chain goes on. False if `previous` is
+    /// known not to be open.
+    pub(super) fn add(&mut self, previous: Option<Digest>, awaited: Option<Digest>) -> bool {
+        if let Some(link) = previous
+            && !self.open.remove(&link)
+        {
             let Some(sum) = self.overflow else { return false };
             self.overflow = Some(sum.wrapping_sub(self.open.hasher().hash_one(link)));
         }
-        match continued_from {
-            Some(link) if self.open.len() < limits::OPEN_CHAINS => drop(self.open.insert(link)),
-            Some(link) => {
-                self.overflow = Some(self.open.hasher().hash_one(link).wrapping_add(self.overflow.unwrap_or(0)))
+
+        if let Some(link) = awaited {
+            if self.open.len() < limits::OPEN_CHAINS {
+                self.open.insert(link);
+            } else {
+                let sum = self.overflow.unwrap_or(0);
+                self.overflow = Some(sum.wrapping_add(self.open.hasher().hash_one(link)));
             }
-            None => {}
         }
         true
     }

@@ -32,7 +32,12 @@ pub enum AuditError {
     BrokenChain,
     /// The checkpoint's size is not the number of receipts before it.
     #[error("the checkpoint covers {covered} receipts, and {found} come before it")]
-    CountMismatch { covered: i64, found: i64 },
+    CountMismatch {
+        /// The size that the checkpoint has.
+        covered: i64,
+        /// The size that the receipts come to.
+        found: i64,
+    },
     /// The checkpoint's root is not that of the receipts before it.
     #[error("the checkpoint does not match the receipts before it: they were reordered or replaced")]
     RootMismatch,
@@ -53,7 +58,12 @@ pub enum AuditError {
         "it starts after receipt {starts_after}, and the files before it end with receipt {found}: an archive is \
          missing, repeated or out of order"
     )]
-    Gap { starts_after: i64, found: i64 },
+    Gap {
+        /// The size that the file's header has.
+        starts_after: i64,
+        /// The size that the earlier files come to.
+        found: i64,
+    },
     /// A file's header is not the tree of the receipts before it.
     #[error("it does not go on from the receipts before it: it was changed, or is of another log")]
     OtherLog,
@@ -76,7 +86,12 @@ pub enum AuditError {
     #[error(
         "it has {found} receipts, and a checkpoint covers {kept}. Unless it is the older of the two, some are lost"
     )]
-    BehindCheckpoint { kept: i64, found: i64 },
+    BehindCheckpoint {
+        /// The size that the kept checkpoint has.
+        kept: i64,
+        /// The size of the log.
+        found: i64,
+    },
     /// An excerpt was given where a whole export was expected.
     #[error("this is an excerpt, which cannot show that nothing is missing. To check what it holds, pass --excerpt")]
     IsExcerpt,
@@ -90,3 +105,5 @@ pub enum AuditError {
     #[error("it is proved against another checkpoint. Ask for it again with the same --checkpoint")]
     OtherCheckpoint,
 }
+
+pub(super) type Result<T> = std::result::Result<T, AuditError>;

@@ -4,21 +4,18 @@ pub mod error;
 pub mod prover;
 
 mod chains;
+mod signatures;
 
 use remit_types::digest::Digest;
 use serde::Serialize;
 
 use self::chains::ChainTracker;
-use self::error::AuditError;
-use crate::checkpoint::{self, Checkpoint};
+use self::error::{AuditError, Result};
+use crate::checkpoint::Checkpoint;
 use crate::export::{ArchiveHeader, ExportLine};
 use crate::keyring::Keyring;
-use crate::keys::PublicKey;
 use crate::merkle::{InclusionProof, MerkleLog};
 use crate::receipt::{self, Event, EventKind, Payload, Receipt};
-use crate::service::Service;
-
-type Result<T> = std::result::Result<T, AuditError>;
 
 /// Verifies an export or an excerpt. Give it each line in order, and then call [`Self::finish`].
 #[derive(Debug)]
@@ -41,9 +38,18 @@ pub struct Audit<'a> {
 
 #[derive(Debug)]
 enum AuditScope {
+    /// Every receipt in order, from which the tree and the chains are built again.
     Whole(MerkleLog, ChainTracker),
-    /// The last leaf so far, and the size and root that every proof has led to.
-    Excerpt(Option<(i64, (i64, Digest))>),
+    /// Some receipts, each with its proof. `None` before the first.
+    Excerpt(Option<ProvenLeaf>),
+}
+
+/// Where an inclusion proof puts its receipt.
+#[derive(Clone, Copy, Debug)]
+struct ProvenLeaf {
+    leaf: i64,
+    log_size: i64,
+    log_root: Digest,
 }
 
 /// What a successful audit has checked.
@@ -64,10 +70,10 @@ pub struct AuditReport {
 impl<'a> Audit<'a> {
     /// For an export that must hold every receipt, or for archives and an export, one after the other.
     pub fn new(keyring: &'a Keyring) -> Self {
-        let extent = AuditScope::Whole(MerkleLog::default(), ChainTracker::default());
+        let scope = AuditScope::Whole(MerkleLog::default(), ChainTracker::default());
         Self {
             keyring,
-            scope: extent,
+            scope,
             unmet_checkpoints: Vec::new(),
             may_start_late: false,
             skipped: 0,
@@ -106,11 +112,16 @@ impl<'a> Audit<'a> {
         }
         let line: ExportLine<'_> = serde_json::from_str(text)?;
         self.check_kept_checkpoints()?;
-        match (line.receipt, line.checkpoint) {
-            _ if self.checkpoint.is_some() => Err(AuditError::AfterCheckpoint),
-            (Some(body), None) => self.check_receipt(&line, body.get()),
-            _ => self.check_checkpoint(self.keyring.read_checkpoint(text)?),
+        // The checkpoint does not cover anything that comes after it.
+        if self.checkpoint.is_some() {
+            return Err(AuditError::AfterCheckpoint);
         }
+        if let Some(body) = line.receipt
+            && line.checkpoint.is_none()
+        {
+            return self.check_receipt(&line, body.get());
+        }
+        self.check_checkpoint(self.keyring.read_checkpoint(text)?)
     }
 
     /// The leaf of the line that was checked last, if that is a receipt which came without its payload. Not for an excerpt.
@@ -121,36 +132,45 @@ impl<'a> Audit<'a> {
     /// Makes the checks that need the whole input. Nothing has been shown until this succeeds.
     pub fn finish(self) -> Result<AuditReport> {
         let checkpoint = self.checkpoint.ok_or(AuditError::NoCheckpoint)?;
-        let is_met = |kept: &Checkpoint| (kept.size, kept.root) == (checkpoint.size, checkpoint.root);
-        match (&self.scope, self.unmet_checkpoints.iter().find(|kept| !is_met(kept))) {
-            (AuditScope::Whole(..), Some(kept)) => {
-                Err(AuditError::BehindCheckpoint { kept: kept.size, found: checkpoint.size })
+        let is_met = |kept: &Checkpoint| kept.size == checkpoint.size && kept.root == checkpoint.root;
+        match &self.scope {
+            AuditScope::Whole(_, chains) => {
+                // The log has passed every smaller one on its way, so one that is left covers receipts that it lacks.
+                if let Some(kept) = self.unmet_checkpoints.iter().find(|kept| !is_met(kept)) {
+                    return Err(AuditError::BehindCheckpoint { kept: kept.size, found: checkpoint.size });
+                }
+                if !chains.are_whole() {
+                    return Err(AuditError::BrokenChain);
+                }
             }
-            (AuditScope::Whole(_, chains), None) if !chains.are_whole() => Err(AuditError::BrokenChain),
-            (AuditScope::Excerpt(_), Some(_)) if !self.unmet_checkpoints.iter().any(is_met) => {
-                Err(AuditError::OtherCheckpoint)
-            }
-            _ => {
-                let Self { receipts, skipped, without_payload, restores, .. } = self;
-                Ok(AuditReport { receipts, skipped, without_payload, restores, checkpoint })
+            AuditScope::Excerpt(_) => {
+                // Its proofs lead to one root, so it can meet only one of the checkpoints.
+                if !self.unmet_checkpoints.is_empty() && !self.unmet_checkpoints.iter().any(is_met) {
+                    return Err(AuditError::OtherCheckpoint);
+                }
             }
         }
+
+        let Self { receipts, skipped, without_payload, restores, .. } = self;
+        Ok(AuditReport { receipts, skipped, without_payload, restores, checkpoint })
     }
 
     /// Begins a file that comes after an archive.
     fn start_after(&mut self, archived: ArchiveHeader) -> Result<()> {
         let is_first_line = self.receipts == 0 && self.checkpoint.is_none() && !self.is_after_archive;
         self.is_after_archive = true;
-        let (log, chains, start) = match (&mut self.scope, archived.log) {
-            (AuditScope::Whole(log, chains), Some(start)) => (log, chains, start),
-            (AuditScope::Whole(..), None) => return Err(AuditError::IsExcerpt),
-            (AuditScope::Excerpt(_), Some(_)) => return Err(AuditError::NoProof),
-            (AuditScope::Excerpt(_), None) if is_first_line => return Ok(()),
-            (AuditScope::Excerpt(_), None) => return Err(AuditError::AfterCheckpoint),
+        let AuditScope::Whole(log, chains) = &mut self.scope else {
+            // An excerpt is one file, and its header has no tree.
+            if archived.log.is_some() {
+                return Err(AuditError::NoProof);
+            }
+            return if is_first_line { Ok(()) } else { Err(AuditError::AfterCheckpoint) };
         };
+        let start = archived.log.ok_or(AuditError::IsExcerpt)?;
         if !start.is_well_formed() {
             return Err(AuditError::OtherLog);
         }
+
         if is_first_line {
             if !self.may_start_late {
                 return Err(AuditError::MissingArchives(start.size()));
@@ -160,6 +180,7 @@ impl<'a> Audit<'a> {
             *log = start;
             return Ok(());
         }
+
         if self.checkpoint.take().is_none() {
             return Err(AuditError::CutShort);
         }
@@ -169,6 +190,7 @@ impl<'a> Audit<'a> {
         require_continuation(log, &start)
     }
 
+    /// Compares the log with each kept checkpoint of exactly its present size.
     fn check_kept_checkpoints(&mut self) -> Result<()> {
         let AuditScope::Whole(log, _) = &self.scope else { return Ok(()) };
         while let Some(kept) = self.unmet_checkpoints.pop_if(|kept| kept.size == log.size()) {
@@ -185,39 +207,51 @@ impl<'a> Audit<'a> {
         if !line.is_labelled_as(&ExportLine::labels(&receipt)) {
             return Err(AuditError::LabelMismatch);
         }
-        match line.payload {
-            Some(payload) if Payload::digest(payload.get()) != receipt.payload => {
-                return Err(AuditError::PayloadMismatch);
-            }
-            Some(_) => {}
-            None => self.without_payload += 1,
+        if let Some(payload) = line.payload
+            && Payload::digest(payload.get()) != receipt.payload
+        {
+            return Err(AuditError::PayloadMismatch);
         }
-        self.last_line_lacked_its_payload = line.payload.is_none();
+
         self.receipts += 1;
-        if receipt.event.as_ref().is_some_and(|event| event.kind == EventKind::RestoreAccepted) {
-            self.restores.extend(receipt.event.clone());
+        if line.payload.is_none() {
+            self.without_payload += 1;
+            self.last_line_lacked_its_payload = true;
         }
-        match (&mut self.scope, &line.inclusion) {
-            (AuditScope::Whole(log, chains), None) => {
+        if let Some(event) = &receipt.event
+            && event.kind == EventKind::RestoreAccepted
+        {
+            self.restores.push(event.clone());
+        }
+
+        match &mut self.scope {
+            AuditScope::Whole(log, chains) => {
+                if line.inclusion.is_some() {
+                    return Err(AuditError::IsExcerpt);
+                }
                 // Which chains go on is not known when an archive is written, so only the root ties the files together.
                 let is_resumed = self.is_after_archive && line.resumed == Some(true);
                 let previous = if is_resumed { None } else { receipt.previous };
-                if !chains.add(previous, (line.continued == Some(true)).then(|| Receipt::link(body))) {
+                let awaited = if line.continued == Some(true) { Some(Receipt::link(body)) } else { None };
+                if !chains.add(previous, awaited) {
                     return Err(AuditError::OutOfSequence(receipt.chain().to_owned()));
                 }
                 log.push(body.as_bytes());
-                Ok(())
             }
-            (AuditScope::Excerpt(last), Some(inclusion)) => check_inclusion(last, inclusion, body),
-            (AuditScope::Whole(..), Some(_)) => Err(AuditError::IsExcerpt),
-            (AuditScope::Excerpt(_), None) => Err(AuditError::NoProof),
+            AuditScope::Excerpt(last) => {
+                let inclusion = line.inclusion.as_ref().ok_or(AuditError::NoProof)?;
+                *last = Some(check_inclusion(*last, inclusion, body)?);
+            }
         }
+        Ok(())
     }
 
     fn check_checkpoint(&mut self, checkpoint: Checkpoint) -> Result<()> {
         let (size, root) = match &self.scope {
             AuditScope::Whole(log, _) => (log.size(), log.root()),
-            AuditScope::Excerpt(last) => last.map_or((checkpoint.size, checkpoint.root), |(_, log)| log),
+            AuditScope::Excerpt(Some(last)) => (last.log_size, last.log_root),
+            // With no receipt, there is nothing for the checkpoint to disagree with.
+            AuditScope::Excerpt(None) => (checkpoint.size, checkpoint.root),
         };
         if checkpoint.size != size {
             return Err(AuditError::CountMismatch { covered: checkpoint.size, found: size });
@@ -227,36 +261,6 @@ impl<'a> Audit<'a> {
         }
         self.checkpoint = Some(checkpoint);
         Ok(())
-    }
-}
-
-impl Keyring {
-    /// Reads lines that each hold a checkpoint, which an executor of this deployment must have signed.
-    pub fn read_checkpoints(&self, text: &str) -> Result<Vec<Checkpoint>> {
-        let lines = text.lines().map(|line| line.trim_start_matches('\u{feff}').trim());
-        lines.filter(|line| !line.is_empty()).map(|line| self.read_checkpoint(line)).collect()
-    }
-
-    fn read_checkpoint(&self, text: &str) -> Result<Checkpoint> {
-        let line: ExportLine<'_> = serde_json::from_str(text)?;
-        let body = line.only_checkpoint().ok_or(AuditError::NotACheckpoint)?;
-        let checkpoint: Checkpoint = serde_json::from_str(body)?;
-        self.require_signed(&checkpoint.key, &checkpoint.deployment, checkpoint::PURPOSE, body, &line.signature)?;
-        Ok(checkpoint)
-    }
-
-    fn require_signed(
-        &self,
-        key: &PublicKey,
-        deployment: &str,
-        purpose: &str,
-        body: &str,
-        signature: &str,
-    ) -> Result<()> {
-        if deployment != self.deployment() || !self.lists(Service::Executor, key) {
-            return Err(AuditError::UnknownSigner(self.deployment().to_owned()));
-        }
-        key.has_signed(purpose, body, signature).then_some(()).ok_or(AuditError::BadSignature)
     }
 }
 
@@ -271,10 +275,16 @@ fn require_continuation(log: &MerkleLog, start: &MerkleLog) -> Result<()> {
     Ok(())
 }
 
-fn check_inclusion(last: &mut Option<(i64, (i64, Digest))>, inclusion: &InclusionProof, body: &str) -> Result<()> {
-    let log = (inclusion.size, inclusion.root(body.as_bytes()).ok_or(AuditError::BadProof)?);
-    match last.replace((inclusion.leaf, log)) {
-        Some((leaf, earlier)) if leaf >= inclusion.leaf || earlier != log => Err(AuditError::BadProof),
-        _ => Ok(()),
+/// Requires that `inclusion` puts the receipt `body` after the `earlier` one, in the same log.
+fn check_inclusion(earlier: Option<ProvenLeaf>, inclusion: &InclusionProof, body: &str) -> Result<ProvenLeaf> {
+    let log_root = inclusion.root(body.as_bytes()).ok_or(AuditError::BadProof)?;
+    let proven = ProvenLeaf { leaf: inclusion.leaf, log_size: inclusion.size, log_root };
+    if let Some(earlier) = earlier {
+        // Only the last proof is compared with the checkpoint, so all must lead to the same root.
+        let is_same_log = proven.log_size == earlier.log_size && proven.log_root == earlier.log_root;
+        if !is_same_log || proven.leaf <= earlier.leaf {
+            return Err(AuditError::BadProof);
+        }
     }
+    Ok(proven)
 }

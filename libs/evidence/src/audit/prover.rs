@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 use remit_types::digest::Digest;
 use remit_types::names::ActionId;
 
-use super::error::AuditError;
-use super::{Result, require_continuation};
+use super::error::{AuditError, Result};
+use super::require_continuation;
 use crate::export::{ArchiveHeader, ExportLine};
 use crate::merkle::{InclusionProof, MerkleLog, MerkleNode, root_of};
 use crate::receipt::{ActionEntry, Receipt};
@@ -43,8 +43,14 @@ impl SeriesFinder {
 
     /// Takes each line of each file, in order.
     pub fn read_line(&mut self, text: String) -> Result<()> {
-        if let Some(entry) = entry_in(&text, &self.action)?.filter(|entry| entry.id == self.action) {
-            self.origin = followed_origin(&entry).cloned().or(self.origin.take()).or(Some(entry.id));
+        if let Some(entry) = entry_in(&text, &self.action)?
+            && entry.id == self.action
+        {
+            if let Some(origin) = followed_origin(&entry) {
+                self.origin = Some(origin.clone());
+            } else if self.origin.is_none() {
+                self.origin = Some(entry.id);
+            }
         }
         self.last_line = text;
         Ok(())
@@ -130,6 +136,7 @@ fn entry_in(text: &str, id: &ActionId) -> Result<Option<ActionEntry>> {
     Ok(receipt.and_then(|receipt| receipt.action))
 }
 
+/// The first action of the series, for an action that follows another.
 fn followed_origin(entry: &ActionEntry) -> Option<&ActionId> {
     entry.follows.as_ref().and(entry.origin.as_ref())
 }

@@ -2,6 +2,8 @@
 
 pub mod passkey;
 
+mod error;
+
 use std::fmt;
 
 use remit_types::limits;
@@ -14,6 +16,7 @@ use ssh_key::private::Ed25519Keypair;
 use ssh_key::{Algorithm, HashAlg, LineEnding, PrivateKey, SshSig};
 use url::Url;
 
+pub use self::error::PersonError;
 use self::passkey::{Assertion, Passkey};
 
 const PROOF_NAMESPACE: &str = "remit-call";
@@ -58,44 +61,6 @@ pub struct VerifiedPerson {
     via: WorkloadId,
 }
 
-/// Why a person's key, or something that they signed, is refused.
-#[derive(Debug, thiserror::Error)]
-pub enum PersonError {
-    /// An SSH key cannot be read or written, or is of another algorithm.
-    #[error("it is not an Ed25519 key in OpenSSH form. Make one with `ssh-keygen -t ed25519`")]
-    InvalidKey,
-    /// A passkey cannot be read, or is of an unknown algorithm.
-    #[error("it is not a passkey as the console writes one. Copy the whole line")]
-    InvalidPasskey,
-    /// A passkey signed for another site or origin, or inside another site's frame.
-    #[error("the passkey signed on a page that is not the console's own")]
-    WrongOrigin,
-    /// A passkey did not report both that its owner was present and that it verified them.
-    #[error("the passkey did not verify its owner. Give it a PIN or a fingerprint")]
-    UserNotVerified,
-    /// The login that vouches for the key had ended when it signed.
-    #[error("your login has ended. Log in again")]
-    LoginEnded,
-    /// An encrypted key could not be decrypted.
-    #[error("the key has a passphrase, and it was not given or is wrong")]
-    Passphrase,
-    /// The signature or the statement cannot be parsed, or is too large.
-    #[error("the signature or its statement is malformed")]
-    Malformed,
-    /// The key is not listed, and no login vouches for it.
-    #[error("the bundle does not list this key. If you have just added it, restart Remit")]
-    UnknownKey,
-    /// The signature does not verify, or is of something else.
-    #[error("the signature is not valid for this statement")]
-    BadSignature,
-    /// The signature is good, but the statement is about something else.
-    #[error("it was signed for another deployment, action or call")]
-    WrongTarget,
-    /// The statement's time is too far from now.
-    #[error("it is too old, or comes from the future. Check this machine's clock")]
-    Stale,
-}
-
 impl PersonKey {
     /// The key with this seed, which must be random outside tests.
     pub fn from_seed(seed: &[u8; 32]) -> Self {
@@ -104,14 +69,15 @@ impl PersonKey {
 
     /// Reads an Ed25519 private key in OpenSSH form. `passphrase` is called only if the key is encrypted.
     pub fn from_openssh(text: &str, passphrase: impl FnOnce() -> Option<String>) -> Result<Self, PersonError> {
-        let key = PrivateKey::from_openssh(text).ok().filter(|key| key.algorithm() == Algorithm::Ed25519);
-        match key.ok_or(PersonError::InvalidKey)? {
-            key if key.is_encrypted() => {
-                passphrase().and_then(|passphrase| key.decrypt(passphrase).ok()).ok_or(PersonError::Passphrase)
-            }
-            key => Ok(key),
+        let key = PrivateKey::from_openssh(text).map_err(|_| PersonError::InvalidKey)?;
+        if key.algorithm() != Algorithm::Ed25519 {
+            return Err(PersonError::InvalidKey);
         }
-        .map(Self)
+        if !key.is_encrypted() {
+            return Ok(Self(key));
+        }
+        let passphrase = passphrase().ok_or(PersonError::Passphrase)?;
+        key.decrypt(passphrase).map(Self).map_err(|_| PersonError::Passphrase)
     }
 
     /// Writes the private key in OpenSSH form, unencrypted.
@@ -126,11 +92,10 @@ impl PersonKey {
 
     pub(crate) fn sign(&self, namespace: &str, statement: &impl Serialize) -> Result<SignedByPerson, PersonError> {
         let statement = serde_json::to_string(statement).map_err(|_| PersonError::Malformed)?;
-        let signature = self
-            .0
-            .sign(namespace, HashAlg::Sha512, statement.as_bytes())
-            .and_then(|signature| signature.to_pem(LineEnding::LF));
-        Ok(SignedByPerson { statement, signature: signature.map_err(|_| PersonError::InvalidKey)?, login: None })
+        let signature = self.0.sign(namespace, HashAlg::Sha512, statement.as_bytes());
+        let signature =
+            signature.and_then(|signature| signature.to_pem(LineEnding::LF)).map_err(|_| PersonError::InvalidKey)?;
+        Ok(SignedByPerson { statement, signature, login: None })
     }
 }
 
@@ -141,34 +106,45 @@ impl fmt::Debug for PersonKey {
 }
 
 impl SignedByPerson {
-    /// The statement, and the public key that signed it. Whose key that is, is for the caller to find.
-    /// A passkey counts only with a `console`.
+    /// Checks the signature, and returns the public key that made it and the statement. The caller must find out whose
+    /// key that is. A passkey counts only with a `console`, since it must have signed there.
     pub(crate) fn verify<T: DeserializeOwned>(
         &self,
         namespace: &str,
         console: Option<&Url>,
     ) -> Result<(String, T), PersonError> {
-        let key = match (console, serde_json::from_str::<Assertion>(&self.signature)) {
-            (Some(console), Ok(assertion)) => {
-                assertion.verify(namespace, &self.statement, console).map(|()| assertion.key)?
-            }
-            _ => {
-                let signature = SshSig::from_pem(&self.signature).map_err(|_| PersonError::Malformed)?;
-                let public = ssh_key::PublicKey::from(signature.public_key().clone());
-                public
-                    .verify(namespace, self.statement.as_bytes(), &signature)
-                    .map_err(|_| PersonError::BadSignature)?;
-                write_public_key(signature.public_key())?
-            }
+        let key = if let Some(console) = console
+            && let Ok(assertion) = serde_json::from_str::<Assertion>(&self.signature)
+        {
+            assertion.verify(namespace, &self.statement, console)?;
+            assertion.key
+        } else {
+            self.verify_ssh(namespace)?
         };
-        Ok((key, serde_json::from_str(&self.statement).map_err(|_| PersonError::Malformed)?))
+        let statement = serde_json::from_str(&self.statement).map_err(|_| PersonError::Malformed)?;
+        Ok((key, statement))
+    }
+
+    /// Checks an SSH signature against the key that it carries, and returns that key.
+    fn verify_ssh(&self, namespace: &str) -> Result<String, PersonError> {
+        let signature = SshSig::from_pem(&self.signature).map_err(|_| PersonError::Malformed)?;
+        let public = ssh_key::PublicKey::from(signature.public_key().clone());
+        public.verify(namespace, self.statement.as_bytes(), &signature).map_err(|_| PersonError::BadSignature)?;
+        write_public_key(signature.public_key())
     }
 }
 
 /// Whom `login` names, if it was made for `key` and had not ended `at` that time.
 pub(crate) fn member_of_login(login: Option<&Login>, key: &str, at: Timestamp) -> Result<Member, PersonError> {
-    let login = login.filter(|login| login.nonce == Login::nonce_for(key)).ok_or(PersonError::UnknownKey)?;
-    (at < login.expires_at).then(|| login.member.clone()).ok_or(PersonError::LoginEnded)
+    let login = login.ok_or(PersonError::UnknownKey)?;
+    // The nonce ties the login to one key, so whoever has only seen the ID token cannot sign as its owner.
+    if login.nonce != Login::nonce_for(key) {
+        return Err(PersonError::UnknownKey);
+    }
+    if at >= login.expires_at {
+        return Err(PersonError::LoginEnded);
+    }
+    Ok(login.member.clone())
 }
 
 impl PersonProof {
@@ -185,13 +161,20 @@ impl PersonProof {
         login: Option<&Login>,
     ) -> Result<VerifiedPerson, PersonError> {
         let (key, signed) = proof.verify::<Self>(PROOF_NAMESPACE, None)?;
-        let member = people.with_key(&key).map_or_else(|| member_of_login(login, &key, self.made_at), Ok)?;
-        if (&signed.deployment, &signed.method, &signed.via) != (&self.deployment, &self.method, &self.via) {
+        let member = match people.with_key(&key) {
+            Some(listed) => listed,
+            None => member_of_login(login, &key, self.made_at)?,
+        };
+
+        // A service that has received a proof must not be able to use it for another call.
+        if signed.deployment != self.deployment || signed.method != self.method || signed.via != self.via {
             return Err(PersonError::WrongTarget);
         }
-        let fresh = self.made_at - limits::PERSON_PROOF_LIFETIME..=self.made_at + limits::CLOCK_SKEW;
-        let person = VerifiedPerson { member, via: signed.via };
-        fresh.contains(&signed.made_at).then_some(person).ok_or(PersonError::Stale)
+        let now = self.made_at;
+        if signed.made_at < now - limits::PERSON_PROOF_LIFETIME || signed.made_at > now + limits::CLOCK_SKEW {
+            return Err(PersonError::Stale);
+        }
+        Ok(VerifiedPerson { member, via: signed.via })
     }
 }
 
@@ -242,15 +225,19 @@ impl VerifiedPerson {
 
 /// A passkey, or an OpenSSH public key without its comment, so that two spellings of one key are equal.
 pub fn canonical_public_key(text: &str) -> Result<String, PersonError> {
-    match text.trim() {
-        text if text.starts_with(Passkey::PREFIX) => Passkey::parse(text).map(|_| text.to_owned()),
-        text => {
-            write_public_key(ssh_key::PublicKey::from_openssh(text).map_err(|_| PersonError::InvalidKey)?.key_data())
-        }
+    let text = text.trim();
+    if text.starts_with(Passkey::PREFIX) {
+        Passkey::parse(text)?;
+        return Ok(text.to_owned());
     }
+    let key = ssh_key::PublicKey::from_openssh(text).map_err(|_| PersonError::InvalidKey)?;
+    write_public_key(key.key_data())
 }
 
+/// Every SSH key that counts passes through here, so this is what refuses other algorithms than Ed25519.
 fn write_public_key(key: &ssh_key::public::KeyData) -> Result<String, PersonError> {
-    let text = ssh_key::PublicKey::from(key.clone()).to_openssh().ok();
-    text.filter(|_| key.is_ed25519()).ok_or(PersonError::InvalidKey)
+    if !key.is_ed25519() {
+        return Err(PersonError::InvalidKey);
+    }
+    ssh_key::PublicKey::from(key.clone()).to_openssh().map_err(|_| PersonError::InvalidKey)
 }

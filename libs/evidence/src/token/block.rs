@@ -93,11 +93,11 @@ impl Symbols {
                 (body, Some(compare(self.set(tools), op_binary::Kind::Contains, tool)))
             }
             TokenCheck::CostAtMost(ceiling) => {
-                let (currency, most) = cost_terms(ceiling);
+                let (currency, max_minor_units) = cost_terms(ceiling);
                 let mut body = self.fact_of("request_cost", &currency);
                 let minor_units = self.variable("minor_units");
                 body.terms.push(minor_units.clone());
-                (body, Some(compare(minor_units, op_binary::Kind::LessOrEqual, integer(most))))
+                (body, Some(compare(minor_units, op_binary::Kind::LessOrEqual, integer(max_minor_units))))
             }
             TokenCheck::Before(end) => {
                 let name = self.index_of("now_ms");

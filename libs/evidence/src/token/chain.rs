@@ -2,19 +2,16 @@
 
 use std::sync::Arc;
 
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE;
-use biscuit_auth::error::Format;
 use biscuit_auth::format::{SerializedBiscuit, schema};
-use biscuit_prost::Message;
 use remit_types::digest::Digest;
-use remit_types::limits;
 
 use super::block::{FactReader, THIRD_PARTY_VERSION};
 use super::check::RequestFacts;
 use super::claims::{
     AuthorityBlock, AuthorityClaim, Claim, CredentialClaim, DecidedClaim, ProposedClaim, ResolvedClaim, VotedClaim,
 };
+use super::encoding::{decode, to_text};
+use super::error::{ChainError, biscuit_error};
 use super::permit::Permit;
 use super::signing::narrow_and_seal;
 use crate::keyring::Keyring;
@@ -44,38 +41,6 @@ pub trait AuthorityCache {
     fn insert(&self, digest: Digest, block: Arc<AuthorityBlock>, bytes: usize);
 }
 
-/// Why a token is refused.
-#[derive(Debug, thiserror::Error)]
-pub enum ChainError {
-    /// It is larger than any token that Remit makes, and was not parsed.
-    #[error("the token takes more than {} bytes", limits::TOKEN_BYTES)]
-    TooLarge,
-    /// Its blocks are not one from each service up to this one, in order.
-    #[error(
-        "the token is not signed by exactly the services up to {0}, in order. Check that all have the same keyring"
-    )]
-    Signers(Service),
-    /// It has the executor's block, and could still be appended to.
-    #[error("the token is not sealed")]
-    Unsealed,
-    /// This service's block is not, byte for byte, the one that its claim calls for.
-    #[error("the block of {0} does not hold exactly one claim and its checks")]
-    Claim(Service),
-    /// It cannot be decoded, or a signature is wrong.
-    #[error("the token does not verify: {0}")]
-    Biscuit(#[from] Box<biscuit_auth::error::Token>),
-}
-
-/// A contract as users pass it around: Biscuit's own URL-safe base64.
-pub fn to_text(token: &[u8]) -> String {
-    BASE64_URL_SAFE.encode(token)
-}
-
-/// Undoes [`to_text`]. Text that is not base64 becomes a token that does not verify.
-pub fn from_text(text: &str) -> Vec<u8> {
-    BASE64_URL_SAFE.decode(text.trim()).unwrap_or_default()
-}
-
 impl VerifiedChain {
     /// Checks the size, the signers and every signature, and only then reads the blocks. Expiry is not checked: an
     /// ended task's token still says whose it is.
@@ -94,6 +59,7 @@ impl VerifiedChain {
         let token = verify_signatures(bytes, keyring, last)?;
         let block = &token.authority.block;
         let digest = AuthorityBlock::digest_of(block);
+        // The digest is compared again, so that a faulty cache cannot put another block in place of the signed one.
         if let Some(authority) = cache.get(&digest)
             && authority.digest() == digest
         {
@@ -130,15 +96,22 @@ impl VerifiedChain {
 
     /// Whether the checks of every block allow `request`, and the facts that a guard will read are true of it.
     pub fn permits(&self, request: &RequestFacts<'_>) -> bool {
-        let (Some(proposed), Some(resolved), Some(decided), Some(voted), Some(credential), None) =
-            (&self.proposed, &self.resolved, &self.decided, &self.voted, &self.credential, &self.permit)
-        else {
+        // A token that has the executor's block has been used.
+        if self.permit.is_some() {
             return false;
-        };
+        }
+        // Every stage must have signed.
+        let Some(proposed) = &self.proposed else { return false };
+        let Some(resolved) = &self.resolved else { return false };
+        let Some(decided) = &self.decided else { return false };
+        let Some(voted) = &self.voted else { return false };
+        let Some(credential) = &self.credential else { return false };
+
         // The check is only a ceiling, and a guard takes the claim for what has been charged.
         if decided.cost != request.cost {
             return false;
         }
+
         let blocks = [
             self.authority.block(),
             proposed.block(),
@@ -198,11 +171,13 @@ fn verify_signatures(bytes: &[u8], keyring: &Keyring, last: Service) -> Result<s
     if token.blocks.len() != stages().count() {
         return Err(ChainError::Signers(last));
     }
+    // Biscuit checks that each block is signed by the key that it names, and not whose key that is or in what order.
     for (block, stage) in token.blocks.iter().zip(stages()) {
         if !keyring.keys_of(stage).any(|key| names_signer(block, key)) {
             return Err(ChainError::Signers(last));
         }
     }
+
     let root = keyring.keys_of(Service::ContractIssuer).find(|key| Some(key.short_id()) == token.root_key_id);
     let root = root.ok_or(ChainError::Signers(last))?.for_biscuit().map_err(biscuit_error)?;
     let verified = SerializedBiscuit::from_slice(bytes, root).map_err(biscuit_error)?;
@@ -223,26 +198,9 @@ fn read_claim<C: Claim>(token: &schema::Biscuit) -> Result<Option<C>, ChainError
     let Some((signed, _)) = blocks.find(|(_, stage)| *stage == C::SIGNER) else { return Ok(None) };
     let claim =
         FactReader::of(&signed.block).and_then(|mut terms| C::read(&mut terms)).ok_or(ChainError::Claim(C::SIGNER))?;
+    // Equal bytes leave no room for a second fact, a rule, or a check that is missing.
     if claim.block().encode(THIRD_PARTY_VERSION) != signed.block {
         return Err(ChainError::Claim(C::SIGNER));
     }
     Ok(Some(claim))
-}
-
-/// Splits a token into its signed blocks, and parses none of them.
-pub(super) fn decode(bytes: &[u8]) -> Result<schema::Biscuit, ChainError> {
-    if bytes.len() > limits::TOKEN_BYTES {
-        return Err(ChainError::TooLarge);
-    }
-    let token = schema::Biscuit::decode(bytes)
-        .map_err(|error| biscuit_error(Format::DeserializationError(error.to_string())))?;
-    // No bytes at all decode too.
-    if token.proof.content.is_none() {
-        return Err(biscuit_error(Format::DeserializationError("it has no proof".to_owned())));
-    }
-    Ok(token)
-}
-
-pub(super) fn biscuit_error(error: impl Into<biscuit_auth::error::Token>) -> ChainError {
-    Box::new(error.into()).into()
 }

@@ -82,8 +82,8 @@ impl TokenCheck<'_> {
             Self::ToolIn(tools) => tools.contains(request.tool),
             Self::CostAtMost(ceiling) => {
                 let (currency, minor_units) = cost_terms(request.cost);
-                let (own_currency, most) = cost_terms(ceiling);
-                currency == own_currency && minor_units <= most
+                let (ceiling_currency, max_minor_units) = cost_terms(ceiling);
+                currency == ceiling_currency && minor_units <= max_minor_units
             }
             Self::Before(end) => request.now < end,
         }

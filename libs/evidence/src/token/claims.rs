@@ -10,8 +10,8 @@ use remit_types::names::{ActionId, Principal, SystemName, TaskId, Tenant, ToolNa
 use remit_types::time::Timestamp;
 
 use super::block::{AUTHORITY_VERSION, FactReader, FactTerm, TokenBlock};
-use super::chain::ChainError;
 use super::check::TokenCheck;
+use super::error::ChainError;
 use crate::service::Service;
 
 /// The block of one stage. It displays as what it narrows the token to.
@@ -295,16 +295,19 @@ impl fmt::Display for ResolvedClaim {
 impl fmt::Display for DecidedClaim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "action {:.8}", self.action)?;
-        self.cost.map_or(Ok(()), |cost| write!(f, ", costing at most {cost}"))
+        if let Some(cost) = self.cost {
+            write!(f, ", costing at most {cost}")?;
+        }
+        Ok(())
     }
 }
 
 impl fmt::Display for VotedClaim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.until == Timestamp::never() {
-            true => f.write_str("no votes, as none are needed"),
-            false => write!(f, "votes {:.8}, until {}", self.votes, self.until),
+        if self.until == Timestamp::never() {
+            return f.write_str("no votes, as none are needed");
         }
+        write!(f, "votes {:.8}, until {}", self.votes, self.until)
     }
 }
 

@@ -7,8 +7,9 @@ use biscuit_prost::Message;
 use remit_types::names::ToolName;
 
 use super::block::{AUTHORITY_VERSION, THIRD_PARTY_VERSION};
-use super::chain::{ChainError, biscuit_error, decode};
 use super::claims::{AuthorityClaim, Claim};
+use super::encoding::decode;
+use super::error::{ChainError, biscuit_error};
 use crate::keys::SigningKey;
 use crate::service::Service;
 
@@ -37,7 +38,7 @@ pub fn narrow<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<Vec
     join(token, &end)
 }
 
-/// The same, and nothing more can be appended.
+/// Like [`narrow`], and nothing more can be appended.
 pub(super) fn narrow_and_seal<C: Claim>(token: &[u8], key: &SigningKey, claim: &C) -> Result<Vec<u8>, ChainError> {
     let token = decode(token)?;
     let end = append_to_end(&token, key, claim)?.seal().map_err(biscuit_error)?;

@@ -1,4 +1,4 @@
-//! Holds the token against the Biscuit library's own builder, signer and Datalog engine.
+//! Tests the token against `docs/token.md`, and against the Biscuit library's own builder, signer and Datalog engine.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -12,8 +12,8 @@ use remit_types::digest::Digest;
 use remit_types::names::ToolName;
 use remit_types::time::{Period, Timestamp};
 
-use super::chain::decode;
 use super::check::{RequestFacts, cost_terms};
+use super::encoding::decode;
 use super::*;
 use crate::keyring::Keyring;
 use crate::keys::SigningKey;
@@ -368,4 +368,138 @@ fn a_cache_saves_parsing_and_can_stand_in_for_no_other_block_or_signature() {
 
     claims.authority.tenant = parse("other");
     assert_eq!(verify(&claims.token()).unwrap().authority(), &claims.authority);
+}
+
+/// What verifying comes to, in a form that can be compared.
+#[derive(Debug, PartialEq)]
+enum Verified {
+    Yes,
+    TooLarge,
+    WrongSigners,
+    Unsealed,
+    WrongClaim,
+    Broken,
+}
+
+fn verified(token: &[u8], keyring: &Keyring, last: Service) -> Verified {
+    match VerifiedChain::verify(token, keyring, last) {
+        Ok(_) => Verified::Yes,
+        Err(ChainError::TooLarge) => Verified::TooLarge,
+        Err(ChainError::Signers(_)) => Verified::WrongSigners,
+        Err(ChainError::Unsealed) => Verified::Unsealed,
+        Err(ChainError::Claim(_)) => Verified::WrongClaim,
+        Err(ChainError::Biscuit(_)) => Verified::Broken,
+    }
+}
+
+fn permit() -> Permit {
+    Permit {
+        audience: parse("service"),
+        operation: parse("pay"),
+        request: Digest([7; 32]),
+        headers: Vec::new(),
+        idempotency_key: None,
+        expires_at: at(7),
+    }
+}
+
+/// The token as each service up to the broker passes it on.
+fn token_at_each_stage(claims: &ClaimSet) -> [Vec<u8>; 6] {
+    let issued = claims.contract();
+    let proposed = narrow(&issued, &key(Service::ProposerIntake), &claims.proposed).unwrap();
+    let resolved = narrow(&proposed, &key(Service::StateResolver), &claims.resolved).unwrap();
+    let decided = narrow(&resolved, &key(Service::PolicyEvaluator), &claims.decided).unwrap();
+    let voted = narrow(&decided, &key(Service::Approval), &claims.voted).unwrap();
+    let brokered = narrow(&voted, &key(BROKER), &claims.credential).unwrap();
+    [issued, proposed, resolved, decided, voted, brokered]
+}
+
+#[test]
+fn a_token_verifies_only_as_far_as_it_has_come_and_allows_nothing_before_the_broker() {
+    let claims = ClaimSet::new(None, "");
+    for (token, signer) in token_at_each_stage(&claims).iter().zip(Service::ALL) {
+        for last in Service::ALL {
+            let expected = if last == signer { Verified::Yes } else { Verified::WrongSigners };
+            assert_eq!(verified(token, &keyring(), last), expected, "signed up to {signer}, checked up to {last}");
+        }
+        let chain = VerifiedChain::verify(token, &keyring(), signer).unwrap();
+        assert_eq!(chain.permits(&claims.request()), signer == BROKER, "signed up to {signer}");
+    }
+}
+
+#[test]
+fn no_service_can_sign_the_block_of_another() {
+    let token = ClaimSet::new(None, "").token();
+    for (index, first) in Service::ALL.into_iter().enumerate() {
+        for second in Service::ALL.into_iter().skip(index + 1) {
+            let mut keys = Service::ALL.map(|service| key(service).public());
+            keys.swap(first as usize, second as usize);
+            let swapped = Keyring::new("tests".to_owned(), Service::ALL.into_iter().zip(keys)).unwrap();
+            assert_eq!(verified(&token, &swapped, BROKER), Verified::WrongSigners, "{first} and {second}");
+        }
+    }
+}
+
+#[test]
+fn a_token_that_was_changed_after_signing_is_refused() {
+    type Change = fn(&mut biscuit_auth::format::schema::Biscuit);
+    fn block_of_another_token(index: usize) -> biscuit_auth::format::schema::SignedBlock {
+        decode(&ClaimSet::new(None, "").token()).unwrap().blocks.remove(index)
+    }
+
+    let cases: &[(&str, Change, Verified)] = &[
+        ("unchanged", |_| {}, Verified::Yes),
+        ("a block is dropped", |token| token.blocks.truncate(4), Verified::WrongSigners),
+        ("a block is repeated", |token| token.blocks.push(token.blocks[4].clone()), Verified::WrongSigners),
+        ("two blocks change places", |token| token.blocks.swap(1, 2), Verified::WrongSigners),
+        ("a block names no signer", |token| token.blocks[3].external_signature = None, Verified::WrongSigners),
+        ("no issuer is named", |token| token.root_key_id = None, Verified::WrongSigners),
+        ("the contract is edited", |token| token.authority.block[5] ^= 1, Verified::Broken),
+        ("a claim is edited", |token| token.blocks[2].block[5] ^= 1, Verified::Broken),
+        ("a signature is edited", |token| token.blocks[4].signature[0] ^= 1, Verified::Broken),
+        ("a block is from another token", |token| token.blocks[3] = block_of_another_token(3), Verified::Broken),
+        ("the proof is dropped", |token| token.proof.content = None, Verified::Broken),
+    ];
+    for (name, change, expected) in cases {
+        let mut token = decode(&ClaimSet::new(None, "").token()).unwrap();
+        change(&mut token);
+        assert_eq!(&verified(&biscuit_prost::Message::encode_to_vec(&token), &keyring(), BROKER), expected, "{name}");
+    }
+}
+
+#[test]
+fn what_is_no_finished_token_is_refused() {
+    let unsealed = narrow(&ClaimSet::new(None, "").token(), &key(Service::Executor), &permit()).unwrap();
+    let cases = [
+        ("no bytes", Vec::new(), Verified::Broken),
+        ("text that is not base64", from_text("not base64!"), Verified::Broken),
+        ("64 KiB of nothing", vec![0; 65_536], Verified::Broken),
+        ("one byte more", vec![0; 65_537], Verified::TooLarge),
+        ("a permit with no seal", unsealed, Verified::Unsealed),
+    ];
+    for (name, token, expected) in cases {
+        assert_eq!(verified(&token, &keyring(), Service::Executor), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_request_digest_is_of_the_bytes_that_the_manual_gives() {
+    use sha2::{Digest as _, Sha256};
+
+    let post = WireRequest {
+        method: "POST",
+        target: "/payments?a=1",
+        headers: vec![("content-type", b"application/json"), ("idempotency-key", b"k")],
+        body: b"{}",
+    };
+    let get = WireRequest { method: "GET", target: "/", headers: Vec::new(), body: b"" };
+    let repeated = WireRequest { method: "GET", target: "/", headers: vec![("a", b"2"), ("a", b"1")], body: b"" };
+    let cases = [
+        (post, "POST /payments?a=1\ncontent-type: application/json\nidempotency-key: k\n\n{}"),
+        (get, "GET /\n\n"),
+        (repeated, "GET /\na: 2\na: 1\n\n"),
+    ];
+    for (request, bytes) in cases {
+        assert_eq!(request.digest(), Digest(Sha256::digest(bytes).into()), "{bytes:?}");
+    }
 }

@@ -66,28 +66,45 @@ impl Ballot<'_> {
     /// Checks who signed a vote, and that it is for this ballot. It does not check that they are eligible, or that it
     /// has not lapsed.
     pub fn verify(&self, signed: &SignedByPerson, now: Timestamp) -> Result<VerifiedVote, PersonError> {
-        // A receipt signs both.
+        // A receipt keeps both for good, so their size is bounded.
         if signed.statement.len() + signed.signature.len() > limits::VOTE_BYTES {
             return Err(PersonError::Malformed);
         }
         let (key, vote) = signed.verify::<Vote>(NAMESPACE, self.electorate.console)?;
-        let login = signed.login.as_ref().and_then(|token| self.electorate.logins.get(token));
-        let (voter, proof) = match self.electorate.voter_with_key(&key) {
-            Some(Voter::Person(listed)) => {
-                // Their own key has signed, and their login adds the roles of their groups.
-                let own = login.filter(|login| login.member.name == listed.name && vote.cast_at < login.expires_at);
-                (Voter::Person(own.map_or(listed, |login| login.member.clone())), Proof::Key)
-            }
-            Some(router) => (router, Proof::Router),
-            None => (Voter::Person(member_of_login(login, &key, vote.cast_at)?), Proof::Login),
-        };
-        if (vote.deployment.as_str(), &vote.action, vote.digest) != (self.deployment, self.action, self.digest) {
+        let (voter, proof) = self.identify(&key, signed.login.as_ref(), vote.cast_at)?;
+
+        if vote.deployment != self.deployment || vote.action != *self.action || vote.digest != self.digest {
             return Err(PersonError::WrongTarget);
         }
+        // A vote is valid for a time from when it was cast, so dating it ahead would make it last longer.
         if vote.cast_at > now + limits::CLOCK_SKEW {
             return Err(PersonError::Stale);
         }
         Ok(VerifiedVote { voter, proof, vote, signed: signed.clone() })
+    }
+
+    /// Whose `key` has signed a vote, and how that is known.
+    fn identify(
+        &self,
+        key: &str,
+        id_token: Option<&String>,
+        cast_at: Timestamp,
+    ) -> Result<(Voter, Proof), PersonError> {
+        let login = id_token.and_then(|token| self.electorate.logins.get(token));
+        match self.electorate.voter_with_key(key) {
+            Some(Voter::Person(listed)) => {
+                // Their own key has signed. A login adds the roles of their groups, but only if it is theirs and current.
+                if let Some(login) = login
+                    && login.member.name == listed.name
+                    && cast_at < login.expires_at
+                {
+                    return Ok((Voter::Person(login.member.clone()), Proof::Key));
+                }
+                Ok((Voter::Person(listed), Proof::Key))
+            }
+            Some(router) => Ok((router, Proof::Router)),
+            None => Ok((Voter::Person(member_of_login(login, key, cast_at)?), Proof::Login)),
+        }
     }
 
     /// Those of `signed` that verify and come from an eligible voter. A vote that is given twice is there once.
@@ -138,11 +155,10 @@ impl Ballot<'_> {
         if self.refusal(votes, None).is_some() {
             return VoteTally::Refused;
         }
-        match quorum::approved_until(self.approvals, votes, &self.electorate) {
-            None => VoteTally::NoQuorum,
-            Some(until) if until <= now => VoteTally::Lapsed,
-            Some(until) => VoteTally::Approved { until },
-        }
+        let Some(until) = quorum::approved_until(self.approvals, votes, &self.electorate) else {
+            return VoteTally::NoQuorum;
+        };
+        if until <= now { VoteTally::Lapsed } else { VoteTally::Approved { until } }
     }
 
     /// The first refusal by an eligible voter, under the strictest approval that they could have given.

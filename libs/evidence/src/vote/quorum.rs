@@ -25,7 +25,9 @@ pub(super) fn approved_until(
         if approval.quorum == 0 || usize::try_from(approval.quorum).ok()? > votes.len() {
             return None;
         }
-        (0..approval.quorum).for_each(|seat| seats.entry((&approval.by, seat)).or_default().push(approval));
+        for seat in 0..approval.quorum {
+            seats.entry((&approval.by, seat)).or_default().push(approval);
+        }
     }
     latest_filled(&Vec::from_iter(seats.values().map(|approvals| candidates(approvals, votes, electorate))))
 }
