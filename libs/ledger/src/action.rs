@@ -96,7 +96,9 @@ impl ActionRecord {
     /// What its agent is told.
     pub fn outcome(&self, replayed: bool) -> Outcome {
         let mut reason = self.entry.reason.clone();
-        if let Some((reason, words)) = reason.as_mut().zip(self.payload.error_text.as_ref()) {
+        if let Some(reason) = &mut reason
+            && let Some(words) = &self.payload.error_text
+        {
             reason.message += &format!(" Its own words, which may not be true: {words}");
         }
         let result = self.payload.result.clone();
@@ -149,7 +151,9 @@ impl ReservationRecord {
     pub fn acknowledge(&mut self, answer: Option<&Json>) {
         self.is_acknowledged = true;
         if let Some(answer) = answer {
-            self.queries.iter_mut().for_each(|query| query.fill_from_result(answer));
+            for query in &mut self.queries {
+                query.fill_from_result(answer);
+            }
         }
     }
 

@@ -1,6 +1,6 @@
 //! Taking the start of the log out of the ledger, once it is in an archive. Only the tables' owner can.
 //!
-//! First the ledger notes how many receipts are archived, and from then on exports start after those. Then their rows
+//! First the ledger records how many receipts are archived, and from then on exports start after those. Then their rows
 //! are deleted in pages. A task tree needs its receipts, so they stay until it has ended and all of them are archived.
 //! It then goes with them, as in an erasure.
 
@@ -14,29 +14,21 @@ use remit_types::names::TaskId;
 use remit_types::time::Timestamp;
 
 use crate::database::select::Select;
-use crate::database::value::{Row, values};
+use crate::database::value::Row;
 use crate::error::{LedgerError, Result};
 use crate::ledger::Ledger;
+use crate::tables::log::ArchivedPrefix;
 use crate::tables::receipts::ChainKey;
+use crate::tables::writes::row;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
 use crate::transaction::plan::Plan;
 use crate::transaction::snapshot::ReadSet;
-use crate::transaction::writes::Write;
 
 /// Receipts deleted in one transaction. Each may belong to a different task tree, and every such tree is locked.
 const PAGE_RECEIPTS: usize = 256;
 const PAGE_NODES: usize = 4_096;
 const PAGE_LEAVES: usize = 1_000;
-
-/// The start of the log, which has been moved to archive files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ArchivedPrefix {
-    /// The number of its receipts.
-    pub size: i64,
-    /// Up to this time, the log had no others.
-    pub until: Timestamp,
-}
 
 /// The archived receipts that one chain has in one page.
 #[derive(Clone, Debug)]
@@ -54,13 +46,6 @@ struct ArchivedTree {
     last_sequence: i64,
 }
 
-impl Transaction<'_> {
-    /// `None` if nothing has been archived.
-    pub fn archived(&self) -> Option<ArchivedPrefix> {
-        Some(self.snapshot.status.archived).filter(|archived| archived.size > 0)
-    }
-}
-
 impl Ledger {
     /// See [`Transaction::archived`].
     pub async fn archived(&self) -> Result<Option<ArchivedPrefix>> {
@@ -69,14 +54,17 @@ impl Ledger {
 
     /// Fails unless this role may delete receipts, and the ledger is not on hold.
     pub async fn require_archive_privilege(&self) -> Result<()> {
-        self.write_rows(Vec::new(), Write::RemoveReceipts, vec![values![-1_i64]]).await
+        // No receipt has this leaf, so the statement is checked and deletes nothing.
+        self.write_rows(Vec::new(), vec![row!(RemoveReceipts { leaf: -1_i64 }).into()]).await
     }
 
     /// The leaves that have not been archived, and that the log had by `time`.
     pub async fn leaves_to_archive(&self, time: Timestamp) -> Result<Range<i64>> {
-        let look = |view: &Transaction<'_>| Ok::<_, LedgerError>((view.snapshot.status.archived, view.position()));
-        let (archived, position) = self.view(None, ReadSet::default(), look).await?;
-        // Times rise with leaves, but for the moments that a transaction takes, and no index has them.
+        let read = |view: &Transaction<'_>| Ok::<_, LedgerError>((view.snapshot.status.archived, view.position()));
+        let (archived, position) = self.view(None, ReadSet::default(), read).await?;
+
+        // No index has the times, so this is a binary search. They rise with the leaves, give or take the moments
+        // that a transaction lasts.
         let mut sizes = archived.size..position.size;
         while !sizes.is_empty() {
             let middle = sizes.start.midpoint(sizes.end);
@@ -104,14 +92,14 @@ impl Ledger {
     pub async fn record_archive(&self, first_leaf: i64, checkpoint: &Checkpoint, until: Timestamp) -> Result<()> {
         let Checkpoint { size, root, .. } = *checkpoint;
         let plan = Plan::alone().locking([Lock::Log]).reading(ReadSet::default().root_at(size));
-        let noted = self.transact(plan, move |transaction| {
+        let recorded = self.transact(plan, move |transaction| {
             if transaction.snapshot.status.archived.size != first_leaf || transaction.root_at(size)? != Some(root) {
                 return Err(LedgerError::ForeignArchive);
             }
-            transaction.write(Write::SaveArchived, values![size, until]);
+            transaction.write(row!(SaveArchived { new_size: size, new_until: until }));
             Ok(())
         });
-        noted.await.map(drop)
+        recorded.await.map(drop)
     }
 
     /// Deletes all that is archived and that nothing needs. Returns how many archived receipts must stay for now.
@@ -143,14 +131,14 @@ impl Ledger {
         let trees = Vec::from_iter(chains.iter().filter_map(|chain| chain.tree.clone()));
         let large = self.large_trees(trees.iter().map(|tree| &tree.root)).await?;
         for tree in trees.iter().filter(|tree| large.contains(&tree.root)) {
-            let looked_at = tree.clone();
-            if self.view(None, tree.query(), move |view| looked_at.is_finished(view)).await? {
+            let candidate = tree.clone();
+            if self.view(None, tree.reads(), move |view| candidate.is_finished(view)).await? {
                 self.erase_in_pages(&tree.root).await?;
             }
         }
 
         let lock_and_read =
-            |plan: Plan, tree: &ArchivedTree| plan.locking([Lock::Tree(tree.root.clone())]).reading(tree.query());
+            |plan: Plan, tree: &ArchivedTree| plan.locking([Lock::Tree(tree.root.clone())]).reading(tree.reads());
         let plan = trees.iter().fold(Plan::alone().locking([Lock::Deliveries]), lock_and_read);
         let deleted = self.transact(plan, move |transaction| {
             let mut deleted = 0;
@@ -162,7 +150,7 @@ impl Ledger {
                     transaction.erase_tree(&tree.root)?;
                 }
                 for leaf in leaves {
-                    transaction.write(Write::RemoveReceipts, values![*leaf]);
+                    transaction.write(row!(RemoveReceipts { leaf: *leaf }));
                     deleted += 1;
                 }
             }
@@ -180,22 +168,23 @@ impl Ledger {
                 self.select_column(select.bind(2 * leaf).push("ORDER BY node").limit(PAGE_NODES)).await?;
             let Some(last) = page.last() else { return Ok(()) };
             after = *last;
-            let rows = page.into_iter().filter(|node| !needed.contains(&MerkleNode(*node))).map(|node| values![node]);
-            self.write_rows(Vec::new(), Write::RemoveLogNodes, rows.collect()).await?;
+            let unneeded = page.into_iter().filter(|node| !needed.contains(&MerkleNode(*node)));
+            let rows = unneeded.map(|node| row!(RemoveLogNodes { node }).into()).collect();
+            self.write_rows(Vec::new(), rows).await?;
         }
     }
 }
 
 impl ArchivedTree {
-    fn query(&self) -> ReadSet {
+    fn reads(&self) -> ReadSet {
         ReadSet::default().unfinished_in(&self.root).with([ChainKey(self.root.to_string())])
     }
 
     /// Whether nothing in it is open, and it has no receipt beyond the archives and none to come.
-    fn is_finished(&self, ledger: &Transaction<'_>) -> Result<bool> {
-        let has_events = !ledger.loaded(&ChainKey(self.root.to_string()))?.events.is_empty();
-        let last_sequence = ledger.chain_head(self.root.as_str())?.map(|head| head.sequence);
-        Ok(last_sequence == Some(self.last_sequence) && !has_events && ledger.unfinished_in(&self.root)?.is_none())
+    fn is_finished(&self, transaction: &Transaction<'_>) -> Result<bool> {
+        let has_events = !transaction.loaded(&ChainKey(self.root.to_string()))?.events.is_empty();
+        let last_sequence = transaction.chain_head(self.root.as_str())?.map(|head| head.sequence);
+        Ok(last_sequence == Some(self.last_sequence) && !has_events && transaction.unfinished_in(&self.root)?.is_none())
     }
 }
 

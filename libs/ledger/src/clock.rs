@@ -37,7 +37,7 @@ impl LedgerClock {
             return source();
         }
         match *self.last_reading.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some((said, arrived_at)) => said + Period::from(arrived_at.elapsed()),
+            Some((database_time, arrived_at)) => database_time + Period::from(arrived_at.elapsed()),
             None => Timestamp::from_millis(0),
         }
     }

@@ -1,11 +1,10 @@
 //! Why the ledger could not be used.
 
 use std::fmt::Display;
+use std::time::Duration;
 
 use remit_contract::task::contract::ContractError;
 use remit_types::time::Period;
-
-use crate::database::DatabaseError;
 
 /// Why the ledger could not be used. It is `Clone` because one failure may be the answer to every decision in a
 /// transaction.
@@ -58,6 +57,32 @@ pub enum LedgerError {
     Incomplete,
 }
 
+/// How a round trip failed.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum DatabaseError {
+    /// The connection is lost, or none could be made. A commit that was sent may have been kept.
+    #[error("{0}")]
+    Disconnected(String),
+    /// No answer came by the deadline. A commit that was sent may have been kept.
+    #[error("it gave no answer within {0:?}")]
+    TimedOut(Duration),
+    /// The server refused a write, or is in recovery.
+    #[error("it takes no writes. It may be a standby")]
+    ReadOnly,
+    /// No connection, lock or turn in the queue came free in time. Nothing was kept.
+    #[error("it is too busy: {0}")]
+    Busy(String),
+    /// The ledger has not been migrated.
+    #[error("a table is missing: {0}")]
+    MissingTable(String),
+    /// The role lacks a privilege that a statement needs.
+    #[error("{0}")]
+    Forbidden(String),
+    /// It would not run a statement, and has kept nothing of the transaction.
+    #[error("{0}")]
+    Rejected(String),
+}
+
 /// The result of using the ledger.
 pub type Result<T, E = LedgerError> = std::result::Result<T, E>;
 
@@ -87,5 +112,12 @@ impl From<serde_json::Error> for LedgerError {
 impl From<ContractError> for LedgerError {
     fn from(error: ContractError) -> Self {
         Self::unreadable(error)
+    }
+}
+
+impl DatabaseError {
+    /// Whether the other connections to this server are likely to be of no use either.
+    pub(crate) fn affects_whole_server(&self) -> bool {
+        matches!(self, Self::Disconnected(_) | Self::TimedOut(_) | Self::ReadOnly)
     }
 }

@@ -8,8 +8,8 @@ use crate::database::pool::{ConnectionPurpose, LedgerPool};
 use crate::database::select::Select;
 use crate::database::statement::{ColumnType, Statement};
 use crate::database::value::values;
-use crate::database::{DatabaseError, LockMode, Step, TransactionMode};
-use crate::error::{LedgerError, Result};
+use crate::database::{LockMode, Step, TransactionMode};
+use crate::error::{DatabaseError, LedgerError, Result};
 
 /// Applied in order. One that has been released is never edited.
 const MIGRATIONS: [Migration; 3] = [
@@ -68,18 +68,19 @@ struct Migration {
 
 /// Applies all that are missing, in one transaction. Safe to repeat.
 pub(crate) async fn migrate(pool: &LedgerPool) -> Result<()> {
-    let mut lease = pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
-    let (create, planning) =
-        if pool.is_postgres() { (CREATE_ON_POSTGRES, ALLOW_ALL_PLANS) } else { (CREATE_ON_SQLITE, "") };
+    let mut connection = pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
+    let create = if pool.is_postgres() { CREATE_ON_POSTGRES } else { CREATE_ON_SQLITE };
+    let planning = if pool.is_postgres() { ALLOW_ALL_PLANS } else { "" };
     let opening = vec![
-        lease.begin(TransactionMode::Write),
+        connection.begin(TransactionMode::Write),
         Step::Lock(vec![(MIGRATION_LOCK, LockMode::Exclusive)]),
         Step::Script(planning),
         Step::Script(create),
         Step::Select(Select::new("SELECT version, checksum FROM _sqlx_migrations ORDER BY version")),
     ];
+
     let mut missing = MIGRATIONS.iter();
-    for mut applied in lease.run(opening).await?.pop().unwrap_or_default() {
+    for mut applied in connection.run(opening).await?.pop().unwrap_or_default() {
         let version: i64 = applied.take()?;
         let checksum: Vec<u8> = applied.take()?;
         let known = missing.next().filter(|known| known.version == version).ok_or(LedgerError::SchemaTooNew)?;
@@ -87,6 +88,7 @@ pub(crate) async fn migrate(pool: &LedgerPool) -> Result<()> {
             return Err(LedgerError::MigrationChanged(version));
         }
     }
+
     let mut steps = Vec::new();
     for migration in missing {
         let record = values![migration.version, migration.name, migration.checksum(pool)];
@@ -94,15 +96,15 @@ pub(crate) async fn migrate(pool: &LedgerPool) -> Result<()> {
         steps.push(Step::Run(&RECORD, vec![record]));
     }
     steps.push(Step::Commit);
-    lease.run(steps).await?;
+    connection.run(steps).await?;
     Ok(())
 }
 
 /// Requires the tables to be this version's.
 pub(crate) async fn require_current(pool: &LedgerPool) -> Result<()> {
-    let mut lease = pool.acquire(ConnectionPurpose::Jobs, TransactionMode::Report).await?;
+    let mut connection = pool.acquire(ConnectionPurpose::Jobs, TransactionMode::Report).await?;
     let find = Select::new("SELECT COALESCE(MAX(version), 0) FROM _sqlx_migrations");
-    let applied: Option<i64> = match lease.run(vec![Step::Select(find)]).await {
+    let applied: Option<i64> = match connection.run(vec![Step::Select(find)]).await {
         Ok(answers) => answers.into_iter().flatten().next().map(|mut row| row.take()).transpose()?,
         Err(DatabaseError::MissingTable(_)) => None,
         Err(DatabaseError::Forbidden(_)) => return Err(LedgerError::NoPrivileges),

@@ -20,15 +20,15 @@ pub struct PrivilegeDiff {
 }
 
 impl Ledger {
-    /// Gives the roles of `deploy/roles.sql` their rights, and takes any others from them.
+    /// Gives the roles of `deploy/roles.sql` their privileges, and takes any others from them.
     pub async fn grant(&self) -> Result<()> {
-        let mut lease = self.shared.pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
-        let steps = vec![lease.begin(TransactionMode::Write), Step::Script(GRANTS), Step::Commit];
-        lease.run(steps).await?;
+        let mut connection = self.scheduler.pool.acquire(ConnectionPurpose::Migration, TransactionMode::Write).await?;
+        let steps = vec![connection.begin(TransactionMode::Write), Step::Script(GRANTS), Step::Commit];
+        connection.run(steps).await?;
         Ok(())
     }
 
-    /// How the rights of this connection differ from those that `role` is meant to have.
+    /// How the privileges of this connection differ from those that `role` is meant to have.
     pub async fn privilege_diff(&self, role: &str) -> Result<PrivilegeDiff> {
         let held = Select::new(
             "WITH own AS (SELECT oid, relname FROM pg_class WHERE relkind = 'r'
@@ -41,18 +41,23 @@ impl Ledger {
                  WHERE has_column_privilege(oid, attnum, verb) GROUP BY verb, oid, relname",
         );
         let held = BTreeSet::from_iter(self.select_column::<String>(held).await?);
-        let meant = expected_privileges(role);
-        let missing = meant.difference(&held).cloned().collect();
-        let needless = held.difference(&meant).cloned().collect();
-        Ok(PrivilegeDiff { missing, excess: needless })
+        let expected = expected_privileges(role);
+        let missing = expected.difference(&held).cloned().collect();
+        let excess = held.difference(&expected).cloned().collect();
+        Ok(PrivilegeDiff { missing, excess })
     }
 }
 
 /// The privileges that `deploy/grants.sql` gives to `role`.
 fn expected_privileges(role: &str) -> BTreeSet<String> {
-    let statements = GRANTS.split("\nGRANT ").skip(1).filter_map(|rest| rest.split(';').next()?.rsplit_once("TO "));
-    let own = statements.filter(|(_, to)| *to == role).filter_map(|(grant, _)| grant.split_once("ON "));
-    let each = own
-        .flat_map(|(verb, tables)| tables.split(',').map(move |table| format!("{} ON {}", verb.trim(), table.trim())));
-    each.collect()
+    let mut privileges = BTreeSet::new();
+    for rest in GRANTS.split("\nGRANT ").skip(1) {
+        let statement = rest.split(';').next().unwrap_or_default();
+        let Some((grant, grantee)) = statement.rsplit_once("TO ") else { continue };
+        let Some((verb, tables)) = grant.split_once("ON ") else { continue };
+        if grantee == role {
+            privileges.extend(tables.split(',').map(|table| format!("{} ON {}", verb.trim(), table.trim())));
+        }
+    }
+    privileges
 }

@@ -9,14 +9,14 @@ use remit_types::time::{Period, Timestamp};
 
 use crate::continuity::LogPosition;
 use crate::database::select::Select;
-use crate::database::value::{Value, values};
+use crate::database::value::Row;
 use crate::error::{LedgerError, Result};
 use crate::ledger::Ledger;
+use crate::tables::writes::{WriteRow, row};
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
 use crate::transaction::plan::Plan;
 use crate::transaction::snapshot::ReadSet;
-use crate::transaction::writes::Write;
 
 /// Rows deleted in one transaction. Each row's counter is locked while it is deleted.
 const PAGE_COUNTER_ROWS: usize = 200;
@@ -39,19 +39,20 @@ impl Ledger {
         let now = self.view(None, ReadSet::default(), move |view| view.require_clock(own_clock()).map(|()| view.now()));
         let now = now.await?;
         self.prune_objects(objects_up_to).await?;
-        self.write_rows(Vec::new(), Write::PruneRootlessProvenance, vec![values![now, PAGE_PROVENANCE]]).await?;
+        let provenance = row!(PruneRootlessProvenance { now, most: PAGE_PROVENANCE });
+        self.write_rows(Vec::new(), vec![provenance.into()]).await?;
         self.prune_terms().await?;
 
         let windows = self.windows(catalog).await?;
         let members = "SELECT meter, member, COALESCE(bucket, 0) FROM members
                        WHERE root IS NULL AND reserved = 0 AND (bucket IS NULL OR";
-        while self.prune_page(Write::PruneMembers, past_window(members, &windows, now)).await? {}
+        while self.prune_page(past_window(members, &windows, now), member_to_prune).await? {}
         let usage = "SELECT meter, bucket, used FROM usage WHERE root IS NULL AND (used = 0 OR";
-        while self.prune_page(Write::PruneUsage, past_window(usage, &windows, now)).await? {}
+        while self.prune_page(past_window(usage, &windows, now), usage_to_prune).await? {}
         Ok(())
     }
 
-    /// A page to a transaction.
+    /// Deletes free objects, one page in each transaction.
     async fn prune_objects(&self, up_to: LogPosition) -> Result<()> {
         let any_left = Select::new("SELECT 1 FROM objects WHERE holder IS NULL AND version <=").bind(up_to.size);
         while !self.select(any_left.clone().limit(1)).await?.is_empty() {
@@ -68,7 +69,7 @@ impl Ledger {
         let unused =
             "SELECT 1 FROM terms WHERE NOT EXISTS (SELECT 1 FROM tasks WHERE tasks.terms = terms.digest) LIMIT 1";
         if !self.select(Select::new(unused)).await?.is_empty() {
-            self.write_rows(vec![Lock::Terms], Write::PruneTerms, vec![Vec::new()]).await?;
+            self.write_rows(vec![Lock::Terms], vec![row!(PruneTerms {}).into()]).await?;
         }
         Ok(())
     }
@@ -89,29 +90,34 @@ impl Ledger {
         Ok(windows)
     }
 
-    /// `find` gives the columns that `statement` takes, the meter first. Returns whether there may be more.
-    async fn prune_page(&self, statement: Write, find: Select) -> Result<bool> {
+    /// Deletes a page of what `find` gives. Its first column is the counter, and `to_deletion` reads the others.
+    /// Returns whether there may be more.
+    async fn prune_page(&self, find: Select, to_deletion: fn(&CounterKey, Row) -> Result<WriteRow>) -> Result<bool> {
         let mut locks = Vec::new();
         let mut rows = Vec::new();
         for mut found in self.select(find.limit(PAGE_COUNTER_ROWS)).await? {
-            let meter = CounterKey(found.take()?);
-            rows.push(values![&meter, found.take::<Value>()?, found.take::<Value>()?]);
-            locks.push(Lock::SharedCounter(meter));
+            let counter = CounterKey(found.take()?);
+            rows.push(to_deletion(&counter, found)?);
+            locks.push(Lock::SharedCounter(counter));
         }
         let is_full = rows.len() == PAGE_COUNTER_ROWS;
         if !rows.is_empty() {
-            self.write_rows(locks, statement, rows).await?;
+            self.write_rows(locks, rows).await?;
         }
         Ok(is_full)
     }
+}
 
-    pub(crate) async fn write_rows(&self, locks: Vec<Lock>, statement: Write, rows: Vec<Vec<Value>>) -> Result<()> {
-        let written = self.transact(Plan::alone().locking(locks), move |transaction| {
-            rows.iter().for_each(|row| transaction.write(statement, row.clone()));
-            Ok::<_, LedgerError>(())
-        });
-        written.await.map(drop)
-    }
+fn member_to_prune(counter: &CounterKey, mut found: Row) -> Result<WriteRow> {
+    let member: String = found.take()?;
+    let last_bucket: i64 = found.take()?;
+    Ok(row!(PruneMembers { meter: counter, member, last_bucket }).into())
+}
+
+fn usage_to_prune(counter: &CounterKey, mut found: Row) -> Result<WriteRow> {
+    let bucket: i64 = found.take()?;
+    let used: i64 = found.take()?;
+    Ok(row!(PruneUsage { meter: counter, bucket, used }).into())
 }
 
 fn terms_after(digest: String) -> Select {

@@ -6,11 +6,10 @@ use remit_evidence::receipt::Receipt;
 use remit_evidence::service::Service;
 
 use crate::database::select::Select;
-use crate::database::value::values;
 use crate::error::{LedgerError, Result};
 use crate::ledger::Ledger;
+use crate::tables::writes::{WriteRow, row};
 use crate::transaction::plan::Plan;
-use crate::transaction::writes::Write;
 
 impl Ledger {
     /// Requires that `keyring` is of this ledger's deployment, and lists every key that has signed here.
@@ -33,12 +32,13 @@ impl Ledger {
                 require_listed(keyring, &key.to_string(), deployment)?;
             }
         }
-        let row = values![key.to_string(), keyring.deployment()];
-        let add = self.transact(Plan::alone().despite_hold(), move |transaction| {
-            transaction.write(Write::AddSigners, row.clone());
+        let row = WriteRow::from(row!(AddSigners { key: key.to_string(), deployment: keyring.deployment() }));
+        let added = self.transact(Plan::alone().despite_hold(), move |transaction| {
+            transaction.write(row.clone());
             Ok::<_, LedgerError>(())
         });
-        add.await?;
+        added.await?;
+
         // Of two deployments that start at once, at least one sees the other now.
         self.require_keyring(keyring).await
     }

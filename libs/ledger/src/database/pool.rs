@@ -11,8 +11,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use tokio::time::{sleep, timeout};
 
 use super::value::Row;
-use super::{DatabaseError, Step, TransactionMode, postgres, sqlite};
-use crate::error::{LedgerError, Result};
+use super::{Step, TransactionMode, postgres, sqlite};
+use crate::error::{DatabaseError, LedgerError, Result};
 
 /// The server ends a statement itself, and this much is left for it to say so.
 const REPLY_MARGIN: Duration = Duration::from_secs(1);
@@ -39,9 +39,10 @@ pub enum ConnectionPurpose {
     Migration,
 }
 
+/// The connections to one database.
 #[derive(Debug)]
 pub(crate) struct LedgerPool {
-    source: DatabaseTarget,
+    target: DatabaseTarget,
     /// How many connections each purpose may still take.
     permits: [(ConnectionPurpose, Semaphore); ConnectionPurpose::ALL.len()],
     /// The last to be given back is the first to be lent.
@@ -79,7 +80,7 @@ struct OpenConnection {
 
 #[derive(Debug)]
 enum DriverConnection {
-    Postgres(postgres::PostgresConnection),
+    Postgres(postgres::PipelinedConnection),
     Sqlite(sqlite::SqliteConnection),
 }
 
@@ -108,7 +109,7 @@ impl ConnectionPurpose {
 impl LedgerPool {
     /// It opens one connection now, so that a wrong address gets its cause at once.
     pub(crate) async fn open(location: &DatabaseLocation) -> Result<Self> {
-        let source = match location {
+        let target = match location {
             DatabaseLocation::Postgres(url) => {
                 let server =
                     PostgresServer::new(url, &|name| std::env::var(name).ok()).map_err(LedgerError::InvalidAddress)?;
@@ -118,27 +119,27 @@ impl LedgerPool {
                 DatabaseTarget::Sqlite { path: path.clone(), write_permit: Semaphore::new(1) }
             }
         };
-        let shares = ConnectionPurpose::ALL.map(|purpose| (purpose, Semaphore::new(purpose.connections() as usize)));
-        let pool = Self { source, permits: shares, idle: Mutex::default() };
+        let permits = ConnectionPurpose::ALL.map(|purpose| (purpose, Semaphore::new(purpose.connections() as usize)));
+        let pool = Self { target, permits, idle: Mutex::default() };
         let first = pool.connect(true, Instant::now()).await?;
         pool.idle().push(first);
         Ok(pool)
     }
 
     pub(crate) fn is_postgres(&self) -> bool {
-        matches!(self.source, DatabaseTarget::Postgres(_))
+        matches!(self.target, DatabaseTarget::Postgres(_))
     }
 
     pub(crate) async fn acquire(
         &self,
         purpose: ConnectionPurpose,
-        access: TransactionMode,
+        mode: TransactionMode,
     ) -> Result<PooledConnection<'_>, DatabaseError> {
-        let writes = access == TransactionMode::Write;
+        let writes = mode == TransactionMode::Write;
         let max_wait = limits::LEDGER_CONNECTION_WAIT.duration();
         let give_up_at = Instant::now() + max_wait;
         let in_use = |_| DatabaseError::Busy("every connection is in use".to_owned());
-        let (share, turn_to_write) =
+        let (permit, write_permit) =
             timeout(max_wait, self.acquire_permits(purpose, writes)).await.map_err(in_use)??;
         let pooled = match self.take_idle(writes) {
             Some(pooled) => pooled,
@@ -149,8 +150,8 @@ impl LedgerPool {
             pooled: Some(pooled),
             deadline: purpose.statement_deadline(),
             is_reusable: true,
-            _permit: share,
-            _write_permit: turn_to_write,
+            _permit: permit,
+            _write_permit: write_permit,
         })
     }
 
@@ -161,9 +162,9 @@ impl LedgerPool {
 
     /// Waits for those on loan. SQLite folds its write-ahead log into the file when the last one closes.
     pub(crate) async fn close(&self) {
-        for (purpose, share) in &self.permits {
-            drop(share.acquire_many(purpose.connections()).await);
-            share.close();
+        for (purpose, permit) in &self.permits {
+            drop(permit.acquire_many(purpose.connections()).await);
+            permit.close();
         }
         self.discard_idle();
     }
@@ -174,13 +175,13 @@ impl LedgerPool {
         writes: bool,
     ) -> Result<(SemaphorePermit<'_>, Option<SemaphorePermit<'_>>), DatabaseError> {
         let closed = || DatabaseError::Busy("the ledger has been closed".to_owned());
-        let (_, share) = self.permits.iter().find(|(own, _)| *own == purpose).ok_or_else(closed)?;
-        let share = share.acquire().await.map_err(|_| closed())?;
-        match &self.source {
-            DatabaseTarget::Sqlite { write_permit: turn_to_write, .. } if writes => {
-                Ok((share, Some(turn_to_write.acquire().await.map_err(|_| closed())?)))
+        let (_, permit) = self.permits.iter().find(|(own, _)| *own == purpose).ok_or_else(closed)?;
+        let permit = permit.acquire().await.map_err(|_| closed())?;
+        match &self.target {
+            DatabaseTarget::Sqlite { write_permit, .. } if writes => {
+                Ok((permit, Some(write_permit.acquire().await.map_err(|_| closed())?)))
             }
-            _ => Ok((share, None)),
+            _ => Ok((permit, None)),
         }
     }
 
@@ -193,13 +194,13 @@ impl LedgerPool {
 
     /// Until `give_up_at`, it waits out a restart of the server.
     async fn connect(&self, writes: bool, give_up_at: Instant) -> Result<OpenConnection, DatabaseError> {
-        let connection = match &self.source {
+        let connection = match &self.target {
             DatabaseTarget::Sqlite { path, .. } => {
                 DriverConnection::Sqlite(sqlite::SqliteConnection::open(path, writes).await?)
             }
             DatabaseTarget::Postgres(server) => loop {
                 match server.connect().await {
-                    Ok(client) => break DriverConnection::Postgres(postgres::PostgresConnection::new(client)),
+                    Ok(client) => break DriverConnection::Postgres(postgres::PipelinedConnection::new(client)),
                     Err(error) if error.is_transient() && Instant::now() < give_up_at => sleep(RECONNECT_DELAY).await,
                     Err(error) => return Err(DatabaseError::Disconnected(error.to_string())),
                 }
@@ -215,8 +216,8 @@ impl LedgerPool {
 
 impl PooledConnection<'_> {
     /// The step that begins a transaction with this connection's deadline.
-    pub(crate) fn begin(&self, access: TransactionMode) -> Step {
-        Step::Begin(access, self.deadline)
+    pub(crate) fn begin(&self, mode: TransactionMode) -> Step {
+        Step::Begin(mode, self.deadline)
     }
 
     /// One round trip. Gives the rows of each step.

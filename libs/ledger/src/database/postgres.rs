@@ -12,8 +12,9 @@ use tokio_postgres::types::{ToSql, Type};
 
 use super::select::Select;
 use super::statement::{ColumnType, Statement};
-use super::value::{Row, Value};
-use super::{DatabaseError, LockMode, Step, TransactionMode};
+use super::value::{Row, SqlValue};
+use super::{LockMode, Step, TransactionMode};
+use crate::error::DatabaseError;
 
 /// Takes advisory locks. It also keeps the commit from being asynchronous, and leaves `remote_apply`, the one setting
 /// that is stricter than `on`, as it is.
@@ -33,13 +34,13 @@ type Parameter<'a> = Box<dyn ToSql + Send + Sync + 'a>;
 type PendingRows<'a> = BoxFuture<'a, Result<Vec<tokio_postgres::Row>, tokio_postgres::Error>>;
 
 #[derive(Debug)]
-pub(super) struct PostgresConnection {
+pub(super) struct PipelinedConnection {
     client: remit_postgres::connection::PostgresConnection,
     /// By their bodies.
     prepared: HashMap<&'static str, tokio_postgres::Statement>,
 }
 
-impl PostgresConnection {
+impl PipelinedConnection {
     pub(super) fn new(client: remit_postgres::connection::PostgresConnection) -> Self {
         Self { client, prepared: HashMap::new() }
     }
@@ -81,7 +82,7 @@ impl PostgresConnection {
     fn send<'a>(&'a self, step: &'a Step) -> Result<PendingRows<'a>, DatabaseError> {
         let script = |text: String| async move { self.client.batch_execute(&text).await.map(|()| Vec::new()) }.boxed();
         Ok(match step {
-            Step::Begin(access, deadline) => script(begin(*access, *deadline)),
+            Step::Begin(mode, deadline) => script(begin(*mode, *deadline)),
             Step::Script(text) => script((*text).to_owned()),
             Step::Commit => script("COMMIT".to_owned()),
             Step::Select(select) => self.select(select).boxed(),
@@ -110,21 +111,21 @@ fn lock_as_statement(step: Step) -> Step {
 
 /// A writer's statements must each see what the lock's last holder committed, whatever the server's default level is.
 /// The server ends the transaction of a replica that has gone silent, before those who wait for its locks give up.
-fn begin(access: TransactionMode, deadline: Duration) -> String {
-    let (mode, planning) = match access {
+fn begin(mode: TransactionMode, deadline: Duration) -> String {
+    let (isolation, planning) = match mode {
         TransactionMode::Write => ("READ COMMITTED", PLAN_ONCE_BY_INDEX),
         TransactionMode::Read => ("REPEATABLE READ READ ONLY", PLAN_ONCE_BY_INDEX),
         TransactionMode::Report => ("READ COMMITTED READ ONLY", ""),
     };
     format!(
-        "BEGIN ISOLATION LEVEL {mode}; SET LOCAL statement_timeout = {}; \
+        "BEGIN ISOLATION LEVEL {isolation}; SET LOCAL statement_timeout = {}; \
          SET LOCAL idle_in_transaction_session_timeout = {}; {planning}",
         deadline.as_millis(),
         limits::LEDGER_IDLE_TRANSACTION.millis(),
     )
 }
 
-fn column(rows: &[Vec<Value>], at: usize, kind: ColumnType) -> Parameter<'_> {
+fn column(rows: &[Vec<SqlValue>], at: usize, kind: ColumnType) -> Parameter<'_> {
     let cells = rows.iter().map(|row| row.get(at));
     match kind {
         ColumnType::Integer => Box::new(Vec::from_iter(cells.map(|cell| cell?.as_integer()))),
@@ -137,12 +138,12 @@ fn as_parameter<'a>(parameter: &'a Parameter<'_>) -> &'a (dyn ToSql + Sync) {
     &**parameter
 }
 
-fn typed(value: &Value) -> (&(dyn ToSql + Sync), Type) {
+fn typed(value: &SqlValue) -> (&(dyn ToSql + Sync), Type) {
     match value {
-        Value::Null => (&None::<&str>, Type::TEXT),
-        Value::Integer(integer) => (integer, Type::INT8),
-        Value::Text(text) => (text, Type::TEXT),
-        Value::Bytes(bytes) => (bytes, Type::BYTEA),
+        SqlValue::Null => (&None::<&str>, Type::TEXT),
+        SqlValue::Integer(integer) => (integer, Type::INT8),
+        SqlValue::Text(text) => (text, Type::TEXT),
+        SqlValue::Bytes(bytes) => (bytes, Type::BYTEA),
     }
 }
 

@@ -6,8 +6,9 @@ use remit_types::limits;
 use rusqlite::types::{ToSqlOutput, ValueRef};
 use rusqlite::{ErrorCode, ToSql, params_from_iter};
 
-use super::value::{Row, Value};
-use super::{DatabaseError, Step, TransactionMode};
+use super::value::{Row, SqlValue};
+use super::{Step, TransactionMode};
+use crate::error::DatabaseError;
 
 const WRITER_PRAGMAS: &str =
     "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON; PRAGMA foreign_keys = ON";
@@ -15,7 +16,7 @@ const READER_PRAGMAS: &str = "PRAGMA query_only = ON";
 /// More statements than the ledger has, so that none is prepared twice.
 const STATEMENT_CACHE_SIZE: usize = 128;
 
-/// It is empty while steps run, and stays so if they are given up on.
+/// It holds `None` while steps run on another thread, and for good if their caller stops waiting.
 #[derive(Debug)]
 pub(super) struct SqliteConnection(Option<rusqlite::Connection>);
 
@@ -63,7 +64,7 @@ fn run(connection: &rusqlite::Connection, step: &Step) -> rusqlite::Result<Vec<R
         Step::Run(statement, rows) => {
             let mut prepared = connection.prepare_cached(&statement.for_sqlite())?;
             for (row, place) in rows.iter().zip(1_i64..) {
-                query(&mut prepared, row.iter().chain([&Value::Integer(place)]), &mut found)?;
+                query(&mut prepared, row.iter().chain([&SqlValue::Integer(place)]), &mut found)?;
             }
         }
     }
@@ -72,7 +73,7 @@ fn run(connection: &rusqlite::Connection, step: &Step) -> rusqlite::Result<Vec<R
 
 fn query<'a>(
     statement: &mut rusqlite::Statement<'_>,
-    values: impl IntoIterator<Item = &'a Value>,
+    values: impl IntoIterator<Item = &'a SqlValue>,
     found: &mut Vec<Row>,
 ) -> rusqlite::Result<()> {
     let columns = statement.column_count();
@@ -83,17 +84,17 @@ fn query<'a>(
     Ok(())
 }
 
-fn read(row: &rusqlite::Row<'_>, at: usize) -> rusqlite::Result<Value> {
+fn read(row: &rusqlite::Row<'_>, at: usize) -> rusqlite::Result<SqlValue> {
     Ok(match row.get_ref(at)? {
-        ValueRef::Null => Value::Null,
-        ValueRef::Text(_) => Value::Text(row.get(at)?),
-        ValueRef::Blob(bytes) => Value::Bytes(bytes.to_vec()),
+        ValueRef::Null => SqlValue::Null,
+        ValueRef::Text(_) => SqlValue::Text(row.get(at)?),
+        ValueRef::Blob(bytes) => SqlValue::Bytes(bytes.to_vec()),
         // A float, which a sum that has overflowed becomes, is an error.
-        ValueRef::Integer(_) | ValueRef::Real(_) => Value::Integer(row.get(at)?),
+        ValueRef::Integer(_) | ValueRef::Real(_) => SqlValue::Integer(row.get(at)?),
     })
 }
 
-impl ToSql for Value {
+impl ToSql for SqlValue {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(ToSqlOutput::Borrowed(match self {
             Self::Null => ValueRef::Null,

@@ -1,6 +1,7 @@
 //! What goes into a column, and what comes out of one.
 
 use remit_contract::budget::limit::CounterKey;
+use remit_evidence::receipt::EventKind;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, SystemName, TaskId, Tenant};
 use remit_types::outcome::State;
@@ -9,8 +10,9 @@ use serde::de::DeserializeOwned;
 
 use crate::error::{LedgerError, Result};
 
+/// The types of column that the ledger uses. Flags and times are integers, and ids and digests are text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Value {
+pub(crate) enum SqlValue {
     Null,
     Integer(i64),
     Text(String),
@@ -19,21 +21,21 @@ pub(crate) enum Value {
 
 /// The columns of one row, which are taken from left to right.
 #[derive(Debug)]
-pub(crate) struct Row(std::vec::IntoIter<Value>);
+pub(crate) struct Row(std::vec::IntoIter<SqlValue>);
 
 pub(crate) trait FromValue: Sized {
     /// `None` if the column holds something else.
-    fn from_value(value: Value) -> Option<Self>;
+    fn from_value(value: SqlValue) -> Option<Self>;
 }
 
-/// One row for a statement, from anything that converts to a [`Value`].
+/// A statement's `given` row, in the order of its columns, from anything that converts to a [`SqlValue`].
 macro_rules! values {
-    ($($value:expr),* $(,)?) => { vec![$($crate::database::value::Value::from($value)),*] };
+    ($($value:expr),* $(,)?) => { vec![$($crate::database::value::SqlValue::from($value)),*] };
 }
 pub(crate) use values;
 
 impl Row {
-    pub(super) fn new(values: Vec<Value>) -> Self {
+    pub(super) fn new(values: Vec<SqlValue>) -> Self {
         Self(values.into_iter())
     }
 
@@ -48,7 +50,12 @@ impl Row {
     }
 }
 
-impl Value {
+impl SqlValue {
+    /// `None` unless it is text that parses.
+    pub(crate) fn parse<T: std::str::FromStr>(&self) -> Option<T> {
+        self.as_text()?.parse().ok()
+    }
+
     pub(super) fn as_integer(&self) -> Option<i64> {
         if let Self::Integer(integer) = self { Some(*integer) } else { None }
     }
@@ -62,7 +69,7 @@ impl Value {
     }
 }
 
-impl<T: Into<Value>> From<Option<T>> for Value {
+impl<T: Into<SqlValue>> From<Option<T>> for SqlValue {
     fn from(value: Option<T>) -> Self {
         value.map_or(Self::Null, Into::into)
     }
@@ -70,7 +77,7 @@ impl<T: Into<Value>> From<Option<T>> for Value {
 
 macro_rules! into_value {
     ($($kind:ty => $convert:expr),* $(,)?) => {$(
-        impl From<$kind> for Value {
+        impl From<$kind> for SqlValue {
             fn from(value: $kind) -> Self {
                 $convert(value)
             }
@@ -92,72 +99,57 @@ into_value! {
     &SystemName => text,
     Digest => text,
     State => text,
-    &CounterKey => |meter: &CounterKey| text(&meter.0),
+    &CounterKey => |counter: &CounterKey| text(&counter.0),
 }
 
-fn text(value: impl ToString) -> Value {
-    Value::Text(value.to_string())
+fn text(value: impl ToString) -> SqlValue {
+    SqlValue::Text(value.to_string())
 }
 
 impl<T: FromValue> FromValue for Option<T> {
-    fn from_value(value: Value) -> Option<Self> {
-        if value == Value::Null { Some(None) } else { T::from_value(value).map(Some) }
-    }
-}
-
-impl FromValue for Value {
-    fn from_value(value: Value) -> Option<Self> {
-        Some(value)
+    fn from_value(value: SqlValue) -> Option<Self> {
+        if value == SqlValue::Null { Some(None) } else { T::from_value(value).map(Some) }
     }
 }
 
 impl FromValue for i64 {
-    fn from_value(value: Value) -> Option<Self> {
+    fn from_value(value: SqlValue) -> Option<Self> {
         value.as_integer()
     }
 }
 
 impl FromValue for bool {
-    fn from_value(value: Value) -> Option<Self> {
+    fn from_value(value: SqlValue) -> Option<Self> {
         value.as_integer().map(|flag| flag != 0)
     }
 }
 
 impl FromValue for Timestamp {
-    fn from_value(value: Value) -> Option<Self> {
+    fn from_value(value: SqlValue) -> Option<Self> {
         value.as_integer().map(Self::from_millis)
     }
 }
 
 impl FromValue for String {
-    fn from_value(value: Value) -> Option<Self> {
-        if let Value::Text(text) = value { Some(text) } else { None }
+    fn from_value(value: SqlValue) -> Option<Self> {
+        if let SqlValue::Text(text) = value { Some(text) } else { None }
     }
 }
 
 impl FromValue for Vec<u8> {
-    fn from_value(value: Value) -> Option<Self> {
-        if let Value::Bytes(bytes) = value { Some(bytes) } else { None }
+    fn from_value(value: SqlValue) -> Option<Self> {
+        if let SqlValue::Bytes(bytes) = value { Some(bytes) } else { None }
     }
 }
 
 macro_rules! parsed_from_text {
     ($($kind:ty),*) => {$(
         impl FromValue for $kind {
-            fn from_value(value: Value) -> Option<Self> {
-                value.as_text()?.parse().ok()
+            fn from_value(value: SqlValue) -> Option<Self> {
+                value.parse()
             }
         }
     )*};
 }
 
-parsed_from_text!(
-    ActionId,
-    TaskId,
-    Tenant,
-    SystemName,
-    Digest,
-    State,
-    remit_evidence::receipt::EventKind,
-    crate::tables::tasks::TaskLabel
-);
+parsed_from_text!(ActionId, TaskId, Tenant, SystemName, Digest, State, EventKind);

@@ -158,8 +158,13 @@ pub(crate) fn decode(columns: ActionColumns) -> Result<ActionRecord> {
     let document: Document<'_> = serde_json::from_slice(&json)?;
     let lacks_its_receipt = || LedgerError::unreadable(format!("the receipt of {} is missing", columns.id));
     let payload = document.payload.map(Cow::into_owned).or(columns.payload).ok_or_else(lacks_its_receipt)?;
-    let signed = columns.receipt.and_then(|receipt| receipt.action).filter(|entry| entry.id == columns.id);
-    let signed = signed.map(|entry| ActionEntry { budgets: Vec::new(), ..entry.with_agent_text(Some(&payload)) });
+    // The row points at its receipt by sequence alone, so one that is about another action counts as missing.
+    let signed = match columns.receipt.and_then(|receipt| receipt.action) {
+        Some(entry) if entry.id == columns.id => {
+            Some(ActionEntry { budgets: Vec::new(), ..entry.with_agent_text(Some(&payload)) })
+        }
+        _ => None,
+    };
     Ok(ActionRecord {
         entry: document.entry.map(Cow::into_owned).or(signed).ok_or_else(lacks_its_receipt)?,
         payload,

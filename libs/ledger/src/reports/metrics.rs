@@ -47,6 +47,8 @@ impl Ledger {
         let select =
             Select::new("SELECT COUNT(*), MIN(id) FROM actions WHERE state <> 'committed' AND state =").bind(state);
         let Some(mut row) = self.select(select).await?.pop() else { return Ok((0, None)) };
-        Ok((row.take()?, row.take::<Option<ActionId>>()?.map(|oldest| oldest.created_at())))
+        let count = row.take()?;
+        let oldest: Option<ActionId> = row.take()?;
+        Ok((count, oldest.map(|oldest| oldest.created_at())))
     }
 }

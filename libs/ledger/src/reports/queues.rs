@@ -54,7 +54,13 @@ impl Ledger {
         );
         let select = select.bind(after.map_or("", TaskId::as_str)).push("ORDER BY task_events.root");
         let rows = self.select(select.limit(limits::PAGE_ROWS)).await?;
-        rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
+        let mut trees = Vec::new();
+        for mut row in rows {
+            let root = row.take()?;
+            let tenant = row.take()?;
+            trees.push((root, tenant));
+        }
+        Ok(trees)
     }
 
     /// The last of those trees.

@@ -41,6 +41,7 @@ impl Ledger {
         let count = self.place_of_leaf(size, tenants).await?;
         let before = before.unwrap_or(count).min(count).max(0);
         let floor = if is_indexed { 0 } else { before.saturating_sub(limits::RECEIPTS_SEARCHED).max(start) };
+
         let first_leaf = if floor == 0 { 0 } else { self.leaf_at_place(floor, tenants).await?.unwrap_or(size) };
         let end_leaf = if before == count { size } else { self.leaf_at_place(before, tenants).await?.unwrap_or(size) };
 
@@ -58,6 +59,7 @@ impl Ledger {
         let mut bodies = Vec::new();
         let mut last_leaf = end_leaf;
         for mut row in rows {
+            // The query leaves out the bodies that would take the page past its size.
             let Some(body) = row.take()? else {
                 has_more = true;
                 break;

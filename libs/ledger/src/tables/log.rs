@@ -1,23 +1,27 @@
 //! The Merkle tree over all receipts.
 
-use std::ops::Range;
-
-use remit_evidence::merkle::{MerkleLog, MerkleNode, root_of};
+use remit_evidence::merkle::{MerkleLog, MerkleNode};
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::time::Timestamp;
 
+use super::key::LoadKey;
 use crate::database::statement::ColumnType::Integer;
 use crate::database::statement::Statement;
-use crate::database::value::{Row, Value, values};
+use crate::database::value::{Row, SqlValue, values};
 use crate::error::{LedgerError, Result};
-use crate::transaction::Transaction;
-use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, ReadSet, Snapshot, Stored};
-use crate::transaction::writes::Write;
 
 /// So many receipts are hashed in one transaction, unless they take more than a page of bytes.
-const PAGE_RECEIPTS: i64 = 2_000;
+pub(crate) const RECEIPTS_HASHED_AT_ONCE: i64 = 2_000;
+
+/// The start of the log, which has been moved to archive files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ArchivedPrefix {
+    /// The number of its receipts.
+    pub size: i64,
+    /// Up to this time, the log had no others.
+    pub until: Timestamp,
+}
 
 /// The tree as far as receipts have been hashed into it.
 #[derive(Clone, Debug, Default)]
@@ -28,6 +32,7 @@ pub struct LogState {
     pub tree: MerkleLog,
 }
 
+/// The Merkle tree and the era.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct LogKey;
 
@@ -35,15 +40,23 @@ pub(crate) struct LogKey;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct UnhashedKey;
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct NodeKey(MerkleNode);
+/// A receipt that has its leaf, and is not in the tree yet.
+#[derive(Debug)]
+pub(crate) struct UnhashedReceipt {
+    pub(crate) leaf: i64,
+    pub(crate) body: String,
+}
 
-impl Key for LogKey {
-    type Value = LogState;
+/// The hash of one complete subtree.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct NodeKey(pub(crate) MerkleNode);
+
+impl LoadKey for LogKey {
+    type Loaded = LogState;
 
     const LOAD: &Statement = &Statement::new(&[], "SELECT place, era, tree FROM given, log");
 
-    fn given(&self, _: Timestamp) -> Vec<Value> {
+    fn given(&self, _: Timestamp) -> Vec<SqlValue> {
         Vec::new()
     }
 
@@ -53,9 +66,9 @@ impl Key for LogKey {
     }
 }
 
-impl Key for UnhashedKey {
-    /// Each with its leaf, in that order.
-    type Value = Vec<(i64, String)>;
+impl LoadKey for UnhashedKey {
+    /// In the order of their leaves.
+    type Loaded = Vec<UnhashedReceipt>;
 
     const LOAD: &Statement = &Statement::new(
         &[("most_rows", Integer), ("most_bytes", Integer)],
@@ -66,108 +79,26 @@ impl Key for UnhashedKey {
          WHERE bytes_before < (SELECT most_bytes FROM given) ORDER BY leaf",
     );
 
-    fn given(&self, _: Timestamp) -> Vec<Value> {
-        values![PAGE_RECEIPTS, limits::PAGE_BYTES]
+    fn given(&self, _: Timestamp) -> Vec<SqlValue> {
+        values![RECEIPTS_HASHED_AT_ONCE, limits::PAGE_BYTES]
     }
 
-    fn read(rows: Vec<Row>) -> Result<Self::Value> {
-        rows.into_iter().map(|mut row| Ok((row.take()?, row.take()?))).collect()
+    fn read(rows: Vec<Row>) -> Result<Self::Loaded> {
+        rows.into_iter().map(|mut row| Ok(UnhashedReceipt { leaf: row.take()?, body: row.take()? })).collect()
     }
 }
 
-impl Key for NodeKey {
-    type Value = Option<Digest>;
+impl LoadKey for NodeKey {
+    type Loaded = Option<Digest>;
 
     const LOAD: &Statement =
         &Statement::new(&[("node", Integer)], "SELECT place, hash FROM given JOIN log_nodes USING (node)");
 
-    fn given(&self, _: Timestamp) -> Vec<Value> {
+    fn given(&self, _: Timestamp) -> Vec<SqlValue> {
         values![self.0.0]
     }
 
-    fn read(mut rows: Vec<Row>) -> Result<Self::Value> {
+    fn read(mut rows: Vec<Row>) -> Result<Self::Loaded> {
         rows.pop().map(|mut row| row.take()).transpose()
     }
-}
-
-impl ReadSet {
-    /// For [`Transaction::log`].
-    pub fn log(self) -> Self {
-        self.with([LogKey])
-    }
-
-    /// For [`Transaction::extend_log`].
-    pub fn extend_log(self) -> Self {
-        self.log().with([UnhashedKey])
-    }
-
-    /// For [`Transaction::root_at`].
-    pub fn root_at(self, size: i64) -> Self {
-        self.hashes(std::slice::from_ref(&(0..size)))
-    }
-
-    /// For [`Transaction::hashes`].
-    pub fn hashes(self, ranges: &[Range<i64>]) -> Self {
-        self.with(ranges.iter().cloned().flat_map(MerkleNode::covering).map(NodeKey))
-    }
-}
-
-impl Transaction<'_> {
-    /// The Merkle tree, as it was loaded.
-    pub fn log(&self) -> Result<LogState> {
-        self.loaded(&LogKey).cloned()
-    }
-
-    /// The root that the log had with `size` receipts. `None` if it has never had so many.
-    pub fn root_at(&self, size: i64) -> Result<Option<Digest>> {
-        Ok(self.hashes(std::slice::from_ref(&(0..size)))?.and_then(|mut hashes| hashes.pop()))
-    }
-
-    /// The tree that the log had with `size` receipts. `None` if it has never had so many, or has archived more.
-    pub fn tree_at(&self, size: i64) -> Result<Option<MerkleLog>> {
-        self.require(ReadSet::default().root_at(size))?;
-        let peaks = MerkleNode::covering(0..size).into_iter().map(|node| self.loaded(&NodeKey(node)).copied());
-        Ok(peaks.collect::<Result<Option<_>>>()?.map(|peaks| MerkleLog::from_peaks(size, peaks)))
-    }
-
-    /// The hash of each range of leaves. `None` if the log does not reach one.
-    pub fn hashes(&self, ranges: &[Range<i64>]) -> Result<Option<Vec<Digest>>> {
-        self.require(ReadSet::default().hashes(ranges))?;
-        Ok(ranges.iter().map(|leaves| hash_in(self.snapshot, leaves.clone()).flatten()).collect())
-    }
-
-    /// Hashes the next page of receipts into the tree, and gives the log as it then is.
-    pub fn extend_log(&mut self) -> Result<LogState> {
-        self.require_locks([Lock::Log])?;
-        let mut log = self.log()?;
-        let mut nodes = Vec::new();
-        for (leaf, body) in self.loaded(&UnhashedKey)? {
-            // Only somebody who has changed the table can have left a gap. An empty leaf has it fail every audit.
-            let gap = (leaf - log.tree.size()).min(PAGE_RECEIPTS);
-            (0..gap).for_each(|_| nodes.extend(log.tree.push(b"")));
-            if log.tree.size() < *leaf {
-                break;
-            }
-            nodes.extend(log.tree.push(body.as_bytes()));
-        }
-        if !nodes.is_empty() {
-            self.write(Write::SaveLog, values![log.tree.size(), serde_json::to_string(&log.tree)?]);
-        }
-        for (node, hash) in nodes {
-            self.write(Write::AddLogNodes, values![node.0, hash]);
-        }
-        Ok(log)
-    }
-}
-
-/// `None` if it has not been loaded, and then `None` if the log has never had so many receipts.
-pub(crate) fn root_in(snapshot: &Snapshot, size: i64) -> Option<Option<Digest>> {
-    hash_in(snapshot, 0..size)
-}
-
-fn hash_in(snapshot: &Snapshot, leaves: Range<i64>) -> Option<Option<Digest>> {
-    let loaded =
-        MerkleNode::covering(leaves).into_iter().map(|node| NodeKey::values(snapshot).get(&NodeKey(node)).copied());
-    let hashes: Option<Vec<Digest>> = loaded.collect::<Option<Vec<_>>>()?.into_iter().collect();
-    Some(hashes.map(|hashes| root_of(hashes.into_iter())))
 }

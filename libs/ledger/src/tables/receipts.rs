@@ -1,22 +1,18 @@
 //! Receipts, chained per task tree. Each gets its leaf in the log as it is committed.
 
-use remit_contract::task::lineage::Lineage;
-use remit_evidence::keys::Signed;
+use std::collections::BTreeSet;
+
 use remit_evidence::receipt::{Event, Receipt};
 use remit_types::digest::Digest;
 use remit_types::names::TaskId;
 use remit_types::time::Timestamp;
 
-use super::WriteRows;
+use super::key::LoadKey;
+use super::writes::{WriteRow, columns};
 use crate::database::statement::ColumnType::Text;
 use crate::database::statement::Statement;
-use crate::database::value::{Row, Value, values};
+use crate::database::value::{Row, SqlValue, values};
 use crate::error::Result;
-use crate::transaction::Transaction;
-use crate::transaction::changes::ChangedRows;
-use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, ReadSet};
-use crate::transaction::writes::Write;
 
 /// The last receipt of a chain.
 #[derive(Clone, Copy, Debug)]
@@ -35,20 +31,19 @@ pub(crate) struct ChainKey(pub(crate) String);
 
 #[derive(Debug, Default)]
 pub(crate) struct Chain {
-    head: Option<ChainHead>,
+    pub(crate) head: Option<ChainHead>,
     pub(crate) events: Vec<(TaskId, Event)>,
 }
 
+/// A receipt that this transaction will write. `root` is `None` if it belongs to no task.
 #[derive(Debug)]
 pub(crate) struct NewReceipt {
-    root: Option<TaskId>,
-    /// All but the payload.
-    columns: Vec<Value>,
-    payload: String,
+    pub(crate) root: Option<TaskId>,
+    pub(crate) row: columns::AddReceipts,
 }
 
-impl Key for ChainKey {
-    type Value = Chain;
+impl LoadKey for ChainKey {
+    type Loaded = Chain;
 
     const LOAD: &Statement = &Statement::new(
         &[("chain", Text)],
@@ -57,7 +52,7 @@ impl Key for ChainKey {
          UNION ALL SELECT place, task, 0, at, body FROM given JOIN task_events ON root = chain",
     );
 
-    fn given(&self, _: Timestamp) -> Vec<Value> {
+    fn given(&self, _: Timestamp) -> Vec<SqlValue> {
         values![self.0.as_str()]
     }
 
@@ -77,53 +72,12 @@ impl Key for ChainKey {
     }
 }
 
-impl ReadSet {
-    /// For [`Transaction::chain_head`] and [`Transaction::take_events`] of a task's tree.
-    pub fn chain(self, lineage: &Lineage) -> Self {
-        self.with([ChainKey(lineage.root().task.id.to_string())])
-    }
-
-    /// For [`Transaction::chain_head`] of the receipts that belong to no task.
-    pub fn deployment_chain(self) -> Self {
-        self.with([ChainKey(Receipt::DEPLOYMENT_CHAIN.to_owned())])
-    }
-}
-
-impl Transaction<'_> {
-    /// `None` if the chain has no receipt yet.
-    pub fn chain_head(&self, chain: &str) -> Result<Option<ChainHead>> {
-        match self.changes.changed.chain_heads.get(chain) {
-            Some(head) => Ok(Some(*head)),
-            None => Ok(self.loaded(&ChainKey(chain.to_owned()))?.head),
+/// Adds the rows for `receipts`. One whose tree this same transaction has `erased` is stored without its payload.
+pub(crate) fn write(receipts: Vec<NewReceipt>, erased: &BTreeSet<TaskId>, rows: &mut Vec<WriteRow>) {
+    for NewReceipt { root, mut row } in receipts {
+        if root.is_some_and(|root| erased.contains(&root)) {
+            row.payload = SqlValue::Null;
         }
-    }
-
-    /// Appends a receipt, which must follow its chain's head.
-    pub fn add_receipt(&mut self, receipt: &Receipt, signed: Signed, payload: String) -> Result<()> {
-        let root = receipt.task.as_ref().map(|task| task.root.clone());
-        self.require_locks([root.clone().map_or(Lock::Deployment, Lock::Tree)])?;
-        let head = ChainHead { sequence: receipt.sequence, at: receipt.at, link: Receipt::link(&signed.body) };
-        self.changes.changed.chain_heads.insert(receipt.chain().to_owned(), head);
-        let action = receipt.action.as_ref();
-        let columns = values![
-            receipt.chain(),
-            receipt.sequence,
-            receipt.at,
-            receipt.tenant.as_ref(),
-            action.map(|action| &action.id),
-            action.filter(|action| action.follows.is_some()).and_then(|action| action.origin.as_ref()),
-            signed.body,
-            signed.signature,
-        ];
-        self.changes.receipts.push(NewReceipt { root, columns, payload });
-        Ok(())
-    }
-}
-
-pub(super) fn write(latest: &ChangedRows, receipts: Vec<NewReceipt>, rows: &mut WriteRows) {
-    for NewReceipt { root, mut columns, payload } in receipts {
-        let is_erased = root.is_some_and(|root| latest.erased.contains(&root));
-        columns.push(if is_erased { Value::Null } else { payload.into() });
-        rows.push((Write::AddReceipts, columns));
+        rows.push(row.into());
     }
 }

@@ -2,7 +2,7 @@
 
 use remit_types::time::Timestamp;
 
-use crate::archiving::ArchivedPrefix;
+use super::log::ArchivedPrefix;
 use crate::clock::LedgerClock;
 use crate::continuity::LogPosition;
 use crate::database::Step;
@@ -21,7 +21,7 @@ macro_rules! log_size {
 pub(crate) use log_size;
 
 /// The columns that come after those of the server.
-macro_rules! of_the_ledger {
+macro_rules! ledger_columns {
     () => {
         concat!(
             "timeline, is_synchronous, era, ",
@@ -43,11 +43,12 @@ const LOAD: Statement = Statement::new(
                 CASE WHEN pg_is_in_recovery() OR to_regprocedure('aurora_version()') IS NOT NULL THEN 0
                      ELSE CAST(CAST('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8) AS BIT(32)) AS BIGINT) END,
                 current_setting('synchronous_standby_names') <> '', ",
-        of_the_ledger!()
+        ledger_columns!()
     ),
 )
-.on_sqlite(concat!("SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT), 0, 0, '', 0, 0, ", of_the_ledger!()));
+.on_sqlite(concat!("SELECT CAST(unixepoch('subsec') * 1000 AS BIGINT), 0, 0, '', 0, 0, ", ledger_columns!()));
 
+/// The state of the ledger as a whole, and of its server, at one load.
 #[derive(Debug)]
 pub(crate) struct Status {
     pub(crate) now: Timestamp,
@@ -67,6 +68,7 @@ pub(crate) struct Status {
     pub(crate) stops: Vec<ActiveStop>,
 }
 
+/// What tells whether a later server is a promoted standby, and whether it may have lagged.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) struct ReplicationState {
     pub(crate) timeline: i64,

@@ -7,15 +7,14 @@ use std::sync::Arc;
 use remit_contract::budget::limit::CounterKey;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId};
+use remit_types::outcome::State;
 use remit_types::refused_action::RefusedAction;
 use remit_types::setbacks::Setbacks;
 
-use super::writes::Write;
-use crate::database::value::Value;
+use crate::database::value::SqlValue;
 use crate::database::{LockMode, Step};
 use crate::documents::WaitingApproval;
 use crate::error::Result;
-use crate::tables;
 use crate::tables::actions::SavedAction;
 use crate::tables::identities::IdentityRow;
 use crate::tables::objects::ObjectRow;
@@ -23,23 +22,26 @@ use crate::tables::receipts::{ChainHead, NewReceipt};
 use crate::tables::setbacks::SetbacksKey;
 use crate::tables::tasks::TaskRow;
 use crate::tables::usage::CounterChange;
+use crate::tables::writes::{Write, WriteRow};
+use crate::tables::{actions, identities, objects, receipts, setbacks, usage};
 
 /// Whoever holds it gives out the next leaves of the log. It is always the last lock that a transaction takes, and is
 /// held only while the server writes the receipts and commits, so never across a round trip.
 const END_OF_LOG: i64 = i64::MAX;
 
+/// All that the decisions of one transaction have changed so far.
 #[derive(Debug, Default)]
 pub(crate) struct WriteSet {
-    pub(crate) changed: ChangedRows,
+    pub(crate) latest: ChangedRows,
     /// What is written just as it was given.
-    pub(super) rows: Vec<(Write, Vec<Value>)>,
+    pub(crate) rows: Vec<WriteRow>,
     /// In the order of their leaves.
     pub(crate) receipts: Vec<NewReceipt>,
-    pub(super) effects: Vec<AfterCommit>,
+    pub(crate) effects: Vec<AfterCommit>,
 }
 
 /// What is done outside the ledger once the changes are committed.
-pub(super) struct AfterCommit(pub(super) Box<dyn FnOnce() + Send>);
+pub(crate) struct AfterCommit(pub(crate) Box<dyn FnOnce() + Send>);
 
 /// The rows that a later decision of the same transaction may read, each as it was last changed.
 #[derive(Clone, Debug, Default)]
@@ -63,7 +65,7 @@ pub(crate) struct ChangedRows {
 }
 
 /// The changes as they were before one decision.
-pub(super) struct Savepoint {
+pub(crate) struct Savepoint {
     latest: ChangedRows,
     rows: usize,
     receipts: usize,
@@ -71,28 +73,38 @@ pub(super) struct Savepoint {
 }
 
 impl WriteSet {
-    pub(super) fn savepoint(&self) -> Savepoint {
+    pub(crate) fn savepoint(&self) -> Savepoint {
         Savepoint {
-            latest: self.changed.clone(),
+            latest: self.latest.clone(),
             rows: self.rows.len(),
             receipts: self.receipts.len(),
             effects: self.effects.len(),
         }
     }
 
-    pub(super) fn roll_back(&mut self, savepoint: Savepoint) {
-        self.changed = savepoint.latest;
+    pub(crate) fn roll_back(&mut self, savepoint: Savepoint) {
+        self.latest = savepoint.latest;
         self.rows.truncate(savepoint.rows);
         self.receipts.truncate(savepoint.receipts);
         self.effects.truncate(savepoint.effects);
     }
 
     /// One step for each statement that has rows, each with the statement that it runs.
-    pub(super) fn into_steps(self) -> Result<Vec<(Option<Write>, Step)>> {
-        let mut by_statement: BTreeMap<Write, Vec<Vec<Value>>> = BTreeMap::new();
-        for (statement, row) in self.rows.into_iter().chain(tables::rows_to_write(&self.changed, self.receipts)?) {
-            by_statement.entry(statement).or_default().push(row);
+    pub(crate) fn into_steps(self) -> Result<Vec<(Option<Write>, Step)>> {
+        let Self { latest, mut rows, receipts, .. } = self;
+        actions::write(&latest.actions, &mut rows)?;
+        identities::write(&latest.identities, &mut rows);
+        identities::write_failed_attempts(&latest.failed_attempts, &mut rows);
+        objects::write(&latest.objects, &mut rows);
+        usage::write(&latest.usage, &mut rows);
+        setbacks::write(&latest.setbacks, &mut rows);
+        receipts::write(receipts, &latest.erased, &mut rows);
+
+        let mut by_statement: BTreeMap<Write, Vec<Vec<SqlValue>>> = BTreeMap::new();
+        for WriteRow { statement, values } in rows {
+            by_statement.entry(statement).or_default().push(values);
         }
+
         let mut steps = Vec::new();
         for (statement, rows) in by_statement {
             if statement == Write::AddReceipts {
@@ -104,8 +116,21 @@ impl WriteSet {
     }
 }
 
+impl ChangedRows {
+    /// Any one of the actions that this transaction leaves ready to be sent.
+    pub(crate) fn any_reserved_action(&self) -> Option<&ActionId> {
+        self.actions.iter().find(|(_, saved)| saved.record.state() == State::Executing).map(|(id, _)| id)
+    }
+}
+
+impl AfterCommit {
+    pub(crate) fn run(self) {
+        (self.0)();
+    }
+}
+
 impl fmt::Debug for AfterCommit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("Effect")
+        f.write_str("AfterCommit")
     }
 }

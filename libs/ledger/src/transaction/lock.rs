@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use remit_contract::budget::limit::{BudgetLimit, CounterKey};
+use remit_contract::decision::LedgerKeys;
 use remit_contract::task::lineage::Lineage;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId, Tenant};
@@ -45,7 +46,7 @@ pub enum Lock {
 
 /// Locks by their keys. Every transaction takes them in this one order, so none can deadlock.
 #[derive(Clone, Debug, Default)]
-pub(super) struct LockSet(BTreeMap<i64, LockMode>);
+pub(crate) struct LockSet(BTreeMap<i64, LockMode>);
 
 impl Lock {
     /// The tree that a task is in.
@@ -54,9 +55,19 @@ impl Lock {
     }
 
     /// The locks for those counters that the lock on a tree does not cover.
-    pub fn shared_counters<'a>(gauges: impl IntoIterator<Item = &'a BudgetLimit>) -> impl Iterator<Item = Self> {
-        let shared = gauges.into_iter().filter(|gauge| gauge.window.is_some());
-        shared.map(|gauge| Self::SharedCounter(gauge.meter.clone()))
+    pub fn shared_counters<'a>(limits: impl IntoIterator<Item = &'a BudgetLimit>) -> impl Iterator<Item = Self> {
+        let shared = limits.into_iter().filter(|limit| limit.window.is_some());
+        shared.map(|limit| Self::SharedCounter(limit.meter.clone()))
+    }
+
+    /// What an action shares with other task trees.
+    pub fn for_action(lineage: &Lineage, keys: &LedgerKeys) -> Vec<Self> {
+        let once_keys = keys.once_key.map(|once_key| once_key.digest).into_iter().chain(keys.follow_key);
+        let objects = Vec::from_iter(keys.objects.iter().map(|object| object.key));
+        Self::shared_counters(keys.usage.iter().map(|charge| &charge.gauge))
+            .chain(once_keys.map(Self::OnceKey))
+            .chain(Self::objects(&lineage.task().tenant, &objects))
+            .collect()
     }
 
     /// All that covers the objects of one action.
@@ -70,7 +81,8 @@ impl Lock {
         }
     }
 
-    /// Replicas of different versions must agree on this. Two locks with one key only wait for each other.
+    /// The key of its advisory lock, on which replicas of different versions must agree. A collision is harmless: the
+    /// two locks only wait for each other.
     fn key(&self) -> i64 {
         let name: &[u8] = match self {
             Self::Tree(root) => root.as_str().as_bytes(),
@@ -103,12 +115,14 @@ fn key_of(digest: Digest) -> i64 {
 }
 
 impl LockSet {
-    pub(super) fn extend(&mut self, other: &Self) {
-        other.0.iter().for_each(|(key, mode)| self.add(*key, *mode));
+    pub(crate) fn extend(&mut self, other: &Self) {
+        for (key, mode) in &other.0 {
+            self.add(*key, *mode);
+        }
     }
 
     /// Whether holding these is holding all of `wanted`.
-    pub(super) fn covers(&self, wanted: &Self) -> bool {
+    pub(crate) fn covers(&self, wanted: &Self) -> bool {
         wanted
             .0
             .iter()
@@ -116,20 +130,20 @@ impl LockSet {
     }
 
     /// Whether one who wants `wanted` must wait for the holder of these.
-    pub(super) fn blocks(&self, wanted: &Self) -> bool {
+    pub(crate) fn blocks(&self, wanted: &Self) -> bool {
         let is_exclusive = |mode: &LockMode| *mode == LockMode::Exclusive;
         wanted.0.iter().any(|(key, mode)| self.0.get(key).is_some_and(|held| is_exclusive(held) || is_exclusive(mode)))
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
-    pub(super) fn in_order(&self) -> Vec<(i64, LockMode)> {
+    pub(crate) fn in_order(&self) -> Vec<(i64, LockMode)> {
         self.0.iter().map(|(key, mode)| (*key, *mode)).collect()
     }
 
@@ -144,7 +158,9 @@ impl LockSet {
 impl FromIterator<Lock> for LockSet {
     fn from_iter<I: IntoIterator<Item = Lock>>(locks: I) -> Self {
         let mut set = Self::default();
-        locks.into_iter().for_each(|lock| set.add(lock.key(), lock.mode()));
+        for lock in locks {
+            set.add(lock.key(), lock.mode());
+        }
         set
     }
 }

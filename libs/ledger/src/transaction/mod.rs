@@ -1,14 +1,13 @@
-//! Load, decide, write.
+//! The decide step: what a decision plans, what it sees, and what it changes. Nothing here waits for the database.
 
 pub mod lock;
 pub mod plan;
 pub mod snapshot;
-pub mod writes;
 
-mod batch;
 pub(crate) mod changes;
-mod job;
-pub(crate) mod queue;
+pub(crate) mod local_state;
+pub(crate) mod loss_detector;
+pub(crate) mod operations;
 
 use std::cell::RefCell;
 
@@ -16,12 +15,11 @@ use remit_types::limits;
 use remit_types::time::{Period, Timestamp};
 
 use self::changes::{AfterCommit, WriteSet};
+use self::local_state::LocalState;
 use self::lock::{Lock, LockSet};
-use self::snapshot::{ReadSet, Snapshot, Stored};
-use self::writes::Write;
-use crate::database::value::Value;
+use self::snapshot::{ReadSet, Snapshot, SnapshotKey};
 use crate::error::{LedgerError, Result};
-use crate::ledger::LedgerInner;
+use crate::tables::writes::WriteRow;
 
 /// The ledger as one decision sees it: what was loaded, as the decisions before it in this transaction have left it.
 ///
@@ -29,54 +27,70 @@ use crate::ledger::LedgerInner;
 /// is then run again with that row or lock, so a plan that says too little costs time and changes no answer.
 #[derive(Debug)]
 pub struct Transaction<'a> {
-    pub(crate) shared: &'a LedgerInner,
+    local: &'a LocalState,
     pub(crate) snapshot: &'a Snapshot,
-    pub(crate) changes: &'a mut WriteSet,
+    changes: &'a mut WriteSet,
     locks: &'a LockSet,
     missing: RefCell<Missing>,
 }
 
 /// The rows and locks that a decision asked for, and that its transaction does not have.
 #[derive(Debug, Default)]
-struct Missing {
-    rows: ReadSet,
-    locks: LockSet,
+pub(crate) struct Missing {
+    pub(crate) rows: ReadSet,
+    pub(crate) locks: LockSet,
 }
 
 /// Evidence that the transaction in which `T` was decided has been durably committed.
 #[derive(Debug)]
 pub struct Committed<T>(T);
 
-impl Transaction<'_> {
+impl<'a> Transaction<'a> {
+    pub(crate) fn new(
+        local: &'a LocalState,
+        snapshot: &'a Snapshot,
+        changes: &'a mut WriteSet,
+        locks: &'a LockSet,
+    ) -> Self {
+        Self { local, snapshot, changes, locks, missing: RefCell::default() }
+    }
+
+    /// Ends one run of a decision, and says what it lacked.
+    pub(crate) fn into_missing(self) -> Missing {
+        self.missing.into_inner()
+    }
+
     /// The ledger's time, read after the locks were taken.
     pub fn now(&self) -> Timestamp {
         self.snapshot.status.now
     }
 
-    /// The ledger's clock is not past this yet, however long the load took.
+    /// An upper bound on the ledger's time at this moment, however long the load took.
     pub fn latest_time(&self) -> Timestamp {
-        if self.shared.clock.is_simulated() {
-            return self.shared.clock.estimate();
+        if self.local.clock.is_simulated() {
+            return self.local.clock.estimate();
         }
         self.now() + Period::from(self.snapshot.asked_at.elapsed())
     }
 
     /// Fails if `own_time`, which a replica's clock has just given, disagrees with the ledger's.
     pub fn require_clock(&self, own_time: Timestamp) -> Result<()> {
-        let skew: Period = own_time.since(self.latest_time()).max(self.now().since(own_time));
-        if skew > limits::CLOCK_SKEW && !self.shared.clock.is_simulated() {
+        let ahead = own_time.since(self.latest_time());
+        let behind = self.now().since(own_time);
+        let skew = ahead.max(behind);
+        if skew > limits::CLOCK_SKEW && !self.local.clock.is_simulated() {
             return Err(LedgerError::ClockSkew(skew));
         }
         Ok(())
     }
 
-    /// Requires all that `query` names to be loaded, so that one round trip fetches whatever is not.
-    pub fn require(&self, query: ReadSet) -> Result<()> {
-        let lacking = self.snapshot.lacking(query);
-        if lacking.is_empty() {
+    /// Requires all that `reads` names to be loaded, so that one round trip fetches whatever is not.
+    pub fn require(&self, reads: ReadSet) -> Result<()> {
+        let missing = self.snapshot.missing(reads);
+        if missing.is_empty() {
             return Ok(());
         }
-        self.missing.borrow_mut().rows.extend(lacking);
+        self.missing.borrow_mut().rows.extend(missing);
         Err(LedgerError::Incomplete)
     }
 
@@ -96,7 +110,7 @@ impl Transaction<'_> {
     }
 
     /// What was loaded for `key`, without this transaction's changes.
-    pub(crate) fn loaded<K: Stored>(&self, key: &K) -> Result<&K::Value> {
+    pub(crate) fn loaded<K: SnapshotKey>(&self, key: &K) -> Result<&K::Loaded> {
         K::values(self.snapshot).get(key).ok_or_else(|| {
             self.missing.borrow_mut().rows.add(key.clone());
             LedgerError::Incomplete
@@ -104,8 +118,8 @@ impl Transaction<'_> {
     }
 
     /// Adds a row to a statement of the write step.
-    pub(crate) fn write(&mut self, statement: Write, row: Vec<Value>) {
-        self.changes.rows.push((statement, row));
+    pub(crate) fn write(&mut self, row: impl Into<WriteRow>) {
+        self.changes.rows.push(row.into());
     }
 }
 

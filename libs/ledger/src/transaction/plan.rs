@@ -9,10 +9,10 @@ use super::snapshot::ReadSet;
 #[derive(Debug)]
 pub struct Plan {
     /// No lock spans two tenants, so no tenant need ever wait behind another's.
-    pub(super) shared_within: Option<Tenant>,
-    pub(super) locks: LockSet,
-    pub(super) query: ReadSet,
-    pub(super) despite_hold: bool,
+    pub(crate) shared_within: Option<Tenant>,
+    pub(crate) locks: LockSet,
+    pub(crate) reads: ReadSet,
+    pub(crate) despite_hold: bool,
 }
 
 impl Plan {
@@ -23,7 +23,7 @@ impl Plan {
 
     /// For a decision that goes past every queue, in a transaction of its own.
     pub fn alone() -> Self {
-        Self { shared_within: None, locks: LockSet::default(), query: ReadSet::default(), despite_hold: false }
+        Self { shared_within: None, locks: LockSet::default(), reads: ReadSet::default(), despite_hold: false }
     }
 
     /// Adds to what it locks.
@@ -33,8 +33,8 @@ impl Plan {
     }
 
     /// Adds to what it reads.
-    pub fn reading(mut self, query: ReadSet) -> Self {
-        self.query.extend(query);
+    pub fn reading(mut self, reads: ReadSet) -> Self {
+        self.reads.extend(reads);
         self
     }
 

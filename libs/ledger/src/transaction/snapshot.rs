@@ -1,25 +1,28 @@
-//! The load step: a query names keys, and a snapshot holds what the ledger has for each.
+//! The load step: a read set names keys, and a snapshot holds what the ledger has for each.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Debug;
+use std::ops::Range;
 use std::time::Instant;
 
+use remit_evidence::merkle::{MerkleNode, root_of};
+use remit_types::digest::Digest;
 use remit_types::time::Timestamp;
 
 use crate::continuity::Loss;
 use crate::database::Step;
-use crate::database::statement::Statement;
-use crate::database::value::{Row, Value};
+use crate::database::value::Row;
 use crate::error::{LedgerError, Result};
 use crate::tables::actions::{ActionKey, ActionSizeKey, ActionStateKey, EqualCallsKey, OpenActionsKey};
 use crate::tables::approvals::{EnvelopeKey, VotesKey, WaitingKey};
 use crate::tables::contracts::{ContractKey, KnownTermsKey, TermsKey};
-use crate::tables::decision_inputs::ProvenanceKey;
 use crate::tables::erasure::UnfinishedKey;
 use crate::tables::identities::IdentityKey;
+use crate::tables::key::LoadKey;
 use crate::tables::log::{LogKey, NodeKey, UnhashedKey};
 use crate::tables::notices::DueNoticesKey;
 use crate::tables::objects::ObjectKey;
+use crate::tables::provenance::ProvenanceKey;
 use crate::tables::receipts::ChainKey;
 use crate::tables::refusals::RefusalsKey;
 use crate::tables::reviews::ReviewKey;
@@ -28,29 +31,16 @@ use crate::tables::status::Status;
 use crate::tables::tasks::{LiveRootsKey, TaskKey};
 use crate::tables::usage::{BucketsKey, MemberKey};
 
-/// Something that can be looked up. One statement looks up all the keys of a type.
-pub(crate) trait Key: Clone + Debug + Ord + 'static {
-    type Value: Debug;
-
-    /// The first column of each row that it gives is the `place` of the key that the row is for.
-    const LOAD: &'static Statement;
-
-    /// Its row of `given`. The ledger's clock is known not to be before `earliest`.
-    fn given(&self, earliest: Timestamp) -> Vec<Value>;
-
-    /// From all of this key's rows, without their first column.
-    fn read(rows: Vec<Row>) -> Result<Self::Value>;
+/// A key that has its place in a [`ReadSet`] and in a [`Snapshot`].
+pub(crate) trait SnapshotKey: LoadKey {
+    fn keys(reads: &mut ReadSet) -> &mut BTreeSet<Self>;
+    fn values(snapshot: &Snapshot) -> &BTreeMap<Self, Self::Loaded>;
 }
 
-/// A key that has its place in a query and in a snapshot.
-pub(crate) trait Stored: Key {
-    fn keys(query: &mut ReadSet) -> &mut BTreeSet<Self>;
-    fn values(snapshot: &Snapshot) -> &BTreeMap<Self, Self::Value>;
-}
-
+/// Declares [`ReadSet`] and [`Snapshot`], each with one field for each type of key. They are loaded in the order given.
 macro_rules! loads {
     ($($name:ident: $key:ty,)*) => {
-        /// What a decision will read. Each method is named after the one of [`crate::Transaction`] that it serves.
+        /// What a decision will read. Each method is named after the one of [`super::Transaction`] that it serves.
         #[derive(Clone, Debug, Default)]
         pub struct ReadSet {
             $($name: BTreeSet<$key>,)*
@@ -63,15 +53,15 @@ macro_rules! loads {
             pub(crate) loss: Option<Loss>,
             /// From before `status` was asked for.
             pub(crate) asked_at: Instant,
-            $($name: BTreeMap<$key, <$key as Key>::Value>,)*
+            $($name: BTreeMap<$key, <$key as LoadKey>::Loaded>,)*
         }
 
-        $(impl Stored for $key {
-            fn keys(query: &mut ReadSet) -> &mut BTreeSet<Self> {
-                &mut query.$name
+        $(impl SnapshotKey for $key {
+            fn keys(reads: &mut ReadSet) -> &mut BTreeSet<Self> {
+                &mut reads.$name
             }
 
-            fn values(snapshot: &Snapshot) -> &BTreeMap<Self, Self::Value> {
+            fn values(snapshot: &Snapshot) -> &BTreeMap<Self, Self::Loaded> {
                 &snapshot.$name
             }
         })*
@@ -82,32 +72,32 @@ macro_rules! loads {
                 $(self.$name.extend(other.$name);)*
             }
 
-            pub(super) fn len(&self) -> usize {
+            pub(crate) fn len(&self) -> usize {
                 0 $(+ self.$name.len())*
             }
 
             /// One step for each type of key that it has.
-            pub(super) fn steps(&self, earliest: Timestamp) -> Vec<Step> {
+            pub(crate) fn steps(&self, earliest: Timestamp) -> Vec<Step> {
                 [$(step(&self.$name, earliest),)*].into_iter().flatten().collect()
             }
         }
 
         impl Snapshot {
-            pub(super) fn new(status: Status, asked_at: Instant) -> Self {
+            pub(crate) fn new(status: Status, asked_at: Instant) -> Self {
                 Self { status, loss: None, asked_at, $($name: BTreeMap::new(),)* }
             }
 
-            /// `answers` are those to the steps of `query`.
-            pub(super) fn add(&mut self, query: ReadSet, answers: Vec<Vec<Row>>) -> Result<()> {
+            /// `answers` are those to the steps of `reads`.
+            pub(crate) fn add(&mut self, reads: ReadSet, answers: Vec<Vec<Row>>) -> Result<()> {
                 let mut answers = answers.into_iter();
-                $(add(&mut self.$name, query.$name, &mut answers)?;)*
+                $(add(&mut self.$name, reads.$name, &mut answers)?;)*
                 Ok(())
             }
 
-            /// The part of `query` that has not been loaded.
-            pub(super) fn lacking(&self, mut query: ReadSet) -> ReadSet {
-                $(query.$name.retain(|key| !self.$name.contains_key(key));)*
-                query
+            /// The part of `reads` that has not been loaded.
+            pub(crate) fn missing(&self, mut reads: ReadSet) -> ReadSet {
+                $(reads.$name.retain(|key| !self.$name.contains_key(key));)*
+                reads
             }
         }
     };
@@ -126,7 +116,7 @@ loads! {
     equal_calls: EqualCallsKey,
     provenance: ProvenanceKey,
     setbacks: SetbacksKey,
-    meters: BucketsKey,
+    buckets: BucketsKey,
     members: MemberKey,
     identities: IdentityKey,
     refusals: RefusalsKey,
@@ -145,26 +135,60 @@ loads! {
 }
 
 impl ReadSet {
-    pub(crate) fn add<K: Stored>(&mut self, key: K) {
+    pub(crate) fn add<K: SnapshotKey>(&mut self, key: K) {
         K::keys(self).insert(key);
     }
 
-    pub(crate) fn with<K: Stored>(mut self, keys: impl IntoIterator<Item = K>) -> Self {
+    pub(crate) fn with<K: SnapshotKey>(mut self, keys: impl IntoIterator<Item = K>) -> Self {
         K::keys(&mut self).extend(keys);
         self
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.len() == 0
     }
 }
 
-fn step<K: Key>(keys: &BTreeSet<K>, earliest: Timestamp) -> Option<Step> {
-    (!keys.is_empty()).then(|| Step::Run(K::LOAD, keys.iter().map(|key| key.given(earliest)).collect()))
+/// What a snapshot knows of the hash of some leaves of the log.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum LoadedHash {
+    /// Its nodes have not been asked for.
+    NotLoaded,
+    /// The ledger lacks a node: the log has never reached so far, or that part has been archived.
+    Absent,
+    Found(Digest),
 }
 
-fn add<K: Key>(
-    values: &mut BTreeMap<K, K::Value>,
+impl Snapshot {
+    /// The hash of `leaves`, which must start at 0 or be one of the ranges of an inclusion proof.
+    pub(crate) fn hash_of(&self, leaves: Range<i64>) -> LoadedHash {
+        let nodes = MerkleNode::covering(leaves).into_iter().map(|node| self.nodes.get(&NodeKey(node)).copied());
+        let Some(loaded) = nodes.collect::<Option<Vec<_>>>() else { return LoadedHash::NotLoaded };
+        match loaded.into_iter().collect::<Option<Vec<_>>>() {
+            Some(hashes) => LoadedHash::Found(root_of(hashes.into_iter())),
+            None => LoadedHash::Absent,
+        }
+    }
+}
+
+impl LoadedHash {
+    pub(crate) fn found(self) -> Option<Digest> {
+        match self {
+            Self::Found(hash) => Some(hash),
+            Self::NotLoaded | Self::Absent => None,
+        }
+    }
+}
+
+fn step<K: LoadKey>(keys: &BTreeSet<K>, earliest: Timestamp) -> Option<Step> {
+    if keys.is_empty() {
+        return None;
+    }
+    Some(Step::Run(K::LOAD, keys.iter().map(|key| key.given(earliest)).collect()))
+}
+
+fn add<K: LoadKey>(
+    values: &mut BTreeMap<K, K::Loaded>,
     keys: BTreeSet<K>,
     answers: &mut impl Iterator<Item = Vec<Row>>,
 ) -> Result<()> {

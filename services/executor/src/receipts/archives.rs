@@ -2,7 +2,7 @@
 
 use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::receipt::EventKind;
-use remit_ledger::archiving::ArchivedPrefix;
+use remit_ledger::tables::log::ArchivedPrefix;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;

@@ -3,37 +3,14 @@
 use remit_contract::decision::{Call, History, LedgerKeys, LedgerState, Provenance};
 use remit_contract::task::lineage::Lineage;
 use remit_types::outcome::State;
-use remit_types::time::Timestamp;
 
-use super::refusals::RefusalsKey;
-use super::tasks::TaskLabel;
-use crate::database::statement::ColumnType::Text;
-use crate::database::statement::Statement;
-use crate::database::value::{Row, Value, values};
 use crate::error::Result;
+use crate::tables::provenance::ProvenanceKey;
+use crate::tables::refusals::RefusalsKey;
+use crate::tables::tasks::TaskLabel;
+use crate::tables::writes::row;
 use crate::transaction::Transaction;
-use crate::transaction::lock::Lock;
-use crate::transaction::snapshot::{Key, ReadSet};
-use crate::transaction::writes::Write;
-
-/// Whether a task has been given this value.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct ProvenanceKey(Provenance);
-
-impl Key for ProvenanceKey {
-    type Value = bool;
-
-    const LOAD: &Statement =
-        &Statement::new(&[("digest", Text)], "SELECT place FROM given JOIN provenance USING (digest)");
-
-    fn given(&self, _: Timestamp) -> Vec<Value> {
-        values![self.0.0]
-    }
-
-    fn read(rows: Vec<Row>) -> Result<bool> {
-        Ok(!rows.is_empty())
-    }
-}
+use crate::transaction::snapshot::ReadSet;
 
 impl ReadSet {
     /// For [`Transaction::history_for`], and for [`Transaction::repeated_action`] too.
@@ -49,18 +26,6 @@ impl ReadSet {
         self.usage(&keys.usage)
             .once_keys(lineage, keys.once_key_digests().chain(keys.follow_key))
             .with(keys.refusal_subjects.iter().copied().map(RefusalsKey))
-    }
-}
-
-impl Lock {
-    /// What an action shares with other task trees.
-    pub fn for_action(lineage: &Lineage, keys: &LedgerKeys) -> Vec<Self> {
-        let identities = keys.once_key.map(|identity| identity.digest).into_iter().chain(keys.follow_key);
-        let objects = Vec::from_iter(keys.objects.iter().map(|object| object.key));
-        Self::shared_counters(keys.usage.iter().map(|charge| &charge.gauge))
-            .chain(identities.map(Self::OnceKey))
-            .chain(Self::objects(&lineage.task().tenant, &objects))
-            .collect()
     }
 }
 
@@ -96,32 +61,32 @@ impl Transaction<'_> {
     pub fn ledger_state(&self, call: &Call<'_>, keys: &LedgerKeys) -> Result<LedgerState> {
         let lineage = call.lineage();
         self.require(ReadSet::default().ledger_state(lineage, keys))?;
-        let mut standing = LedgerState {
+        let mut state = LedgerState {
             usage: self.usage(&keys.usage)?,
             refusals: self.refusals(&keys.refusal_subjects)?,
             ..LedgerState::default()
         };
-        if let Some(claim) = keys.follow_key {
-            standing.already_followed = self.is_once_key_held(lineage, claim)?;
+        if let Some(follow_key) = keys.follow_key {
+            state.already_followed = self.is_once_key_held(lineage, follow_key)?;
         }
-        for identity in keys.once_key_digests() {
-            standing.identity_taken |= self.is_once_key_held(lineage, identity)?;
-            standing.failed_attempts += self.failed_attempts(lineage, identity)?;
-            for other in self.asked_actions(lineage, identity)?.iter().filter(|asked| asked.id != *call.id()) {
+        for once_key in keys.once_key_digests() {
+            state.identity_taken |= self.is_once_key_held(lineage, once_key)?;
+            state.failed_attempts += self.failed_attempts(lineage, once_key)?;
+            for other in self.actions_put_to_vote(lineage, once_key)?.iter().filter(|asked| asked.id != *call.id()) {
                 if other.state == State::Denied {
-                    standing.identity_refused = true;
+                    state.identity_refused = true;
                 } else if other.task == lineage.task().id {
-                    standing.identity_taken = true;
+                    state.identity_taken = true;
                 }
             }
         }
-        Ok(standing)
+        Ok(state)
     }
 
     /// Keeps what a result has established. No decision of this transaction sees it, and no agent has the result yet.
     pub fn add_provenance(&mut self, lineage: &Lineage, established: impl IntoIterator<Item = Provenance>) {
         for provenance in established {
-            self.write(Write::AddProvenance, values![provenance.0, &lineage.root().task.id]);
+            self.write(row!(AddProvenance { digest: provenance.0, root: &lineage.root().task.id }));
         }
     }
 }

@@ -1,22 +1,23 @@
-//! One decision, from its caller's asking to its answer.
+//! One decision, with the caller that waits for its answer.
 
 use std::fmt;
 
 use tokio::sync::oneshot;
 
-use super::Transaction;
-use super::plan::Plan;
 use crate::error::{LedgerError, Result};
+use crate::transaction::Transaction;
+use crate::transaction::plan::Plan;
 
+/// A decision of any type, so that one queue can hold them all.
 pub(super) struct DecisionJob {
     pub(super) plan: Plan,
     /// A transaction that it shared could not be written, and it may have been the cause.
     pub(super) must_run_alone: bool,
-    decision: Box<dyn Decision>,
+    decision: Box<dyn ErasedDecision>,
 }
 
-/// A decision and its caller, with their types put away.
-trait Decision: Send {
+/// A decision and its caller, with their types erased.
+trait ErasedDecision: Send {
     /// Keeps the result for later. Returns whether it succeeded.
     fn run(&mut self, transaction: &mut Transaction<'_>) -> bool;
     fn answer(self: Box<Self>, committed: Result<()>);
@@ -64,7 +65,7 @@ impl DecisionJob {
     }
 }
 
-impl<F, T, E> Decision for TypedDecision<F, T, E>
+impl<F, T, E> ErasedDecision for TypedDecision<F, T, E>
 where
     F: Fn(&mut Transaction<'_>) -> Result<T, E> + Send,
     T: Send,
@@ -86,6 +87,6 @@ where
 
 impl fmt::Debug for DecisionJob {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Job").field("plan", &self.plan).finish_non_exhaustive()
+        f.debug_struct("DecisionJob").field("plan", &self.plan).finish_non_exhaustive()
     }
 }

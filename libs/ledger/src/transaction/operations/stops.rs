@@ -1,16 +1,15 @@
-//! The stop switches that are on. Every load reads them.
+//! Reading stop switches, and turning them on and off. Every load reads those that are on.
 
 use remit_contract::task::lineage::Lineage;
 use remit_types::digest::Digest;
 use remit_types::names::ToolName;
 use remit_types::stop_switch::StopSwitch;
 
-use crate::database::value::values;
 use crate::documents::ActiveStop;
 use crate::error::Result;
+use crate::tables::writes::row;
 use crate::transaction::Transaction;
 use crate::transaction::lock::Lock;
-use crate::transaction::writes::Write;
 
 impl Transaction<'_> {
     /// The stop switches that were on at the load, the oldest first.
@@ -26,14 +25,14 @@ impl Transaction<'_> {
     /// Turns on a switch that is off.
     pub fn add_stop(&mut self, stopped: &ActiveStop) -> Result<()> {
         self.require_locks([Lock::Deployment])?;
-        self.write(Write::AddStops, values![id(&stopped.switch)?, serde_json::to_string(stopped)?]);
+        self.write(row!(AddStops { id: id(&stopped.switch)?, body: serde_json::to_string(stopped)? }));
         Ok(())
     }
 
     /// Turns a switch off.
     pub fn remove_stop(&mut self, switch: &StopSwitch) -> Result<()> {
         self.require_locks([Lock::Deployment])?;
-        self.write(Write::RemoveStops, values![id(switch)?]);
+        self.write(row!(RemoveStops { id: id(switch)? }));
         Ok(())
     }
 }

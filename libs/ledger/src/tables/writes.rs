@@ -1,19 +1,56 @@
 //! Every statement of the write step. None of them decides anything.
 
+use super::status::log_size;
 use crate::database::statement::ColumnType::{Bytes, Integer, Text};
 use crate::database::statement::Statement;
-use crate::tables::status::log_size;
+use crate::database::value::SqlValue;
 
+/// One row for one statement, with its values in the order of the statement's columns.
+#[derive(Clone, Debug)]
+pub(crate) struct WriteRow {
+    pub(crate) statement: Write,
+    pub(crate) values: Vec<SqlValue>,
+}
+
+/// One row for a statement, written as a struct: `row!(AddLabels { task, label: "tainted" })`.
+///
+/// Each value is anything that converts to a [`SqlValue`]. A column that is misnamed or left out does not compile.
+macro_rules! row {
+    ($statement:ident { $($column:ident $(: $value:expr)?),* $(,)? }) => {
+        $crate::tables::writes::columns::$statement { $($column: row!(@value $column $($value)?)),* }
+    };
+    (@value $column:ident) => { $crate::database::value::SqlValue::from($column) };
+    (@value $column:ident $value:expr) => { $crate::database::value::SqlValue::from($value) };
+}
+pub(crate) use row;
+
+/// Declares each statement by its name, the columns of its `given` table, and its text.
 macro_rules! statements {
     ($($(#[$doc:meta])* $name:ident($($column:ident: $kind:ident),*) = $body:expr $(, on sqlite $sqlite:expr)?;)*) => {
-        /// They run in the order in which they are listed.
+        /// The statements of the write step. They run in the order in which they are listed.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
         pub(crate) enum Write {
             $($(#[$doc])* $name,)*
         }
 
+        /// For each statement, a struct with a field for each column of its `given` table. [`row`] makes one.
+        pub(crate) mod columns {
+            $(
+                #[derive(Debug)]
+                pub(crate) struct $name {
+                    $(pub(crate) $column: crate::database::value::SqlValue,)*
+                }
+            )*
+        }
+
+        $(impl From<columns::$name> for WriteRow {
+            fn from(columns::$name { $($column),* }: columns::$name) -> Self {
+                Self { statement: Write::$name, values: vec![$($column),*] }
+            }
+        })*
+
         impl Write {
-            pub(super) fn statement(self) -> &'static Statement {
+            pub(crate) fn statement(self) -> &'static Statement {
                 match self {
                     $(Self::$name => {
                         &const { Statement::new(&[$((stringify!($column), $kind)),*], $body)$(.on_sqlite($sqlite))? }
@@ -51,7 +88,7 @@ statements! {
         "INSERT INTO provenance (digest, root) SELECT digest, root FROM given WHERE true ON CONFLICT DO NOTHING";
 
     /// This and the next go before `UpdateActions`, whose rows already have whatever they would change.
-    PutOffActions(action: Text, until: Integer) =
+    PostponeActions(action: Text, until: Integer) =
         "UPDATE actions SET due_at = until FROM given WHERE id = given.action";
     WakeWaitingActions(root: Text, now: Integer) =
         "UPDATE actions SET due_at = now FROM given
@@ -121,7 +158,7 @@ statements! {
          ON CONFLICT (action) DO UPDATE SET due_at = excluded.due_at";
     RemoveReleases(action: Text) =
         "DELETE FROM releases WHERE action IN (SELECT action FROM given)";
-    RemoveSpentVotes() =
+    RemoveObsoleteVotes() =
         "DELETE FROM votes WHERE NOT EXISTS (SELECT 1 FROM waiting WHERE waiting.action = votes.action)";
 
     AddReviews(id: Text, root: Text, tenant: Text, body: Text) =
@@ -132,7 +169,7 @@ statements! {
     AddNotices(id: Text, webhook: Text, due_at: Integer, task: Text, body: Text) =
         "INSERT INTO notices (id, webhook, due_at, task, body) SELECT id, webhook, due_at, task, body FROM given WHERE true
          ON CONFLICT DO NOTHING";
-    PutOffNotices(notice: Text, until: Integer) =
+    PostponeNotices(notice: Text, until: Integer) =
         "UPDATE notices SET due_at = until FROM given WHERE id = notice";
     FinishNotices(notice: Text, quiet_until: Integer) =
         "UPDATE notices SET due_at = quiet_until, task = NULL, body = NULL FROM given WHERE id = notice";
@@ -167,7 +204,7 @@ statements! {
              SELECT object FROM objects WHERE holder IS NULL AND version <= (SELECT up_to FROM given)
              LIMIT 20000 FOR UPDATE SKIP LOCKED)",
         on sqlite "DELETE FROM objects WHERE holder IS NULL AND version <= (SELECT up_to FROM given)";
-    /// This and the next run under the locks of their meters, and delete only a row that is still as it was found.
+    /// This and the next run under the locks of their counters, and delete only a row that is still as it was found.
     PruneUsage(meter: Text, bucket: Integer, used: Integer) =
         "DELETE FROM usage WHERE (meter, bucket) IN (SELECT meter, bucket FROM given JOIN usage USING (meter, bucket, used))";
     PruneMembers(meter: Text, member: Text, last_bucket: Integer) =
