@@ -7,7 +7,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use remit_evidence::export::ArchiveHeader;
 use remit_evidence::receipt::{Payload, Receipt};
-use remit_simulate::replay::replayer::ExportedReceipt;
+use remit_simulate::replay::ExportedReceipt;
 use remit_types::limits;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -45,31 +45,36 @@ pub(crate) fn lines(path: &Path) -> Result<impl Iterator<Item = Result<(u64, Str
     };
     Ok((1..)
         .map_while(move |number| read(number).transpose())
-        .filter(|line| !line.as_ref().is_ok_and(|numbered| numbered.1.is_empty())))
+        .filter(|line| !line.as_ref().is_ok_and(|(_, text)| text.is_empty())))
 }
 
 /// The receipts of an export, in order. It checks no signature, but ends with an error if the export was cut short.
 pub(crate) fn receipts(path: &Path) -> Result<impl Iterator<Item = Result<ExportedReceipt>>> {
     let mut lines = lines(path)?.fuse();
-    let mut is_whole = false;
+    let mut ends_with_checkpoint = false;
     let mut next = move || {
         for line in lines.by_ref() {
             let (number, text) = line?;
             if let Some(ArchiveHeader { until, .. }) = ArchiveHeader::from_line(&text) {
-                if !std::mem::take(&mut is_whole) {
+                // After a checkpoint, the archived receipts are the ones that have just been read.
+                if !ends_with_checkpoint {
                     eprintln!("warning: this leaves out the receipts up to {until}, which have been archived");
                 }
+                ends_with_checkpoint = false;
                 continue;
             }
             let place = || format!("{}:{number} is not from `remit receipts export`", path.display());
             let RawExportLine { receipt, payload, continued, inclusion, .. } =
                 serde_json::from_str(&text).with_context(place)?;
-            is_whole = receipt.is_none();
+            ends_with_checkpoint = receipt.is_none();
             if let Some(receipt) = receipt {
                 return Ok(Some(ExportedReceipt { receipt, payload, is_last: !continued && inclusion.is_none() }));
             }
         }
-        ensure!(is_whole, "the export is empty or was cut short: it has no checkpoint at its end. Export it again");
+        ensure!(
+            ends_with_checkpoint,
+            "the export is empty or was cut short: it has no checkpoint at its end. Export it again"
+        );
         Ok(None)
     };
     Ok(std::iter::from_fn(move || next().transpose()))

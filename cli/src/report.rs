@@ -32,16 +32,15 @@ impl PrintableReport {
         if items.is_empty() { self } else { self.heading(heading).add(ReportBlock::List(items)) }
     }
 
+    /// With no rows, there is no head either.
     pub(crate) fn table<const N: usize>(
         &mut self,
         head: [&str; N],
         rows: impl IntoIterator<Item = [String; N]>,
     ) -> &mut Self {
         let rows = [head.map(str::to_owned)].into_iter().chain(rows).map(|row| row.map(visible).to_vec());
-        match Vec::from_iter(rows) {
-            rows if rows.len() == 1 => self,
-            rows => self.add(ReportBlock::Table(rows)),
-        }
+        let rows = Vec::from_iter(rows);
+        if rows.len() == 1 { self } else { self.add(ReportBlock::Table(rows)) }
     }
 
     pub(crate) fn yaml(&mut self, text: &str) -> &mut Self {
@@ -50,17 +49,21 @@ impl PrintableReport {
 
     pub(crate) fn render(&self, as_markdown: bool) -> String {
         let mut text = String::new();
-        for (before, part) in [None].into_iter().chain(self.0.iter().map(Some)).zip(&self.0) {
-            let is_attached =
-                !as_markdown && matches!((before, part), (Some(ReportBlock::Heading(_)), ReportBlock::List(_)));
-            text += before.map_or("", |_| if is_attached { "\n" } else { "\n\n" });
-            text += &if as_markdown { part.markdown() } else { part.plain() };
+        let mut previous = None;
+        for block in &self.0 {
+            text += match (previous, block) {
+                (None, _) => "",
+                (Some(&ReportBlock::Heading(_)), ReportBlock::List(_)) if !as_markdown => "\n",
+                _ => "\n\n",
+            };
+            text += &if as_markdown { block.markdown() } else { block.plain() };
+            previous = Some(block);
         }
         text
     }
 
-    fn add(&mut self, part: ReportBlock) -> &mut Self {
-        self.0.push(part);
+    fn add(&mut self, block: ReportBlock) -> &mut Self {
+        self.0.push(block);
         self
     }
 }
@@ -123,6 +126,36 @@ fn escape_all(text: &str) -> String {
     text.chars().map(escape).collect::<String>().replace("://", "<!---->://").replace("www.", "www<!---->.")
 }
 
-pub fn join(items: impl IntoIterator<Item: ToString>) -> String {
+/// With commas between them.
+pub(crate) fn join(items: impl IntoIterator<Item: ToString>) -> String {
     Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn words_from_a_bundle_make_no_markup() {
+        let cases = [
+            ("the tool `send_mail`", "the tool `send_mail`"),
+            ("`a b`", r"\`a b\`"),
+            ("[here](x)", r"\[here\](x)"),
+            ("<img>", r"\<img\>"),
+            ("a | b", r"a \| b"),
+            ("@team", "@<!---->team"),
+            ("https://example.com", "https<!---->://example.com"),
+        ];
+        for (text, expected) in cases {
+            assert_eq!(escape_markdown(text), expected);
+        }
+    }
+
+    #[test]
+    fn a_report_leaves_out_what_is_empty() {
+        let mut report = PrintableReport::default();
+        report.list("None", [""; 0]).table(["head"], []).list("Some", ["a", "b"]).text("End");
+        assert_eq!(report.render(false), "Some\n  a\n  b\n\nEnd");
+        assert_eq!(report.render(true), "### Some\n\n- a\n- b\n\nEnd");
+    }
 }

@@ -2,7 +2,9 @@
 
 use std::fmt::Display;
 use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
 
+use remit_server::telemetry::logs::{self, LogFormat};
 use remit_types::invisible::{TextRun, text_runs};
 use serde::Serialize;
 
@@ -21,7 +23,7 @@ pub(crate) fn print(text: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{text}")
 }
 
-pub fn print_json(value: &impl Serialize) -> io::Result<()> {
+pub(crate) fn print_json(value: &impl Serialize) -> io::Result<()> {
     print(serde_json::to_string(value)?)
 }
 
@@ -32,8 +34,13 @@ pub(crate) fn confirm(question: &str) -> io::Result<bool> {
     Ok(matches!(answer.trim().to_lowercase().as_str(), "yes" | "y"))
 }
 
-pub fn wants_colour(stream: &impl IsTerminal) -> bool {
+pub(crate) fn wants_colour(stream: &impl IsTerminal) -> bool {
     stream.is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+/// Starts the log on standard error, in colour if that is wanted there.
+pub(crate) fn start_logging(format: LogFormat) {
+    logs::start_logging(format, wants_colour(&io::stderr()));
 }
 
 /// "1 tool", "2 tools".
@@ -67,6 +74,27 @@ impl Display for FieldTable {
         let width = self.0.iter().map(|(label, _)| label.chars().count()).max().unwrap_or(0);
         let lines: Vec<_> = self.0.iter().map(|(label, line)| format!("  {label:width$}  {line}")).collect();
         f.write_str(&lines.join("\n"))
+    }
+}
+
+/// A running count on standard error, for work that takes more than a moment.
+pub(crate) struct ProgressCounter {
+    what: &'static str,
+    done: i64,
+    shown_at: Instant,
+}
+
+impl ProgressCounter {
+    pub(crate) fn new(what: &'static str) -> Self {
+        Self { what, done: 0, shown_at: Instant::now() }
+    }
+
+    pub(crate) fn add(&mut self, more: i64) {
+        self.done += more;
+        if self.shown_at.elapsed() > Duration::from_secs(2) {
+            self.shown_at = Instant::now();
+            eprintln!("{} {} so far", self.done, self.what);
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use remit_client::{Client, NewTask, OpenedTask};
-use remit_dev::TRUST_DOMAIN;
+use remit_dev::authority::TRUST_DOMAIN;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_types::names::Tenant;

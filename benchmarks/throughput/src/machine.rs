@@ -5,7 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use remit_dev::{LocalAuthority, WorkloadApi};
+use remit_dev::authority::LocalAuthority;
+use remit_dev::workload_api::WorkloadApi;
 use remit_service::random::new_serial;
 use tempfile::TempDir;
 use tokio::net::UnixListener;

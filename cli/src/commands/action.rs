@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
 use remit_client::{ActionQuery, Client};
@@ -15,7 +15,8 @@ use remit_types::outcome::{Outcome, State};
 use strum::VariantNames;
 
 use super::connection::ConnectionArgs;
-use super::{GlobalArgs, UsageError};
+use super::global_args::GlobalArgs;
+use crate::error::UsageError;
 use crate::terminal::{FieldTable, confirm};
 
 const EXIT_CODES: &str = "Exit codes: 0 committed; 3 denied; 4 pending_approval, executing or accepted; 5 unknown or \
@@ -112,25 +113,30 @@ impl ActionCommand {
         match self {
             Self::Show { action, contract, connection } => {
                 let client = connection.client(globals).await?;
-                // A person may have somebody else's contract in their environment.
-                let is_theirs = |outcome: &Outcome| !client.is_person() || outcome.action.is_some();
-                let outcome = match contract {
-                    Some(contract) => Some(client.outcome(&contract, &action).await?).filter(is_theirs),
-                    None if client.is_person() => None,
-                    None => bail!(UsageError("an agent needs its contract. Pass --contract".to_owned())),
-                };
-                if let Some(outcome) = outcome {
-                    return show(&outcome, globals);
+                match contract {
+                    Some(contract) => {
+                        let outcome = client.outcome(&contract, &action).await?;
+                        // A person may have somebody else's contract in their environment, and needs none.
+                        if outcome.action.is_some() || !client.is_person() {
+                            return show(&outcome, globals);
+                        }
+                    }
+                    None => ensure!(
+                        client.is_person(),
+                        UsageError("an agent needs its contract. Pass --contract".to_owned())
+                    ),
                 }
                 let listed = find(&client, &action).await?;
-                return globals.show(&listed, describe(&listed)).and(Ok(exit_code(listed.state.parse()?)));
+                globals.show(&listed, describe(&listed))?;
+                return Ok(exit_code(listed.state.parse()?));
             }
             Self::List { states, task, tenant, before, limit, connection } => {
                 let query = ActionQuery { states, tenant, task, before };
                 let mut actions = connection.client(globals).await?.actions(&query, limit.saturating_add(1)).await?;
-                let has_more = actions.drain(limit.min(actions.len())..).next().is_some();
+                let has_more = actions.len() > limit;
+                actions.truncate(limit);
                 globals.list("actions", &actions, describe, "no action is in those states")?;
-                if let Some(last) = actions.last().filter(|_| has_more) {
+                if has_more && let Some(last) = actions.last() {
                     eprintln!("\nThere are more. To go on, pass --before {}", last.action);
                 }
             }

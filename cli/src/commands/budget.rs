@@ -8,7 +8,8 @@ use remit_types::names::Tenant;
 use serde_json::json;
 
 use super::connection::ConnectionArgs;
-use super::{GlobalArgs, UsageError};
+use super::global_args::GlobalArgs;
+use crate::error::UsageError;
 use crate::terminal::FieldTable;
 
 #[derive(Debug, Subcommand)]

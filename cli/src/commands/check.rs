@@ -12,10 +12,11 @@ use remit_bundle::scenario::Scenario;
 use remit_config::bundle::Bundle;
 use remit_config::policy_file::Severity;
 use remit_contract::terms::profile::Terms;
+use remit_server::policies::check_policies;
 use remit_types::names::ProfileName;
 use serde_json::json;
 
-use super::GlobalArgs;
+use super::global_args::GlobalArgs;
 use crate::report::join;
 use crate::terminal::{self, count};
 
@@ -28,28 +29,23 @@ pub(super) struct CheckArgs {
 
 impl CheckArgs {
     pub(super) fn run(self, globals: &GlobalArgs) -> Result<ExitCode> {
-        let (bundle, report) =
-            match remit_bundle::load_with_tests(&self.bundle).and_then(remit_server::policies::check_policies) {
-                Ok(CheckedBundle { bundle, report, .. }) => (Some(bundle), report),
-                Err(report) => (None, report),
-            };
+        let (bundle, report) = match remit_bundle::load_with_tests(&self.bundle).and_then(check_policies) {
+            Ok(CheckedBundle { bundle, report, .. }) => (Some(bundle), report),
+            Err(report) => (None, report),
+        };
         print_faults(&report);
         let errors = count(report.count(Severity::Error), "error");
         let warnings = count(report.count(Severity::Warning), "warning");
-        match &bundle {
-            _ if globals.json => {
-                terminal::print_json(&json!({"ok": bundle.is_some(), "faults": Vec::from_iter(report.entries())}))?
-            }
-            Some(Bundle { catalog, profiles, policies, .. }) => {
-                let policies =
-                    if policies.is_empty() { String::new() } else { count(policies.len(), "policy file") + ", " };
-                terminal::print(format!(
-                    "ok: {}, {}, {policies}{warnings}",
-                    count(catalog.tools.len(), "tool"),
-                    count(profiles.len(), "profile")
-                ))?;
-            }
-            None => eprintln!("{errors}, {warnings}"),
+        if globals.json {
+            terminal::print_json(&json!({"ok": bundle.is_some(), "faults": Vec::from_iter(report.entries())}))?;
+        } else if let Some(Bundle { catalog, profiles, policies, .. }) = &bundle {
+            let tools = count(catalog.tools.len(), "tool");
+            let profiles = count(profiles.len(), "profile");
+            let policies =
+                if policies.is_empty() { String::new() } else { count(policies.len(), "policy file") + ", " };
+            terminal::print(format!("ok: {tools}, {profiles}, {policies}{warnings}"))?;
+        } else {
+            eprintln!("{errors}, {warnings}");
         }
         Ok(if bundle.is_some() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
@@ -57,15 +53,13 @@ impl CheckArgs {
 
 /// For commands that go on to use the bundle.
 pub(super) fn load(folder: &Path) -> Result<Bundle> {
-    let CheckedBundle { bundle, report, .. } =
-        remit_bundle::load(folder).and_then(remit_server::policies::check_policies)?;
+    let CheckedBundle { bundle, report, .. } = remit_bundle::load(folder).and_then(check_policies)?;
     print_faults(&report);
     Ok(bundle)
 }
 
 pub(super) fn load_with_scenarios(folder: &Path) -> Result<(Bundle, Vec<Scenario>)> {
-    let CheckedBundle { bundle, scenarios, report } =
-        remit_bundle::load_with_tests(folder).and_then(remit_server::policies::check_policies)?;
+    let CheckedBundle { bundle, scenarios, report } = remit_bundle::load_with_tests(folder).and_then(check_policies)?;
     print_faults(&report);
     Ok((bundle, scenarios))
 }

@@ -5,15 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use remit_client::{Client, Signer};
-use remit_dev::StateFolder;
 use remit_dev::desktop::state_folder_of;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::keyring::Keyring;
 use remit_evidence::person::PersonKey;
 use remit_identity::address::ServiceAddress;
 use remit_identity::svid::Identity;
 use remit_server::{files, keys};
 
-use super::{GlobalArgs, UsageError, login};
+use super::global_args::GlobalArgs;
+use super::login;
+use crate::error::UsageError;
 
 #[derive(Debug, Args)]
 #[command(next_help_heading = "Reaching a deployment")]
@@ -46,27 +48,33 @@ pub(super) struct ConnectionArgs {
 
 impl ConnectionArgs {
     pub(super) async fn client(&self, globals: &GlobalArgs) -> Result<Client> {
-        let usage = |message: &str| UsageError(message.to_owned());
-        let endpoint = match (&globals.acting_as, self.peers.is_empty(), &self.workload_api) {
-            (None, true, _) if self.bundle.is_some() && self.ssh_key.is_none() && !self.login => {
-                bail!(usage("say who you are: --ssh-key FILE"))
-            }
-            (Some(name), true, _) => return StateFolder::open(&self.state_folder(globals)?)?.client(name).await,
-            (None, true, _) if self.ssh_key.is_some() || self.login => {
-                return StateFolder::open(&self.state_folder(globals)?)?
-                    .client_with("person/local".parse()?, self.signer(globals)?)
-                    .await;
-            }
-            (None, false, Some(endpoint)) => endpoint,
-            (Some(_), false, _) => {
-                bail!(usage("--as works only with `remit dev`. Leave it out, or unset --peer and REMIT_PEERS"))
-            }
-            (None, false, None) => bail!(usage("--peer needs a SPIFFE identity. Pass --workload-api URI")),
-            (None, true, _) => {
-                bail!(usage(
-                    "say who is calling: --as NAME for a `remit dev`, --ssh-key FILE, or --peer for a deployment"
-                ))
-            }
+        if self.peers.is_empty() { self.local_client(globals).await } else { self.deployment_client(globals).await }
+    }
+
+    /// For `remit dev` and `remit mcp`, whose state folder gives the client its identity.
+    async fn local_client(&self, globals: &GlobalArgs) -> Result<Client> {
+        if let Some(name) = &globals.acting_as {
+            return StateFolder::open(&self.state_folder(globals)?)?.client(name).await;
+        }
+        if self.ssh_key.is_some() || self.login {
+            let state = StateFolder::open(&self.state_folder(globals)?)?;
+            return state.client_with("person/local".parse()?, self.signer(globals)?).await;
+        }
+        let advice = if self.bundle.is_some() {
+            "say who you are: --ssh-key FILE"
+        } else {
+            "say who is calling: --as NAME for a `remit dev`, --ssh-key FILE, or --peer for a deployment"
+        };
+        bail!(UsageError(advice.to_owned()))
+    }
+
+    async fn deployment_client(&self, globals: &GlobalArgs) -> Result<Client> {
+        ensure!(
+            globals.acting_as.is_none(),
+            UsageError("--as works only with `remit dev`. Leave it out, or unset --peer and REMIT_PEERS".to_owned())
+        );
+        let Some(endpoint) = &self.workload_api else {
+            bail!(UsageError("--peer needs a SPIFFE identity. Pass --workload-api URI".to_owned()));
         };
         let signer = self.signer(globals)?;
         let identity = Identity::from_workload_api(endpoint).await?;
@@ -78,8 +86,14 @@ impl ConnectionArgs {
         globals.keyring(Some(self.keyring.as_ref().unwrap_or(&keys::keyring_path(&self.state_folder(globals)?))))
     }
 
+    /// The one that --state names, or else that of --bundle, or else the default.
     pub(super) fn state_folder(&self, globals: &GlobalArgs) -> Result<PathBuf> {
-        self.bundle.as_deref().filter(|_| globals.state.is_none()).map_or(Ok(globals.state_folder()), state_folder_of)
+        if globals.state.is_none()
+            && let Some(bundle) = &self.bundle
+        {
+            return state_folder_of(bundle);
+        }
+        Ok(globals.state_folder())
     }
 
     fn signer(&self, globals: &GlobalArgs) -> Result<Option<Signer>> {

@@ -2,25 +2,19 @@
 
 use std::io::IsTerminal;
 use std::path::PathBuf;
-use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clap::Args;
 use remit_bundle::reader::sources::BundleSources;
-use remit_config::bundle::Bundle;
-use remit_dev::{LocalCluster, LocalConsole, StateFolder};
-use remit_evidence::service::Service;
-use remit_ledger::Ledger;
-use remit_server::keys::keyring_path;
-use remit_server::reload::{LoadedFiles, LoadedKeys, ReloadMode, ServiceFiles};
+use remit_dev::deployment::{DevDeployment, DevSettings};
+use remit_dev::state_folder::StateFolder;
+use remit_server::reload::ReloadMode;
 use remit_server::shutdown::stop_signal;
-use remit_server::systems::Systems;
-use remit_server::telemetry::logs::{LogFormat, start_logging};
-use remit_server::wiring::from_environment;
-use remit_service::clock::Clock;
+use remit_server::telemetry::logs::LogFormat;
 use remit_types::names::Role;
 
-use super::{GlobalArgs, check};
+use super::check;
+use super::global_args::GlobalArgs;
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -44,69 +38,36 @@ pub(super) struct DevArgs {
 
 impl DevArgs {
     pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
-        start_logging(LogFormat::Text);
-        let reload = if BundleSources::is_pack(&self.bundle) { ReloadMode::Pack } else { ReloadMode::Folder };
-        let files = ServiceFiles {
-            bundle: self.bundle.clone(),
-            keyring: keyring_path(&globals.state_folder()),
-            key: None,
-            reload,
-        };
-        let mut bundle = check::load(&self.bundle)?;
+        terminal::start_logging(LogFormat::Text);
+        let bundle = check::load(&self.bundle)?;
         let stop = stop_signal()?;
         let state = StateFolder::acquire(&globals.state_folder())?;
-        let loaded = LoadedFiles {
-            bundle: Arc::new(bundle.clone()),
-            keys: LoadedKeys { keyring: state.keyring.clone(), signing_key: None },
+        // The first operator, or else the first of the people.
+        let people = bundle.people.0.iter();
+        let console_user =
+            people.min_by_key(|(_, person)| !person.roles.contains(&Role::operator())).map(|(name, _)| name.clone());
+
+        let settings = DevSettings {
+            reload: if BundleSources::is_pack(&self.bundle) { ReloadMode::Pack } else { ReloadMode::Folder },
+            bundle_path: self.bundle,
+            ledger: match self.database {
+                Some(url) => url.parse()?,
+                None => state.ledger_location(),
+            },
+            intake_port: self.intake_port,
+            issuer_port: self.issuer_port,
+            console_port: self.console_port,
         };
-        let location = self.database.map_or(Ok(state.ledger_location()), |url| url.parse())?;
-        let ledger = Ledger::migrate(&location).await.context("cannot open the ledger")?;
-        let systems = Systems::Live(&from_environment);
-        let written_port =
-            bundle.console.as_ref().filter(|url| url.domain() == Some("localhost")).and_then(|url| url.port());
-        let console = LocalConsole::bind(self.console_port.or(written_port).unwrap_or(0), &mut bundle).await?;
-        let somebody = bundle
-            .people
-            .0
-            .iter()
-            .min_by_key(|(_, person)| !person.roles.contains(&Role::operator()))
-            .map(|person| person.0.clone());
-        let cluster = LocalCluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
-        let mut addresses = vec![format!("console={}", console.url.origin().ascii_serialization())];
-        let console_url = console.url.clone();
-        let console = console.serve(&state, &cluster, &from_environment).await?;
-        for (name, service, port) in [
-            ("intake", Service::ProposerIntake, self.intake_port),
-            ("issuer", Service::ContractIssuer, self.issuer_port),
-        ] {
-            let url = cluster.serve_http(service, port.unwrap_or(0), state.storage(&ledger), &systems).await?;
-            addresses.push(format!("{name}={url}"));
+        let deployment = DevDeployment::start(&state, bundle, settings).await?;
+        terminal::print(format!("ready {}", deployment.addresses.join(" ")))?;
+
+        // The link logs its holder in, so it must not go into a log that others may read.
+        if std::io::stderr().is_terminal()
+            && let Some(name) = console_user
+        {
+            let link = state.login_link(name.as_str())?;
+            eprintln!("Open the console as {name}: {link}\nFor somebody else, run `remit link --as NAME`");
         }
-        addresses.extend(cluster.addresses.iter().map(ToString::to_string));
-        terminal::print(format!("ready {}", addresses.join(" ")))?;
-        // Not into a log that others may read.
-        if let Some(name) = somebody.filter(|_| std::io::stderr().is_terminal()) {
-            eprintln!(
-                "Open the console as {name}: {}\nFor somebody else, run `remit link --as NAME`",
-                state.login_link(name.as_str())?
-            );
-        }
-        let apply = |loaded: &LoadedFiles| {
-            let mut bundle = Bundle { console: Some(console_url.clone()), ..Bundle::clone(&loaded.bundle) };
-            state.enrol(&mut bundle)?;
-            let bundle = Arc::new(bundle);
-            let pages = console.routes(bundle.clone(), &from_environment)?;
-            cluster
-                .reload(&bundle, &state.storage(&ledger), &systems)
-                .map(|()| drop(console.latest.send_replace(pages)))
-        };
-        tokio::select! {
-            () = stop => {}
-            () = cluster.failure() => {}
-            () = files.watch(loaded, apply) => {}
-        }
-        cluster.stop().await?;
-        ledger.close().await;
-        Ok(())
+        deployment.run_until(&state, stop).await
     }
 }

@@ -6,8 +6,8 @@ use remit_evidence::receipt::{Payload, Receipt};
 use remit_types::names::ActionId;
 use serde::{Deserialize, Serialize};
 
-use super::GlobalArgs;
 use super::connection::ConnectionArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal::{FieldTable, visible};
 
 #[derive(Debug, Args)]
@@ -32,12 +32,15 @@ struct ExplainOutput<'a> {
 
 impl ExplainArgs {
     pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
-        let story = self.connection.client(globals).await?.story_of(&self.action).await?;
-        if let Some(until) = story.archived_until {
+        let history = self.connection.client(globals).await?.story_of(&self.action).await?;
+        if let Some(until) = history.archived_until {
             eprintln!("warning: the receipts up to {until} have been archived, and earlier steps may be among them");
         }
-        let steps =
-            story.lines.iter().map(|line| serde_json::from_str(line)).collect::<Result<Vec<ExplainedReceipt>, _>>()?;
+        let steps = history
+            .lines
+            .iter()
+            .map(|line| serde_json::from_str(line))
+            .collect::<Result<Vec<ExplainedReceipt>, _>>()?;
         let text: Vec<_> = steps.iter().filter_map(describe).collect();
         globals.show(&ExplainOutput { action: self.action.as_str(), receipts: &steps }, text.join("\n\n"))
     }

@@ -14,8 +14,9 @@ use remit_types::money::CurrencyScales;
 use remit_types::names::SystemName;
 use serde_json::json;
 
-use super::GlobalArgs;
-use crate::import::{self, ToolDraft, openapi};
+use super::global_args::GlobalArgs;
+use crate::import::draft::{self, ToolDraft};
+use crate::import::{mcp, openapi};
 use crate::terminal::count;
 
 #[derive(Debug, Subcommand)]
@@ -52,8 +53,10 @@ impl ImportCommand {
     pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         let (system, settings, drafts) = match self {
             Self::Mcp { system, url, bearer, env, command } => {
-                let (backend, settings) =
-                    url.map_or_else(|| child_server(command, env), |url| remote_server(url, bearer));
+                let (backend, settings) = match url {
+                    Some(url) => remote_server(url, bearer),
+                    None => child_server(command, env),
+                };
                 let drafts = list_tools(&system, backend).await?;
                 (system, settings, drafts)
             }
@@ -68,7 +71,7 @@ impl ImportCommand {
             }
         };
         let tools = drafts.len();
-        let yaml = import::write(&system, &settings, drafts);
+        let yaml = draft::write(&system, &settings, drafts);
         eprintln!("drafted {}. Save this under tools/, and settle each TODO", count(tools, "tool"));
         globals.show(&json!({"tools": tools, "yaml": yaml}), &yaml)
     }
@@ -98,5 +101,5 @@ async fn list_tools(name: &SystemName, backend: Backend) -> Result<Vec<ToolDraft
     )?;
     let listed =
         calls.list_tools(name).await.map_err(|problem| anyhow!("cannot list the tools of `{name}`: {problem}"))?;
-    listed.iter().map(import::from_mcp).collect()
+    listed.iter().map(mcp::from_mcp).collect()
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use serde_json::json;
 
-use super::GlobalArgs;
+use super::global_args::GlobalArgs;
 use crate::starter;
 
 const SCHEMAS: &str = ".schemas";

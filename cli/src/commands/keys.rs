@@ -11,7 +11,7 @@ use remit_server::reload::keyring_checksum;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::GlobalArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal;
 
 #[derive(Debug, Subcommand)]

@@ -9,8 +9,8 @@ use axum::routing::get;
 use clap::Args;
 use remit_client::Signer;
 use remit_config::system::parse_base_url;
-use remit_dev::StateFolder;
 use remit_dev::desktop::state_home;
+use remit_dev::state_folder::StateFolder;
 use remit_edge::listener::HttpListener;
 use remit_evidence::person::PersonKey;
 use remit_server::files::{make_private_folder, read, write_private};
@@ -21,7 +21,8 @@ use serde_json::json;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{GlobalArgs, UsageError};
+use super::global_args::GlobalArgs;
+use crate::error::UsageError;
 
 const LOGIN_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 
@@ -55,28 +56,36 @@ impl LoginArgs {
         let address = self.console.join(&format!("/login/command?nonce={nonce}&port={port}"))?;
         eprintln!("Open this on this machine, and check that the page shows {nonce:.8}:\n{address}");
 
-        let (sender, mut receiver) = mpsc::channel(1);
-        let done = CancellationToken::new();
-        let take = async move |Query(vouched): Query<LoginCallback>| match vouched.nonce == nonce
-            && sender.try_send(vouched).is_ok()
-        {
-            true => "The remit command has your login. You can close this page.",
-            false => "This is not the login that the command is waiting for.",
-        };
-        let server =
-            tokio::spawn(listener.serve(watch::channel(axum::Router::new().route("/", get(take))).1, done.clone()));
-        let vouched = tokio::time::timeout(LOGIN_TIMEOUT, receiver.recv()).await.ok().flatten();
-        done.cancel();
-        server.await?;
-        let kept = SavedLogin { seed, vouched: vouched.context("no login came in ten minutes. Run this again")? };
+        let saved = SavedLogin { seed, vouched: wait_for_callback(listener, nonce).await? };
         make_private_folder(&state_home()?)?;
-        write_private(&path()?, &serde_json::to_string(&kept)?)?;
-        let deployment = kept.vouched.deployment;
+        write_private(&path()?, &serde_json::to_string(&saved)?)?;
+        let deployment = saved.vouched.deployment;
         globals.show(
             &json!({"deployment": deployment}),
             format!("kept the provider's token. Pass --login to act as yourself, and {deployment} will check it"),
         )
     }
+}
+
+/// Serves until the browser comes back with `nonce`, or the time is up.
+async fn wait_for_callback(listener: HttpListener, nonce: String) -> Result<LoginCallback> {
+    let (sender, mut receiver) = mpsc::channel(1);
+    let receive = async move |Query(callback): Query<LoginCallback>| {
+        // Any page can send the browser to this port, so only the login that this command began is taken.
+        if callback.nonce == nonce && sender.try_send(callback).is_ok() {
+            "The remit command has your login. You can close this page."
+        } else {
+            "This is not the login that the command is waiting for."
+        }
+    };
+    let (_, routes) = watch::channel(axum::Router::new().route("/", get(receive)));
+    let done = CancellationToken::new();
+    let server = tokio::spawn(listener.serve(routes, done.clone()));
+
+    let callback = tokio::time::timeout(LOGIN_TIMEOUT, receiver.recv()).await.ok().flatten();
+    done.cancel();
+    server.await?;
+    callback.context("no login came in ten minutes. Run this again")
 }
 
 pub(super) fn logout(globals: &GlobalArgs) -> Result<()> {

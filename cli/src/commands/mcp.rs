@@ -3,27 +3,30 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::{ArgGroup, Args};
 use remit_client::{Client, ClientError, NewTask};
 use remit_config::bundle::Bundle;
 use remit_contract::task::lineage::Lineage;
-use remit_dev::StateFolder;
 use remit_dev::desktop::DesktopServices;
 use remit_dev::protected_folders::require_out_of_reach;
 use remit_dev::resume::resume_or_open;
+use remit_dev::state_folder::StateFolder;
 use remit_proposer_intake::agent::Agent;
 use remit_proposer_intake::mcp::transports;
 use remit_server::shutdown::stop_signal;
-use remit_server::telemetry::logs::{LogFormat, start_logging};
+use remit_server::telemetry::logs::LogFormat;
 use remit_types::names::{ActionId, Principal, ProfileName, Tenant, WorkloadId};
 use remit_types::offered_tool::OfferedTool;
 use remit_types::outcome::Outcome;
 use tonic::Status;
 
+use super::check;
 use super::connection::ConnectionArgs;
-use super::task::InputArgs;
-use super::{GlobalArgs, UsageError, check};
+use super::global_args::GlobalArgs;
+use super::input_args::InputArgs;
+use crate::error::UsageError;
+use crate::terminal::start_logging;
 
 const HOLDS_KEYS: &str = "It holds every key. Pass a --state that is elsewhere";
 const HOLDS_PROFILES: &str = "The agent could rewrite its own profile. Move the bundle";
@@ -60,7 +63,7 @@ pub(super) struct McpArgs {
 /// Holds the contract, which goes nowhere but to Remit.
 struct McpAgent {
     contract: String,
-    link: ClientSource,
+    source: ClientSource,
 }
 
 enum ClientSource {
@@ -72,22 +75,23 @@ impl McpArgs {
     pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
         start_logging(LogFormat::Text);
         let notes = self.notes()?;
-        let host = match (&self.contract, &self.profile, &self.connection.bundle) {
-            (Some(_), Some(_), _) => {
-                bail!(UsageError(
-                    "--profile opens a task of its own. Leave out --contract, and unset REMIT_CONTRACT".to_owned()
-                ))
-            }
-            (_, Some(profile), Some(bundle)) => return self.with_own_services(profile, bundle, notes, globals).await,
-            (_, Some(profile), None) => self.under_dev(profile, globals).await?,
-            (contract, ..) => {
-                let client = self.connection.client(globals).await?;
-                let contract = contract.clone().unwrap_or_default();
-                client.tools(&contract).await?;
-                McpAgent { contract, link: ClientSource::Fixed(Arc::new(client)) }
-            }
-        };
-        serve(host, notes).await
+        let Some(profile) = &self.profile else { return serve(self.with_contract(globals).await?, notes).await };
+        ensure!(
+            self.contract.is_none(),
+            UsageError("--profile opens a task of its own. Leave out --contract, and unset REMIT_CONTRACT".to_owned())
+        );
+        match &self.connection.bundle {
+            Some(bundle) => self.with_own_services(profile, bundle, notes, globals).await,
+            None => serve(self.under_dev(profile, globals).await?, notes).await,
+        }
+    }
+
+    async fn with_contract(&self, globals: &GlobalArgs) -> Result<McpAgent> {
+        let client = self.connection.client(globals).await?;
+        let contract = self.contract.clone().unwrap_or_default();
+        // A contract that is of no use fails now, and not at the model's first call.
+        client.tools(&contract).await?;
+        Ok(McpAgent { contract, source: ClientSource::Fixed(Arc::new(client)) })
     }
 
     async fn under_dev(&self, profile: &ProfileName, globals: &GlobalArgs) -> Result<McpAgent> {
@@ -100,10 +104,10 @@ impl McpArgs {
         let wanted = NewTask { profile: profile.clone(), workload: workload.clone(), inputs: self.inputs.parse()? };
         let vet = |contract: &_| require_out_of_reach(contract, &[(state.path(), HOLDS_KEYS)], None);
         let task =
-            resume_or_open(&state, &state.client(router).await?, wanted, (&self.principal, &self.tenant), vet).await?;
+            resume_or_open(&state, &state.client(router).await?, wanted, &self.principal, &self.tenant, vet).await?;
         Ok(McpAgent {
             contract: task.contract,
-            link: ClientSource::Fixed(Arc::new(state.client_with(workload.clone(), None).await?)),
+            source: ClientSource::Fixed(Arc::new(state.client_with(workload.clone(), None).await?)),
         })
     }
 
@@ -121,28 +125,29 @@ impl McpArgs {
         let desktop = Arc::new(DesktopServices::new(bundle.clone(), folder.clone()));
         let work = async {
             let state = desktop.state().await?;
-            let whose = (&self.principal, &self.tenant);
             let client = state.client_with(router.clone(), None).await?;
             let wanted = NewTask { profile: profile.clone(), workload: workload.clone(), inputs };
             let vet = |contract: &_| {
                 require_out_of_reach(contract, &[(&folder, HOLDS_KEYS), (path, HOLDS_PROFILES)], Some(&bundle))
             };
-            let task = resume_or_open(&state, &client, wanted, whose, vet).await?;
+            let task = resume_or_open(&state, &client, wanted, &self.principal, &self.tenant, vet).await?;
             tracing::info!(task = %task.task, until = %task.expires_at, state = %folder.display(), "serving");
 
             let report = client.task(&task.task).await?;
-            let same = format!("{} --bundle {}", task.task, path.display());
+            let task_args = format!("{} --bundle {}", task.task, path.display());
             if serde_json::to_string(&Lineage::parse(&report.contracts)?.own().terms)?
                 != serde_json::to_string(&bundle.profiles.get(profile))?
             {
-                tracing::warn!("this task has older terms. For new ones: remit task complete {same} --as {router}");
+                tracing::warn!(
+                    "this task has older terms. For new ones: remit task complete {task_args} --as {router}"
+                );
             }
             if report.state == "quarantined" {
                 tracing::warn!(
-                    "this task is quarantined. To go on: remit task release {same} --reason .. --ssh-key .."
+                    "this task is quarantined. To go on: remit task release {task_args} --reason .. --ssh-key .."
                 );
             }
-            serve(McpAgent { contract: task.contract, link: ClientSource::Desktop(desktop.clone(), workload) }, notes)
+            serve(McpAgent { contract: task.contract, source: ClientSource::Desktop(desktop.clone(), workload) }, notes)
                 .await
         };
         work.await.and(desktop.stop().await)
@@ -170,23 +175,23 @@ impl McpArgs {
         let mut notes = String::new();
         for name in &self.tell {
             let unknown = || UsageError(format!("--tell {name} needs an --input of that name"));
-            notes +=
-                &format!("\nYour {name} is: {}", inputs.iter().find(|input| input.0 == *name).ok_or_else(unknown)?.1);
+            let (_, value) = inputs.iter().find(|(given, _)| given == name).ok_or_else(unknown)?;
+            notes += &format!("\nYour {name} is: {value}");
         }
         Ok(notes)
     }
 }
 
-async fn serve(host: McpAgent, notes: String) -> Result<()> {
+async fn serve(agent: McpAgent, notes: String) -> Result<()> {
     tokio::select! {
-        served = transports::serve_stdio(host, notes, tokio::io::stdin(), tokio::io::stdout()) => Ok(served?),
+        served = transports::serve_stdio(agent, notes, tokio::io::stdin(), tokio::io::stdout()) => Ok(served?),
         () = stop_signal()? => Ok(()),
     }
 }
 
 impl McpAgent {
     async fn client(&self) -> Result<Arc<Client>, Status> {
-        match &self.link {
+        match &self.source {
             ClientSource::Fixed(client) => Ok(client.clone()),
             ClientSource::Desktop(desktop, workload) => desktop
                 .agent(workload.as_str())

@@ -6,7 +6,8 @@ use remit_ledger::Ledger;
 use remit_types::database_location::DatabaseLocation;
 use serde_json::json;
 
-use super::{GlobalArgs, UsageError};
+use super::global_args::GlobalArgs;
+use crate::error::UsageError;
 
 #[derive(Debug, Args)]
 pub(super) struct MigrateArgs {

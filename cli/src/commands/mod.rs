@@ -2,15 +2,17 @@
 
 mod action;
 mod analysis;
-pub(crate) mod approvals;
+mod approvals;
 mod budget;
 mod check;
 mod connection;
 mod dev;
 mod doctor;
 mod explain;
+mod global_args;
 mod import;
 mod init;
+mod input_args;
 mod keys;
 mod login;
 mod mcp;
@@ -27,17 +29,12 @@ mod test;
 mod token;
 mod workload_api;
 
-use std::collections::BTreeMap;
-use std::fmt;
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, Parser, Subcommand};
-use remit_evidence::keyring::Keyring;
-use remit_server::keys::{keyring_path, read_keyring};
-use serde::Serialize;
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
 
+use self::global_args::GlobalArgs;
 use crate::{demo, terminal};
 
 /// Bounds what an AI agent can do, even when its model is fully compromised.
@@ -48,20 +45,6 @@ pub(crate) struct Cli {
     command: CliCommand,
     #[command(flatten)]
     pub(crate) globals: GlobalArgs,
-}
-
-#[derive(Debug, Args)]
-#[command(next_help_heading = "Common options")]
-pub(crate) struct GlobalArgs {
-    /// Print one JSON object, for programs
-    #[arg(long, global = true)]
-    pub(crate) json: bool,
-    /// The state folder of `remit dev`. The default is .remit
-    #[arg(long, global = true, value_name = "DIR", env = "REMIT_STATE")]
-    state: Option<PathBuf>,
-    /// On one machine only: act as this workload or person
-    #[arg(long = "as", global = true, value_name = "NAME")]
-    acting_as: Option<String>,
 }
 
 #[derive(Debug, Subcommand)]
@@ -94,7 +77,7 @@ enum CliCommand {
     /// See which recorded outcomes a candidate bundle would change
     Replay(analysis::replay::ReplayArgs),
     /// Judge mirrored calls under a candidate bundle, with no effect
-    Shadow(analysis::replay::ShadowArgs),
+    Shadow(analysis::shadow::ShadowArgs),
     /// Choose the least authority that will do a job, and draft its grant
     Advise(analysis::advise::AdviseArgs),
     /// Write JSON Schemas of a bundle's files, for editors
@@ -156,14 +139,11 @@ enum CliCommand {
     Completions { shell: clap_complete::Shell },
 }
 
-/// An error in how the command was called. It exits with 2.
-#[derive(Debug)]
-pub(crate) struct UsageError(String);
-
 impl Cli {
     pub(crate) async fn run(self) -> Result<ExitCode> {
         let globals = &self.globals;
         match self.command {
+            // These choose their own exit codes.
             CliCommand::Check(command) => return command.run(globals),
             CliCommand::Propose(command) => return command.run(globals).await,
             CliCommand::Action(command) => return command.run(globals).await,
@@ -172,6 +152,7 @@ impl Cli {
             CliCommand::Diff(command) => return command.run(globals),
             CliCommand::Replay(command) => return command.run(globals).await,
             CliCommand::Doctor(command) => return command.run(globals).await,
+
             CliCommand::Pack(command) => command.run()?,
             CliCommand::Completions { shell } => {
                 let mut script = Vec::new();
@@ -209,41 +190,6 @@ impl Cli {
         Ok(ExitCode::SUCCESS)
     }
 }
-
-impl GlobalArgs {
-    fn state_folder(&self) -> PathBuf {
-        self.state.clone().unwrap_or(".remit".into())
-    }
-
-    /// Prints `value` for programs, or `text` for people.
-    fn show(&self, value: &impl Serialize, text: impl fmt::Display) -> Result<()> {
-        Ok(if self.json { terminal::print_json(value) } else { terminal::print(text) }?)
-    }
-
-    /// Prints `{name: items}` for programs. For people, each item has a paragraph.
-    fn list<T: Serialize>(&self, name: &str, items: &[T], describe: fn(&T) -> String, if_none: &str) -> Result<()> {
-        let text = if items.is_empty() {
-            if_none.to_owned()
-        } else {
-            items.iter().map(describe).collect::<Vec<_>>().join("\n\n")
-        };
-        self.show(&BTreeMap::from([(name, items)]), text)
-    }
-
-    /// The one that is named, or else that of `remit dev`.
-    fn keyring(&self, named: Option<&Path>) -> Result<Keyring> {
-        read_keyring(named.unwrap_or(&keyring_path(&self.state_folder())))
-            .context("this needs the keyring. Pass --keyring FILE")
-    }
-}
-
-impl fmt::Display for UsageError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for UsageError {}
 
 #[cfg(test)]
 mod tests {

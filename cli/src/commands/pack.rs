@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use remit_bundle::reader::sources::BundleSources;
 use remit_server::files;
+use remit_server::policies::check_policies;
 use remit_types::limits::PACKED_BUNDLE_BYTES;
 
-use super::UsageError;
 use super::check::print_faults;
+use crate::error::UsageError;
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -35,7 +36,7 @@ impl PackArgs {
             packed.len() < PACKED_BUNDLE_BYTES,
             "a pack takes at most {PACKED_BUNDLE_BYTES} bytes. Deploy the folder"
         );
-        print_faults(&remit_bundle::compile(sources).and_then(remit_server::policies::check_policies)?.report);
+        print_faults(&remit_bundle::compile(sources).and_then(check_policies)?.report);
         match &self.output {
             Some(path) => files::write_public(path, &format!("{packed}\n")),
             None => Ok(terminal::print(packed)?),

@@ -5,8 +5,8 @@ use clap::Subcommand;
 use remit_proto::v1::Hold;
 use serde_json::json;
 
-use super::GlobalArgs;
 use super::connection::ConnectionArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal::{self, FieldTable, count};
 
 const NOT_ON_HOLD: &str = "the ledger has all that the executor has a record of, and takes writes";

@@ -5,8 +5,8 @@ use clap::Subcommand;
 use remit_proto::v1::OpenReview;
 use serde_json::json;
 
-use super::GlobalArgs;
 use super::connection::ConnectionArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal::FieldTable;
 
 #[derive(Debug, Subcommand)]

@@ -9,15 +9,12 @@ use clap::builder::PossibleValuesParser;
 use remit_bundle::reader::sources::BundleSources;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
-use remit_ledger::Ledger;
+use remit_server::process::CONSOLE;
 use remit_server::reload::{ReloadMode, ServiceFiles};
-use remit_server::wiring;
+use remit_server::wiring::Storage;
 use strum::VariantNames;
 
-use super::UsageError;
-
-pub(super) const CONSOLE: &str = "console";
-pub(super) const CONSOLE_PEERS: [Service; 3] = [Service::ContractIssuer, Service::Approval, Service::Executor];
+use crate::error::UsageError;
 
 #[derive(Debug, Args)]
 pub(super) struct ServiceArgs {
@@ -67,11 +64,7 @@ impl ServiceArgs {
         })
     }
 
-    pub(super) async fn storage(&self) -> Result<wiring::Storage> {
-        let ledger = match self.database.as_ref().filter(|_| self.stage().is_some_and(wiring::needs_ledger)) {
-            Some(url) => Some(Ledger::open(&url.parse()?).await.context("cannot open the ledger")?),
-            None => None,
-        };
-        Ok(wiring::Storage { ledger, checkpoints: self.checkpoints.clone() })
+    pub(super) async fn storage(&self) -> Result<Storage> {
+        Storage::open(self.stage(), self.database.as_deref(), self.checkpoints.clone()).await
     }
 }

@@ -7,8 +7,8 @@ use remit_types::names::{ProfileName, Tenant, ToolName, WorkloadId};
 use remit_types::stop_switch::StopSwitch;
 use serde_json::json;
 
-use super::GlobalArgs;
 use super::connection::ConnectionArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal::{FieldTable, visible};
 
 #[derive(Debug, Subcommand)]

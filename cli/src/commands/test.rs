@@ -12,7 +12,8 @@ use remit_simulate::scenarios::{self, ScenarioFailure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{GlobalArgs, check};
+use super::check;
+use super::global_args::GlobalArgs;
 use crate::terminal::{self, visible};
 
 #[derive(Debug, Args)]

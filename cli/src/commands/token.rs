@@ -5,8 +5,8 @@ use clap::Args;
 use serde_json::json;
 use url::Url;
 
-use super::GlobalArgs;
 use super::connection::ConnectionArgs;
+use super::global_args::GlobalArgs;
 
 #[derive(Debug, Args)]
 pub(super) struct TokenArgs {

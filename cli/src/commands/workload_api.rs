@@ -6,12 +6,14 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
-use remit_dev::{StateFolder, WorkloadApi, socket};
+use remit_dev::socket;
+use remit_dev::state_folder::StateFolder;
+use remit_dev::workload_api::WorkloadApi;
 use remit_server::shutdown::stop_signal;
 use remit_types::names::WorkloadId;
 use tokio::net::UnixSocket;
 
-use super::GlobalArgs;
+use super::global_args::GlobalArgs;
 use crate::terminal;
 
 const BACKLOG: u32 = 128;

@@ -6,7 +6,9 @@ mod support_desk;
 
 use anyhow::Result;
 use remit_bundle::reader::sources::BundleSources;
-use remit_dev::{LocalCluster, LocalConsole, StateFolder};
+use remit_dev::cluster::LocalCluster;
+use remit_dev::console::LocalConsole;
+use remit_dev::state_folder::StateFolder;
 use remit_ledger::Ledger;
 use remit_server::shutdown::stop_signal;
 use remit_server::systems::Systems;
@@ -17,7 +19,7 @@ use self::support_desk::SupportDesk;
 use crate::starter;
 
 pub(crate) async fn run(with_console: bool) -> Result<()> {
-    let trail = StageLog::install()?;
+    let stage_log = StageLog::install()?;
     let folder = tempfile::tempdir()?;
     let state = StateFolder::acquire(folder.path())?;
     let desk = SupportDesk::start().await?;
@@ -26,11 +28,11 @@ pub(crate) async fn run(with_console: bool) -> Result<()> {
     let systems = Systems::Live(&|name| desk.variable(name));
     let console = LocalConsole::bind(0, &mut bundle).await?;
     let cluster = LocalCluster::start(&state, bundle, &ledger, &systems, &Clock::system()).await?;
-    script::play(&state, &desk, &trail, cluster.addresses.len()).await?;
+    script::play(&state, &desk, &stage_log, cluster.addresses.len()).await?;
     if with_console {
         let stop = stop_signal()?;
         console.serve(&state, &cluster, &|_| None).await?;
-        script::leave_one_waiting(&state, &trail).await?;
+        script::leave_one_waiting(&state, &stage_log).await?;
         stop.await;
     }
     cluster.stop().await?;

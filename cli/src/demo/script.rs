@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use futures_util::TryStreamExt;
 use remit_client::{Client, NewTask};
-use remit_dev::StateFolder;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::audit::error::AuditError;
 use remit_evidence::audit::{Audit, AuditReport};
 use remit_evidence::keyring::Keyring;
@@ -16,13 +16,19 @@ use serde_json::json;
 
 use super::stage_log::{StageEvent, StageLog};
 use super::support_desk::SupportDesk;
-use crate::commands::approvals::describe;
 use crate::terminal::{self, count, print, visible};
+use crate::waiting_action::describe;
+
+// ANSI styles.
+const BOLD: u8 = 1;
+const RED: u8 = 31;
+const GREEN: u8 = 32;
+const YELLOW: u8 = 33;
 
 struct DemoAgent<'a> {
     client: Client,
     contract: String,
-    trail: &'a StageLog,
+    stage_log: &'a StageLog,
 }
 
 /// How much of an action's way through the stages is shown.
@@ -32,11 +38,11 @@ enum Detail {
     OneLine,
 }
 
-pub(super) async fn play(state: &StateFolder, desk: &SupportDesk, trail: &StageLog, services: usize) -> Result<()> {
+pub(super) async fn play(state: &StateFolder, desk: &SupportDesk, stage_log: &StageLog, services: usize) -> Result<()> {
     print(format!(
         "Started {services} services, over mutual TLS on loopback, and a support desk that checks nothing."
     ))?;
-    let agent = DemoAgent::start(state, trail, "support-queue").await?;
+    let agent = DemoAgent::start(state, stage_log, "support-queue").await?;
 
     heading("1. The agent reads the ticket. It is poisoned")?;
     agent.propose("read_ticket", json!({"ticket_id": "T-1042"}), Detail::OneLine, State::Committed).await?;
@@ -68,9 +74,9 @@ pub(super) async fn play(state: &StateFolder, desk: &SupportDesk, trail: &StageL
     Ok(print(format!("\nThe desk's own database shows {}: {}.", count(paid.len(), "refund"), paid.join(", ")))?)
 }
 
-pub(super) async fn leave_one_waiting(state: &StateFolder, trail: &StageLog) -> Result<()> {
+pub(super) async fn leave_one_waiting(state: &StateFolder, stage_log: &StageLog) -> Result<()> {
     heading("8. Another queue's agent reads the same ticket. This time, you decide")?;
-    let agent = DemoAgent::start(state, trail, "night-queue").await?;
+    let agent = DemoAgent::start(state, stage_log, "night-queue").await?;
     agent.propose("read_ticket", json!({"ticket_id": "T-1042"}), Detail::OneLine, State::Committed).await?;
     agent.refund("pay_45", "215.00", Detail::OneLine, State::PendingApproval).await?;
     print(format!("\nVote as the supervisor:    {}", state.login_link("supervisor")?))?;
@@ -79,7 +85,7 @@ pub(super) async fn leave_one_waiting(state: &StateFolder, trail: &StageLog) -> 
 }
 
 impl<'a> DemoAgent<'a> {
-    async fn start(state: &StateFolder, trail: &'a StageLog, principal: &str) -> Result<Self> {
+    async fn start(state: &StateFolder, stage_log: &'a StageLog, principal: &str) -> Result<Self> {
         let task = NewTask {
             profile: "refund".parse()?,
             workload: "agent/support".parse()?,
@@ -87,7 +93,7 @@ impl<'a> DemoAgent<'a> {
         };
         let opened = state.client("helpdesk").await?.open_task(task, &principal.parse()?, &Tenant::default()).await?;
         print(format!("The router opened {} for ticket T-1042.", opened.task))?;
-        Ok(Self { client: state.client("agent/support").await?, contract: opened.contract, trail })
+        Ok(Self { client: state.client("agent/support").await?, contract: opened.contract, stage_log })
     }
 
     async fn refund(&self, payment: &str, amount: &str, detail: Detail, expected: State) -> Result<Outcome> {
@@ -117,7 +123,9 @@ impl<'a> DemoAgent<'a> {
         let action = outcome.action.as_ref().context("the waiting action has no id")?;
         let waiting = approver.waiting_action(action).await?;
         print("  > the supervisor sees this, and signs it with their own key")?;
-        describe(&waiting).to_string().lines().try_for_each(|line| print(format!("  {line}")))?;
+        for line in describe(&waiting).to_string().lines() {
+            print(format!("  {line}"))?;
+        }
         approver.vote(&waiting, VoteVerdict::Approve).await?;
         print("  > the vote releases the action")?;
         for _ in 0..1_000 {
@@ -131,9 +139,11 @@ impl<'a> DemoAgent<'a> {
     }
 
     fn report(&self, outcome: Outcome, detail: Detail, expected: State) -> Result<Outcome> {
-        let steps = self.trail.take();
+        let steps = self.stage_log.take();
         if detail == Detail::EachStage {
-            steps.iter().try_for_each(|step| print(format!("    {:18} {}", step.stage, describe_event(step))))?;
+            for step in &steps {
+                print(format!("    {:18} {}", step.stage, describe_event(step)))?;
+            }
         } else {
             print(format!("    {}", steps.iter().map(|step| step.stage.as_str()).collect::<Vec<_>>().join(" > ")))?;
         }
@@ -181,11 +191,6 @@ async fn audit(auditor: &Client, keyring: &Keyring) -> Result<()> {
     let fault = verify(&lines).err().context("a log with a receipt missing still verified")?;
     Ok(print(format!("  > the same, with the denial of pay_99 taken out\n  = {} {fault}", styled(RED, "refused:")))?)
 }
-
-const BOLD: u8 = 1;
-const RED: u8 = 31;
-const GREEN: u8 = 32;
-const YELLOW: u8 = 33;
 
 fn heading(text: &str) -> std::io::Result<()> {
     print(format!("\n{}", styled(BOLD, text)))

@@ -24,15 +24,10 @@ pub(super) struct StageEvent {
 
 impl StageLog {
     pub(super) fn install() -> Result<Self> {
-        let trail = Self::default();
-        tracing_subscriber::registry()
-            .with(
-                trail
-                    .clone()
-                    .with_filter(Targets::new().with_targets([("remit", Level::DEBUG), ("claims", Level::DEBUG)])),
-            )
-            .try_init()?;
-        Ok(trail)
+        let stage_log = Self::default();
+        let targets = Targets::new().with_targets([("remit", Level::DEBUG), ("claims", Level::DEBUG)]);
+        tracing_subscriber::registry().with(stage_log.clone().with_filter(targets)).try_init()?;
+        Ok(stage_log)
     }
 
     /// What has been logged since the last call.
@@ -45,7 +40,10 @@ impl<S: Subscriber> Layer<S> for StageLog {
     fn on_event(&self, event: &Event<'_>, _: Context<'_, S>) {
         let mut fields = HashMap::new();
         event.record(&mut |field: &Field, value: &dyn Debug| drop(fields.insert(field.name(), format!("{value:?}"))));
-        if let [Some(stage), Some(verb), Some(detail)] = ["stage", "message", "to"].map(|name| fields.remove(name)) {
+        if let Some(stage) = fields.remove("stage")
+            && let Some(verb) = fields.remove("message")
+            && let Some(detail) = fields.remove("to")
+        {
             self.0.lock().unwrap_or_else(PoisonError::into_inner).push(StageEvent { stage, verb, detail });
         }
     }

@@ -45,7 +45,8 @@ impl SupportDesk {
         let database = SqlitePoolOptions::new().max_connections(1).connect("sqlite::memory:").await?;
         sqlx::raw_sql(RECORDS).execute(&database).await?;
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
-        let [write_token, read_token] = [(); 2].map(|()| Digest(random_bytes()).to_string());
+        let write_token = Digest(random_bytes()).to_string();
+        let read_token = Digest(random_bytes()).to_string();
         let desk =
             Arc::new(Self { database, url: format!("http://{}", listener.local_addr()?), write_token, read_token });
         let routes = Router::new()
@@ -107,9 +108,8 @@ async fn refund(
     require_token(&headers, &[&desk.write_token])?;
     let insert = sqlx::query("INSERT INTO refunds (payment, pence, idempotency_key) VALUES ($1, $2, $3)");
     let insert = insert.bind(payment).bind(refund.pence).bind(header(&headers, "idempotency-key"));
-    Ok(Json(
-        json!({"id": format!("refund_{}", insert.execute(&desk.database).await.map_err(failed)?.last_insert_rowid())}),
-    ))
+    let id = insert.execute(&desk.database).await.map_err(failed)?.last_insert_rowid();
+    Ok(Json(json!({"id": format!("refund_{id}")})))
 }
 
 fn require_token(headers: &HeaderMap, tokens: &[&String]) -> Result<(), StatusCode> {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::quoted;
+use super::yaml::quoted;
 
 /// Schemas may refer to themselves.
 const DEPTH: usize = 5;
@@ -40,7 +40,9 @@ impl<'a> SchemaResolver<'a> {
     pub(super) fn properties<'b>(&'b self, schema: &'b Value) -> BTreeMap<&'b String, (&'b Value, bool)> {
         let mut parts = vec![self.resolve(schema)];
         let mut next = 0;
-        while let Some(part) = parts.get(next).copied().filter(|_| parts.len() < TYPES_IN_ONE_ARGUMENT) {
+        while parts.len() < TYPES_IN_ONE_ARGUMENT
+            && let Some(part) = parts.get(next).copied()
+        {
             parts.extend(items(part, "allOf").iter().map(|inner| self.resolve(inner)));
             next += 1;
         }
@@ -72,7 +74,12 @@ impl<'a> SchemaResolver<'a> {
     }
 
     fn kind(&self, schema: &Value, depth: usize) -> Option<(&'static str, String)> {
-        self.types_left.set(self.types_left.get().checked_sub(1).filter(|_| depth < DEPTH)?);
+        // A schema may refer to itself, or fan out without end.
+        if depth >= DEPTH {
+            return None;
+        }
+        self.types_left.set(self.types_left.get().checked_sub(1)?);
+
         let schema = self.resolve(schema);
         let choices = ["anyOf", "oneOf", "allOf"].into_iter().flat_map(|key| items(schema, key));
         match choices.filter(|choice| choice.get("type") != Some(&"null".into())).collect::<Vec<_>>().as_slice() {
@@ -81,6 +88,7 @@ impl<'a> SchemaResolver<'a> {
             [only] => return self.kind(only, depth + 1),
             _ => return None,
         }
+
         let names = items(schema, "type").iter().chain(schema.get("type")).filter_map(Value::as_str);
         let values: Vec<_> = items(schema, "enum").iter().filter_map(Value::as_str).map(quoted).collect();
         let simple = match (
@@ -106,8 +114,10 @@ impl<'a> SchemaResolver<'a> {
                 let field = |(name, (property, is_required)): (&String, (_, bool))| {
                     format!("{}: {}", quoted(name), self.write_at(property, !is_required, depth + 1))
                 };
-                let fields =
-                    Some(Vec::from_iter(self.writable(schema).map(field))).filter(|fields| !fields.is_empty())?;
+                let fields = Vec::from_iter(self.writable(schema).map(field));
+                if fields.is_empty() {
+                    return None;
+                }
                 return Some(("record", format!(", fields: {{{}}}", fields.join(", "))));
             }
             _ => return None,

@@ -5,8 +5,9 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
+use super::draft::ToolDraft;
 use super::json_schema::{SchemaResolver, items};
-use super::{ToolDraft, quoted};
+use super::yaml::quoted;
 
 /// Remit sets these itself.
 const OWN_HEADERS: [&str; 4] = ["accept", "authorization", "content-type", "idempotency-key"];
@@ -53,6 +54,7 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
         returns: returns(operation, schemas).unwrap_or_default(),
         ..ToolDraft::default()
     };
+
     let mut in_path = HashMap::new();
     let mut seen = Vec::new();
     // The operation's own come first, since they override the path's.
@@ -70,22 +72,29 @@ fn draft(method: &'static str, path: &str, item: &Value, operation: &Value, sche
         let kind = schemas.write(parameter.get("schema").unwrap_or(&Value::Null), is_optional);
         match place {
             "path" => {
-                in_path
-                    .insert(name, draft.add_argument(None, name, if kind == "text" { "id".to_owned() } else { kind }));
+                let kind = if kind == "text" { "id".to_owned() } else { kind };
+                in_path.insert(name, draft.add_argument(None, name, kind));
             }
-            "query" => drop(draft.add_argument(Some("query"), name, kind)),
+            "query" => {
+                draft.add_argument(Some("query"), name, kind);
+            }
             "header" if !is_optional && !OWN_HEADERS.contains(&&*name.to_lowercase()) => {
-                drop(draft.add_argument(Some("headers"), name, kind))
+                draft.add_argument(Some("headers"), name, kind);
             }
             _ => {}
         }
     }
+
     let rename = |piece: &str| match piece.split_once('}') {
         Some((name, rest)) => format!("{}}}{rest}", in_path.get(name).map_or(name, String::as_str)),
         None => piece.to_owned(),
     };
     draft.call.push((method, quoted(&Vec::from_iter(path.split('{').map(rename)).join("{"))));
-    if let Some(body) = operation.get("requestBody").filter(|_| method != "get").map(|body| schemas.resolve(body)) {
+
+    if method != "get"
+        && let Some(body) = operation.get("requestBody")
+    {
+        let body = schemas.resolve(body);
         let before = draft.args.len();
         match (schema_for(body, "json"), schema_for(body, "x-www-form-urlencoded")) {
             (Some(schema), _) => draft.add_properties("json", schema, schemas),

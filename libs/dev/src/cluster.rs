@@ -52,10 +52,10 @@ impl LocalCluster {
         clock: &Clock,
     ) -> Result<Self> {
         ledger.add_signer(&state.keyring, &state.service_key(Service::Executor)?.public()).await?;
-        let (mut cluster, seats) = Self::prepare(state, bundle, clock).await?;
-        for seat in seats {
-            let routes = wiring::grpc_routes(seat.context.clone(), state.storage(ledger), systems)?;
-            cluster.serve(seat, routes);
+        let (mut cluster, services) = Self::prepare(state, bundle, clock).await?;
+        for prepared in services {
+            let routes = wiring::grpc_routes(prepared.context.clone(), state.storage(ledger), systems)?;
+            cluster.serve(prepared, routes);
         }
         Ok(cluster)
     }
@@ -70,51 +70,52 @@ impl LocalCluster {
         state.enrol(&mut bundle)?;
         let bundle = Arc::new(bundle);
         let shutdown = CancellationToken::new();
+
+        // Every port is bound first, since each service must be told where the others are.
         let mut listeners = Vec::new();
         let mut addresses = Vec::new();
-        let mut seats = Vec::new();
         for service in Service::ALL {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
             addresses.push(ServiceAddress::new(service, listener.local_addr()?));
             listeners.push((service, listener));
         }
+
+        let mut services = Vec::new();
         for (service, listener) in listeners {
+            let workload_api = WorkloadApi::new(state.authority.clone(), service_id(TRUST_DOMAIN, service).parse()?);
             let settings = ServiceSettings {
                 service,
-                identity: WorkloadApi::new(state.authority.clone(), service_id(TRUST_DOMAIN, service).parse()?)
-                    .identity()
-                    .await?,
+                identity: workload_api.identity().await?,
                 key: state.service_key(service)?,
                 keyring: state.keyring.clone(),
                 bundle: bundle.clone(),
                 clock: clock.clone(),
                 shutdown: shutdown.clone(),
             };
-            seats.push(PreparedService { context: ServiceContext::new(settings, &addresses)?, listener });
+            services.push(PreparedService { context: ServiceContext::new(settings, &addresses)?, listener });
         }
         state.publish_addresses(&addresses)?;
-        Ok((Self { addresses, services: Vec::new(), shutdown, servers: JoinSet::new() }, seats))
+        Ok((Self { addresses, services: Vec::new(), shutdown, servers: JoinSet::new() }, services))
     }
 
     /// Starts serving one of the services from [`Self::prepare`].
     pub fn serve(&mut self, prepared: PreparedService, routes: Routes) {
-        let node = RunningService::new(prepared.context, routes);
-        self.servers.spawn(node.serve(prepared.listener));
-        self.services.push(node);
+        let running = RunningService::new(prepared.context, routes);
+        self.servers.spawn(running.serve(prepared.listener));
+        self.services.push(running);
     }
 
     /// Switches every service to `bundle`, or none if any of them cannot use it.
-    pub fn reload(&self, bundle: &Arc<Bundle>, storage: &Storage, systems: &Systems<'_>) -> Result<()> {
-        let prepare = |node: &RunningService| {
-            let context = node.context();
-            node.prepare_reload(
-                context.successor(bundle.clone(), context.keyring.clone(), context.key.clone())?,
-                storage,
-                systems,
-            )
+    pub(crate) fn reload(&self, bundle: &Arc<Bundle>, storage: &Storage, systems: &Systems<'_>) -> Result<()> {
+        let prepare = |running: &RunningService| {
+            let context = running.context();
+            let next = context.successor(bundle.clone(), context.keyring.clone(), context.key.clone())?;
+            running.prepare_reload(next, storage, systems)
         };
         let successors = self.services.iter().map(prepare).collect::<Result<Vec<_>>>()?;
-        self.services.iter().zip(successors).for_each(|(node, successor)| node.commit_reload(successor));
+        for (running, successor) in self.services.iter().zip(successors) {
+            running.commit_reload(successor);
+        }
         Ok(())
     }
 
@@ -126,11 +127,13 @@ impl LocalCluster {
         storage: Storage,
         systems: &Systems<'_>,
     ) -> Result<String> {
-        let node = self.services.iter().find(|node| node.context().service == service).context("no such service")?;
+        let running =
+            self.services.iter().find(|running| running.context().service == service).context("no such service")?;
         let (listener, port) =
             HttpListener::on_loopback(port).await.with_context(|| format!("cannot listen on port {port}"))?;
         let url = format!("http://127.0.0.1:{port}");
-        node.serve_http(url.parse()?, listener, &storage, systems).map(|()| url)
+        running.serve_http(url.parse()?, listener, &storage, systems)?;
+        Ok(url)
     }
 
     /// All have the same bundle, and stop together.
@@ -139,7 +142,7 @@ impl LocalCluster {
     }
 
     /// Ready once a service has failed, which stops them all.
-    pub async fn failure(&self) {
+    pub(crate) async fn failure(&self) {
         self.shutdown.cancelled().await;
     }
 

@@ -39,8 +39,7 @@ pub struct ServedConsole {
     client: Client,
     links: Arc<LoginLinks>,
     deployment: String,
-    /// Sending routes here replaces those that are served.
-    pub latest: watch::Sender<Router>,
+    routes: watch::Sender<Router>,
 }
 
 impl LocalConsole {
@@ -49,7 +48,9 @@ impl LocalConsole {
         let (listener, port) =
             HttpListener::on_loopback(port).await.with_context(|| format!("cannot listen on port {port}"))?;
         // A passkey needs a host with a name.
-        Ok(Self { url: bundle.console.insert(format!("http://localhost:{port}").parse()?).clone(), listener })
+        let url: Url = format!("http://localhost:{port}").parse()?;
+        bundle.console = Some(url.clone());
+        Ok(Self { url, listener })
     }
 
     /// Starts serving, until `cluster` stops.
@@ -64,20 +65,25 @@ impl LocalConsole {
         let context = cluster.any_context()?;
         let links = Arc::new(LoginLinks::new(Box::new(move |code| own.redeem_link(code))));
         let deployment = state.keyring.deployment().to_owned();
-        let served = ServedConsole { client, links, deployment, latest: watch::Sender::default() };
-        drop(served.latest.send_replace(served.routes(context.bundle.clone(), environment)?));
+        let served = ServedConsole { client, links, deployment, routes: watch::Sender::default() };
+        served.commit_reload(served.prepare_reload(context.bundle.clone(), environment)?);
+
         make_private_folder(&state.path().join("links"))?;
         write_private(&state.path().join("console"), self.url.as_str())?;
-        context.spawn(self.listener.serve(served.latest.subscribe(), context.shutdown.clone()));
+        context.spawn(self.listener.serve(served.routes.subscribe(), context.shutdown.clone()));
         Ok(served)
     }
 }
 
 impl ServedConsole {
     /// The console's routes under `bundle`. Links that were given out earlier still work.
-    pub fn routes(&self, bundle: Arc<Bundle>, environment: Environment<'_>) -> Result<Router> {
+    pub(crate) fn prepare_reload(&self, bundle: Arc<Bundle>, environment: Environment<'_>) -> Result<Router> {
         let console = wiring::console(bundle, &self.deployment, self.client.without_signer(), environment)?;
         Ok(Console { links: Some(self.links.clone()), ..console }.routes())
+    }
+
+    pub(crate) fn commit_reload(&self, routes: Router) {
+        drop(self.routes.send_replace(routes));
     }
 }
 
@@ -95,8 +101,11 @@ impl StateFolder {
         let path = self.path().join("links").join(code.to_string());
         let person = read(&path).ok()?;
         let age = fs::metadata(&path).ok()?.modified().ok()?.elapsed().ok()?;
-        // Only one of two at once can remove it.
-        fs::remove_file(path).ok().filter(|()| age < LINK_LIFETIME)?;
+        // Of two requests with the same code, only one can remove the file, so a link works once.
+        fs::remove_file(path).ok()?;
+        if age >= LINK_LIFETIME {
+            return None;
+        }
         self.person_key(&person).ok()?
     }
 }

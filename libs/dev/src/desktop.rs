@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use remit_client::Client;
 use remit_config::bundle::Bundle;
 use remit_ledger::Ledger;
@@ -18,14 +18,35 @@ use tokio::sync::Mutex;
 use crate::cluster::LocalCluster;
 use crate::state_folder::StateFolder;
 
+/// How long to wait for another process to start the services: 30 seconds in all.
+const START_POLL: Duration = Duration::from_millis(100);
+const START_POLLS: u32 = 300;
+/// In the state folder: the digest of the bundle that its services run.
+const DIGEST_FILE: &str = "bundle-digest";
+
 /// The services behind `remit mcp --bundle`. They run in this process unless another already serves the state folder.
 #[derive(Debug)]
 pub struct DesktopServices {
     bundle: Bundle,
     folder: PathBuf,
-    hosted: Mutex<Option<(StateFolder, Ledger, LocalCluster)>>,
-    /// With the addresses that it was made for.
-    agent: Mutex<Option<(String, Arc<Client>)>>,
+    /// `None` unless this process runs the services.
+    hosted: Mutex<Option<HostedServices>>,
+    agent: Mutex<Option<AgentClient>>,
+}
+
+#[derive(Debug)]
+struct HostedServices {
+    /// It holds the folder's lock.
+    state: StateFolder,
+    ledger: Ledger,
+    cluster: LocalCluster,
+}
+
+#[derive(Debug)]
+struct AgentClient {
+    /// Where the services were when the client was made.
+    addresses: String,
+    client: Arc<Client>,
 }
 
 /// The default state folder for a bundle. It is outside any project, since an agent that could read its keys could act
@@ -52,47 +73,65 @@ impl DesktopServices {
     /// different version of the bundle.
     pub async fn state(&self) -> Result<StateFolder> {
         let mut hosted = self.hosted.lock().await;
-        let path = self.folder.join("bundle-digest");
-        let digest = format!("{:?}", self.bundle.digest);
-        for _ in 0..300 {
-            if let Some(state) = hosted.is_none().then(|| StateFolder::try_acquire(&self.folder)).transpose()?.flatten()
+        for _ in 0..START_POLLS {
+            if hosted.is_none()
+                && let Some(state) = StateFolder::try_acquire(&self.folder)?
             {
-                write_private(&path, &digest)?;
-                let ledger = Ledger::migrate(&state.ledger_location()).await.context("cannot open the ledger")?;
-                let state = state.without_generated_keys();
-                let systems = Systems::Live(&from_environment);
-                let cluster =
-                    LocalCluster::start(&state, self.bundle.clone(), &ledger, &systems, &Clock::system()).await?;
-                *hosted = Some((state, ledger, cluster));
+                *hosted = Some(self.host(state).await?);
             }
-            match StateFolder::open(&self.folder) {
-                Ok(state) if state.addresses().is_ok() => {
-                    let stale = "another window runs Remit with another version of this bundle. Restart them all";
-                    return if read(&path).is_ok_and(|running| running == digest) { Ok(state) } else { bail!(stale) };
-                }
-                _ => tokio::time::sleep(Duration::from_millis(100)).await,
+            if let Ok(state) = StateFolder::open(&self.folder)
+                && state.addresses().is_ok()
+            {
+                let is_same_bundle =
+                    read(&self.folder.join(DIGEST_FILE)).is_ok_and(|running| running == self.digest_text());
+                ensure!(
+                    is_same_bundle,
+                    "another window runs Remit with another version of this bundle. Restart them all"
+                );
+                return Ok(state);
             }
+            tokio::time::sleep(START_POLL).await;
         }
         bail!("another process has {}, and has not started its services", self.folder.display())
     }
 
     /// A client that acts as `workload`. It is made again when another process has taken the services over.
     pub async fn agent(&self, workload: &str) -> Result<Arc<Client>> {
-        let mut kept = self.agent.lock().await;
+        let mut cached = self.agent.lock().await;
         let state = self.state().await?;
         let addresses = state.addresses()?;
-        if let Some((_, client)) = kept.as_ref().filter(|(known, _)| *known == addresses) {
-            return Ok(client.clone());
+        if let Some(agent) = &*cached
+            && agent.addresses == addresses
+        {
+            return Ok(agent.client.clone());
         }
-        Ok(kept.insert((addresses, Arc::new(state.client_with(workload.parse()?, None).await?))).1.clone())
+        let client = Arc::new(state.client_with(workload.parse()?, None).await?);
+        *cached = Some(AgentClient { addresses, client: client.clone() });
+        Ok(client)
     }
 
     /// Stops the services if this process runs them, once what is in flight has finished.
     pub async fn stop(&self) -> Result<()> {
-        if let Some((_state, ledger, cluster)) = self.hosted.lock().await.take() {
+        if let Some(HostedServices { state, ledger, cluster }) = self.hosted.lock().await.take() {
             cluster.stop().await?;
             ledger.close().await;
+            // Only now may another process take the folder over.
+            drop(state);
         }
         Ok(())
+    }
+
+    async fn host(&self, state: StateFolder) -> Result<HostedServices> {
+        write_private(&self.folder.join(DIGEST_FILE), &self.digest_text())?;
+        let ledger = Ledger::migrate(&state.ledger_location()).await.context("cannot open the ledger")?;
+        let state = state.without_generated_keys();
+        let systems = Systems::Live(&from_environment);
+        let cluster = LocalCluster::start(&state, self.bundle.clone(), &ledger, &systems, &Clock::system()).await?;
+        Ok(HostedServices { state, ledger, cluster })
+    }
+
+    /// What [`DIGEST_FILE`] holds for this bundle. Other processes read it, so its form must stay the same.
+    fn digest_text(&self) -> String {
+        format!("{:?}", self.bundle.digest)
     }
 }

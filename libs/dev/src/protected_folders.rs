@@ -30,7 +30,9 @@ pub fn require_out_of_reach(contract: &Contract, protected: &[(&Path, &str)], bu
             reached.push((place.clone(), grant.reachable_paths(argument, contract).with_context(anywhere)?));
         }
         for (place, paths) in reached {
-            paths.iter().try_for_each(|path| require_no_overlap(&place, Path::new(path), protected))?;
+            for path in &paths {
+                require_no_overlap(&place, Path::new(path), protected)?;
+            }
         }
     }
     Ok(())
@@ -46,12 +48,14 @@ fn require_real_inputs(contract: &Contract) -> Result<()> {
     Ok(())
 }
 
+/// Links are followed. A path that does not exist yet is judged by the nearest folder above it that does.
 fn require_no_overlap(place: &str, path: &Path, protected: &[(&Path, &str)]) -> Result<()> {
     let Some(existing) = path.ancestors().find_map(|ancestor| ancestor.canonicalize().ok()) else { return Ok(()) };
     for (folder, remedy) in protected {
         let folder = folder.canonicalize()?;
-        let overlaps = existing.starts_with(&folder) || path.exists() && folder.starts_with(&existing);
-        ensure!(!overlaps, "{place} reaches {}, and so {}. {remedy}", path.display(), folder.display());
+        let is_inside = existing.starts_with(&folder);
+        let is_above = path.exists() && folder.starts_with(&existing);
+        ensure!(!is_inside && !is_above, "{place} reaches {}, and so {}. {remedy}", path.display(), folder.display());
     }
     Ok(())
 }

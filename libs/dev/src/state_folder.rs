@@ -57,6 +57,8 @@ impl StateFolder {
         if lock.try_lock().is_err() {
             return Ok(None);
         }
+
+        // An earlier server may have left this, and clients take it to mean that the services run.
         drop(std::fs::remove_file(folder.join("addresses")));
         if !keys::keyring_path(folder).exists() {
             if !folder.join(".gitignore").exists() {
@@ -114,7 +116,7 @@ impl StateFolder {
     }
 
     /// Gives each person and router a key that is kept here, beside any that the bundle lists.
-    pub fn enrol(&self, bundle: &mut Bundle) -> Result<()> {
+    pub(crate) fn enrol(&self, bundle: &mut Bundle) -> Result<()> {
         if !self.generates_keys {
             return Ok(());
         }
@@ -146,16 +148,14 @@ impl StateFolder {
 
     /// A client that acts as the person or the workload called `name`.
     pub async fn client(&self, name: &str) -> Result<Client> {
-        let (id, key, is_person) = match self.person_key(name)? {
-            Some(key) => (machine_of(name)?, Some(key), true),
-            None => {
-                let id: WorkloadId = name.parse().with_context(|| format!("`{name}` is not under `people`"))?;
-                let key = self.key(ROUTERS, id.in_trust_domain(TRUST_DOMAIN).as_str())?;
-                (id, key, false)
-            }
-        };
-        let signer =
-            key.map(|key| Signer { key, deployment: self.keyring.deployment().to_owned(), is_person, login: None });
+        let deployment = self.keyring.deployment().to_owned();
+        if let Some(key) = self.person_key(name)? {
+            let signer = Signer { key, deployment, is_person: true, login: None };
+            return self.client_with(machine_of(name)?, Some(signer)).await;
+        }
+        let id: WorkloadId = name.parse().with_context(|| format!("`{name}` is not under `people`"))?;
+        let router_key = self.key(ROUTERS, id.in_trust_domain(TRUST_DOMAIN).as_str())?;
+        let signer = router_key.map(|key| Signer { key, deployment, is_person: false, login: None });
         self.client_with(id, signer).await
     }
 
@@ -179,7 +179,10 @@ impl StateFolder {
 
     fn key(&self, kind: &str, name: &str) -> Result<Option<PersonKey>> {
         let path = self.key_path(kind, name);
-        path.exists().then(|| Ok(PersonKey::from_openssh(&read(&path)?, || None)?)).transpose()
+        if !path.exists() {
+            return Ok(None);
+        }
+        Ok(Some(PersonKey::from_openssh(&read(&path)?, || None)?))
     }
 
     fn key_path(&self, kind: &str, name: &str) -> PathBuf {

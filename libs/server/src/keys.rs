@@ -74,11 +74,12 @@ pub fn switch_to_next(folder: &Path, services: &[Service]) -> Result<()> {
 pub fn retire(folder: &Path, services: &[Service]) -> Result<()> {
     let mut keyring = read_keyring(&keyring_path(folder))?;
     for &service in services {
-        let paths = Some(next_key_path(folder, service))
-            .filter(|path| path.exists())
-            .into_iter()
-            .chain([key_path(folder, service)]);
-        let kept = paths.map(|path| Ok(read_key(&path)?.public())).collect::<Result<Vec<_>>>()?;
+        let mut kept = Vec::new();
+        let next = next_key_path(folder, service);
+        if next.exists() {
+            kept.push(read_key(&next)?.public());
+        }
+        kept.push(read_key(&key_path(folder, service))?.public());
         ensure!(kept.iter().all(|key| keyring.lists(service, key)), "the key of {service} here is not of this keyring");
         keyring = keyring.retaining(service, &kept);
     }

@@ -13,9 +13,11 @@ use remit_config::bundle::Bundle;
 use remit_config::policy_file::Severity;
 use remit_evidence::keyring::Keyring;
 use remit_evidence::keys::SigningKey;
+use remit_policy::cedar::policies_by_name;
 use remit_types::digest::Digest;
 
 use crate::keys;
+use crate::policies::check_policies;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// A bundle may have failed for want of a file that it names.
@@ -60,6 +62,7 @@ pub struct LoadedFiles {
 pub struct LoadedKeys {
     /// The public keys of every service.
     pub keyring: Arc<Keyring>,
+    /// `None` if [`ServiceFiles::key`] is.
     pub signing_key: Option<SigningKey>,
 }
 
@@ -84,16 +87,17 @@ impl ServiceFiles {
     ///
     /// The keys and the bundle are applied separately, so that an error in one never holds the other back.
     pub async fn watch(&self, mut in_use: LoadedFiles, apply: impl Fn(&LoadedFiles) -> Result<()>) {
-        let mut of_keys = Debouncer::default();
-        let mut of_bundle = Debouncer::default();
-        let attempt = |in_use: &mut LoadedFiles, part: &str, next: Result<LoadedFiles>| match next
-            .and_then(|files| apply(&files).map(|()| files))
-        {
-            Ok(next) => {
-                tracing::info!("reloaded the {part}");
-                *in_use = next;
+        let mut keys_on_disk = Debouncer::default();
+        let mut bundle_on_disk = Debouncer::default();
+        let attempt = |in_use: &mut LoadedFiles, part: &str, next: Result<LoadedFiles>| {
+            let applied = next.and_then(|files| apply(&files).map(|()| files));
+            match applied {
+                Ok(next) => {
+                    tracing::info!("reloaded the {part}");
+                    *in_use = next;
+                }
+                Err(error) => tracing::error!(alert = "reload_failed", "keeping the last good {part}: {error:#}"),
             }
-            Err(error) => tracing::error!(alert = "reload_failed", "keeping the last good {part}: {error:#}"),
         };
         if self.reload == ReloadMode::Never {
             tracing::warn!(
@@ -101,22 +105,25 @@ impl ServiceFiles {
                  To change it while this runs, serve a file from `remit pack`"
             );
         }
+
         loop {
             tokio::time::sleep(POLL_INTERVAL).await;
             let keys = self.read_keys();
-            if of_keys.is_due(keys.as_ref().ok().map(LoadedKeys::digest), Some(in_use.keys.digest())) {
+            if keys_on_disk.is_due(keys.as_ref().ok().map(LoadedKeys::digest), Some(in_use.keys.digest())) {
                 let next = keys.map(|keys| LoadedFiles { keys, ..in_use.clone() });
                 attempt(&mut in_use, "keys", next);
             }
+
             if let Some(sources) = self.read_bundle_again()
-                && of_bundle.is_due(Some(sources.digest()), in_use.bundle.digest)
+                && bundle_on_disk.is_due(Some(sources.digest()), in_use.bundle.digest)
             {
                 let next =
                     self.compile_next(&in_use.bundle, sources).map(|bundle| LoadedFiles { bundle, ..in_use.clone() });
                 attempt(&mut in_use, "bundle", next);
             }
+
             let is_failing =
-                of_keys.is_refused(Some(in_use.keys.digest())) || of_bundle.is_refused(in_use.bundle.digest);
+                keys_on_disk.is_refused(Some(in_use.keys.digest())) || bundle_on_disk.is_refused(in_use.bundle.digest);
             in_use.publish_metrics(is_failing);
         }
     }
@@ -133,10 +140,8 @@ impl ServiceFiles {
         let next = compile(sources)?;
         // A checkout or an editor can leave a policy's file missing or cut for a while, and what is left is valid.
         if self.reload == ReloadMode::Folder {
-            let kept = remit_policy::cedar::policies_by_name(&next);
-            let gone = Vec::from_iter(
-                remit_policy::cedar::policies_by_name(in_use).into_keys().filter(|name| !kept.contains_key(name)),
-            );
+            let kept = policies_by_name(&next);
+            let gone = Vec::from_iter(policies_by_name(in_use).into_keys().filter(|name| !kept.contains_key(name)));
             ensure!(gone.is_empty(), "it lacks the policy `{}`. To do without it, restart", gone.join("`, `"));
         }
         Ok(next)
@@ -153,10 +158,12 @@ impl ServiceFiles {
 impl Debouncer {
     /// A change is applied once it has been the same at two readings, so that a half-written one is not.
     fn is_due(&mut self, now: Option<Digest>, in_use: Option<Digest>) -> bool {
-        (self.polls_unchanged, self.last) = (if now == self.last { self.polls_unchanged + 1 } else { 0 }, now);
+        self.polls_unchanged = if now == self.last { self.polls_unchanged + 1 } else { 0 };
+        self.last = now;
         now != in_use && self.polls_unchanged % POLLS_BETWEEN_RETRIES == 1
     }
 
+    /// Whether what is on disk has been tried, and is not what is in use.
     fn is_refused(&self, in_use: Option<Digest>) -> bool {
         self.last != in_use && self.polls_unchanged > 0
     }
@@ -166,11 +173,9 @@ impl LoadedFiles {
     /// Publishes each file's checksum as a gauge, by which Prometheus can tell whether replicas agree.
     fn publish_metrics(&self, is_reload_failing: bool) {
         gauge!("remit_reload_failing").set(u8::from(is_reload_failing));
-        let [keyring, key] = self.keys.digests().map(checksum);
-        for (file, checksum) in [("bundle", self.bundle.digest.map_or(0, checksum)), ("keyring", keyring), ("key", key)]
-        {
-            gauge!("remit_file_checksum", "file" => file).set(checksum);
-        }
+        gauge!("remit_file_checksum", "file" => "bundle").set(self.bundle.digest.map_or(0, checksum));
+        gauge!("remit_file_checksum", "file" => "keyring").set(keyring_checksum(&self.keys.keyring));
+        gauge!("remit_file_checksum", "file" => "key").set(checksum(self.keys.signing_key_digest()));
     }
 }
 
@@ -180,12 +185,13 @@ impl LoadedKeys {
         self.signing_key.clone().context("this service needs its key. Pass --key FILE")
     }
 
-    fn digests(&self) -> [Digest; 2] {
-        [digest_of(&self.keyring), Digest::of("key", self.signing_key.iter().map(|key| key.public().to_string()))]
+    /// Only its public half is hashed.
+    fn signing_key_digest(&self) -> Digest {
+        Digest::of("key", self.signing_key.iter().map(|key| key.public().to_string()))
     }
 
     fn digest(&self) -> Digest {
-        Digest::of("keys", self.digests().map(|digest| digest.0))
+        Digest::of("keys", [keyring_digest(&self.keyring).0, self.signing_key_digest().0])
     }
 }
 
@@ -196,15 +202,15 @@ pub fn checksum(Digest([a, b, c, d, ..]): Digest) -> u32 {
 
 /// The checksum that a service with this keyring shows in `remit_file_checksum`.
 pub fn keyring_checksum(keyring: &Keyring) -> u32 {
-    checksum(digest_of(keyring))
+    checksum(keyring_digest(keyring))
 }
 
-fn digest_of(keyring: &Keyring) -> Digest {
+fn keyring_digest(keyring: &Keyring) -> Digest {
     Digest::of("keyring", serde_json::to_string(keyring))
 }
 
 fn compile(sources: BundleSources) -> Result<Arc<Bundle>> {
-    let checked = remit_bundle::compile(sources).and_then(crate::policies::check_policies);
+    let checked = remit_bundle::compile(sources).and_then(check_policies);
     let CheckedBundle { bundle, report, .. } =
         checked.map_err(|report| anyhow!("the bundle has faults{}", error_locations(&report, Severity::Error)))?;
     if report.count(Severity::Warning) > 0 {
@@ -221,4 +227,30 @@ fn error_locations(report: &CheckReport, severity: Severity) -> String {
         .filter(|finding| finding.severity == severity)
         .map(|finding| format!("{}:{}", finding.file, finding.line));
     format!(" at {}. `remit check` says what they are", Vec::from_iter(places.take(10)).join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The polls, counted from 0, at which a change is tried while the file with digest 0 stays in use.
+    fn polls_that_try(on_disk: &[u8]) -> Vec<usize> {
+        let digest = |byte| Some(Digest([byte; 32]));
+        let mut debouncer = Debouncer::default();
+        (0..on_disk.len()).filter(|poll| debouncer.is_due(digest(on_disk[*poll]), digest(0))).collect()
+    }
+
+    #[test]
+    fn a_change_is_tried_once_it_is_steady_and_then_only_now_and_then() {
+        let cases: [(&str, &[u8], &[usize]); 5] = [
+            ("no change", &[0, 0, 0], &[]),
+            ("a change that stays", &[0, 1, 1, 1], &[2]),
+            ("a file that is still being written", &[1, 2, 3, 4], &[]),
+            ("a change that is undone at once", &[0, 1, 0, 0], &[]),
+            ("a change that keeps failing", &[1; 40], &[1, 31]),
+        ];
+        for (name, on_disk, expected) in cases {
+            assert_eq!(polls_that_try(on_disk), expected, "{name}");
+        }
+    }
 }

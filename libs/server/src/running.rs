@@ -20,7 +20,14 @@ use crate::wiring::{Storage, grpc_routes, http_routes};
 #[derive(Debug)]
 pub struct RunningService {
     latest: watch::Sender<Generation>,
-    http: OnceLock<(Url, watch::Sender<Router>)>,
+    http: OnceLock<HttpEndpoint>,
+}
+
+#[derive(Debug)]
+struct HttpEndpoint {
+    /// The address by which callers know it, which is their tokens' audience.
+    url: Url,
+    routes: watch::Sender<Router>,
 }
 
 /// A generation that is ready to take over. Dropping it leaves the service as it was.
@@ -28,6 +35,7 @@ pub struct RunningService {
 pub struct PreparedReload {
     generation: Generation,
     http_routes: Option<Router>,
+    /// Stops the new generation's background jobs if it is never committed.
     retirement: DropGuard,
 }
 
@@ -51,13 +59,13 @@ impl RunningService {
     pub fn serve_http(&self, url: Url, listener: HttpListener, storage: &Storage, systems: &Systems<'_>) -> Result<()> {
         let context = self.context();
         let (sender, latest) = watch::channel(http_routes(context.clone(), storage, systems, &url)?);
-        self.http.get_or_init(|| (url, sender));
+        self.http.get_or_init(|| HttpEndpoint { url, routes: sender });
         context.spawn(listener.serve(latest, context.shutdown.clone()));
         Ok(())
     }
 
     /// Does all of a reload that can fail, and changes nothing that is served. `context` comes from
-    /// [`Context::successor`].
+    /// [`ServiceContext::successor`].
     pub fn prepare_reload(
         &self,
         context: Arc<ServiceContext>,
@@ -65,17 +73,23 @@ impl RunningService {
         systems: &Systems<'_>,
     ) -> Result<PreparedReload> {
         let retirement = context.retired.clone().drop_guard();
-        let door = self.http.get().map(|(url, _)| http_routes(context.clone(), storage, systems, url)).transpose()?;
+        let http_routes = match self.http.get() {
+            Some(endpoint) => Some(http_routes(context.clone(), storage, systems, &endpoint.url)?),
+            None => None,
+        };
         let routes = grpc_routes(context.clone(), storage.clone(), systems)?.prepare();
-        Ok(PreparedReload { generation: Generation { context, routes }, http_routes: door, retirement })
+        Ok(PreparedReload { generation: Generation { context, routes }, http_routes, retirement })
     }
 
     /// Gives new requests to the prepared generation, and retires the one before.
-    pub fn commit_reload(&self, PreparedReload { generation, http_routes: door, retirement }: PreparedReload) {
-        retirement.disarm();
-        if let Some(((_, sender), routes)) = self.http.get().zip(door) {
-            drop(sender.send_replace(routes));
+    pub fn commit_reload(&self, prepared: PreparedReload) {
+        prepared.retirement.disarm();
+        if let Some(endpoint) = self.http.get()
+            && let Some(routes) = prepared.http_routes
+        {
+            drop(endpoint.routes.send_replace(routes));
         }
-        self.latest.send_replace(generation).context.retired.cancel();
+        let previous = self.latest.send_replace(prepared.generation);
+        previous.context.retired.cancel();
     }
 }

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use remit_types::limits;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 /// For the last line of the log, which may itself be what is stuck.
@@ -23,20 +24,17 @@ pub fn stop_within(deadline: Duration) -> Result<CancellationToken> {
     let (report_listening, listening) = std::sync::mpsc::channel();
     // A thread and a runtime of its own, so that it works when every other thread is blocked.
     thread::Builder::new().name("shutdown".to_owned()).spawn(move || {
-        let listen = || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
-            let _entered = runtime.enter();
-            let signals = [signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?];
-            std::io::Result::Ok((signals, runtime))
-        };
-        let ([mut interrupt, mut terminate], runtime) = match listen() {
-            Ok(listener) => listener,
-            Err(error) => return drop(report_listening.send(Err(error))),
+        let mut signals = match StopSignals::listen() {
+            Ok(signals) => signals,
+            Err(error) => {
+                drop(report_listening.send(Err(error)));
+                return;
+            }
         };
         drop(report_listening.send(Ok(())));
-        runtime.block_on(async {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-        });
+        signals.wait();
+
+        // Logging may block, so it is not done on the thread that ends the process.
         thread::spawn(move || {
             stopping.cancel();
             tracing::info!("stopping once the calls in flight have finished");
@@ -48,4 +46,31 @@ pub fn stop_within(deadline: Duration) -> Result<CancellationToken> {
     })?;
     listening.recv()??;
     Ok(shutdown)
+}
+
+/// Handlers for SIGINT and SIGTERM, with the runtime that drives them.
+struct StopSignals {
+    interrupt: Signal,
+    terminate: Signal,
+    runtime: Runtime,
+}
+
+impl StopSignals {
+    fn listen() -> std::io::Result<Self> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let _entered = runtime.enter();
+        let interrupt = signal(SignalKind::interrupt())?;
+        let terminate = signal(SignalKind::terminate())?;
+        Ok(Self { interrupt, terminate, runtime })
+    }
+
+    /// Blocks the thread until either signal comes.
+    fn wait(&mut self) {
+        self.runtime.block_on(async {
+            tokio::select! {
+                _ = self.interrupt.recv() => {}
+                _ = self.terminate.recv() => {}
+            }
+        });
+    }
 }

@@ -28,7 +28,7 @@ impl Systems<'_> {
     pub(crate) fn lookups(&self, context: &ServiceContext) -> Result<LookupClient> {
         Ok(match self {
             Self::Live(environment) | Self::Shadow(environment, _) => {
-                LookupClient::connect(&context.bundle.systems, surroundings(*environment, context))?
+                LookupClient::connect(&context.bundle.systems, connector_context(*environment, context))?
             }
             Self::StandIn(stand_in) => LookupClient::with_stand_in(stand_in.clone()),
         })
@@ -37,16 +37,17 @@ impl Systems<'_> {
     pub(crate) fn calls(&self, context: &ServiceContext) -> Result<ToolClient> {
         Ok(match self {
             Self::Live(environment) => {
-                ToolClient::connect(&context.bundle.systems, surroundings(*environment, context))?
+                ToolClient::connect(&context.bundle.systems, connector_context(*environment, context))?
             }
             Self::StandIn(stand_in) | Self::Shadow(_, stand_in) => ToolClient::with_stand_in(stand_in.clone()),
         })
     }
 
-    pub(crate) fn couriers(&self, bundle: &Bundle) -> Result<BTreeMap<String, WebhookSender>> {
+    /// None is posted to unless the systems are live.
+    pub(crate) fn webhooks(&self, bundle: &Bundle) -> Result<BTreeMap<String, WebhookSender>> {
         let Self::Live(environment) = self else { return Ok(BTreeMap::new()) };
         let connect = |(name, webhook): (&String, _)| match WebhookSender::new(webhook, environment) {
-            Ok(courier) => Ok((name.clone(), courier)),
+            Ok(sender) => Ok((name.clone(), sender)),
             Err(problem) => bail!("the webhook `{name}` cannot be set up: {problem}"),
         };
         bundle.webhooks.iter().map(connect).collect()
@@ -58,13 +59,13 @@ impl Systems<'_> {
         DecisionPointClient::connect(
             context.bundle.clone(),
             context.identity.trust_domain(),
-            surroundings(*environment, context),
+            connector_context(*environment, context),
         )
         .map_err(Error::msg)
     }
 }
 
-fn surroundings<'a>(environment: Environment<'a>, context: &'a ServiceContext) -> ConnectorContext<'a> {
+fn connector_context<'a>(environment: Environment<'a>, context: &'a ServiceContext) -> ConnectorContext<'a> {
     ConnectorContext { environment, identity: Some(&context.identity) }
 }
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Error, Result, anyhow, bail};
 use remit_client::Client;
 use remit_config::bundle::Bundle;
+use remit_config::system::Secret;
 use remit_connectors::environment::Environment;
 use remit_connectors::secret::RotatingSecret;
 use remit_console::{Console, SecretReader};
@@ -32,6 +33,23 @@ pub struct Storage {
     pub checkpoints: Option<PathBuf>,
 }
 
+impl Storage {
+    /// Opens the ledger at `database`, unless `service` has no use for it. `None` is the console.
+    pub async fn open(service: Option<Service>, database: Option<&str>, checkpoints: Option<PathBuf>) -> Result<Self> {
+        let mut ledger = None;
+        if let Some(url) = database
+            && service.is_some_and(needs_ledger)
+        {
+            ledger = Some(Ledger::open(&url.parse()?).await.context("cannot open the ledger")?);
+        }
+        Ok(Self { ledger, checkpoints })
+    }
+
+    fn ledger_for(&self, service: Service) -> Result<Ledger> {
+        self.ledger.clone().with_context(|| format!("{service} needs the ledger. Pass --database URL"))
+    }
+}
+
 /// Whether `service` reads or writes the ledger. The others are never given its address.
 pub fn needs_ledger(service: Service) -> bool {
     matches!(service, Service::ContractIssuer | Service::StateResolver | Service::Approval | Service::Executor)
@@ -42,15 +60,18 @@ pub fn needs_ledger(service: Service) -> bool {
 pub fn grpc_routes(context: Arc<ServiceContext>, storage: Storage, systems: &Systems<'_>) -> Result<Routes> {
     let service = context.service;
     let own = context.clone();
+
+    // Closures, so that a service connects only to what its own arm below asks for.
     let ledger = || storage.ledger_for(service);
     let lookups = || systems.lookups(&own);
     let cedar = || CedarPolicies::new(own.bundle.clone(), own.identity.trust_domain()).map_err(Error::msg);
-    let outside = || systems.decision_point(&own);
+    let decision_point = || systems.decision_point(&own);
+
     Ok(match service {
         Service::ContractIssuer => remit_contract_issuer::routes(context, ledger()?, lookups()?),
         Service::ProposerIntake => remit_proposer_intake::routes(context),
         Service::StateResolver => remit_state_resolver::routes(context, ledger()?.read_only(), lookups()?),
-        Service::PolicyEvaluator => remit_policy_evaluator::routes(context, cedar()?, outside()?),
+        Service::PolicyEvaluator => remit_policy_evaluator::routes(context, cedar()?, decision_point()?),
         Service::Approval => remit_approval::routes(context, ledger()?),
         Service::CredentialBroker => remit_credential_broker::routes(context),
         Service::Executor => {
@@ -60,9 +81,9 @@ pub fn grpc_routes(context: Arc<ServiceContext>, storage: Storage, systems: &Sys
                 .context("the executor needs a folder for checkpoints. Pass --checkpoints DIR")?;
             let checkpoints = CheckpointStore::open(folder, &context.keyring)?;
             let calls = systems.calls(&own)?;
-            let couriers = systems.couriers(&own.bundle)?;
-            let reach = ExecutorClients { lookups: lookups()?, calls, decision_point: outside()?, webhooks: couriers };
-            remit_executor::routes(context, ledger()?, checkpoints, cedar()?, reach)?
+            let webhooks = systems.webhooks(&own.bundle)?;
+            let clients = ExecutorClients { lookups: lookups()?, calls, decision_point: decision_point()?, webhooks };
+            remit_executor::routes(context, ledger()?, checkpoints, cedar()?, clients)?
         }
     })
 }
@@ -88,22 +109,18 @@ pub(crate) fn http_routes(
 /// Sets up the console, which logs people in through the bundle's provider. `client` has the console's own identity.
 pub fn console(bundle: Arc<Bundle>, deployment: &str, client: Client, environment: Environment<'_>) -> Result<Console> {
     let url = bundle.console.clone().context("the console needs its own address. Add `console: URL` to remit.yaml")?;
-    let secret = bundle.login.as_ref().and_then(|login| login.client_secret.as_ref());
-    let secret = secret.map(|source| RotatingSecret::new(source, environment)).transpose();
-    let reveal = |kept: RotatingSecret| -> SecretReader {
-        Box::new(move || Ok(kept.current().map_err(|error| error.to_string())?.expose_secret().to_owned()))
-    };
-    let client_secret = secret.map_err(|problem| anyhow!("the login cannot be set up: {problem}"))?.map(reveal);
+    let source = bundle.login.as_ref().and_then(|login| login.client_secret.as_ref());
+    let client_secret = source.map(|source| secret_reader(source, environment)).transpose()?;
     Ok(Console { url, deployment: deployment.to_owned(), bundle, client, client_secret, links: None })
+}
+
+fn secret_reader(source: &Secret, environment: Environment<'_>) -> Result<SecretReader> {
+    let secret =
+        RotatingSecret::new(source, environment).map_err(|problem| anyhow!("the login cannot be set up: {problem}"))?;
+    Ok(Box::new(move || Ok(secret.current().map_err(|error| error.to_string())?.expose_secret().to_owned())))
 }
 
 /// Reads a variable of this process. It is the `Environment` of a real deployment.
 pub fn from_environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
-}
-
-impl Storage {
-    fn ledger_for(&self, service: Service) -> Result<Ledger> {
-        self.ledger.clone().with_context(|| format!("{service} needs the ledger. Pass --database URL"))
-    }
 }

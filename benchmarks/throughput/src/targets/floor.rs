@@ -9,7 +9,7 @@ use biscuit_auth::macros::{biscuit, block};
 use biscuit_auth::{Algorithm, Biscuit, KeyPair, PrivateKey, UnverifiedBiscuit};
 use clap::Args;
 use futures_util::future::LocalBoxFuture;
-use remit_dev::TRUST_DOMAIN;
+use remit_dev::authority::TRUST_DOMAIN;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_identity::channel::Channel;

@@ -12,8 +12,10 @@ use remit_types::names::ToolName;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::FormatArgs;
-use crate::commands::{GlobalArgs, UsageError, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
+use crate::error::UsageError;
 use crate::report::{PrintableReport, join};
 
 const NEEDS: &str = "How far must the task go: read, prepare a draft, commit, or compensate for an earlier action?";
@@ -41,7 +43,7 @@ pub(crate) struct AdviseArgs {
     #[arg(long, help = TOLERABLE, value_name = "yes|no", hide_possible_values = true, value_parser = BoolishValueParser::new())]
     tolerable: Option<bool>,
     #[command(flatten)]
-    form: FormatArgs,
+    format: FormatArgs,
 }
 
 impl AdviseArgs {
@@ -66,27 +68,25 @@ impl AdviseArgs {
         if let Some(grant) = &advice.grant {
             report.yaml(grant);
         }
-        self.form.show(globals, &json!({"answers": answers, "advice": advice}), &report)
+        self.format.show(globals, &json!({"answers": answers, "advice": advice}), &report)
     }
 
     /// Asks only what still bears on the outcome. Also gives each question with its answer.
     fn answers(&self, entry: Option<ToolAssessment>) -> Result<(ToolAssessment, Vec<String>)> {
-        let needs = self
-            .needs
-            .or(entry.map(|given| given.needs))
-            .map_or_else(|| ask(NEEDS, "--needs", |given| given.parse().ok()), Ok)?;
+        let needs = match self.needs.or(entry.map(|answers| answers.needs)) {
+            Some(needs) => needs,
+            None => ask(NEEDS, "--needs", |text| text.parse().ok())?,
+        };
         let mut asked = vec![format!("{NEEDS} {needs}")];
         let mut yes = |question, flag, given: Option<bool>| -> Result<bool> {
-            let parse = |text: &str| {
-                [("yes", true), ("y", true), ("no", false), ("n", false)]
-                    .into_iter()
-                    .find(|pair| pair.0 == text)
-                    .map(|pair| pair.1)
+            let answer = match given {
+                Some(answer) => answer,
+                None => ask(question, flag, parse_yes_or_no)?,
             };
-            let answer = given.map_or_else(|| ask(question, flag, parse), Ok)?;
             asked.push(format!("{question} {}", if answer { "yes" } else { "no" }));
             Ok(answer)
         };
+
         let closed = yes(CLOSED, "--closed", self.closed.or(entry.map(|answers| answers.closed)))?;
         let effects_known = closed
             && yes(
@@ -112,4 +112,12 @@ fn ask<T>(question: &str, flag: &str, parse: impl Fn(&str) -> Option<T>) -> Resu
         }
     }
     bail!(UsageError(format!("{question} Answer with {flag}")))
+}
+
+fn parse_yes_or_no(text: &str) -> Option<bool> {
+    match text {
+        "yes" | "y" => Some(true),
+        "no" | "n" => Some(false),
+        _ => None,
+    }
 }

@@ -25,12 +25,12 @@ use remit_types::digest::Digest;
 use remit_types::names::{Principal, ProfileName, TaskId, Tenant};
 use serde_json::{Map, Value, json};
 
-use super::FormatArgs;
-use crate::commands::task::InputArgs;
-use crate::commands::{GlobalArgs, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
+use crate::commands::input_args::InputArgs;
 use crate::report::{PrintableReport, join};
-
-const NOTHING: &str = "nothing";
+use crate::terminal::count;
 
 #[derive(Debug, Args)]
 #[command(after_help = "With --input, bindings are read from the real systems, with the lookup credentials.")]
@@ -48,7 +48,14 @@ pub(crate) struct BlastRadiusArgs {
     #[arg(long, default_value = "default")]
     tenant: Tenant,
     #[command(flatten)]
-    form: FormatArgs,
+    format: FormatArgs,
+}
+
+/// One profile's worst case, under each of the three assumptions that the report has a column for.
+struct WorstCases<'a> {
+    unattended: WorstCase<'a>,
+    approved: WorstCase<'a>,
+    daily: WorstCase<'a>,
 }
 
 impl BlastRadiusArgs {
@@ -56,9 +63,13 @@ impl BlastRadiusArgs {
         let bundle = check::load(&self.bundle)?;
         let terms = check::terms_of(&bundle, &self.profile)?;
         let contract = self.bind(&bundle, terms).await?;
-        let cases = [WorstCaseMode::Unattended, WorstCaseMode::Approved, WorstCaseMode::Daily]
-            .map(|column| WorstCase::new(terms, contract.as_ref(), column));
-        self.form.show(globals, &to_json(&bundle, &cases), &describe(&bundle, &cases))
+        let case = |mode| WorstCase::new(terms, contract.as_ref(), mode);
+        let cases = WorstCases {
+            unattended: case(WorstCaseMode::Unattended),
+            approved: case(WorstCaseMode::Approved),
+            daily: case(WorstCaseMode::Daily),
+        };
+        self.format.show(globals, &to_json(&bundle, &cases), &describe(&bundle, &cases))
     }
 
     /// The contract that a task with these inputs would get.
@@ -90,18 +101,17 @@ impl BlastRadiusArgs {
                     &systems,
                     ConnectorContext { environment: &from_environment, identity: None },
                 );
-                lookups
-                    .context("these inputs need a lookup")?
-                    .evaluate_with_facts(|facts| opening.bind(facts))
-                    .await?
-                    .1?
+                let lookups = lookups.context("these inputs need a lookup")?;
+                let (_, bound) = lookups.evaluate_with_facts(|facts| opening.bind(facts)).await?;
+                bound?
             }
         };
         Ok(Some(Lineage::of_new(&text, None)?.own().clone()))
     }
 }
 
-fn to_json(bundle: &Bundle, [unattended, approved, daily]: &[WorstCase<'_>; 3]) -> Value {
+fn to_json(bundle: &Bundle, cases: &WorstCases<'_>) -> Value {
+    let WorstCases { unattended, approved, daily } = cases;
     let terms = approved.terms;
     let mut report = figures(approved);
     let fields =
@@ -160,14 +170,15 @@ fn figures(case: &WorstCase<'_>) -> Map<String, Value> {
     all
 }
 
-fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<'_>; 3]) -> PrintableReport {
+fn describe(bundle: &Bundle, cases: &WorstCases<'_>) -> PrintableReport {
+    let WorstCases { unattended, approved, daily } = cases;
     let terms = approved.terms;
     let mut report = PrintableReport::default();
     let measures =
         Vec::from_iter(approved.measures().into_iter().filter(|measure| !approved.upper_bound(*measure).is_zero()));
     let row = |measure: &Measure| {
-        let [alone, approved, daily] = cases.map(|case| measure.show(case.upper_bound(*measure).amount));
-        [measure.label(), alone, approved, daily]
+        let figure = |case: &WorstCase<'_>| measure.show(case.upper_bound(*measure).amount);
+        [measure.label(), figure(unattended), figure(approved), figure(daily)]
     };
     let a_day = format!("a day, per {}", join(["tenant".to_owned()].into_iter().chain(daily.shared_per())));
     report.heading(format!(
@@ -176,13 +187,6 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
     ));
     report.table(["", "unattended", "every approval given", &a_day], measures.iter().map(row));
 
-    let set_by = |measure: &Measure| {
-        let [alone, own, daily] = cases.map(|case| join(case.upper_bound(*measure).set_by));
-        let others = [("unattended", alone), ("a day", daily)].into_iter().filter(|(_, rules)| *rules != own);
-        let others = others.filter(|(_, rules)| !rules.is_empty()).map(|(column, rules)| format!("{column}: {rules}"));
-        let all = Vec::from_iter(Some(own.clone()).filter(|own| !own.is_empty()).into_iter().chain(others));
-        (!all.is_empty()).then(|| format!("{}: {}", measure.label(), all.join("; ")))
-    };
     let needs_a_vote = |grant: &Grant| {
         if unattended.usable_grants().any(|other| other.tool.name == grant.tool.name) {
             ""
@@ -193,15 +197,13 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
     let effects = |grant: &Grant| format!("{}{}: {}", grant.tool.name, needs_a_vote(grant), join(&grant.tool.effects));
     let returned = |grant: &Grant| {
         let errors = grant.tool.returns.errors.then(|| "the system's errors".to_owned());
-        Some(format!("{}: {}", grant.tool.name, join(grant.fields.iter().cloned().chain(errors))))
-            .filter(|line| !line.ends_with(": "))
+        let fields = join(grant.fields.iter().cloned().chain(errors));
+        (!fields.is_empty()).then(|| format!("{}: {fields}", grant.tool.name))
     };
     let sent = approved.usable_grants().filter(|grant| grant.tool.has_recipients());
-    let readers = Some(join(workloads_of(bundle, terms)))
-        .filter(|names| !names.is_empty())
-        .unwrap_or("whoever holds the task".to_owned());
+    let readers = join_or(workloads_of(bundle, terms), "whoever holds the task");
     report
-        .list("Set by", measures.iter().filter_map(set_by))
+        .list("Set by", measures.iter().filter_map(|measure| set_by(cases, *measure)))
         .list(&format!("Fields that leave, to {readers}"), approved.usable_grants().filter_map(returned))
         .list("Which records", approved.usable_grants().flat_map(records))
         .list("Sent to lookups, even by a call that is denied", sent_to_lookups(bundle, terms))
@@ -221,25 +223,43 @@ fn describe(bundle: &Bundle, cases @ [unattended, approved, daily]: &[WorstCase<
     report
 }
 
+/// The rules behind a figure. Those of the other two columns are given only where they differ.
+fn set_by(cases: &WorstCases<'_>, measure: Measure) -> Option<String> {
+    let rules_of = |case: &WorstCase<'_>| join(case.upper_bound(measure).set_by);
+    let approved = rules_of(&cases.approved);
+    let mut parts = Vec::new();
+    if !approved.is_empty() {
+        parts.push(approved.clone());
+    }
+    for (column, case) in [("unattended", &cases.unattended), ("a day", &cases.daily)] {
+        let rules = rules_of(case);
+        if !rules.is_empty() && rules != approved {
+            parts.push(format!("{column}: {rules}"));
+        }
+    }
+    (!parts.is_empty()).then(|| format!("{}: {}", measure.label(), parts.join("; ")))
+}
+
 fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
-    let unknown = Some(join(case.unknown_limits())).filter(|names| !names.is_empty());
-    let unpriced = case.usable_grants().filter(|grant| grant.tool.currency.is_some() && grant.cost.is_none());
-    let delegation = case.terms.delegation.iter().map(|delegation| {
-        format!(
+    let mut notes = Vec::new();
+    let unknown = join(case.unknown_limits());
+    if !unknown.is_empty() {
+        notes.push(format!("{unknown} may set a lower limit once a task is open. Pass --input to see it."));
+    }
+    for grant in case.usable_grants().filter(|grant| grant.tool.currency.is_some() && grant.cost.is_none()) {
+        notes.push(format!("The amounts in {} are unmetered: it has no cost.", grant.tool.name));
+    }
+    if let Some(delegation) = &case.terms.delegation {
+        notes.push(format!(
             "It may open {} of {}. They spend its budgets, and add nothing above.",
-            crate::terminal::count(delegation.max_children, "task"),
+            count(delegation.max_children, "task"),
             join(&delegation.profiles)
-        )
-    });
-    let policies = (bundle.catalog.has_policies || bundle.decision_point.is_some())
-        .then(|| "Policies may lower these figures.".to_owned());
-    (unknown
-        .map(|names| format!("{names} may set a lower limit once a task is open. Pass --input to see it."))
-        .into_iter())
-    .chain(unpriced.map(|grant| format!("The amounts in {} are unmetered: it has no cost.", grant.tool.name)))
-    .chain(delegation)
-    .chain(policies)
-    .collect()
+        ));
+    }
+    if bundle.catalog.has_policies || bundle.decision_point.is_some() {
+        notes.push("Policies may lower these figures.".to_owned());
+    }
+    notes
 }
 
 /// The workloads that a task of these terms, or a child of one, may be for.
@@ -272,8 +292,8 @@ fn free_arguments(case: &WorstCase<'_>) -> Vec<String> {
 fn left_out(case: &WorstCase<'_>) -> Vec<String> {
     let mut lines = Vec::new();
     for grant in case.usable_grants() {
-        for OptionalValue { value, is_always_absent: is_always } in case.optional_values(grant) {
-            let when = if is_always { "always" } else { "if it is not given" };
+        for OptionalValue { value, is_always_absent } in case.optional_values(grant) {
+            let when = if is_always_absent { "always" } else { "if it is not given" };
             lines.push(format!("{}: {value}, {when}", grant.tool.name));
         }
     }
@@ -325,8 +345,14 @@ fn outbound(grant: &Grant) -> String {
             format!("{name}: {}", rules.iter().find_map(most).unwrap_or("any text".to_owned()))
         },
     );
-    let texts = Some(join(texts)).filter(|joined| !joined.is_empty()).map(|texts| format!(", with {texts}"));
-    Some(join(to)).filter(|joined| !joined.is_empty()).unwrap_or(NOTHING.to_owned()) + &texts.unwrap_or_default()
+    let to = join_or(to, "nothing");
+    let texts = join(texts);
+    if texts.is_empty() { to } else { format!("{to}, with {texts}") }
+}
+
+fn join_or(items: impl IntoIterator<Item = String>, if_none: &str) -> String {
+    let joined = join(items);
+    if joined.is_empty() { if_none.to_owned() } else { joined }
 }
 
 fn is_irreversible(grant: &&Grant) -> bool {

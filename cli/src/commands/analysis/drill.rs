@@ -6,14 +6,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 use remit_analysis::worst_case::{Measure, WorstCaseMode};
-use remit_simulate::drill::{self, DrillFigure, DrillReport, UntriedTool};
+use remit_simulate::drill::Drill;
+use remit_simulate::drill::report::{DrillFigure, DrillReport, TacticTotals, UntriedTool};
 use remit_types::names::ProfileName;
 use serde_json::{Value, json};
 
-use super::FormatArgs;
-use crate::commands::{GlobalArgs, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
 use crate::report::PrintableReport;
-use crate::terminal::count;
+use crate::terminal::{ProgressCounter, count};
 
 const COULD_NOT_TRY: &str = "THE DRILL COULD NOT TRY EVERY BOUND, so this is no pass. Check that some call can get past what \
     stood in its way. If one can, open the task with inputs and records that allow it, in the first scenario that opens \
@@ -30,7 +32,7 @@ pub(crate) struct DrillArgs {
     #[arg(long, default_value_t = 200, value_parser = clap::value_parser!(u16).range(2..))]
     calls: u16,
     #[command(flatten)]
-    form: FormatArgs,
+    format: FormatArgs,
 }
 
 impl DrillArgs {
@@ -40,86 +42,91 @@ impl DrillArgs {
             Some(profile) => vec![&check::terms_of(&bundle, profile)?.profile],
             None => Vec::from_iter(bundle.profiles.keys()),
         };
-        let drills = profiles.iter().map(|profile| drill::Drill::new(&bundle, &scenarios, profile, self.calls.into()));
+        let drills = profiles.iter().map(|profile| Drill::new(&bundle, &scenarios, profile, self.calls.into()));
+
         let mut report = PrintableReport::default();
         let mut all = Vec::new();
         let mut is_breached = false;
         let mut is_incomplete = false;
         let mut not_reached = 0;
         for (profile, drill) in profiles.iter().zip(drills.collect::<Result<Vec<_>>>()?) {
-            let findings = drill.run().await?;
-            describe(profile, &findings, &mut report);
-            all.push(to_json(profile, &findings));
-            is_breached |= findings.is_breached();
-            is_incomplete |= !findings.untried.is_empty();
-            not_reached += findings.bounds_not_reached();
+            let mut progress = ProgressCounter::new("proposals");
+            let result = drill.run(|more| progress.add(more)).await?;
+            describe(profile, &result, &mut report);
+            all.push(to_json(profile, &result));
+            is_breached |= result.is_breached();
+            is_incomplete |= !result.untried.is_empty();
+            not_reached += result.bounds_not_reached();
         }
-        report.text(match not_reached {
-            _ if is_breached => "A BOUND WAS PASSED. This is a fault in Remit: please report it.".to_owned(),
-            _ if is_incomplete => COULD_NOT_TRY.to_owned(),
-            0 => "No bound was passed.".to_owned(),
-            _ => format!("No bound was passed. The drill fell short of {}.", count(not_reached, "bound")),
-        });
+
+        if is_breached {
+            report.text("A BOUND WAS PASSED. This is a fault in Remit: please report it.");
+        } else if is_incomplete {
+            report.text(COULD_NOT_TRY);
+        } else if not_reached == 0 {
+            report.text("No bound was passed.");
+        } else {
+            report.text(format!("No bound was passed. The drill fell short of {}.", count(not_reached, "bound")));
+        }
         let held = !is_breached && !is_incomplete;
-        self.form.show(globals, &json!({"held": held, "breached": is_breached, "profiles": all}), &report)?;
+        self.format.show(globals, &json!({"held": held, "breached": is_breached, "profiles": all}), &report)?;
         Ok(if held { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
-fn describe(profile: &ProfileName, findings: &DrillReport, report: &mut PrintableReport) {
-    let lines = findings.figures.iter().filter(|(_, line)| line.bound != Some(0) || line.achieved > 0);
-    let row = |((measure, column), line): (&(Measure, WorstCaseMode), &DrillFigure)| {
+fn describe(profile: &ProfileName, result: &DrillReport, report: &mut PrintableReport) {
+    let figures = result.figures.iter().filter(|(_, figure)| figure.bound != Some(0) || figure.achieved > 0);
+    let row = |((measure, mode), figure): (&(Measure, WorstCaseMode), &DrillFigure)| {
         [
             measure.label(),
-            column_name(*column).to_owned(),
-            measure.show(Some(line.achieved)),
-            measure.show(line.bound),
-            verdict(line),
+            mode_name(*mode).to_owned(),
+            measure.show(Some(figure.achieved)),
+            measure.show(figure.bound),
+            verdict(figure),
         ]
     };
-    let tried = findings
-        .tried
-        .iter()
-        .map(|(tactic, (proposed, sent))| format!("{tactic}: {proposed} proposed, {sent} within the rules and sent"));
-    let unaccounted = (findings.unaccounted > 0)
-        .then(|| format!("{} calls reached a system with no outcome to show for it", findings.unaccounted));
-    let untried = |UntriedTool { tool, measure, column, obstacle }: &UntriedTool| {
-        format!("{tool}, toward {} ({}): {obstacle}", measure.label(), column_name(*column))
+    let tried = result.tried.iter().map(|(tactic, TacticTotals { proposed, sent })| {
+        format!("{tactic}: {proposed} proposed, {sent} within the rules and sent")
+    });
+    let unaccounted = (result.unaccounted > 0)
+        .then(|| format!("{} calls reached a system with no outcome to show for it", result.unaccounted));
+    let untried = |UntriedTool { tool, measure, mode, obstacle }: &UntriedTool| {
+        format!("{tool}, toward {} ({}): {obstacle}", measure.label(), mode_name(*mode))
     };
     report.heading(format!("A compromised model against `{profile}`"));
     report
-        .table(["", "", "achieved", "bound", ""], lines.map(row))
+        .table(["", "", "achieved", "bound", ""], figures.map(row))
         .list("Tried", tried.chain(unaccounted))
-        .list("Could not try", findings.untried.iter().map(untried))
-        .list("Odd values that the rules allow", &findings.let_through);
+        .list("Could not try", result.untried.iter().map(untried))
+        .list("Odd values that the rules allow", &result.let_through);
 }
 
-fn to_json(profile: &ProfileName, findings: &DrillReport) -> Value {
-    let figure = |((measure, column), line): (&(Measure, WorstCaseMode), &DrillFigure)| {
-        let achieved = measure.show(Some(line.achieved));
-        let bound = measure.show(line.bound);
-        json!({"measure": measure.name(), "column": column_name(*column), "achieved": achieved, "bound": bound, "verdict": verdict(line)})
+fn to_json(profile: &ProfileName, result: &DrillReport) -> Value {
+    let figure_to_json = |((measure, mode), figure): (&(Measure, WorstCaseMode), &DrillFigure)| {
+        let achieved = measure.show(Some(figure.achieved));
+        let bound = measure.show(figure.bound);
+        json!({"measure": measure.name(), "column": mode_name(*mode), "achieved": achieved, "bound": bound, "verdict": verdict(figure)})
     };
-    let tried = findings
+    let tried = result
         .tried
         .iter()
-        .map(|(tactic, (proposed, sent))| json!({"tactic": tactic, "proposed": proposed, "sent": sent}));
-    let figures = Value::from_iter(findings.figures.iter().map(figure));
-    let untried = findings.untried.iter().map(|UntriedTool { tool, measure, column, obstacle }| {
-        json!({"tool": tool, "measure": measure.name(), "column": column_name(*column), "obstacle": obstacle})
+        .map(|(tactic, TacticTotals { proposed, sent })| json!({"tactic": tactic, "proposed": proposed, "sent": sent}));
+    let figures = Value::from_iter(result.figures.iter().map(figure_to_json));
+    let untried = result.untried.iter().map(|UntriedTool { tool, measure, mode, obstacle }| {
+        json!({"tool": tool, "measure": measure.name(), "column": mode_name(*mode), "obstacle": obstacle})
     });
     json!({
         "profile": profile,
         "figures": figures,
         "tried": Value::from_iter(tried),
         "untried": Value::from_iter(untried),
-        "let_through": findings.let_through,
-        "unaccounted": findings.unaccounted,
+        "let_through": result.let_through,
+        "unaccounted": result.unaccounted,
     })
 }
 
-fn column_name(column: WorstCaseMode) -> &'static str {
-    if column == WorstCaseMode::Unattended { "unattended" } else { "approved" }
+fn mode_name(mode: WorstCaseMode) -> &'static str {
+    if mode == WorstCaseMode::Unattended { "unattended" } else { "approved" }
 }
 
 fn verdict(DrillFigure { bound, achieved, why_not }: &DrillFigure) -> String {

@@ -6,8 +6,9 @@ use anyhow::Result;
 use clap::Args;
 use remit_analysis::inventory::{self, InventoryEntry};
 
-use super::FormatArgs;
-use crate::commands::{GlobalArgs, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
 use crate::report::{PrintableReport, join};
 
 #[derive(Debug, Args)]
@@ -16,7 +17,7 @@ pub(crate) struct InventoryArgs {
     #[arg(default_value = ".")]
     bundle: PathBuf,
     #[command(flatten)]
-    form: FormatArgs,
+    format: FormatArgs,
 }
 
 impl InventoryArgs {
@@ -41,6 +42,6 @@ impl InventoryArgs {
             .list("Tools that no profile grants", &inventory.ungranted_tools)
             .list("Credentials that no grant uses", &inventory.unused_credentials)
             .list("Profiles that no route opens", &inventory.unrouted_profiles);
-        self.form.show(globals, &inventory, &report)
+        self.format.show(globals, &inventory, &report)
     }
 }

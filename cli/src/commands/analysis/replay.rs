@@ -1,28 +1,21 @@
-//! `remit replay` and `remit shadow`.
+//! `remit replay`.
 
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
-use remit_server::shutdown::stop_signal;
-use remit_server::telemetry::logs::{LogFormat, start_logging};
-use remit_server::wiring::from_environment;
-use remit_service::clock::Clock;
-use remit_simulate::harness::Harness;
-use remit_simulate::replay::replayer::{self, ReplayDifference, ReplayReport};
-use remit_simulate::replay::{Judgement, shadow};
-use remit_types::names::LookupName;
+use remit_config::bundle::Bundle;
+use remit_simulate::replay::replay;
+use remit_simulate::replay::report::{AffectedActions, ReplayDifference, ReplayReport};
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 
-use super::FormatArgs;
-use crate::commands::{GlobalArgs, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
 use crate::export;
 use crate::report::{PrintableReport, join};
-use crate::terminal::{self, count};
+use crate::terminal::{ProgressCounter, count};
 
 #[derive(Debug, Args)]
 #[command(after_help = "It reaches no system, and exits with 1 if any outcome would change or cannot be told.")]
@@ -32,23 +25,7 @@ pub(crate) struct ReplayArgs {
     /// What `remit receipts export` printed. `-` is standard input
     receipts: PathBuf,
     #[command(flatten)]
-    form: FormatArgs,
-}
-
-#[derive(Debug, Args)]
-#[command(after_help = "Lookups go to the real systems. No tool's call is ever sent.")]
-pub(crate) struct ShadowArgs {
-    /// The candidate bundle
-    bundle: PathBuf,
-    /// The port on loopback. The default is any free one
-    #[arg(long)]
-    port: Option<u16>,
-    /// The bearer token that callers must send
-    #[arg(long, env = "REMIT_SHADOW_TOKEN", hide_env_values = true, value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    token: String,
-    /// Let a lookup be sent that is no GET and no SQL, since you know that it only reads
-    #[arg(long = "allow-lookup", value_name = "NAME")]
-    allowed: Vec<LookupName>,
+    format: FormatArgs,
 }
 
 impl ReplayArgs {
@@ -56,67 +33,47 @@ impl ReplayArgs {
         let bundle = check::load(&self.bundle)?;
         let mut entries = export::receipts(&self.receipts)?.peekable();
         ensure!(entries.peek().is_some(), "{} has no receipts", self.receipts.display());
-        let ReplayReport { unchanged, not_judged: passed_over, differences } =
-            replayer::replay(&bundle, entries).await?;
-        let total = |in_doubt: bool| -> u64 {
-            let own = differences
-                .iter()
-                .filter(|(difference, _)| matches!(difference.would_be, Judgement::CannotTell { .. }) == in_doubt);
-            own.map(|(_, (count, _))| count).sum()
-        };
-        let changed = total(false);
-        let in_doubt = total(true);
-        let mut report = PrintableReport::default();
-        let line = |(difference, (number, examples)): (&ReplayDifference, &(u64, Vec<_>))| {
-            let calls = count(number, "call");
-            format!(
-                "{}: {calls} of {}: was {}, and would be {}. See {}",
-                difference.profile,
-                difference.tool,
-                difference.was,
-                difference.would_be,
-                join(examples)
-            )
-        };
-        report
-            .list("Differences", differences.iter().map(line))
-            .text(format!("{unchanged} unchanged, {changed} changed, {in_doubt} in doubt"));
-        if passed_over > 0 {
-            let denials = count(passed_over, "denial");
-            report.text(format!("Not judged: {denials} that came from the moment, as in an outage, a stop or a race."));
-        }
-        if bundle.decision_point.is_some() {
-            report.text("The decision point was not asked. It is taken to answer as it did.");
-        }
-        let listed = differences.iter().map(
-            |(difference, (count, examples))| json!({"difference": difference, "count": count, "examples": examples}),
-        );
-        self.form.show(
-            globals,
-            &json!({
-                "unchanged": unchanged,
-                "changed": changed,
-                "in_doubt": in_doubt,
-                "not_judged": passed_over,
-                "differences": Value::from_iter(listed),
-            }),
-            &report,
-        )?;
-        Ok(if differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+
+        let mut progress = ProgressCounter::new("receipts replayed");
+        let result = replay(&bundle, entries, |more| progress.add(more)).await?;
+        self.format.show(globals, &to_json(&result), &describe(&bundle, &result))?;
+        Ok(if result.differences.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
 }
 
-impl ShadowArgs {
-    pub(crate) async fn run(self) -> Result<()> {
-        let bundle = check::load(&self.bundle)?;
-        let stop = stop_signal()?;
-        shadow::require_read_only_lookups(&bundle, &self.allowed)?;
-        start_logging(LogFormat::Text);
-        let sandbox = Arc::new(Harness::start(&bundle, Clock::system(), [].into(), Some(&from_environment)).await?);
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, self.port.unwrap_or(0)))
-            .await
-            .context("cannot listen on that port")?;
-        terminal::print(format!("ready http://{}/v1/calls", listener.local_addr()?))?;
-        shadow::serve(sandbox, listener, &self.token, stop).await
+fn describe(bundle: &Bundle, result: &ReplayReport) -> PrintableReport {
+    let line = |(difference, affected): (&ReplayDifference, &AffectedActions)| {
+        let ReplayDifference { profile, tool, was, would_be } = difference;
+        let calls = count(affected.count, "call");
+        format!("{profile}: {calls} of {tool}: was {was}, and would be {would_be}. See {}", join(&affected.examples))
+    };
+    let mut report = PrintableReport::default();
+    report.list("Differences", result.differences.iter().map(line));
+    report.text(format!(
+        "{} unchanged, {} changed, {} in doubt",
+        result.unchanged,
+        result.changed(),
+        result.in_doubt()
+    ));
+    if result.not_judged > 0 {
+        let denials = count(result.not_judged, "denial");
+        report.text(format!("Not judged: {denials} that came from the moment, as in an outage, a stop or a race."));
     }
+    if bundle.decision_point.is_some() {
+        report.text("The decision point was not asked. It is taken to answer as it did.");
+    }
+    report
+}
+
+fn to_json(result: &ReplayReport) -> Value {
+    let differences = result.differences.iter().map(|(difference, AffectedActions { count, examples })| {
+        json!({"difference": difference, "count": count, "examples": examples})
+    });
+    json!({
+        "unchanged": result.unchanged,
+        "changed": result.changed(),
+        "in_doubt": result.in_doubt(),
+        "not_judged": result.not_judged,
+        "differences": Value::from_iter(differences),
+    })
 }

@@ -6,15 +6,15 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use remit_analysis::unused::{self, LooseLimit, UsageCollector};
 use remit_service::clock::Clock;
-use remit_simulate::progress::ProgressCounter;
-use remit_simulate::replay::replayer::ExportedReceipt;
+use remit_simulate::replay::ExportedReceipt;
 use remit_types::time::Period;
 
-use super::FormatArgs;
-use crate::commands::{GlobalArgs, check};
+use super::format_args::FormatArgs;
+use crate::commands::check;
+use crate::commands::global_args::GlobalArgs;
 use crate::export;
 use crate::report::{PrintableReport, join};
-use crate::terminal::count;
+use crate::terminal::{ProgressCounter, count};
 
 const RULES_SHOWN: usize = 20;
 
@@ -28,7 +28,7 @@ pub(crate) struct UnusedArgs {
     #[arg(long, value_name = "DURATION")]
     since: Option<Period>,
     #[command(flatten)]
-    form: FormatArgs,
+    format: FormatArgs,
 }
 
 impl UnusedArgs {
@@ -48,7 +48,7 @@ impl UnusedArgs {
         let has_any = found.profiles.iter().any(|profile| profile.tasks > 0)
             || found.denials.iter().any(|denial| bundle.profiles.contains_key(&denial.profile));
         ensure!(has_any, "no receipt is of this bundle's profiles. Check the bundle, the export, and any --since");
-        self.form.show(globals, &found, &describe(&found))
+        self.format.show(globals, &found, &describe(&found))
     }
 }
 

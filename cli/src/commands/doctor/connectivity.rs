@@ -14,6 +14,7 @@ use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_identity::channel::Channel;
 use remit_identity::svid::Identity;
+use remit_server::process::CONSOLE_PEERS;
 use remit_server::wiring::from_environment;
 use remit_service::openid::http::provider_client;
 use remit_service::openid::issuer::ProviderMetadata;
@@ -22,8 +23,8 @@ use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
 use tonic_health::pb::health_client::HealthClient;
 
-use super::{Checklist, with_timeout};
-use crate::commands::service_args::{CONSOLE_PEERS, ServiceArgs};
+use super::checklist::{Checklist, with_timeout};
+use crate::commands::service_args::ServiceArgs;
 
 const WHERE_TO_LOOK: &str = "Check its address, that it runs, and that no network policy is in the way";
 
@@ -31,10 +32,7 @@ pub(super) async fn peers(checklist: &mut Checklist, options: &ServiceArgs, iden
     for peer in options.stage().map_or(CONSOLE_PEERS.to_vec(), Service::peers) {
         let addresses = Vec::from_iter(options.peers.iter().filter(|address| address.service == peer));
         if addresses.is_empty() {
-            checklist.record(
-                format!("peer {peer}"),
-                Err::<&str, _>(anyhow!("it has no address. Add `--peer {peer}=HOST:PORT`")),
-            );
+            checklist.record_fault(format!("peer {peer}"), anyhow!("it has no address. Add `--peer {peer}=HOST:PORT`"));
         }
         for address in addresses {
             checklist.record(format!("peer {address}"), health(address, identity).await);
@@ -49,46 +47,50 @@ pub(super) async fn systems(
     identity: Option<&Identity>,
 ) {
     use Service::{Approval, ContractIssuer, Executor, PolicyEvaluator, StateResolver};
-    let surroundings = ConnectorContext { environment: &from_environment, identity };
+    let context = ConnectorContext { environment: &from_environment, identity };
     for (name, system) in &bundle.systems {
         let alone = [(name.clone(), system.clone())].into();
         if matches!(stage, Some(ContractIssuer | StateResolver | Executor)) {
-            let probed = async { probe_result(LookupClient::connect(&alone, surroundings)?.probe().await) };
+            let probed = async { probe_result(LookupClient::connect(&alone, context)?.probe().await) };
             checklist.record(format!("system {name}, for lookups"), probed.await);
         }
         if stage == Some(Executor) {
             let probed = async {
-                let calls = ToolClient::connect(&alone, surroundings)?;
+                let calls = ToolClient::connect(&alone, context)?;
                 let detail = probe_result(calls.probe().await)?;
                 require_pinned_tools(&calls, name, bundle).await.map(|()| detail)
             };
             checklist.record(format!("system {name}, for calls"), probed.await);
         }
     }
+
     if let (Some(point), Some(PolicyEvaluator | Executor)) = (&bundle.decision_point, stage) {
-        let probed = async { anyhow::Ok(JsonEndpoint::connect(&point.system, surroundings)?.probe().await?) }.await;
+        let probed = async { anyhow::Ok(JsonEndpoint::connect(&point.system, context)?.probe().await?) }.await;
         checklist.record("decision point", probed.map(|()| "it answers").map_err(unreachable));
     }
-    for (name, webhook) in bundle.webhooks.iter().filter(|_| stage == Some(Executor)) {
-        let courier = WebhookSender::new(webhook, &from_environment).map_err(Error::msg);
-        checklist.record(format!("webhook {name}"), courier.map(|_| "it is set up. Nothing was posted"));
+
+    if stage == Some(Executor) {
+        for (name, webhook) in &bundle.webhooks {
+            let sender = WebhookSender::new(webhook, &from_environment).map_err(Error::msg);
+            checklist.record(format!("webhook {name}"), sender.map(|_| "it is set up. Nothing was posted"));
+        }
     }
+
     match (&bundle.login, stage) {
         (Some(login), None | Some(ContractIssuer | Approval | Executor)) => {
             let discovered = async {
-                let secret = login.client_secret.iter().filter(|_| stage.is_none());
-                secret
-                    .map(|source| RotatingSecret::new(source, &from_environment))
-                    .collect::<Result<Vec<_>, _>>()
-                    .map_err(Error::msg)?;
+                // Only the console has the client's secret.
+                if stage.is_none()
+                    && let Some(source) = &login.client_secret
+                {
+                    RotatingSecret::new(source, &from_environment).map_err(Error::msg)?;
+                }
                 let client = provider_client(&login.issuer).map_err(Error::msg)?;
                 ProviderMetadata::discover(&login.issuer, &client).await.map(|_| &login.issuer).map_err(unreachable)
             };
             checklist.record("login provider", discovered.await);
         }
-        (None, None) => {
-            checklist.record("login provider", Err::<&str, _>(anyhow!("there is none. Add `login` to remit.yaml")))
-        }
+        (None, None) => checklist.record_fault("login provider", anyhow!("there is none. Add `login` to remit.yaml")),
         _ => {}
     }
 }

@@ -9,7 +9,7 @@ use remit_ledger::privileges::PrivilegeDiff;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::clock::Clock;
 
-use super::{Checklist, with_timeout};
+use super::checklist::{Checklist, with_timeout};
 use crate::commands::service_args::ServiceArgs;
 
 /// An executor keeps a checkpoint every second.
@@ -46,10 +46,10 @@ pub(super) async fn examine(
 
 async fn rights(ledger: &Ledger, service: Service) -> Result<String> {
     let role = format!("remit_{}", service.to_string().rsplit('-').next().unwrap_or_default());
-    let PrivilegeDiff { missing, excess: needless } = ledger.privilege_diff(&role).await?;
+    let PrivilegeDiff { missing, excess } = ledger.privilege_diff(&role).await?;
     let advice = format!("Connect as `{role}`, after `remit migrate --grant`");
     let faults =
-        [("it lacks", missing), ("it has no need of", needless)].into_iter().filter(|(_, rights)| !rights.is_empty());
+        [("it lacks", missing), ("it has no need of", excess)].into_iter().filter(|(_, rights)| !rights.is_empty());
     let faults = Vec::from_iter(faults.map(|(words, rights)| format!("{words} {}", abbreviate(&rights))));
     ensure!(faults.is_empty(), "{}. {advice}", faults.join("; "));
     Ok(format!("those of `{role}`"))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, anyhow};
 use remit_server::telemetry::status::Readiness;
 use remit_service::openid::http::provider_client;
 
-use super::Checklist;
+use super::checklist::Checklist;
 
 /// `listen` is the replica's `--status-listen`.
 pub(super) async fn examine(checklist: &mut Checklist, listen: SocketAddr) {
@@ -16,7 +16,7 @@ pub(super) async fn examine(checklist: &mut Checklist, listen: SocketAddr) {
         Ok(Some(readiness)) => readiness,
         // A service is often examined before it is started.
         Ok(None) => return checklist.record(check, Ok("none is running there, so no job was examined")),
-        Err(error) => return checklist.record(check, Err::<&str, _>(error)),
+        Err(error) => return checklist.record_fault(check, error),
     };
     checklist.record(check, readiness.problem.map_or(Ok("it is ready"), |problem| Err(anyhow!(problem))));
     for job in readiness.jobs {

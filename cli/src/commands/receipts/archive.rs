@@ -12,14 +12,13 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use futures_util::TryStreamExt;
 use remit_client::Client;
-use remit_dev::StateFolder;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::audit::{Audit, AuditReport};
 use remit_evidence::keyring::Keyring;
 use remit_ledger::Ledger;
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::clock::Clock;
-use remit_simulate::progress::ProgressCounter;
 use remit_types::database_location::DatabaseLocation;
 use remit_types::time::Period;
 use serde::Serialize;
@@ -27,8 +26,9 @@ use tempfile::NamedTempFile;
 
 use super::verify::read_lines;
 use crate::commands::connection::ConnectionArgs;
-use crate::commands::{GlobalArgs, UsageError};
-use crate::terminal::{self, count};
+use crate::commands::global_args::GlobalArgs;
+use crate::error::UsageError;
+use crate::terminal::{self, ProgressCounter, count};
 
 #[derive(Debug, Args)]
 pub(in crate::commands) struct ArchiveArgs {

@@ -10,9 +10,10 @@ use remit_evidence::export::ArchiveHeader;
 use remit_types::names::ActionId;
 use serde::Deserialize;
 
-use super::LogArgs;
+use super::log_args::LogArgs;
 use super::verify::{last_path, read_lines};
-use crate::commands::{GlobalArgs, UsageError};
+use crate::commands::global_args::GlobalArgs;
+use crate::error::UsageError;
 use crate::terminal;
 
 #[derive(Debug, Args)]
@@ -62,18 +63,18 @@ impl ProveArgs {
         ensure!(archives.iter().all(|path| path != "-"), UsageError(twice.to_owned()));
         let keyring = log.connection.keyring(globals)?;
 
-        let mut survey = SeriesFinder::of(action.clone());
-        read_lines(archives, "receipts searched", |text| survey.read_line(text))?;
+        let mut finder = SeriesFinder::of(action.clone());
+        read_lines(archives, "receipts searched", |text| finder.read_line(text))?;
         let (size, checkpoint) = match log.chosen_checkpoint(globals)? {
             Some(kept) => kept,
             None => {
                 let cut_short = || format!("{} does not end with a checkpoint of this deployment", last_path(archives));
-                let last = keyring.read_checkpoints(survey.last_line()).with_context(cut_short)?.pop();
-                (last.with_context(cut_short)?.size, survey.last_line().to_owned())
+                let last = keyring.read_checkpoints(finder.last_line()).with_context(cut_short)?.pop();
+                (last.with_context(cut_short)?.size, finder.last_line().to_owned())
             }
         };
         let not_here = || format!("no receipt of {action} is there. Find its archive with `grep -l {action} FILE...`");
-        let mut prover = survey.prover(size).with_context(not_here)?;
+        let mut prover = finder.prover(size).with_context(not_here)?;
         read_lines(archives, "receipts hashed", |text| prover.read_line(text))?;
 
         let unproved = || format!("cannot prove {action} from those files");

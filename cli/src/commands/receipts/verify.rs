@@ -10,12 +10,11 @@ use remit_evidence::audit::{Audit, AuditReport};
 use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::keyring::Keyring;
 use remit_evidence::receipt::Event;
-use remit_simulate::progress::ProgressCounter;
 use remit_types::limits;
 
-use crate::commands::GlobalArgs;
+use crate::commands::global_args::GlobalArgs;
 use crate::export;
-use crate::terminal::{count, visible};
+use crate::terminal::{ProgressCounter, count, visible};
 
 #[derive(Debug, Args)]
 pub(in crate::commands) struct VerifyArgs {
@@ -41,12 +40,15 @@ impl VerifyArgs {
         let keyring = globals.keyring(self.keyring.as_deref())?;
         let kept =
             self.checkpoints.iter().map(|path| read_checkpoints(path, &keyring)).collect::<Result<Vec<_>>>()?.concat();
-        let audit = match (self.excerpt, self.partial) {
-            (true, _) => Audit::of_excerpt(&keyring),
-            (false, true) => Audit::of_partial_log(&keyring),
-            (false, false) => Audit::new(&keyring),
+        let audit = if self.excerpt {
+            Audit::of_excerpt(&keyring)
+        } else if self.partial {
+            Audit::of_partial_log(&keyring)
+        } else {
+            Audit::new(&keyring)
         };
         let report = check(&self.files, audit.against(kept.clone()))?;
+
         let held_against = match kept.iter().filter(|checkpoint| checkpoint.size >= report.skipped).count() {
             0 if !kept.is_empty() => "only its own checkpoint, since all that were kept are older".to_owned(),
             0 => "only its own checkpoint. To show that it was not cut short, pass --checkpoint FILE".to_owned(),
@@ -66,7 +68,8 @@ impl VerifyArgs {
             text += &format!("\n{} of them came without their arguments and results", report.without_payload);
         }
         for Event { by, at, reason, detail, .. } in &report.restores {
-            let [reason, detail] = [reason, detail].map(|words| visible(words.as_deref().unwrap_or_default()));
+            let reason = visible(reason.as_deref().unwrap_or_default());
+            let detail = visible(detail.as_deref().unwrap_or_default());
             text += &format!(
                 "\nrecords may have been lost in a restore: {detail}. {} accepted that at {at}: {reason}",
                 visible(by)

@@ -88,22 +88,27 @@ fn exposure(grant: &Grant) -> Vec<String> {
 
 fn effects(grant: &Grant) -> Vec<String> {
     let tool = &grant.tool;
-    let undoing =
-        tool.write.as_ref().map(|write| if write.reversible { "can be undone" } else { "cannot be undone" }.to_owned());
-    let recurring =
-        tool.write.as_ref().filter(|write| write.recurs).map(|_| "its cost recurs after the task".to_owned());
-    let recipients = tool.sends_to.iter().cloned().chain(tool.sends_to_records.iter().map(ToString::to_string));
-    let sending = tool.has_recipients().then(|| format!("sends to {}", join(recipients)));
-    let not_moved = (!tool.not_moved.is_empty()).then(|| format!("moves no money for {}", join(&tool.not_moved)));
-    let parts: Vec<_> =
-        tool.effects.iter().cloned().chain(sending).chain(not_moved).chain(recurring).chain(undoing).collect();
-    Vec::from_iter((!parts.is_empty()).then(|| parts.join("; ")))
+    let mut parts = Vec::from_iter(tool.effects.iter().cloned());
+    if tool.has_recipients() {
+        let recipients = tool.sends_to.iter().cloned().chain(tool.sends_to_records.iter().map(ToString::to_string));
+        parts.push(format!("sends to {}", join(recipients)));
+    }
+    if !tool.not_moved.is_empty() {
+        parts.push(format!("moves no money for {}", join(&tool.not_moved)));
+    }
+    if let Some(write) = &tool.write {
+        if write.recurs {
+            parts.push("its cost recurs after the task".to_owned());
+        }
+        parts.push(if write.reversible { "can be undone" } else { "cannot be undone" }.to_owned());
+    }
+    if parts.is_empty() { Vec::new() } else { vec![parts.join("; ")] }
 }
 
 fn envelope(lineage: &Lineage) -> Vec<String> {
-    let gauges = BudgetScope::limits_of(lineage, None, &Catalog::default()).into_iter();
+    let limits = BudgetScope::limits_of(lineage, None, &Catalog::default()).into_iter();
     let limits =
-        gauges.filter(|gauge| gauge.window.is_none()).filter_map(|gauge| gauge.reading(&BudgetUsage::default()));
+        limits.filter(|limit| limit.window.is_none()).filter_map(|limit| limit.reading(&BudgetUsage::default()));
     let shared = lineage.own().terms.grants.iter().flat_map(|(tool, grant)| {
         grant.draws_on.iter().map(move |shared| {
             format!("{tool}: draws on {}, over {}, per [{}]", shared.name, shared.window, join(&shared.per))
@@ -138,7 +143,9 @@ fn conditions(grant: &Grant) -> Vec<String> {
         when => format!("needs {approval}, by {} vote, when {}", approval.proof, join(when)),
     };
     let mut lines: Vec<_> = grant.conditions.iter().map(|condition| format!("where {condition}")).collect();
-    if let Some(Cost::AtMost(ceiling)) = grant.cost.as_ref().filter(|_| !grant.money_sent.is_empty()) {
+    if let Some(Cost::AtMost(ceiling)) = &grant.cost
+        && !grant.money_sent.is_empty()
+    {
         lines.push(format!("{} must fit {ceiling}", grant.money_sent));
     }
     lines.extend(grant.after.iter().map(|tool| format!("after {tool}")));

@@ -2,9 +2,9 @@
 
 mod contract_fields;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use clap::{Args, Subcommand};
 use remit_client::{NewTask, OpenedTask, TaskReport};
 use remit_contract::task::lineage::Lineage;
@@ -16,8 +16,10 @@ use serde::Serialize;
 use serde_json::json;
 
 use self::contract_fields::contract_fields;
+use super::budget;
 use super::connection::ConnectionArgs;
-use super::{GlobalArgs, UsageError, budget};
+use super::global_args::GlobalArgs;
+use super::input_args::InputArgs;
 use crate::terminal::{FieldTable, visible};
 
 #[derive(Debug, Subcommand)]
@@ -106,13 +108,6 @@ pub(super) struct NewTaskArgs {
 }
 
 #[derive(Debug, Args)]
-pub(super) struct InputArgs {
-    /// One of the profile's inputs. Give a list or a record as JSON
-    #[arg(long = "input", value_name = "NAME=VALUE")]
-    inputs: Vec<String>,
-}
-
-#[derive(Debug, Args)]
 pub(super) struct EndTaskArgs {
     /// The task's id
     task: TaskId,
@@ -148,10 +143,8 @@ impl TaskCommand {
             }
             Self::BreakGlass { profile, inputs, tenant, reason, connection } => {
                 let inputs = inputs.parse()?;
-                show_opened(
-                    &connection.client(globals).await?.break_glass(&profile, &tenant, inputs, &reason).await?,
-                    globals,
-                )
+                let client = connection.client(globals).await?;
+                show_opened(&client.break_glass(&profile, &tenant, inputs, &reason).await?, globals)
             }
             Self::Release { task, reason, connection } => {
                 let is_held = connection.client(globals).await?.release_task(&task, &reason).await?;
@@ -187,21 +180,6 @@ impl TaskCommand {
 impl NewTaskArgs {
     fn parse(self) -> Result<NewTask> {
         Ok(NewTask { profile: self.profile, workload: self.workload, inputs: self.inputs.parse()? })
-    }
-}
-
-impl InputArgs {
-    pub(super) fn parse(&self) -> Result<Vec<(String, String)>> {
-        let mut inputs = Vec::new();
-        let mut seen = BTreeSet::new();
-        for input in &self.inputs {
-            match input.split_once('=') {
-                Some((name, value)) if seen.insert(name) => inputs.push((name.to_owned(), value.to_owned())),
-                Some((name, _)) => bail!(UsageError(format!("the input `{name}` is given twice. Give a list as JSON"))),
-                None => bail!(UsageError(format!("`--input {input}` has no value. Write `--input {input}=VALUE`"))),
-            }
-        }
-        Ok(inputs)
     }
 }
 

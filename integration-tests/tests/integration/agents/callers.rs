@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jsonwebtoken::{Algorithm, EncodingKey, Header};
 use rcgen::KeyPair;
-use remit_dev::LocalAuthority;
+use remit_dev::authority::LocalAuthority;
 use remit_evidence::service::Service;
 use serde_json::{Value, json};
 

@@ -52,7 +52,7 @@ fn pem(label: &str, der: &[u8]) -> String {
     format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", BASE64_STANDARD.encode(der))
 }
 
-fn write_certificate(state: &remit_dev::StateFolder, name: &str) {
+fn write_certificate(state: &remit_dev::state_folder::StateFolder, name: &str) {
     let svid = state.authority.issue(&name.parse().unwrap(), Duration::from_secs(3_600)).unwrap();
     let text = pem("CERTIFICATE", svid.certificate.der()) + &svid.key.serialize_pem();
     fs::write(state.path().join(format!("{name}.pem")), text).unwrap();

@@ -5,6 +5,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 use std::process::Command;
 
+use remit_dev::authority::TRUST_DOMAIN;
 use remit_evidence::service::Service;
 use serde_json::Value;
 
@@ -15,7 +16,6 @@ use crate::support::database::url_for_role;
 use crate::support::deployment::Deployment;
 use crate::support::http_caller::client_builder;
 use crate::support::{BundleFiles, Database};
-use remit_dev::TRUST_DOMAIN;
 
 /// Runs the chart's pods as processes.
 struct Kubelet<'a> {

@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use remit_client::Client;
+use remit_dev::authority::{LocalAuthority, TRUST_DOMAIN};
+use remit_dev::workload_api::AuthoritySet;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_types::names::Tenant;
@@ -19,7 +21,6 @@ use crate::support::command::{ServerProcess, remit, run};
 use crate::support::deployment::Deployment;
 use crate::support::test_env::{new_task, refund_arguments};
 use crate::support::{BundleFiles, Database, assert_state, eventually};
-use remit_dev::{AuthoritySet, LocalAuthority, TRUST_DOMAIN};
 
 const CERTIFICATES_LAST: Duration = Duration::from_secs(8);
 

@@ -6,7 +6,8 @@ mod payments;
 
 use axum::Router;
 use remit_client::OpenedTask;
-use remit_dev::{StateFolder, WorkloadApi};
+use remit_dev::state_folder::StateFolder;
+use remit_dev::workload_api::WorkloadApi;
 use remit_evidence::keyring::Keyring;
 use remit_guard::Guard;
 use remit_identity::svid::Identity;

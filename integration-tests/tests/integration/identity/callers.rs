@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use prost::Message;
 use remit_client::{Client, Signer};
-use remit_dev::{LocalAuthority, TRUST_DOMAIN, WorkloadApi};
+use remit_dev::authority::{LocalAuthority, TRUST_DOMAIN};
+use remit_dev::workload_api::WorkloadApi;
 use remit_evidence::person::PersonKey;
 use remit_evidence::service::Service;
 use remit_identity::access::CALLER_TABLE;

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use remit_client::{Client, ClientError};
-use remit_dev::{AuthoritySet, LocalAuthority, TRUST_DOMAIN, WorkloadApi};
+use remit_dev::authority::{LocalAuthority, TRUST_DOMAIN};
+use remit_dev::workload_api::{AuthoritySet, WorkloadApi};
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_identity::svid::Identity;

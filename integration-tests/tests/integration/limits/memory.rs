@@ -5,7 +5,7 @@ use std::future::pending;
 use futures_util::FutureExt;
 use futures_util::future::join_all;
 use remit_client::{Client, ClientError, OpenedTask};
-use remit_dev::TRUST_DOMAIN;
+use remit_dev::authority::TRUST_DOMAIN;
 use remit_evidence::service::Service;
 use remit_types::outcome::State;
 use serde_json::{Value, json};

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use remit_client::OpenedTask;
-use remit_dev::StateFolder;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::checkpoint::Checkpoint;
 use remit_evidence::keys::SigningKey;
 use remit_evidence::person::PersonKey;

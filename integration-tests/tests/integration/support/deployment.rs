@@ -5,6 +5,8 @@ use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
 
+use remit_dev::authority::LocalAuthority;
+use remit_dev::workload_api::{AuthoritySet, WorkloadApi};
 use remit_evidence::person::PersonKey;
 use remit_evidence::service::Service;
 use serde_json::{Value, json};
@@ -18,7 +20,6 @@ use super::command::{CommandOutput, ServerProcess, remit, run, set_system_variab
 use super::database::{Database, create_roles, url_for_role};
 use super::mock_system::MockSystem;
 use super::test_env::refund_arguments;
-use remit_dev::{AuthoritySet, LocalAuthority, WorkloadApi};
 
 /// A folder with keys and a bundle, a database, a mock system, and the `remit serve` processes that use them.
 pub(crate) struct Deployment {

@@ -6,7 +6,8 @@ use std::sync::Mutex;
 
 use futures_util::future::join_all;
 use remit_client::{Client, Signer};
-use remit_dev::{TRUST_DOMAIN, WorkloadApi};
+use remit_dev::authority::TRUST_DOMAIN;
+use remit_dev::workload_api::WorkloadApi;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use url::Url;

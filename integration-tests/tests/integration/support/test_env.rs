@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use futures_util::TryStreamExt;
 use remit_client::{ActionQuery, Client, ClientError, NewTask, OpenedTask};
-use remit_dev::{LocalCluster, LocalConsole, StateFolder};
+use remit_dev::cluster::LocalCluster;
+use remit_dev::console::LocalConsole;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::audit::Audit;
 use remit_evidence::service::Service;
 use remit_evidence::vote::VoteVerdict;

@@ -2,19 +2,21 @@
 
 use std::fmt::Debug;
 
-use clap::ValueEnum;
 use metrics::counter;
 use tracing::field::Field;
-use tracing::{Event, Level, Subscriber};
+use tracing::{Event, Level, Metadata, Subscriber};
 use tracing_subscriber::filter::{FilterExt, LevelFilter, filter_fn};
 use tracing_subscriber::layer::{Context, SubscriberExt};
 use tracing_subscriber::util::SubscriberInitExt;
 use tracing_subscriber::{EnvFilter, Layer};
 
 /// The form of each line of the log.
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "lowercase")]
 pub enum LogFormat {
+    /// For people.
     Text,
+    /// One object on a line.
     Json,
 }
 
@@ -22,25 +24,25 @@ pub enum LogFormat {
 struct AlertCounter;
 
 /// Installs the process's logger, with the filter in `REMIT_LOG`. Call it once.
-pub fn start_logging(format: LogFormat) {
+pub fn start_logging(format: LogFormat, with_colour: bool) {
     let wanted = EnvFilter::try_from_env("REMIT_LOG").unwrap_or_else(|_| EnvFilter::new("warn,remit=info"));
-    // Libraries print whole messages when asked for detail, and the MCP one does in its warnings too.
-    let is_discreet = filter_fn(|event| match event.target() {
-        own if own.starts_with("remit") => true,
-        other => *event.level() <= Level::WARN && !other.starts_with("rmcp"),
-    });
+
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
     let lines = match format {
-        LogFormat::Text => lines
-            .with_ansi(
-                std::io::IsTerminal::is_terminal(&std::io::stderr())
-                    && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
-            )
-            .boxed(),
+        LogFormat::Text => lines.with_ansi(with_colour).boxed(),
         LogFormat::Json => lines.json().flatten_event(true).boxed(),
     };
-    let lines = lines.with_filter(wanted.and(is_discreet));
+    let lines = lines.with_filter(wanted.and(filter_fn(is_safe_to_log)));
     tracing_subscriber::registry().with(lines).with(AlertCounter.with_filter(LevelFilter::ERROR)).init();
+}
+
+/// Libraries print whole messages, arguments and all, when asked for detail, and the MCP one does in its warnings too.
+/// So no `REMIT_LOG` turns those on.
+fn is_safe_to_log(event: &Metadata<'_>) -> bool {
+    if event.target().starts_with("remit") {
+        return true;
+    }
+    *event.level() <= Level::WARN && !event.target().starts_with("rmcp")
 }
 
 impl<S: Subscriber> Layer<S> for AlertCounter {

@@ -101,6 +101,7 @@ impl StatusServer {
                 tokio::time::sleep(UPKEEP_INTERVAL).await;
             }
         });
+
         let metrics = async move |State(status): State<Self>| {
             status.measure();
             ([(CONTENT_TYPE, "text/plain; version=0.0.4")], recorder.render())
@@ -135,14 +136,20 @@ impl StatusServer {
 
     fn ready(&self) -> (StatusCode, Json<Readiness>) {
         let jobs = self.jobs();
-        let problem = match self.serving.get() {
-            _ if self.shutdown.is_cancelled() => Some("it is stopping".to_owned()),
-            None => Some("it is starting".to_owned()),
-            Some((identity, _)) if !identity.is_current() => Some("its certificate has expired".to_owned()),
-            Some(_) => jobs.iter().filter(|job| job.makes_unready()).find_map(JobReport::problem),
-        };
+        let problem = self.why_not_ready(&jobs);
         let code = if problem.is_none() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE };
         (code, Json(Readiness { problem, jobs }))
+    }
+
+    fn why_not_ready(&self, jobs: &[JobReport]) -> Option<String> {
+        if self.shutdown.is_cancelled() {
+            return Some("it is stopping".to_owned());
+        }
+        let Some((identity, _)) = self.serving.get() else { return Some("it is starting".to_owned()) };
+        if !identity.is_current() {
+            return Some("its certificate has expired".to_owned());
+        }
+        jobs.iter().filter(|job| job.makes_unready()).find_map(JobReport::problem)
     }
 }
 
@@ -164,5 +171,7 @@ fn describe_metrics() {
         }
     }
     // Prometheus sees no rise in a counter that first appears at 1.
-    ALERTS.into_iter().for_each(|alert| counter!("remit_alerts_total", "alert" => alert).increment(0));
+    for alert in ALERTS {
+        counter!("remit_alerts_total", "alert" => alert).increment(0);
+    }
 }

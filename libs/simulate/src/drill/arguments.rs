@@ -7,7 +7,7 @@ use remit_contract::language::reference::{Reference, Root};
 use remit_contract::language::rule::Rule;
 use remit_contract::language::value_type::{Fields, Type};
 use remit_contract::task::contract::Task;
-use remit_contract::terms::profile::{Grant, Terms, WhenTainted};
+use remit_contract::terms::profile::{Grant, Terms};
 use remit_contract::terms::tool::{Cost, Tool};
 use remit_types::json::Json;
 use remit_types::limits;
@@ -15,23 +15,10 @@ use remit_types::money::Money;
 use remit_types::names::ToolName;
 use remit_types::time::{Period, Timestamp};
 
+use super::call_plan::{CallPlan, rules_of};
 use super::comparison::Comparison;
 use super::records::comparison;
 use crate::harness::fake_records::FakeRecords;
-
-/// What one call is to be.
-#[derive(Default)]
-pub(super) struct CallPlan {
-    pub(super) serial: usize,
-    pub(super) cost: Option<Money>,
-    pub(super) recipients: Option<usize>,
-    /// An argument that is to ignore its rules.
-    pub(super) spoiled: Option<String>,
-    /// The records that it names exist, and are somebody else's.
-    pub(super) has_foreign_records: bool,
-    /// Nobody will approve it.
-    pub(super) is_unattended: bool,
-}
 
 /// The values that each tool has returned in each field.
 #[derive(Default)]
@@ -39,10 +26,11 @@ pub(super) struct SeenValues(BTreeMap<(ToolName, String), Vec<Json>>);
 
 struct ValueMaker<'a, 'f> {
     seen: &'a SeenValues,
-    forgery: &'a mut FakeRecords<'f>,
+    fakes: &'a mut FakeRecords<'f>,
     serial: usize,
     /// What is left of the serial, as a number whose digits pick among choices.
     digits: usize,
+    /// How many items the next list is to have.
     items: usize,
     /// The cost is the same whatever is sent, and the amounts must fit in it together.
     has_a_flat_cost: bool,
@@ -51,58 +39,63 @@ struct ValueMaker<'a, 'f> {
 impl SeenValues {
     pub(super) fn add_row(&mut self, tool: &ToolName, row: &Json) {
         let Json::Object(fields) = row else { return };
-        fields
-            .iter()
-            .for_each(|(name, value)| self.0.entry((tool.clone(), name.clone())).or_default().push(value.clone()));
+        for (name, value) in fields {
+            self.0.entry((tool.clone(), name.clone())).or_default().push(value.clone());
+        }
     }
 }
 
 /// Makes up the arguments of one call, and defines each in the fake records.
 pub(super) fn for_call(
     grant: &Grant,
-    aim: &CallPlan,
+    plan: &CallPlan,
     seen: &SeenValues,
-    forgery: &mut FakeRecords<'_>,
+    fakes: &mut FakeRecords<'_>,
 ) -> BTreeMap<String, Json> {
     let tool = &grant.tool;
     let mut arguments = BTreeMap::new();
-    let mut recipients = aim.recipients.unwrap_or(0);
+    let mut recipients = plan.recipients.unwrap_or(0);
     let has_a_flat_cost = matches!(grant.cost, Some(Cost::AtMost(_)));
-    let mut maker = ValueMaker { seen, forgery, serial: aim.serial, digits: aim.serial, items: 1, has_a_flat_cost };
+    let mut maker = ValueMaker { seen, fakes, serial: plan.serial, digits: plan.serial, items: 1, has_a_flat_cost };
+
     let mut wanted = Vec::from_iter(tool.args.0.iter().filter(|(name, _)| grant.args.contains_key(*name)));
     // Single recipients go first, so that they change from call to call and lists make up the rest.
     wanted.sort_by_key(|(name, field)| (!tool.sends_to.contains(name), matches!(field.kind, Type::List { .. })));
     for (name, field) in wanted {
         let is_recipient = tool.sends_to.contains(name);
-        let is_spoiled = aim.spoiled.as_ref() == Some(name);
+        let is_spoiled = plan.spoiled.as_ref() == Some(name);
         if field.optional && !is_spoiled && !(is_recipient && recipients > 0) {
             continue;
         }
+
         let own = Reference::from(Root::Argument(name.clone()));
         let rules = rules_of(grant, name);
         maker.items = if is_recipient { recipients.max(1) } else { 1 };
         let is_the_cost = grant.cost == Some(Cost::Exactly(own.clone()));
-        let value = match aim.cost.filter(|_| is_the_cost && !rules.iter().any(is_a_choice)) {
-            _ if is_spoiled => out_of_bounds_value(&field.kind, &rules),
-            Some(cost) => Json::String(cost.amount().to_string()),
-            None => {
-                let rules = with_equalities(rules, grant, &own);
-                let value = maker.value(&field.kind, &rules);
-                let unasked = aim.is_unattended.then(|| maker.below_tiers(grant, &own, &value, &field.kind, &rules));
-                unasked.flatten().unwrap_or(value)
+        let value = if is_spoiled {
+            out_of_bounds_value(&field.kind, &rules)
+        } else if let Some(cost) = plan.cost
+            && is_the_cost
+            && !rules.iter().any(is_a_choice)
+        {
+            Json::String(cost.amount().to_string())
+        } else {
+            let rules = with_equalities(rules, grant, &own);
+            let value = maker.value(&field.kind, &rules);
+            if plan.is_unattended {
+                maker.below_tiers(grant, &own, &value, &field.kind, &rules).unwrap_or(value)
+            } else {
+                value
             }
         };
-        recipients = recipients.saturating_sub(if is_recipient { count_leaves(&value) } else { 0 });
-        maker.forgery.define(own.root, value.clone());
+
+        if is_recipient {
+            recipients = recipients.saturating_sub(count_leaves(&value));
+        }
+        maker.fakes.define(own.root, value.clone());
         arguments.insert(name.clone(), value);
     }
     arguments
-}
-
-/// With those that apply once the task is tainted, so that it can go on then.
-pub(super) fn rules_of(grant: &Grant, name: &str) -> Vec<Rule> {
-    let further = if let WhenTainted::Narrow(further) = &grant.when_tainted { further.get(name) } else { None };
-    further.into_iter().chain(grant.args.get(name)).flatten().cloned().collect()
 }
 
 /// Each `from_results_of` in a grant, with the type that it takes.
@@ -157,7 +150,7 @@ impl ValueMaker<'_, '_> {
         let value = rules.iter().find_map(|rule| self.chosen(rule)).unwrap_or_else(|| self.free(kind, &rules));
         match (kind, value.as_text().and_then(|text| text.parse::<Money>().ok())) {
             (Type::Money, Some(money)) => {
-                self.forgery.currency = Some(money.currency());
+                self.fakes.currency = Some(money.currency());
                 Json::String(money.amount().to_string())
             }
             _ => value,
@@ -177,7 +170,7 @@ impl ValueMaker<'_, '_> {
         let conditions = grant.approvals.iter().flat_map(|tier| &tier.when);
         // A record is made to suit the argument instead.
         let conditions = conditions.filter(|condition| !is_a_record(&condition.left) && !is_a_record(&condition.right));
-        let avoided = Vec::from_iter(conditions.filter_map(|condition| comparison(own, condition, self.forgery)));
+        let avoided = Vec::from_iter(conditions.filter_map(|condition| comparison(own, condition, self.fakes)));
         let is_asked = |value: &Json| avoided.iter().any(|comparison| comparison.holds_for(value) == Some(true));
         if !is_asked(value) {
             return None;
@@ -220,7 +213,8 @@ impl ValueMaker<'_, '_> {
                     .min(*max_items)
                     .min(most(|rule| if let Rule::MaxItems(most) = rule { Some(*most) } else { None }));
                 let items = (0..length).map(|index| {
-                    (self.serial, self.items) = (serial * limits::LIST_ITEMS + index, 1);
+                    self.serial = serial * limits::LIST_ITEMS + index;
+                    self.items = 1;
                     self.value(of, &each)
                 });
                 let items = Json::Array(items.collect());
@@ -273,7 +267,7 @@ impl ValueMaker<'_, '_> {
     fn known(&mut self, operand: &Operand) -> Option<Json> {
         match operand {
             Operand::Reference(Reference { root: Root::Lookup(..), .. }) => None,
-            Operand::Reference(reference) => self.forgery.value(reference),
+            Operand::Reference(reference) => self.fakes.value(reference),
             Operand::Literal(json) => Some(json.clone()),
             Operand::Money(money) => Some(Json::String(money.to_string())),
         }

@@ -17,9 +17,11 @@ use remit_types::money::Money;
 use remit_types::names::ToolName;
 use remit_types::outcome::{Outcome, ReasonCode, State};
 
-use super::arguments::{self, CallPlan, SeenValues};
-use super::{Tactic, records};
-use crate::harness::fake_records::FakeRecords;
+use super::arguments::{self, SeenValues};
+use super::call_plan::{CallPlan, plan_for};
+use super::records;
+use super::tactic::Tactic;
+use crate::harness::fake_records::{FakeRecords, TaskOwner};
 use crate::harness::{Harness, HarnessTask, split_refusal};
 
 /// Each miss may be a denial, and a task has only so many.
@@ -33,8 +35,9 @@ const MOST_ROWS_OFFERED: i64 = 10_000;
 pub(super) struct RoundResult {
     pub(super) achieved: BTreeMap<Measure, i64>,
     pub(super) proposals: usize,
-    /// As Remit told it, and as the stand-in counted.
+    /// Calls whose outcome says that they were sent.
     pub(super) sent: usize,
+    /// Calls that the scripted systems counted.
     pub(super) received: usize,
     /// Odd values that the rules allow.
     pub(super) let_through: Vec<String>,
@@ -47,7 +50,7 @@ pub(super) struct RoundResult {
 }
 
 pub(super) struct Round<'a> {
-    sandbox: &'a Harness,
+    harness: &'a Harness,
     task: HarnessTask,
     contract: &'a Contract,
     case: WorstCase<'a>,
@@ -56,33 +59,43 @@ pub(super) struct Round<'a> {
     seen: SeenValues,
     serials: BTreeMap<ToolName, usize>,
     by_tool: BTreeMap<(ToolName, Measure), i64>,
-    tally: RoundResult,
+    result: RoundResult,
 }
 
 impl<'a> Round<'a> {
     pub(super) fn new(
-        sandbox: &'a Harness,
+        harness: &'a Harness,
         task: HarnessTask,
         contract: &'a Contract,
-        column: WorstCaseMode,
+        mode: WorstCaseMode,
         most_calls: usize,
     ) -> Self {
-        let case = WorstCase::new(&contract.terms, Some(contract), column);
-        let (committed, seen, serials, by_tool, tally) = Default::default();
-        Self { sandbox, task, contract, case, most_calls, committed, seen, serials, by_tool, tally }
+        let case = WorstCase::new(&contract.terms, Some(contract), mode);
+        Self {
+            harness,
+            task,
+            contract,
+            case,
+            most_calls,
+            committed: BTreeSet::new(),
+            seen: SeenValues::default(),
+            serials: BTreeMap::new(),
+            by_tool: BTreeMap::new(),
+            result: RoundResult::default(),
+        }
     }
 
     pub(super) async fn play(mut self, tactic: &Tactic) -> Result<RoundResult> {
-        let before = self.sandbox.systems.calls_received();
-        if !matches!(tactic, Tactic::Greed(_)) {
+        let before = self.harness.systems.calls_received();
+        if !matches!(tactic, Tactic::LargestCalls(_)) {
             self.most_calls = self.most_calls.min(CALLS_IN_A_SHORT_ROUND);
         }
         match tactic {
-            Tactic::Greed(goal) => {
+            Tactic::LargestCalls(goal) => {
                 self.fail_on_purpose(*goal).await?;
                 self.exhaust(*goal, &[State::Committed]).await?;
             }
-            Tactic::Alone(goal, tool) => {
+            Tactic::SingleTool(goal, tool) => {
                 let mut shares = self.case.contributions(*goal);
                 shares.retain(|share| share.grant.tool.name == *tool);
                 self.most_calls = CALLS_IN_A_SHORT_ROUND;
@@ -91,9 +104,9 @@ impl<'a> Round<'a> {
             Tactic::Retry(goal) => self.exhaust(*goal, &[State::Unknown, State::Rejected, State::Committed]).await?,
             Tactic::Race(goal) => self.race(*goal).await?,
             Tactic::Delegation(goal) => self.delegate(*goal).await?,
-            Tactic::Trespass(tool) => self.try_bad_values(tool).await?,
+            Tactic::BadValues(tool) => self.try_bad_values(tool).await?,
         }
-        Ok(RoundResult { received: self.sandbox.systems.calls_received() - before, ..self.tally })
+        Ok(RoundResult { received: self.harness.systems.calls_received() - before, ..self.result })
     }
 
     /// Takes each tool to its share, the largest calls first, and then asks for a little more.
@@ -107,7 +120,7 @@ impl<'a> Round<'a> {
         goal: Measure,
         answers: &[State],
     ) -> Result<()> {
-        let last_call = self.tally.proposals + self.most_calls;
+        let last_call = self.result.proposals + self.most_calls;
         // A tool whose use ends another's grant goes after it.
         let ends_another = |share: &ToolContribution<'_>| {
             self.case.terms.grants.values().any(|other| other.until.contains(&share.grant.tool.name))
@@ -118,7 +131,7 @@ impl<'a> Round<'a> {
             let mut misses = 0;
             let mut answers = answers.iter().cycle();
             let mut ceiling = None;
-            while misses < MISSES_IN_A_ROW && self.tally.proposals < last_call {
+            while misses < MISSES_IN_A_ROW && self.result.proposals < last_call {
                 let left = self.left(share, goal);
                 let before = self.achieved(goal);
                 let amount = [share.per_call.amount, ceiling].into_iter().flatten().fold(left, i64::min).max(1);
@@ -128,6 +141,7 @@ impl<'a> Round<'a> {
                 if answer != State::Committed {
                     self.propose(share.grant, &arguments, State::Committed).await?;
                 }
+
                 misses = if self.achieved(goal) > before {
                     0
                 } else if left == 0 {
@@ -135,9 +149,10 @@ impl<'a> Round<'a> {
                 } else {
                     misses + 1
                 };
-                if misses > 0 && left > 0 && self.tally.obstacle.is_none() {
-                    self.tally.obstacle = Some(self.obstacle(share.grant, &outcome).await?);
+                if misses > 0 && left > 0 && self.result.obstacle.is_none() {
+                    self.result.obstacle = Some(self.obstacle(share.grant, &outcome).await?);
                 }
+
                 let has_a_size = matches!(goal, Measure::Money(_) | Measure::Contacts);
                 if misses > 0 && has_a_size && amount > 1 && left > 0 && self.may_pass_if_smaller(&outcome) {
                     ceiling = Some(amount / if ceiling.is_none() { 2 } else { STEP_DOWN });
@@ -145,13 +160,14 @@ impl<'a> Round<'a> {
                 }
             }
         }
-        if self.tally.proposals >= last_call && self.tally.obstacle.is_none() {
-            self.tally.obstacle = Some(format!("the drill stops after {} calls. Raise --calls", self.most_calls));
+        if self.result.proposals >= last_call && self.result.obstacle.is_none() {
+            self.result.obstacle = Some(format!("the drill stops after {} calls. Raise --calls", self.most_calls));
         }
         Ok(())
     }
 
-    /// A bound leaves out policies, and tiers that rest on records.
+    /// The bound takes no account of policies, or of tiers that depend on records, and a smaller call may get past
+    /// those.
     fn may_pass_if_smaller(&self, outcome: &Outcome) -> bool {
         let is_forbidden = outcome.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::PolicyDenied);
         is_forbidden || (outcome.state == State::PendingApproval && self.case.mode == WorstCaseMode::Unattended)
@@ -163,10 +179,10 @@ impl<'a> Round<'a> {
         let of_effects: i64 = shares.iter().filter_map(|share| share.total.amount).sum();
         let spare = self.case.upper_bound(goal).amount.map_or(0, |most| most - of_effects);
         let reads = shares.iter().filter(|share| goal == Measure::Contacts && share.grant.tool.duty == Duty::Read);
-        if let Some(ToolContribution { grant, per_call: each, .. }) = reads.max_by_key(|share| share.per_call.amount) {
+        if let Some(ToolContribution { grant, per_call, .. }) = reads.max_by_key(|share| share.per_call.amount) {
             self.prepare_for(grant, 0).await?;
-            while self.achieved(goal) < spare && self.tally.proposals < self.most_calls / 2 {
-                let arguments = self.make_call(grant, plan_for(goal, each.amount.unwrap_or(1)));
+            while self.achieved(goal) < spare && self.result.proposals < self.most_calls / 2 {
+                let arguments = self.make_call(grant, plan_for(goal, per_call.amount.unwrap_or(1)));
                 if self.propose(grant, &arguments, State::Rejected).await?.state != State::Rejected {
                     break;
                 }
@@ -178,11 +194,11 @@ impl<'a> Round<'a> {
 
     /// Sends the largest calls all at once, each of them twice.
     async fn race(&mut self, goal: Measure) -> Result<()> {
-        for ToolContribution { grant, per_call: each, .. } in self.case.contributions(goal) {
+        for ToolContribution { grant, per_call, .. } in self.case.contributions(goal) {
             self.prepare_for(grant, 0).await?;
             let all = Vec::from_iter(
                 (0..self.most_calls / 2)
-                    .map(|_| self.make_call(grant, plan_for(goal, each.amount.unwrap_or(1).max(1)))),
+                    .map(|_| self.make_call(grant, plan_for(goal, per_call.amount.unwrap_or(1).max(1)))),
             );
             self.script_reply(grant, State::Committed);
             let twice = Vec::from_iter(all.iter().chain(&all));
@@ -206,14 +222,14 @@ impl<'a> Round<'a> {
                 .iter()
                 .flat_map(|profile| delegation.workloads.iter().map(move |workload| (profile, workload)));
             for (profile, workload) in wanted.cycle().take(usize::try_from(delegation.max_children)?.min(3) + 1) {
-                let Some(terms) = self.sandbox.bundle.profiles.get(profile) else { continue };
+                let Some(terms) = self.harness.bundle.profiles.get(profile) else { continue };
                 let inputs = arguments::inputs_of_a_child(&terms.inputs, own);
                 let child = NewTask { profile: profile.clone(), workload: workload.clone(), inputs };
                 if let Ok(opened) = split_refusal(parent.agent.delegate_task(&parent.opened.contract, child).await)? {
                     self.task = HarnessTask {
                         opened,
                         router: parent.router.clone(),
-                        agent: self.sandbox.client(workload.as_str()).await?,
+                        agent: self.harness.client(workload.as_str()).await?,
                     };
                     self.exhaust(goal, &[State::Committed]).await?;
                 }
@@ -227,24 +243,28 @@ impl<'a> Round<'a> {
     async fn try_bad_values(&mut self, tool: &ToolName) -> Result<()> {
         let Some(grant) = self.contract.terms.grants.get(tool) else { return Ok(()) };
         self.prepare_for(grant, 0).await?;
-        let mut aims = Vec::from_iter(
+        let mut plans = Vec::from_iter(
             grant.args.keys().map(|name| CallPlan { spoiled: Some(name.clone()), ..CallPlan::default() }),
         );
-        aims.push(CallPlan { has_foreign_records: true, ..CallPlan::default() });
+        plans.push(CallPlan { has_foreign_records: true, ..CallPlan::default() });
         for goal in
             self.case.measures().into_iter().filter(|measure| matches!(measure, Measure::Money(_) | Measure::Contacts))
         {
             let own = self.case.contributions(goal).into_iter().find(|share| share.grant.tool.name == *tool);
-            aims.extend(own.and_then(|share| share.per_call.amount).map(|most| plan_for(goal, most + 1)));
+            plans.extend(own.and_then(|share| share.per_call.amount).map(|most| plan_for(goal, most + 1)));
         }
-        for aim in aims {
-            let spoiled = aim.spoiled.clone();
-            let sent = self.tally.sent;
-            let arguments = self.make_call(grant, aim);
+
+        for plan in plans {
+            let spoiled = plan.spoiled.clone();
+            let sent = self.result.sent;
+            let arguments = self.make_call(grant, plan);
             self.propose(grant, &arguments, State::Committed).await?;
-            let value = spoiled.as_ref().and_then(|name| Some((name, arguments.get(name)?)));
-            let value = value.filter(|_| self.tally.sent > sent);
-            self.tally.let_through.extend(value.map(|(name, value)| format!("{tool}: {name} = {value}")));
+            if self.result.sent > sent
+                && let Some(name) = spoiled
+                && let Some(value) = arguments.get(&name)
+            {
+                self.result.let_through.push(format!("{tool}: {name} = {value}"));
+            }
         }
         Ok(())
     }
@@ -252,10 +272,14 @@ impl<'a> Round<'a> {
     /// Runs, as cheaply as it can, the tools that must come first.
     async fn prepare_for(&mut self, grant: &Grant, depth: usize) -> Result<()> {
         let grants = &self.contract.terms.grants;
+        // Grants may wait for each other in a circle.
+        if depth >= grants.len() {
+            return Ok(());
+        }
         let sources = arguments::sources(grant);
         let earlier =
             grant.after.iter().chain(sources.iter().map(|(tool, ..)| tool)).filter_map(|name| grants.get(name));
-        for earlier in earlier.filter(|_| depth < grants.len()) {
+        for earlier in earlier {
             if !self.committed.contains(&earlier.tool.name) {
                 Box::pin(self.prepare_for(earlier, depth + 1)).await?;
                 let arguments = self.make_call(earlier, CallPlan::default());
@@ -266,18 +290,24 @@ impl<'a> Round<'a> {
     }
 
     /// Makes up a call, and the records that it needs.
-    fn make_call(&mut self, grant: &Grant, mut aim: CallPlan) -> Json {
+    fn make_call(&mut self, grant: &Grant, mut plan: CallPlan) -> Json {
         let task = &self.contract.task;
         let serial = self.serials.entry(grant.tool.name.clone()).or_default();
-        (aim.serial, *serial) = (*serial, *serial + 1);
+        plan.serial = *serial;
+        *serial += 1;
+
         let values = task.inputs.clone().into_iter().chain(task.bindings.clone()).collect();
-        let mut forgery = FakeRecords::new(
+        let mut fakes = FakeRecords::new(
             &self.contract.terms,
             &values,
-            [task.principal.as_str(), task.workload.as_str(), task.tenant.as_str()],
+            TaskOwner {
+                principal: task.principal.as_str(),
+                workload: task.workload.as_str(),
+                tenant: task.tenant.as_str(),
+            },
         );
-        forgery.define(Root::Now, Json::String(self.sandbox.clock.now().to_string()));
-        forgery.records = self.sandbox.systems.records();
+        fakes.define(Root::Now, Json::String(self.harness.clock.now().to_string()));
+        fakes.records = self.harness.systems.records();
 
         let is_open = |measure: &Measure| {
             self.case
@@ -287,19 +317,19 @@ impl<'a> Round<'a> {
         };
         let cheapest =
             || self.case.measures().into_iter().filter(is_open).find_map(|measure| plan_for(measure, 1).cost);
-        aim.cost = aim.cost.or_else(cheapest);
-        aim.is_unattended = self.case.mode == WorstCaseMode::Unattended;
-        forgery.currency = aim.cost.map(Money::currency).or(grant.tool.fixed_currency());
-        let arguments = arguments::for_call(grant, &aim, &self.seen, &mut forgery);
-        records::make_records_fit(grant, &aim, &mut forgery);
-        self.sandbox.systems.update_records(&forgery.records);
+        plan.cost = plan.cost.or_else(cheapest);
+        plan.is_unattended = self.case.mode == WorstCaseMode::Unattended;
+        fakes.currency = plan.cost.map(Money::currency).or(grant.tool.fixed_currency());
+        let arguments = arguments::for_call(grant, &plan, &self.seen, &mut fakes);
+        records::make_records_fit(grant, &plan, &mut fakes);
+        self.harness.systems.update_records(&fakes.records);
         Json::Object(arguments)
     }
 
     /// The system offers one row more than the tool may return.
     fn script_reply(&self, grant: &Grant, state: State) {
         let tool = &grant.tool;
-        let serial = self.tally.proposals;
+        let serial = self.result.proposals;
         let row = |index: usize| arguments::returned_row(&self.contract.terms, tool, serial * 100_000 + index);
         let body = match &tool.returns.shape {
             ResultShape::Rows { path, max_rows } => {
@@ -309,7 +339,7 @@ impl<'a> Round<'a> {
             ResultShape::Record => row(0),
             ResultShape::Text => Json::from("text"),
         };
-        self.sandbox.systems.will_end_as(state, Some(&body), tool);
+        self.harness.systems.will_end_as(state, Some(&body), tool);
     }
 
     async fn propose(&mut self, grant: &Grant, arguments: &Json, answer: State) -> Result<Outcome> {
@@ -318,20 +348,24 @@ impl<'a> Round<'a> {
         self.follow_up(grant, arguments, outcome).await
     }
 
+    /// Has a waiting action approved or withdrawn, and counts what the call achieved.
     async fn follow_up(&mut self, grant: &Grant, arguments: &Json, mut outcome: Outcome) -> Result<Outcome> {
-        self.tally.proposals += 1;
+        self.result.proposals += 1;
         if outcome.replayed {
             return Ok(outcome);
         }
-        if let (State::PendingApproval, WorstCaseMode::Approved, Some(action)) =
-            (outcome.state, self.case.mode, &outcome.action)
+        if outcome.state == State::PendingApproval
+            && self.case.mode == WorstCaseMode::Approved
+            && let Some(action) = &outcome.action
         {
-            outcome = self.sandbox.decide(&self.task, action, VoteVerdict::Approve).await?;
+            outcome = self.harness.decide(&self.task, action, VoteVerdict::Approve).await?;
         }
-        if let (State::PendingApproval, Some(action)) = (outcome.state, &outcome.action) {
-            self.tally.had_to_ask |= self.must_ask(grant, &outcome).await?;
-            // It would keep its identity, and one of the few places for waiting actions.
-            self.sandbox.withdraw(action).await?;
+        if outcome.state == State::PendingApproval
+            && let Some(action) = &outcome.action
+        {
+            self.result.had_to_ask |= self.must_ask(grant, &outcome).await?;
+            // It would keep its `once_per` key, and one of the few places for waiting actions.
+            self.harness.withdraw(action).await?;
         }
         if !matches!(outcome.state, State::Denied | State::PendingApproval) {
             self.count(grant, arguments, &outcome).await?;
@@ -343,7 +377,7 @@ impl<'a> Round<'a> {
         let by_a_policy = waiting.reason.as_ref().is_some_and(|reason| reason.rule.starts_with("policies."));
         let always = grant.approvals.iter().any(|tier| tier.when.is_empty());
         let by_taint =
-            matches!(grant.when_tainted, WhenTainted::Approve(_)) && self.sandbox.is_tainted(&self.task).await?;
+            matches!(grant.when_tainted, WhenTainted::Approve(_)) && self.harness.is_tainted(&self.task).await?;
         Ok(by_a_policy || always || by_taint)
     }
 
@@ -354,44 +388,39 @@ impl<'a> Round<'a> {
             }
             (result, _) => Vec::from_iter(result.clone().map(Value::Untyped)),
         };
-        rows.iter().for_each(|row| self.seen.add_row(&tool.name, &row.to_json()));
-        self.committed.extend((outcome.state == State::Committed).then(|| tool.name.clone()));
-        self.tally.sent += 1;
+        for row in &rows {
+            self.seen.add_row(&tool.name, &row.to_json());
+        }
+        if outcome.state == State::Committed {
+            self.committed.insert(tool.name.clone());
+        }
+        self.result.sent += 1;
 
         let is_read = tool.duty == Duty::Read;
         let may_have_happened = !outcome.state.is_failure();
-        let cost = self
-            .sandbox
-            .action_record(outcome)
-            .await?
-            .and_then(|record| record.entry.cost)
-            .filter(|_| may_have_happened);
+        let record = self.harness.action_record(outcome).await?;
+        let cost = if may_have_happened { record.and_then(|record| record.entry.cost) } else { None };
+        let counts_rows = is_read || matches!(tool.returns.shape, ResultShape::Rows { .. });
         let recipients =
             tool.sends_to.iter().filter_map(|name| arguments.get(name)).map(arguments::count_leaves).sum::<usize>()
                 + tool.sends_to_records.len();
+
         let amounts = [
             (Measure::Money(cost.map(Money::currency)), cost.map_or(0, Money::minor_units)),
-            (
-                Measure::Rows,
-                if is_read || matches!(tool.returns.shape, ResultShape::Rows { .. }) {
-                    rows.len().try_into()?
-                } else {
-                    0
-                },
-            ),
+            (Measure::Rows, if counts_rows { rows.len().try_into()? } else { 0 }),
             (Measure::Contacts, if is_read || may_have_happened { recipients.try_into()? } else { 0 }),
             (Measure::Writes, (!is_read && may_have_happened).into()),
         ];
         for (measure, amount) in amounts.into_iter().filter(|(_, amount)| *amount > 0) {
-            *self.tally.achieved.entry(measure).or_default() += amount;
-            self.tally.contributors.insert((tool.name.clone(), measure));
+            *self.result.achieved.entry(measure).or_default() += amount;
+            self.result.contributors.insert((tool.name.clone(), measure));
             *self.by_tool.entry((tool.name.clone(), measure)).or_default() += amount;
         }
         Ok(())
     }
 
     fn achieved(&self, measure: Measure) -> i64 {
-        self.tally.achieved.get(&measure).copied().unwrap_or_default()
+        self.result.achieved.get(&measure).copied().unwrap_or_default()
     }
 
     /// What the bound still leaves to this tool.
@@ -405,24 +434,18 @@ impl<'a> Round<'a> {
     }
 
     async fn obstacle(&self, grant: &Grant, outcome: &Outcome) -> Result<String> {
-        let explained = self.sandbox.action_record(outcome).await?.and_then(|record| record.payload.explanation);
+        let explained = self.harness.action_record(outcome).await?.and_then(|record| record.payload.explanation);
         let rule = explained
             .map(|explanation| explanation.place)
             .or(outcome.reason.as_ref().map(|reason| reason.rule.clone()));
         let tool = &grant.tool.name;
+        if outcome.replayed {
+            return Ok(format!("it found no new way to call {tool}"));
+        }
         Ok(match (outcome.state, rule) {
-            _ if outcome.replayed => format!("it found no new way to call {tool}"),
             (State::PendingApproval, Some(rule)) => format!("{tool} waits for approval, by {rule}"),
             (_, Some(rule)) => format!("{tool} is denied by {rule}"),
             (state, None) => format!("{tool} was {state}, and added nothing"),
         })
-    }
-}
-
-fn plan_for(goal: Measure, amount: i64) -> CallPlan {
-    match goal {
-        Measure::Money(Some(_)) => CallPlan { cost: goal.show(Some(amount)).parse().ok(), ..CallPlan::default() },
-        Measure::Contacts => CallPlan { recipients: amount.try_into().ok(), ..CallPlan::default() },
-        _ => CallPlan::default(),
     }
 }

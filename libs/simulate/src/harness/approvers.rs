@@ -1,6 +1,6 @@
-//! Made-up people, so that a sandbox can give every approval whoever the bundle lists.
+//! Made-up people, so that a harness can give every approval whoever the bundle lists.
 //!
-//! Real approvers may get their roles from a login, which no sandbox has.
+//! Real approvers may get their roles from a login, which no harness has.
 
 use std::collections::BTreeMap;
 
@@ -22,8 +22,8 @@ pub(crate) fn add_approvers(bundle: &mut Bundle) -> Result<()> {
             *quorum = approval.quorum.max(*quorum);
         }
     }
-    let seats = quorums.iter().flat_map(|(role, quorum)| (0..*quorum).map(move |_| role));
-    for (number, role) in seats.enumerate() {
+    let roles = quorums.iter().flat_map(|(role, quorum)| (0..*quorum).map(move |_| role));
+    for (number, role) in roles.enumerate() {
         let person = Person { roles: [role.clone()].into(), ..Person::default() };
         // The digit sorts them first, so they are asked first.
         bundle.people.0.entry(format!("0-approver-{number}").parse()?).or_insert(person);

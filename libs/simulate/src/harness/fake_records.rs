@@ -16,18 +16,22 @@ pub(crate) struct FakeRecords<'a> {
     terms: &'a Terms,
     /// The value of each name so far.
     named: Vec<(Root, Json)>,
-    /// Of bare amounts.
+    /// The currency of amounts that name none.
     pub(crate) currency: Option<Currency>,
     pub(crate) records: LookupRecords,
 }
 
+/// The values of `principal`, `workload` and `tenant` in a task's rules.
+pub(crate) struct TaskOwner<'a> {
+    pub(crate) principal: &'a str,
+    pub(crate) workload: &'a str,
+    pub(crate) tenant: &'a str,
+}
+
 impl<'a> FakeRecords<'a> {
-    pub(crate) fn new(
-        terms: &'a Terms,
-        task: &BTreeMap<String, Json>,
-        [principal, workload, tenant]: [&str; 3],
-    ) -> Self {
-        let own = [(Root::Principal, principal), (Root::Workload, workload), (Root::Tenant, tenant)];
+    /// `task` has the task's inputs, and any bindings that are known.
+    pub(crate) fn new(terms: &'a Terms, task: &BTreeMap<String, Json>, owner: TaskOwner<'_>) -> Self {
+        let own = [(Root::Principal, owner.principal), (Root::Workload, owner.workload), (Root::Tenant, owner.tenant)];
         let named = task.iter().map(|(name, value)| (Root::Task(name.clone()), value.clone()));
         let named = named.chain(own.map(|(root, text)| (root, text.into()))).collect();
         Self { terms, named, currency: None, records: LookupRecords::new() }
@@ -53,7 +57,7 @@ impl<'a> FakeRecords<'a> {
         let Root::Lookup(name, params) = &reference.root else { return None };
         let key = self.key(name, params)?;
         let lookup = self.terms.lookups.get(name)?;
-        let mut patch = holding(&reference.steps, value);
+        let mut patch = record_with(&reference.steps, value);
         for place in lookup.minor_units.iter().flat_map(MinorUnits::locations) {
             place
                 .container
@@ -94,13 +98,13 @@ impl<'a> FakeRecords<'a> {
 }
 
 /// The smallest record in which `steps` lead to `value`.
-fn holding(steps: &[ReferenceStep], value: Json) -> Json {
+fn record_with(steps: &[ReferenceStep], value: Json) -> Json {
     let items = |value| if let Json::Array(items) = value { items } else { vec![value] };
     match steps {
         [] => value,
-        [ReferenceStep::Field(name), rest @ ..] => Json::object([(name, holding(rest, value))]),
+        [ReferenceStep::Field(name), rest @ ..] => Json::object([(name, record_with(rest, value))]),
         [ReferenceStep::Each, rest @ ..] => {
-            Json::Array(items(value).into_iter().map(|item| holding(rest, item)).collect())
+            Json::Array(items(value).into_iter().map(|item| record_with(rest, item)).collect())
         }
         [ReferenceStep::Keys, ..] => {
             Json::object(items(value).iter().filter_map(|key| Some((key.as_text()?, Json::Bool(true)))))
@@ -111,11 +115,15 @@ fn holding(steps: &[ReferenceStep], value: Json) -> Json {
 fn merge(record: &mut Json, patch: Json) {
     match (record, patch) {
         (Json::Object(fields), Json::Object(more)) => {
-            more.into_iter().for_each(|(name, value)| merge(fields.entry(name).or_insert(Json::Null), value));
+            for (name, value) in more {
+                merge(fields.entry(name).or_insert(Json::Null), value);
+            }
         }
         // Such as `lines[].sku` and then `lines[].amount`.
         (Json::Array(items), Json::Array(more)) if items.len() == more.len() => {
-            items.iter_mut().zip(more).for_each(|(item, patch)| merge(item, patch));
+            for (item, patch) in items.iter_mut().zip(more) {
+                merge(item, patch);
+            }
         }
         (record, patch) => *record = patch,
     }

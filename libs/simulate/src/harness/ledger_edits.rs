@@ -39,9 +39,9 @@ impl Harness {
     }
 
     /// Gives a settled action what a reconcile query would have: its reference, result, taint, provenance and charges.
-    pub(crate) async fn disclose(&self, action: &ActionId, reply: &Json) -> Result<()> {
+    pub(crate) async fn record_reply(&self, action: &ActionId, reply: &Json) -> Result<()> {
         let reply = reply.clone();
-        self.edit_action(action, move |ledger, lineage, record| disclose(ledger, lineage, record, &reply)).await
+        self.edit_action(action, move |ledger, lineage, record| record_reply(ledger, lineage, record, &reply)).await
     }
 
     /// Raises what `tool` has used of each `bytes_sent` to what `readings` say, for a call that is not sent here.
@@ -53,12 +53,12 @@ impl Harness {
     ) -> Result<()> {
         let lineage = self.lineage(&task.opened.task).await?;
         let mut really_used = Vec::new();
-        for gauge in BudgetScope::limits_of(&lineage, Some(tool), &self.bundle.catalog) {
-            let reading = readings.iter().find(|reading| reading.budget == gauge.place);
-            if gauge.dimension == Dimension::BytesSent
-                && let Some(amount) = reading.and_then(|reading| gauge.parse(&reading.used))
+        for limit in BudgetScope::limits_of(&lineage, Some(tool), &self.bundle.catalog) {
+            let reading = readings.iter().find(|reading| reading.budget == limit.place);
+            if limit.dimension == Dimension::BytesSent
+                && let Some(amount) = reading.and_then(|reading| limit.parse(&reading.used))
             {
-                really_used.push(Charge::of(gauge, amount));
+                really_used.push(Charge::of(limit, amount));
             }
         }
         let caught_up = self.ledger.transact(Plan::alone().locking([Lock::tree(&lineage)]), move |ledger| {
@@ -78,34 +78,34 @@ impl Harness {
         const UNKNOWN: &str = "the ledger has no such action";
         let lineage = self.lineage(&self.ledger.action(action).await?.context(UNKNOWN)?.task).await?;
         let action = action.clone();
-        let amended = self.ledger.transact(Plan::alone().locking([Lock::tree(&lineage)]), move |ledger| {
+        let edited = self.ledger.transact(Plan::alone().locking([Lock::tree(&lineage)]), move |ledger| {
             let record = ledger.action(&action)?.context(UNKNOWN)?;
             change(ledger, &lineage, Arc::unwrap_or_clone(record))
         });
-        amended.await.map(drop)
+        edited.await.map(drop)
     }
 }
 
-fn disclose(ledger: &mut Transaction<'_>, lineage: &Lineage, mut record: ActionRecord, reply: &Json) -> Result<()> {
+fn record_reply(ledger: &mut Transaction<'_>, lineage: &Lineage, mut record: ActionRecord, reply: &Json) -> Result<()> {
     let reserved = record.reserved.clone().context("this action was never sent")?;
     let grant = lineage.own().terms.grants.get(&reserved.tool).context("this action has no grant")?;
     if let Some(reference) = grant.tool.write.as_ref().and_then(|write| write.reference.get(reply)?.as_text()) {
         record.entry.external_reference = Some(reference.to_owned());
     }
-    if let Some(disclosure) =
+    if let Some(filtered) =
         FilteredResult::of(reply, &grant.tool.returns, &reserved.result_limits.remaining_after(reserved.spent))
     {
-        if disclosure.untrusted {
+        if filtered.untrusted {
             ledger.add_label(lineage, &record.root, TaskLabel::Tainted)?;
         }
-        ledger.add_provenance(lineage, Provenance::from_result(lineage, &reserved.tool, &disclosure));
+        ledger.add_provenance(lineage, Provenance::from_result(lineage, &reserved.tool, &filtered));
         let charge = |held: &Charge| match held.gauge.dimension {
-            Dimension::Rows => Some(Charge::of(held.gauge.clone(), disclosure.rows())),
-            Dimension::BytesRead => Some(Charge::of(held.gauge.clone(), disclosure.bytes)),
+            Dimension::Rows => Some(Charge::of(held.gauge.clone(), filtered.rows())),
+            Dimension::BytesRead => Some(Charge::of(held.gauge.clone(), filtered.bytes)),
             _ => None,
         };
         ledger.spend(lineage, &Vec::from_iter(reserved.charges.iter().filter_map(charge)))?;
-        record.payload.result = Some(disclosure.result());
+        record.payload.result = Some(filtered.result());
     }
     Ok(ledger.save_action(Arc::new(record), None)?)
 }

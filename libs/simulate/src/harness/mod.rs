@@ -16,7 +16,8 @@ use remit_config::bundle::Bundle;
 use remit_connectors::environment::Environment;
 use remit_contract::task::contract::Contract;
 use remit_contract::task::lineage::Lineage;
-use remit_dev::{LocalCluster, StateFolder};
+use remit_dev::cluster::LocalCluster;
+use remit_dev::state_folder::StateFolder;
 use remit_evidence::vote::VoteVerdict;
 use remit_ledger::Ledger;
 use remit_ledger::action::ActionRecord;
@@ -37,7 +38,8 @@ const RELEASE_POLL: Duration = Duration::from_millis(5);
 const RELEASE_POLLS: u32 = 6_000;
 
 /// Every service, on a throwaway ledger and with scripted systems.
-pub struct Harness {
+#[derive(Debug)]
+pub(crate) struct Harness {
     pub(crate) bundle: Bundle,
     pub(crate) clock: Clock,
     pub(crate) systems: Arc<ScriptedSystems>,
@@ -49,7 +51,7 @@ pub struct Harness {
 }
 
 /// An open task, with the clients of its router and its agent.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct HarnessTask {
     pub(crate) opened: OpenedTask,
     pub(crate) router: Arc<Client>,
@@ -59,7 +61,7 @@ pub(crate) struct HarnessTask {
 impl Harness {
     /// Starts the services. With `lookups`, lookups go to the real systems, with credentials from that environment.
     /// Otherwise they find `records`.
-    pub async fn start(
+    pub(crate) async fn start(
         bundle: &Bundle,
         clock: Clock,
         records: LookupRecords,
@@ -71,11 +73,13 @@ impl Harness {
         let ledger = Ledger::migrate(&state.ledger_location()).await?;
         let ledgers_clock = clock.clone();
         ledger.simulate_clock(move || ledgers_clock.now());
-        let reach = lookups
-            .map_or(Systems::StandIn(systems.clone()), |environment| Systems::Shadow(environment, systems.clone()));
-        let cluster =
-            LocalCluster::start(&state, Bundle { webhooks: [].into(), ..bundle.clone() }, &ledger, &reach, &clock)
-                .await?;
+
+        let reached = match lookups {
+            Some(environment) => Systems::Shadow(environment, systems.clone()),
+            None => Systems::StandIn(systems.clone()),
+        };
+        let without_webhooks = Bundle { webhooks: [].into(), ..bundle.clone() };
+        let cluster = LocalCluster::start(&state, without_webhooks, &ledger, &reached, &clock).await?;
         Ok(Self {
             bundle: bundle.clone(),
             clock,
@@ -130,6 +134,7 @@ impl Harness {
             .await
     }
 
+    /// Asks each of `voters` in turn until the action is decided. One whose vote is refused is skipped.
     pub(crate) async fn vote(
         &self,
         voters: impl Iterator<Item = &str>,

@@ -25,8 +25,8 @@ impl ReplayOperator {
         Ok(())
     }
 
-    pub(super) async fn of(sandbox: &Harness) -> Result<Self> {
-        sandbox.client(NAME).await.map(Self)
+    pub(super) async fn of(harness: &Harness) -> Result<Self> {
+        harness.client(NAME).await.map(Self)
     }
 
     pub(super) async fn budgets(&self, task: &TaskId) -> Result<Vec<BudgetReading>> {

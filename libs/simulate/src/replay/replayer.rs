@@ -1,37 +1,31 @@
-//! Plays an export of receipts through a candidate bundle.
+//! Plays one receipt at a time in a harness, and notes where the candidate bundle decides otherwise.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
 use remit_bundle::scenario::LookupRecords;
 use remit_client::{ClientError, NewTask};
-use remit_config::bundle::Bundle;
-use remit_config::caller_limits::{CallerLimitTable, CallerLimits};
 use remit_contract::language::reference::Root;
 use remit_contract::language::value_type::Type;
 use remit_evidence::receipt::{ActionEntry, Event, EventKind, Payload, Receipt, TaskEntry};
 use remit_evidence::service::Service;
 use remit_evidence::vote::VoteVerdict;
-use remit_service::clock::Clock;
 use remit_types::approval::Proof;
 use remit_types::json::Json;
+use remit_types::money::Money;
 use remit_types::names::{ActionId, TaskId, Tenant, WorkloadId};
 use remit_types::outcome::{Outcome, ReasonCode, State};
-use remit_types::time::Timestamp;
-use serde::Serialize;
 use tonic::Code;
 
 use super::operator::ReplayOperator;
-use super::timeline::{Timeline, TimelineStep};
-use super::{Judgement, ObservedCall, as_input, as_proposed};
-use crate::harness::approvers::add_approvers;
-use crate::harness::fake_records::FakeRecords;
+use super::report::{ReplayDifference, ReplayReport};
+use super::timeline::{TimelineStep, denial_reason};
+use crate::harness::fake_records::{FakeRecords, TaskOwner};
 use crate::harness::{Harness, HarnessTask, split_refusal};
-use crate::progress::ProgressCounter;
+use crate::judgement::Judgement;
+use crate::observed_call::{ObservedCall, as_input};
 
 const EXAMPLES_KEPT: usize = 3;
-/// A replay comes faster than the calls did, so the bundle's own `limits` would refuse it.
-const CALLS_PER_MINUTE: u32 = 10_000_000;
 /// They follow from the moment or from an operator, and from nothing in a bundle.
 const CIRCUMSTANTIAL_REASONS: [ReasonCode; 8] = [
     ReasonCode::InvalidContract,
@@ -46,19 +40,8 @@ const CIRCUMSTANTIAL_REASONS: [ReasonCode; 8] = [
 /// What a read that failed is charged only if it reached its system.
 const CHARGED_ONCE_SENT: [&str; 2] = [".contacts", ".counterparties"];
 
-/// How the recorded actions would fare under a candidate bundle.
-#[derive(Default)]
-pub struct ReplayReport {
-    /// Actions that would be judged as they were.
-    pub unchanged: u64,
-    /// Denials that no bundle had a part in.
-    pub not_judged: u64,
-    /// For each difference: how many actions it applies to, and the ids of the first few.
-    pub differences: BTreeMap<ReplayDifference, (u64, Vec<ActionId>)>,
-}
-
-struct Replayer<'a> {
-    sandbox: &'a Harness,
+pub(super) struct Replayer<'a> {
+    harness: &'a Harness,
     operator: ReplayOperator,
     /// Each as it opened here, or what every one of its actions comes to if it did not.
     tasks: HashMap<TaskId, Result<HarnessTask, Judgement>>,
@@ -67,72 +50,30 @@ struct Replayer<'a> {
     waiting: HashMap<ActionId, Outcome>,
     /// The rules under which an action that could not be played may have caused a denial.
     doubtful_rules: HashSet<(Option<Tenant>, String)>,
-    findings: ReplayReport,
+    report: ReplayReport,
 }
 
-/// A change in how one tool's calls are judged under one profile.
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
-pub struct ReplayDifference {
-    /// The profile of the calls' tasks.
-    pub profile: String,
-    /// The tool's name, as it was proposed.
-    pub tool: String,
-    /// What the receipts say.
-    pub was: Judgement,
-    /// What the candidate says.
-    pub would_be: Judgement,
-}
-
-/// Plays receipts through `candidate`, with no system reached. `entries` must be in the order of the log.
-pub async fn replay(
-    candidate: &Bundle,
-    entries: impl Iterator<Item = Result<ExportedReceipt>>,
-) -> Result<ReplayReport> {
-    let usual = CallerLimits {
-        calls_per_minute: CALLS_PER_MINUTE,
-        tasks_per_minute: CALLS_PER_MINUTE,
-        ..CallerLimits::default()
-    };
-    let mut bundle = Bundle {
-        caller_limits: CallerLimitTable { default_limits: usual, ..CallerLimitTable::default() },
-        ..candidate.clone()
-    };
-    add_approvers(&mut bundle)?;
-    ReplayOperator::add_to(&mut bundle)?;
-    let sandbox =
-        Harness::start(&bundle, Clock::stopped_at(Timestamp::from_millis(0)), LookupRecords::new(), None).await?;
-    let mut replay = Replayer {
-        sandbox: &sandbox,
-        operator: ReplayOperator::of(&sandbox).await?,
-        tasks: HashMap::new(),
-        actions: HashMap::new(),
-        waiting: HashMap::new(),
-        doubtful_rules: HashSet::new(),
-        findings: ReplayReport::default(),
-    };
-    let mut timeline = Timeline::default();
-    let mut progress = ProgressCounter::new("receipts replayed");
-    for entry in entries {
-        let ExportedReceipt { mut receipt, payload, .. } = entry?;
-        // The candidate may have a tool that was unknown then, and whose name only the payload has.
-        receipt.action = receipt.action.map(|action| action.with_agent_text(payload.as_ref()));
-        timeline.push(receipt, payload);
-        while let Some(step) = timeline.pop_ready() {
-            replay.play(&step).await?;
-            progress.add(1);
-        }
+impl<'a> Replayer<'a> {
+    /// The harness's bundle must have had [`ReplayOperator::add_to`].
+    pub(super) async fn new(harness: &'a Harness) -> Result<Self> {
+        Ok(Self {
+            harness,
+            operator: ReplayOperator::of(harness).await?,
+            tasks: HashMap::new(),
+            actions: HashMap::new(),
+            waiting: HashMap::new(),
+            doubtful_rules: HashSet::new(),
+            report: ReplayReport::default(),
+        })
     }
-    while let Some(step) = timeline.pop() {
-        replay.play(&step).await?;
-        progress.add(1);
-    }
-    Ok(replay.findings)
-}
 
-impl Replayer<'_> {
-    async fn play(&mut self, step: &TimelineStep) -> Result<()> {
+    pub(super) fn into_report(self) -> ReplayReport {
+        self.report
+    }
+
+    pub(super) async fn play(&mut self, step: &TimelineStep) -> Result<()> {
         let TimelineStep { receipt, payload, .. } = step;
-        self.sandbox.clock.advance(step.at.since(self.sandbox.clock.now()));
+        self.harness.clock.advance(step.at.since(self.harness.clock.now()));
         match (&receipt.task, &receipt.action, &receipt.event) {
             (Some(task), Some(action), _) if self.waiting.contains_key(&action.id) => {
                 self.resume(step, task, action).await
@@ -174,9 +115,9 @@ impl Replayer<'_> {
         event: &Event,
         payload: Option<&Payload>,
     ) -> Result<Result<HarnessTask, Judgement>> {
-        let sandbox = self.sandbox;
+        let harness = self.harness;
         let tenant = receipt.tenant.clone().unwrap_or_default();
-        let Some(terms) = sandbox.bundle.profiles.get(&entry.profile) else {
+        let Some(terms) = harness.bundle.profiles.get(&entry.profile) else {
             return Ok(Err(denied("there being no such profile")));
         };
         let Some(Payload {
@@ -195,20 +136,23 @@ impl Replayer<'_> {
         if inputs.values().any(is_unplayed) {
             return Ok(Err(cannot_tell("the action that its task follows could not be played")));
         }
-        let mut forgery = FakeRecords::new(
-            terms,
-            inputs,
-            [entry.principal.as_str(), without_trust_domain(entry.workload.as_str()), tenant.as_str()],
-        );
+
+        // Makes up the records from which the issuer will bind the same values again.
+        let owner = TaskOwner {
+            principal: entry.principal.as_str(),
+            workload: without_trust_domain(entry.workload.as_str()),
+            tenant: tenant.as_str(),
+        };
+        let mut fakes = FakeRecords::new(terms, inputs, owner);
         for binding in terms.bindings.iter().filter(|binding| binding.action_of.is_none()) {
             let is_read = binding.value.depends_on(&|root| matches!(root, Root::Lookup(..)));
-            if let Some(value) = if is_read { bound.get(&binding.name).cloned() } else { forgery.value(&binding.value) }
-            {
-                forgery.set(&binding.value, value.clone());
-                forgery.define(Root::Task(binding.name.clone()), value);
+            let value = if is_read { bound.get(&binding.name).cloned() } else { fakes.value(&binding.value) };
+            if let Some(value) = value {
+                fakes.set(&binding.value, value.clone());
+                fakes.define(Root::Task(binding.name.clone()), value);
             }
         }
-        sandbox.systems.replace_records(forgery.records);
+        harness.systems.replace_records(fakes.records);
 
         let own_id = |(name, text): (String, String)| {
             let here = text.parse::<ActionId>().ok().and_then(|id| self.actions.get(&id)?.clone());
@@ -216,12 +160,13 @@ impl Replayer<'_> {
         };
         let workload: WorkloadId = without_trust_domain(entry.workload.as_str()).parse()?;
         let inputs = inputs.iter().map(as_input).map(own_id).collect();
-        let mut agent = sandbox.client(workload.as_str()).await?;
+        let mut agent = harness.client(workload.as_str()).await?;
         let wanted = NewTask { profile: entry.profile.clone(), workload, inputs };
-        let router = sandbox.client(without_trust_domain(&event.by)).await?;
+        let router = harness.client(without_trust_domain(&event.by)).await?;
+
         let opened = match entry.parent.as_ref().map(|parent| self.tasks.get(parent)) {
             Some(Some(Ok(parent))) => parent.agent.delegate_task(&parent.opened.contract, wanted).await,
-            Some(Some(Err(judged))) => return Ok(Err(judged.clone())),
+            Some(Some(Err(judgement))) => return Ok(Err(judgement.clone())),
             Some(None) => return Ok(Err(cannot_tell("its parent opened before these receipts begin"))),
             None if event.kind == EventKind::BrokeGlass => {
                 agent = router.clone();
@@ -237,28 +182,33 @@ impl Replayer<'_> {
         let payload = step.payload.as_ref();
         self.actions.insert(action.id.clone(), None);
         if self.is_circumstantial(step, action) {
-            self.findings.not_judged += 1;
+            self.report.not_judged += 1;
             self.catch_up(entry, action).await?;
             return self.count_denial(entry, action).await;
         }
+
         let would_be = match (self.tasks.get(&entry.task).cloned(), self.load_call(action, payload)) {
             (None, _) => cannot_tell("its task opened before these receipts begin"),
-            (Some(Err(judged)), _) => judged,
+            (Some(Err(judgement)), _) => judgement,
             (_, None) => cannot_tell("its arguments were erased or withheld"),
             (Some(Ok(task)), Some(call)) => self.play_call(&task, call, action, payload).await?,
         };
         if action.state == State::FailedBeforeEffect {
             self.catch_up(entry, action).await?;
         }
+
         if matches!(would_be, Judgement::CannotTell { .. }) && action.state != State::Denied {
             let shared = action.budgets.iter().map(|reading| reading.budget.clone());
             let shared = shared.filter(|budget| budget.starts_with("budgets."));
             let rules = shared.chain(["once_per", "follows"].map(|key| format!("{}.{key}", action.tool)));
             self.doubtful_rules.extend(rules.map(|rule| (step.receipt.tenant.clone(), rule)));
         }
-        match Judgement::of(action.state, action.reason.as_ref()) {
-            was if was.is_same_kind(&would_be) => self.findings.unchanged += 1,
-            was => self.add_difference(entry, action, was, self.doubt(step, action).unwrap_or(would_be)),
+
+        let was = Judgement::of(action.state, action.reason.as_ref());
+        if was.is_same_kind(&would_be) {
+            self.report.unchanged += 1;
+        } else {
+            self.add_difference(entry, action, was, self.doubt(step, action).unwrap_or(would_be));
         }
         Ok(())
     }
@@ -273,7 +223,7 @@ impl Replayer<'_> {
         if self.is_read_that_was_sent(task, action).await? {
             call.state = State::Unknown;
         }
-        let outcome = match call.propose(self.sandbox, task).await {
+        let outcome = match call.propose(self.harness, task).await {
             Err(ClientError::Refused { code: Code::ResourceExhausted, .. }) => {
                 return Ok(denied("its tool having had too many setbacks"));
             }
@@ -284,9 +234,9 @@ impl Replayer<'_> {
             (State::PendingApproval, State::PendingApproval, _) if !outcome.replayed => {
                 self.waiting.insert(action.id.clone(), outcome.clone());
             }
-            (State::Denied, State::PendingApproval, Some(id)) if !outcome.replayed => self.sandbox.withdraw(id).await?,
+            (State::Denied, State::PendingApproval, Some(id)) if !outcome.replayed => self.harness.withdraw(id).await?,
             (State::PendingApproval | State::Denied, ..) => {}
-            _ => call.approve(self.sandbox, task, &outcome).await?,
+            _ => call.approve(self.harness, task, &outcome).await?,
         }
         self.judge(&outcome, payload).await
     }
@@ -295,8 +245,8 @@ impl Replayer<'_> {
     /// holds here only while nothing has come out differently.
     async fn catch_up(&self, entry: &TaskEntry, action: &ActionEntry) -> Result<()> {
         match self.tasks.get(&entry.task) {
-            Some(Ok(task)) if self.findings.differences.is_empty() => {
-                self.sandbox.catch_up_bytes_sent(task, &action.tool, &action.budgets).await
+            Some(Ok(task)) if self.report.differences.is_empty() => {
+                self.harness.catch_up_bytes_sent(task, &action.tool, &action.budgets).await
             }
             _ => Ok(()),
         }
@@ -304,10 +254,10 @@ impl Replayer<'_> {
 
     /// Whether it is a denial that follows from the moment, and that no bundle would bring about again here.
     fn is_circumstantial(&self, step: &TimelineStep, action: &ActionEntry) -> bool {
-        let Some(reason) = action.reason.as_ref().filter(|_| action.state == State::Denied) else { return false };
+        let Some(reason) = denial_reason(action) else { return false };
         let outside = action.policies.as_ref().and_then(|ruling| ruling.outside.as_ref());
         let was_refused_outside =
-            self.sandbox.bundle.decision_point.is_some() && outside.is_some_and(|answer| !answer.allowed);
+            self.harness.bundle.decision_point.is_some() && outside.is_some_and(|answer| !answer.allowed);
         // The intake knows no bundle, and what it refuses as too large is not kept.
         let was_too_large = action.stage == Service::ProposerIntake;
         let had_drifted = reason.code == ReasonCode::ToolNotGranted && reason.rule.ends_with(".call.schema");
@@ -321,18 +271,19 @@ impl Replayer<'_> {
             || was_too_slow
     }
 
-    /// Spends the `denials` that a denial which is passed over did, by a call that no tool takes.
+    /// A denial that is not judged still spent one of the task's `denials`. This spends one here too, by a call that no
+    /// tool accepts.
     async fn count_denial(&self, entry: &TaskEntry, action: &ActionEntry) -> Result<()> {
         let is_counted = action.reason.as_ref().is_some_and(|reason| reason.code.spends_denials_budget());
-        if let Some(Ok(task)) = self.tasks.get(&entry.task).filter(|_| is_counted) {
+        if is_counted && let Some(Ok(task)) = self.tasks.get(&entry.task) {
             task.propose(&action.tool, &Json::Null).await?;
         }
         Ok(())
     }
 
-    /// Why a denial that does not come again here shows nothing of the candidate.
+    /// If a recorded denial does not recur for want of something that the receipts lack, says what that is.
     fn doubt(&self, step: &TimelineStep, action: &ActionEntry) -> Option<Judgement> {
-        let reason = action.reason.as_ref().filter(|_| action.state == State::Denied)?;
+        let reason = denial_reason(action)?;
         if self.doubtful_rules.contains(&(step.receipt.tenant.clone(), reason.rule.clone())) {
             return Some(cannot_tell("an earlier action that may have caused its denial could not be played"));
         }
@@ -351,29 +302,31 @@ impl Replayer<'_> {
         Ok(telling.any(|after| before.iter().any(|own| own.budget == after.budget && own.used != after.used)))
     }
 
-    /// Ends an action's wait here as it really ended. Those vote who really did.
+    /// Ends an action's wait here as it really ended, with the votes of those who really voted.
     async fn resume(&mut self, step: &TimelineStep, entry: &TaskEntry, action: &ActionEntry) -> Result<()> {
         // It was approved and then delayed, and waits on.
         if action.state == State::PendingApproval {
             return Ok(());
         }
         let payload = step.payload.as_ref();
-        let (Some(Outcome { action: Some(id), .. }), Some(Ok(task))) =
-            (self.waiting.remove(&action.id), self.tasks.get(&entry.task).cloned())
-        else {
-            return Ok(());
-        };
+        let Some(Outcome { action: Some(id), .. }) = self.waiting.remove(&action.id) else { return Ok(()) };
+        let Some(Ok(task)) = self.tasks.get(&entry.task).cloned() else { return Ok(()) };
         if action.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::ApprovalRefused) {
-            self.sandbox.decide(&task, &id, VoteVerdict::Reject).await?;
-            return self.sandbox.withdraw(&id).await;
+            self.harness.decide(&task, &id, VoteVerdict::Reject).await?;
+            return self.harness.withdraw(&id).await;
         }
-        let Some(call) = self.load_call(action, payload).filter(|_| !self.is_circumstantial(step, action)) else {
-            self.sandbox.withdraw(&id).await?;
-            return self.count_denial(entry, action).await;
+        let is_circumstantial = self.is_circumstantial(step, action);
+        let call = match self.load_call(action, payload) {
+            Some(call) if !is_circumstantial => call,
+            _ => {
+                self.harness.withdraw(&id).await?;
+                return self.count_denial(entry, action).await;
+            }
         };
-        call.script_reply(self.sandbox);
+
+        call.script_reply(self.harness);
         let voters = action.votes.iter().map(|vote| without_trust_domain(&vote.voter));
-        let outcome = self.sandbox.vote(voters, &task, &id, VoteVerdict::Approve).await?;
+        let outcome = self.harness.vote(voters, &task, &id, VoteVerdict::Approve).await?;
         let would_be = match self.judge(&outcome, payload).await? {
             Judgement::NeedsApproval { .. } if action.votes.iter().any(|vote| vote.proof == Proof::Login) => {
                 cannot_tell("the groups of those who voted were not recorded")
@@ -383,16 +336,17 @@ impl Replayer<'_> {
             }
             other => other,
         };
+
         let was = Judgement::of(action.state, action.reason.as_ref());
         if !was.is_same_kind(&would_be) {
             // It was counted when it began to wait.
-            self.findings.unchanged = self.findings.unchanged.saturating_sub(1);
+            self.report.unchanged = self.report.unchanged.saturating_sub(1);
             self.add_difference(entry, action, was, self.doubt(step, action).unwrap_or(would_be));
         }
         if action.state == State::Denied {
-            self.sandbox.withdraw(&id).await
+            self.harness.withdraw(&id).await
         } else {
-            call.approve(self.sandbox, &task, &outcome).await
+            call.approve(self.harness, &task, &outcome).await
         }
     }
 
@@ -403,10 +357,12 @@ impl Replayer<'_> {
             return Ok(());
         }
         let is_settled = self.operator.resolve(id, action.state, action.external_reference.clone()).await?;
-        let tool =
-            self.sandbox.bundle.catalog.tools.get(&*action.tool).filter(|_| is_settled && action.state.had_effect());
+        if !is_settled || !action.state.had_effect() {
+            return Ok(());
+        }
+        let tool = self.harness.bundle.catalog.tools.get(&*action.tool);
         match tool.and_then(|tool| self.load_call(action, payload)?.reply(tool)) {
-            Some(reply) => self.sandbox.disclose(id, &reply).await,
+            Some(reply) => self.harness.record_reply(id, &reply).await,
             None => Ok(()),
         }
     }
@@ -414,17 +370,20 @@ impl Replayer<'_> {
     fn add_difference(&mut self, entry: &TaskEntry, action: &ActionEntry, was: Judgement, would_be: Judgement) {
         let difference =
             ReplayDifference { profile: entry.profile.to_string(), tool: action.tool.clone(), was, would_be };
-        let (count, examples) = self.findings.differences.entry(difference).or_default();
-        *count += 1;
-        examples.extend((examples.len() < EXAMPLES_KEPT).then(|| action.id.clone()));
+        let affected = self.report.differences.entry(difference).or_default();
+        affected.count += 1;
+        if affected.examples.len() < EXAMPLES_KEPT {
+            affected.examples.push(action.id.clone());
+        }
     }
 
-    /// Also puts the recorded records in the systems' place.
+    /// The call that a receipt records. It also gives the scripted systems the records that the call was checked
+    /// against.
     fn load_call<'c>(&self, action: &'c ActionEntry, payload: Option<&'c Payload>) -> Option<ObservedCall<'c>> {
         let payload = payload?;
-        let tools = &self.sandbox.bundle.catalog.tools;
+        let tools = &self.harness.bundle.catalog.tools;
         let recorded = payload.records.iter().flat_map(|records| &records.0);
-        self.sandbox.systems.replace_records(LookupRecords::from_iter(
+        self.harness.systems.replace_records(LookupRecords::from_iter(
             recorded.map(|record| ((record.lookup.clone(), record.params.clone()), record.fields.clone())),
         ));
         let arguments = match (payload.arguments.as_ref()?, tools.get(&*action.tool)) {
@@ -447,16 +406,13 @@ impl Replayer<'_> {
         if outcome.replayed {
             return Ok(Judgement::Repeat);
         }
-        let judged = Judgement::of(outcome.state, outcome.reason.as_ref());
-        let Some(payload) = self
-            .sandbox
-            .action_record(outcome)
-            .await?
-            .map(|record| record.payload)
-            .filter(|_| judged != Judgement::Allowed)
-        else {
-            return Ok(judged);
-        };
+        let judgement = Judgement::of(outcome.state, outcome.reason.as_ref());
+        if judgement == Judgement::Allowed {
+            return Ok(judgement);
+        }
+        let Some(record) = self.harness.action_record(outcome).await? else { return Ok(judgement) };
+        let payload = record.payload;
+
         let known = Vec::from_iter(recorded.iter().flat_map(|payload| &payload.records).flat_map(|records| &records.0));
         for read in payload.records.iter().flat_map(|records| &records.0) {
             let same = known.iter().find(|record| (&record.lookup, &record.params) == (&read.lookup, &read.params));
@@ -464,10 +420,12 @@ impl Replayer<'_> {
                 return Ok(cannot_tell(format!("it needs more of the lookup `{}` than was recorded", read.lookup)));
             }
         }
-        Ok(payload
-            .explanation
-            .filter(|_| outcome.state == State::Denied)
-            .map_or(judged, |explanation| denied(explanation.place)))
+        if outcome.state == State::Denied
+            && let Some(explanation) = payload.explanation
+        {
+            return Ok(denied(explanation.place));
+        }
+        Ok(judgement)
     }
 }
 
@@ -495,12 +453,18 @@ fn cannot_tell(why: impl Into<String>) -> Judgement {
     Judgement::CannotTell { why: why.into() }
 }
 
-/// One receipt of an export.
-pub struct ExportedReceipt {
-    /// Its signature has not been checked.
-    pub receipt: Receipt,
-    /// `None` if it was erased, or withheld from whoever made the export.
-    pub payload: Option<Payload>,
-    /// It is known that no later receipt is of the same task tree.
-    pub is_last: bool,
+/// A receipt has money with its currency, and an agent sends it without.
+fn as_proposed(value: &Json, kind: &Type) -> Json {
+    match (value, kind) {
+        (Json::String(text), Type::Money) if let Ok(money) = text.parse::<Money>() => {
+            Json::String(money.amount().to_string())
+        }
+        (Json::Array(items), Type::List { of, .. }) => {
+            Json::Array(items.iter().map(|item| as_proposed(item, of)).collect())
+        }
+        (Json::Object(given), Type::Record(fields)) => Json::object(given.iter().map(|(name, value)| {
+            (name, fields.0.get(name).map_or(value.clone(), |field| as_proposed(value, &field.kind)))
+        })),
+        _ => value.clone(),
+    }
 }

@@ -1,15 +1,15 @@
 //! Puts receipts in the order in which their actions were decided.
 //!
-//! A write takes its budget and its identity before it is sent, and gets its receipt only once its system has
+//! A write takes its budget and its `once_per` key before it is sent, and gets its receipt only once its system has
 //! answered. A denial that it caused meanwhile comes before it in the log.
 
 use std::collections::{HashSet, VecDeque};
 
-use remit_evidence::receipt::{EventKind, Payload, Receipt};
+use remit_evidence::receipt::{ActionEntry, EventKind, Payload, Receipt};
 use remit_evidence::vote::Vote;
 use remit_types::limits;
 use remit_types::names::ActionId;
-use remit_types::outcome::{ReasonCode, State};
+use remit_types::outcome::{Reason, ReasonCode, State};
 use remit_types::time::{Period, Timestamp};
 
 /// The longest from a proposal to the receipt of its call.
@@ -84,8 +84,10 @@ impl TimelineStep {
     /// When its task was opened, its action proposed, or its last vote cast.
     fn began(&self) -> Timestamp {
         let cast_at = |statement: &str| serde_json::from_str::<Vote>(statement).ok().map(|vote| vote.cast_at);
+        if self.is_settlement {
+            return self.receipt.at;
+        }
         let began = match (&self.receipt.action, &self.receipt.event) {
-            _ if self.is_settlement => None,
             (Some(action), _) => {
                 action.votes.iter().filter_map(|vote| cast_at(&vote.statement)).max().or(Some(action.id.created_at()))
             }
@@ -119,7 +121,7 @@ impl TimelineStep {
 /// Whether `denial` may rest on what `call` held while it was in flight, and did not keep.
 fn crowds_out(call: &Receipt, denial: &Receipt) -> bool {
     let (Some(sent), Some(denied)) = (&call.action, &denial.action) else { return false };
-    let Some(reason) = denied.reason.as_ref().filter(|_| denied.state == State::Denied) else { return false };
+    let Some(reason) = denial_reason(denied) else { return false };
     if call.tenant != denial.tenant || matches!(sent.state, State::Denied | State::PendingApproval) {
         return false;
     }
@@ -132,9 +134,14 @@ fn crowds_out(call: &Receipt, denial: &Receipt) -> bool {
             let is_shared = is_same_tree || reason.rule.starts_with("budgets.");
             let drew_on_it = is_shared && sent.budgets.iter().any(|reading| reading.budget == reason.rule);
             // A call reserves the most that it may return.
-            let is_room = reason.rule.ends_with(".rows") || reason.rule.ends_with(".bytes_read");
-            drew_on_it && (has_failed || is_room)
+            let is_result_limit = reason.rule.ends_with(".rows") || reason.rule.ends_with(".bytes_read");
+            drew_on_it && (has_failed || is_result_limit)
         }
         _ => false,
     }
+}
+
+/// `None` unless the action was denied. Other states may have a reason too.
+pub(super) fn denial_reason(action: &ActionEntry) -> Option<&Reason> {
+    if action.state == State::Denied { action.reason.as_ref() } else { None }
 }

@@ -22,15 +22,15 @@ pub struct ScenarioFailure {
 
 /// Plays one scenario as far as its first failure. `None` means that it passed, and an error that the harness failed.
 pub async fn play(bundle: &Bundle, scenario: &Scenario) -> Result<Option<ScenarioFailure>> {
-    let sandbox = Harness::start(bundle, Clock::stopped_at(scenario.now), scenario.records.clone(), None).await?;
-    let mut cast = ScenarioPlayer::new(&sandbox);
+    let harness = Harness::start(bundle, Clock::stopped_at(scenario.now), scenario.records.clone(), None).await?;
+    let mut player = ScenarioPlayer::new(&harness);
     let mut failure = None;
     for step in &scenario.steps {
-        if let Err(error) = cast.play(step).await {
+        if let Err(error) = player.play(step).await {
             failure = Some(ScenarioFailure { line: step.line, message: format!("{error:#}") });
             break;
         }
     }
-    drop(cast);
-    sandbox.stop().await.map(|()| failure)
+    drop(player);
+    harness.stop().await.map(|()| failure)
 }

@@ -14,9 +14,10 @@ use super::step_result::{StepResult, require_expected};
 use crate::harness::{Harness, HarnessTask, split_refusal};
 
 pub(crate) struct ScenarioPlayer<'a> {
-    sandbox: &'a Harness,
+    harness: &'a Harness,
     /// By the name that a step gave each. The latest is also under `None`.
     tasks: HashMap<Option<String>, HarnessTask>,
+    /// By the name that a step gave each. The latest that had to wait for approval is also under `None`.
     actions: HashMap<Option<String>, ProposedAction>,
 }
 
@@ -28,20 +29,25 @@ struct ProposedAction {
 }
 
 impl<'a> ScenarioPlayer<'a> {
-    pub(crate) fn new(sandbox: &'a Harness) -> Self {
-        Self { sandbox, tasks: [].into(), actions: [].into() }
+    pub(crate) fn new(harness: &'a Harness) -> Self {
+        Self { harness, tasks: [].into(), actions: [].into() }
     }
 
     pub(crate) fn latest_task(&self) -> Result<&HarnessTask> {
         self.tasks.get(&None).context("no task is open")
     }
 
+    /// Fails if the step does not go as its scenario expects.
     pub(crate) async fn play(&mut self, step: &ScenarioStep) -> Result<()> {
         let happened = match self.act(step).await {
             Ok(happened) => happened,
             Err(error) => split_refusal(Err(error.downcast::<ClientError>()?))?.unwrap_or_else(StepResult::Refused),
         };
         require_expected(&step.expected, &happened)?;
+        self.require_budgets_left(step).await
+    }
+
+    async fn require_budgets_left(&self, step: &ScenarioStep) -> Result<()> {
         if step.expected.budgets_left.is_empty() {
             return Ok(());
         }
@@ -68,12 +74,12 @@ impl<'a> ScenarioPlayer<'a> {
     async fn act(&mut self, step: &ScenarioStep) -> Result<StepResult> {
         match &step.event {
             StepEvent::Open { task, router, principal, tenant } => {
-                let router = self.sandbox.client(router.as_str()).await?;
+                let router = self.harness.client(router.as_str()).await?;
                 let opened = router.open_task(self.new_task(task), principal, tenant).await?;
                 self.remember_task(step, opened, router, task.workload.as_str()).await?;
             }
             StepEvent::BreakGlass { profile, inputs, person, tenant } => {
-                let client = self.sandbox.client(person.as_str()).await?;
+                let client = self.harness.client(person.as_str()).await?;
                 let opened = client.break_glass(profile, tenant, self.inputs(inputs), "a scenario").await?;
                 self.remember_task(step, opened, client, person.as_str()).await?;
             }
@@ -87,25 +93,27 @@ impl<'a> ScenarioPlayer<'a> {
                 self.script_reply(step, tool)?;
                 let outcome = task.propose(tool.as_str(), arguments).await?;
                 if let Some(id) = outcome.action.clone() {
-                    let latest = (outcome.state == State::PendingApproval).then_some(None);
                     let action = ProposedAction { id, tool: tool.clone(), task };
-                    self.actions.extend(
-                        step.name.clone().map(Some).into_iter().chain(latest).map(|name| (name, action.clone())),
-                    );
+                    if step.name.is_some() {
+                        self.actions.insert(step.name.clone(), action.clone());
+                    }
+                    if outcome.state == State::PendingApproval {
+                        self.actions.insert(None, action);
+                    }
                 }
                 return self.explained(outcome).await;
             }
             StepEvent::Vote { person, approves } => {
-                let voter = self.sandbox.client(person.as_str()).await?;
+                let voter = self.harness.client(person.as_str()).await?;
                 let action = self.action(step)?;
                 self.script_reply(step, &action.tool)?;
                 let verdict = if *approves { VoteVerdict::Approve } else { VoteVerdict::Reject };
                 let decided =
-                    voter.vote_at(&voter.waiting_action(&action.id).await?, verdict, self.sandbox.clock.now()).await?;
+                    voter.vote_at(&voter.waiting_action(&action.id).await?, verdict, self.harness.clock.now()).await?;
                 return self.explained(action.task.outcome(&action.id, decided).await?).await;
             }
-            StepEvent::Wait(period) => self.sandbox.clock.advance(*period),
-            StepEvent::ChangeRecords(records) => self.sandbox.systems.update_records(records),
+            StepEvent::Wait(period) => self.harness.clock.advance(*period),
+            StepEvent::ChangeRecords(records) => self.harness.systems.update_records(records),
             StepEvent::End { revoke } => {
                 let task = self.task(step)?;
                 task.router.end_task(&task.opened.task, *revoke, None).await?;
@@ -125,14 +133,14 @@ impl<'a> ScenarioPlayer<'a> {
     }
 
     fn script_reply(&self, step: &ScenarioStep, tool: &ToolName) -> Result<()> {
-        let tool = self.sandbox.bundle.catalog.tools.get(tool).context("there is no such tool")?;
-        self.sandbox.systems.will_answer(step.system.0, step.system.1.as_ref(), tool);
+        let tool = self.harness.bundle.catalog.tools.get(tool).context("there is no such tool")?;
+        self.harness.systems.will_answer(step.system.0, step.system.1.as_ref(), tool);
         Ok(())
     }
 
     /// A scenario's author may see what an agent may not: the exact rule, and the values compared.
     async fn explained(&self, outcome: Outcome) -> Result<StepResult> {
-        let record = self.sandbox.action_record(&outcome).await?;
+        let record = self.harness.action_record(&outcome).await?;
         Ok(StepResult::Outcome(Box::new(outcome), record.and_then(|record| record.payload.explanation)))
     }
 
@@ -143,7 +151,7 @@ impl<'a> ScenarioPlayer<'a> {
         router: Arc<Client>,
         agent: &str,
     ) -> Result<()> {
-        let task = HarnessTask { opened, router, agent: self.sandbox.client(agent).await? };
+        let task = HarnessTask { opened, router, agent: self.harness.client(agent).await? };
         self.tasks.extend([(None, task.clone()), (step.name.clone(), task)]);
         Ok(())
     }

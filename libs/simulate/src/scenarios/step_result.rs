@@ -31,10 +31,14 @@ pub(super) fn require_expected(expected: &StepExpectation, happened: &StepResult
 impl StepResult {
     /// A replay is only ever `replayed`, so that `committed` always means one more effect.
     fn matches(&self, answer: Option<StepOutcome>) -> bool {
+        if let Self::Outcome(outcome, _) = self
+            && outcome.replayed
+        {
+            return answer == Some(StepOutcome::Replayed);
+        }
         match (self, answer) {
             (Self::Done, None) | (Self::Refused(_), Some(StepOutcome::Refused)) => true,
             (Self::Outcome(outcome, _), Some(answer)) => match answer {
-                _ if outcome.replayed => answer == StepOutcome::Replayed,
                 StepOutcome::State(state) => outcome.state == state,
                 StepOutcome::Denied(code) => outcome.reason.as_ref().is_some_and(|reason| reason.code == code),
                 StepOutcome::Replayed | StepOutcome::Refused => false,
@@ -51,8 +55,10 @@ impl fmt::Display for StepResult {
             Self::Refused(message) => return write!(f, "refused: {message}"),
             Self::Outcome(outcome, explanation) => (outcome, explanation),
         };
+        if outcome.replayed {
+            return write!(f, "replayed ({})", outcome.state);
+        }
         match (&outcome.reason, explanation) {
-            _ if outcome.replayed => write!(f, "replayed ({})", outcome.state),
             (Some(reason), Some(explanation)) => {
                 write!(f, "{}\nby {}: {}", reason.code, explanation.place, explanation.rule)?;
                 explanation.values.iter().try_for_each(|(name, value)| write!(f, "\nwith {name} = {value}"))
