@@ -15,7 +15,8 @@ pub struct MerkleLog {
     peaks: Vec<Digest>,
 }
 
-/// A complete subtree, whose hash never changes. It is numbered by the sum of its first leaf and the one after its last.
+/// A complete subtree, whose hash never changes. It is numbered by the sum of its first leaf and the one after its
+/// last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct MerkleNode(pub i64);
 

@@ -83,7 +83,8 @@ impl Ledger {
         self.scheduler.submit(self.purpose, TransactionMode::Read, plan, move |transaction| read(transaction)).await
     }
 
-    /// The contracts of `task` and its ancestors. Empty if there is no such task. With a `tenant`, the read may be shared.
+    /// The contracts of `task` and its ancestors. Empty if there is no such task. With a `tenant`, the read may be
+    /// shared.
     pub async fn contract_texts(&self, tenant: Option<&Tenant>, task: &TaskId) -> Result<Vec<ContractText>> {
         let task = task.clone();
         self.view(tenant, ReadSet::default().lineage(&task), move |view| view.contract_texts(&task)).await

@@ -124,7 +124,8 @@ fn terms_after(digest: String) -> Select {
     Select::new("SELECT digest, body FROM terms WHERE digest >").bind(digest).push("ORDER BY digest LIMIT 1")
 }
 
-/// Finishes `start`, which ends inside a bracket. A row from the first release names no budget, so every window keeps it.
+/// Finishes `start`, which ends inside a bracket. A row from the first release names no budget, so every window keeps
+/// it.
 fn past_window(start: &'static str, windows: &Windows, now: Timestamp) -> Select {
     let mut select = Select::new(start).push("bucket <=").bind(now).push("- window_ms");
     for (budget, window) in windows {

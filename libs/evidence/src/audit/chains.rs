@@ -16,8 +16,8 @@ pub(super) struct ChainTracker {
 }
 
 impl ChainTracker {
-    /// Takes one receipt. It closes the link `previous`, and opens `awaited` if its chain goes on. False if `previous` is
-    /// known not to be open.
+    /// Takes one receipt. It closes the link `previous`, and opens `awaited` if its chain goes on. False if `previous`
+    /// is known not to be open.
     pub(super) fn add(&mut self, previous: Option<Digest>, awaited: Option<Digest>) -> bool {
         if let Some(link) = previous
             && !self.open.remove(&link)

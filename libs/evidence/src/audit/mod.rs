@@ -124,7 +124,8 @@ impl<'a> Audit<'a> {
         self.check_checkpoint(self.keyring.read_checkpoint(text)?)
     }
 
-    /// The leaf of the line that was checked last, if that is a receipt which came without its payload. Not for an excerpt.
+    /// The leaf of the line that was checked last, if that is a receipt which came without its payload. Not for an
+    /// excerpt.
     pub fn leaf_without_payload(&self) -> Option<i64> {
         self.last_line_lacked_its_payload.then(|| self.skipped + self.receipts - 1)
     }

@@ -96,7 +96,8 @@ impl SeriesProver {
         Ok(())
     }
 
-    /// The lines of an excerpt, all but its checkpoint. There are none if the log of that size is older than the action.
+    /// The lines of an excerpt, all but its checkpoint. There are none if the log of that size is older than the
+    /// action.
     pub fn finish(self) -> Result<Vec<String>> {
         let hash_of = |leaves| {
             let nodes = MerkleNode::covering(leaves).into_iter().map(|node| self.hashes.get(&node).copied().flatten());

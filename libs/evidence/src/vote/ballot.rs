@@ -93,7 +93,8 @@ impl Ballot<'_> {
         let login = id_token.and_then(|token| self.electorate.logins.get(token));
         match self.electorate.voter_with_key(key) {
             Some(Voter::Person(listed)) => {
-                // Their own key has signed. A login adds the roles of their groups, but only if it is theirs and current.
+                // Their own key has signed. A login adds the roles of their groups, but only if it is theirs and
+                // current.
                 if let Some(login) = login
                     && login.member.name == listed.name
                     && cast_at < login.expires_at

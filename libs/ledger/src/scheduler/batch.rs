@@ -18,7 +18,7 @@ use crate::transaction::loss_detector::ExpectedCommits;
 use crate::transaction::snapshot::{ReadSet, Snapshot};
 use crate::transaction::{Missing, Transaction};
 
-/// How often the decisions may ask for rows that their plans left out. None comes near it.
+/// How often the decisions may ask for rows that their plans left out. It is far more than any needs.
 const MAX_LOADS: usize = 32;
 /// How far the ledger's clock may have gone back since it was last read, without a second load.
 const CLOCK_SLACK: Period = Period::minutes(1);
@@ -182,7 +182,7 @@ impl<'a> BatchRun<'a> {
             let has_succeeded = job.decide(&mut transaction);
             let Missing { rows, locks } = transaction.into_missing();
 
-            // A decision may have swallowed the error for a row or a lock that it lacked. Its changes still go.
+            // A decision may have swallowed the error for a row or a lock that it lacked. Its changes are undone too.
             if !has_succeeded || !rows.is_empty() || !locks.is_empty() {
                 changes.roll_back(savepoint);
             }

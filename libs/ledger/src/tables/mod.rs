@@ -1,6 +1,7 @@
 //! The SQL of the load and write steps, and the rows that it reads and writes. Nothing here decides anything.
 //!
-//! Each table's file has its keys, with the statements that load them. `writes.rs` has every statement that changes a row.
+//! Each table's file has its keys, with the statements that load them. `writes.rs` has every statement that changes a
+//! row.
 
 pub mod log;
 pub mod objects;

@@ -9,7 +9,7 @@ use remit_types::limits;
 use super::loss_detector::LossDetector;
 use crate::clock::LedgerClock;
 
-/// It is shared by all clones of one ledger handle.
+/// The in-memory state of one ledger, which all clones of its handle share.
 #[derive(Debug, Default)]
 pub(crate) struct LocalState {
     pub(crate) clock: LedgerClock,

@@ -1,4 +1,5 @@
-//! Noticing that the database has lost commits, as after a restore from a backup or a failover to a replica that lagged.
+//! Noticing that the database has lost commits, as after a restore from a backup or a failover to a replica that
+//! lagged.
 //!
 //! Such a ledger has forgotten payments, spending and revocations. So every load checks it against what this process
 //! knows from outside it: the latest checkpoint, and the last actions that were sent.
