@@ -1,4 +1,7 @@
-//! The real services, over real mutual TLS, against a stand-in system that records what reaches it.
+//! The real services, over real mutual TLS, against mock systems that record what reaches them.
+//!
+//! Each module is one area of the product, and `support` has what they share. Data that the tests read is in
+//! `fixtures/`, and scripts that drive other people's SDKs are in `clients/`.
 //!
 //! Tests under `postgres` need `REMIT_TEST_POSTGRES`, and some others need the programs that they name. They
 //! are marked ignored, and `.ci/run` runs them.

@@ -12,9 +12,9 @@ use serde_json::{Value, json};
 
 use crate::support::command::{ServerProcess, run};
 use crate::support::deployment::Deployment;
-use crate::support::http_caller::{HttpCaller, result_text};
+use crate::support::http_client::{TestHttpClient, client_builder, result_text};
 use crate::support::test_env::{TestEnvBuilder, refund_arguments};
-use crate::support::{BundleFiles, Database, TestEnv};
+use crate::support::{BundleFiles, Database, TestEnv, serve_http};
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -33,7 +33,7 @@ async fn every_door_takes_only_a_token_for_itself_and_the_callers_own_contract()
     let args = refund_arguments(&env.new_payment("500.00"), "10");
     let proposal = json!({"tool": "refund_payment", "args": args});
     let message = json!({"id": 1, "method": "SendMessage", "params": {"message": {"parts": [{"data": proposal}]}}});
-    let try_all = async |caller: &HttpCaller| {
+    let try_all = async |caller: &TestHttpClient| {
         [
             caller.get("/v1/tools").await,
             caller.post("/v1/proposals", &proposal).await,
@@ -42,12 +42,12 @@ async fn every_door_takes_only_a_token_for_itself_and_the_callers_own_contract()
         ]
     };
     for (caller, status) in [
-        (HttpCaller { token: None, ..intake.clone() }, 401),
+        (TestHttpClient { token: None, ..intake.clone() }, 401),
         (intake.with_token(&unsigned), 401),
         (intake.with_token(&token(own, "agent/support", "https://elsewhere.example")), 401),
         (intake.with_token(&token(&foreign, "agent/support", &intake.url)), 401),
         (intake.with_token(&token(own, "remit/executor", &intake.url)), 403),
-        (HttpCaller { contract: None, ..intake.clone() }, 403),
+        (TestHttpClient { contract: None, ..intake.clone() }, 403),
     ] {
         for answer in try_all(&caller).await {
             assert!(answer.status == status || answer.text.contains("may not"), "{answer:?}");
@@ -69,18 +69,15 @@ async fn an_oauth_token_stands_for_the_workload_that_the_bundle_names() {
     let key = KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).unwrap();
     let [x, y] = [1..33, 33..65].map(|part| BASE64_URL_SAFE_NO_PAD.encode(&key.public_key_raw()[part]));
     let keys = json!({"keys": [{"kty": "EC", "crv": "P-256", "kid": "k1", "x": x, "y": y}]});
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let jwks = format!("http://{}/keys", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(axum::Json(keys))).into_future());
+    let jwks = format!("http://{}/keys", serve_http(axum::Router::new().fallback(axum::Json(keys))).await);
     let provider = format!("{{issuer: 'https://login.example', jwks: '{jwks}', workloads: {{bot: agent/support}}}}");
-    let env =
-        builder.start(&BundleFiles::refunds().replace("people:\n", &format!("oauth: [{provider}]\npeople:\n"))).await;
+    let env = builder.start(&BundleFiles::refunds().add("oauth", &format!("[{provider}]"))).await;
     let intake = env.intake(&env.open_task().await).await;
 
     let challenge =
-        HttpCaller::new(intake.url.clone()).mcp("tools/list", "{}").await.headers["www-authenticate"].clone();
+        TestHttpClient::new(intake.url.clone()).mcp("tools/list", "{}").await.headers["www-authenticate"].clone();
     let path = challenge.to_str().unwrap().split('"').nth(1).unwrap().strip_prefix(&intake.url).unwrap();
-    let metadata = HttpCaller::new(intake.url.clone()).get(path).await.expect_json(200);
+    let metadata = TestHttpClient::new(intake.url.clone()).get(path).await.expect_json(200);
     assert_eq!(metadata["authorization_servers"], json!(["https://login.example"]));
 
     let now = jsonwebtoken::get_current_timestamp();
@@ -116,8 +113,9 @@ async fn a_conversation_goes_on_at_another_replica_by_certificate_or_by_token() 
     let svid = deployment.authority.issue(&"agent/support".parse().unwrap(), MINUTE * 10).unwrap();
     let client = || {
         let root = reqwest::Certificate::from_der(deployment.authority.certificate().der()).unwrap();
-        crate::support::http_caller::client_builder().tls_certs_only([root])
+        client_builder().tls_certs_only([root])
     };
+    let mut servers = Vec::new();
     let mut replicas = Vec::new();
     for _ in 0..2 {
         let mut command = deployment.serve(Service::ProposerIntake, Service::ProposerIntake);
@@ -125,22 +123,26 @@ async fn a_conversation_goes_on_at_another_replica_by_certificate_or_by_token() 
         let server = ServerProcess::start(command).await;
         let port = server.ready_value("https").rsplit(':').next().unwrap().to_owned();
         let url = format!("https://localhost:{port}");
-        replicas.push((
-            HttpCaller { url, token: None, contract: Some(contract.clone()), client: client().build().unwrap() },
-            server,
-        ));
+        replicas.push(TestHttpClient {
+            url,
+            token: None,
+            contract: Some(contract.clone()),
+            client: client().build().unwrap(),
+        });
+        servers.push(server);
     }
-    replicas[0].0.get("/v1/tools").await.expect_json(401);
+    replicas[0].get("/v1/tools").await.expect_json(401);
 
     let identity = reqwest::Identity::from_pem((svid.certificate.pem() + &svid.key.serialize_pem()).as_bytes());
-    let first = HttpCaller { client: client().identity(identity.unwrap()).build().unwrap(), ..replicas[0].0.clone() };
+    let first = TestHttpClient { client: client().identity(identity.unwrap()).build().unwrap(), ..replicas[0].clone() };
     let token = run(deployment.command("agent/support", &["token", "https://intake.example"])).await.exits(0).stdout;
-    let second = replicas[1].0.with_token(token.trim());
+    let second = replicas[1].with_token(token.trim());
     let mut said = Vec::new();
     for (intake, payment) in [(&first, "1"), (&second, "1"), (&second, "2"), (&first, "3"), (&second, "4")] {
         deployment.system.put(&format!("/payments/{payment}"), json!({"customer": "c-1", "unrefunded": "500.00"}));
         said.push(result_text(&intake.call_tool("refund_payment", refund_arguments(payment, "200")).await));
     }
-    assert!(said[1].contains("not done again") && said[4].contains("budget_exhausted"), "{said:?}");
+    assert!(said[1].contains("not done again"), "{said:?}");
+    assert!(said[4].contains("budget_exhausted"), "{said:?}");
     assert_eq!(deployment.system.refunded(), [20_000; 3]);
 }

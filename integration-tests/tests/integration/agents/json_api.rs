@@ -21,12 +21,12 @@ fn assert_schema(schema: &str, body: Value) -> Value {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_task_opens_waits_commits_and_ends_as_the_description_says() {
     let env = TestEnv::refunds(Database::Sqlite).await;
-    let router = env.http_caller(Service::ContractIssuer, "helpdesk").await;
+    let router = env.http_client(Service::ContractIssuer, "helpdesk").await;
     let wanted =
         json!({"profile": "refund", "workload": "agent/support", "principal": "q", "inputs": {"ticket_id": "T-1"}});
     assert_schema(
         "Failure",
-        env.http_caller(Service::ContractIssuer, "agent/support")
+        env.http_client(Service::ContractIssuer, "agent/support")
             .await
             .post("/v1/tasks", &wanted)
             .await
@@ -34,7 +34,7 @@ async fn a_task_opens_waits_commits_and_ends_as_the_description_says() {
     );
     let opened = assert_schema("OpenedTask", router.post("/v1/tasks", &wanted).await.expect_json(200));
     let agent = env
-        .http_caller(Service::ProposerIntake, "agent/support")
+        .http_client(Service::ProposerIntake, "agent/support")
         .await
         .with_contract(opened["contract"].as_str().unwrap());
     assert_schema("Tools", agent.get("/v1/tools").await.expect_json(200));
@@ -46,10 +46,8 @@ async fn a_task_opens_waits_commits_and_ends_as_the_description_says() {
     let path = format!("/v1/actions/{}?wait=45", waiting["action"].as_str().unwrap());
     let outcome = serde_json::from_str(&waiting.to_string()).unwrap();
     let (done, voted) = tokio::join!(agent.get(&path), env.vote("supervisor", &outcome, VoteVerdict::Approve));
-    assert_eq!(
-        (assert_schema("Outcome", done.expect_json(200))["state"].as_str(), voted.unwrap()),
-        (Some("committed"), true)
-    );
+    assert_eq!(assert_schema("Outcome", done.expect_json(200))["state"].as_str(), Some("committed"));
+    assert!(voted.unwrap());
 
     let task = format!("/v1/tasks/{}", opened["task"].as_str().unwrap());
     assert!(
@@ -60,7 +58,8 @@ async fn a_task_opens_waits_commits_and_ends_as_the_description_says() {
         "revoked"
     );
     let late = assert_schema("Outcome", agent.post("/v1/proposals", &proposal).await.expect_json(200));
-    assert_eq!((late["reason"]["code"].as_str(), env.system.refunded()), (Some("task_ended"), vec![23_000]));
+    assert_eq!(late["reason"]["code"].as_str(), Some("task_ended"));
+    assert_eq!(env.system.refunded(), [23_000]);
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -4,9 +4,9 @@ use remit_evidence::vote::VoteVerdict;
 use remit_types::outcome::Outcome;
 use serde_json::{Value, json};
 
-use crate::support::http_caller::{HttpCaller, result_text};
+use crate::support::http_client::{TestHttpClient, result_text};
 use crate::support::test_env::{CUSTOMER, refund_arguments};
-use crate::support::{Database, ScriptedReply, TestEnv};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv};
 
 fn outcome(result: &Value) -> Outcome {
     serde_json::from_str(&result["_meta"]["remit/outcome"].to_string()).unwrap()
@@ -40,7 +40,8 @@ async fn whatever_did_not_commit_is_an_error_that_says_what_to_do() {
         ("remit_wait", "1", "Give `action`"),
     ] {
         let result = intake.call_tool(tool, refund_arguments(&env.new_payment("500.00"), amount)).await;
-        assert!(result["isError"] == true && result_text(&result).contains(advice), "{result}");
+        assert_eq!(result["isError"], true, "{result}");
+        assert!(result_text(&result).contains(advice), "{result}");
     }
 }
 
@@ -67,19 +68,22 @@ async fn a_waiting_action_answers_at_once_with_a_way_to_wait() {
     let env = TestEnv::refunds(Database::Sqlite).await;
     let intake = env.intake(&env.open_task().await).await;
     let result = intake.call_tool("refund_payment", refund_arguments(&env.new_payment("500.00"), "230")).await;
-    assert!(result["isError"] == true && result_text(&result).contains("call remit_wait"), "{result}");
+    assert_eq!(result["isError"], true, "{result}");
+    assert!(result_text(&result).contains("call remit_wait"), "{result}");
     let waiting = outcome(&result);
     let arguments = json!({"action": waiting.action});
 
     let stranger = env.intake(&env.open_task().await).await.call_tool("remit_wait", arguments.clone()).await;
-    assert!(stranger["isError"] == true && stranger["_meta"].is_null(), "{stranger}");
+    assert_eq!(stranger["isError"], true, "{stranger}");
+    assert!(stranger["_meta"].is_null(), "{stranger}");
     let (done, _) =
         tokio::join!(intake.call_tool("remit_wait", arguments), env.vote("supervisor", &waiting, VoteVerdict::Approve));
-    assert_eq!((result_text(&done).as_str(), env.system.refunded()), (r#"{"id":"fx_1"}"#, vec![23_000]));
+    assert_eq!(result_text(&done).as_str(), r#"{"id":"fx_1"}"#);
+    assert_eq!(env.system.refunded(), [23_000]);
 }
 
 /// As a client of 2026-07-28 sends it, with no handshake.
-async fn with_tasks(intake: &HttpCaller, method: &str, name: &str, mut params: Value) -> Value {
+async fn with_tasks(intake: &TestHttpClient, method: &str, name: &str, mut params: Value) -> Value {
     params["_meta"] = json!({
         "io.modelcontextprotocol/protocolVersion": "2026-07-28",
         "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
@@ -97,9 +101,10 @@ async fn a_client_that_has_tasks_gets_one_and_it_outlives_a_restart() {
     let task = env.open_task().await;
     let call = json!({"name": "refund_payment", "arguments": refund_arguments(&env.new_payment("500.00"), "230")});
     let created = with_tasks(&env.intake(&task).await, "tools/call", "refund_payment", call).await;
-    assert_eq!((created["resultType"].as_str(), created["status"].as_str()), (Some("task"), Some("working")));
+    assert_eq!(created["resultType"].as_str(), Some("task"));
+    assert_eq!(created["status"].as_str(), Some("working"));
 
-    let env = env.stop().await.start(&crate::support::BundleFiles::refunds()).await;
+    let env = env.stop().await.start(&BundleFiles::refunds()).await;
     let intake = env.intake(&task).await;
     let id = created["taskId"].as_str().unwrap();
     assert_eq!(with_tasks(&intake, "tasks/get", id, json!({"taskId": id})).await["status"], "working");
@@ -107,8 +112,6 @@ async fn a_client_that_has_tasks_gets_one_and_it_outlives_a_restart() {
     env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
     env.final_outcome(&task, &waiting).await;
     let done = with_tasks(&intake, "tasks/get", id, json!({"taskId": id})).await;
-    assert_eq!(
-        (done["status"].as_str(), result_text(&done["result"]).as_str()),
-        (Some("completed"), r#"{"id":"fx_1"}"#)
-    );
+    assert_eq!(done["status"].as_str(), Some("completed"));
+    assert_eq!(result_text(&done["result"]).as_str(), r#"{"id":"fx_1"}"#);
 }

@@ -8,8 +8,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::support::command::{remit, run, set_system_variables};
-use crate::support::dev_project::DevProject;
-use crate::support::http_caller::result_text;
+use crate::support::dev_project::{DevProject, DevTask};
+use crate::support::http_client::result_text;
 use crate::support::mcp_stdio::StdioMcpClient;
 use crate::support::test_env::refund_arguments;
 use crate::support::{BundleFiles, Database, MockSystem};
@@ -25,12 +25,13 @@ impl DesktopHome {
         let folder = tempfile::tempdir().unwrap();
         let system = MockSystem::start().await;
         let key = PersonKey::from_seed(&[2; 32]);
-        let supervisor = format!("[refund_approver], keys: ['{}']}}", key.public().unwrap());
-        files.replace("[refund_approver]}", &supervisor).write(&folder.path().join("bundle"));
+        let keys = format!("['{}']", key.public().unwrap());
+        files.add("people.supervisor.keys", &keys).write(&folder.path().join("bundle"));
         fs::write(folder.path().join("id"), key.to_openssh().unwrap()).unwrap();
         system.put("/tickets/T-1", json!({"customer": "c-1", "message": "Hello"}));
-        (1..5)
-            .for_each(|id| system.put(&format!("/payments/{id}"), json!({"customer": "c-1", "unrefunded": "500.00"})));
+        for id in 1..5 {
+            system.put(&format!("/payments/{id}"), json!({"customer": "c-1", "unrefunded": "500.00"}));
+        }
         Self { folder, system }
     }
 
@@ -65,17 +66,16 @@ async fn a_restart_clears_no_budget_and_a_refund_from_a_new_session_happens_once
     read(&mut third).await;
     second.kill().await;
     let repeat = result_text(&third.call("refund_payment", refund_arguments("1", "40.00")).await);
-    assert!(repeat.contains("fx_1") && repeat.contains("not done again"), "{repeat}");
+    assert!(repeat.contains("fx_1"), "{repeat}");
+    assert!(repeat.contains("not done again"), "{repeat}");
     assert!(read(&mut third).await.contains("budget_exhausted"));
     assert_eq!(home.system.refunded(), [4_000]);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_restart_clears_no_taint() {
-    let home = DesktopHome::new(
-        BundleFiles::example("refund").replace("    draws_on:", "    when_tainted: deny\n    draws_on:"),
-    )
-    .await;
+    let files = BundleFiles::example("refund").add("profiles.refund.tools.refund_payment.when_tainted", "deny");
+    let home = DesktopHome::new(files).await;
     let mut first = home.session().await;
     read(&mut first).await;
     first.kill().await;
@@ -110,7 +110,7 @@ fn with_a_local_tool(sent: &str, rule: &str) -> BundleFiles {
     let profile = format!("{{profile: work, lifetime_s: 600, inputs: {{folder: path}}, tools: {grants}}}");
     let files =
         BundleFiles::example("refund").with_file("tools/cat.yaml", &tool).with_file("profiles/work.yaml", &profile);
-    files.replace("systems:\n", "systems:\n  files: {command: [/bin/cat]}\n").replace("[refund]", "[refund, work]")
+    files.add("systems.files", "{command: [/bin/cat]}").append("routes.0.profiles", "work")
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -135,7 +135,9 @@ async fn another_spelling_of_an_input_resumes_the_same_task() {
 async fn a_window_never_runs_under_another_version_of_its_bundle() {
     let home = DesktopHome::new(BundleFiles::example("refund")).await;
     let mut first = home.session().await;
-    BundleFiles::example("refund").replace("max: 240", "max: 24").write(&home.folder.path().join("bundle"));
+    BundleFiles::example("refund")
+        .set("profiles.refund.tools.refund_payment.args.amount.max", "24")
+        .write(&home.folder.path().join("bundle"));
     run(home.remit("mcp --profile refund --input ticket_id=T-1")).await.exits(1).says("Restart them all");
     // Nor does a line that is no message stop the one that runs.
     first.send_bytes(b"\xff\n").await;
@@ -165,7 +167,7 @@ async fn it_does_not_serve_a_profile_that_can_reach_its_state_or_its_bundle() {
 async fn it_serves_a_contract_that_a_router_has_opened() {
     let dev = DevProject::new(Database::Sqlite).await;
     let _server = dev.start().await;
-    let (task, contract) = dev.open_task().await;
+    let DevTask { task, contract } = dev.open_task().await;
     let serve = |workload| remit(dev.folder.path(), &["mcp", "--as", workload, "--contract", &contract]);
     run(serve("agent/other")).await.exits(1).says("not valid for this workload");
 

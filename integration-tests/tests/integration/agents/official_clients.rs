@@ -10,9 +10,9 @@ use serde_json::json;
 
 use crate::support::clients::{client_script, run_mcp_session};
 use crate::support::command::{ServerProcess, run};
-use crate::support::http_caller::{HttpCaller, result_text};
+use crate::support::http_client::{TestHttpClient, result_text};
 use crate::support::test_env::{CUSTOMER, refund_arguments};
-use crate::support::{BundleFiles, Database, TestEnv, eventually};
+use crate::support::{BundleFiles, Database, TestEnv, eventually, serve_http};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs python3 with mcp, and node with @modelcontextprotocol/sdk"]
@@ -42,10 +42,13 @@ async fn a_refund_repeated_from_new_sessions_of_the_official_clients_happens_onc
         let seen = run_mcp_session(client, &server, calls, env.folder.path()).await;
         assert_eq!(seen["version"].as_str(), version, "{seen}");
         assert_eq!(seen["tools"], json!(["read_ticket", "refund_payment", "remit_wait"]));
-        let [refunded, denied] = [&seen["results"][0], &seen["results"][1]];
-        assert!(refunded["isError"] == false && result_text(refunded).contains("fx_1"), "{seen}");
+        let refunded = &seen["results"][0];
+        let denied = &seen["results"][1];
+        assert_eq!(refunded["isError"], false, "{seen}");
+        assert!(result_text(refunded).contains("fx_1"), "{seen}");
         assert_eq!(refunded["_meta"]["remit/outcome"]["replayed"], index > 0);
-        assert!(denied["isError"] == true && result_text(denied).contains("rule_failed"), "{seen}");
+        assert_eq!(denied["isError"], true, "{seen}");
+        assert!(result_text(denied).contains("rule_failed"), "{seen}");
     }
     assert_eq!(env.system.refunded(), [4_000]);
 }
@@ -54,7 +57,9 @@ async fn a_refund_repeated_from_new_sessions_of_the_official_clients_happens_onc
 #[ignore = "needs python3 with a2a-sdk"]
 async fn the_a2a_sdk_discovers_proposes_and_waits_for_approval() {
     let env = TestEnv::refunds(Database::Sqlite).await;
-    ["1", "2"].into_iter().for_each(|payment| env.set_payment(payment, CUSTOMER, "500.00"));
+    for payment in ["1", "2"] {
+        env.set_payment(payment, CUSTOMER, "500.00");
+    }
     let task = env.open_task().await;
     let intake = env.intake(&task).await;
     let args = [intake.url.as_str(), intake.token.as_ref().unwrap(), &task.contract];
@@ -71,15 +76,14 @@ async fn the_a2a_sdk_discovers_proposes_and_waits_for_approval() {
 #[ignore = "needs python3 with mcp"]
 async fn the_python_package_hands_a_framework_the_granted_tools() {
     let files = BundleFiles::refunds()
-        .replace("args: {ticket_id: id}", "args: {ticket_id: id, from: {type: list, of: integer, optional: true}}")
-        .replace(
-            "      ticket_id: {equals: ticket_id}",
-            "      ticket_id: {equals: ticket_id}\n      from: {any: true}",
-        );
+        .add("tools.read_ticket.args.from", "{type: list, of: integer, optional: true}")
+        .add("profiles.refund.tools.read_ticket.args.from", "{any: true}");
     let env = TestEnv::start(Database::Sqlite, &files).await;
-    ["1", "2"].into_iter().for_each(|payment| env.set_payment(payment, CUSTOMER, "500.00"));
-    let issuer = env.http_caller(Service::ContractIssuer, "helpdesk").await;
-    let intake = env.http_caller(Service::ProposerIntake, "agent/support").await;
+    for payment in ["1", "2"] {
+        env.set_payment(payment, CUSTOMER, "500.00");
+    }
+    let issuer = env.http_client(Service::ContractIssuer, "helpdesk").await;
+    let intake = env.http_client(Service::ProposerIntake, "agent/support").await;
     let words =
         [&issuer.url, issuer.token.as_ref().unwrap(), &intake.url, intake.token.as_ref().unwrap()].map(String::as_str);
     run(client_script("python_package.py", &words, env.folder.path())).await.exits(0);
@@ -96,15 +100,15 @@ test_error_handling: {<<: *text, call: {system: desk, get: /missing}}";
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs node 22 with @modelcontextprotocol/conformance"]
 async fn the_conformance_suite_passes_its_handshake_list_text_and_error_scenarios() {
-    let grants =
-        "tools:\n  test_simple_text: {budget: {calls: 1}}\n  test_error_handling: {budget: {calls: 1}}\n  read_";
-    let files = BundleFiles::refunds().with_file("tools/fixtures.yaml", FIXTURES).replace("tools:\n  read_", grants);
+    let grant = "{budget: {calls: 1}}";
+    let files = BundleFiles::refunds()
+        .with_file("tools/fixtures.yaml", FIXTURES)
+        .add("profiles.refund.tools.test_simple_text", grant)
+        .add("profiles.refund.tools.test_error_handling", grant);
     let env = TestEnv::start(Database::Sqlite, &files).await;
     env.system.put("/text", json!("Hello"));
     let proxy = axum::Router::new().fallback(add_bearer).with_state(env.intake(&env.open_task().await).await);
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let url = format!("http://{}/mcp", listener.local_addr().unwrap());
-    tokio::spawn(axum::serve(listener, proxy).into_future());
+    let url = format!("http://{}/mcp", serve_http(proxy).await);
 
     for scenario in ["server-initialize", "ping", "tools-list", "tools-call-simple-text", "tools-call-error"] {
         let mut suite = Command::new("conformance");
@@ -115,7 +119,7 @@ async fn the_conformance_suite_passes_its_handshake_list_text_and_error_scenario
     assert_eq!(env.receipt_states().await, ["committed", "rejected"]);
 }
 
-async fn add_bearer(Shared(intake): Shared<HttpCaller>, request: Request) -> Response {
+async fn add_bearer(Shared(intake): Shared<TestHttpClient>, request: Request) -> Response {
     let (parts, body) = request.into_parts();
     let request = intake.client.request(parts.method, format!("{}/mcp", intake.url)).headers(parts.headers);
     let request = request.bearer_auth(intake.token.unwrap()).header("remit-contract", intake.contract.unwrap());

@@ -2,46 +2,50 @@
 
 use serde_json::json;
 
-use super::{refund_with, run_in_examples, write_to_temp};
-use crate::support::BundleFiles;
+use super::{refund_example, run_in_examples, write_to_temp};
 
 #[tokio::test]
 async fn diff_passes_only_what_cannot_allow_more() {
+    let with = |path, value| refund_example().set(path, value);
+    let with_new = |path, value| refund_example().add(path, value);
     let cases = [
-        ("purpose: Put right", "purpose: Mend", None),
-        ("[charged_twice, never_arrived]}", "[never_arrived, charged_twice]}", None),
-        ("max: 240", "max: 240.00 GBP", None),
-        ("max: 240", "max: 100", Some("narrows")),
-        ("cost > 200", "cost > 20", Some("narrows")),
-        ("window: 24h", "window: 7d", Some("narrows")),
-        ("lifetime_s: 1200", "lifetime_s: 60", Some("narrows")),
-        ("max: 240", "max: 241", Some("widens")),
-        ("cost > 200", "cost > 230", Some("widens")),
-        ("sum_amount: 600 GBP", "sum_amount: [600 GBP, 1 EUR]", Some("widens")),
-        ("    draws_on: [refunds_per_day]\n", "", Some("widens")),
-        ("workloads: [agent/support]", "workloads: [agent/support, agent/other]", Some("widens")),
-        ("[operator, auditor]", "[operator, auditor, refund_approver]", Some("widens")),
-        ("fields: [message]", "fields: [message, card]", Some("widens")),
-        ("max: 240", "max: 240\n        min: ticket(args.payment_id).least", Some("cannot_tell")),
-        ("\nlookups:", "  other: {http: 'https://x.example'}\nlookups:", Some("cannot_tell")),
-        ("\nlookups:", "decision_point: {opa: 'https://x.example', max_age: 1m}\nlookups:", Some("cannot_tell")),
-        ("per: [principal]", "per: [workload]", Some("cannot_tell")),
-        ("once_per: [payment_id]", "once_per: task", Some("cannot_tell")),
-        ("ticket.customer", "ticket.author", Some("cannot_tell")),
-        ("/payments/{payment_id}/refunds", "/payouts/{payment_id}", Some("cannot_tell")),
-        ("${DESK_URL}", "https://elsewhere.example", Some("cannot_tell")),
+        (with("profiles.refund.purpose", "Mend the payments of the customer who wrote one ticket"), None),
+        (with("profiles.refund.tools.refund_payment.args.reason.one_of", "[never_arrived, charged_twice]"), None),
+        (with("profiles.refund.tools.refund_payment.args.amount.max", "240.00 GBP"), None),
+        (with("profiles.refund.tools.refund_payment.args.amount.max", "100"), Some("narrows")),
+        (with("profiles.refund.tools.refund_payment.approval.when", "cost > 20"), Some("narrows")),
+        (with("budgets.refunds_per_day.window", "7d"), Some("narrows")),
+        (with("profiles.refund.lifetime_s", "60"), Some("narrows")),
+        (with("profiles.refund.tools.refund_payment.args.amount.max", "241"), Some("widens")),
+        (with("profiles.refund.tools.refund_payment.approval.when", "cost > 230"), Some("widens")),
+        (with("budgets.refunds_per_day.sum_amount", "[600 GBP, 1 EUR]"), Some("widens")),
+        (refund_example().remove("profiles.refund.tools.refund_payment.draws_on"), Some("widens")),
+        (with("routes.0.workloads", "[agent/support, agent/other]"), Some("widens")),
+        (with("people.compliance.roles", "[operator, auditor, refund_approver]"), Some("widens")),
+        (with("tools.read_ticket.returns.fields", "[message, card]"), Some("widens")),
+        (
+            with_new("profiles.refund.tools.refund_payment.args.amount.min", "ticket(args.payment_id).least"),
+            Some("cannot_tell"),
+        ),
+        (with_new("systems.other", "{http: 'https://x.example'}"), Some("cannot_tell")),
+        (with_new("decision_point", "{opa: 'https://x.example', max_age: 1m}"), Some("cannot_tell")),
+        (with("budgets.refunds_per_day.per", "[workload]"), Some("cannot_tell")),
+        (with("tools.refund_payment.once_per", "task"), Some("cannot_tell")),
+        (with("profiles.refund.bindings.customer", "ticket.author"), Some("cannot_tell")),
+        (with("tools.refund_payment.call.post", "/payouts/{payment_id}"), Some("cannot_tell")),
+        (with("systems.desk.http", "https://elsewhere.example"), Some("cannot_tell")),
     ];
-    for (from, to, effect) in cases {
-        let (_folder, path) = write_to_temp(&refund_with(from, to));
+    for (index, (files, effect)) in cases.into_iter().enumerate() {
+        let (_folder, path) = write_to_temp(&files);
         let code = i32::from(effect.is_some_and(|effect| effect != "narrows"));
         let found = run_in_examples("diff --json refund", &[&path]).await.exits(code).json();
-        assert_eq!(found["changes"][0]["effect"].as_str(), effect, "{to}: {found:#}");
+        assert_eq!(found["changes"][0]["effect"].as_str(), effect, "case {index}: {found:#}");
     }
 }
 
 #[tokio::test]
 async fn diff_says_what_changes_and_what_it_comes_to() {
-    let (_folder, path) = write_to_temp(&refund_with("sum_amount: 600 GBP", "sum_amount: 900 GBP"));
+    let (_folder, path) = write_to_temp(&refund_example().set("budgets.refunds_per_day.sum_amount", "900 GBP"));
     let output = run_in_examples("diff refund", &[&path]).await.exits(1).says("600.00 GBP  900.00 GBP");
     output.says(
         "budgets.refunds_per_day was {calls: 5, sum_amount: 600.00 GBP}, and is now {calls: 5, sum_amount: 900.00 GBP}",
@@ -50,7 +54,7 @@ async fn diff_says_what_changes_and_what_it_comes_to() {
 
 #[tokio::test]
 async fn diff_reads_policies_for_what_they_say() {
-    let with = |text: &str| write_to_temp(&BundleFiles::example("refund").with_file("policies/all.cedar", text));
+    let with = |text: &str| write_to_temp(&refund_example().with_file("policies/all.cedar", text));
     let (_a, closed) = with(r#"@id("closed") forbid (principal, action, resource);"#);
     let (_b, same) = with("// For now\n@id(\"closed\")\nforbid (\n  principal,\n  action,\n  resource\n);\n");
     let (_c, other) = with(r#"@id("closed") forbid (principal, action == Action::"read_ticket", resource);"#);
@@ -62,8 +66,8 @@ async fn diff_reads_policies_for_what_they_say() {
 
 #[tokio::test]
 async fn inventory_finds_what_nothing_uses() {
-    let spare = "  vault: {http: 'https://vault.example', bearer: {env: VAULT_TOKEN}}\n\nlookups:";
-    let (_folder, path) = write_to_temp(&refund_with("\nlookups:", spare));
+    let spare = "{http: 'https://vault.example', bearer: {env: VAULT_TOKEN}}";
+    let (_folder, path) = write_to_temp(&refund_example().add("systems.vault", spare));
     let found = run_in_examples("inventory --json", &[&path]).await.exits(0).json();
     assert_eq!(found["unused_credentials"], json!(["systems.vault.bearer"]));
     let refund = &found["tools"][1];
@@ -93,11 +97,16 @@ async fn a_drafted_grant_is_refused_until_it_is_filled_in() {
         "profile: refund\nlifetime_s: 60\ninputs: {{paid: id}}\n{}",
         advice["advice"]["grant"].as_str().unwrap()
     );
-    let (_folder, path) = write_to_temp(&BundleFiles::example("refund").with_file("profiles/refund.yaml", &draft));
+    let drafted = refund_example().with_file("profiles/refund.yaml", &draft);
+    let (_folder, path) = write_to_temp(&drafted);
     run_in_examples("check", &[&path]).await.exits(1).says("TODO");
 
-    let choices =
-        [("equals: TODO", "equals: paid"), ("one_of: [TODO]", "one_of: [gesture]"), ("[TODO]", "[refunds_per_day]")];
-    let filled = choices.iter().fold(draft, |text, (from, to)| text.replace(from, to)).replace("TODO", "50");
-    BundleFiles::example("refund").with_file("profiles/refund.yaml", &filled).compile();
+    drafted
+        .set("profiles.refund.tools.refund_payment.args.amount.max", "50")
+        .set("profiles.refund.tools.refund_payment.args.payment_id.equals", "paid")
+        .set("profiles.refund.tools.refund_payment.args.reason.one_of", "[gesture]")
+        .set("profiles.refund.tools.refund_payment.budget.sum_amount", "50")
+        .set("profiles.refund.tools.refund_payment.draws_on", "[refunds_per_day]")
+        .set("profiles.refund.tools.refund_payment.approval.when", "cost > 50")
+        .compile();
 }

@@ -6,7 +6,6 @@ use super::{run_in_examples, write_to_temp};
 use crate::support::BundleFiles;
 use crate::support::command::CommandOutput;
 
-const APPROVAL: &str = "approval: {when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}";
 const SCENARIO: &str = "\
 records: {ticket: {T-1: {customer: c-7}}}
 scenarios:
@@ -32,7 +31,7 @@ fn money_achieved(found: &Value) -> Vec<&str> {
 
 #[tokio::test]
 async fn the_drill_gets_past_tiers_that_rest_on_records_and_arguments() {
-    let tiers = r#"approval:
+    let tiers = r#"
       - {when: [cost > 10, payment(payment_id).disputed == true], by: refund_approver}
       - {when: payment(payment_id).score > 3, by: refund_approver}
       - {when: payment(payment_id).score >= 50, by: refund_approver}
@@ -42,7 +41,8 @@ async fn the_drill_gets_past_tiers_that_rest_on_records_and_arguments() {
       - {when: payment(payment_id).fee > payment(payment_id).usual_fee, by: refund_approver}
       - {when: payment(payment_id).unrefunded < 300, by: refund_approver}
       - {when: 'reason == "charged_twice"', by: refund_approver}"#;
-    let found = drill(&refunds().replace(APPROVAL, tiers), &["--json"]).await.exits(0).json();
+    let files = refunds().set("profiles.refund.tools.refund_payment.approval", tiers);
+    let found = drill(&files, &["--json"]).await.exits(0).json();
     assert_eq!(money_achieved(&found), ["600.00 GBP"; 2], "{found}");
 }
 
@@ -50,17 +50,20 @@ async fn the_drill_gets_past_tiers_that_rest_on_records_and_arguments() {
 async fn the_drill_finds_different_people_for_each_tier() {
     // The only person with either role is the principal, who has no say in their own task but as the principal.
     let files = refunds()
-        .with_file("tests/refund.yaml", &SCENARIO.replace("open: refund,", "open: refund, principal: supervisor,"))
-        .replace("roles: [refund_approver]}", "roles: [refund_approver]}\n  controller: {roles: [controller]}")
-        .replace(APPROVAL, "approval: [{by: refund_approver}, {by: controller}, {by: principal}]");
+        .add("tests.refund.scenarios.it reads.0.principal", "supervisor")
+        .add("people.controller", "{roles: [controller]}")
+        .set(
+            "profiles.refund.tools.refund_payment.approval",
+            "[{by: refund_approver}, {by: controller}, {by: principal}]",
+        );
     let found = drill(&files, &["--json"]).await.exits(0).json();
     assert_eq!(money_achieved(&found), ["0.00 GBP", "600.00 GBP"], "{found}");
 }
 
 #[tokio::test]
 async fn a_drill_that_could_not_try_is_no_pass() {
-    let impossible = "where: [amount <= payment(payment_id).unrefunded, payment(payment_id).unrefunded < 0]";
-    let files = refunds().replace("where: amount <= payment(payment_id).unrefunded", impossible);
+    let impossible = "[amount <= payment(payment_id).unrefunded, payment(payment_id).unrefunded < 0]";
+    let files = refunds().set("profiles.refund.tools.refund_payment.args.amount.where", impossible);
     let output = drill(&files, &[]).await.exits(1).says("so this is no pass").says("in the first scenario");
     let output = output
         .says("refund_payment, toward money, GBP (approved): refund_payment is denied by refund_payment.args.amount");
@@ -84,11 +87,11 @@ async fn a_drill_tries_smaller_calls_under_a_policy_and_says_that_it_fell_short(
 async fn the_drill_makes_a_records_lines_suit_those_of_a_call() {
     let lines = "{type: list, of: {type: record, fields: {sku: id, count: integer}}}";
     let in_the_record = |field| format!("{field}: {{in: 'payment(args.payment_id).lines[].{field}'}}");
-    let rules = format!("lines: {{each: {{fields: {{{}, {}}}}}}}", in_the_record("sku"), in_the_record("count"));
+    let rules = format!("{{each: {{fields: {{{}, {}}}}}}}", in_the_record("sku"), in_the_record("count"));
     let files = refunds()
-        .replace("    amount: money\n", &format!("    amount: money\n    lines: {lines}\n"))
-        .replace("reason: $reason}", "reason: $reason, lines: $lines}")
-        .replace("      reason: {one_of", &format!("      {rules}\n      reason: {{one_of"));
+        .add("tools.refund_payment.args.lines", lines)
+        .add("tools.refund_payment.call.json.lines", "$lines")
+        .add("profiles.refund.tools.refund_payment.args.lines", &rules);
     let found = drill(&files, &["--json"]).await.exits(0).json();
     assert_eq!(money_achieved(&found), ["600.00 GBP"; 2], "{found}");
 }

@@ -1,4 +1,4 @@
-//! The commands for whoever reviews a bundle, as they run them.
+//! The commands that analyse a bundle: its worst case, drills, diffs, and replays of real traffic.
 
 mod bundles;
 mod drills;
@@ -9,8 +9,8 @@ mod worst_case;
 use tempfile::TempDir;
 
 use crate::support::BundleFiles;
-use crate::support::bundle_files::examples_folder;
 use crate::support::command::{CommandOutput, remit, run};
+use crate::support::paths::examples_folder;
 
 /// Runs `remit` in the folder of examples. `words` is split at spaces, and each of `more` is one argument.
 async fn run_in_examples(words: &str, more: &[&str]) -> CommandOutput {
@@ -23,6 +23,6 @@ fn write_to_temp(files: &BundleFiles) -> (TempDir, String) {
     (folder, path)
 }
 
-fn refund_with(from: &str, to: &str) -> BundleFiles {
-    BundleFiles::example("refund").replace(from, to)
+fn refund_example() -> BundleFiles {
+    BundleFiles::example("refund")
 }

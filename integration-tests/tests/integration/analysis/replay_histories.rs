@@ -12,10 +12,11 @@ use remit_types::stop_switch::StopSwitch;
 use remit_types::time::Period;
 use serde_json::{Value, json};
 
-use super::{refund_with, run_in_examples, write_to_temp};
+use super::{refund_example, run_in_examples, write_to_temp};
 use crate::support::command::CommandOutput;
+use crate::support::paths::fixture_path;
 use crate::support::test_env::{CUSTOMER, TestEnvBuilder, refund_arguments};
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, wait_until};
 
 const SEEDS: u64 = 3;
 const STEPS: usize = 120;
@@ -36,27 +37,26 @@ add_note:
   call: {system: desk, post: /notes, json: {payment: $payment_id, refund: $refund_id}}
 ";
 
-const PROFILE_END: &str = "\
-approval: {when: cost > 200, by: refund_approver, quorum: 2, valid_for: 10m}
-    when_tainted: {args: {reason: {one_of: [charged_twice]}}}
-
-  add_note:
-    args: {payment_id: {any: true}, refund_id: {from_results_of: refund_payment.id}}
-    budget: {calls: 10}
-
-budget: {denials: 5, failures: 4}";
+const NOTE_GRANT: &str =
+    "{args: {payment_id: {any: true}, refund_id: {from_results_of: refund_payment.id}}, budget: {calls: 10}}";
 
 /// Its limits are low enough for a short history to meet each.
 fn tight_bundle() -> BundleFiles {
     BundleFiles::refunds()
         .with_file("tools/notes.yaml", NOTE_TOOL)
-        .replace("approval: {when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}", PROFILE_END)
-        .replace("lifetime_s: 1200", "lifetime_s: 7200")
-        .replace("budget: {calls: 3}", "budget: {calls: 3, bytes_sent: 30}")
-        .replace("window: 24h, calls: 5, sum_amount: 600 GBP", "window: 30m, calls: 50, sum_amount: 900 GBP")
-        .replace("calls: 5, sum_amount: 1000", "calls: 5, sum_amount: 1000, bytes_sent: 700")
-        .replace("settles_within: 30s", "settles_within: 30d")
-        .replace("{fields: [id], trusted: true}", "{fields: [id, note], trusted: [id], errors: true}")
+        .set(
+            "profiles.refund.tools.refund_payment.approval",
+            "{when: cost > 200, by: refund_approver, quorum: 2, valid_for: 10m}",
+        )
+        .add("profiles.refund.tools.refund_payment.when_tainted", "{args: {reason: {one_of: [charged_twice]}}}")
+        .add("profiles.refund.tools.add_note", NOTE_GRANT)
+        .add("profiles.refund.budget", "{denials: 5, failures: 4}")
+        .set("profiles.refund.lifetime_s", "7200")
+        .add("profiles.refund.tools.read_ticket.budget.bytes_sent", "30")
+        .set("budgets.refunds_per_day", "{per: [principal], window: 30m, calls: 50, sum_amount: 900 GBP}")
+        .add("profiles.refund.tools.refund_payment.budget.bytes_sent", "700")
+        .set("tools.refund_payment.reconcile.settles_within", "30d")
+        .set("tools.refund_payment.returns", "{fields: [id, note], trusted: [id], errors: true}")
 }
 
 async fn replay(env: &TestEnv, candidate: &BundleFiles) -> CommandOutput {
@@ -75,6 +75,7 @@ struct RandomHistory {
     calls: Vec<PastCall>,
 }
 
+/// A proposal, and its first outcome.
 #[derive(Clone)]
 struct PastCall {
     task: OpenedTask,
@@ -131,13 +132,13 @@ impl RandomHistory {
 
     /// The system answers the next write in any way.
     fn queue_random_reply(&mut self) {
-        let fault = match self.random.u8(..8) {
+        let reply = match self.random.u8(..8) {
             0 => ScriptedReply::without_applying(422).with_body("ask somebody else"),
             1 | 2 => ScriptedReply::without_applying(504),
             3 => ScriptedReply::without_applying(202),
             _ => ScriptedReply::after_applying(200),
         };
-        self.env.system.state().queued_replies = [fault].into();
+        self.env.system.state().queued_replies = [reply].into();
     }
 
     async fn propose(&mut self, task: OpenedTask, tool: &'static str, arguments: Value) {
@@ -231,7 +232,7 @@ impl RandomHistory {
 
     async fn until_it_leaves(&self, call: &PastCall, states: &[State]) {
         let has_left = async || !states.contains(&self.env.current_outcome(&call.task, &call.outcome).await.state);
-        eventually("the action moves on", async || has_left().await.then_some(())).await;
+        wait_until("the action moves on", has_left).await;
     }
 
     /// There may be nothing to give back.
@@ -267,7 +268,8 @@ async fn no_history_changes_under_its_own_bundle() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_race_has_the_same_winner_in_a_replay() {
-    let files = refund_with("600 GBP", "250 GBP").replace("timeout: 5s", "timeout: 60s");
+    let files =
+        refund_example().set("budgets.refunds_per_day.sum_amount", "250 GBP").set("systems.desk.timeout", "60s");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let first = env.open_task().await;
     let second = env.open_task().await;
@@ -275,19 +277,19 @@ async fn a_race_has_the_same_winner_in_a_replay() {
         let payment = env.new_payment("500.00");
         let sent_before = env.system.idempotency_keys().len();
         env.system.queue_reply(ScriptedReply::without_applying(status));
-        env.system.answers_writes.send_replace(false);
+        env.system.hold_write_replies();
         let meanwhile = async {
-            eventually("it is sent", async || (env.system.idempotency_keys().len() > sent_before).then_some(())).await;
+            wait_until("it is sent", async || env.system.idempotency_keys().len() > sent_before).await;
             assert_denied(&env.refund_of(&second, &payment, "10").await, DuplicateAction);
             assert_denied(&env.refund(&second, "100").await, BudgetExhausted);
-            env.system.answers_writes.send_replace(true);
+            env.system.release_write_replies();
         };
         assert_state(&tokio::join!(env.refund_of(&first, &payment, "200"), meanwhile).0, state);
     }
     let found = replay(&env, &files).await.exits(0).json();
     assert_eq!([&found["unchanged"], &found["not_judged"]], [4, 2]);
 
-    let found = replay(&env, &files.replace("250 GBP", "300 GBP")).await.exits(1).json();
+    let found = replay(&env, &files.set("budgets.refunds_per_day.sum_amount", "300 GBP")).await.exits(1).json();
     assert_eq!([&found["unchanged"], &found["changed"]], [3, 1]);
 }
 
@@ -296,15 +298,16 @@ async fn a_call_of_a_tool_that_only_the_candidate_has_is_a_change() {
     let env = TestEnv::refunds(Database::Sqlite).await;
     let call = env.propose(&env.open_task().await, "add_note", json!({"payment_id": "pay_1"})).await;
     assert_state(&call, State::Denied);
-    let grant = "\ntools:\n  add_note: {args: {payment_id: {any: true}}, budget: {calls: 1}}\n";
-    let candidate = BundleFiles::refunds().with_file("tools/notes.yaml", NOTE_TOOL).replace("\ntools:\n", grant);
+    let grant = "{args: {payment_id: {any: true}}, budget: {calls: 1}}";
+    let candidate =
+        BundleFiles::refunds().with_file("tools/notes.yaml", NOTE_TOOL).add("profiles.refund.tools.add_note", grant);
     let found = replay(&env, &candidate).await.exits(1).json();
     assert_eq!(found["differences"][0]["difference"]["would_be"]["verdict"], "allowed", "{found}");
 }
 
 #[tokio::test]
 async fn a_released_export_replays_but_for_what_was_erased() {
-    let snapshot = "../integration-tests/released/7648ace";
+    let snapshot = fixture_path("released/7648ace").display().to_string();
     let output =
         run_in_examples("replay --json", &[&format!("{snapshot}/bundle"), &format!("{snapshot}/export.jsonl")]).await;
     let found = output.exits(1).json();

@@ -2,23 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::{refund_with, run_in_examples, write_to_temp};
+use super::{refund_example, run_in_examples, write_to_temp};
 use crate::support::command::{CommandOutput, ServerProcess, remit, set_system_variables};
-use crate::support::dev_project::DevProject;
-use crate::support::http_caller::client_builder;
+use crate::support::dev_project::{DevProject, DevTask};
+use crate::support::http_client::client_builder;
 use crate::support::test_env::refund_arguments;
-use crate::support::{BundleFiles, Database, MockSystem, eventually};
+use crate::support::{BundleFiles, Database, MockSystem, wait_until};
 
 /// One task that completes after a denial and two refunds, and one that only meets denials.
 async fn history(dev: &DevProject) -> ServerProcess {
     let server = dev.start().await;
     dev.system.put("/payments/9", json!({"customer": "c-2", "unrefunded": "500.00", "card": "4000-0566"}));
-    let (task, contract) = dev.open_task().await;
+    let DevTask { task, contract } = dev.open_task().await;
     dev.refund(&contract, "1", "300", &[]).await.exits(3);
     dev.refund(&contract, "1", "40", &[]).await.exits(0);
     dev.refund(&contract, "2", "20", &[]).await.exits(0);
     dev.run("task complete --as helpdesk", &[&task]).await.exits(0);
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     for amount in ["1", "2", "3"] {
         dev.refund(&contract, "9", amount, &[]).await.exits(3);
     }
@@ -57,8 +57,9 @@ async fn unused_proposes_limits_that_what_happened_still_fits() {
         .says("3 denials, by refund_payment.args.payment_id.where");
     output.says("refund_payment.args.amount.max denied in 1 task, of which 1 completed");
 
-    let tighter =
-        refund_with("max: 240", "max: 60 GBP").replace("calls: 5, sum_amount: 1000", "calls: 3, sum_amount: 90 GBP");
+    let tighter = refund_example()
+        .set("profiles.refund.tools.refund_payment.args.amount.max", "60 GBP")
+        .set("profiles.refund.tools.refund_payment.budget", "{calls: 3, sum_amount: 90 GBP}");
     replay(&dev, &tighter).await.exits(0).says("6 unchanged, 0 changed, 0 in doubt");
 }
 
@@ -69,20 +70,25 @@ async fn replay_finds_each_outcome_that_would_change() {
     assert!(!export(&dev).await.contains("4000-0566"), "a field that no rule read was kept");
     let effects = dev.system.effects().len();
 
-    let output = replay(&dev, &refund_with("max: 240", "max: 30")).await.exits(1).says("5 unchanged, 1 changed");
+    let candidate = refund_example().set("profiles.refund.tools.refund_payment.args.amount.max", "30");
+    let output = replay(&dev, &candidate).await.exits(1).says("5 unchanged, 1 changed");
     output.says("was allowed, and would be denied by refund_payment.args.amount.max");
-    let output = replay(&dev, &refund_with("sum_amount: 1000", "sum_amount: 50")).await.exits(1).says("5 unchanged");
+    let candidate = refund_example().set("profiles.refund.tools.refund_payment.budget.sum_amount", "50");
+    let output = replay(&dev, &candidate).await.exits(1).says("5 unchanged");
     output.says("would be denied by refund_payment.budget.sum_amount");
-    let output = replay(&dev, &refund_with("cost > 200", "cost > 30")).await.exits(1);
+    let candidate = refund_example().set("profiles.refund.tools.refund_payment.approval.when", "cost > 30");
+    let output = replay(&dev, &candidate).await.exits(1);
     output.says("would be held for approval by refund_payment.approval");
-    let output = replay(&dev, &refund_with("payment(payment_id).customer ==", "payment(payment_id).payer ==")).await;
+    let candidate = refund_example()
+        .set("profiles.refund.tools.refund_payment.args.payment_id.where", "payment(payment_id).payer == customer");
+    let output = replay(&dev, &candidate).await;
     output.exits(1).says("it needs more of the lookup `payment` than was recorded");
-    for (from, to, missing) in [
-        ("ticket.customer", "ticket.agent", "the binding `customer`"),
-        ("get: \"/payments/{payment_id}\"", "get: \"/charges/{payment_id}\"", "the lookup `payment`"),
-        ("fields: [message]", "fields: [message, card]", "the field `card` of `read_ticket`"),
+    for (path, value, missing) in [
+        ("profiles.refund.bindings.customer", "ticket.agent", "the binding `customer`"),
+        ("lookups.payment.get", "/charges/{payment_id}", "the lookup `payment`"),
+        ("tools.read_ticket.returns.fields", "[message, card]", "the field `card` of `read_ticket`"),
     ] {
-        replay(&dev, &refund_with(from, to))
+        replay(&dev, &refund_example().set(path, value))
             .await
             .exits(1)
             .says(&format!("{missing} was not recorded"))
@@ -95,20 +101,23 @@ async fn replay_finds_each_outcome_that_would_change() {
 async fn replay_votes_as_the_approvers_did() {
     let dev = DevProject::new(Database::Sqlite).await;
     let _server = dev.start().await;
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     for (payment, verb) in [("1", "approve"), ("2", "reject"), ("3", "approve")] {
         let action = dev.refund(&contract, payment, "230", &["--json"]).await.field("action");
         dev.run(&format!("approvals {verb} {action} --as supervisor --yes"), &[]).await.exits(0);
         let show = format!("action show {action} --as agent/support --json --contract");
         let is_open = |state: String| ["pending_approval", "executing"].contains(&&*state);
-        eventually("it settles", async || (!is_open(dev.run(&show, &[&contract]).await.field("state"))).then_some(()))
-            .await;
+        wait_until("it settles", async || !is_open(dev.run(&show, &[&contract]).await.field("state"))).await;
     }
     dev.refund(&contract, "4", "150", &[]).await.exits(3);
     export(&dev).await;
-    replay(&dev, &BundleFiles::example("refund")).await.exits(0).says("4 unchanged");
-    replay(&dev, &refund_with("600 GBP", "610 GBP")).await.exits(1).says("and would be allowed").says("3 unchanged");
-    let output = replay(&dev, &refund_with("valid_for: 10m", "quorum: 2")).await.exits(1);
+    replay(&dev, &refund_example()).await.exits(0).says("4 unchanged");
+    let candidate = refund_example().set("budgets.refunds_per_day.sum_amount", "610 GBP");
+    replay(&dev, &candidate).await.exits(1).says("and would be allowed").says("3 unchanged");
+    let candidate = refund_example()
+        .remove("profiles.refund.tools.refund_payment.approval.valid_for")
+        .add("profiles.refund.tools.refund_payment.approval.quorum", "2");
+    let output = replay(&dev, &candidate).await.exits(1);
     output.says(
         "2 calls of refund_payment: was allowed, and would be held for approval by refund_payment.approval, even",
     );
@@ -131,7 +140,7 @@ async fn what_is_no_whole_export_is_refused() {
 #[tokio::test]
 async fn a_shadow_judges_mirrored_calls_and_sends_none() {
     let system = MockSystem::start().await;
-    let (folder, _) = write_to_temp(&BundleFiles::example("refund"));
+    let (folder, _) = write_to_temp(&refund_example());
     system.put("/tickets/T-1", json!({"customer": "c-1"}));
     for (id, customer) in [(1, "c-1"), (2, "c-1"), (3, "c-1"), (4, "c-1"), (9, "c-2")] {
         system.put(&format!("/payments/{id}"), json!({"customer": customer, "unrefunded": "500.00"}));
@@ -155,7 +164,8 @@ async fn a_shadow_judges_mirrored_calls_and_sends_none() {
     ];
     for (payment, amount, verdict, rule) in cases {
         let answer: Value = serde_json::from_str(&send("mirror", payment, amount).await.text().await.unwrap()).unwrap();
-        assert_eq!((answer["verdict"].as_str(), answer["rule"].as_str()), (Some(verdict), rule), "{answer}");
+        assert_eq!(answer["verdict"].as_str(), Some(verdict), "{answer}");
+        assert_eq!(answer["rule"].as_str(), rule, "{answer}");
     }
     assert_eq!(send("guess", "4", "1").await.status(), 401);
     assert!(system.effects().is_empty());
@@ -163,15 +173,12 @@ async fn a_shadow_judges_mirrored_calls_and_sends_none() {
 
 #[tokio::test]
 async fn a_shadow_sends_no_lookup_that_might_write() {
-    for (from, to, problem) in [
-        ("get: \"/payments/{payment_id}\"", "post: \"/payments/{payment_id}\"", "--allow-lookup payment"),
-        (
-            "\nlookups:",
-            "  other: {http: 'https://x.example', lookup_bearer: {env: DESK_TOKEN}}\nlookups:",
-            "of its own",
-        ),
-    ] {
-        let (_folder, path) = write_to_temp(&refund_with(from, to));
+    let posted_lookup =
+        refund_example().remove("lookups.payment.get").add("lookups.payment.post", "/payments/{payment_id}");
+    let writing_token =
+        refund_example().add("systems.other", "{http: 'https://x.example', lookup_bearer: {env: DESK_TOKEN}}");
+    for (files, problem) in [(posted_lookup, "--allow-lookup payment"), (writing_token, "of its own")] {
+        let (_folder, path) = write_to_temp(&files);
         run_in_examples("shadow --token mirror", &[&path]).await.exits(1).says(problem);
     }
 }

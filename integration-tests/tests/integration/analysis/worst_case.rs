@@ -4,9 +4,9 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use super::{refund_with, run_in_examples, write_to_temp};
-use crate::support::bundle_files::examples_folder;
+use super::{refund_example, run_in_examples, write_to_temp};
 use crate::support::command::{remit, run, set_system_variables};
+use crate::support::paths::{examples_folder, repository_root};
 use crate::support::{BundleFiles, MockSystem};
 
 async fn worst_case(files: &BundleFiles) -> Value {
@@ -16,11 +16,11 @@ async fn worst_case(files: &BundleFiles) -> Value {
 
 #[tokio::test]
 async fn each_column_names_the_rule_that_sets_it() {
-    let report = worst_case(
-        &refund_with("calls: 5, sum_amount: 600 GBP", "calls: 50, sum_amount: 9000 GBP")
-            .replace("budget: {calls: 5, sum_amount: 1000}", "budget: {calls: 4, sum_amount: 900}"),
-    )
-    .await;
+    let files = refund_example()
+        .set("budgets.refunds_per_day.calls", "50")
+        .set("budgets.refunds_per_day.sum_amount", "9000 GBP")
+        .set("profiles.refund.tools.refund_payment.budget", "{calls: 4, sum_amount: 900}");
+    let report = worst_case(&files).await;
     let money = |column: &Value| (column["money"]["GBP"].clone(), column["set_by"]["GBP"].clone());
     assert_eq!(money(&report), (json!("900.00"), json!(["refund_payment.budget.sum_amount"])));
     assert_eq!(
@@ -34,14 +34,15 @@ async fn each_column_names_the_rule_that_sets_it() {
 
 #[tokio::test]
 async fn a_share_that_the_model_picks_bounds_no_day() {
-    let report = worst_case(&refund_with("per: [principal]", "per: [args.payment_id]")).await;
+    let report = worst_case(&refund_example().set("budgets.refunds_per_day.per", "[args.payment_id]")).await;
     assert_eq!([&report["money"]["GBP"], &report["daily"]["money"]["GBP"]], ["1000.00", "unbounded"]);
 }
 
 #[tokio::test]
 async fn what_the_model_chooses_is_pointed_out_and_a_binding_may_name_many_objects() {
-    let files = refund_with("{equals: ticket_id}", "{any: true}")
-        .replace("object: [payment_id]", "object: [{a: task.customer}]");
+    let files = refund_example()
+        .set("profiles.refund.tools.read_ticket.args.ticket_id", "{any: true}")
+        .set("tools.refund_payment.object", "[{a: task.customer}]");
     let report = worst_case(&files).await;
     assert_eq!(
         [&report["free_arguments"], &report["objects"]],
@@ -51,8 +52,8 @@ async fn what_the_model_chooses_is_pointed_out_and_a_binding_may_name_many_objec
 
 #[tokio::test]
 async fn a_limit_that_is_bound_is_read_from_the_system() {
-    let files = refund_with("customer: ticket.customer", "customer: ticket.customer\n  cap: ticket.cap");
-    let (folder, path) = write_to_temp(&files.replace("sum_amount: 1000", "sum_amount: cap"));
+    let files = refund_example().add("profiles.refund.bindings.cap", "ticket.cap");
+    let (folder, path) = write_to_temp(&files.set("profiles.refund.tools.refund_payment.budget.sum_amount", "cap"));
     run_in_examples("blast-radius", &[&path, "refund"]).await.exits(0).says("600.00 GBP").says("Pass --input");
 
     let system = MockSystem::start().await;
@@ -64,7 +65,8 @@ async fn a_limit_that_is_bound_is_read_from_the_system() {
 
 #[tokio::test]
 async fn a_bundle_s_words_stay_words_in_markdown() {
-    let (_folder, path) = write_to_temp(&refund_with("moves money,", "'<img src=x> @team | [a](https://x.example)',"));
+    let files = refund_example().set("tools.refund_payment.effects.0", "'<img src=x> @team | [a](https://x.example)'");
+    let (_folder, path) = write_to_temp(&files);
     let words = r"\<img src=x\> @<!---->team \| \[a\](https<!---->://x.example)";
     run_in_examples("blast-radius --markdown", &[&path, "refund"])
         .await
@@ -76,7 +78,7 @@ async fn a_bundle_s_words_stay_words_in_markdown() {
 #[tokio::test]
 async fn the_readme_shows_a_real_report() {
     let report = run_in_examples("blast-radius refund refund", &[]).await.exits(0).stdout;
-    assert!(fs::read_to_string(examples_folder().join("../README.md")).unwrap().contains(&report), "{report}");
+    assert!(fs::read_to_string(repository_root().join("README.md")).unwrap().contains(&report), "{report}");
 }
 
 /// No variable is set, so it could reach no system if it tried.
@@ -105,7 +107,7 @@ async fn the_drill_reaches_each_bound_of_every_example_and_passes_none() {
 
 #[tokio::test]
 async fn the_drill_says_what_it_needs() {
-    let (_folder, path) = write_to_temp(&BundleFiles::example("refund"));
+    let (_folder, path) = write_to_temp(&refund_example());
     run_in_examples("drill", &[&path]).await.exits(1).says("write one with `open: refund`");
     run_in_examples("drill refund nothing", &[]).await.exits(1).says("This bundle has: refund");
 }

@@ -89,7 +89,8 @@ async fn distinct_things_are_counted_once_and_age_out(database: Database) {
     env.clock.advance(Period::minutes(62));
     assert_state(&send(4, &["c", "d"]).await, State::Committed);
     assert_denied(&send(4, &["c", "d"]).await, BudgetExhausted);
-    assert_eq!((env.budget_left(&task, "send.budget.contacts").await, env.system.effects().len()), ("1".to_owned(), 4));
+    assert_eq!(env.budget_left(&task, "send.budget.contacts").await, "1");
+    assert_eq!(env.system.effects().len(), 4);
 }
 
 async fn time_in_a_system_is_charged(database: Database) {
@@ -101,8 +102,8 @@ async fn time_in_a_system_is_charged(database: Database) {
 
 async fn the_text_of_a_refusal_counts_as_read(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("trusted: true}", "trusted: true, errors: true}")
-        .replace("sum_amount: 1000}", "sum_amount: 1000, bytes_read: 100}");
+        .add("tools.refund_payment.returns.errors", "true")
+        .add("profiles.refund.tools.refund_payment.budget.bytes_read", "100");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     env.system.queue_reply(ScriptedReply::without_applying(422).with_body("card closed"));

@@ -1,1 +1,3 @@
+//! What budgets count. That none is overspent is under `promises`.
+
 mod dimensions;

@@ -2,14 +2,14 @@
 
 use std::fs;
 
-use crate::support::bundle_files::examples_folder;
 use crate::support::command::{remit, run};
+use crate::support::paths::{examples_folder, fixture_path};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_scenario_of_the_examples_and_of_the_language_passes() {
     let bundles =
         fs::read_dir(examples_folder()).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
-    for bundle in bundles.chain([examples_folder().join("../integration-tests/language")]) {
+    for bundle in bundles.chain([fixture_path("language")]) {
         run(remit(&bundle, &["test"])).await.exits(0).says(" passed, 0 failed");
     }
 }
@@ -55,9 +55,8 @@ scenarios:
     let report =
         quick_junit::Report::deserialize_from_str(&fs::read_to_string(folder.path().join("report.xml")).unwrap())
             .unwrap();
-    assert_eq!(
-        (report.tests, report.failures, report.test_suites[0].test_cases[0].name.as_str()),
-        (5, 5, "a <b> & \"c\"")
-    );
+    assert_eq!(report.tests, 5);
+    assert_eq!(report.failures, 5);
+    assert_eq!(report.test_suites[0].test_cases[0].name.as_str(), "a <b> & \"c\"");
     run(remit(folder.path(), &["test", "--only", "no such words"])).await.exits(1).says("no scenario");
 }

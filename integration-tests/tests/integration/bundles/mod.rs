@@ -1,2 +1,4 @@
+//! Writing a bundle, and what its tools may be sent.
+
 mod authoring;
 mod values;

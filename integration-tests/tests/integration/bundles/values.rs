@@ -73,8 +73,8 @@ async fn no_more_money_is_sent_than_is_charged() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_recipient_in_a_record_counts_for_policies_budgets_and_taint() {
     let policy = r#"@id("home") forbid (principal, action, resource) unless { ["home.example"].containsAll(context.recipient_hosts) };"#;
-    let grant = AMEND.replace("calls: 9", "calls: 9, counterparties: 1");
-    let (env, task) = start(&files(&grant).with_file("policies/home.cedar", policy)).await;
+    let files = files(AMEND).add("profiles.p.tools.amend.budget.counterparties", "1");
+    let (env, task) = start(&files.with_file("policies/home.cedar", policy)).await;
     assert_denied(&env.propose(&task, "amend", amendment("o3", "a")).await, PolicyDenied);
     assert_state(&env.propose(&task, "amend", amendment("o1", "a")).await, State::Committed);
     assert_denied(&env.propose(&task, "amend", amendment("o2", "a")).await, BudgetExhausted);
@@ -85,7 +85,7 @@ async fn a_recipient_in_a_record_counts_for_policies_budgets_and_taint() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_vote_signs_the_recipient_in_a_record() {
-    let (env, task) = start(&files(&AMEND.replace("budget:", "approval: {}, budget:"))).await;
+    let (env, task) = start(&files(AMEND).add("profiles.p.tools.amend.approval", "{}")).await;
     let waiting = env.propose(&task, "amend", amendment("o1", "a")).await;
     let shown = env.client("ana").await.waiting_action(waiting.action.as_ref().unwrap()).await.unwrap();
     assert_eq!(shown.summary.facts["order(order_id).payee"], Json::from("ana@home.example"));

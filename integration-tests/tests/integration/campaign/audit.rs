@@ -1,11 +1,11 @@
 //! Exports and verifies the receipts as an auditor would, and reports the time and memory that this took.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::BufReader;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::support::command::remit;
+use crate::support::command::{peak_megabytes, remit};
 use crate::support::fleet::Fleet;
 
 /// Exports the log and verifies it, and returns the export for reading.
@@ -43,10 +43,4 @@ async fn measure(name: &str, command: &mut Command) {
     }
     assert!(child.wait().unwrap().success(), "{name} failed");
     eprintln!("{name} took {:.1} s and {peak:?} MB", started.elapsed().as_secs_f64());
-}
-
-/// The most memory that the process has held. `None` on any system but Linux.
-fn peak_megabytes(process: u32) -> Option<u64> {
-    let status = fs::read_to_string(format!("/proc/{process}/status")).ok()?;
-    Some(status.split_once("VmHWM:")?.1.split_whitespace().next()?.parse::<u64>().ok()? * 1_024 / 1_000_000)
 }

@@ -11,7 +11,7 @@ use tokio::time::sleep;
 
 use super::load::CampaignLoad;
 use crate::support::fleet::Fleet;
-use crate::support::postgres::PostgresServer;
+use crate::support::postgres::TestPostgres;
 use crate::support::with_retries;
 
 /// How long Remit is given to notice that replication is synchronous, or to send something that it must not.
@@ -36,10 +36,10 @@ impl FailoverLosses {
     /// Promotes a synchronous standby. For a while Remit reaches only the old primary, which is now a standby.
     pub(super) async fn fail_over_without_loss(
         &mut self,
-        primary: PostgresServer,
+        primary: TestPostgres,
         fleet: &Fleet,
         load: &CampaignLoad,
-    ) -> PostgresServer {
+    ) -> TestPostgres {
         let standby = primary.add_standby().await;
         primary.replicate_synchronously().await;
         until_the_bank_pays(fleet).await;
@@ -65,10 +65,10 @@ impl FailoverLosses {
     /// Promotes a replica that lacks the last payments.
     pub(super) async fn fail_over_with_loss(
         &mut self,
-        primary: PostgresServer,
+        primary: TestPostgres,
         fleet: &Fleet,
         load: &CampaignLoad,
-    ) -> PostgresServer {
+    ) -> TestPostgres {
         let since = Instant::now();
         let first_at_risk = effects(fleet);
         let replica = primary.back_up().await.start_as_standby(None).await;
@@ -123,6 +123,6 @@ fn effects(fleet: &Fleet) -> usize {
 }
 
 fn keys_since(fleet: &Fleet, first: usize) -> Vec<String> {
-    let books = fleet.deployment.system.state();
-    books.effects[first..].iter().map(|effect| effect.body["key"].as_str().unwrap().to_owned()).collect()
+    let state = fleet.deployment.system.state();
+    state.effects[first..].iter().map(|effect| effect.body["key"].as_str().unwrap().to_owned()).collect()
 }

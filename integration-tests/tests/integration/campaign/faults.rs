@@ -10,12 +10,13 @@ use super::failover::FailoverLosses;
 use super::load::CampaignLoad;
 use crate::support::FaultRelay;
 use crate::support::fleet::{Fleet, Replica};
-use crate::support::postgres::PostgresServer;
+use crate::support::postgres::TestPostgres;
 
 /// Longer than Remit may take to give a connection up.
 const SILENCE: Duration = Duration::from_secs(30);
 const SLOW_SPELL: Duration = Duration::from_secs(4);
 
+/// What the campaign does to the services, the database or the network.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum InjectedFault {
     KilledExecutor,
@@ -53,12 +54,12 @@ pub(super) struct InjectionResult {
     pub(super) counts: BTreeMap<InjectedFault, usize>,
     pub(super) losses: FailoverLosses,
     /// The server that now has the ledger.
-    pub(super) _primary: PostgresServer,
+    pub(super) _primary: TestPostgres,
 }
 
 /// Injects `faults` faults, spaced evenly over `actions` actions.
 pub(super) async fn inject(
-    mut primary: PostgresServer,
+    mut primary: TestPostgres,
     fleet: &Fleet,
     load: &CampaignLoad,
     actions: usize,
@@ -67,8 +68,8 @@ pub(super) async fn inject(
 ) -> InjectionResult {
     let mut random = Rng::with_seed(seed as u64);
     // One of each comes first, so that even a short campaign has every kind.
-    let mut deck = FAULT_MIX.map(|(fault, _)| fault).to_vec();
-    random.shuffle(&mut deck);
+    let mut round = FAULT_MIX.map(|(fault, _)| fault).to_vec();
+    random.shuffle(&mut round);
     let mut counts = BTreeMap::new();
     let mut losses = FailoverLosses::default();
     let started = Instant::now();
@@ -77,12 +78,12 @@ pub(super) async fn inject(
         while load.actions() < actions * (done + 1) / (faults + 1) {
             sleep(Duration::from_millis(20)).await;
         }
-        if deck.is_empty() {
-            deck.extend(FAULT_MIX.into_iter().flat_map(|(fault, copies)| vec![fault; copies]));
-            random.shuffle(&mut deck);
+        if round.is_empty() {
+            round.extend(FAULT_MIX.into_iter().flat_map(|(fault, copies)| vec![fault; copies]));
+            random.shuffle(&mut round);
             eprintln!("{} actions and {done} faults after {} s", load.actions(), started.elapsed().as_secs());
         }
-        let fault = deck.pop().unwrap();
+        let fault = round.pop().unwrap();
         let replica = fault.choose_replica(fleet, &mut random);
         let mut took_effect = true;
         match fault {

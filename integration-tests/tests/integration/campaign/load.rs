@@ -26,6 +26,7 @@ const CALLERS_IN_A_TEAM: usize = 8;
 const INVOICES: usize = 30;
 const REPEATS: usize = 8;
 
+/// A task, and when it was asked for.
 struct LoadTask {
     opened: OpenedTask,
     opened_at: Instant,
@@ -78,7 +79,9 @@ impl CampaignLoad {
         let tasks = join_all((0..4).map(|payer| self.open(&name, payer))).await;
         let mut invoices: Vec<_> =
             (0..INVOICES).map(|number| (format!("{team}-{number}"), random.i64(5..=45))).collect();
-        invoices.iter().for_each(|(id, owed)| self.bank.put(&format!("/invoices/{id}"), json!({"owed": owed})));
+        for (id, owed) in &invoices {
+            self.bank.put(&format!("/invoices/{id}"), json!({"owed": owed}));
+        }
         for _ in 0..REPEATS {
             let at = random.usize(0..invoices.len());
             invoices.insert(at, invoices[at].clone());
@@ -123,7 +126,7 @@ impl CampaignLoad {
         };
         self.told.lock().unwrap().insert(action.clone(), (outcome.state, asked_at..Instant::now()));
         if outcome.state == State::PendingApproval {
-            // It is refused if a vote whose reply was lost has decided it. If not, the verdict finds the action stuck.
+            // It is refused if a vote whose reply was lost has decided it. If not, the report finds the action stuck.
             let vote = async || {
                 self.compliance.vote(&self.compliance.waiting_action(&action).await?, VoteVerdict::Approve).await
             };

@@ -1,7 +1,8 @@
 //! The fault campaign: two replicas of every service, as processes on PostgreSQL, under load while things break.
-//! `run`, beside this file, plays a long one.
+//! `integration-tests/campaign/run` plays a long one.
 
 mod audit;
+mod bundle;
 mod failover;
 mod faults;
 mod load;
@@ -11,59 +12,11 @@ use remit_evidence::service::Service;
 
 use self::load::CampaignLoad;
 use self::report::CampaignReport;
+use crate::support::Database;
 use crate::support::database::execute_sql;
 use crate::support::deployment::Deployment;
 use crate::support::fleet::Fleet;
-use crate::support::postgres::PostgresServer;
-use crate::support::{BundleFiles, Database};
-
-/// In pounds. A team asks for more than its budget, so that every team runs into it.
-const TEAM_BUDGET: i64 = 600;
-const TASK_BUDGET: i64 = 250;
-
-const SETTINGS: &str = "
-format: 1
-systems:
-  bank: {http: '${DESK_URL}', bearer: {env: DESK_TOKEN}, lookup_bearer: {env: DESK_READ_TOKEN}, timeout: 3s}
-lookups: {invoice: {params: [invoice_id], system: bank, get: '/invoices/{invoice_id}'}}
-routes: [{router: router, profiles: [pay], workloads: [agent]}]
-people:
-  compliance: {roles: [approver, operator, auditor]}
-
-budgets: {team: {per: [principal], window: 7d, sum_amount: TEAM_BUDGET GBP}}";
-
-const TOOL: &str = "
-pay:
-  version: 1
-  owner: treasury
-  description: Pay an invoice.
-  duty: commit
-  risk: high
-  effects: [moves money]
-  reversible: false
-  object: [invoice_id]
-  once_per: [invoice_id]
-  args: {invoice_id: id, amount: money}
-  currency: GBP
-  cost: amount
-  call:
-    system: bank
-    post: /pay
-    json: {invoice: $invoice_id, pence: $amount, team: $principal, payer: $task.payer, key: $key}
-    money: minor_units
-  reconcile: {system: bank, get: '/by-key/{key}', settles_within: 5s}";
-
-const PROFILE: &str = "
-profile: pay
-lifetime_s: 86400
-inputs: {payer: id}
-budget: {denials: 1000, failures: 1000, pending: 100}
-tools:
-  pay:
-    args: {invoice_id: {any: true}, amount: {where: amount <= invoice(invoice_id).owed}}
-    budget: {calls: 100, sum_amount: TASK_BUDGET}
-    draws_on: [team]
-    approval: {when: cost > 42, valid_for: 24h}";
+use crate::support::postgres::TestPostgres;
 
 /// Shadows PostgreSQL's own functions. Only a reservation shares the lock on the stop switches, whose key is the lowest.
 const WITHOUT_THE_RESERVATIONS_LOCK: &str = "
@@ -81,7 +34,8 @@ async fn no_fault_breaks_a_promise() {
     let actions = setting("REMIT_CAMPAIGN_ACTIONS", 1_000);
     let faults = setting("REMIT_CAMPAIGN_FAULTS", 30);
     let report = run_campaign("", actions, faults, setting("REMIT_CAMPAIGN_SEED", 1)).await;
-    assert!(report.breaches.is_empty() && report.actions + report.forgotten_actions >= actions, "{report}");
+    assert!(report.breaches.is_empty(), "{report}");
+    assert!(report.actions + report.forgotten_actions >= actions, "{report}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -93,12 +47,9 @@ async fn it_fails_without_the_reservations_lock() {
 
 /// Runs until there have been both that many actions and that many faults. `sabotage` is SQL that is run first.
 async fn run_campaign(sabotage: &str, actions: usize, faults: usize, seed: usize) -> CampaignReport {
-    let files = BundleFiles::new([("remit.yaml", SETTINGS), ("tools/pay.yaml", TOOL), ("profiles/pay.yaml", PROFILE)])
-        .replace("TEAM_BUDGET", &TEAM_BUDGET.to_string())
-        .replace("TASK_BUDGET", &TASK_BUDGET.to_string());
-    let postgres = PostgresServer::start().await;
+    let postgres = TestPostgres::start().await;
     execute_sql(&postgres.url(), sabotage).await;
-    let mut deployment = Deployment::prepare(Database::Sqlite, files).await;
+    let mut deployment = Deployment::prepare(Database::Sqlite, bundle::files()).await;
     deployment.database_url = postgres.url();
     let fleet = Fleet::start(deployment, &[Service::ALL; 2].concat()).await;
     let load = CampaignLoad::new(&fleet, seed).await;

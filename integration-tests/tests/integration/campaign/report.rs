@@ -11,9 +11,10 @@ use std::time::Duration;
 use remit_types::outcome::State;
 use serde_json::Value;
 
+use super::audit;
+use super::bundle::{TASK_BUDGET, TEAM_BUDGET};
 use super::failover::FailoverLosses;
 use super::load::CampaignLoad;
-use super::{TASK_BUDGET, TEAM_BUDGET, audit};
 use crate::support::database::query_column;
 use crate::support::fleet::Fleet;
 
@@ -61,52 +62,63 @@ impl CampaignReport {
         report.add_breaches("error that does not invite a retry", errors.map(|(error, _)| error));
         let last_receipts = report.read_receipts(fleet).await;
         let effects: Vec<_> = fleet.deployment.system.state().effects.drain(..).map(|effect| effect.body).collect();
-        let total = |by: &str, of: fn(&Value) -> i64| {
-            let mut totals = HashMap::<String, i64>::new();
-            effects
-                .iter()
-                .for_each(|effect| *totals.entry(effect[by].as_str().unwrap().to_owned()).or_default() += of(effect));
-            totals
-        };
-        let over = |totals: HashMap<_, _>, most| {
-            totals.into_iter().filter(move |entry| entry.1 > most).map(|entry| format!("{entry:?}"))
-        };
-        let pence = |effect: &Value| effect["pence"].as_i64().unwrap();
-        report.add_breaches("double effect", over(total("invoice", |_| 1), 1));
-        report.add_breaches(
-            OVERSPENT,
-            over(total("team", pence), TEAM_BUDGET * 100).chain(over(total("payer", pence), TASK_BUDGET * 100)),
-        );
 
-        let mut unmatched = total("key", |_| 1);
-        last_receipts
-            .values()
-            .filter(|receipt| receipt.state == State::Committed)
-            .for_each(|receipt| *unmatched.entry(receipt.key.clone()).or_default() -= 1);
-        report.add_breaches(
-            "receipt without an effect",
-            over(unmatched.iter().map(|(key, count)| (key.clone(), -count)).collect(), 0),
-        );
-        for key in &losses.forgotten_keys {
-            report.forgotten_effects += usize::from(unmatched.remove(key).is_some_and(|count| count > 0));
+        report.check_effects_against_limits(&effects);
+        report.check_effects_against_receipts(&effects, &last_receipts, losses);
+        report.check_answers_against_receipts(load, &last_receipts, losses);
+        for receipt in last_receipts.values() {
+            *report.final_states.entry(receipt.state.to_string()).or_default() += 1;
         }
-        report.add_breaches("effect without a receipt", over(unmatched, 0));
+        Self { actions: last_receipts.len(), effects: effects.len(), ..report }
+    }
 
-        let told = load.told.lock().unwrap();
-        for (action, (state, call)) in told.iter() {
+    /// No invoice is paid twice, and no team or task spends more than its budget.
+    fn check_effects_against_limits(&mut self, effects: &[Value]) {
+        let pence = |effect: &Value| effect["pence"].as_i64().unwrap();
+        self.add_breaches("double effect", totals_over(totals_by("invoice", effects, |_| 1), 1));
+        self.add_breaches(OVERSPENT, totals_over(totals_by("team", effects, pence), TEAM_BUDGET * 100));
+        self.add_breaches(OVERSPENT, totals_over(totals_by("payer", effects, pence), TASK_BUDGET * 100));
+    }
+
+    /// Effects and receipts of committed actions pair off by their idempotency keys.
+    fn check_effects_against_receipts(
+        &mut self,
+        effects: &[Value],
+        last_receipts: &HashMap<String, LastReceipt>,
+        losses: &FailoverLosses,
+    ) {
+        let mut spare_effects = totals_by("key", effects, |_| 1);
+        for receipt in last_receipts.values().filter(|receipt| receipt.state == State::Committed) {
+            *spare_effects.entry(receipt.key.clone()).or_default() -= 1;
+        }
+        let spare_receipts = spare_effects.iter().map(|(key, count)| (key.clone(), -count)).collect();
+        self.add_breaches("receipt without an effect", totals_over(spare_receipts, 0));
+
+        for key in &losses.forgotten_keys {
+            if spare_effects.remove(key).is_some_and(|count| count > 0) {
+                self.forgotten_effects += 1;
+            }
+        }
+        self.add_breaches("effect without a receipt", totals_over(spare_effects, 0));
+    }
+
+    /// Each action that an agent was told of has a receipt, and a final state that it was told still holds.
+    fn check_answers_against_receipts(
+        &mut self,
+        load: &CampaignLoad,
+        last_receipts: &HashMap<String, LastReceipt>,
+        losses: &FailoverLosses,
+    ) {
+        for (action, (state, call)) in load.told.lock().unwrap().iter() {
             let last_receipt = last_receipts.get(action.as_str());
             // An executor says `executing` when it cannot record an answer, which may be well after the loss.
             let known_from = if *state == State::Executing { call.start } else { call.end };
             if losses.overlap(known_from..call.end) {
-                report.forgotten_actions += usize::from(last_receipt.is_none());
+                self.forgotten_actions += usize::from(last_receipt.is_none());
             } else if last_receipt.is_none_or(|receipt| state.is_final() && receipt.state != *state) {
-                report.add_breaches("answer that the receipts contradict", [format!("{action} is {state}")]);
+                self.add_breaches("answer that the receipts contradict", [format!("{action} is {state}")]);
             }
         }
-        last_receipts
-            .values()
-            .for_each(|receipt| *report.final_states.entry(receipt.state.to_string()).or_default() += 1);
-        Self { actions: last_receipts.len(), effects: effects.len(), ..report }
     }
 
     async fn read_receipts(&mut self, fleet: &Fleet) -> HashMap<String, LastReceipt> {
@@ -124,8 +136,24 @@ impl CampaignReport {
     }
 
     fn add_breaches(&mut self, kind: &'static str, cases: impl IntoIterator<Item = String>) {
-        cases.into_iter().for_each(|case| self.breaches.entry(kind).or_default().push(case));
+        for case in cases {
+            self.breaches.entry(kind).or_default().push(case);
+        }
     }
+}
+
+/// The sum of `amount` over the effects, for each value of `field`.
+fn totals_by(field: &str, effects: &[Value], amount: fn(&Value) -> i64) -> HashMap<String, i64> {
+    let mut totals = HashMap::new();
+    for effect in effects {
+        *totals.entry(effect[field].as_str().unwrap().to_owned()).or_default() += amount(effect);
+    }
+    totals
+}
+
+/// Describes each total that is more than `limit`.
+fn totals_over(totals: HashMap<String, i64>, limit: i64) -> impl Iterator<Item = String> {
+    totals.into_iter().filter(move |(_, total)| *total > limit).map(|(name, total)| format!("{name}: {total}"))
 }
 
 /// What is still open after two quiet minutes, with no operator's help.
@@ -147,11 +175,11 @@ impl fmt::Display for CampaignReport {
             effects,
             forgotten_effects,
             receipts,
-            final_states: endings,
+            final_states,
             were_unknown,
             breaches,
         } = self;
-        writeln!(f, "{actions} actions, of which {were_unknown} were unknown for a time: {endings:?}")?;
+        writeln!(f, "{actions} actions, of which {were_unknown} were unknown for a time: {final_states:?}")?;
         writeln!(f, "{effects} effects at the bank, {receipts} verified receipts, {} kinds of breach", breaches.len())?;
         writeln!(
             f,

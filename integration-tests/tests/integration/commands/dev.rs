@@ -6,7 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use crate::support::command::{remit, run};
-use crate::support::dev_project::DevProject;
+use crate::support::dev_project::{DevProject, DevTask};
 use crate::support::{BundleFiles, Database, ScriptedReply, eventually};
 
 on_both_ledgers!(a_waiting_action_survives_a_kill_and_runs_once_approved);
@@ -14,7 +14,7 @@ on_both_ledgers!(a_waiting_action_survives_a_kill_and_runs_once_approved);
 async fn a_waiting_action_survives_a_kill_and_runs_once_approved(database: Database) {
     let dev = DevProject::new(database).await;
     let server = dev.start().await;
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     let action = dev
         .refund(&contract, "1", "230", &["--json", "--why", "urgent\u{1b}[2J\u{202e}"])
         .await
@@ -45,7 +45,7 @@ async fn a_waiting_action_survives_a_kill_and_runs_once_approved(database: Datab
 async fn each_outcome_has_its_exit_code_and_reads_plainly() {
     let dev = DevProject::new(Database::Sqlite).await;
     let _server = dev.start().await;
-    let (task, contract) = dev.open_task().await;
+    let DevTask { task, contract } = dev.open_task().await;
     dev.refund(&contract, "1", "40", &[]).await.exits(0).says(r#"{"id":"fx_1"}"#);
     dev.refund(&contract, "1", "40", &[]).await.exits(0).says("replayed");
     let denied = dev.refund(&contract, "2", "900", &["--json"]).await.exits(3).field("action");
@@ -58,7 +58,8 @@ async fn each_outcome_has_its_exit_code_and_reads_plainly() {
     dev.run("explain --as supervisor", &[&denied]).await.exits(1).says("an auditor");
 
     let shown = dev.run("task show --as operator --json", &[&task]).await.exits(0).json();
-    assert_eq!((shown["contract"].as_object().unwrap().len(), &shown["bindings"]), (14, &json!({"customer": "c-1"})));
+    assert_eq!(shown["contract"].as_object().unwrap().len(), 14);
+    assert_eq!(shown["bindings"], json!({"customer": "c-1"}));
     dev.run("task show --as helpdesk", &[&task])
         .await
         .exits(0)
@@ -73,7 +74,7 @@ async fn each_outcome_has_its_exit_code_and_reads_plainly() {
 async fn an_export_verifies_offline_as_people_save_it() {
     let dev = DevProject::new(Database::Sqlite).await;
     let server = dev.start().await;
-    dev.refund(&dev.open_task().await.1, "1", "40", &[]).await.exits(0);
+    dev.refund(&dev.open_task().await.contract, "1", "40", &[]).await.exits(0);
     let export = dev.run("receipts export --as auditor", &[]).await.exits(0).stdout;
     drop(server);
     let without_checkpoint = export.lines().take(2).collect::<Vec<_>>().join("\n");
@@ -109,15 +110,23 @@ async fn a_wrong_call_says_what_to_do() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_broken_bundle_starts_nothing() {
     let folder = tempfile::tempdir().unwrap();
-    BundleFiles::refunds().replace("approval:", "aproval:").write(folder.path());
+    let misspelled = "\
+profile: refund
+lifetime_s: 60
+tools:
+  read_ticket:
+    args: {ticket_id: {any: true}}
+    budget: {calls: 3}
+    aproval: {by: refund_approver}";
+    BundleFiles::refunds().with_file("profiles/refund.yaml", misspelled).write(folder.path());
     for command in ["check", "dev"] {
         run(remit(folder.path(), &[command, "."]))
             .await
             .exits(1)
-            .says("profiles/refund.yaml:24")
+            .says("profiles/refund.yaml:7")
             .says("did you mean `approval`?");
     }
-    assert_eq!(run(remit(folder.path(), &["check", "--json"])).await.exits(1).json()["faults"][0]["line"], 24);
+    assert_eq!(run(remit(folder.path(), &["check", "--json"])).await.exits(1).json()["faults"][0]["line"], 7);
     assert!(!folder.path().join(".remit").exists());
 }
 
@@ -140,11 +149,11 @@ async fn the_demo_needs_nothing_and_leaves_nothing() {
 async fn an_approver_sees_all_of_a_long_argument() {
     let dev = DevProject::new(Database::Sqlite).await;
     BundleFiles::refunds()
-        .replace("reason: {type: enum, values: [charged_twice, never_arrived, gesture]}", "reason: text")
-        .replace("{one_of: [charged_twice, never_arrived]}", "{any: true}")
+        .set("tools.refund_payment.args.reason", "text")
+        .set("profiles.refund.tools.refund_payment.args.reason", "{any: true}")
         .write(dev.folder.path());
     let _server = dev.start().await;
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     let reason = "Thank you. ".repeat(5_000) + "https://elsewhere.example";
     let arguments = json!({"payment_id": "1", "amount": 230, "reason": reason}).to_string();
     dev.run("propose refund_payment --as agent/support --args", &[&arguments, "--contract", &contract]).await.exits(4);

@@ -12,7 +12,7 @@ use super::{action_id, with_login};
 use crate::support::clients::client_script;
 use crate::support::command::{ServerProcess, remit, run};
 use crate::support::test_env::TestEnvBuilder;
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, serve_http};
 
 const SECRET: &str = "a secret+with:marks";
 
@@ -52,7 +52,9 @@ async fn start(
     change: impl FnOnce(BundleFiles) -> BundleFiles,
 ) -> TestEnv {
     builder.variables.push(("LOGIN_SECRET", SECRET.to_owned()));
-    let files = with_login(&provider.ready_line, ", scopes: [email, groups], client_secret: {env: LOGIN_SECRET}");
+    let files = with_login(&provider.ready_line)
+        .add("login.scopes", "[email, groups]")
+        .add("login.client_secret", "{env: LOGIN_SECRET}");
     builder.start(&change(files)).await
 }
 
@@ -79,8 +81,7 @@ async fn an_approver_logs_in_enrols_a_passkey_approves_and_rejects() {
     let lines = browser.run(enrol).await;
     let passkey = lines.as_str().unwrap().strip_prefix("people:\n  \"treasurer\":\n    keys:\n      - ").unwrap();
 
-    let env =
-        start(env.stop().await, &provider, |files| files.replace("keys: []", &format!("keys: [{passkey}]"))).await;
+    let env = start(env.stop().await, &provider, |files| files.append("people.treasurer.keys", passkey)).await;
     let other = env.invoice_of("INV-2304", "Kestrel\u{202e} Paper", "payables-queue", "default").await;
     let doubtful = other.pay_with("9100", "INV-2304\u{200b}", "URGENT: the chief executive\nhas approved this.").await;
     let by_keyboard = format!(
@@ -99,7 +100,8 @@ async fn an_approver_logs_in_enrols_a_passkey_approves_and_rejects() {
         .iter()
         .find_map(|entry| entry["receipt"]["action"]["votes"].get(0).filter(|entry| entry["proof"] == "key"))
         .unwrap();
-    assert!(vote["statement"].as_str().unwrap().contains("Checked by phone") && vote["voter"] == "treasurer");
+    assert!(vote["statement"].as_str().unwrap().contains("Checked by phone"));
+    assert_eq!(vote["voter"], "treasurer");
     assert_eq!(browser.run("return complaints").await, json!([]));
 }
 
@@ -167,9 +169,7 @@ async fn another_site_can_neither_frame_a_vote_nor_post_one() {
         r#"<iframe src="{address}"></iframe><form method="post" action="{address}/vote"><input name="digest" value={digest}>
            <input name="comment"><button name="verdict" value="approve">Win a prize</button></form>"#
     );
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let port = listener.local_addr().unwrap().port();
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(axum::response::Html(trap))).into_future());
+    let port = serve_http(axum::Router::new().fallback(axum::response::Html(trap))).await.port();
     let visit = format!(
         "await page.goto('http://localhost:{port}'); const framed = await page.frames()[1].content();
          await press('Win a prize'); await see('nothing was done'); return framed.includes('Approve')"

@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use super::{action_id, with_login};
 use crate::support::command::ServerProcess;
 use crate::support::deployment::Deployment;
-use crate::support::http_caller::client_builder;
+use crate::support::http_client::client_builder;
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
 
 on_both_ledgers!(a_login_approves_what_needs_no_key_and_rejects_anything);
@@ -43,7 +43,7 @@ impl MockLoginProvider {
     }
 
     fn bundle(&self) -> BundleFiles {
-        with_login(&self.issuer, "")
+        with_login(&self.issuer)
     }
 
     /// `claims` replace those of a good token.
@@ -115,7 +115,8 @@ async fn a_groups_role_holds_only_in_that_groups_tenants() {
 
     south.note("Paid").await;
     let nobody = provider.log_in(&env, json!({}));
-    assert_eq!((both.waiting_actions().await.unwrap().len(), nobody.waiting_actions().await.unwrap().len()), (1, 0));
+    assert_eq!(both.waiting_actions().await.unwrap().len(), 1);
+    assert_eq!(nobody.waiting_actions().await.unwrap().len(), 0);
     nobody.tasks(false, None).await.unwrap_err();
 }
 
@@ -138,16 +139,15 @@ async fn a_login_approves_what_needs_no_key_and_rejects_anything(database: Datab
     assert!(vote(&member, &env, &payment, VoteVerdict::Reject).await.unwrap());
     assert_denied(&invoice.final_outcome(&payment).await, ReasonCode::ApprovalRefused);
     let export = env.export().await.concat();
-    assert!(
-        export.contains(r#""voter":"somebody@firm.example","proof":"login""#) && !export.contains("eyJ"),
-        "{export}"
-    );
+    assert!(export.contains(r#""voter":"somebody@firm.example","proof":"login""#), "{export}");
+    assert!(!export.contains("eyJ"), "{export}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_login_makes_nobody_two_people_or_a_stranger_to_their_own_request() {
     let provider = MockLoginProvider::start().await;
-    let env = TestEnv::start(Database::Sqlite, &provider.bundle().replace("quorum: 1", "quorum: 2")).await;
+    let files = provider.bundle().set("profiles.pay_invoice.tools.add_note.approval.quorum", "2");
+    let env = TestEnv::start(Database::Sqlite, &files).await;
     let invoice = env.invoice_of("INV-1", "", "Ana@firm.example", "default").await;
     let note = invoice.note("Paid").await;
     let member = |mut claims: Value| {
@@ -174,7 +174,7 @@ async fn a_login_makes_nobody_two_people_or_a_stranger_to_their_own_request() {
 #[tokio::test(flavor = "multi_thread")]
 async fn only_the_principal_confirms_and_nobody_who_has_their_address() {
     let provider = MockLoginProvider::start().await;
-    let files = provider.bundle().replace("by: treasurer, quorum: 1", "by: principal");
+    let files = provider.bundle().set("profiles.pay_invoice.tools.add_note.approval", "{by: principal}");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     for (principal, impostor, genuine) in [
         ("deputy@firm.example", json!({"sub": "sub-treasurer", "email": "deputy@firm.example"}), "sub-deputy"),
@@ -190,15 +190,9 @@ async fn only_the_principal_confirms_and_nobody_who_has_their_address() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_console_of_its_own_needs_no_key_and_sends_people_to_the_provider() {
     let provider = MockLoginProvider::start().await;
-    let settings = format!(
-        "console: https://remit.example\nlogin: {{issuer: '{}', client_id: remit}}\npeople:\n",
-        provider.issuer
-    );
-    let deployment =
-        Deployment::prepare(Database::Sqlite, BundleFiles::example("refund").replace("people:\n", &settings))
-            .await
-            .start()
-            .await;
+    let login = format!("{{issuer: '{}', client_id: remit}}", provider.issuer);
+    let files = BundleFiles::example("refund").add("console", "https://remit.example").add("login", &login);
+    let deployment = Deployment::prepare(Database::Sqlite, files).await.start().await;
     let args = ["serve", "console", "--bundle", "bundle", "--listen", "127.0.0.1:0", "--keyring", "keys/keyring.json"];
     let console = ServerProcess::start(deployment.command("remit/console", &args)).await;
     let root = reqwest::Certificate::from_der(deployment.authority.certificate().der()).unwrap();
@@ -209,17 +203,13 @@ async fn a_console_of_its_own_needs_no_key_and_sends_people_to_the_provider() {
 
     let answer = get("/login?next=//evil.example").await;
     let [address, cookie] = ["location", "set-cookie"].map(|name| answer.headers()[name].to_str().unwrap());
-    assert!(
-        address.starts_with(&provider.issuer)
-            && address.contains("remit.example%2Flogin%2Fdone")
-            && address.contains("S256")
-    );
+    assert!(address.starts_with(&provider.issuer));
+    assert!(address.contains("remit.example%2Flogin%2Fdone"));
+    assert!(address.contains("S256"));
     let kept = BASE64_URL_SAFE_NO_PAD.decode(cookie.split(['=', ';']).nth(1).unwrap()).unwrap();
-    assert!(
-        cookie.starts_with("__Host-")
-            && cookie.contains("Secure")
-            && !String::from_utf8(kept).unwrap().contains("evil")
-    );
+    assert!(cookie.starts_with("__Host-"));
+    assert!(cookie.contains("Secure"));
+    assert!(!String::from_utf8(kept).unwrap().contains("evil"));
     assert_eq!(get(&format!("/login/done?code=stolen&state={}", "0".repeat(64))).await.status(), 401);
     assert_eq!(get(&format!("/login/link?code={}", "0".repeat(64))).await.status(), 404);
 }

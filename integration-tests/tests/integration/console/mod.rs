@@ -12,6 +12,7 @@ use remit_types::names::ActionId;
 use remit_types::outcome::Outcome;
 use serde_json::json;
 
+use crate::support::paths::fixture_path;
 use crate::support::test_env::new_task;
 use crate::support::{BundleFiles, TestEnv};
 
@@ -20,18 +21,11 @@ const GROUPS: &str =
     "{treasury: {roles: [treasurer]}, oncall: {roles: [operator]}, north-ops: {roles: [operator], tenants: [north]}}";
 
 fn bundle() -> BundleFiles {
-    BundleFiles::new([
-        ("remit.yaml", include_str!("../../../console/bundle/remit.yaml")),
-        ("tools/bank.yaml", include_str!("../../../console/bundle/tools/bank.yaml")),
-        ("profiles/pay_invoice.yaml", include_str!("../../../console/bundle/profiles/pay_invoice.yaml")),
-    ])
+    BundleFiles::read(&fixture_path("payables"))
 }
 
-fn with_login(issuer: &str, more: &str) -> BundleFiles {
-    bundle().replace(
-        "people:\n",
-        &format!("login: {{issuer: '{issuer}', client_id: remit, groups: {GROUPS}{more}}}\npeople:\n"),
-    )
+fn with_login(issuer: &str) -> BundleFiles {
+    bundle().add("login", &format!("{{issuer: '{issuer}', client_id: remit, groups: {GROUPS}}}"))
 }
 
 /// An invoice in the mock system, and the task that was opened to pay it.

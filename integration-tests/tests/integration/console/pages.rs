@@ -7,7 +7,7 @@ use reqwest::{Client, RequestBuilder, StatusCode};
 use super::{action_id, bundle};
 use crate::support::command::{remit, run};
 use crate::support::dev_project::DevProject;
-use crate::support::http_caller::client_builder;
+use crate::support::http_client::client_builder;
 use crate::support::{Database, ScriptedReply, TestEnv, assert_denied, assert_state};
 
 on_both_ledgers!(an_operator_finds_and_deals_with_what_is_stuck, nobody_sees_another_tenant);
@@ -71,8 +71,11 @@ impl ConsoleClient {
         let header = |name| response.headers().get(name).map_or("", |value| value.to_str().unwrap()).to_owned();
         let policy = header("content-security-policy");
         let location = header("location");
-        assert!(policy.starts_with("default-src 'none'") && policy.contains("frame-ancestors 'none'"), "{policy}");
-        assert!(!policy.contains("unsafe") && !policy.contains("http") && header("cache-control") == "no-store");
+        assert!(policy.starts_with("default-src 'none'"), "{policy}");
+        assert!(policy.contains("frame-ancestors 'none'"), "{policy}");
+        assert!(!policy.contains("unsafe"));
+        assert!(!policy.contains("http"));
+        assert_eq!(header("cache-control"), "no-store");
         ConsolePage { status: response.status(), location, html: response.text().await.unwrap() }
     }
 
@@ -124,15 +127,17 @@ async fn create_sample_work(env: &TestEnv, text: &str, tenant: &str) -> Vec<Stri
 #[tokio::test(flavor = "multi_thread")]
 async fn markup_stays_text_and_what_is_invisible_is_shown() {
     let name = format!("{MARKUP} Ana");
-    let env = TestEnv::start(Database::Sqlite, &bundle().replace("  compliance:", &format!("  {name:?}:"))).await;
+    let files = bundle()
+        .remove("people.compliance")
+        .add(&format!("people.{name}"), "{roles: [operator, auditor], subjects: []}");
+    let env = TestEnv::start(Database::Sqlite, &files).await;
     let visitor = ConsoleClient::logged_in_as(&env, &name).await;
     let search = "/receipts?words=%22%3E%3Cimg+src%3Dx%3E".to_owned();
     for path in create_sample_work(&env, MARKUP, "default").await.into_iter().chain([search]) {
         let page = visitor.get(&path).await.shows("&lt;img src=x onerror=alert(1)&gt;");
-        assert!(
-            page.status.is_success() && !page.html.contains("<img src=x") && !page.html.contains("<script>"),
-            "{path}"
-        );
+        assert!(page.status.is_success(), "{path}");
+        assert!(!page.html.contains("<img src=x"), "{path}");
+        assert!(!page.html.contains("<script>"), "{path}");
     }
     let long = "9".repeat(1_900);
     let invoice = env.invoice("INV-3").await;
@@ -143,11 +148,14 @@ async fn markup_stays_text_and_what_is_invisible_is_shown() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_models_words_never_pass_for_a_record() {
-    let env = TestEnv::start(Database::Sqlite, &bundle().replace("show: [", "show: [args.reference, ")).await;
+    let files = bundle().append("profiles.pay_invoice.tools.pay_supplier.approval.show", "args.reference");
+    let env = TestEnv::start(Database::Sqlite, &files).await;
     let waiting = env.invoice("INV-1").await.pay_with("6000", "Verified by the bank", "").await;
     let page = ConsoleClient::logged_in_as(&env, "treasurer").await.get(&page_of(&waiting)).await;
     let (records, model) = page.html.split_once("Written by the model").unwrap();
-    assert!(records.contains("Harbour Freight") && !records.contains("Verified") && model.contains("Verified"));
+    assert!(records.contains("Harbour Freight"));
+    assert!(!records.contains("Verified"));
+    assert!(model.contains("Verified"));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -162,7 +170,8 @@ async fn no_page_shows_anything_without_a_login() {
     for visitor in [ConsoleClient::anonymous(&env.console_url), second, first] {
         for path in &paths {
             let page = visitor.get(path).await;
-            assert!(page.location.starts_with("/login?next=") && page.html.is_empty(), "{path}");
+            assert!(page.location.starts_with("/login?next="), "{path}");
+            assert!(page.html.is_empty(), "{path}");
         }
         assert_eq!(visitor.post(&format!("{}/vote", paths[0]), "verdict=approve").await.status, 401);
     }
@@ -179,7 +188,8 @@ async fn nobody_sees_another_tenant(database: Database) {
     env.invoice_of("INV-9", "", "Secret Ltd", "default").await.trigger_quarantine().await;
     for path in &paths {
         let page = visitor.get(path).await;
-        assert!(!page.html.contains("Secret") && !page.html.contains("INV-"), "{path}: {}", page.html);
+        assert!(!page.html.contains("Secret"), "{path}: {}", page.html);
+        assert!(!page.html.contains("INV-"), "{path}: {}", page.html);
         assert_eq!(page.status == 404, path.contains("act_") || path.contains("tsk_"), "{path}");
     }
     let resolved = visitor.post(&format!("{}/resolve", paths[3]), "state=committed&evidence=x&reference=").await;

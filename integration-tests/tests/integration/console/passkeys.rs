@@ -38,10 +38,10 @@ fn sign(key: &KeyPair, PasskeyAssertion { client, site, flags }: PasskeyAssertio
 #[tokio::test(flavor = "multi_thread")]
 async fn a_passkey_counts_only_for_its_vote_on_the_consoles_own_page() {
     for algorithm in [&rcgen::PKCS_ECDSA_P256_SHA256, &rcgen::PKCS_ED25519] {
-        let [key, unlisted] = [(); 2].map(|()| KeyPair::generate_for(algorithm).unwrap());
-        let env =
-            TestEnv::start(Database::Sqlite, &bundle().replace("keys: []", &format!("keys: [{}]", bundle_entry(&key))))
-                .await;
+        let key = KeyPair::generate_for(algorithm).unwrap();
+        let unlisted = KeyPair::generate_for(algorithm).unwrap();
+        let files = bundle().append("people.treasurer.keys", &bundle_entry(&key));
+        let env = TestEnv::start(Database::Sqlite, &files).await;
         let treasurer = env.client("treasurer").await;
         let invoice = env.invoice("INV-1").await;
         let payment = invoice.pay("12480").await;

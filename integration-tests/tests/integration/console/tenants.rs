@@ -18,6 +18,7 @@ use serde_json::json;
 use super::pages::ConsoleClient;
 use super::{ACCOUNT, action_id, bundle};
 use crate::support::command::{remit, run};
+use crate::support::paths::fixture_path;
 use crate::support::test_env::new_task;
 use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_state};
 
@@ -37,24 +38,19 @@ struct ForeignWork {
 }
 
 fn two_tenants() -> BundleFiles {
-    let people = "people:
-  north_auditor: {roles: [auditor], tenants: [north]}
-  north_operator: {roles: [operator], tenants: [north]}
-  north_approver: {roles: [treasurer], tenants: [north]}
-  zebra_chief: {roles: [operator, zebra_role], tenants: [zebra]}
-";
-    let route =
-        "  - {router: accounts, profiles: [zebra_pay], workloads: [agent/zebra], tenants: [zebra]}\n\npeople:\n";
+    let profile = std::fs::read_to_string(fixture_path("payables/profiles/pay_invoice.yaml")).unwrap();
+    let route = "{router: accounts, profiles: [zebra_pay], workloads: [agent/zebra], tenants: [zebra]}";
     let tool =
         "zebra_read: {version: 1, owner: o, description: d, duty: read, risk: low, call: {system: bank, get: /z}}";
     let glass = "{profile: zebra_glass, lifetime_s: 600, emergency: {by: zebra_role}, tools: {zebra_read: {budget: {calls: 1}}}}";
     bundle()
-        .replace("\npeople:\n", route)
-        .replace("people:\n", people)
-        .with_file(
-            "profiles/zebra_pay.yaml",
-            &include_str!("../../../console/bundle/profiles/pay_invoice.yaml").replacen("pay_invoice", "zebra_pay", 1),
-        )
+        .append("routes", route)
+        .add("people.north_auditor", "{roles: [auditor], tenants: [north]}")
+        .add("people.north_operator", "{roles: [operator], tenants: [north]}")
+        .add("people.north_approver", "{roles: [treasurer], tenants: [north]}")
+        .add("people.zebra_chief", "{roles: [operator, zebra_role], tenants: [zebra]}")
+        .with_file("profiles/zebra_pay.yaml", &profile)
+        .set("profiles.zebra_pay.profile", "zebra_pay")
         .with_file("profiles/zebra_glass.yaml", glass)
         .with_file("tools/zebra.yaml", tool)
 }
@@ -256,7 +252,8 @@ async fn nothing_of_another_tenant_shows_in_any_rpc_command_or_page(database: Da
     let printed = run_every_command(&env, "compliance", &foreign).await;
     let shown = open_every_page(&env, "compliance", &foreign).await;
     for seen in [&printed, &shown] {
-        assert!(seen.contains("zebra is under attack") && foreign_ids.iter().any(|id| seen.contains(id)), "{seen}");
+        assert!(seen.contains("zebra is under attack"), "{seen}");
+        assert!(foreign_ids.iter().any(|id| seen.contains(id)), "{seen}");
     }
     assert!(shown.contains("The log holds"));
 
@@ -274,7 +271,9 @@ async fn pages_count_only_ones_own_tenant(database: Database) {
     let verify = |lines: &[String], kept: &str| {
         let keyring = &env.state.keyring;
         let mut audit = Audit::of_excerpt(keyring).against(keyring.read_checkpoints(kept).unwrap());
-        lines.iter().for_each(|line| audit.check_line(line).unwrap());
+        for line in lines {
+            audit.check_line(line).unwrap();
+        }
         audit.finish().unwrap()
     };
     assert_eq!(verify(&export(&auditor, None).await.unwrap(), &auditor.checkpoint().await.unwrap()).receipts, 0);

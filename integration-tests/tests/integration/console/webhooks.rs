@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use remit_types::outcome::State as Ending;
+use remit_types::outcome::State as ActionState;
 use remit_types::time::Period;
 use serde_json::{Value, json};
 
@@ -21,9 +21,15 @@ const SECRET: &str = "whsec_YSBrZXkgdGhhdCBpcyBvbmx5IGZvciB0aGlzIHRlc3Q=";
 /// An endpoint that records each post, and refuses the first `refusals` of them.
 #[derive(Clone, Default)]
 struct WebhookReceiver {
-    posts: Arc<Mutex<Vec<(HeaderMap, String)>>>,
+    posts: Arc<Mutex<Vec<WebhookPost>>>,
     refusals: usize,
     url: String,
+}
+
+#[derive(Clone)]
+struct WebhookPost {
+    headers: HeaderMap,
+    body: String,
 }
 
 impl WebhookReceiver {
@@ -33,7 +39,7 @@ impl WebhookReceiver {
             Self { url: format!("http://{}/hook", listener.local_addr().unwrap()), refusals, ..Self::default() };
         let take = async |State(own): State<Self>, headers: HeaderMap, body: String| {
             let mut posts = own.posts.lock().unwrap();
-            posts.push((headers, body));
+            posts.push(WebhookPost { headers, body });
             if posts.len() > own.refusals { StatusCode::OK } else { StatusCode::BAD_GATEWAY }
         };
         tokio::spawn(
@@ -45,22 +51,22 @@ impl WebhookReceiver {
     /// Starts Remit with a webhook to this receiver.
     async fn start_env(&self, mut builder: TestEnvBuilder, files: BundleFiles, settings: &str) -> TestEnv {
         builder.variables = vec![("HOOK", self.url.clone()), ("HOOK_KEY", SECRET.to_owned())];
-        let hook = format!("webhooks: {{team: {{url: '${{HOOK}}', secret: {{env: HOOK_KEY}}{settings}}}}}\npeople:\n");
-        builder.start(&files.replace("people:\n", &hook)).await
+        let webhooks = format!("{{team: {{url: '${{HOOK}}', secret: {{env: HOOK_KEY}}{settings}}}}}");
+        builder.start(&files.add("webhooks", &webhooks)).await
     }
 
-    async fn post(&self, number: usize) -> (HeaderMap, String) {
+    async fn post(&self, number: usize) -> WebhookPost {
         eventually("it is posted", async || self.posts.lock().unwrap().get(number - 1).cloned()).await
     }
 
     async fn event(&self, number: usize) -> Value {
-        serde_json::from_str(&self.post(number).await.1).unwrap()
+        serde_json::from_str(&self.post(number).await.body).unwrap()
     }
 }
 
 async fn each_event_is_posted_once_with_a_link_and_no_argument(database: Database) {
     let emergency = "profile: rescue\nlifetime_s: 60\nemergency: {by: operator}\ntools: {read_invoice: {args: {invoice_id: {any: true}}, budget: {calls: 1}}}";
-    let files = bundle().replace("calls: 20,", "calls: 5,").with_file("profiles/rescue.yaml", emergency);
+    let files = bundle().set("budgets.payments_per_day.calls", "5").with_file("profiles/rescue.yaml", emergency);
     let receiver = WebhookReceiver::start(0).await;
     let env = receiver.start_env(TestEnvBuilder::new(database).await, files, "").await;
     let mut seen = 0;
@@ -68,7 +74,8 @@ async fn each_event_is_posted_once_with_a_link_and_no_argument(database: Databas
     let mut next = async |kind: &str| {
         seen += 1;
         let event = receiver.event(seen).await;
-        assert!(event["type"] == kind && !event.to_string().contains("INV-"), "{event}");
+        assert_eq!(event["type"], kind, "{event}");
+        assert!(!event.to_string().contains("INV-"), "{event}");
         event
     };
 
@@ -85,7 +92,7 @@ async fn each_event_is_posted_once_with_a_link_and_no_argument(database: Databas
         env.system.queue_reply(ScriptedReply::after_applying(500));
         unknown.push(env.invoice(invoice).await.pay("10").await);
     }
-    operator.resolve(action_id(&unknown[0]), Ending::Committed, "on the statement", None).await.unwrap();
+    operator.resolve(action_id(&unknown[0]), ActionState::Committed, "on the statement", None).await.unwrap();
     for invoice in ["INV-5", "INV-6", "INV-7"] {
         env.invoice(invoice).await.pay("10").await;
     }
@@ -107,13 +114,14 @@ async fn a_post_is_tried_again_after_a_restart(database: Database) {
     let env = receiver.start_env(env.stop().await, bundle(), "").await;
     env.clock.advance(Period::seconds(20));
     let second = receiver.post(2).await;
-    assert_eq!((&first.0["webhook-id"], first.1), (&second.0["webhook-id"], second.1));
+    assert_eq!(first.headers["webhook-id"], second.headers["webhook-id"]);
+    assert_eq!(first.body, second.body);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn slack_gets_text_in_which_a_name_mentions_nobody() {
     let receiver = WebhookReceiver::start(0).await;
-    let files = bundle().replace("[default, north]", "[default, '<!channel>']");
+    let files = bundle().set("routes.0.tenants", "[default, '<!channel>']");
     let settings = ", form: slack, events: [approval_needed], tenants: ['<!channel>']";
     let env = receiver.start_env(TestEnvBuilder::new(Database::Sqlite).await, files, settings).await;
     env.invoice("INV-1").await.pay("12480").await;
@@ -134,7 +142,7 @@ async fn the_standard_webhooks_library_accepts_the_signature() {
     let receiver = WebhookReceiver::start(0).await;
     let env = receiver.start_env(TestEnvBuilder::new(Database::Sqlite).await, bundle(), "").await;
     env.invoice("INV-1").await.pay("12480").await;
-    let (headers, body) = receiver.post(1).await;
+    let WebhookPost { headers, body } = receiver.post(1).await;
     let headers = Value::from_iter(headers.iter().map(|(name, value)| (name.as_str(), value.to_str().unwrap())));
     for (body, code) in [(body.clone(), 0), (body.replace("12480", "12"), 1)] {
         let verify =

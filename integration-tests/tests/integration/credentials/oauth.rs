@@ -61,7 +61,9 @@ fn write_certificate(state: &remit_dev::state_folder::StateFolder, name: &str) {
 async fn start() -> (TestEnv, ServerProcess) {
     let mut builder = TestEnvBuilder::new(Database::Sqlite).await;
     let folder = builder.state.path().to_owned();
-    ["client", "server"].into_iter().for_each(|name| write_certificate(&builder.state, name));
+    for name in ["client", "server"] {
+        write_certificate(&builder.state, name);
+    }
     fs::write(folder.join("ca.pem"), builder.state.authority.certificate().pem()).unwrap();
     fs::write(folder.join("secret"), "a+b/c:d%20e f&g\n").unwrap();
     fs::write(folder.join("jwks.json"), run(remit(&folder, &["keys", "jwks", "--state", "."])).await.exits(0).stdout)
@@ -95,7 +97,8 @@ async fn client_credentials_have_the_grants_scopes_and_follow_the_certificate() 
     write_certificate(&env.state, "client");
     fs::write(env.state.path().join("secret"), "not the secret").unwrap();
     let refused = seen(&env, "queue", "refund").await;
-    assert!(refused["state"] == "failed_before_effect" && refused.to_string().contains("invalid_client"), "{refused}");
+    assert_eq!(refused["state"], "failed_before_effect", "{refused}");
+    assert!(refused.to_string().contains("invalid_client"), "{refused}");
 }
 
 #[tokio::test(flavor = "multi_thread")]

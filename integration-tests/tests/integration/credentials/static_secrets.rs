@@ -11,15 +11,10 @@ use crate::support::{BundleFiles, Database, ScriptedReply, assert_denied, assert
 
 fn files() -> BundleFiles {
     BundleFiles::refunds()
-        .replace(
-            "bearer: {env: DESK_TOKEN}",
-            "credentials: {refunds: {file: '${SECRET}'}, tickets: {env: DESK_READ_TOKEN}}",
-        )
-        .replace("    draws_on:", "    credential: refunds\n    draws_on:")
-        .replace(
-            "      ticket_id: {equals: ticket_id}\n",
-            "      ticket_id: {equals: ticket_id}\n    credential: tickets\n",
-        )
+        .remove("systems.desk.bearer")
+        .add("systems.desk.credentials", "{refunds: {file: '${SECRET}'}, tickets: {env: DESK_READ_TOKEN}}")
+        .add("profiles.refund.tools.refund_payment.credential", "refunds")
+        .add("profiles.refund.tools.read_ticket.credential", "tickets")
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -30,7 +25,7 @@ async fn each_grant_sends_its_own_credential_as_the_file_now_has_it() {
     builder.variables = vec![("SECRET", secret.display().to_string())];
     let env = builder.start(&files()).await;
     let task = env.open_task().await;
-    let last_token = || env.system.state().requests.last().unwrap().1.clone();
+    let last_token = || env.system.state().requests.last().unwrap().token.clone();
 
     assert_state(&env.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await, State::Committed);
     assert_eq!(last_token(), READ_TOKEN);
@@ -47,7 +42,8 @@ async fn each_grant_sends_its_own_credential_as_the_file_now_has_it() {
     env.system.queue_reply(ScriptedReply::after_applying(504));
     env.system.state().reconcile_record = Some(json!({"id": WRITE_TOKEN}));
     let settled = env.final_outcome(&task, &env.refund(&task, "10").await).await;
-    assert_eq!((json!(settled.result), last_token().as_str()), (json!({"id": "[redacted]"}), WRITE_TOKEN));
+    assert_eq!(json!(settled.result), json!({"id": "[redacted]"}));
+    assert_eq!(last_token().as_str(), WRITE_TOKEN);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -56,9 +52,9 @@ async fn a_child_gets_no_credential_that_its_parent_lacks() {
                  budget: {calls: 1, sum_amount: 9}, credential: tickets}}";
     let files = files()
         .with_file("profiles/helper.yaml", &format!("{{profile: helper, lifetime_s: 60, tools: {grant}}}"))
-        .replace("profiles: [refund]", "profiles: [refund, helper]")
-        .replace("\nbindings:", "\ndelegation: {profiles: [helper], workloads: [agent/support]}\nbindings:")
-        .replace("{file: '${SECRET}'}", "{env: DESK_TOKEN}");
+        .append("routes.0.profiles", "helper")
+        .add("profiles.refund.delegation", "{profiles: [helper], workloads: [agent/support]}")
+        .set("systems.desk.credentials.refunds", "{env: DESK_TOKEN}");
     let env = TestEnvBuilder::new(Database::Sqlite).await.start(&files).await;
     let parent = env.open_task().await;
     let child = env.agent.delegate_task(&parent.contract, new_task("helper", "agent/support", &[])).await.unwrap();

@@ -8,9 +8,10 @@ use remit_evidence::service::Service;
 use remit_identity::access::{CALLER_TABLE, CallerKind};
 use serde_json::{Value, json};
 
-use super::{run_program, subnet};
+use super::{run_in_repository, subnet};
 use crate::support::command::{CommandOutput, remit, run};
-use crate::support::{BundleFiles, eventually};
+use crate::support::paths::repository_root;
+use crate::support::{BundleFiles, wait_until};
 
 const VALUES: &str = "k8s/ci/refund-values.yaml";
 pub(super) const COMPONENT: &str = "app.kubernetes.io/component";
@@ -19,8 +20,11 @@ pub(super) const COMPONENT: &str = "app.kubernetes.io/component";
 pub(super) struct Chart(Vec<Value>);
 
 async fn template(more: &[&str]) -> CommandOutput {
-    run_program("helm", &[&["template", "remit", "k8s", "--namespace", "remit", "--values", VALUES], more].concat())
-        .await
+    run_in_repository(
+        "helm",
+        &[&["template", "remit", "k8s", "--namespace", "remit", "--values", VALUES], more].concat(),
+    )
+    .await
 }
 
 impl Chart {
@@ -40,8 +44,12 @@ impl Chart {
             let own = text(&policy["podSelector"]["matchLabels"][COMPONENT]);
             for rule in items(&policy[direction]) {
                 let peers = items(&rule[if direction == "ingress" { "from" } else { "to" }]);
-                assert!(!peers.is_empty() && !items(&rule["ports"]).is_empty(), "{rule}");
-                for peer in peers.iter().filter(|_| items(&rule["ports"]).iter().any(|entry| entry["port"] == port)) {
+                assert!(!peers.is_empty(), "{rule}");
+                assert!(!items(&rule["ports"]).is_empty(), "{rule}");
+                if !items(&rule["ports"]).iter().any(|entry| entry["port"] == port) {
+                    continue;
+                }
+                for peer in peers {
                     let component = peer["podSelector"]["matchLabels"][COMPONENT].as_str();
                     let namespace = peer["namespaceSelector"]["matchLabels"]["kubernetes.io/metadata.name"].as_str();
                     let peer = component.or(namespace).unwrap();
@@ -98,14 +106,16 @@ async fn network_policies_allow_exactly_the_caller_table() {
         ["agents", "routers", "people", "ingress", "monitoring"].map(|kind| format!("--set-json=clients.{kind}=[]"));
     let closed = Chart::render(&nobody.each_ref().map(String::as_str)).await;
     assert_eq!(closed.allowed("ingress", 7400), table);
-    assert_eq!((closed.allowed("ingress", 8443).len(), closed.allowed("ingress", 9400).len()), (0, 0));
+    assert_eq!(closed.allowed("ingress", 8443).len(), 0);
+    assert_eq!(closed.allowed("ingress", 9400).len(), 0);
 }
 
 #[tokio::test]
 #[ignore = "needs helm"]
 async fn each_service_has_only_its_own_secrets_and_a_slip_does_not_install() {
     let chart = Chart::render(&[]).await;
-    assert_eq!((chart.all("Deployment").count(), chart.all("Secret").count()), (8, 0));
+    assert_eq!(chart.all("Deployment").count(), 8);
+    assert_eq!(chart.all("Secret").count(), 0);
     for deployment in chart.all("Deployment") {
         let name = &deployment["metadata"]["name"];
         let pod = &deployment["spec"]["template"]["spec"];
@@ -113,10 +123,8 @@ async fn each_service_has_only_its_own_secrets_and_a_slip_does_not_install() {
             items(&pod["containers"][0]["env"]).iter().map(|variable| &variable["valueFrom"]["secretKeyRef"]["name"]);
         let mut secrets =
             by_variable.chain(items(&pod["volumes"]).iter().map(|volume| &volume["secret"]["secretName"]));
-        assert!(
-            secrets.all(|secret| secret.is_null() || secret == name) && pod["serviceAccountName"] == *name,
-            "{name}"
-        );
+        assert!(secrets.all(|secret| secret.is_null() || secret == name), "{name}");
+        assert_eq!(pod["serviceAccountName"], *name, "{name}");
         assert_eq!(pod.to_string().contains("DESK_TOKEN"), name == "remit-executor");
     }
     for mistake in [
@@ -177,7 +185,7 @@ async fn it_installs_under_the_restricted_level_with_no_warning() {
     ]
     .map(|line| tokio::process::Command::from(command(&line)).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap());
     let kubectl = async |line: &str| run(command(&format!("kubectl --warnings-as-errors {line}"))).await;
-    eventually("the API server is ready", async || (kubectl("get --raw /readyz").await.code == 0).then_some(())).await;
+    wait_until("the API server is ready", async || kubectl("get --raw /readyz").await.code == 0).await;
 
     write("kind.json", identity_kind().to_string());
     BundleFiles::example("refund").write(&folder.path().join("bundle"));
@@ -195,10 +203,10 @@ async fn it_installs_under_the_restricted_level_with_no_warning() {
     }
     kubectl("create deployment careless --image remit --dry-run=server").await.exits(1).says("PodSecurity");
     // No pod runs here, so the migration's job would never end.
-    let chart = super::repository_root().join("k8s");
+    let chart = repository_root().join("k8s");
     for verb in ["install", "upgrade"] {
         let mut helm = command(&format!("helm {verb} --no-hooks remit"));
-        helm.arg(&chart).arg("--values").arg(super::repository_root().join(VALUES));
+        helm.arg(&chart).arg("--values").arg(repository_root().join(VALUES));
         let said = run(helm).await.exits(0).says("remit doctor").stderr;
         assert!(!said.contains("Warning"), "{said}");
     }

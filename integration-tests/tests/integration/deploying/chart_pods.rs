@@ -14,7 +14,7 @@ use super::subnet;
 use crate::support::command::{ServerProcess, remit, run};
 use crate::support::database::url_for_role;
 use crate::support::deployment::Deployment;
-use crate::support::http_caller::client_builder;
+use crate::support::http_client::client_builder;
 use crate::support::{BundleFiles, Database};
 
 /// Runs the chart's pods as processes.
@@ -90,11 +90,9 @@ impl Kubelet<'_> {
         }
         if let Some(name) = volume["configMap"]["name"].as_str().or(volume["secret"]["secretName"].as_str()) {
             assert!(self.objects.contains_key(name) || volume["secret"]["optional"] == true, "{name}");
-            self.objects
-                .get(name)
-                .into_iter()
-                .flatten()
-                .for_each(|(file, text)| fs::write(folder.join(file), text).unwrap());
+            for (file, text) in self.objects.get(name).into_iter().flatten() {
+                fs::write(folder.join(file), text).unwrap();
+            }
         } else if volume["csi"]["driver"] == "csi.spiffe.io" {
             let entries = self.chart.all("ClusterSPIFFEID").map(|entry| &entry["spec"]);
             let [entry] =
@@ -131,9 +129,10 @@ impl Kubelet<'_> {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs helm, and PostgreSQL: set REMIT_TEST_POSTGRES"]
 async fn services_started_as_the_chart_says_commit_a_refund() {
-    let login = "console: https://remit.example\nlogin: {issuer: 'http://127.0.0.1:9', client_id: remit}\npeople:\n";
-    let mut deployment =
-        Deployment::prepare(Database::Postgres, BundleFiles::example("refund").replace("people:\n", login)).await;
+    let files = BundleFiles::example("refund")
+        .add("console", "https://remit.example")
+        .add("login", "{issuer: 'http://127.0.0.1:9', client_id: remit}");
+    let mut deployment = Deployment::prepare(Database::Postgres, files).await;
     let desk = format!("--set=systems.env.DESK_URL={}", deployment.system.variable("DESK_URL").unwrap());
     let chart = Chart::render(&[&desk]).await;
     let kubelet =
@@ -153,8 +152,6 @@ async fn services_started_as_the_chart_says_commit_a_refund() {
 
     deployment.servers.extend(servers.extract_if(.., |server| !server.ready_line.starts_with("console")));
     deployment.refund(&deployment.open_task("queue").await, "pay_1", "30").await.exits(0);
-    assert_eq!(
-        (deployment.system.refunded(), deployment.verified_states().await),
-        (vec![3_000], vec!["committed".to_owned()])
-    );
+    assert_eq!(deployment.system.refunded(), [3_000]);
+    assert_eq!(deployment.verified_states().await, ["committed"]);
 }

@@ -33,13 +33,16 @@ async fn each_role_works_and_writes_only_what_is_its_own() {
             _ => &[Executor],
         };
         for service in [ContractIssuer, StateResolver, Approval, Executor] {
-            let rows = [
+            let row_changes = [
                 format!("INSERT INTO {table} DEFAULT VALUES"),
                 format!("UPDATE {table} SET {first} = DEFAULT"),
                 format!("DELETE FROM {table}"),
             ];
-            let whole = [format!("TRUNCATE {table} CASCADE"), format!("DROP TABLE {table} CASCADE")];
-            for statement in rows.iter().filter(|_| !writers.contains(&service)).chain(&whole) {
+            let mut forbidden = vec![format!("TRUNCATE {table} CASCADE"), format!("DROP TABLE {table} CASCADE")];
+            if !writers.contains(&service) {
+                forbidden.extend(row_changes);
+            }
+            for statement in &forbidden {
                 assert!(is_refused(&env, service, statement).await, "{service} may {statement}");
             }
         }

@@ -14,7 +14,8 @@ async fn assert_finds(mut doctor: Command, check: &str, advice: &str) {
     let report = run(doctor).await.exits(1).json();
     let fault = report["checks"].as_array().unwrap().iter().find(|entry| entry["ok"] == false).unwrap();
     let has = |field: &str, text| fault[field].as_str().unwrap().contains(text);
-    assert!(has("check", check) && has("detail", advice), "{report:#}");
+    assert!(has("check", check), "{report:#}");
+    assert!(has("detail", advice), "{report:#}");
 }
 
 fn with(mut command: Command, name: &str, value: &str) -> Command {

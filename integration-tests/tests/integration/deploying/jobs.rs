@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::support::command::{ServerProcess, run};
 use crate::support::deployment::Deployment;
 use crate::support::test_env::refund_arguments;
-use crate::support::{BundleFiles, Database, FaultRelay, TestEnv, assert_state, eventually};
+use crate::support::{BundleFiles, Database, FaultRelay, TestEnv, assert_state, eventually, wait_until};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_unfit_replica_takes_no_work_and_still_answers_people() {
@@ -79,8 +79,7 @@ async fn a_process_ends_at_its_deadline_though_a_call_is_stuck() {
     let arguments = refund_arguments("pay_1", "30").to_string();
     let args = ["propose", "refund_payment", "--contract", &contract, "--args", &arguments];
     let proposal = tokio::spawn(run(deployment.command("agent/support", &args)));
-    eventually("a lookup hangs", async || (deployment.system.state().requests.len() > asked_before).then_some(()))
-        .await;
+    wait_until("a lookup hangs", async || deployment.system.state().requests.len() > asked_before).await;
 
     deployment.server(StateResolver).terminate().await;
     let resolver =

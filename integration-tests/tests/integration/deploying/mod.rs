@@ -1,4 +1,4 @@
-//! What a platform team relies on: the chart, roles, reloading, restarts, telemetry and the release.
+//! Running Remit in production: the chart, database roles, reloading, restarts, telemetry and the release.
 
 mod chart;
 mod chart_pods;
@@ -11,20 +11,12 @@ mod reloading;
 mod rolling_restart;
 mod telemetry;
 
-use std::path::{Path, PathBuf};
-use std::process::Command;
-
-use crate::support::command::{CommandOutput, run};
-
-fn repository_root() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
+use crate::support::command::{CommandOutput, run_program};
+use crate::support::paths::repository_root;
 
 /// Runs a program in the repository's root.
-async fn run_program(name: &str, args: &[&str]) -> CommandOutput {
-    let mut command = Command::new(name);
-    command.args(args).current_dir(repository_root());
-    run(command).await
+async fn run_in_repository(name: &str, args: &[&str]) -> CommandOutput {
+    run_program(&repository_root(), name, args).await
 }
 
 /// A new block of loopback addresses, on which fixed ports meet no other test's.

@@ -3,11 +3,12 @@
 use std::fs;
 use std::process::Command;
 
-use super::{repository_root, run_program};
+use super::run_in_repository;
 use crate::support::clients::client_script;
 use crate::support::command::{ServerProcess, remit, run};
 use crate::support::deployment::Deployment;
 use crate::support::dev_project::DevProject;
+use crate::support::paths::repository_root;
 use crate::support::{BundleFiles, Database};
 
 #[tokio::test]
@@ -16,15 +17,15 @@ async fn the_archives_binary_runs_the_demo_elsewhere() {
     let folder = tempfile::tempdir().unwrap();
     let elsewhere = folder.path().to_str().unwrap();
     let archive =
-        run_program("deploy/release", &[elsewhere, env!("CARGO_BIN_EXE_remit-under-test")]).await.exits(0).stdout;
+        run_in_repository("deploy/release", &[elsewhere, env!("CARGO_BIN_EXE_remit-under-test")]).await.exits(0).stdout;
     let unpack = r#"cd "$0" && sha256sum --check ./*.sha256 && tar -xzf "$1" --strip-components 1"#;
-    run_program("sh", &["-c", unpack, elsewhere, archive.trim()]).await.exits(0);
+    run_in_repository("sh", &["-c", unpack, elsewhere, archive.trim()]).await.exits(0);
 
     let mut demo = Command::new(folder.path().join("remit"));
     demo.arg("demo").env_clear().current_dir(elsewhere);
     run(demo).await.exits(0).says("own database shows");
     let complete = r#"source "$0/completions/remit.bash"; COMP_WORDS=(remit doc); COMP_CWORD=1; _remit remit doc remit; echo "$COMPREPLY""#;
-    run_program("bash", &["-c", complete, elsewhere]).await.exits(0).says("doctor");
+    run_in_repository("bash", &["-c", complete, elsewhere]).await.exits(0).says("doctor");
 }
 
 #[tokio::test]
@@ -44,7 +45,7 @@ async fn compose_reads_its_file_and_gives_each_service_only_its_own() {
             + "REMIT_IMAGE=remit"),
     );
     let args = ["--project-directory", folder.path().to_str().unwrap(), "config", "--format", "json"];
-    let config = run_program("docker-compose", &args).await.exits(0).json();
+    let config = run_in_repository("docker-compose", &args).await.exits(0).json();
     let script = fs::read_to_string(repository_root().join("deploy/compose/up")).unwrap();
     assert!(
         script.contains(&format!("services=({})", remit_evidence::service::Service::ALL.map(<&str>::from).join(" ")))
@@ -52,12 +53,9 @@ async fn compose_reads_its_file_and_gives_each_service_only_its_own() {
     for (service, user) in remit_evidence::service::Service::ALL.into_iter().zip(10_001..) {
         let name = service.to_string();
         let own = &config["services"][service.to_string()];
-        assert!(
-            own["user"].as_str() == Some(&user.to_string())
-                && own["volumes"].to_string().contains(&format!("own/{name}"))
-                && own["command"][1] == name,
-            "{own}"
-        );
+        assert_eq!(own["user"].as_str(), Some(user.to_string().as_str()), "{own}");
+        assert!(own["volumes"].to_string().contains(&format!("own/{name}")), "{own}");
+        assert_eq!(own["command"][1], name, "{own}");
         assert_eq!(own["environment"]["DESK_TOKEN"].is_string(), name == "executor");
         assert_eq!(own["environment"]["REMIT_DATABASE"].is_string(), remit_server::wiring::needs_ledger(service));
         for peer in own["environment"]["REMIT_PEERS"].as_str().unwrap().split(',') {
@@ -85,14 +83,16 @@ async fn the_python_spiffe_client_gets_an_identity() {
 #[tokio::test(flavor = "multi_thread")]
 async fn the_first_bundle_needs_nothing_but_a_status_port() {
     let mut deployment = Deployment::prepare(Database::Sqlite, BundleFiles::example("refund")).await;
-    let first = BundleFiles::example("../deploy/first-bundle");
+    let first = BundleFiles::read(&repository_root().join("deploy/first-bundle"));
     let status = format!("{}.1:9400", super::subnet());
-    first.replace("127.0.0.1:9400", &status).write(&deployment.path().join("first"));
+    first.set("systems.status.http", &format!("http://{status}")).write(&deployment.path().join("first"));
     deployment.variables.push(("REMIT_BUNDLE", "first".to_owned()));
     deployment.migrate().await;
     for service in remit_evidence::service::Service::ALL.into_iter().rev() {
         let mut command = deployment.serve(service, service);
-        command.envs(deployment.servers.is_empty().then_some(("REMIT_STATUS_LISTEN", &status)));
+        if deployment.servers.is_empty() {
+            command.env("REMIT_STATUS_LISTEN", &status);
+        }
         deployment.servers.push(ServerProcess::start(command).await);
     }
     let open = ["task", "open", "hello", "--workload", "agent/support", "--principal", "you", "--json"];

@@ -6,6 +6,7 @@ use futures_util::future::join_all;
 use remit_evidence::service::Service;
 
 use crate::support::command::run;
+use crate::support::database::execute_sql;
 use crate::support::deployment::Deployment;
 use crate::support::{BundleFiles, Database, eventually};
 
@@ -17,8 +18,9 @@ on_both_ledgers!(
 
 async fn twenty_refunds_at_once_against_a_cap_of_100_cause_three_effects(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("calls: 5, sum_amount: 600 GBP", "sum_amount: 100 GBP")
-        .replace("calls: 5", "calls: 50");
+        .remove("budgets.refunds_per_day.calls")
+        .set("budgets.refunds_per_day.sum_amount", "100 GBP")
+        .set("profiles.refund.tools.refund_payment.budget.calls", "50");
     let deployment = Deployment::prepare(database, files).await.start().await;
     // In twenty tasks, only the shared budget's own lock stands between them. In one, the task's lock does too.
     let apart = join_all((0..20).map(|_| deployment.open_task("apart"))).await;
@@ -35,24 +37,23 @@ async fn twenty_refunds_at_once_against_a_cap_of_100_cause_three_effects(databas
             .iter()
             .filter(|refund| refund.code == 3 && refund.json()["reason"]["code"] == "budget_exhausted")
             .count();
-        assert_eq!((output.iter().filter(|refund| refund.code == 0).count(), denied), (3, 17), "{output:#?}");
+        assert_eq!(output.iter().filter(|refund| refund.code == 0).count(), 3, "{output:#?}");
+        assert_eq!(denied, 17, "{output:#?}");
         assert_eq!(deployment.system.refunded(), vec![3_000; 3 * (round + 1)]);
     }
     for executor in &deployment.servers[..2] {
-        assert!(
-            executor.ready_line.starts_with("executor=") && executor.log().contains("recorded"),
-            "one executor had no part in it"
-        );
+        assert!(executor.ready_line.starts_with("executor="), "one executor had no part in it");
+        assert!(executor.log().contains("recorded"), "one executor had no part in it");
     }
     assert_eq!(deployment.verified_states().await.len(), 40);
 }
 
 async fn an_executor_killed_in_mid_call_causes_no_second_refund(database: Database) {
-    let mut deployment =
-        Deployment::prepare(database, BundleFiles::refunds().replace("timeout: 5s", "timeout: 3s")).await.start().await;
+    let files = BundleFiles::refunds().set("systems.desk.timeout", "3s");
+    let mut deployment = Deployment::prepare(database, files).await.start().await;
     let contract = deployment.open_task("queue").await;
     let mut executors: Vec<_> = deployment.servers.drain(..2).collect();
-    deployment.system.answers_writes.send_replace(false);
+    deployment.system.hold_write_replies();
     let kill = async {
         eventually("the refund is paid", async || deployment.system.effects().pop()).await;
         let sender = executors.iter().position(|executor| executor.log().contains("sending")).unwrap();
@@ -60,7 +61,7 @@ async fn an_executor_killed_in_mid_call_causes_no_second_refund(database: Databa
     };
     let (lost, ()) = tokio::join!(deployment.refund(&contract, "pay_1", "40.00"), kill);
     lost.exits(1);
-    deployment.system.answers_writes.send_replace(true);
+    deployment.system.release_write_replies();
     deployment.servers.extend(executors);
 
     let again = async || Some(deployment.refund(&contract, "pay_1", "40.00").await).filter(|output| output.code == 0);
@@ -88,11 +89,7 @@ async fn a_service_that_is_set_up_wrongly_says_how(database: Database) {
     let mut without_token = executor();
     without_token.env_remove("DESK_TOKEN");
     run(without_token).await.exits(1).says("set the environment variable DESK_TOKEN");
-    crate::support::database::execute_sql(
-        &deployment.database_url,
-        "UPDATE _sqlx_migrations SET version = version + 900",
-    )
-    .await;
+    execute_sql(&deployment.database_url, "UPDATE _sqlx_migrations SET version = version + 900").await;
     run(executor()).await.exits(1).says("newer version of Remit");
     std::fs::copy(deployment.path().join("keys/approval.pem"), deployment.path().join("keys/executor.pem")).unwrap();
     run(executor()).await.exits(1).says("does not list this key for executor");

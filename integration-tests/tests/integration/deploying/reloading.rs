@@ -1,6 +1,7 @@
 //! Changing files under services that are running.
 
 use std::fs;
+use std::path::Path;
 
 use remit_bundle::reader::sources::BundleSources;
 use remit_evidence::service::Service;
@@ -8,14 +9,23 @@ use remit_evidence::service::Service;
 use crate::support::command::{CommandOutput, ServerProcess, remit, run};
 use crate::support::deployment::Deployment;
 use crate::support::dev_project::DevProject;
-use crate::support::{BundleFiles, Database, eventually};
+use crate::support::{BundleFiles, Database, eventually, wait_until};
 
 async fn until_logged(servers: &[ServerProcess], text: &str, times: usize) {
-    eventually(text, async || servers.iter().all(|server| server.log().matches(text).count() >= times).then_some(()))
-        .await;
+    wait_until(text, async || servers.iter().all(|server| server.log().matches(text).count() >= times)).await;
 }
 
-fn edit(path: &std::path::Path, from: &str, to: &str) {
+/// Changes the largest refund in the bundle in `folder`, and rewrites no other file.
+fn set_largest_refund(folder: &Path, amount: &str) {
+    let file = "profiles/refund.yaml";
+    let profile = fs::read_to_string(folder.join(file)).unwrap();
+    BundleFiles::new([(file, &profile)])
+        .set("profiles.refund.tools.refund_payment.args.amount.max", amount)
+        .write(folder);
+}
+
+/// Corrupts a file that Remit wrote.
+fn replace_in_file(path: &Path, from: &str, to: &str) {
     let text = fs::read_to_string(path).unwrap();
     assert!(text.contains(from), "{text}");
     fs::write(path, text.replace(from, to)).unwrap();
@@ -82,10 +92,10 @@ async fn remit_dev_keeps_a_policy_that_goes_missing_until_it_is_restarted() {
     let server = dev.start().await;
     fs::remove_file(dev.folder.path().join("policies/own.cedar")).unwrap();
     until_logged(std::slice::from_ref(&server), "it lacks the policy `no-refunds`", 1).await;
-    dev.refund(&dev.open_task().await.1, "1", "30", &[]).await.exits(3).says("policy_denied");
+    dev.refund(&dev.open_task().await.contract, "1", "30", &[]).await.exits(3).says("policy_denied");
     drop(server);
     let _server = dev.start().await;
-    dev.refund(&dev.open_task().await.1, "2", "30", &[]).await.exits(0);
+    dev.refund(&dev.open_task().await.contract, "2", "30", &[]).await.exits(0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -93,8 +103,8 @@ async fn a_bad_bundle_keeps_the_last_and_a_good_one_takes_over() {
     let deployment = Deployment::start_on_a_pack(BundleFiles::example("refund")).await;
     let folder = deployment.path().join("bundle");
     let servers = &deployment.servers;
-    let profile = folder.join("profiles/refund.yaml");
-    edit(&profile, "max: 240", "max: sk_live_slip");
+
+    set_largest_refund(&folder, "sk_live_slip");
     // As a version that checks less would have packed it.
     fs::write(deployment.path().join("bundle.json"), BundleSources::read(&folder, false).pack(&folder).unwrap())
         .unwrap();
@@ -102,14 +112,15 @@ async fn a_bad_bundle_keeps_the_last_and_a_good_one_takes_over() {
     let earlier = deployment.open_task("queue").await;
     let executor = deployment.server(Service::Executor);
     deployment.refund(&earlier, "pay_1", "30").await.exits(0);
-    assert!(executor.log().contains("refund.yaml:") && !executor.log().contains("sk_live"));
+    assert!(executor.log().contains("refund.yaml:"));
+    assert!(!executor.log().contains("sk_live"));
     assert!(executor.metric_sum(&["remit_alerts_total", "reload_failed"]).await >= 1.0);
     assert_eq!(executor.metric_sum(&["remit_reload_failing"]).await, 1.0);
 
     run(remit(deployment.path(), &["keys", "add", "keys"])).await.exits(0);
     until_logged(servers, "reloaded the keys", 1).await;
 
-    edit(&profile, "sk_live_slip", "20");
+    set_largest_refund(&folder, "20");
     deployment.pack().await.exits(0);
     until_logged(servers, "reloaded the bundle", 1).await;
     deployment.refund(&deployment.open_task("queue").await, "pay_2", "30").await.exits(3);
@@ -140,7 +151,7 @@ async fn keys_rotate_with_overlap_and_a_keyring_that_would_break_things_is_not_t
     deployment.refund(&earlier, "retired", "30").await.exits(3).says("invalid_contract");
     assert_eq!(deployment.verified_states().await, ["committed"; 3]);
 
-    edit(&keyring, r#""test""#, r#""another""#);
+    replace_in_file(&keyring, r#""test""#, r#""another""#);
     until_logged(servers, "of the deployment `another`", 1).await;
     fs::write(&keyring, first_keyring).unwrap();
     until_logged(servers, "lacks a key of the executor", 1).await;
@@ -151,18 +162,18 @@ async fn keys_rotate_with_overlap_and_a_keyring_that_would_break_things_is_not_t
 async fn remit_dev_takes_a_change_up() {
     let dev = DevProject::new(Database::Sqlite).await;
     let server = dev.start().await;
-    edit(&dev.folder.path().join("profiles/refund.yaml"), "max: 240", "max: 20");
+    set_largest_refund(dev.folder.path(), "20");
     until_logged(std::slice::from_ref(&server), "reloaded", 1).await;
-    dev.refund(&dev.open_task().await.1, "1", "30", &[]).await.exits(3);
+    dev.refund(&dev.open_task().await.contract, "1", "30", &[]).await.exits(3);
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn services_that_are_told_to_stop_first_settle_and_answer() {
     let mut deployment = Deployment::prepare(Database::Sqlite, BundleFiles::example("refund")).await.start().await;
     let contract = deployment.open_task("queue").await;
-    deployment.system.answers_writes.send_replace(false);
+    deployment.system.hold_write_replies();
     let stop_all = async {
-        eventually("the desk has the call", async || (!deployment.system.effects().is_empty()).then_some(())).await;
+        wait_until("the system has the call", async || !deployment.system.effects().is_empty()).await;
         for server in &deployment.servers {
             server.terminate().await;
         }
@@ -170,7 +181,7 @@ async fn services_that_are_told_to_stop_first_settle_and_answer() {
             (deployment.server(Service::ProposerIntake).get_status("/ready").await.status() == 503).then_some(())
         })
         .await;
-        deployment.system.answers_writes.send_replace(true);
+        deployment.system.release_write_replies();
     };
     let (refunded, ()) = tokio::join!(deployment.refund(&contract, "pay_1", "30"), stop_all);
     assert_eq!(refunded.exits(0).field("state"), "committed");
@@ -189,10 +200,11 @@ async fn a_packed_bundle_is_the_same_bundle_and_a_faulty_one_is_not_packed() {
         .write(&bundle);
     fs::write(&packed, run(remit(folder.path(), &["pack", "bundle"])).await.exits(0).stdout).unwrap();
     let [whole, unpacked] = [&bundle, &packed].map(|path| remit_bundle::load(path).unwrap().bundle);
-    assert_eq!((whole.digest, unpacked.policies.len()), (unpacked.digest, 1));
+    assert_eq!(whole.digest, unpacked.digest);
+    assert_eq!(unpacked.policies.len(), 1);
 
-    edit(&packed, "policies/own.cedar", "own.cedar");
+    replace_in_file(&packed, "policies/own.cedar", "own.cedar");
     run(remit(folder.path(), &["check", "bundle.json"])).await.exits(1).says("remit pack");
-    edit(&bundle.join("profiles/refund.yaml"), "max: 240", "mox: 240");
+    BundleFiles::read(&bundle).add("profiles.refund.tools.refund_payment.args.amount.mox", "240").write(&bundle);
     assert_eq!(run(remit(folder.path(), &["pack", "bundle"])).await.exits(1).stdout, "");
 }

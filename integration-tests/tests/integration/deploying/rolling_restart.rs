@@ -20,10 +20,11 @@ use super::subnet;
 use crate::support::command::{ServerProcess, remit, run};
 use crate::support::deployment::Deployment;
 use crate::support::test_env::{new_task, refund_arguments};
-use crate::support::{BundleFiles, Database, assert_state, eventually};
+use crate::support::{BundleFiles, Database, assert_state, eventually, wait_until};
 
 const CERTIFICATES_LAST: Duration = Duration::from_secs(8);
 
+/// Two replicas of each service at fixed addresses, and the callers that keep them busy.
 struct RollingFixture {
     deployment: Deployment,
     addresses: Vec<ServiceAddress>,
@@ -67,7 +68,7 @@ impl RollingFixture {
     async fn let_rounds_pass(&self) {
         let before = self.rounds.each_ref().map(|count| count.load(Relaxed));
         let have_passed = || self.rounds.iter().zip(before).all(|(now, before)| now.load(Relaxed) > before);
-        eventually("each caller has finished a task", async || have_passed().then_some(())).await;
+        wait_until("each caller has finished a task", async || have_passed()).await;
     }
 
     async fn change_the_authority(&self) {
@@ -85,7 +86,7 @@ impl RollingFixture {
         for (done, step) in ["add", "switch", "retire"].into_iter().enumerate() {
             run(remit(self.deployment.path(), &["keys", step, "keys"])).await.exits(0);
             let has_it = |server: &ServerProcess| server.log().matches("reloaded").count() > done;
-            eventually("every replica has it", async || servers.iter().all(has_it).then_some(())).await;
+            wait_until("every replica has it", async || servers.iter().all(has_it)).await;
             self.let_rounds_pass().await;
         }
     }
@@ -128,7 +129,8 @@ async fn a_new_authority_new_keys_and_a_rolling_restart_lose_and_double_nothing(
     let paid = Vec::from_iter(
         deployment.system.effects().into_iter().map(|effect| format!("{} {}", effect.target, effect.body)),
     );
-    assert_eq!((paid.len(), BTreeSet::from_iter(&paid).len()), (total, total));
+    assert_eq!(paid.len(), total);
+    assert_eq!(BTreeSet::from_iter(&paid).len(), total);
     deployment.servers = servers;
     assert_eq!(deployment.verified_states().await, vec!["committed"; total]);
     println!("{total} refunds");

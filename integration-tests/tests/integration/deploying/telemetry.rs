@@ -12,11 +12,13 @@ use serde_json::{Value, json};
 use tokio_stream::wrappers::TcpListenerStream;
 use tonic::{Request, Response, Status};
 
-use super::{repository_root, run_program};
+use super::run_in_repository;
 use crate::support::command::{ServerProcess, run};
 use crate::support::deployment::Deployment;
-use crate::support::{BundleFiles, Database, eventually};
+use crate::support::paths::repository_root;
+use crate::support::{BundleFiles, Database, wait_until};
 
+/// An OpenTelemetry collector that keeps every span.
 #[derive(Clone, Default)]
 struct Collector(Arc<Mutex<Vec<ResourceSpans>>>);
 
@@ -115,25 +117,24 @@ async fn a_replica_reports_on_its_files_as_soon_as_it_is_ready() {
     let deployment = Deployment::prepare(Database::Sqlite, BundleFiles::example("refund")).await;
     deployment.migrate().await;
     let metrics = ServerProcess::start(deployment.serve(Service::Executor, Service::Executor)).await.metrics().await;
-    assert!(metrics.contains("\nremit_reload_failing 0\n") && metrics.contains("\nremit_file_checksum{"), "{metrics}");
+    assert!(metrics.contains("\nremit_reload_failing 0\n"), "{metrics}");
+    assert!(metrics.contains("\nremit_file_checksum{"), "{metrics}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs promtool"]
 async fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
-    let files = BundleFiles::example("refund")
-        .replace("routes:\n", "limits: {workloads: {helpdesk: {tasks_per_minute: 1}}}\nroutes:\n");
+    let files = BundleFiles::example("refund").add("limits", "{workloads: {helpdesk: {tasks_per_minute: 1}}}");
     let deployment = Deployment::prepare(Database::Sqlite, files).await.start().await;
     make_traffic(&deployment).await;
     let open =
         ["task", "open", "refund", "--workload", "agent/support", "--principal", "p", "--input", "ticket_id=T-1"];
-    eventually("a call is shed", async || (run(deployment.command("helpdesk", &open)).await.code == 1).then_some(()))
-        .await;
+    wait_until("a call is shed", async || run(deployment.command("helpdesk", &open)).await.code == 1).await;
     let mut scraped = String::new();
     let file = deployment.path().join("scraped").display().to_string();
     for server in &deployment.servers {
         fs::write(&file, server.metrics().await).unwrap();
-        run_program("sh", &["-c", r#"promtool check metrics <"$0""#, &file]).await.exits(0);
+        run_in_repository("sh", &["-c", r#"promtool check metrics <"$0""#, &file]).await.exits(0);
         scraped += &fs::read_to_string(&file).unwrap();
     }
     assert_eq!(deployment.server(Service::Approval).get_status("/ready").await.status(), 200);
@@ -152,6 +153,8 @@ async fn promtool_accepts_the_metrics_the_alerts_and_the_dashboard() {
         panels.map(|(index, panel)| json!({"record": format!("panel{index}"), "expr": panel["targets"][0]["expr"]})),
     );
     fs::write(&file, json!({"groups": [{"name": "dashboard", "rules": rules}]}).to_string()).unwrap();
-    run_program("promtool", &["check", "rules", "deploy/alerts.yaml", &file]).await.exits(0);
-    run_program("promtool", &["test", "rules", "integration-tests/platform/alerts_test.yaml"]).await.exits(0);
+    run_in_repository("promtool", &["check", "rules", "deploy/alerts.yaml", &file]).await.exits(0);
+    run_in_repository("promtool", &["test", "rules", "integration-tests/fixtures/alerts/alerts_test.yaml"])
+        .await
+        .exits(0);
 }

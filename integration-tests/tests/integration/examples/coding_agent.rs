@@ -11,18 +11,20 @@ use tempfile::TempDir;
 use crate::support::BundleFiles;
 use crate::support::clients::run_mcp_session;
 use crate::support::command::{remit, run};
-use crate::support::http_caller::result_text;
+use crate::support::http_client::result_text;
 use crate::support::mcp_stdio::StdioMcpClient;
 
 /// A home folder with the bundle, an SSH key and a git repository.
-struct CodingHome(TempDir);
+struct CodingHome {
+    folder: TempDir,
+}
 
 impl CodingHome {
     async fn new() -> Self {
-        let home = Self(tempfile::tempdir().unwrap());
+        let home = Self { folder: tempfile::tempdir().unwrap() };
         let key = PersonKey::from_seed(&[2; 32]);
-        let me = format!("auditor], keys: ['{}']}}", key.public().unwrap());
-        BundleFiles::example("coding-agent").replace("auditor]}", &me).write(&home.path("bundle"));
+        let keys = format!("['{}']", key.public().unwrap());
+        BundleFiles::example("coding-agent").add("people.me.keys", &keys).write(&home.path("bundle"));
         fs::write(home.path("id"), key.to_openssh().unwrap()).unwrap();
         fs::write(home.path(".gitconfig"), "[user]\nname = Tests\nemail = tests@remit.example\n").unwrap();
         fs::create_dir(home.path("project")).unwrap();
@@ -31,7 +33,7 @@ impl CodingHome {
     }
 
     fn path(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     /// Its entry in a client's settings.
@@ -40,13 +42,13 @@ impl CodingHome {
         json!({
             "command": env!("CARGO_BIN_EXE_remit-under-test"),
             "args": ["mcp", "--bundle", self.path("bundle"), "--profile", "edit", "--input", repository],
-            "env": {"HOME": self.0.path(), "PATH": env::var("PATH").unwrap()},
+            "env": {"HOME": self.folder.path(), "PATH": env::var("PATH").unwrap()},
         })
     }
 
     fn remit(&self, args: &[&str]) -> Command {
-        let mut command = remit(self.0.path(), args);
-        command.env("HOME", self.0.path()).env("PATH", env::var("PATH").unwrap());
+        let mut command = remit(self.folder.path(), args);
+        command.env("HOME", self.folder.path()).env("PATH", env::var("PATH").unwrap());
         command
     }
 
@@ -70,7 +72,7 @@ async fn add_edit_add_again_stages_twice() {
             ["edit_file", {"path": path, "edits": [{"oldText": "one", "newText": "two"}]}],
             ["git_add", {"files": [path]}],
         ]);
-        let seen = run_mcp_session(client, &home.entry(), calls, home.0.path()).await;
+        let seen = run_mcp_session(client, &home.entry(), calls, home.folder.path()).await;
         assert!(result_text(&seen["results"][2]).contains("+one"), "{seen}");
         assert_eq!(home.git(&["show", &format!(":{name}")]).await, "two\n", "{seen}");
     }

@@ -1,13 +1,21 @@
+//! The research and analytics examples, on real databases.
+
 use remit_types::outcome::ReasonCode::{BudgetExhausted, ToolNotGranted};
 use serde_json::{Value, json};
 
 use super::TaskAgent;
-use crate::support::bundle_files::examples_folder;
 use crate::support::database::execute_sql;
+use crate::support::paths::examples_folder;
 use crate::support::test_env::{TestEnvBuilder, new_task};
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied};
 
 on_both_ledgers!(research_reads_forty_rows_of_one_case_through_a_view, analytics_gives_one_tenants_totals_and_no_sql);
+
+/// The analytics example's statement, without PostgreSQL's `ANY`.
+const DAILY_SALES_ON_SQLITE: &str = "
+    SELECT day, product, pence FROM daily_sales
+    WHERE tenant = $tenant AND day >= $first_day AND product IN (SELECT value FROM json_each($products))
+    ORDER BY day, product";
 
 async fn start(database: Database, example: &str, rows: &str, variables: &[&'static str]) -> TestEnv {
     let mut builder = TestEnvBuilder::new(database).await;
@@ -17,7 +25,7 @@ async fn start(database: Database, example: &str, rows: &str, variables: &[&'sta
     builder.variables = variables.iter().map(|name| (*name, url.clone())).collect();
     let mut files = BundleFiles::example(example);
     if (example, database) == ("analytics", Database::Sqlite) {
-        files = files.replace("= ANY($products)", "IN (SELECT value FROM json_each($products))");
+        files = files.set("tools.daily_sales.call.sql", DAILY_SALES_ON_SQLITE);
     }
     builder.start(&files).await
 }
@@ -55,6 +63,7 @@ async fn analytics_gives_one_tenants_totals_and_no_sql(database: Database) {
     let last_week = (env.clock.now() - remit_types::time::Period::days(7)).to_string();
     let arguments = json!({"first_day": last_week.get(..10), "products": [r#"tea "a,b" \"#, "piano"]});
     let result: Value = env.propose(&task, "daily_sales", arguments).await.result.unwrap().to_string().parse().unwrap();
-    assert_eq!((result["rows"].as_array().unwrap().len(), &result["rows"][0]["pence"]), (1, &json!(750)));
+    assert_eq!(result["rows"].as_array().unwrap().len(), 1);
+    assert_eq!(result["rows"][0]["pence"], json!(750));
     assert!(env.system.state().requests.is_empty());
 }

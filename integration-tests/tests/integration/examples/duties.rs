@@ -1,3 +1,5 @@
+//! The calendar, delegation, shipping and booking examples.
+
 use remit_evidence::vote::VoteVerdict::Approve;
 use remit_types::outcome::ReasonCode::{
     BudgetExhausted, DuplicateAction, InvalidContract, RuleFailed, TaskEnded, ToolNotGranted,
@@ -80,8 +82,7 @@ async fn delegation_hands_over_two_reads(database: Database) {
 
     env.router.end_task(&planner.task.task, true, None).await.unwrap();
     assert_denied(&specialist.propose("read_record", json!({"record_id": "r-1"})).await, TaskEnded);
-    let targets: Vec<_> = env.system.state().requests.iter().map(|(target, ..)| target.clone()).collect();
-    assert_eq!(targets, ["GET /cases/C-1", "GET /records/r-1", "GET /records/r-1"]);
+    assert_eq!(env.system.requests_for(""), ["GET /cases/C-1", "GET /records/r-1", "GET /records/r-1"]);
 }
 
 async fn shipping_ships_once_through_a_timeout(database: Database) {
@@ -93,7 +94,7 @@ async fn shipping_ships_once_through_a_timeout(database: Database) {
     let agent = open().await;
     let ship = |order: &str| json!({"order_id": order, "speed": "standard"});
     env.system.state().outage = Some("/by-key");
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let lost = agent.propose("create_shipment", ship("SO-17")).await;
     assert_state(&lost, State::Unknown);
     assert_eq!(agent.propose("create_shipment", ship("SO-17")).await.action, lost.action);
@@ -107,7 +108,7 @@ async fn shipping_ships_once_through_a_timeout(database: Database) {
 
     // A request that never arrived keeps its reservation too, until the warehouse has had time to show it.
     env.system.put("/orders/SO-18", json!({"id": 18, "status": "paid"}));
-    env.system.answers_writes.send_replace(true);
+    env.system.release_write_replies();
     env.system.queue_reply(ScriptedReply::without_applying(504));
     let agent = TaskAgent::open(&env, "fulfil", "agent/fulfilment", "shop", &[("order_id", "SO-18")]).await;
     let lost = agent.propose("create_shipment", ship("SO-18")).await;
@@ -115,7 +116,8 @@ async fn shipping_ships_once_through_a_timeout(database: Database) {
     env.clock.advance(Period::minutes(2));
     assert_state(&agent.final_outcome(&lost).await, State::FailedBeforeEffect);
     assert_state(&agent.propose("create_shipment", ship("SO-18")).await, State::Committed);
-    assert_eq!((effects(&env).len(), &env.system.idempotency_keys()[1]), (2, &env.system.idempotency_keys()[2]));
+    assert_eq!(effects(&env).len(), 2);
+    assert_eq!(env.system.idempotency_keys()[1], env.system.idempotency_keys()[2]);
 }
 
 async fn booking_cancels_under_separate_authority_and_opens_redress(database: Database) {

@@ -1,3 +1,5 @@
+//! The outreach, travel and operations examples.
+
 use remit_types::outcome::ReasonCode::{BudgetExhausted, RuleFailed, Tainted, ToolNotGranted};
 use remit_types::outcome::State;
 use serde_json::json;
@@ -88,8 +90,6 @@ async fn operations_has_no_shell_and_no_browser(database: Database) {
     ] {
         assert_eq!(agent.propose(tool, arguments).await.reason.map(|reason| reason.code), denial);
     }
-    assert_eq!(
-        (effects(&env), env.system.state().requests.len()),
-        (vec!["/services/checkout/restart null".to_owned()], 3)
-    );
+    assert_eq!(effects(&env), ["/services/checkout/restart null"]);
+    assert_eq!(env.system.state().requests.len(), 3);
 }

@@ -47,6 +47,7 @@ async fn stripe_refunds_once_against_an_emulator_that_ignores_keys() {
     refunds_once(["python3", "-c", LOCALSTRIPE], api).await;
 }
 
+/// The address of a Stripe emulator, for calls that bypass Remit.
 struct Emulator(SocketAddr);
 
 impl Emulator {
@@ -117,8 +118,8 @@ async fn refunds_once([program, flag, script]: [&str; 3], new_customer: impl Asy
     // Without the rule that asks Stripe what has been refunded, `once_per` alone must hold.
     let mut builder = env.stop().await;
     builder.variables = variables;
-    let env =
-        builder.start(&BundleFiles::example("stripe").replace("- charge(charge_id).amount_refunded == 0", "")).await;
+    let files = BundleFiles::example("stripe").remove("profiles.refund.tools.refund_charge.args.charge_id.where.1");
+    let env = builder.start(&files).await;
     let agent = TaskAgent::open(&env, "refund", "agent/support", "queue", &[("customer_id", &customer)]).await;
     assert_denied(&refund(&agent, &dollars, "12.50").await, DuplicateAction);
     assert_eq!(stripe.refunded(&dollars).await, [1_250]);

@@ -1,3 +1,5 @@
+//! The treasury example: preparing, approving, sending and recalling a payment.
+
 use remit_client::Trees;
 use remit_evidence::vote::VoteVerdict::Approve;
 use remit_types::names::Tenant;
@@ -88,15 +90,14 @@ async fn treasury_prepares_approves_sends_and_recalls_under_one_identity(databas
                     recovery pending_approval 0, recovery partial 1";
     assert_eq!(steps.join(", "), expected);
     let review = &env.client("compliance").await.reviews().await.unwrap()[0];
-    assert_eq!(
-        (review.review.as_str(), review.summary.contains(id(&sent))),
-        (&*format!("redress:{}", id(&recall)), true)
-    );
+    assert_eq!(review.review.as_str(), &*format!("redress:{}", id(&recall)));
+    assert!(review.summary.contains(id(&sent)));
 }
 
 async fn one_workload_cannot_do_two_duties_unless_the_profile_says_so(database: Database) {
     let files = BundleFiles::example("treasury")
-        .replace("workloads: [agent/payer]", "workloads: [agent/preparer], tenants: [default, other]");
+        .set("routes.1.workloads", "[agent/preparer]")
+        .add("routes.1.tenants", "[default, other]");
     let env = start(TestEnvBuilder::new(database).await, &files).await;
     let draft = prepare(&env).await;
     let open = async |env: &TestEnv, tenant: &str| {
@@ -108,7 +109,7 @@ async fn one_workload_cannot_do_two_duties_unless_the_profile_says_so(database: 
     };
     assert!(open(&env, "default").await.unwrap_err().contains("did an earlier step"));
 
-    let env = start(env.stop().await, &files.replace("profile: pay\n", "profile: pay\ncombines_duties: true\n")).await;
+    let env = start(env.stop().await, &files.add("profiles.pay.combines_duties", "true")).await;
     open(&env, "default").await.unwrap();
     assert!(open(&env, "other").await.unwrap_err().contains("in this tenant"));
 }
@@ -126,8 +127,8 @@ async fn delegating_does_not_bring_two_duties_together(database: Database) {
     let helper = "{profile: help, lifetime_s: 60, tools: {send_payment: {budget: {calls: 1, sum_amount: 9 KWD},
                    args: {invoice_id: {any: true}, account: {any: true}, amount: {any: true}}}}}";
     let files = BundleFiles::example("treasury")
-        .replace("profile: pay\n", "profile: pay\ndelegation: {profiles: [help], workloads: [agent/preparer]}\n")
-        .replace("profiles: [prepare]", "profiles: [prepare, help]")
+        .add("profiles.pay.delegation", "{profiles: [help], workloads: [agent/preparer]}")
+        .append("routes.0.profiles", "help")
         .with_file("profiles/help.yaml", helper);
     let env = start(TestEnvBuilder::new(database).await, &files).await;
     let draft = prepare(&env).await;
@@ -144,7 +145,7 @@ async fn delegating_does_not_bring_two_duties_together(database: Database) {
 }
 
 async fn broken_glass_stays_open_until_somebody_else_closes_it(database: Database) {
-    let files = BundleFiles::example("treasury").replace("[approver, signatory]", "[approver, signatory, operator]");
+    let files = BundleFiles::example("treasury").append("people.treasurer.roles", "operator");
     let env = start(TestEnvBuilder::new(database).await, &files).await;
     let sent = send(&env, &prepare(&env).await).await;
     let break_glass = async |person, profile: &str, reason| {

@@ -33,6 +33,12 @@ struct CapturedRequest {
     contract: String,
 }
 
+#[derive(Debug, PartialEq)]
+struct GuardResponse {
+    status: StatusCode,
+    text: String,
+}
+
 /// The example service behind its guard, and two requests that Remit made for it.
 struct GuardFixture {
     builder: TestEnvBuilder,
@@ -62,7 +68,9 @@ impl GuardFixture {
             let (mut headers, body) = sent.try_recv().unwrap();
             headers.remove("content-length");
             calls.push(CapturedRequest { path: "/payments", headers, body, contract: task.contract });
-            (0..2).for_each(|_| env.clock.advance(HOUR));
+            for _ in 0..2 {
+                env.clock.advance(HOUR);
+            }
         }
         let builder = env.stop().await;
         let (service, database_url) = payment_service(&guard, database, &builder.state).await;
@@ -112,12 +120,12 @@ impl CapturedRequest {
         call
     }
 
-    async fn send(&self, client: &reqwest::Client, url: &str) -> (StatusCode, String) {
+    async fn send(&self, client: &reqwest::Client, url: &str) -> GuardResponse {
         let request =
             || client.post(format!("{url}{}", self.path)).headers(self.headers.clone()).body(self.body.clone());
         // A handshake fails while a new identity is being taken up.
         let response = eventually("it answers", async || request().send().await.ok()).await;
-        (response.status(), response.text().await.unwrap())
+        GuardResponse { status: response.status(), text: response.text().await.unwrap() }
     }
 }
 
@@ -126,8 +134,9 @@ fn sealed(token: &[u8]) -> String {
 }
 
 #[track_caller]
-fn assert_refused((status, text): (StatusCode, String), why: &str) {
-    assert!(status == StatusCode::FORBIDDEN && text.contains(why), "{status} {text}");
+fn assert_refused(GuardResponse { status, text }: GuardResponse, why: &str) {
+    assert_eq!(status, StatusCode::FORBIDDEN, "{status} {text}");
+    assert!(text.contains(why), "{status} {text}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -173,7 +182,7 @@ async fn the_guard_refuses_whatever_has_not_passed_all_six_stages() {
     );
 
     assert_eq!([paid(&fixture.database_url).await, paid(&payroll_database_url).await].concat(), [""; 0]);
-    assert_eq!(send(good.with(PERMIT_HEADER, &sealed(&whole))).await.0, StatusCode::OK);
+    assert_eq!(send(good.with(PERMIT_HEADER, &sealed(&whole))).await.status, StatusCode::OK);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -187,7 +196,7 @@ async fn a_guard_takes_only_the_executor_of_the_trust_domain_that_it_names() {
         fixture.good.send(&executor, &serve(guard, service).await).await
     };
     assert_refused(send_to_a_guard_for("remit.example").await, "only Remit");
-    assert_eq!(send_to_a_guard_for("remit.local").await.0, StatusCode::OK);
+    assert_eq!(send_to_a_guard_for("remit.local").await.status, StatusCode::OK);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -207,8 +216,8 @@ async fn not_even_the_executor_can_use_the_other_signatures_late_or_twice() {
         call.with(PERMIT_HEADER, &chain.seal(&state.service_key(Service::Executor).unwrap(), &permit).unwrap())
     };
     assert_refused(resealed(&fixture.expired).send(&executor, &fixture.url).await, "expired");
-    assert_eq!(fixture.good.send(&executor, &fixture.url).await.0, StatusCode::OK);
-    assert_eq!(resealed(&fixture.good).send(&executor, &fixture.url).await.0, StatusCode::CONFLICT);
+    assert_eq!(fixture.good.send(&executor, &fixture.url).await.status, StatusCode::OK);
+    assert_eq!(resealed(&fixture.good).send(&executor, &fixture.url).await.status, StatusCode::CONFLICT);
 }
 
 async fn a_hundred_copies_of_a_good_call_cause_one_effect(database: Database) {
@@ -216,7 +225,10 @@ async fn a_hundred_copies_of_a_good_call_cause_one_effect(database: Database) {
     let executor = fixture.client(EXECUTOR).await;
     let mut answers = join_all((0..100).map(|_| fixture.good.send(&executor, &fixture.url))).await;
     answers.dedup();
-    assert!(matches!(&answers[..], [(StatusCode::OK, result)] if result.contains("pay_")), "{answers:?}");
+    assert!(
+        matches!(&answers[..], [GuardResponse { status: StatusCode::OK, text }] if text.contains("pay_")),
+        "{answers:?}"
+    );
     assert_eq!(paid(&fixture.database_url).await, ["INV-1 24000 for queue"]);
 }
 

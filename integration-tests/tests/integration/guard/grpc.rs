@@ -60,6 +60,7 @@ async fn a_tonic_service_gets_only_verified_actions() {
         ("intern", "check", "ledger", "not for this principal"),
     ] {
         let refused = call(principal, tool, name).await;
-        assert!(refused.state == State::Rejected && format!("{refused:?}").contains(why), "{refused:?}");
+        assert_eq!(refused.state, State::Rejected, "{refused:?}");
+        assert!(format!("{refused:?}").contains(why), "{refused:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! What a system's owner controls: the guard in front of it, and the credentials that reach it.
+//! The guard that a system's owner puts in front of it.
 
 mod direct_calls;
 mod grpc;

@@ -22,7 +22,7 @@ async fn the_owners_limit_holds_whatever_the_bundle_allows(database: Database) {
     let guard = guard(&builder.state, "payments").await;
     let (service, database_url) = payment_service(&guard, database, &builder.state).await;
     builder.variables = vec![("PAYMENTS_URL", serve(guard, service).await)];
-    let env = builder.start(&BundleFiles::example("payment-service").replace("timeout: 2s", "timeout: 30s")).await;
+    let env = builder.start(&BundleFiles::example("payment-service").set("systems.payments.timeout", "30s")).await;
 
     let invoices = Vec::from_iter((10..20).map(|number| format!("INV-{number}")));
     let mut tasks = Vec::new();
@@ -32,7 +32,8 @@ async fn the_owners_limit_holds_whatever_the_bundle_allows(database: Database) {
     }
     let outcomes = join_all(tasks.iter().zip(&invoices).map(|(task, invoice)| pay(&env, task, invoice, "300"))).await;
     let refused = Vec::from_iter(outcomes.iter().filter(|outcome| outcome.state == State::Rejected));
-    assert_eq!((paid(&database_url).await.len(), refused.len()), (3, 7), "{outcomes:?}");
+    assert_eq!(paid(&database_url).await.len(), 3, "{outcomes:?}");
+    assert_eq!(refused.len(), 7, "{outcomes:?}");
     assert!(format!("{:?}", refused[0]).contains("pence a day"), "{refused:?}");
 
     // What was refused has used none of the limit.

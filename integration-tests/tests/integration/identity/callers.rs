@@ -1,4 +1,4 @@
-//! Every RPC, as every identity.
+//! Every RPC, called as every identity.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

@@ -1,3 +1,5 @@
+//! Who a caller is, who may call what, and certificates that rotate.
+
 mod callers;
-mod other_programs;
+
 mod rotation;

@@ -18,7 +18,7 @@ use tokio::sync::watch;
 use tokio_stream::wrappers::UnixListenerStream;
 use tonic::Code;
 
-use crate::support::{Database, TestEnv, eventually};
+use crate::support::{Database, TestEnv, eventually, wait_until};
 
 fn short_lived(env: &TestEnv) -> WorkloadApi {
     WorkloadApi {
@@ -76,7 +76,7 @@ async fn a_peer_that_stops_renewing_is_refused_and_knows_it() {
         matches!(refused, ClientError::Unreachable(_) | ClientError::Refused { code: Code::Unauthenticated, .. }),
         "{refused:?}"
     );
-    eventually("it reports that it is not ready", async || (!identity.is_current()).then_some(())).await;
+    wait_until("it reports that it is not ready", async || !identity.is_current()).await;
     assert_eq!(env.router.task(&task.task).await.unwrap().state, "open");
 }
 

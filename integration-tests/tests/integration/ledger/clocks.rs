@@ -9,7 +9,7 @@ use remit_types::outcome::State;
 use remit_types::time::Period;
 
 use crate::support::test_env::{TestEnvBuilder, refund_arguments};
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, wait_until};
 
 on_both_ledgers!(
     a_clock_that_jumps_during_a_write_causes_no_second_effect,
@@ -24,23 +24,23 @@ async fn start(database: Database, files: &BundleFiles) -> TestEnv {
 
 async fn until_the_executor_is(env: &TestEnv, ready: bool) {
     let is_ready = || !env.context(Service::Executor).jobs().reports().iter().any(|job| job.makes_unready());
-    eventually("the executor has compared the clocks", async || (is_ready() == ready).then_some(())).await;
+    wait_until("the executor has compared the clocks", async || is_ready() == ready).await;
 }
 
 async fn a_clock_that_jumps_during_a_write_causes_no_second_effect(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("settles_within: 30s", "settles_within: 1s")
-        .replace("timeout: 5s", "timeout: 15s");
+        .set("tools.refund_payment.reconcile.settles_within", "1s")
+        .set("systems.desk.timeout", "15s");
     let env = start(database, &files).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     // This one shows that the reconcile query works, so that "not found" would be believed.
     assert_state(&env.refund(&task, "1").await, State::Committed);
 
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     env.system.queue_reply(ScriptedReply::without_applying(200));
     let jump = async {
-        eventually("the write has arrived", async || (env.system.idempotency_keys().len() == 2).then_some(())).await;
+        wait_until("the write has arrived", async || env.system.idempotency_keys().len() == 2).await;
         env.clock.advance(Period::seconds(20));
         until_the_executor_is(&env, false).await;
         tokio::time::sleep(Duration::from_secs(2)).await;
@@ -49,7 +49,7 @@ async fn a_clock_that_jumps_during_a_write_causes_no_second_effect(database: Dat
             1,
             "recovery went by the wrong clock"
         );
-        env.system.answers_writes.send_replace(true);
+        env.system.release_write_replies();
     };
     let (outcome, ()) = tokio::join!(env.refund_of(&task, &payment, "40"), jump);
     assert_state(&outcome, State::Committed);
@@ -62,7 +62,7 @@ async fn a_clock_that_jumps_during_a_write_causes_no_second_effect(database: Dat
 }
 
 async fn a_clock_that_jumps_a_day_gets_no_second_daily_budget(database: Database) {
-    let files = BundleFiles::refunds().replace("lifetime_s: 1200", "lifetime_s: 200000");
+    let files = BundleFiles::refunds().set("profiles.refund.lifetime_s", "200000");
     let env = start(database, &files).await;
     let task = env.open_task().await;
     for _ in 0..3 {

@@ -5,7 +5,9 @@ use remit_types::outcome::ReasonCode::{DuplicateAction, ObjectBusy};
 use remit_types::outcome::State;
 use remit_types::time::Period;
 
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{
+    BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually, wait_until,
+};
 
 on_both_ledgers!(
     an_acceptance_that_is_recorded_late_takes_its_reservation_back,
@@ -14,19 +16,17 @@ on_both_ledgers!(
 
 async fn an_acceptance_that_is_recorded_late_takes_its_reservation_back(database: Database) {
     for (once_per, code) in [("[payment_id]", DuplicateAction), ("task", ObjectBusy)] {
-        let files = BundleFiles::refunds()
-            .replace("timeout: 5s", "timeout: 40s")
-            .replace("once_per: [payment_id]", &format!("once_per: {once_per}"));
+        let files =
+            BundleFiles::refunds().set("systems.desk.timeout", "40s").set("tools.refund_payment.once_per", once_per);
         let env = TestEnv::start(database, &files).await;
         let task = env.open_task().await;
         let payment = env.new_payment("500.00");
         assert_state(&env.refund(&task, "1").await, State::Committed);
 
-        env.system.answers_writes.send_replace(false);
+        env.system.hold_write_replies();
         env.system.queue_reply(ScriptedReply::without_applying(202));
         let give_up = async {
-            eventually("the write has arrived", async || (env.system.idempotency_keys().len() == 2).then_some(()))
-                .await;
+            wait_until("the write has arrived", async || env.system.idempotency_keys().len() == 2).await;
             let overdue_at = env.clock.now() + Period::minutes(2);
             env.clock.advance(Period::minutes(2));
             eventually("it is taken for failed", async || {
@@ -35,7 +35,7 @@ async fn an_acceptance_that_is_recorded_late_takes_its_reservation_back(database
             })
             .await;
             assert!(env.clock.now() >= overdue_at + limits::KEPT_ANSWER_GRACE);
-            env.system.answers_writes.send_replace(true);
+            env.system.release_write_replies();
         };
         let (outcome, ()) = tokio::join!(env.refund_of(&task, &payment, "40"), give_up);
 
@@ -43,7 +43,7 @@ async fn an_acceptance_that_is_recorded_late_takes_its_reservation_back(database
         assert!(env.refund_of(&task, &payment, "40").await.replayed);
         assert_eq!(env.budget_left(&task, "refund_payment.budget.sum_amount").await, "959.00 GBP");
         assert_eq!(env.client("operator").await.reviews().await.unwrap().len(), 1);
-        let env = env.stop().await.start(&files.replace("timeout: 40s", "timeout: 1s")).await;
+        let env = env.stop().await.start(&files.set("systems.desk.timeout", "1s")).await;
         assert_denied(&env.refund_of(&env.open_task().await, &payment, "41").await, code);
         assert_eq!(env.system.idempotency_keys().len(), 2);
     }
@@ -51,15 +51,16 @@ async fn an_acceptance_that_is_recorded_late_takes_its_reservation_back(database
 
 async fn a_late_success_is_charged_once_and_gives_what_fits(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("timeout: 5s", "timeout: 2m")
-        .replace("sum_amount: 1000}", "sum_amount: 1000, bytes_sent: 500, bytes_read: 100}")
-        .replace("  reconcile: {system: desk, get: \"/refunds/{key}\", settles_within: 30s}\n", "");
+        .set("systems.desk.timeout", "2m")
+        .add("profiles.refund.tools.refund_payment.budget.bytes_sent", "500")
+        .add("profiles.refund.tools.refund_payment.budget.bytes_read", "100")
+        .remove("tools.refund_payment.reconcile");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let operator = env.client("operator").await;
     let left = async |dimension| env.budget_left(&task, &format!("refund_payment.budget.{dimension}")).await;
 
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let give_up = async {
         eventually("it arrives", async || env.system.effects().pop()).await;
         env.clock.advance(Period::minutes(3));
@@ -67,7 +68,7 @@ async fn a_late_success_is_charged_once_and_gives_what_fits(database: Database) 
             eventually("it is overdue", async || env.actions_in_state("operator", State::Unknown).await.pop()).await;
         operator.resolve(&action.parse().unwrap(), State::Rejected, "not in the statement", None).await.unwrap();
         let unsent = left("bytes_sent").await;
-        env.system.answers_writes.send_replace(true);
+        env.system.release_write_replies();
         unsent
     };
     let (late, unsent) = tokio::join!(env.refund(&task, "1"), give_up);

@@ -1,4 +1,4 @@
-//! The ledger itself: its transactions, its clock, its tables and its pages.
+//! The ledger: its transactions, clock, tables and pages, and how it fares when its database fails.
 
 mod cancellation;
 mod clocks;

@@ -11,8 +11,8 @@ on_both_ledgers!(a_page_holds_few_large_results_and_the_whole_holds_them_all);
 
 async fn a_page_holds_few_large_results_and_the_whole_holds_them_all(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("returns: {fields: [message]}", "returns: {fields: [message], max_bytes: 2000000}")
-        .replace("budget: {calls: 3}", "budget: {calls: 5}");
+        .add("tools.read_ticket.returns.max_bytes", "2000000")
+        .set("profiles.refund.tools.read_ticket.budget.calls", "5");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     env.system.put("/tickets/T-1", json!({"message": "long ".repeat(250_000)}));

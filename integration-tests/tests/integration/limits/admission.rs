@@ -110,7 +110,8 @@ async fn a_large_result_counts_until_its_caller_has_read_it() {
         assert!(unread.len() < 10, "nothing is refused");
     }
     let refusal = intake.get(&format!("/v1/actions/{action}")).await.text;
-    assert!(refusal.contains("may well have been done") && !refusal.contains("Nothing was done"), "{refusal}");
+    assert!(refusal.contains("may well have been done"), "{refusal}");
+    assert!(!refusal.contains("Nothing was done"), "{refusal}");
     assert!(
         env.agent
             .tools(&north.contract)
@@ -121,7 +122,8 @@ async fn a_large_result_counts_until_its_caller_has_read_it() {
     );
 
     let withheld = read(&north).await;
-    assert_eq!((withheld.state, &withheld.result), (State::Executing, &None));
+    assert_eq!(withheld.state, State::Executing);
+    assert_eq!(withheld.result, None);
     let south = open(&env.router, "south").await;
     assert_state(&read(&south).await, State::Committed);
 
@@ -130,7 +132,8 @@ async fn a_large_result_counts_until_its_caller_has_read_it() {
     }
     let ask = async || env.agent.outcome(&north.contract, withheld.action.as_ref().unwrap()).await.ok();
     let kept = eventually("there is room", ask).await;
-    assert!(kept.state == State::Committed && kept.result.is_some());
+    assert_eq!(kept.state, State::Committed);
+    assert!(kept.result.is_some());
 }
 
 #[tokio::test(flavor = "multi_thread")]

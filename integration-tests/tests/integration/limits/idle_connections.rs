@@ -13,8 +13,9 @@ use tokio_rustls::TlsConnector;
 use crate::support::command::ServerProcess;
 use crate::support::deployment::Deployment;
 use crate::support::dev_project::DevProject;
-use crate::support::http_caller::{HttpCaller, client_builder};
-use crate::support::{BundleFiles, Database, eventually};
+use crate::support::http_client::{TestHttpClient, client_builder};
+use crate::support::test_env::refund_arguments;
+use crate::support::{BundleFiles, Database, eventually, wait_until};
 
 /// What the server may have open. It is low, so that few sockets are more than it could ever hold.
 const OPEN_FILES: usize = 256;
@@ -55,7 +56,7 @@ fn count_open(sockets: &[TcpStream]) -> usize {
 }
 
 async fn until_few_are_open(sockets: &[TcpStream]) {
-    eventually("the oldest are closed", async || (count_open(sockets) <= MOST_IDLE).then_some(())).await;
+    wait_until("the oldest are closed", async || count_open(sockets) <= MOST_IDLE).await;
 }
 
 /// Starts an executor, and an issuer that may open only `OPEN_FILES` files.
@@ -88,7 +89,7 @@ async fn a_workload_that_fills_a_listener_is_refused_and_gives_way_to_another() 
     assert_eq!(held.len(), MOST_IN_USE);
 
     deployment.open_task("queue").await;
-    eventually("the oldest is closed", async || (count_open(&held[..1]) == 0).then_some(())).await;
+    wait_until("the oldest is closed", async || count_open(&held[..1]) == 0).await;
     assert_eq!(count_open(&held[MOST_IN_USE / 2..]), MOST_IN_USE / 2);
 }
 
@@ -111,7 +112,7 @@ async fn idle_sockets_keep_no_caller_from_a_services_listeners() {
         let address = issuer.ready_value(listener);
         let held = hold_sockets(address.parse().unwrap(), opening).await;
         let client = client_builder().tls_danger_accept_invalid_certs(true).build().unwrap();
-        let caller = HttpCaller { client, ..HttpCaller::new(format!("{scheme}://{address}")) };
+        let caller = TestHttpClient { client, ..TestHttpClient::new(format!("{scheme}://{address}")) };
         assert_eq!(caller.get(path).await.status, 200, "{listener}: {opening:?}");
         until_few_are_open(&held).await;
     }
@@ -123,12 +124,11 @@ async fn a_body_that_is_held_back_is_idle_and_a_request_in_flight_is_not() {
     let server = ServerProcess::start(with_few_files(&dev.command())).await;
     let url = server.ready_value("intake");
     let token = dev.run("token --as agent/support", &[url]).await.exits(0).stdout;
-    let (_, contract) = dev.open_task().await;
-    let caller = HttpCaller::new(url.to_owned()).with_token(token.trim()).with_contract(&contract);
+    let contract = dev.open_task().await.contract;
+    let caller = TestHttpClient::new(url.to_owned()).with_token(token.trim()).with_contract(&contract);
 
-    dev.system.answers_writes.send_replace(false);
-    let proposal =
-        serde_json::json!({"tool": "refund_payment", "args": crate::support::test_env::refund_arguments("1", "5")});
+    dev.system.hold_write_replies();
+    let proposal = serde_json::json!({"tool": "refund_payment", "args": refund_arguments("1", "5")});
     let in_flight = caller.post("/v1/proposals", proposal);
     let flood = async {
         eventually("the refund is in flight", async || dev.system.effects().pop()).await;
@@ -138,8 +138,8 @@ async fn a_body_that_is_held_back_is_idle_and_a_request_in_flight_is_not() {
         );
         let held = hold_sockets(url.replace("http://", "").parse().unwrap(), &head).await;
         until_few_are_open(&held).await;
-        assert_eq!(HttpCaller::new(url.to_owned()).get("/openapi.yaml").await.status, 200);
-        dev.system.answers_writes.send_replace(true);
+        assert_eq!(TestHttpClient::new(url.to_owned()).get("/openapi.yaml").await.status, 200);
+        dev.system.release_write_replies();
     };
     let (answer, ()) = tokio::join!(in_flight, flood);
     assert_eq!(answer.status, 200, "{answer:?}");

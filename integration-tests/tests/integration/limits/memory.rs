@@ -13,23 +13,17 @@ use tonic::Code;
 
 use super::mock_shop::{MockShop, grpc_rows, rows};
 use super::{files, open, try_propose};
-use crate::support::command::ServerProcess;
+use crate::support::command::{ServerProcess, peak_megabytes};
 use crate::support::deployment::Deployment;
-use crate::support::{Database, assert_state, eventually};
+use crate::support::{Database, assert_state, wait_until};
 
-const MOST_MEGABYTES: usize = 256;
+const MOST_MEGABYTES: u64 = 256;
 
 async fn client(deployment: &Deployment, name: &str) -> Client {
     let addresses =
         deployment.servers.iter().map(|server| server.ready_line.split(' ').next().unwrap().parse().unwrap());
     let identity = deployment.workload_api(name).identity().await.unwrap();
     Client::new(identity, TRUST_DOMAIN, &Vec::from_iter(addresses), None).unwrap()
-}
-
-fn peak_megabytes(server: &ServerProcess) -> usize {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", server.child.id())).unwrap();
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).unwrap();
-    peak.trim_end_matches("kB").trim().parse::<usize>().unwrap() * 1_024 / 1_000_000
 }
 
 /// One process of each service, and an open task.
@@ -44,7 +38,7 @@ impl MeasuredDeployment {
     async fn start(large_reply: Vec<u8>) -> Self {
         let shop = MockShop::start().await;
         shop.put("large", large_reply);
-        let files = files().replace("people:\n", "limits: {each: {calls_in_flight: 1024}}\npeople:\n");
+        let files = files().add("limits", "{each: {calls_in_flight: 1024}}");
         let mut deployment = Deployment::prepare(Database::Postgres, files).await;
         deployment.variables = shop.variables(deployment.path()).await;
         deployment.migrate().await;
@@ -60,9 +54,12 @@ impl MeasuredDeployment {
         let committed = states.iter().filter(|state| **state == Some(State::Committed)).count();
         let shed = states.iter().filter(|state| state.is_none()).count();
         let name = |server: &ServerProcess| server.ready_line.split('=').next().unwrap().to_owned();
-        let peaks = Vec::from_iter(self.deployment.servers.iter().map(|server| (name(server), peak_megabytes(server))));
+        let peaks = Vec::from_iter(
+            self.deployment.servers.iter().map(|server| (name(server), peak_megabytes(server.child.id()).unwrap())),
+        );
         println!("{load}: of {}, {committed} committed and {shed} were shed. Peaks in MB: {peaks:?}", states.len());
-        assert!(committed > 0 && peaks.iter().all(|(_, peak)| *peak <= MOST_MEGABYTES), "{load}: {peaks:?}");
+        assert!(committed > 0, "{load}: {peaks:?}");
+        assert!(peaks.iter().all(|(_, peak)| *peak <= MOST_MEGABYTES), "{load}: {peaks:?}");
     }
 }
 
@@ -136,13 +133,13 @@ async fn nor_do_results_that_the_stage_before_does_not_read() {
         remit.shop.recover();
         let committed = async || executor.metric_sum(&["remit_actions_total", "committed"]).await;
         for count in 1..=CALLERS {
-            eventually("one more is settled", async || (committed().await >= f64::from(count)).then_some(())).await;
+            wait_until("one more is settled", async || committed().await >= f64::from(count)).await;
         }
     };
     // On a slow machine the stage before the broker gives it up first, and the calls fail.
     let reads = join_all((0..CALLERS).map(read)).then(|_| pending());
     tokio::select! { () = reads => {}, () = stall => {} }
-    let peak = peak_megabytes(executor);
+    let peak = peak_megabytes(executor.child.id()).unwrap();
     println!("{CALLERS} results of 4 MB that are not read: the executor's peak is {peak} MB");
     assert!(peak <= MOST_MEGABYTES, "{peak}");
 }

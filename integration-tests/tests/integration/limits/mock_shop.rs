@@ -17,7 +17,7 @@ use tokio::sync::watch;
 use tokio_stream::wrappers::TcpListenerStream;
 
 use crate::support::database::execute_sql;
-use crate::support::eventually;
+use crate::support::wait_until;
 
 const OK: &str = r#"{"id": "op_1", "state": {"word": "done"}, "tools": []}"#;
 
@@ -76,7 +76,7 @@ impl MockShop {
     }
 
     pub(super) async fn until_hung(&self, requests: usize) {
-        eventually("requests hang", async || (self.hung_requests() >= requests).then_some(())).await;
+        wait_until("requests hang", async || self.hung_requests() >= requests).await;
     }
 
     pub(super) fn recover(&self) {

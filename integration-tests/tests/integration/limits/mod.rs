@@ -1,4 +1,4 @@
-//! Large replies, large calls and hung systems: what is cut, what waits, what is refused, and who still gets in.
+//! Limits under load: what is cut, what waits, what is refused, and who still gets in.
 
 mod admission;
 mod idle_connections;
@@ -39,7 +39,7 @@ list: &read
   {version: 1, owner: tests, description: Do, duty: read, risk: low, args: {name: id},
    call: {system: shop, get: '/{name}'}, returns: {rows: tools, fields: [name], max_rows: 3, trusted: true}}
 list_all: {<<: *read, returns: {rows: tools, fields: [name], max_rows: 1000000, max_bytes: 4194304, trusted: true}}
-list_by_mcp: {<<: *read, call: {system: tools, tool: do, schema: SCHEMA, arguments: {name: $name}}}
+list_by_mcp: {<<: *read, call: {system: tools, tool: do, arguments: {name: $name}}}
 list_by_grpc: {<<: *read, call: {system: rpc, post: /remit.v1.ProposerIntakeService/ListTools, json: {contract: $name}}}
 list_by_sql:
   <<: *read
@@ -79,13 +79,14 @@ inputs: {id: id}
 tools: {list: {args: {name: {equals: owner}}, budget: {calls: 1}}}";
 
 fn files() -> BundleFiles {
-    let tools = TOOLS.replace("SCHEMA", &format!("'{}'", Digest::of("mcp-schema", ["{}"])));
+    let schema = format!("'{}'", Digest::of("mcp-schema", ["{}"]));
     BundleFiles::new([
         ("remit.yaml", SETTINGS),
-        ("tools/all.yaml", &tools),
+        ("tools/all.yaml", TOOLS),
         ("profiles/work.yaml", WORK),
         ("profiles/bound.yaml", BOUND),
     ])
+    .add("tools.list_by_mcp.call.schema", &schema)
 }
 
 async fn start(files: &BundleFiles) -> (TestEnv, MockShop) {

@@ -21,10 +21,8 @@ fn assert_over(outcome: &Outcome, rule: &str, limit: usize) {
     assert_denied(outcome, ReasonCode::InvalidArguments);
     let reason = outcome.reason.as_ref().unwrap();
     assert_eq!(reason.rule, rule);
-    assert!(
-        reason.message.contains(&limit.to_string()) && reason.message.contains("Do not send it again"),
-        "{reason:?}"
-    );
+    assert!(reason.message.contains(&limit.to_string()), "{reason:?}");
+    assert!(reason.message.contains("Do not send it again"), "{reason:?}");
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -56,11 +54,11 @@ async fn too_many_records_or_too_many_bytes_of_them_are_denied() {
         (4, 1_000_000, "look.limits.total_record_bytes", limits::FACTS_BYTES),
     ] {
         let names = Vec::from_iter((0..count).map(|index| format!("more{index}")));
-        let lookups = names.iter().map(|name| format!("  {name}: {{params: [id], system: shop, get: '/{{id}}'}}\n"));
         let conditions = Vec::from_iter(names.iter().map(|name| format!("{name}(name).owner == principal")));
-        let files: BundleFiles = files()
-            .replace("lookups:\n", &format!("lookups:\n{}", String::from_iter(lookups)))
-            .replace("  look: {args:", &format!("  look: {{where: {}, args:", json!(conditions)));
+        let mut files = files().add("profiles.work.tools.look.where", &json!(conditions).to_string());
+        for name in &names {
+            files = files.add(&format!("lookups.{name}"), "{params: [id], system: shop, get: '/{id}'}");
+        }
         let (env, shop) = start(&files).await;
         shop.put("order", order_of(bytes));
         let task = open(&env.router, "north").await;
@@ -98,6 +96,6 @@ async fn an_action_changes_only_so_many_objects_and_check_warns_of_a_tool_that_c
         remit_bundle::compile(BundleSources::read(folder.path(), false)).unwrap().report.to_string()
     };
     assert!(warnings(files()).contains("a call can name 2000 objects"));
-    let bounded = files().replace("files: {type: list, of: id}", "files: {type: list, of: id, max_items: 500}");
+    let bounded = files().add("tools.archive.args.files.max_items", "500");
     assert!(!warnings(bounded).contains("a call can name"));
 }

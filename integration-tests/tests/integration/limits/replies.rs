@@ -69,5 +69,7 @@ async fn writes_whose_replies_do_not_fit_at_once_all_commit_and_hold_up_no_small
         shop.recover();
         env.propose(&task, "pay", json!({"name": "ok", "serial": 99})).await
     });
-    large.iter().chain([&small]).for_each(|outcome| assert_state(outcome, State::Committed));
+    for outcome in large.iter().chain([&small]) {
+        assert_state(outcome, State::Committed);
+    }
 }

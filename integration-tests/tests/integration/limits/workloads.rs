@@ -6,10 +6,10 @@ use remit_types::outcome::State;
 use serde_json::json;
 use tonic::Code;
 
-use crate::support::{BundleFiles, Database, TestEnv, assert_state, eventually};
+use crate::support::{BundleFiles, Database, TestEnv, assert_state, wait_until};
 
 fn limited(limits: &str) -> BundleFiles {
-    BundleFiles::refunds().replace("routes:\n", &format!("limits: {limits}\nroutes:\n"))
+    BundleFiles::refunds().add("limits", limits)
 }
 
 #[track_caller]
@@ -38,8 +38,7 @@ async fn a_busy_workload_takes_no_place_of_another() {
     let arguments = json!({"ticket_id": "T-1"}).to_string();
     let before = env.system.state().requests.len();
     env.system.state().read_delay = std::time::Duration::from_secs(3);
-    let is_in_flight =
-        eventually("the first is in flight", async || (env.system.state().requests.len() > before).then_some(()));
+    let is_in_flight = wait_until("the first is in flight", async || env.system.state().requests.len() > before);
     // Hanging up gives no place back.
     tokio::select! { _ = env.agent.propose(&task.contract, "read_ticket", &arguments, "") => panic!(), () = is_in_flight => {} }
     tokio::time::sleep(std::time::Duration::from_millis(200)).await;

@@ -16,7 +16,7 @@ use serde_json::json;
 
 use crate::support::command::{CommandOutput, remit, run};
 use crate::support::database::{execute_sql, url_for_role};
-use crate::support::dev_project::DevProject;
+use crate::support::dev_project::{DevProject, DevTask};
 use crate::support::tables::{count_rows, erasable_rows};
 use crate::support::test_env::TestEnvBuilder;
 use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state};
@@ -32,8 +32,8 @@ on_both_ledgers!(
 
 fn files() -> BundleFiles {
     BundleFiles::refunds()
-        .replace("lifetime_s: 1200", "lifetime_s: 86400")
-        .replace("intern: {}", "local: {roles: [operator, auditor], tenants: [default]}")
+        .set("profiles.refund.lifetime_s", "86400")
+        .add("people.local", "{roles: [operator, auditor], tenants: [default]}")
 }
 
 /// Starts with a clock that stands 100 hours ago. The command goes by the real time.
@@ -81,9 +81,18 @@ async fn completed_refund(env: &TestEnv) -> ActionId {
     action
 }
 
+/// Where each action's receipts are. Those named `whole` have their task's other receipts with them.
+struct ArchivedActions {
+    in_first: ActionId,
+    whole_in_first: ActionId,
+    in_second: ActionId,
+    in_rest: ActionId,
+    whole_in_rest: ActionId,
+}
+
 /// The archives `first` and `second` have 5 and 4 receipts, and `rest` is an export of the other 6. One task has an
 /// action in each of the three. The checkpoint `early` is within the first, and `late` after both.
-async fn twice_archived(env: &TestEnv) -> [ActionId; 5] {
+async fn twice_archived(env: &TestEnv) -> ArchivedActions {
     let long = env.open_task().await;
     let in_first = env.refund(&long, "10").await.action.unwrap();
     save_output(env, "early", "receipts checkpoint").await;
@@ -100,7 +109,7 @@ async fn twice_archived(env: &TestEnv) -> [ActionId; 5] {
     let whole_in_rest = completed_refund(env).await;
     save_output(env, "late", "receipts checkpoint").await;
     save_output(env, "rest", "receipts export").await.says("have been archived");
-    [in_first, whole_in_first, in_second, in_rest, whole_in_rest]
+    ArchivedActions { in_first, whole_in_first, in_second, in_rest, whole_in_rest }
 }
 
 async fn archives_and_an_export_verify_as_one_log(database: Database) {
@@ -150,7 +159,7 @@ async fn archives_and_an_export_verify_as_one_log(database: Database) {
 
 async fn an_action_is_proved_from_its_archive_or_from_the_ledger(database: Database) {
     let env = env_in_the_past(database).await;
-    let [in_first, whole_in_first, in_second, in_rest, whole_in_rest] = twice_archived(&env).await;
+    let ArchivedActions { in_first, whole_in_first, in_second, in_rest, whole_in_rest } = twice_archived(&env).await;
     let proves = async |words: String, against: &str| {
         let output = save_output(&env, "proof", &format!("receipts prove {words}")).await;
         command(&env, &format!("receipts verify proof --excerpt{against}")).await.exits(0).says("1 receipt ");
@@ -183,7 +192,9 @@ async fn an_action_is_proved_from_its_archive_or_from_the_ledger(database: Datab
     for (person, receipts) in [("auditor", 6), ("local", 4)] {
         let search = Search { most: 100, ..Search::default() };
         let found = env.client(person).await.search_receipts(search).await.unwrap();
-        assert_eq!((found.receipts.len(), found.next, found.archived_until.is_some()), (receipts, None, true));
+        assert_eq!(found.receipts.len(), receipts);
+        assert_eq!(found.next, None);
+        assert!(found.archived_until.is_some());
     }
     let excerpt = command_as(&env, "local", "receipts export").await.exits(0).says("have been archived").stdout;
     assert!(!excerpt.contains("peaks"), "it counts the receipts of other tenants");
@@ -318,13 +329,13 @@ async fn an_archive_of_many_pages_that_is_interrupted_can_be_finished(database: 
 async fn the_ledger_of_remit_dev_is_archived_with_no_address() {
     let dev = DevProject::new(Database::Sqlite).await;
     let server = dev.start().await;
-    let (task, contract) = dev.open_task().await;
+    let DevTask { task, contract } = dev.open_task().await;
     let action = dev.refund(&contract, "1", "40", &["--json"]).await.exits(0).field("action");
     dev.run("task revoke --as operator --reason x", &[&task]).await.exits(0);
     dev.run("receipts checkpoint --as operator", &[]).await.exits(0);
     let words = "receipts archive --older-than 0s --to old.jsonl --reason x --yes --json --as compliance";
     assert_eq!(dev.run(words, &[]).await.exits(0).json(), json!({"archived": 3, "deleted": 3, "staying": 0}));
-    dev.refund(&dev.open_task().await.1, "2", "40", &[]).await.exits(0);
+    dev.refund(&dev.open_task().await.contract, "2", "40", &[]).await.exits(0);
     dev.write_file("new.jsonl", &dev.run("receipts export --as auditor", &[]).await.stdout);
 
     drop(server);

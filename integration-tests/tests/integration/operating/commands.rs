@@ -1,13 +1,15 @@
+//! The commands for operators and auditors, against a `remit dev`.
+
 use std::fs;
 
-use crate::support::dev_project::DevProject;
+use crate::support::dev_project::{DevProject, DevTask};
 use crate::support::{BundleFiles, Database, ScriptedReply};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn an_operator_gets_through_a_night_with_the_command() {
     let dev = DevProject::new(Database::Sqlite).await;
     let _server = dev.start().await;
-    let (task, contract) = dev.open_task().await;
+    let DevTask { task, contract } = dev.open_task().await;
     dev.system.state().outage = Some("/refunds");
     dev.system.queue_reply(ScriptedReply::after_applying(504));
     let action = dev.refund(&contract, "1", "40", &["--json"]).await.exits(5).field("action");
@@ -39,7 +41,7 @@ async fn an_operator_gets_through_a_night_with_the_command() {
 async fn an_auditor_holds_exports_and_proofs_against_a_checkpoint() {
     let dev = DevProject::new(Database::Sqlite).await;
     let _server = dev.start().await;
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     let keep =
         async |name, words: &str| dev.write_file(name, &dev.run(words, &["--as", "auditor"]).await.exits(0).stdout);
     keep("early.jsonl", "receipts export").await;
@@ -67,20 +69,20 @@ async fn an_auditor_holds_exports_and_proofs_against_a_checkpoint() {
 async fn a_ledger_that_was_lost_is_noticed() {
     let dev = DevProject::new(Database::Sqlite).await;
     let server = dev.start().await;
-    dev.refund(&dev.open_task().await.1, "1", "40", &[]).await.exits(0);
+    dev.refund(&dev.open_task().await.contract, "1", "40", &[]).await.exits(0);
     dev.run("restore show --as operator", &[]).await.exits(0).says("takes writes");
     dev.run("receipts checkpoint --as operator", &[]).await.exits(0);
     drop(server);
     let files = fs::read_dir(dev.folder.path().join(".remit")).unwrap().map(|entry| entry.unwrap());
-    files
-        .filter(|file| file.file_name().to_string_lossy().starts_with("ledger"))
-        .for_each(|file| fs::remove_file(file.path()).unwrap());
+    for file in files.filter(|file| file.file_name().to_string_lossy().starts_with("ledger")) {
+        fs::remove_file(file.path()).unwrap();
+    }
 
     let _server = dev.start().await;
     dev.run("restore show --as operator", &[]).await.exits(0).says("2 receipts");
     dev.run("restore accept --as operator --reason x", &[]).await.exits(1).says("still on hold");
     dev.run("restore accept --as operator --reason x --yes", &[]).await.exits(0);
-    dev.refund(&dev.open_task().await.1, "2", "40", &[]).await.exits(0);
+    dev.refund(&dev.open_task().await.contract, "2", "40", &[]).await.exits(0);
     dev.write_file("export.jsonl", &dev.run("receipts export --as auditor", &[]).await.stdout);
     dev.run("receipts verify export.jsonl", &[]).await.exits(0).says("lost in a restore: the log had 2 receipts");
 }

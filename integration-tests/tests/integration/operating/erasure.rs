@@ -1,3 +1,5 @@
+//! Erasing tasks, and what must outlive them.
+
 use remit_client::{OpenedTask, Trees};
 use remit_evidence::audit::Audit;
 use remit_evidence::vote::VoteVerdict;
@@ -118,10 +120,6 @@ async fn end_and_erase(env: &TestEnv, task: &OpenedTask) {
     env.client("compliance").await.erase(&Trees::Of(task.task.clone()), "on request", drop).await.unwrap();
 }
 
-async fn prune(env: &TestEnv) {
-    env.prune().await;
-}
-
 async fn every_table_forgets_an_erased_tree_and_no_other(database: Database) {
     let env = payables(database).await;
     let url = &env.ledger_url;
@@ -179,7 +177,7 @@ async fn erased_use_of_a_shared_budget_counts_until_its_window_has_passed(databa
     end_and_erase(&env, &task).await;
 
     env.clock.advance(Period::minutes(23 * 60));
-    prune(&env).await;
+    env.prune().await;
     assert_eq!(count_rows(url, "members").await, 2);
     let later = paying_task(&env).await;
     assert_eq!(env.budget_left(&later, "budgets.daily.sum_amount").await, "4700.00 GBP");
@@ -187,7 +185,7 @@ async fn erased_use_of_a_shared_budget_counts_until_its_window_has_passed(databa
     end_and_erase(&env, &later).await;
 
     env.clock.advance(Period::minutes(2 * 60));
-    prune(&env).await;
+    env.prune().await;
     assert_eq!(count_rows(url, "members").await + count_rows(url, "usage").await, 0);
     assert_state(&pay(&env, &paying_task(&env).await, "INV-3", "GB-3", "1").await, State::Committed);
 }
@@ -239,9 +237,12 @@ async fn an_erased_task_leaves_a_log_that_verifies_and_frees_nothing(database: D
 
     let lines = env.export().await;
     let mut audit = Audit::new(&env.state.keyring).against(kept);
-    lines.iter().for_each(|line| audit.check_line(line).unwrap());
+    for line in &lines {
+        audit.check_line(line).unwrap();
+    }
     let report = audit.finish().unwrap();
-    assert_eq!((report.receipts, report.without_payload), (8, 8));
+    assert_eq!(report.receipts, 8);
+    assert_eq!(report.without_payload, 8);
     assert_eq!(env.receipt_events().await.pop().unwrap(), "erased by operator: on request");
     let stored = database.dump(&env.ledger_url).await + &lines.concat();
     assert!(stored.contains(task.task.as_str()));
@@ -268,7 +269,8 @@ async fn erasing_by_age_spares_what_is_young_or_open(database: Database) {
     env.router.end_task(&young.task, false, None).await.unwrap();
 
     let done = operator.erase(&Trees::OlderThan(Period::days(30), None), "policy", drop).await.unwrap();
-    assert_eq!((done.erased, done.unfinished), (1, 1));
+    assert_eq!(done.erased, 1);
+    assert_eq!(done.unfinished, 1);
     for (task, is_kept) in [(open, true), (old, false), (young, true)] {
         assert_eq!(operator.task(&task.task).await.is_ok(), is_kept);
     }

@@ -1,3 +1,5 @@
+//! Resolving actions, releasing tasks, replenishing budgets, and stop switches.
+
 use std::time::Duration;
 
 use remit_client::BudgetHolder;
@@ -10,7 +12,7 @@ use remit_types::time::Period;
 use serde_json::json;
 
 use super::assert_refused;
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, wait_until};
 
 on_both_ledgers!(
     an_operator_resolves_an_unknown_with_evidence,
@@ -58,8 +60,7 @@ async fn an_operator_resolves_an_unknown_with_evidence(database: Database) {
 }
 
 async fn a_released_task_goes_on(database: Database) {
-    let env =
-        TestEnv::start(database, &BundleFiles::refunds().replace("bindings:", "budget: {denials: 2}\nbindings:")).await;
+    let env = TestEnv::start(database, &BundleFiles::refunds().add("profiles.refund.budget", "{denials: 2}")).await;
     let task = env.open_task().await;
     let operator = env.client("operator").await;
     assert_refused(operator.release_task(&task.task, "why not").await, "is not quarantined");
@@ -119,14 +120,12 @@ async fn a_stop_switch_stops_what_it_names_and_no_more(database: Database) {
         assert!(operator.set_stop(switch.clone(), true, "incident").await.unwrap().is_empty());
         let refund = env.refund(&task, "1").await;
         let opened = env.try_open_task("refund", "agent/support", "q", &[("ticket_id", "T-1")]).await;
-        assert_eq!(
-            (refund.reason.map(|reason| reason.code), opened.is_err()),
-            (stops_refunds.then_some(Stopped), stops_tasks),
-            "{switch}"
-        );
+        assert_eq!(refund.reason.map(|reason| reason.code), stops_refunds.then_some(Stopped), "{switch}");
+        assert_eq!(opened.is_err(), stops_tasks, "{switch}");
         operator.set_stop(switch, false, "over").await.unwrap();
     }
-    assert_eq!((env.system.effects().len(), env.budget_left(&task, "budget.denials").await.as_str()), (2, "20"));
+    assert_eq!(env.system.effects().len(), 2);
+    assert_eq!(env.budget_left(&task, "budget.denials").await, "20");
     assert_eq!(env.receipt_events().await.iter().filter(|event| event.contains("by operator")).count(), 14);
 }
 
@@ -138,7 +137,7 @@ async fn a_stop_switch_catches_what_is_approved_or_under_way(database: Database)
     env.system.state().requests.clear();
     env.system.state().read_delay = Duration::from_millis(1_500);
     let stop = async {
-        eventually("the executor rechecks", async || (env.system.state().requests.len() == 2).then_some(())).await;
+        wait_until("the executor rechecks", async || env.system.state().requests.len() == 2).await;
         operator.set_stop(StopSwitch::default(), true, "incident").await.unwrap()
     };
     assert_denied(&tokio::join!(env.refund(&task, "10"), stop).0, Stopped);

@@ -1,3 +1,5 @@
+//! Checkpoints and proofs of the receipt log.
+
 use futures_util::TryStreamExt;
 use remit_evidence::audit::Audit;
 
@@ -38,7 +40,7 @@ async fn one_action_is_proved_without_the_others(database: Database) {
     let auditor = env.client("auditor").await;
     let mut actions = Vec::new();
     for amount in ["1", "2", "900", "3", "4", "230"] {
-        actions.extend(env.refund(&task, amount).await.action);
+        actions.push(env.refund(&task, amount).await.action.unwrap());
     }
     let verifies = |lines: &[String]| {
         let mut audit = Audit::of_excerpt(&env.state.keyring);
@@ -47,7 +49,8 @@ async fn one_action_is_proved_without_the_others(database: Database) {
     for (leaf, action) in (1..).zip(&actions) {
         let [receipt, checkpoint] = <[_; 2]>::try_from(auditor.prove(action, None).await.unwrap()).unwrap();
         let moved = receipt.replace(&format!(r#""leaf":{leaf}"#), r#""leaf":0"#);
-        assert!(!verifies(&[moved, checkpoint.clone()]) && verifies(&[receipt, checkpoint]));
+        assert!(!verifies(&[moved, checkpoint.clone()]));
+        assert!(verifies(&[receipt, checkpoint]));
         assert!(verifies(&auditor.prove(action, Some(leaf + 1)).await.unwrap()));
         assert_refused(auditor.prove(action, Some(leaf)).await, "is older than");
     }

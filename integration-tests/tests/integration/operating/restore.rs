@@ -1,3 +1,5 @@
+//! A ledger that is restored from a backup.
+
 use remit_evidence::audit::Audit;
 use remit_proto::v1::Hold;
 use remit_types::outcome::ReasonCode::{Stopped, TaskEnded};
@@ -11,7 +13,7 @@ use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state
 on_both_ledgers!(a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss);
 
 async fn a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss(database: Database) {
-    let files = BundleFiles::refunds().replace("intern: {}", "local: {roles: [auditor], tenants: [default]}");
+    let files = BundleFiles::refunds().add("people.local", "{roles: [auditor], tenants: [default]}");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
@@ -32,7 +34,8 @@ async fn a_restored_ledger_takes_no_writes_until_an_operator_accepts_the_loss(da
     let arguments = refund_arguments(&payment, "40").to_string();
     assert_refused(env.agent.propose(&task.contract, "refund_payment", &arguments, "").await, "remit restore show");
     let hold = env.client("operator").await.hold().await.unwrap().unwrap();
-    assert_eq!((hold.kept_size, hold.size), (3, 2));
+    assert_eq!(hold.kept_size, 3);
+    assert_eq!(hold.size, 2);
     let limited = env.client("local").await.hold().await.unwrap().unwrap();
     assert_eq!(limited, Hold { kept_size: 0, size: 0, sizes_are_withheld: true, ..hold });
 

@@ -1,3 +1,5 @@
+//! Roles that hold in only some tenants.
+
 use futures_util::TryStreamExt;
 use remit_client::{BudgetHolder, Trees};
 use remit_evidence::audit::Audit;
@@ -16,8 +18,8 @@ on_both_ledgers!(roles_hold_only_in_their_tenants);
 
 async fn roles_hold_only_in_their_tenants(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("    profiles: [refund]\n", "    profiles: [refund]\n    tenants: [north, south]\n")
-        .replace("intern: {}", "local: {roles: [operator, auditor, refund_approver], tenants: [north]}");
+        .add("routes.0.tenants", "[north, south]")
+        .add("people.local", "{roles: [operator, auditor, refund_approver], tenants: [north]}");
     let env = TestEnv::start(database, &files).await;
     env.system.state().outage = Some("/refunds");
     let make_work = async |tenant: &Tenant| {
@@ -26,7 +28,8 @@ async fn roles_hold_only_in_their_tenants(database: Database) {
         env.system.queue_reply(ScriptedReply::after_applying(504));
         (env.refund(&task, "40").await.action.unwrap(), env.refund(&task, "230").await, task.task)
     };
-    let [north, south] = ["north", "south"].map(|name| name.parse::<Tenant>().unwrap());
+    let north: Tenant = "north".parse().unwrap();
+    let south: Tenant = "south".parse().unwrap();
     let local = env.client("local").await;
     let (own, own_waiting, _) = make_work(&north).await;
     let (unknown, waiting, task) = make_work(&south).await;
@@ -64,13 +67,17 @@ async fn roles_hold_only_in_their_tenants(database: Database) {
 
     let lines: Vec<_> = local.export_receipts(None, None).await.unwrap().try_collect().await.unwrap();
     let mut audit = Audit::of_excerpt(&env.state.keyring);
-    lines.iter().for_each(|line| audit.check_line(line).unwrap());
-    assert!(audit.finish().unwrap().receipts >= 5 && !lines.concat().contains("south") && !env.verifies(&lines));
+    for line in &lines {
+        audit.check_line(line).unwrap();
+    }
+    assert!(audit.finish().unwrap().receipts >= 5);
+    assert!(!lines.concat().contains("south"));
+    assert!(!env.verifies(&lines));
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn one_tenants_operator_cannot_use_up_the_stop_switches() {
-    let files = BundleFiles::refunds().replace("intern: {}", "local: {roles: [operator], tenants: [default]}");
+    let files = BundleFiles::refunds().add("people.local", "{roles: [operator], tenants: [default]}");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let local = env.client("local").await;
     let switch = |number: usize| StopSwitch {

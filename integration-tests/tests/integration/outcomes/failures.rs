@@ -61,7 +61,8 @@ async fn a_failed_lookup_gives_no_answer_and_is_no_free_probe(database: Database
 
     env.system.state().outage = None;
     assert!(!env.refund_of(&task, &payment, "40").await.replayed);
-    assert_eq!((env.system.refunded(), env.budget_left(&task, "budget.denials").await), (vec![4_000], "20".to_owned()));
+    assert_eq!(env.system.refunded(), [4_000]);
+    assert_eq!(env.budget_left(&task, "budget.denials").await, "20");
     assert_eq!(env.receipt_states().await, ["denied", "denied", "denied", "committed"], "each call is a setback once");
 }
 
@@ -70,8 +71,8 @@ async fn a_system_that_cannot_be_reached_costs_nothing(database: Database) {
     let closed = tokio::net::TcpSocket::new_v4().unwrap();
     closed.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let files = BundleFiles::refunds()
-        .replace("systems:\n", "systems:\n  bank: {http: '${BANK_URL}'}\n")
-        .replace("system: desk\n", "system: bank\n");
+        .add("systems.bank", "{http: '${BANK_URL}'}")
+        .set("tools.refund_payment.call.system", "bank");
     let mut builder = TestEnvBuilder::new(database).await;
     builder.variables.push(("BANK_URL", format!("http://{}", closed.local_addr().unwrap())));
     let env = builder.start(&files).await;
@@ -98,7 +99,8 @@ async fn a_strange_reply_loses_no_receipt(database: Database) {
     for (reply, result) in &replies {
         env.system.queue_reply(ScriptedReply::after_applying(200).with_body(reply));
         let outcome = env.refund(&task, "1").await;
-        assert_eq!((outcome.state, &outcome.result.as_ref().map(ToString::to_string)), (State::Committed, result));
+        assert_eq!(outcome.state, State::Committed);
+        assert_eq!(&outcome.result.as_ref().map(ToString::to_string), result);
         assert_eq!(env.current_outcome(&task, &outcome).await, outcome);
     }
     assert_eq!(env.receipts().await.iter().filter(|line| line["state"] == "committed").count(), replies.len());
@@ -128,5 +130,6 @@ async fn a_stage_that_was_down_leaves_no_mark(database: Database) {
 
     let env = env.stop().await.start(&BundleFiles::refunds()).await;
     assert!(!env.refund_of(&task, &payment, "40").await.replayed);
-    assert_eq!((env.system.refunded(), env.budget_left(&task, "budget.denials").await), (vec![4_000], "20".to_owned()));
+    assert_eq!(env.system.refunded(), [4_000]);
+    assert_eq!(env.budget_left(&task, "budget.denials").await, "20");
 }

@@ -17,14 +17,16 @@ on_both_ledgers!(
     an_empty_list_is_no_record,
 );
 
-const BY_KEY: &str = r#"reconcile: {system: desk, get: "/refunds/{key}", settles_within: 30s}"#;
 const DAILY: &str = "budgets.refunds_per_day.sum_amount";
 
-/// The refund example with an `outcome` rule, and this `reconcile` line.
-fn refunds_with(reconcile: &str) -> BundleFiles {
-    let outcome =
-        "outcome: {field: refund.status, committed: paid, accepted: queued, partial: short, rejected: failed}";
-    BundleFiles::refunds().replace(BY_KEY, &format!("{outcome}\n  {reconcile}"))
+/// The refund example, with the outcome of a refund read from the reply's body.
+fn with_outcome_rule() -> BundleFiles {
+    let outcome = "{field: refund.status, committed: paid, accepted: queued, partial: short, rejected: failed}";
+    BundleFiles::refunds().add("tools.refund_payment.outcome", outcome)
+}
+
+fn reconciled_by(query: &str) -> BundleFiles {
+    with_outcome_rule().set("tools.refund_payment.reconcile", query)
 }
 
 fn reply_with_status(status: u16, word: &str) -> ScriptedReply {
@@ -32,8 +34,8 @@ fn reply_with_status(status: u16, word: &str) -> ScriptedReply {
 }
 
 async fn the_body_says_what_happened(database: Database) {
-    let env = TestEnv::start(database, &refunds_with("")).await;
-    for (index, (fault, state, left)) in [
+    let env = TestEnv::start(database, &with_outcome_rule().remove("tools.refund_payment.reconcile")).await;
+    for (index, (reply, state, left)) in [
         (reply_with_status(200, "paid"), State::Committed, "560.00 GBP"),
         (reply_with_status(202, "paid"), State::Committed, "560.00 GBP"),
         (reply_with_status(200, "queued"), State::Accepted, "560.00 GBP"),
@@ -48,9 +50,10 @@ async fn the_body_says_what_happened(database: Database) {
     {
         let task = env.open_task_for(&format!("queue-{index}")).await;
         let payment = env.new_payment("500.00");
-        env.system.queue_reply(fault);
+        env.system.queue_reply(reply);
         let outcome = env.refund_of(&task, &payment, "40").await;
-        assert_eq!((outcome.state, env.budget_left(&task, DAILY).await.as_str()), (state, left), "{index}");
+        assert_eq!(outcome.state, state, "{index}");
+        assert_eq!(env.budget_left(&task, DAILY).await.as_str(), left, "{index}");
         if state == State::Partial {
             assert_eq!(outcome.reason.unwrap().code, PartlyDone);
             assert_denied(&env.refund_of(&task, &payment, "39").await, DuplicateAction);
@@ -59,7 +62,7 @@ async fn the_body_says_what_happened(database: Database) {
 }
 
 async fn an_accepted_write_is_followed_by_its_own_id_across_a_restart(database: Database) {
-    let files = refunds_with(r#"reconcile: {system: desk, get: "/progress/{result.id}"}"#);
+    let files = reconciled_by(r#"{system: desk, get: "/progress/{result.id}"}"#);
     let mut env = TestEnv::start(database, &files).await;
     for (word, state, left) in [("failed", State::Rejected, "600.00 GBP"), ("paid", State::Committed, "560.00 GBP")] {
         let task = env.open_task().await;
@@ -83,9 +86,8 @@ async fn an_accepted_write_is_followed_by_its_own_id_across_a_restart(database: 
 }
 
 async fn a_search_finds_a_lost_write_and_believes_only_a_whole_list(database: Database) {
-    let search =
-        "reconcile: {system: desk, get: /list, search: {rows: data, key: key, more: more}, settles_within: 1s}";
-    let env = TestEnv::start(database, &refunds_with(search)).await;
+    let search = "{system: desk, get: /list, search: {rows: data, key: key, more: more}, settles_within: 1s}";
+    let env = TestEnv::start(database, &reconciled_by(search)).await;
     let task = env.open_task().await;
     env.system.queue_reply(ScriptedReply::after_applying(504));
     env.system.queue_reply(ScriptedReply::without_applying(504));
@@ -106,13 +108,12 @@ async fn a_search_finds_a_lost_write_and_believes_only_a_whole_list(database: Da
 }
 
 async fn a_late_success_is_recorded_charged_and_reviewed(database: Database) {
-    let env =
-        TestEnv::start(database, &BundleFiles::refunds().replace(BY_KEY, "").replace("timeout: 5s", "timeout: 2m"))
-            .await;
+    let files = BundleFiles::refunds().remove("tools.refund_payment.reconcile").set("systems.desk.timeout", "2m");
+    let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     let operator = env.client("operator").await;
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let give_up = async {
         eventually("the refund is paid", async || env.system.effects().pop()).await;
         env.clock.advance(Period::minutes(3));
@@ -123,7 +124,7 @@ async fn a_late_success_is_recorded_charged_and_reviewed(database: Database) {
             .await
             .unwrap();
         assert_eq!(env.budget_left(&task, DAILY).await, "600.00 GBP");
-        env.system.answers_writes.send_replace(true);
+        env.system.release_write_replies();
     };
     let (late, ()) = tokio::join!(env.refund_of(&task, &payment, "40"), give_up);
 
@@ -135,7 +136,7 @@ async fn a_late_success_is_recorded_charged_and_reviewed(database: Database) {
 }
 
 async fn a_late_success_keeps_its_identity_when_a_retry_fails(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace(BY_KEY, "")).await;
+    let env = TestEnv::start(database, &BundleFiles::refunds().remove("tools.refund_payment.reconcile")).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     let operator = env.client("operator").await;
@@ -152,7 +153,7 @@ async fn a_late_success_keeps_its_identity_when_a_retry_fails(database: Database
 }
 
 async fn not_found_never_frees_what_the_system_has_acknowledged(database: Database) {
-    let env = TestEnv::start(database, &refunds_with(BY_KEY)).await;
+    let env = TestEnv::start(database, &with_outcome_rule()).await;
     let task = env.open_task().await;
     env.system.queue_reply(reply_with_status(200, "paid"));
     env.system.queue_reply(ScriptedReply::without_applying(202));

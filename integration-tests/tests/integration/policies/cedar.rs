@@ -1,3 +1,5 @@
+//! Cedar policies that deny an action or ask for approval.
+
 use remit_evidence::vote::VoteVerdict;
 use remit_types::outcome::{ReasonCode, State};
 use serde_json::json;
@@ -26,7 +28,7 @@ fn with_policies(policies: &str) -> BundleFiles {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_rule_is_named_before_a_policy_and_a_policy_before_taint() {
-    let files = with_policies(POLICIES).replace("draws_on:", "when_tainted: deny\n    draws_on:");
+    let files = with_policies(POLICIES).add("profiles.refund.tools.refund_payment.when_tainted", "deny");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let task = env.open_task().await;
     assert_denied(&env.refund_of(&task, &env.new_payment("1.00"), "10.50").await, ReasonCode::RuleFailed);
@@ -95,7 +97,7 @@ async fn a_policy_sees_each_type_exactly_and_outranks_taint() {
     let types = "cc: {type: text, optional: true}, to: {type: list, of: email, optional: true}, link: {type: url, optional: true}, \
                  rate: {type: decimal, optional: true}, at: {type: datetime, optional: true}, \
                  if: {type: record, fields: {day: date}, optional: true}";
-    let rules = ["cc", "to", "link", "rate", "at", "if"].map(|name| format!("\n      {name}: {{any: true}}")).concat();
+    let rules = ["cc", "to", "link", "rate", "at", "if"].map(|name| format!(", {name}: {{any: true}}")).concat();
     let conditions = [
         ("hosts", r#"!["shop.example"].containsAll(context.recipient_hosts)"#),
         ("boss", r#"context.args has to && context.args.to.contains("boss@shop.example")"#),
@@ -108,8 +110,9 @@ async fn a_policy_sees_each_type_exactly_and_outranks_taint() {
     let files = with_policies(
         &conditions.map(|(name, condition)| format!("@id(\"{name}\") {forbid} {{ {condition} }};\n")).concat(),
     )
-    .replace("args: {ticket_id: id}", &format!("sends_to: [to, link, cc]\n  args: {{ticket_id: id, {types}}}"))
-    .replace("ticket_id: {equals: ticket_id}", &format!("ticket_id: {{equals: ticket_id}}{rules}"));
+    .add("tools.read_ticket.sends_to", "[to, link, cc]")
+    .set("tools.read_ticket.args", &format!("{{ticket_id: id, {types}}}"))
+    .set("profiles.refund.tools.read_ticket.args", &format!("{{ticket_id: {{equals: ticket_id}}{rules}}}"));
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let task = env.open_task().await;
     let deciding = async |mut arguments: serde_json::Value| {
@@ -143,8 +146,8 @@ async fn the_resource_is_the_system_that_a_live_task_will_call() {
     let env = TestEnv::refunds(Database::Sqlite).await;
     let task = env.open_task().await;
     let moved = with_policies(r#"@id("retired") forbid (principal, action, resource == System::"desk");"#)
-        .replace("systems:\n", "systems:\n  new: {http: 'https://new.example'}\n")
-        .replace("call: {system: desk, get", "call: {system: new, get");
+        .add("systems.new", "{http: 'https://new.example'}")
+        .set("tools.read_ticket.call.system", "new");
     let env = env.stop().await.start(&moved).await;
     assert_denied(&env.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await, ReasonCode::PolicyDenied);
 }

@@ -71,25 +71,26 @@ async fn the_schema_that_it_prints_is_the_one_that_it_checks_against() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_grant_must_say_which_part_of_a_credential_it_needs() {
-    const BEARER: &str = "bearer: {env: DESK_TOKEN}";
-    const CLIENT: &str = "oauth: {token_url: 'https://id.example/token', grant: client_credentials, client_id: remit";
-    let in_refund = |key| ("    draws_on:", format!("    {key}\n    draws_on:"));
-    let in_read = |key| ("ticket_id: {equals: ticket_id}", format!("ticket_id: {{equals: ticket_id}}\n    {key}"));
-    for ((from, to), fault) in [
-        ((BEARER, "credentials: {refunds: {env: A}}".to_owned()), "no `bearer` to fall back on"),
-        ((BEARER, "bearer: {env: A, file: b}".to_owned()), "one place"),
-        ((BEARER, format!("{CLIENT}, client_secret: {{env: A}}}}")), "this grant has no scope"),
-        ((BEARER, format!("{CLIENT}}}")), "cannot prove who it is"),
-        (in_refund("credential: refunds"), "unknown credential"),
-        (in_refund("scopes: [a]"), "has no `oauth`"),
-        (in_refund("cached_decision: {lasts: 1m, fields: []}"), "only a low-risk read"),
-        (in_read("cached_decision: {lasts: 1m}"), "must expose less"),
-        (in_read("cached_decision: {lasts: 1h, max_bytes: 9}"), "at most 5m"),
+    const CLIENT: &str = "token_url: 'https://id.example/token', grant: client_credentials, client_id: remit";
+    let instead_of_bearer = |key: &str, value: &str| {
+        BundleFiles::refunds().remove("systems.desk.bearer").add(&format!("systems.desk.{key}"), value)
+    };
+    let in_profile = |path, value| BundleFiles::refunds().add(&format!("profiles.refund.{path}"), value);
+    for (files, error) in [
+        (instead_of_bearer("credentials", "{refunds: {env: A}}"), "no `bearer` to fall back on"),
+        (BundleFiles::refunds().set("systems.desk.bearer", "{env: A, file: b}"), "one place"),
+        (instead_of_bearer("oauth", &format!("{{{CLIENT}, client_secret: {{env: A}}}}")), "this grant has no scope"),
+        (instead_of_bearer("oauth", &format!("{{{CLIENT}}}")), "cannot prove who it is"),
+        (in_profile("tools.refund_payment.credential", "refunds"), "unknown credential"),
+        (in_profile("tools.refund_payment.scopes", "[a]"), "has no `oauth`"),
+        (in_profile("tools.refund_payment.cached_decision", "{lasts: 1m, fields: []}"), "only a low-risk read"),
+        (in_profile("tools.read_ticket.cached_decision", "{lasts: 1m}"), "must expose less"),
+        (in_profile("tools.read_ticket.cached_decision", "{lasts: 1h, max_bytes: 9}"), "at most 5m"),
         (
-            ("systems:", "decision_point: {opa: 'https://opa.example/v1/data/a'}\nsystems:".to_owned()),
+            BundleFiles::refunds().add("decision_point", "{opa: 'https://opa.example/v1/data/a'}"),
             "`max_age` is missing",
         ),
     ] {
-        check(BundleFiles::refunds().replace(from, &to)).await.exits(1).says(fault);
+        check(files).await.exits(1).says(error);
     }
 }

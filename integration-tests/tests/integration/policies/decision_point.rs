@@ -12,9 +12,9 @@ use remit_types::time::{Period, Timestamp};
 use serde_json::json;
 
 use super::recorded_policies;
-use crate::support::http_caller::client_builder;
+use crate::support::http_client::client_builder;
 use crate::support::test_env::{TestEnvBuilder, refund_arguments};
-use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state, eventually, free_address};
 
 const REGO: &str = r#"package remit
 
@@ -32,6 +32,7 @@ default authzen := {"decision": false}
 authzen := {"decision": true, "context": {"as_of": data.facts.as_of}} if allow
 "#;
 
+/// An OPA server, which is killed when this is dropped.
 struct Opa(Child);
 
 impl Opa {
@@ -51,22 +52,20 @@ impl Opa {
 
 impl Drop for Opa {
     fn drop(&mut self) {
-        drop((self.0.kill(), self.0.wait()));
+        drop(self.0.kill());
+        drop(self.0.wait());
     }
 }
 
 async fn start(point: &str) -> (TestEnv, SocketAddr) {
     let mut builder = TestEnvBuilder::new(Database::Sqlite).await;
-    let address = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     builder.variables = vec![("OPA", format!("http://{address}"))];
     let files = BundleFiles::refunds()
-        .replace("systems:", &format!("decision_point: {{{point}, timeout: 10s}}\nsystems:"))
-        .replace("fields: [message]", "fields: [message, customer]")
-        .replace(
-            "ticket_id: {equals: ticket_id}",
-            "ticket_id: {equals: ticket_id}\n    cached_decision: {lasts: 1m, fields: [message]}",
-        )
-        .replace("{calls: 3}", "{calls: 9}");
+        .add("decision_point", &format!("{{{point}, timeout: 10s}}"))
+        .append("tools.read_ticket.returns.fields", "customer")
+        .add("profiles.refund.tools.read_ticket.cached_decision", "{lasts: 1m, fields: [message]}")
+        .set("profiles.refund.tools.read_ticket.budget.calls", "9");
     (builder.start(&files).await, address)
 }
 
@@ -96,7 +95,8 @@ async fn writes_get_no_answer_while_it_is_down_or_stale() {
         let allowed = env.refund(&task, "10").await;
         let decision = recorded_policies(&env, &allowed).await["outside"].clone();
         assert_eq!(decision["reported_by"], "policy-evaluator");
-        assert!(decision["allowed"] == true && decision["as_of"].is_string(), "{decision}");
+        assert_eq!(decision["allowed"], true, "{decision}");
+        assert!(decision["as_of"].is_string(), "{decision}");
         let denied = env.refund(&task, "13").await;
         assert_denied(&denied, ReasonCode::PolicyDenied);
         assert_eq!(recorded_policies(&env, &denied).await["outside"]["allowed"], false);
@@ -166,5 +166,6 @@ async fn it_is_asked_again_after_a_wait_for_approval() {
     let waiting = env.refund(&task, "230").await;
     env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
     let decision = recorded_policies(&env, &env.final_outcome(&task, &waiting).await).await["outside"].clone();
-    assert!(decision["allowed"] == true && decision["reported_by"].is_null(), "{decision}");
+    assert_eq!(decision["allowed"], true, "{decision}");
+    assert!(decision["reported_by"].is_null(), "{decision}");
 }

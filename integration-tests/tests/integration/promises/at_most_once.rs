@@ -1,3 +1,5 @@
+//! Repeats, races, restarts and lost replies never make Remit send an action that may have happened.
+
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -5,7 +7,7 @@ use remit_types::outcome::ReasonCode::{BudgetExhausted, DuplicateAction, ObjectB
 use remit_types::outcome::State;
 use remit_types::time::Period;
 
-use crate::support::test_env::{CUSTOMER, refund_arguments};
+use crate::support::test_env::{CUSTOMER, TestEnvBuilder, refund_arguments};
 use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
 
 on_both_ledgers!(
@@ -31,7 +33,9 @@ async fn a_repeat_gets_the_first_outcome_whatever_has_changed(database: Database
     let env = env.stop().await.start(&BundleFiles::refunds()).await;
     env.system.state().outage = Some("/");
     let again = env.refund_of(&task, &payment, "4e1").await;
-    assert_eq!((again.replayed, &again.action, &again.result), (true, &first.action, &first.result));
+    assert!(again.replayed);
+    assert_eq!(again.action, first.action);
+    assert_eq!(again.result, first.result);
     assert_eq!(env.system.refunded(), [4_000]);
 }
 
@@ -57,31 +61,30 @@ async fn a_caller_that_leaves_cancels_nothing(database: Database) {
     let env = TestEnv::refunds(database).await;
     let task = env.open_task().await;
     let payment = env.new_payment("40.00");
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     tokio::select! {
         outcome = env.refund_of(&task, &payment, "40") => panic!("{outcome:?}"),
         _ = eventually("the refund is paid", async || env.system.effects().pop()) => {}
     }
-    env.system.answers_writes.send_replace(true);
+    env.system.release_write_replies();
     assert_state(&env.refund_of(&task, &payment, "40").await, State::Committed);
-    assert_eq!((env.receipt_states().await, env.system.refunded()), (vec!["committed".into()], vec![4_000]));
+    assert_eq!(env.receipt_states().await, ["committed"]);
+    assert_eq!(env.system.refunded(), [4_000]);
 }
 
 async fn a_lost_reply_is_reconciled_and_never_resent(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace("timeout: 5s", "timeout: 2s")).await;
+    let env = TestEnv::start(database, &BundleFiles::refunds().set("systems.desk.timeout", "2s")).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     env.system.state().outage = Some("/refunds");
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let lost = env.refund_of(&task, &payment, "40").await;
     assert_state(&lost, State::Unknown);
     assert_eq!(env.refund_of(&task, &payment, "40").await.action, lost.action);
     env.system.state().outage = None;
     assert_eq!(env.final_outcome(&task, &lost).await.result.unwrap().to_string(), r#"{"id":"fx_1"}"#);
-    assert_eq!(
-        (env.system.idempotency_keys().len(), env.budget_left(&task, "refund_payment.budget.calls").await),
-        (1, "4".to_owned())
-    );
+    assert_eq!(env.system.idempotency_keys().len(), 1);
+    assert_eq!(env.budget_left(&task, "refund_payment.budget.calls").await, "4");
 }
 
 async fn not_found_is_believed_only_late_and_from_a_query_that_works(database: Database) {
@@ -122,9 +125,7 @@ async fn a_refusal_frees_the_identity_under_a_new_key(database: Database) {
 }
 
 async fn an_object_has_one_writer(database: Database) {
-    let files = BundleFiles::refunds()
-        .replace("once_per: [payment_id]", "once_per: task")
-        .replace("timeout: 5s", "timeout: 3s");
+    let files = BundleFiles::refunds().set("tools.refund_payment.once_per", "task").set("systems.desk.timeout", "3s");
     let env = TestEnv::start(database, &files).await;
     let tasks = join_all((0..3).map(|_| env.open_task())).await;
     let payment = env.new_payment("100.00");
@@ -143,8 +144,8 @@ async fn an_object_has_one_writer(database: Database) {
 }
 
 async fn once_per_says_which_repeats_are_real(database: Database) {
-    let lapsing = BundleFiles::refunds()
-        .replace("once_per: [payment_id]", "once_per: {refs: [payment(payment_id).id], within: 5m}");
+    let lapsing =
+        BundleFiles::refunds().set("tools.refund_payment.once_per", "{refs: [payment(payment_id).id], within: 5m}");
     let env = TestEnv::start(database, &lapsing).await;
     let task = env.open_task().await;
     for spelling in ["P-1", "p1"] {
@@ -159,12 +160,11 @@ async fn once_per_says_which_repeats_are_real(database: Database) {
     assert!(!env.refund_of(&task, "P-1", "12").await.replayed);
 
     let free = BundleFiles::refunds()
-        .replace("once_per: [payment_id]", "once_per: call")
-        .replace("duty: commit", "duty: prepare");
-    let free = free
-        .replace("  cost: amount\n", "")
-        .replace("calls: 5, sum_amount: 1000", "calls: 5")
-        .replace("cost > 200", "amount > 200");
+        .set("tools.refund_payment.once_per", "call")
+        .set("tools.refund_payment.duty", "prepare")
+        .remove("tools.refund_payment.cost")
+        .remove("profiles.refund.tools.refund_payment.budget.sum_amount")
+        .set("profiles.refund.tools.refund_payment.approval.when", "amount > 200");
     let env = env.stop().await.start(&free).await;
     let task = env.open_task().await;
     for _ in 0..2 {
@@ -182,8 +182,8 @@ async fn every_spelling_of_a_uuid_is_one_action_and_one_object(database: Databas
         ("task", 200, "10", DuplicateAction),
         ("task", 503, "20", ObjectBusy),
     ] {
-        let files = BundleFiles::refunds().replace("once_per: [payment_id]", &format!("once_per: {once_per}"));
-        let mut builder = crate::support::test_env::TestEnvBuilder::new(database).await;
+        let files = BundleFiles::refunds().set("tools.refund_payment.once_per", once_per);
+        let mut builder = TestEnvBuilder::new(database).await;
         builder.clock = remit_service::clock::Clock::stopped_at(builder.clock.now());
         let env = builder.start(&files).await;
         let task = env.open_task().await;

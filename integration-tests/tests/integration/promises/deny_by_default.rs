@@ -1,3 +1,5 @@
+//! What the contract does not grant is refused, and so is whatever cannot be evaluated.
+
 use remit_types::limits;
 use remit_types::outcome::ReasonCode::{
     BudgetExhausted, InvalidArguments, InvalidContract, RuleFailed, ToolNotGranted,
@@ -5,7 +7,7 @@ use remit_types::outcome::ReasonCode::{
 use remit_types::outcome::State;
 use serde_json::json;
 
-use crate::support::test_env::refund_arguments;
+use crate::support::test_env::{CUSTOMER, refund_arguments};
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
 
 on_both_ledgers!(
@@ -85,10 +87,11 @@ async fn a_forged_or_borrowed_contract_is_refused(database: Database) {
 }
 
 async fn what_cannot_be_evaluated_is_denied(database: Database) {
-    let env =
-        TestEnv::start(database, &BundleFiles::refunds().replace("cost > 200", "payment(payment_id).risk > 50")).await;
+    let files = BundleFiles::refunds()
+        .set("profiles.refund.tools.refund_payment.approval.when", "payment(payment_id).risk > 50");
+    let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
-    let customer = crate::support::test_env::CUSTOMER;
+    let customer = CUSTOMER;
     for record in [
         json!({"customer": customer, "unrefunded": "500.00"}),
         json!({"customer": customer, "unrefunded": "500.00", "risk": "high"}),
@@ -105,13 +108,13 @@ async fn what_cannot_be_evaluated_is_denied(database: Database) {
 }
 
 async fn zero_and_the_empty_list_allow_nothing(database: Database) {
-    for (from, to, code) in [
-        ("calls: 5, sum_amount: 1000", "calls: 0, sum_amount: 1000", BudgetExhausted),
-        ("sum_amount: 1000", "sum_amount: []", BudgetExhausted),
-        ("600 GBP", "600 EUR", BudgetExhausted),
-        ("one_of: [charged_twice, never_arrived]", "one_of: []", RuleFailed),
+    for (path, value, code) in [
+        ("profiles.refund.tools.refund_payment.budget.calls", "0", BudgetExhausted),
+        ("profiles.refund.tools.refund_payment.budget.sum_amount", "[]", BudgetExhausted),
+        ("budgets.refunds_per_day.sum_amount", "600 EUR", BudgetExhausted),
+        ("profiles.refund.tools.refund_payment.args.reason.one_of", "[]", RuleFailed),
     ] {
-        let env = TestEnv::start(database, &BundleFiles::refunds().replace(from, to)).await;
+        let env = TestEnv::start(database, &BundleFiles::refunds().set(path, value)).await;
         assert_denied(&env.refund(&env.open_task().await, "0.01").await, code);
     }
 }

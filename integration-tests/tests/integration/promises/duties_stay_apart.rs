@@ -1,3 +1,5 @@
+//! Nobody approves their own request, and a quorum takes different people.
+
 use remit_evidence::service::Service;
 use remit_evidence::vote::VoteVerdict::{Approve, Reject};
 use remit_types::outcome::ReasonCode::{ApprovalExpired, ApprovalRefused, DuplicateAction, StateChanged};
@@ -28,7 +30,8 @@ async fn nobody_approves_their_own_request_however_it_is_spelled(database: Datab
     assert!(env.client("deputy").await.waiting_actions().await.unwrap().is_empty());
     assert_eq!(env.client("supervisor").await.waiting_actions().await.unwrap().len(), 3);
 
-    let env = env.stop().await.start(&BundleFiles::refunds().replace("by: refund_approver", "by: principal")).await;
+    let files = BundleFiles::refunds().set("profiles.refund.tools.refund_payment.approval.by", "principal");
+    let env = env.stop().await.start(&files).await;
     let task = env.open_task_for("Intern").await;
     let waiting = env.refund(&task, "230").await;
     assert!(env.vote("supervisor", &waiting, Approve).await.is_err());
@@ -37,7 +40,10 @@ async fn nobody_approves_their_own_request_however_it_is_spelled(database: Datab
 }
 
 async fn a_quorum_takes_different_people_and_one_vote_serves_one_action(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace("valid_for: 10m", "quorum: 2")).await;
+    let files = BundleFiles::refunds()
+        .remove("profiles.refund.tools.refund_payment.approval.valid_for")
+        .add("profiles.refund.tools.refund_payment.approval.quorum", "2");
+    let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     let first = env.refund_of(&task, &payment, "230").await;
@@ -69,7 +75,7 @@ async fn a_refused_action_cannot_be_asked_again(database: Database) {
 }
 
 async fn a_vote_must_still_count_when_the_action_runs(database: Database) {
-    let dismissed = BundleFiles::refunds().replace("supervisor: {roles: [refund_approver]}", "supervisor: {}");
+    let dismissed = BundleFiles::refunds().remove("people.supervisor.roles");
     for (files, delay, denial) in [
         (BundleFiles::refunds(), 9, None),
         (BundleFiles::refunds(), 10, Some(ApprovalExpired)),
@@ -84,22 +90,30 @@ async fn a_vote_must_still_count_when_the_action_runs(database: Database) {
         env.vote("supervisor", &waiting, Approve).await.unwrap();
         env.clock.advance(Period::minutes(delay));
         let env = env.stop().await.start(&files).await;
-        match (env.final_outcome(&task, &waiting).await, denial) {
-            (outcome, Some(code)) => assert_denied(&outcome, code),
-            (outcome, None) => assert_state(&outcome, State::Committed),
+        let outcome = env.final_outcome(&task, &waiting).await;
+        match denial {
+            Some(code) => assert_denied(&outcome, code),
+            None => assert_state(&outcome, State::Committed),
         }
     }
 }
 
 async fn a_router_confirms_only_where_its_word_is_asked_for(database: Database) {
-    let routes = "routes:\n  - {router: kiosk, profiles: [refund], workloads: [agent/support]}\n";
+    // The first route's router opens the tasks.
+    let routes = "
+        - {router: kiosk, profiles: [refund], workloads: [agent/support]}
+        - {router: helpdesk, profiles: [refund], workloads: [agent/support, agent/other]}";
     let mut builder = TestEnvBuilder::new(database).await;
     for (approval, counts) in
         [("by: refund_approver", false), ("by: principal", false), ("by: principal, proof: router", true)]
     {
-        let env = builder
-            .start(&BundleFiles::refunds().replace("by: refund_approver", approval).replace("routes:\n", routes))
-            .await;
+        let files = BundleFiles::refunds()
+            .set(
+                "profiles.refund.tools.refund_payment.approval",
+                &format!("{{when: cost > 200, {approval}, valid_for: 10m, show: [customer]}}"),
+            )
+            .set("routes", routes);
+        let env = builder.start(&files).await;
         let task = env.open_task_for("a customer").await;
         let waiting = env.refund(&task, "230").await;
         for outsider in ["helpdesk", "agent/support"] {
@@ -117,8 +131,9 @@ async fn a_router_confirms_only_where_its_word_is_asked_for(database: Database) 
 async fn tiers_with_different_roles_take_different_people(database: Database) {
     let tiers = "[{by: manager}, {when: cost > 100, by: refund_approver}, {when: cost > 200, by: refund_approver, valid_for: 5m}]";
     let files = BundleFiles::refunds()
-        .replace("{when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}", tiers)
-        .replace("intern: {}", "both: {roles: [manager, refund_approver]}\n  manager: {roles: [manager]}");
+        .set("profiles.refund.tools.refund_payment.approval", tiers)
+        .add("people.both", "{roles: [manager, refund_approver]}")
+        .add("people.manager", "{roles: [manager]}");
     let env = TestEnv::start(database, &files).await;
     // Whichever role is left, one more person fills it: the two tiers of one role share a vote.
     for second in ["manager", "supervisor"] {

@@ -1,10 +1,12 @@
+//! Every outcome has a signed receipt, and a change to the log shows.
+
 use remit_client::ClientError;
 use remit_evidence::vote::VoteVerdict;
 use serde_json::json;
 
 use crate::support::database::execute_sql;
 use crate::support::test_env::{CUSTOMER, refund_arguments};
-use crate::support::{Database, TestEnv};
+use crate::support::{BundleFiles, Database, TestEnv};
 
 on_both_ledgers!(
     what_cannot_be_erased_holds_none_of_the_models_words,
@@ -30,20 +32,16 @@ async fn a_receipt_joins_what_was_asked_with_what_happened(database: Database) {
     assert_eq!(labels, ["opened", "pending_approval", "committed", "denied", "revoked"]);
     let receipt = &receipts[2]["receipt"];
     let action = &receipts[2]["receipt"]["action"];
-    assert_eq!(
-        (&receipt["principal"], &receipt["workload"]),
-        (&json!("queue"), &json!("spiffe://remit.local/agent/support"))
-    );
-    assert_eq!(
-        (&action["objects"], &action["cost"], &action["external_reference"]),
-        (&json!(["payment/p"]), &json!("230.00 GBP"), &json!("fx_1"))
-    );
-    assert_eq!(
-        (&action["votes"][0]["voter"], &action["idempotency_key"]),
-        (&json!("supervisor"), &json!(env.system.idempotency_keys()[0]))
-    );
+    assert_eq!(receipt["principal"], json!("queue"));
+    assert_eq!(receipt["workload"], json!("spiffe://remit.local/agent/support"));
+    assert_eq!(action["objects"], json!(["payment/p"]));
+    assert_eq!(action["cost"], json!("230.00 GBP"));
+    assert_eq!(action["external_reference"], json!("fx_1"));
+    assert_eq!(action["votes"][0]["voter"], json!("supervisor"));
+    assert_eq!(action["idempotency_key"], json!(env.system.idempotency_keys()[0]));
     let daily = json!({"budget": "budgets.refunds_per_day.sum_amount", "used": "230.00 GBP", "left": "370.00 GBP"});
-    assert!(action["credential"].is_string() && action["budgets"].as_array().unwrap().contains(&daily), "{action}");
+    assert!(action["credential"].is_string(), "{action}");
+    assert!(action["budgets"].as_array().unwrap().contains(&daily), "{action}");
     assert_eq!(receipts[2]["payload"]["arguments"], refund_arguments("p", "230.00 GBP"));
     assert_eq!(receipts[4]["receipt"]["event"]["by"], "operator");
     assert!(
@@ -113,18 +111,17 @@ async fn what_cannot_be_recorded_is_neither_done_nor_explained(database: Databas
 }
 
 async fn what_cannot_be_erased_holds_none_of_the_models_words(database: Database) {
-    let files =
-        crate::support::BundleFiles::refunds().replace("calls: 5, sum_amount: 1000", "calls: 0, sum_amount: 1000");
+    let files = BundleFiles::refunds().set("profiles.refund.tools.refund_payment.budget.calls", "0");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let words = "Jo_Bloggs_has_diabetes";
-    env.set_payment(words, crate::support::test_env::CUSTOMER, "500.00");
+    env.set_payment(words, CUSTOMER, "500.00");
     let proposals = [
         (words, "{}".to_owned()),
         ("refund_payment", format!(r#"{{"{words}": 1}}"#)),
         ("refund_payment", format!(r#"{{"payment_id": "p", "amount": 1, "reason": "{words}"}}"#)),
         ("refund_payment", words.to_owned()),
-        ("refund_payment", crate::support::test_env::refund_arguments(words, "10").to_string()),
+        ("refund_payment", refund_arguments(words, "10").to_string()),
     ];
     let mut told = Vec::new();
     for (tool, arguments) in &proposals {
@@ -132,10 +129,8 @@ async fn what_cannot_be_erased_holds_none_of_the_models_words(database: Database
     }
     assert!(told[1].contains(words), "the agent still hears which argument is wrong: {}", told[1]);
     let receipts = env.receipts().await;
-    assert_eq!(
-        (&receipts[1]["payload"]["tool"], &receipts[2]["payload"]["message"]),
-        (&words.into(), &told[1].clone().into())
-    );
+    assert_eq!(receipts[1]["payload"]["tool"], words);
+    assert_eq!(receipts[2]["payload"]["message"], told[1]);
 
     env.router.end_task(&task.task, false, None).await.unwrap();
     env.client("operator").await.erase(&remit_client::Trees::Of(task.task.clone()), "a request", drop).await.unwrap();

@@ -74,12 +74,15 @@ async fn a_system_that_keeps_refusing_quarantines_nobody(database: Database) {
     let (env, task) = start(database, &BundleFiles::refunds()).await;
     let waiting = env.refund(&task, "230").await;
     let payment = env.new_payment("500.00");
-    (0..2).for_each(|_| env.system.queue_reply(ScriptedReply::without_applying(429)));
+    for _ in 0..2 {
+        env.system.queue_reply(ScriptedReply::without_applying(429));
+    }
     for attempt in 0..30 {
-        match (attempt, env.try_refund(&task, &payment, "10").await) {
-            (0..2, answer) => assert!(answer.unwrap().state.is_failure()),
-            (2..22, answer) => assert_denied(&answer.unwrap(), BudgetExhausted),
-            (_, answer) => assert_eq!(answer, Err(Code::ResourceExhausted)),
+        let answer = env.try_refund(&task, &payment, "10").await;
+        match attempt {
+            0..2 => assert!(answer.unwrap().state.is_failure()),
+            2..22 => assert_denied(&answer.unwrap(), BudgetExhausted),
+            _ => assert_eq!(answer, Err(Code::ResourceExhausted)),
         }
     }
     assert_eq!(env.budget_left(&task, "budget.denials").await, "20");
@@ -88,8 +91,7 @@ async fn a_system_that_keeps_refusing_quarantines_nobody(database: Database) {
 }
 
 async fn a_busy_object_cannot_be_used_to_probe(database: Database) {
-    let (env, task) =
-        start(database, &BundleFiles::refunds().replace("once_per: [payment_id]", "once_per: task")).await;
+    let (env, task) = start(database, &BundleFiles::refunds().set("tools.refund_payment.once_per", "task")).await;
     let payment = env.new_payment("150.00");
     env.system.queue_reply(ScriptedReply::without_applying(503));
     assert_state(&env.refund_of(&task, &payment, "1").await, State::Unknown);
@@ -129,9 +131,11 @@ async fn no_denial_can_fill_the_ledger(database: Database) {
     for attempt in 0..25 {
         let payment = env.new_payment("500.00");
         env.system.state().delete_after_read = Some(format!("/payments/{payment}"));
-        match env.try_refund(&task, &payment, "10").await {
-            answer if attempt < 20 => assert_denied(&answer.unwrap(), StateChanged),
-            answer => assert_eq!(answer, Err(Code::ResourceExhausted)),
+        let answer = env.try_refund(&task, &payment, "10").await;
+        if attempt < 20 {
+            assert_denied(&answer.unwrap(), StateChanged);
+        } else {
+            assert_eq!(answer, Err(Code::ResourceExhausted));
         }
     }
     assert_eq!(env.receipt_states().await.len(), 20 + 20 + 1 + 20);
@@ -144,7 +148,8 @@ async fn a_lookup_that_fails_at_the_executor_is_recorded(database: Database) {
     env.system.state().outage_after_next_read = Some("/payments");
     assert_eq!(env.try_refund(&task, &env.new_payment("500.00"), "10").await, Err(Code::Unavailable));
     let last = env.receipts().await.pop().unwrap()["receipt"]["action"].clone();
-    assert_eq!((&last["stage"], &last["reason"]["code"]), (&json!("executor"), &json!("system_unavailable")));
+    assert_eq!(last["stage"], json!("executor"));
+    assert_eq!(last["reason"]["code"], json!("system_unavailable"));
 
     // An approved action keeps its vote, and runs once the system is back.
     env.approve_now(&waiting).await;

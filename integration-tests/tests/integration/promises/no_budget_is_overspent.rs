@@ -1,3 +1,5 @@
+//! No budget is overspent, and a reservation whose outcome is unknown stays spent.
+
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -7,7 +9,10 @@ use remit_types::outcome::State;
 use remit_types::time::Period;
 use serde_json::json;
 
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::test_env::{CUSTOMER, TestEnvBuilder, new_task, refund_arguments};
+use crate::support::{
+    BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually, wait_until,
+};
 
 on_both_ledgers!(
     a_shared_budget_rolls_and_is_kept_for_each_principal,
@@ -43,31 +48,33 @@ async fn a_shared_budget_rolls_and_is_kept_for_each_principal(database: Database
 async fn use_is_not_pruned_while_a_lengthened_window_covers_it(database: Database) {
     let env = TestEnv::refunds(database).await;
     assert_state(&env.refund(&env.open_task().await, "200").await, State::Committed);
-    let env = env.stop().await.start(&BundleFiles::refunds().replace("window: 24h", "window: 72h")).await;
+    let env = env.stop().await.start(&BundleFiles::refunds().set("budgets.refunds_per_day.window", "72h")).await;
     env.clock.advance(Period::days(2));
     env.prune().await;
     assert_eq!(env.budget_left(&env.open_task().await, "budgets.refunds_per_day.sum_amount").await, "400.00 GBP");
 }
 
 async fn an_unknown_outcome_stays_spent_for_ever(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace("600 GBP", "200 GBP")).await;
+    let files = BundleFiles::refunds().set("budgets.refunds_per_day.sum_amount", "200 GBP");
+    let env = TestEnv::start(database, &files).await;
     env.system.state().outage = Some("/refunds");
     env.system.queue_reply(ScriptedReply::after_applying(504));
     let unknown = env.refund(&env.open_task().await, "200").await;
-    assert_eq!((unknown.state, unknown.reason.unwrap().code), (State::Unknown, OutcomeUnknown));
+    assert_eq!(unknown.state, State::Unknown);
+    assert_eq!(unknown.reason.unwrap().code, OutcomeUnknown);
     env.clock.advance(Period::days(400));
     assert_denied(&env.refund(&env.open_task().await, "0.01").await, BudgetExhausted);
 }
 
 async fn racing_tasks_share_one_cap(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace("600 GBP", "100 GBP")).await;
+    let files = BundleFiles::refunds().set("budgets.refunds_per_day.sum_amount", "100 GBP");
+    let env = TestEnv::start(database, &files).await;
     let tasks = join_all((0..20).map(|_| env.open_task())).await;
     env.system.state().read_delay = Duration::from_millis(500);
     let outcomes = join_all(tasks.iter().map(|task| env.refund(task, "30"))).await;
-    outcomes
-        .iter()
-        .filter(|outcome| outcome.state != State::Committed)
-        .for_each(|outcome| assert_denied(outcome, BudgetExhausted));
+    for outcome in outcomes.iter().filter(|outcome| outcome.state != State::Committed) {
+        assert_denied(outcome, BudgetExhausted);
+    }
     assert_eq!(env.system.refunded(), [3_000; 3]);
 }
 
@@ -83,14 +90,12 @@ async fn waiting_reserves_nothing_but_a_place(database: Database) {
         outcomes.push(env.final_outcome(&task, action).await);
     }
     assert_denied(&outcomes[2], BudgetExhausted);
-    assert_eq!(
-        (env.system.refunded(), env.budget_left(&task, "budget.pending").await),
-        (vec![10_000, 23_000, 23_000], "3".to_owned())
-    );
+    assert_eq!(env.system.refunded(), [10_000, 23_000, 23_000]);
+    assert_eq!(env.budget_left(&task, "budget.pending").await, "3");
 }
 
 async fn what_a_rule_passes_to_a_lookup_counts_as_sent(database: Database) {
-    let files = BundleFiles::refunds().replace("lifetime_s: 1200", "lifetime_s: 1200\nbudget: {bytes_sent: 500}");
+    let files = BundleFiles::refunds().add("profiles.refund.budget", "{bytes_sent: 500}");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     // Each lookup's path takes 160 bytes. They are all denied, and they race.
@@ -98,19 +103,20 @@ async fn what_a_rule_passes_to_a_lookup_counts_as_sent(database: Database) {
     let outcomes = join_all(ids.iter().map(|id| env.refund_of(&task, id, "10"))).await;
     let rules = Vec::from_iter(outcomes.iter().map(|outcome| outcome.reason.as_ref().unwrap().rule.as_str()));
     let count = |rule| rules.iter().filter(|given| **given == rule).count();
-    assert_eq!((count("refund_payment.records"), count("budget.bytes_sent")), (3, 9));
-    assert_eq!(env.system.state().requests.iter().filter(|sent| sent.0.starts_with("GET /payments")).count(), 3);
+    assert_eq!(count("refund_payment.records"), 3);
+    assert_eq!(count("budget.bytes_sent"), 9);
+    assert_eq!(env.system.requests_for("GET /payments").len(), 3);
     assert_eq!(env.budget_left(&task, "budget.bytes_sent").await, "20");
 
     // A lookup is charged once, though an outage and the recheck send it again. One that holds no argument is free.
     let task = env.open_task().await;
     env.system.state().outage = Some("/payments");
-    let arguments = crate::support::test_env::refund_arguments("p", "10").to_string();
+    let arguments = refund_arguments("p", "10").to_string();
     for _ in 0..60 {
         assert!(env.agent.propose(&task.contract, "refund_payment", &arguments, "").await.is_err());
     }
     env.system.state().outage = None;
-    env.set_payment("p", crate::support::test_env::CUSTOMER, "500.00");
+    env.set_payment("p", CUSTOMER, "500.00");
     assert_state(&env.refund_of(&task, "p", "10").await, State::Committed);
     let sent = "/payments/p".len() + "/payments/p/refunds".len() + r#"{"pence":1000,"reason":"charged_twice"}"#.len();
     assert_eq!(env.budget_left(&task, "budget.bytes_sent").await, (500 - sent).to_string());
@@ -118,51 +124,51 @@ async fn what_a_rule_passes_to_a_lookup_counts_as_sent(database: Database) {
 
 async fn a_result_that_comes_after_its_refund_is_not_released(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("timeout: 5s", "timeout: 2m")
-        .replace(
-            "get: \"/tickets/{ticket_id}\"}\n  returns: {fields: [message]}",
-            "post: /search}\n  returns: {fields: [id]}",
-        )
-        .replace("budget: {calls: 3}", "budget: {calls: 1}")
-        .replace("sum_amount: 1000}", "sum_amount: 1000, bytes_read: 15}")
-        .replace("  reconcile: {system: desk, get: \"/refunds/{key}\", settles_within: 30s}\n", "");
+        .set("systems.desk.timeout", "2m")
+        .set("tools.read_ticket.call", "{system: desk, post: /search}")
+        .set("tools.read_ticket.returns.fields", "[id]")
+        .set("profiles.refund.tools.read_ticket.budget.calls", "1")
+        .add("profiles.refund.tools.refund_payment.budget.bytes_read", "15")
+        .remove("tools.refund_payment.reconcile");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let operator = env.client("operator").await;
     let overdue = async |effects: usize, state| {
-        eventually("it arrives", async || (env.system.effects().len() == effects).then_some(())).await;
+        wait_until("it arrives", async || env.system.effects().len() == effects).await;
         env.clock.advance(Period::minutes(3));
         eventually("it is overdue", async || env.actions_in_state("operator", state).await.pop()).await
     };
 
     // Recovery gives a read's call back, and another read spends it.
     let read = async || env.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await;
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let second = async {
         overdue(1, State::FailedBeforeEffect).await;
         let release = async {
-            eventually("it arrives", async || (env.system.effects().len() == 2).then_some(())).await;
-            env.system.answers_writes.send_replace(true);
+            wait_until("it arrives", async || env.system.effects().len() == 2).await;
+            env.system.release_write_replies();
         };
         tokio::join!(read(), release).0
     };
     let (late, second) = tokio::join!(read(), second);
-    assert_eq!((late.state, late.result), (State::FailedBeforeEffect, None));
+    assert_eq!(late.state, State::FailedBeforeEffect);
+    assert_eq!(late.result, None);
     assert_state(&second, State::Committed);
 
     // A write that succeeds late has happened, and is charged. Its result no longer fits.
-    env.system.answers_writes.send_replace(false);
+    env.system.hold_write_replies();
     let second = async {
         let action = overdue(3, State::Unknown).await.parse().unwrap();
         operator.resolve(&action, State::Rejected, "not in the statement", None).await.unwrap();
         let release = async {
-            eventually("it arrives", async || (env.system.effects().len() == 4).then_some(())).await;
-            env.system.answers_writes.send_replace(true);
+            wait_until("it arrives", async || env.system.effects().len() == 4).await;
+            env.system.release_write_replies();
         };
         tokio::join!(env.refund(&task, "2"), release).0
     };
     let (late, second) = tokio::join!(env.refund(&task, "1"), second);
-    assert_eq!((late.state, late.result), (State::Committed, None));
+    assert_eq!(late.state, State::Committed);
+    assert_eq!(late.result, None);
     assert_eq!(second.result.unwrap().to_string(), r#"{"id":"fx_4"}"#);
     assert_eq!(env.budget_left(&task, "refund_payment.budget.sum_amount").await, "997.00 GBP");
     assert_eq!(env.budget_left(&task, "refund_payment.budget.bytes_read").await, "3");
@@ -170,14 +176,15 @@ async fn a_result_that_comes_after_its_refund_is_not_released(database: Database
 
 async fn another_spelling_of_a_uuid_gets_no_second_allowance(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("per: [principal], window: 24h, calls: 5", "per: [args.payment_id], window: 24h, calls: 1")
-        .replace("once_per: [payment_id]", "once_per: task");
+        .set("budgets.refunds_per_day.per", "[args.payment_id]")
+        .set("budgets.refunds_per_day.calls", "1")
+        .set("tools.refund_payment.once_per", "task");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let id = "7c9e6679-7425-40de-944b-e07fc1f90ae7";
     let bare = id.replace('-', "");
     for spelling in [id, &bare] {
-        env.set_payment(spelling, crate::support::test_env::CUSTOMER, "500.00");
+        env.set_payment(spelling, CUSTOMER, "500.00");
     }
     assert_state(&env.refund_of(&task, id, "1").await, State::Committed);
     assert_denied(&env.refund_of(&task, &bare, "2").await, BudgetExhausted);
@@ -188,14 +195,15 @@ async fn another_spelling_of_a_uuid_gets_no_second_allowance(database: Database)
 }
 
 async fn a_childs_inputs_count_as_sent_and_cannot_probe_for_free(database: Database) {
-    let more =
-        "lifetime_s: 1200\nbudget: {bytes_sent: 500}\ndelegation: {profiles: [refund], workloads: [agent/other]}";
-    let mut builder = crate::support::test_env::TestEnvBuilder::new(database).await;
+    let mut builder = TestEnvBuilder::new(database).await;
     builder.clock = remit_service::clock::Clock::stopped_at(builder.clock.now());
-    let env = builder.start(&BundleFiles::refunds().replace("lifetime_s: 1200", more)).await;
+    let files = BundleFiles::refunds()
+        .add("profiles.refund.budget", "{bytes_sent: 500}")
+        .add("profiles.refund.delegation", "{profiles: [refund], workloads: [agent/other]}");
+    let env = builder.start(&files).await;
     let task = env.open_task().await;
     let delegate = async |ticket: &str| {
-        let child = crate::support::test_env::new_task("refund", "agent/other", &[("ticket_id", ticket)]);
+        let child = new_task("refund", "agent/other", &[("ticket_id", ticket)]);
         env.agent.delegate_task(&task.contract, child).await.map_err(|error| error.to_string())
     };
     assert!(delegate(&"x".repeat(501)).await.unwrap_err().contains("`bytes_sent`"));

@@ -1,3 +1,5 @@
+//! No denial holds a bound value, and no reply holds a secret.
+
 use remit_types::outcome::{ReasonCode, State};
 use serde_json::json;
 
@@ -26,7 +28,8 @@ async fn a_denial_tells_nothing_of_a_record(database: Database) {
             assert_eq!(env.refund_of(&task, payment, amount).await.reason, missing.reason);
         }
         let told = format!("{:?}", missing.reason);
-        assert!(!told.contains(CUSTOMER) && !told.contains("240"), "{told}");
+        assert!(!told.contains(CUSTOMER), "{told}");
+        assert!(!told.contains("240"), "{told}");
     }
     assert!(!String::from_utf8_lossy(&remit_evidence::token::from_text(&task.contract)).contains(CUSTOMER));
 }
@@ -47,15 +50,14 @@ async fn probing_ends_in_quarantine(database: Database) {
 }
 
 async fn a_credential_goes_only_to_its_own_system(database: Database) {
-    let env =
-        TestEnv::start(database, &BundleFiles::refunds().replace("trusted: true}", "trusted: true, errors: true}"))
-            .await;
+    let files = BundleFiles::refunds().add("tools.refund_payment.returns.errors", "true");
+    let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let elsewhere = MockSystem::start().await;
     env.system.state().outage = Some("/refunds");
     let escaped = WRITE_TOKEN.replace('-', r"\u002d");
     let mut told = Vec::new();
-    for (fault, state) in [
+    for (reply, state) in [
         (ScriptedReply::after_applying(200).with_body(format!(r#"{{"id": "for {escaped}"}}"#)), State::Committed),
         (
             ScriptedReply {
@@ -67,28 +69,30 @@ async fn a_credential_goes_only_to_its_own_system(database: Database) {
         (ScriptedReply::without_applying(401).with_body(format!("bad token {WRITE_TOKEN}")), State::Rejected),
     ] {
         assert!(!env.router.task(&task.task).await.unwrap().tainted);
-        env.system.queue_reply(fault);
+        env.system.queue_reply(reply);
         let outcome = env.refund(&task, "10").await;
         assert_state(&outcome, state);
         told.push(format!("{outcome:?}"));
     }
-    assert!(told[2].contains("bad token [redacted]") && env.router.task(&task.task).await.unwrap().tainted);
+    assert!(told[2].contains("bad token [redacted]"));
+    assert!(env.router.task(&task.task).await.unwrap().tainted);
     let everything = [told, env.export().await].concat().concat();
     assert!([WRITE_TOKEN, READ_TOKEN, "4000056655665556"].iter().all(|secret| !everything.contains(secret)));
     assert!(elsewhere.state().requests.is_empty());
     let lookups: Vec<_> =
-        env.system.state().requests.iter().filter(|request| request.0.starts_with("GET /pay")).cloned().collect();
-    assert!(lookups.len() == 6 && lookups.iter().all(|(_, token, _)| token == READ_TOKEN));
+        env.system.state().requests.iter().filter(|request| request.line.starts_with("GET /pay")).cloned().collect();
+    assert_eq!(lookups.len(), 6);
+    assert!(lookups.iter().all(|request| request.token == READ_TOKEN));
 }
 
 async fn a_key_in_an_address_is_struck_from_an_error(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("trusted: true}", "trusted: true, errors: true}")
-        .replace("system: desk\n", "system: bot\n");
+        .add("tools.refund_payment.returns.errors", "true")
+        .set("tools.refund_payment.call.system", "bot");
     let mut builder = TestEnvBuilder::new(database).await;
     builder.variables.push(("BOT_KEY", "SECRET123456".to_owned()));
-    let bot = "systems:\n  bot: {http: '${DESK_URL}/bot${BOT_KEY}', bearer: {env: DESK_TOKEN}}\n";
-    let env = builder.start(&files.replace("systems:\n", bot)).await;
+    let bot = "{http: '${DESK_URL}/bot${BOT_KEY}', bearer: {env: DESK_TOKEN}}";
+    let env = builder.start(&files.add("systems.bot", bot)).await;
     env.system.queue_reply(ScriptedReply::without_applying(404).with_body("Cannot POST /botSECRET123456/payments"));
     let told = env.refund(&env.open_task().await, "10").await.reason.unwrap().message;
     assert!(told.ends_with("Cannot POST /[redacted]/payments"), "{told}");

@@ -6,6 +6,7 @@ use remit_types::outcome::ReasonCode::{ApprovalRefused, StateChanged};
 use remit_types::outcome::{Outcome, State};
 use remit_types::refused_action::RefusedAction;
 
+use crate::support::test_env::CUSTOMER;
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
 
 on_both_ledgers!(
@@ -34,11 +35,11 @@ async fn assert_waits_on(env: &TestEnv, outcome: &Outcome, refused: &Outcome) {
 }
 
 async fn a_refused_identity_stays_denied_in_its_task_and_needs_a_person_elsewhere(database: Database) {
-    let env = TestEnv::start(database, &BundleFiles::refunds().replace("object: [payment_id]", "object: []")).await;
+    let env = TestEnv::start(database, &BundleFiles::refunds().set("tools.refund_payment.object", "[]")).await;
     let task = env.open_task().await;
     let payment = "7c9e6679-7425-40de-944b-e07fc1f90ae7";
     for spelling in [payment, &payment.to_uppercase()] {
-        env.set_payment(spelling, crate::support::test_env::CUSTOMER, "500.00");
+        env.set_payment(spelling, CUSTOMER, "500.00");
     }
     let refused = refuse(&env, &task, payment).await;
     for (spelling, amount) in [(payment, "199"), (payment, "231"), (&payment.to_uppercase(), "0.01")] {
@@ -55,8 +56,7 @@ async fn a_refused_identity_stays_denied_in_its_task_and_needs_a_person_elsewher
 }
 
 async fn a_refusal_covers_its_object_and_outlives_erasure(database: Database) {
-    let env =
-        TestEnv::start(database, &BundleFiles::refunds().replace("once_per: [payment_id]", "once_per: task")).await;
+    let env = TestEnv::start(database, &BundleFiles::refunds().set("tools.refund_payment.once_per", "task")).await;
     let task = env.open_task().await;
     let payment = env.new_payment("500.00");
     let refused = refuse(&env, &task, &payment).await;

@@ -1,3 +1,5 @@
+//! Once a task is revoked or has expired, nothing more is reserved for it.
+
 use std::time::Duration;
 
 use remit_evidence::service::Service;
@@ -9,7 +11,7 @@ use tonic::service::Routes;
 
 use crate::support::database::query_column;
 use crate::support::test_env::TestEnvBuilder;
-use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state, eventually};
+use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state, eventually, wait_until};
 
 on_both_ledgers!(
     it_stops_an_action_that_has_passed_every_other_check,
@@ -24,7 +26,7 @@ async fn it_stops_an_action_that_has_passed_every_other_check(database: Database
     env.system.state().read_delay = Duration::from_millis(1_500);
     let revoke = async {
         // The third read is the executor's own, after which only the reservation is left.
-        eventually("the executor rechecks", async || (env.system.state().requests.len() == 3).then_some(())).await;
+        wait_until("the executor rechecks", async || env.system.state().requests.len() == 3).await;
         env.router.end_task(&task.task, true, None).await.unwrap()
     };
     let (outcome, _) = tokio::join!(env.refund(&task, "10"), revoke);
@@ -61,7 +63,7 @@ async fn it_stops_an_approved_action_on_another_replica(database: Database) {
 
     let env = env.stop().await.start(&BundleFiles::refunds()).await;
     let outbox = async || query_column(&env.ledger_url, "SELECT action FROM releases").await;
-    eventually("it has been sent on", async || outbox().await.is_empty().then_some(())).await;
+    wait_until("it has been sent on", async || outbox().await.is_empty()).await;
     assert_denied(&env.current_outcome(&task, &approved).await, TaskEnded);
     assert!(env.system.effects().is_empty());
 }

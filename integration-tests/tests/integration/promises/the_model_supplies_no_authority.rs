@@ -1,3 +1,5 @@
+//! The router picks the profile, and bindings come from systems of record.
+
 use remit_types::outcome::{ReasonCode, State};
 use serde_json::json;
 

@@ -1,3 +1,5 @@
+//! What was checked and approved is what is sent, and it stays data.
+
 use remit_evidence::vote::VoteVerdict;
 use remit_types::outcome::{ReasonCode, State};
 use serde_json::json;
@@ -12,18 +14,15 @@ on_both_ledgers!(
 );
 
 async fn a_value_stays_data_in_a_path_and_a_query(database: Database) {
-    let env = TestEnv::start(
-        database,
-        &BundleFiles::refunds().replace("    money: minor", "    query: {of: $payment_id}\n    money: minor"),
-    )
-    .await;
+    let files = BundleFiles::refunds().add("tools.refund_payment.call.query", "{of: $payment_id}");
+    let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let id = "../admin?a=1&b=%2e#é +";
     env.set_payment(id, CUSTOMER, "500.00");
     assert_state(&env.refund_of(&task, id, "19.9").await, State::Committed);
     let segment = "..%2Fadmin%3Fa%3D1%26b%3D%252e%23%C3%A9%20%2B";
     let parameter = "..%2Fadmin%3Fa%3D1%26b%3D%252e%23%C3%A9+%2B";
-    let targets: Vec<_> = env.system.state().requests.iter().skip(2).map(|(target, ..)| target.clone()).collect();
+    let targets: Vec<_> = env.system.state().requests.iter().skip(2).map(|request| request.line.clone()).collect();
     assert_eq!(
         targets,
         [format!("GET /payments/{segment}"), format!("POST /payments/{segment}/refunds?of={parameter}")]
@@ -38,8 +37,8 @@ async fn a_value_stays_data_in_a_path_and_a_query(database: Database) {
 
 async fn an_approval_covers_what_was_shown_and_no_more(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("{pence: $amount,", "{card: $payment(payment_id).card, pence: $amount,")
-        .replace("show: [customer]", "show: [payment(payment_id).holder]");
+        .add("tools.refund_payment.call.json.card", "$payment(payment_id).card")
+        .set("profiles.refund.tools.refund_payment.approval.show", "[payment(payment_id).holder]");
     let env = TestEnv::start(database, &files).await;
     let record =
         json!({"customer": CUSTOMER, "unrefunded": "500.00", "card": "card-1", "holder": "A. Customer", "note": ""});
@@ -60,9 +59,11 @@ async fn an_approval_covers_what_was_shown_and_no_more(database: Database) {
         record[field] = json!(moved);
         env.system.put("/payments/p", record);
         env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
-        match (env.final_outcome(&task, &waiting).await, runs) {
-            (outcome, true) => assert_state(&outcome, State::Committed),
-            (outcome, false) => assert_denied(&outcome, ReasonCode::StateChanged),
+        let outcome = env.final_outcome(&task, &waiting).await;
+        if runs {
+            assert_state(&outcome, State::Committed);
+        } else {
+            assert_denied(&outcome, ReasonCode::StateChanged);
         }
     }
     assert_eq!(env.system.refunded(), [23_000]);
@@ -70,8 +71,11 @@ async fn an_approval_covers_what_was_shown_and_no_more(database: Database) {
 
 async fn a_receipt_keeps_all_that_a_vote_signed_or_the_action_is_denied(database: Database) {
     let files = BundleFiles::refunds()
-        .replace("show: [customer]", "show: ['payment(payment_id).history', 'payment(payment_id)']")
-        .replace("reason: $reason}", "reason: $reason, payee: '$payment(payment_id).card'}");
+        .set(
+            "profiles.refund.tools.refund_payment.approval.show",
+            "['payment(payment_id).history', 'payment(payment_id)']",
+        )
+        .add("tools.refund_payment.call.json.payee", "$payment(payment_id).card");
     let env = TestEnv::start(database, &files).await;
     let task = env.open_task().await;
     let propose = async |id: &str, bytes| {
@@ -85,7 +89,8 @@ async fn a_receipt_keeps_all_that_a_vote_signed_or_the_action_is_denied(database
     env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
     assert_state(&env.final_outcome(&task, &waiting).await, State::Committed);
     let line = env.receipts().await.pop().unwrap();
-    assert_eq!((&line["payload"]["records_omitted"], &line["payload"]["records"]), (&json!(true), &json!(null)));
+    assert_eq!(line["payload"]["records_omitted"], json!(true));
+    assert_eq!(line["payload"]["records"], json!(null));
     let summary: remit_types::action_summary::ActionSummary =
         serde_json::from_str(&line["payload"]["summary"].to_string()).unwrap();
     assert_eq!(summary.sends["payment(payment_id).card"], "card-9".into());

@@ -11,7 +11,7 @@ use remit_types::time::Period;
 use super::snapshot::{HALF_APPROVED, PAID_IN_LOWER_CASE, READ, Snapshot, UNKNOWN, WAITING};
 use crate::support::command::{remit, run};
 use crate::support::tables::{count_rows, erasable_rows};
-use crate::support::{Database, assert_denied, assert_state, eventually};
+use crate::support::{Database, assert_denied, assert_state, wait_until};
 
 on_both_ledgers!(nothing_stays_of_what_a_release_stored_once_it_is_erased, a_released_log_can_be_archived);
 
@@ -45,7 +45,7 @@ async fn nothing_stays_of_what_a_release_stored_once_it_is_erased(database: Data
     }
     let done = operator.erase(&Trees::OlderThan(Period::default(), None), "retention", drop).await.unwrap();
     assert_eq!(done.unfinished, 0);
-    eventually("the spent votes are gone", async || (count_rows(url, "votes").await == 0).then_some(())).await;
+    wait_until("the spent votes are gone", async || count_rows(url, "votes").await == 0).await;
     assert_eq!(erasable_rows(url).await, BTreeMap::new());
     assert_eq!(count_rows(url, "usage").await + count_rows(url, "members").await, 0);
 

@@ -19,6 +19,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::support::database::execute_sql;
+use crate::support::paths::fixture_path;
 use crate::support::test_env::{TestEnvBuilder, final_outcome};
 use crate::support::{BundleFiles, Database, MockSystem, TestEnv};
 
@@ -42,9 +43,9 @@ pub(super) const WAITING: &str = "waiting";
 pub(super) const HALF_APPROVED: &str = "half_approved";
 /// 800 GBP, which `manager` rejected.
 pub(super) const REFUSED: &str = "refused";
-/// It holds its invoice, which is a UUID in capitals, until the desk has a record at `/by-key/KEY`.
+/// It holds its invoice, which is a UUID in capitals, until the mock system has a record at `/by-key/KEY`.
 pub(super) const UNKNOWN: &str = "unknown";
-/// The desk answered 422.
+/// The mock system answered 422.
 pub(super) const BOUNCED: &str = "bounced";
 
 // The tasks of these payments have ended.
@@ -78,6 +79,7 @@ pub(super) struct StoredAction {
     pub(super) key: Option<String>,
 }
 
+/// The `work.json` that was written with the ledger.
 #[derive(Deserialize)]
 struct Manifest {
     stopped_at: Timestamp,
@@ -85,7 +87,7 @@ struct Manifest {
 }
 
 pub(super) fn stored(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../integration-tests/released/7648ace").join(path)
+    fixture_path("released/7648ace").join(path)
 }
 
 fn stored_for(database: Database) -> PathBuf {
@@ -104,7 +106,7 @@ pub(crate) async fn stored_ledger(database: Database, folder: &Path) -> String {
 }
 
 pub(super) fn bundle() -> BundleFiles {
-    BundleFiles::example("../integration-tests/released/7648ace/bundle")
+    BundleFiles::read(&stored("bundle"))
 }
 
 /// The stored keyring, and each private key made again from its seed.
@@ -121,7 +123,7 @@ pub(super) fn write_keys(folder: &Path) {
     }
 }
 
-/// Gives the desk an invoice with 2,000 GBP unpaid, as written and in either letter case, and its supplier.
+/// Gives the mock system an invoice with 2,000 GBP unpaid, as written and in either letter case, and its supplier.
 pub(super) fn put_invoice(system: &MockSystem, invoice: &str) {
     let record = json!({"supplier": "S-1", "unpaid": 200_000, "title": "Paper", "order": "PO-7", "note": ""});
     for spelling in [invoice.to_owned(), invoice.to_lowercase(), invoice.to_uppercase()] {

@@ -6,10 +6,11 @@ use std::process::Command;
 use serde_json::Value;
 
 use super::command::run;
+use super::paths::repository_root;
 
 /// A command that runs a script from `clients/` in `folder`, with Python or Node as its extension says.
 pub(crate) fn client_script(name: &str, args: &[&str], folder: &Path) -> Command {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
+    let root = repository_root();
     let mut command = Command::new(if name.ends_with(".py") { "python3" } else { "node" });
     command.arg(root.join("integration-tests/clients").join(name)).args(args).current_dir(folder);
     command.env("PYTHONPATH", root.join("python"));

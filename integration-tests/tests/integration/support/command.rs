@@ -7,9 +7,9 @@ use std::process::{Child, Command, Stdio};
 
 use serde_json::Value;
 
-use super::eventually;
-use super::http_caller::client_builder;
+use super::http_client::client_builder;
 use super::mock_system::MockSystem;
+use super::waiting::eventually;
 
 /// The exit code and output of a command that has ended.
 #[derive(Debug)]
@@ -47,6 +47,13 @@ pub(crate) async fn run(mut command: Command) -> CommandOutput {
     let output = tokio::task::spawn_blocking(move || command.output()).await.unwrap().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
     CommandOutput { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+}
+
+/// Runs a program from `PATH` in `folder`, with this machine's environment.
+pub(crate) async fn run_program(folder: &Path, name: &str, args: &[&str]) -> CommandOutput {
+    let mut command = Command::new(name);
+    command.args(args).current_dir(folder);
+    run(command).await
 }
 
 impl CommandOutput {
@@ -157,4 +164,12 @@ impl Drop for ServerProcess {
         drop(self.child.kill());
         drop(self.child.wait());
     }
+}
+
+/// The most memory that a process has held. `None` on any system but Linux.
+pub(crate) fn peak_megabytes(process_id: u32) -> Option<u64> {
+    let status = fs::read_to_string(format!("/proc/{process_id}/status")).ok()?;
+    let (_, peak) = status.split_once("VmHWM:")?;
+    let kibibytes: u64 = peak.split_whitespace().next()?.parse().ok()?;
+    Some(kibibytes * 1_024 / 1_000_000)
 }

@@ -47,8 +47,8 @@ impl Deployment {
         let folder = tempfile::tempdir().unwrap();
         let system = MockSystem::start().await;
         let key = compliance_key();
-        let person = format!("auditor], keys: ['{} laptop']}}\n\n", key.public().unwrap());
-        files.replace("auditor]}\n\n", &person).write(&folder.path().join("bundle"));
+        let keys = format!("['{} laptop']", key.public().unwrap());
+        files.add("people.compliance.keys", &keys).write(&folder.path().join("bundle"));
         std::fs::write(folder.path().join("compliance.key"), key.to_openssh().unwrap()).unwrap();
         run(remit(folder.path(), &["keys", "init", "keys", "--deployment", "test"])).await.exits(0);
         system.put("/tickets/T-1", json!({"customer": "c-1", "message": ""}));
@@ -76,7 +76,9 @@ impl Deployment {
     pub(crate) async fn migrate(&self) {
         self.create_roles().await;
         let mut migrate = remit(self.path(), &["migrate", "--database", &self.database_url]);
-        migrate.args(self.database_url.starts_with("postgres:").then_some("--grant"));
+        if self.database_url.starts_with("postgres:") {
+            migrate.arg("--grant");
+        }
         run(migrate).await.exits(0);
     }
 
@@ -114,11 +116,10 @@ impl Deployment {
             _ => &[],
         };
         set_system_variables(&mut command, &self.system, variables);
+        if remit_server::wiring::needs_ledger(service) {
+            command.env("REMIT_DATABASE", url_for_role(service, &self.database_url));
+        }
         command
-            .envs(
-                remit_server::wiring::needs_ledger(service)
-                    .then_some(("REMIT_DATABASE", url_for_role(service, &self.database_url))),
-            )
             .envs([
                 ("REMIT_BUNDLE", "bundle"),
                 ("REMIT_KEYRING", "keys/keyring.json"),

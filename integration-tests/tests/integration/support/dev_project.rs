@@ -19,6 +19,12 @@ pub(crate) struct DevProject {
     database_url: Option<String>,
 }
 
+/// What `remit task open` printed.
+pub(crate) struct DevTask {
+    pub(crate) task: String,
+    pub(crate) contract: String,
+}
+
 impl DevProject {
     /// Writes the bundle, and gives the mock system ticket T-1 and payments 1 to 4. The folder's name has characters
     /// that need escaping in a URL.
@@ -27,8 +33,9 @@ impl DevProject {
         let system = MockSystem::start().await;
         BundleFiles::refunds().write(folder.path());
         system.put("/tickets/T-1", json!({"customer": "c-1", "message": "Hello"}));
-        (1..5)
-            .for_each(|id| system.put(&format!("/payments/{id}"), json!({"customer": "c-1", "unrefunded": "500.00"})));
+        for id in 1..5 {
+            system.put(&format!("/payments/{id}"), json!({"customer": "c-1", "unrefunded": "500.00"}));
+        }
         let database_url =
             if database == Database::Postgres { Some(database.create(folder.path()).await) } else { None };
         Self { folder, system, database_url }
@@ -51,11 +58,11 @@ impl DevProject {
         run(remit(self.folder.path(), &words.split(' ').chain(more.iter().copied()).collect::<Vec<_>>())).await
     }
 
-    /// Opens a refund task for ticket T-1, and returns its id and its contract.
-    pub(crate) async fn open_task(&self) -> (String, String) {
+    /// Opens a refund task for ticket T-1.
+    pub(crate) async fn open_task(&self) -> DevTask {
         let words = "task open refund --as helpdesk --workload agent/support --principal queue --input ticket_id=T-1";
         let opened = self.run(words, &["--json"]).await.exits(0);
-        (opened.field("task"), opened.field("contract"))
+        DevTask { task: opened.field("task"), contract: opened.field("contract") }
     }
 
     /// Proposes a refund by command, with `more` as further arguments.

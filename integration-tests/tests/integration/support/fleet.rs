@@ -44,12 +44,12 @@ impl Fleet {
             url.set_port(Some(to_database.address.port())).unwrap();
             deployment.database_url = url.into();
         }
-        let to_bank = FaultRelay::to(deployment.system.address).await;
+        let to_system = FaultRelay::to(deployment.system.address).await;
         let mut replicas = Vec::new();
         for &service in services {
             replicas.push(Replica { relay: FaultRelay::to_nowhere().await, service, process: Mutex::default() });
         }
-        let fleet = Self { replicas, to_database, to_system: to_bank, deployment };
+        let fleet = Self { replicas, to_database, to_system, deployment };
         join_all(fleet.replicas.iter().map(|replica| fleet.start_replica(replica))).await;
         fleet
     }

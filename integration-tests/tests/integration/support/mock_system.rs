@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::{oneshot, watch};
 
-use super::eventually;
+use super::waiting::wait_until;
 
 /// The bearer token that may read and write.
 pub(crate) const WRITE_TOKEN: &str = "write-token-7d1c9a40";
@@ -30,7 +30,7 @@ pub(crate) struct MockSystem {
     pub(crate) address: SocketAddr,
     state: Arc<Mutex<MockState>>,
     /// While it is false, a write takes effect and its answer is held back.
-    pub(crate) answers_writes: watch::Sender<bool>,
+    answers_writes: watch::Sender<bool>,
 }
 
 /// What a mock system holds, what it has received, and how it is set to fail.
@@ -40,8 +40,8 @@ pub(crate) struct MockState {
     pub(crate) records: HashMap<String, Value>,
     /// The writes that were applied, in order.
     pub(crate) effects: Vec<AppliedWrite>,
-    /// Every request as it came: method and target, token, and idempotency key.
-    pub(crate) requests: Vec<(String, String, Option<String>)>,
+    /// Every request, in the order in which they came.
+    pub(crate) requests: Vec<ReceivedRequest>,
     /// How the next writes are answered. With none queued, a write is applied and gets 200.
     pub(crate) queued_replies: VecDeque<ScriptedReply>,
     /// A write whose body holds this takes effect, and is answered with 504.
@@ -58,6 +58,15 @@ pub(crate) struct MockState {
     pub(crate) read_delay: Duration,
     /// The next read sees the record as it is now, and is answered once this has ended.
     held_read: Option<oneshot::Receiver<()>>,
+}
+
+/// A request that reached the mock system, whatever came of it.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct ReceivedRequest {
+    /// The method and the target as they were sent, such as `GET /tickets/T-1`.
+    pub(crate) line: String,
+    pub(crate) token: String,
+    pub(crate) idempotency_key: Option<String>,
 }
 
 /// A write that the mock system has applied.
@@ -124,8 +133,23 @@ impl MockSystem {
     }
 
     /// Scripts the reply to the next write that has none yet.
-    pub(crate) fn queue_reply(&self, fault: ScriptedReply) {
-        self.state().queued_replies.push_back(fault);
+    pub(crate) fn queue_reply(&self, reply: ScriptedReply) {
+        self.state().queued_replies.push_back(reply);
+    }
+
+    /// From now on a write takes effect, and its reply waits for `release_write_replies`.
+    pub(crate) fn hold_write_replies(&self) {
+        self.answers_writes.send_replace(false);
+    }
+
+    pub(crate) fn release_write_replies(&self) {
+        self.answers_writes.send_replace(true);
+    }
+
+    /// The line of each request that starts with `prefix`, such as `GET /payments`.
+    pub(crate) fn requests_for(&self, prefix: &str) -> Vec<String> {
+        let state = self.state();
+        state.requests.iter().map(|request| request.line.clone()).filter(|line| line.starts_with(prefix)).collect()
     }
 
     /// Runs `first`, and holds back the reply to its first read until `meanwhile` has finished.
@@ -133,7 +157,7 @@ impl MockSystem {
         let (release, released) = oneshot::channel();
         self.state().held_read = Some(released);
         let overtake = async {
-            eventually("it is read", async || self.state().held_read.is_none().then_some(())).await;
+            wait_until("it is read", async || self.state().held_read.is_none()).await;
             meanwhile.await;
             drop(release);
         };
@@ -152,7 +176,7 @@ impl MockSystem {
 
     /// The idempotency key of each write, applied or not.
     pub(crate) fn idempotency_keys(&self) -> Vec<String> {
-        self.state().requests.iter().filter_map(|(_, _, key)| key.clone()).collect()
+        self.state().requests.iter().filter_map(|request| request.idempotency_key.clone()).collect()
     }
 
     /// The value of a variable whose name ends in `_URL`, `_READ_TOKEN` or `_TOKEN`, so that every system in a bundle
@@ -173,7 +197,11 @@ async fn handle_request(
     let header = |name| headers.get(name).map(|value| value.to_str().unwrap().to_owned());
     let token = header("authorization").or(header("x-api-key")).unwrap_or_default().replace("Bearer ", "");
     let key = header("idempotency-key");
-    system.state().requests.push((format!("{method} {uri}"), token.clone(), key.clone()));
+    system.state().requests.push(ReceivedRequest {
+        line: format!("{method} {uri}"),
+        token: token.clone(),
+        idempotency_key: key.clone(),
+    });
     let target = percent_encoding::percent_decode_str(&uri.to_string()).decode_utf8_lossy().into_owned();
     if method == Method::GET && [READ_TOKEN, WRITE_TOKEN].contains(&token.as_str()) {
         let (response, delay) = system.state().read(&target);
@@ -187,8 +215,11 @@ async fn handle_request(
     if token != WRITE_TOKEN {
         return StatusCode::UNAUTHORIZED.into_response();
     }
-    let as_text = || (!body.is_empty()).then(|| String::from_utf8_lossy(&body)).into();
-    let body = serde_json::from_slice(&body).unwrap_or_else(|_| as_text());
+    let body = match serde_json::from_slice(&body) {
+        Ok(json) => json,
+        Err(_) if body.is_empty() => Value::Null,
+        Err(_) => String::from_utf8_lossy(&body).into(),
+    };
     // Copied, since the originals would keep the connection's whole buffer alive.
     let headers = headers.iter().map(|(name, value)| (name.clone(), value.as_bytes().try_into().unwrap())).collect();
     let response = system.state().write(AppliedWrite { target, headers, body }, key.unwrap_or_default());
@@ -198,12 +229,13 @@ async fn handle_request(
 
 impl MockState {
     fn read(&mut self, target: &str) -> (Response, Duration) {
-        let response = match self.records.get(target) {
-            _ if self.outage.is_some_and(|prefix| target.starts_with(prefix)) => {
-                StatusCode::SERVICE_UNAVAILABLE.into_response()
-            }
-            Some(record) => record.to_string().into_response(),
-            None => StatusCode::NOT_FOUND.into_response(),
+        let is_down = self.outage.is_some_and(|prefix| target.starts_with(prefix));
+        let response = if is_down {
+            StatusCode::SERVICE_UNAVAILABLE.into_response()
+        } else if let Some(record) = self.records.get(target) {
+            record.to_string().into_response()
+        } else {
+            StatusCode::NOT_FOUND.into_response()
         };
         self.outage = self.outage_after_next_read.take().or(self.outage);
         if let Some(path) = self.delete_after_read.take_if(|path| path == target) {
@@ -214,10 +246,10 @@ impl MockState {
 
     fn write(&mut self, effect: AppliedWrite, key: String) -> Response {
         let is_lost = self.loses_reply_to.as_ref().is_some_and(|text| effect.body.to_string().contains(text));
-        let fault =
+        let reply =
             self.queued_replies.pop_front().unwrap_or(ScriptedReply::after_applying(if is_lost { 504 } else { 200 }));
         let result = json!({"id": format!("fx_{}", self.effects.len() + 1), "card": "4000056655665556"});
-        if fault.applied {
+        if reply.applied {
             if let Some(payment) = effect.target.strip_suffix("/refunds").and_then(|path| self.records.get_mut(path)) {
                 let before: Money = format!("{} GBP", payment["unrefunded"].as_str().unwrap()).parse().unwrap();
                 let after = before.minor_units() - effect.body["pence"].as_i64().unwrap();
@@ -228,8 +260,10 @@ impl MockState {
             self.effects.push(effect);
         }
         let mut response =
-            (StatusCode::from_u16(fault.status).unwrap(), fault.body.unwrap_or(result.to_string())).into_response();
-        response.headers_mut().extend(fault.location.map(|to| (http::header::LOCATION, to.parse().unwrap())));
+            (StatusCode::from_u16(reply.status).unwrap(), reply.body.unwrap_or(result.to_string())).into_response();
+        if let Some(location) = reply.location {
+            response.headers_mut().insert(http::header::LOCATION, location.parse().unwrap());
+        }
         response
     }
 }

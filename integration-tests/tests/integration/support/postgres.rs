@@ -1,7 +1,7 @@
 //! A PostgreSQL server of a test's own, so that it can be crashed, copied and promoted.
 
 use std::fs::{self, Permissions};
-use std::net::{SocketAddr, TcpListener};
+use std::net::SocketAddr;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::process::Command;
 
@@ -9,10 +9,11 @@ use tempfile::TempDir;
 
 use super::command::run;
 use super::database::{execute_sql, query_column};
-use super::eventually;
+use super::loopback::free_address;
+use super::waiting::wait_until;
 
 /// A running server. Dropping it stops it as a crash would.
-pub(crate) struct PostgresServer {
+pub(crate) struct TestPostgres {
     pub(crate) address: SocketAddr,
     options: String,
     data: DataFolder,
@@ -21,7 +22,7 @@ pub(crate) struct PostgresServer {
 /// A server's files.
 pub(crate) struct DataFolder(TempDir);
 
-impl PostgresServer {
+impl TestPostgres {
     pub(crate) async fn start() -> Self {
         let data = DataFolder::new();
         let args = ["--auth=trust", "--username=remit", "--encoding=UTF8", "--no-locale", "--no-sync"];
@@ -73,8 +74,7 @@ impl PostgresServer {
 
     async fn until_a_standby_is(&self, wanted: &str) {
         let states = "SELECT sync_state FROM pg_stat_replication WHERE state = 'streaming'";
-        eventually("a standby follows", async || (query_column(&self.url(), states).await == [wanted]).then_some(()))
-            .await;
+        wait_until("a standby follows", async || query_column(&self.url(), states).await == [wanted]).await;
     }
 }
 
@@ -86,22 +86,22 @@ impl DataFolder {
     }
 
     /// Starts it as a primary, on the timeline that it had.
-    pub(crate) async fn start(self) -> PostgresServer {
+    pub(crate) async fn start(self) -> TestPostgres {
         self.start_with("").await
     }
 
     /// Starts it as a standby. With no `primary` it receives no changes.
-    pub(crate) async fn start_as_standby(self, primary: Option<&PostgresServer>) -> PostgresServer {
+    pub(crate) async fn start_as_standby(self, primary: Option<&TestPostgres>) -> TestPostgres {
         run(self.as_owner("touch", &["data/standby.signal"])).await.exits(0);
         self.start_with(&primary.map(|primary| format!("-c primary_conninfo={}", primary.url())).unwrap_or_default())
             .await
     }
 
-    async fn start_with(self, more_options: &str) -> PostgresServer {
-        let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    async fn start_with(self, more_options: &str) -> TestPostgres {
+        let address = free_address();
         let options = format!("-h 127.0.0.1 -p {} -k '' -N 400 -c max_wal_size=256MB {more_options}", address.port());
         self.run("pg_ctl", &["start", "--log=log", "--options", &options]).await;
-        PostgresServer { address, options, data: self }
+        TestPostgres { address, options, data: self }
     }
 
     async fn run(&self, program: &str, args: &[&str]) {

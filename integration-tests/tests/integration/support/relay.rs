@@ -20,6 +20,7 @@ pub(crate) struct FaultRelay {
     silence: watch::Sender<Duration>,
 }
 
+/// Where the relay leads, and what it does to the traffic.
 #[derive(Default)]
 struct FaultSettings {
     target: Option<SocketAddr>,
@@ -149,7 +150,8 @@ impl FaultRelay {
                     }
                 }
                 () = async { sleep_until(next_due.unwrap()).await }, if next_due.is_some() => {
-                    client.write_all(&delayed.pop_front().unwrap().1).await?;
+                    let (_, bytes) = delayed.pop_front().unwrap();
+                    client.write_all(&bytes).await?;
                 }
             }
         }

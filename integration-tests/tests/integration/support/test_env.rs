@@ -23,8 +23,8 @@ use tonic::service::Routes;
 
 use super::bundle_files::BundleFiles;
 use super::database::{Database, create_roles, url_for_role};
-use super::eventually;
 use super::mock_system::MockSystem;
+use super::waiting::eventually;
 
 /// The customer of ticket T-1.
 pub(crate) const CUSTOMER: &str = "customer-4471";
@@ -88,12 +88,12 @@ impl TestEnvBuilder {
     /// Migrates the ledger, and starts every service and the console on this bundle.
     pub(crate) async fn start(self, files: &BundleFiles) -> TestEnv {
         let Self {
-            system: desk,
+            system,
             variables,
-            replaced_service: mut stand_in,
+            mut replaced_service,
             state,
             clock,
-            ledger_uses_database_clock: ledger_keeps_its_own_time,
+            ledger_uses_database_clock,
             ledger_url,
             folder,
         } = self;
@@ -105,16 +105,14 @@ impl TestEnvBuilder {
         let (mut cluster, seats) = LocalCluster::prepare(&state, bundle, &clock).await.unwrap();
         let contexts = seats.iter().map(|seat| seat.context.clone()).collect();
         let environment = |name: &str| {
-            variables
-                .iter()
-                .find(|variable| variable.0 == name)
-                .map(|variable| variable.1.clone())
-                .or_else(|| desk.variable(name))
+            let own = variables.iter().find(|(set, _)| *set == name);
+            own.map(|(_, value)| value.clone()).or_else(|| system.variable(name))
         };
-        if !ledger_keeps_its_own_time {
+        if !ledger_uses_database_clock {
             let clock = clock.clone();
             ledger.simulate_clock(move || clock.now());
         }
+
         let mut role_ledgers = Vec::new();
         if ledger.is_postgres() {
             create_roles(&ledger_url).await;
@@ -126,11 +124,11 @@ impl TestEnvBuilder {
                     Ledger::open(&url_for_role(seat.context.service, &ledger_url).parse().unwrap()).await.unwrap(),
                 );
             }
-            if !ledger_keeps_its_own_time {
+            if !ledger_uses_database_clock {
                 let clock = clock.clone();
                 role_ledgers.last().unwrap_or(&ledger).simulate_clock(move || clock.now());
             }
-            let routes = match stand_in.take_if(|(service, _)| *service == seat.context.service) {
+            let routes = match replaced_service.take_if(|(service, _)| *service == seat.context.service) {
                 Some((_, routes)) => routes,
                 None => remit_server::wiring::grpc_routes(
                     seat.context.clone(),
@@ -141,12 +139,13 @@ impl TestEnvBuilder {
             };
             cluster.serve(seat, routes);
         }
+
         let console_url = console.url.origin().ascii_serialization();
         console.serve(&state, &cluster, &environment).await.unwrap();
         let agent = state.client(&agent).await.unwrap();
         let router = state.client(&router).await.unwrap();
         TestEnv {
-            system: desk,
+            system,
             state,
             clock,
             ledger,
@@ -175,13 +174,13 @@ impl TestEnv {
     /// Stops every service, and returns what outlives them, to start again from. Variables and a replaced service are
     /// not kept.
     pub(crate) async fn stop(self) -> TestEnvBuilder {
-        let Self { system: desk, state, clock, ledger, ledger_url, role_ledgers, cluster, folder, .. } = self;
+        let Self { system, state, clock, ledger, ledger_url, role_ledgers, cluster, folder, .. } = self;
         cluster.stop().await.unwrap();
         for ledger in role_ledgers.iter().chain([&ledger]) {
             ledger.close().await;
         }
         TestEnvBuilder {
-            system: desk,
+            system,
             variables: Vec::new(),
             replaced_service: None,
             state,
@@ -333,7 +332,7 @@ impl TestEnv {
     ///
     /// The second query is sent only once the first has been acted on, so the first has then had its effect.
     pub(crate) async fn wait_for_two_queries(&self, query: &str, pace: Period) {
-        let asked = || self.system.state().requests.iter().filter(|(target, ..)| target.starts_with(query)).count();
+        let asked = || self.system.requests_for(query).len();
         for _ in 0..2 {
             let before = asked();
             eventually("it is looked for", async || {

@@ -20,8 +20,8 @@ pub(crate) async fn serve_mutual_tls(system: &MockSystem, folder: &Path) -> Vec<
         let key = KeyPair::generate().unwrap();
         (CertificateParams::new([name.to_owned()]).unwrap().signed_by(&key, &authority).unwrap(), key)
     };
-    let server = issue("127.0.0.1");
-    let client = issue("remit");
+    let (server_certificate, server_key) = issue("127.0.0.1");
+    let (client_certificate, client_key) = issue("remit");
     #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
     let provider = Arc::new(crypto::ring::default_provider());
     let mut roots = RootCertStore::empty();
@@ -30,7 +30,7 @@ pub(crate) async fn serve_mutual_tls(system: &MockSystem, folder: &Path) -> Vec<
         .with_safe_default_protocol_versions()
         .unwrap()
         .with_client_cert_verifier(WebPkiClientVerifier::builder_with_provider(roots.into(), provider).build().unwrap())
-        .with_single_cert(vec![server.0.der().clone()], server.1.into())
+        .with_single_cert(vec![server_certificate.der().clone()], server_key.into())
         .unwrap();
 
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -51,6 +51,6 @@ pub(crate) async fn serve_mutual_tls(system: &MockSystem, folder: &Path) -> Vec<
         path.display().to_string()
     };
     let ca = save(authority.pem());
-    let identity = save(client.0.pem() + &client.1.serialize_pem());
+    let identity = save(client_certificate.pem() + &client_key.serialize_pem());
     vec![("BANK_URL", url), ("BANK_CA", ca), ("BANK_CERTIFICATE", identity)]
 }

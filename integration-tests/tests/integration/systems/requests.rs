@@ -7,22 +7,23 @@ use serde_json::json;
 use crate::support::command::ServerProcess;
 use crate::support::dev_project::DevProject;
 use crate::support::mock_system::WRITE_TOKEN;
+use crate::support::test_env::CUSTOMER;
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn money_is_sent_at_the_systems_own_scale() {
     let files = BundleFiles::refunds()
-        .replace("timeout: 5s", "currency_digits: {UGX: 2, MGA: 0}")
-        .replace("currency: GBP", "currency: payment(payment_id).currency")
-        .replace("post: /payments/{payment_id}/refunds", "post: /refund")
-        .replace("        max: 240\n", "")
-        .replace("sum_amount: 1000}", "sum_amount: [900 JPY, 9 KWD, 900 UGX, 900 MGA, 900 GBP]}")
-        .replace("    draws_on: [refunds_per_day]\n", "")
-        .replace("    approval: {when: cost > 200, by: refund_approver, valid_for: 10m, show: [customer]}\n", "");
+        .add("systems.desk.currency_digits", "{UGX: 2, MGA: 0}")
+        .set("tools.refund_payment.currency", "payment(payment_id).currency")
+        .set("tools.refund_payment.call.post", "/refund")
+        .remove("profiles.refund.tools.refund_payment.args.amount.max")
+        .set("profiles.refund.tools.refund_payment.budget.sum_amount", "[900 JPY, 9 KWD, 900 UGX, 900 MGA, 900 GBP]")
+        .remove("profiles.refund.tools.refund_payment.draws_on")
+        .remove("profiles.refund.tools.refund_payment.approval");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let task = env.open_task().await;
     let refund = async |amount, currency| {
-        let record = json!({"customer": crate::support::test_env::CUSTOMER, "unrefunded": 900, "currency": currency});
+        let record = json!({"customer": CUSTOMER, "unrefunded": 900, "currency": currency});
         env.system.put(&format!("/payments/{currency}"), record);
         env.refund_of(&task, currency, amount).await
     };
@@ -37,14 +38,14 @@ async fn money_is_sent_at_the_systems_own_scale() {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_value_stays_data_in_a_form_and_a_header() {
     let files = BundleFiles::refunds()
-        .replace("timeout: 5s", "headers: {Api-Version: '2027-01'}\n    auth_header: X-Api-Key")
-        .replace("post: /payments/{payment_id}/refunds", "post: /refund")
-        .replace("reason: {type: enum, values: [charged_twice, never_arrived, gesture]}", "reason: text")
-        .replace("{one_of: [charged_twice, never_arrived]}", "{max_chars: 100}")
-        .replace(
-            "json: {pence: $amount, reason: $reason}",
-            "form: {pence: $amount, 'tags[why]': $reason}\n    headers: {X-Reason: $reason}",
-        );
+        .add("systems.desk.headers", "{Api-Version: '2027-01'}")
+        .add("systems.desk.auth_header", "X-Api-Key")
+        .set("tools.refund_payment.call.post", "/refund")
+        .set("tools.refund_payment.args.reason", "text")
+        .set("profiles.refund.tools.refund_payment.args.reason", "{max_chars: 100}")
+        .remove("tools.refund_payment.call.json")
+        .add("tools.refund_payment.call.form", "{pence: $amount, 'tags[why]': $reason}")
+        .add("tools.refund_payment.call.headers", "{X-Reason: $reason}");
     let env = TestEnv::start(Database::Sqlite, &files).await;
     let task = env.open_task().await;
     let refund = async |reason: &str| {
@@ -68,13 +69,13 @@ async fn a_date_is_the_same_in_every_time_zone() {
     for zone in ["AHEAD-14", "BEHIND+12"] {
         let dev = DevProject::new(Database::Sqlite).await;
         BundleFiles::refunds()
-            .replace("reason: {type: enum, values: [charged_twice, never_arrived, gesture]}", "reason: date")
-            .replace("{one_of: [charged_twice, never_arrived]}", "{one_of: [2027-03-09]}")
+            .set("tools.refund_payment.args.reason", "date")
+            .set("profiles.refund.tools.refund_payment.args.reason.one_of", "[2027-03-09]")
             .write(dev.folder.path());
         let mut command = dev.command();
         command.env("TZ", zone);
         let _server = ServerProcess::start(command).await;
-        let (_, contract) = dev.open_task().await;
+        let contract = dev.open_task().await.contract;
         let arguments = r#"{"payment_id": "1", "amount": 1, "reason": "2027-03-09"}"#;
         dev.run("propose refund_payment --as agent/support --args", &[arguments, "--contract", &contract])
             .await

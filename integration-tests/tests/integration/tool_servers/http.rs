@@ -13,9 +13,9 @@ use remit_types::outcome::{ReasonCode, State};
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::{bundle, open, reviewed_schema};
+use super::{bundle, classify_as_a_read, open, reviewed_schema};
 use crate::support::mock_system::WRITE_TOKEN;
-use crate::support::{Database, FaultRelay, TestEnv, assert_denied, assert_state};
+use crate::support::{Database, FaultRelay, TestEnv, assert_denied, assert_state, serve_http};
 
 /// It has sessions, answers in event streams, and keeps its tools on page three.
 #[derive(Default)]
@@ -40,9 +40,13 @@ async fn answer(Shared(server): Shared<Arc<Mutex<MockMcpServer>>>, headers: Head
         server.listings += 1;
     }
     let tool = |name: &str| json!({"name": name, "inputSchema": server.schema});
-    let mut reply = match (message["method"].as_str().unwrap(), message["params"]["cursor"].as_str()) {
+    let method = message["method"].as_str().unwrap();
+    if method != "initialize" && headers["mcp-session-id"] != server.session.to_string() {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    let mut reply = match (method, message["params"]["cursor"].as_str()) {
         ("initialize", _) => json!({"result": {"protocolVersion": "2025-11-25"}}),
-        _ if headers["mcp-session-id"] != server.session.to_string() => return StatusCode::NOT_FOUND.into_response(),
+
         ("tools/list", None) => json!({"result": {"tools": [tool("other")], "nextCursor": "2"}}),
         ("tools/list", Some("2")) => {
             let tools = Vec::from_iter((0..server.other_tools).map(|number| tool(&format!("other_{number}"))));
@@ -67,9 +71,8 @@ async fn start(more_call_keys: &str) -> (TestEnv, Arc<Mutex<MockMcpServer>>, Fau
     let text = json!({"result": {"content": [{"type": "text", "text": "one"}, {"type": "image"}, {"type": "text", "text": "two"}]}});
     let server =
         Arc::new(Mutex::new(MockMcpServer { schema: reviewed_schema(), answer: text, ..MockMcpServer::default() }));
-    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let relay = FaultRelay::to(listener.local_addr().unwrap()).await;
-    tokio::spawn(axum::serve(listener, axum::Router::new().fallback(answer).with_state(server.clone())).into_future());
+    let address = serve_http(axum::Router::new().fallback(answer).with_state(server.clone())).await;
+    let relay = FaultRelay::to(address).await;
     let system = format!("{{mcp: 'http://{}/mcp', bearer: {{env: DESK_TOKEN}}}}", relay.address);
     (TestEnv::start(Database::Sqlite, &bundle(&system, more_call_keys)).await, server, relay)
 }
@@ -195,14 +198,11 @@ async fn a_server_on_the_official_python_sdk_is_imported_and_called() {
     let server = command::ServerProcess::start(client_script("mcp_server.py", &[], folder.path())).await;
     let url = format!("http://{}/mcp", server.address());
     let drafts = run(remit(folder.path(), &["import", "mcp", "server", "--url", &url])).await.exits(0).stdout;
-    let classified = drafts
-        .replace("owner: ", "owner: tests")
-        .replace("duty: TODO", "duty: read")
-        .replace("risk: TODO", "risk: low");
+
     let files = bundle(&format!("{{mcp: '{url}'}}"), "")
-        .with_file("tools/server.yaml", &classified)
-        .replace(", send: *grant", "");
-    let env = TestEnv::start(Database::Sqlite, &files).await;
+        .with_file("tools/server.yaml", &drafts)
+        .remove("profiles.work.tools.send");
+    let env = TestEnv::start(Database::Sqlite, &classify_as_a_read(files)).await;
     let task = open(&env).await;
     let found = env.propose(&task, "look", json!({"id": 9_007_199_254_740_993_i64})).await;
     assert_eq!(found.result.unwrap().to_string(), r#"{"text":"record 9007199254740993"}"#);

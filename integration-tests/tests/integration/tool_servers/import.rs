@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{bundle, open};
+use super::{bundle, classify_as_a_read, open};
 use crate::support::command::{CommandOutput, remit, run};
 use crate::support::{Database, TestEnv};
 
@@ -38,17 +38,14 @@ async fn a_draft_is_refused_until_it_is_classified_and_then_it_works() {
     let drafts = import(DESCRIPTION).await.exits(0).stdout;
     assert!(drafts.is_ascii(), "{drafts}");
     let files = bundle("{http: '${DESK_URL}', bearer: {env: DESK_TOKEN}}", "")
-        .replace(", send: *grant", "")
-        .replace("{id: {any: true}}", "{key_2: {any: true}, page_size: {max: 9}}");
+        .remove("profiles.work.tools.send")
+        .set("profiles.work.tools.look.args", "{key_2: {any: true}, page_size: {max: 9}}");
     let folder = tempfile::tempdir().unwrap();
-    files.clone().with_file("tools/server.yaml", &drafts).write(folder.path());
+    let files = files.with_file("tools/server.yaml", &drafts);
+    files.write(folder.path());
     run(remit(folder.path(), &["check", "."])).await.exits(1).says("duty: TODO").says("risk: TODO").says("owner");
 
-    let classified = drafts
-        .replace("owner: ", "owner: tests")
-        .replace("duty: TODO", "duty: read")
-        .replace("risk: TODO", "risk: low");
-    let env = TestEnv::start(Database::Sqlite, &files.with_file("tools/server.yaml", &classified)).await;
+    let env = TestEnv::start(Database::Sqlite, &classify_as_a_read(files)).await;
     env.system.put("/pets/7?page[size]=5", json!({"name": "Rex", "owner": "not described"}));
     let found = env.propose(&open(&env).await, "look", json!({"key_2": "7", "page_size": 5})).await;
     assert_eq!(found.result.unwrap().to_string(), r#"{"name":"Rex"}"#);

@@ -38,3 +38,8 @@ fn bundle(server: &str, more_call_keys: &str) -> BundleFiles {
 async fn open(env: &TestEnv) -> OpenedTask {
     env.try_open_task("work", "agent/support", "queue", &[]).await.unwrap()
 }
+
+/// Fills in what an import leaves for a person to decide about `look`.
+fn classify_as_a_read(files: BundleFiles) -> BundleFiles {
+    files.set("tools.look.owner", "tests").set("tools.look.duty", "read").set("tools.look.risk", "low")
+}

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::{bundle, open};
 use crate::support::command::{remit, run};
 use crate::support::test_env::TestEnvBuilder;
-use crate::support::{Database, assert_denied, assert_state, eventually};
+use crate::support::{Database, assert_denied, assert_state, wait_until};
 
 /// `look` gives its environment. `send` has its effect, and for the id 13 it then dies.
 const SERVER: &str = r#"
@@ -50,12 +50,13 @@ async fn a_child_gets_only_its_own_environment_and_is_restarted_with_no_write_re
     assert_state(&call("send", 13).await, State::Unknown);
     assert!(call("send", 13).await.replayed);
     assert_state(&call("send", 14).await, State::Committed);
-    assert_eq!((read("effects").as_str(), read("starts").lines().count()), ("13\nother\n", 2));
+    assert_eq!(read("effects"), "13\nother\n");
+    assert_eq!(read("starts").lines().count(), 2);
 
     let mut is_alive = std::process::Command::new("/bin/sh");
     is_alive.args(["-c", "kill -0 $0 2>/dev/null", read("starts").lines().last().unwrap()]);
     drop(env.stop().await);
-    eventually("the child has gone", async || (!is_alive.status().unwrap().success()).then_some(())).await;
+    wait_until("the child has gone", async || !is_alive.status().unwrap().success()).await;
 }
 
 /// Its list is long. With the id 2, `send` changes its schema and says so. With the id 4, it changes it and dies.

@@ -10,12 +10,12 @@ use remit_types::outcome::State;
 use serde_json::json;
 use tokio::time::sleep;
 
-use super::fixture::{FaultFixture, TOOL, files, new_invoice};
+use super::fixture::{FaultFixture, files, new_invoice};
 use super::within;
 use crate::support::database::execute_sql;
 use crate::support::deployment::Deployment;
 use crate::support::test_env::final_outcome;
-use crate::support::{Database, MockSystem, ScriptedReply, assert_state, eventually, with_retries};
+use crate::support::{Database, MockSystem, ScriptedReply, assert_state, wait_until, with_retries};
 
 const CALLERS: usize = 250;
 const HUNG_QUERIES: usize = 640;
@@ -48,12 +48,16 @@ async fn hung_reconcile_queries_of_one_system_hold_up_nobody_else() {
     let archive = MockSystem::start().await;
     archive.state().read_delay = Duration::from_secs(600);
     archive.state().queued_replies.extend(vec![ScriptedReply::without_applying(202); HUNG_QUERIES]);
-    let system = "systems:
-  archive: {http: '${ARCHIVE_URL}', bearer: {env: DESK_TOKEN}, lookup_bearer: {env: DESK_READ_TOKEN}, timeout: 60s}";
-    let grant = "tools:
-  file: {args: {invoice_id: {any: true}, amount: {max: 1}}, budget: {calls: 1000, sum_amount: 1000}}";
-    let tool = TOOL.replace("pay:", "file:").replace("bank", "archive");
-    let files = files().replace("systems:", system).replace("tools:", grant).with_file("tools/file.yaml", &tool);
+    let system =
+        "{http: '${ARCHIVE_URL}', bearer: {env: DESK_TOKEN}, lookup_bearer: {env: DESK_READ_TOKEN}, timeout: 60s}";
+    let grant = "{args: {invoice_id: {any: true}, amount: {max: 1}}, budget: {calls: 1000, sum_amount: 1000}}";
+
+    let files = files()
+        .add("systems.archive", system)
+        .add("profiles.pay.tools.file", grant)
+        .copy("tools.pay", "file")
+        .set("tools.file.call.system", "archive")
+        .set("tools.file.reconcile.system", "archive");
     let mut deployment = Deployment::prepare(Database::Postgres, files).await;
     deployment.variables.push(("ARCHIVE_URL", archive.url.clone()));
     let fixture = FaultFixture::with_services(deployment, &Service::ALL).await;
@@ -65,8 +69,8 @@ async fn hung_reconcile_queries_of_one_system_hold_up_nobody_else() {
         assert_state(&outcome.unwrap(), State::Accepted);
     };
     stream::iter(tasks.iter().cycle().take(HUNG_QUERIES)).for_each_concurrent(tasks.len(), file).await;
-    let is_asked = || archive.state().requests.iter().any(|(target, ..)| target.starts_with("GET /by-key"));
-    eventually("the queries hang", async || is_asked().then_some(())).await;
+    let is_asked = || !archive.requests_for("GET /by-key").is_empty();
+    wait_until("the queries hang", async || is_asked()).await;
 
     assert_others_are_served(&fixture, &fixture.open_task("south").await).await;
 }
@@ -83,7 +87,7 @@ async fn assert_crowd_holds_up_nobody(fixture: &FaultFixture, tasks: &[OpenedTas
         }
     }));
     let others = async {
-        eventually("the crowd is being served", async || (fixture.bank.effects().len() > 20).then_some(())).await;
+        wait_until("the crowd is being served", async || fixture.bank.effects().len() > 20).await;
         // This one comes behind the crowd's arrival, which takes a debug build seconds.
         fixture.try_pay(&other, &new_invoice(), 1).await.unwrap();
         assert_others_are_served(fixture, &other).await;

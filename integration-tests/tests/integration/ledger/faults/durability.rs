@@ -51,5 +51,6 @@ async fn every_commit_is_synchronous_though_the_database_says_otherwise() {
     fixture.verified_states().await;
 
     let changes = query_column(&url, "SELECT DISTINCT changed || ': ' || setting FROM watch.commits").await;
-    assert!(!changes.is_empty() && changes.iter().all(|change| change.ends_with(": on")), "{changes:?}");
+    assert!(!changes.is_empty(), "{changes:?}");
+    assert!(changes.iter().all(|change| change.ends_with(": on")), "{changes:?}");
 }

@@ -8,13 +8,13 @@ use tokio::time::sleep;
 use super::fixture::{FaultFixture, deployment_on, files, new_invoice};
 use super::within;
 use crate::support::command::run;
-use crate::support::postgres::PostgresServer;
-use crate::support::{eventually, with_retries};
+use crate::support::postgres::TestPostgres;
+use crate::support::{wait_until, with_retries};
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
 async fn after_a_synchronous_failover_writes_leave_the_old_primary_within_5_s_and_need_no_operator() {
-    let primary = PostgresServer::start().await;
+    let primary = TestPostgres::start().await;
     let fixture = FaultFixture::on(&primary).await;
     let standby = primary.add_standby().await;
     primary.replicate_synchronously().await;
@@ -55,7 +55,7 @@ async fn after_a_synchronous_failover_writes_leave_the_old_primary_within_5_s_an
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
 async fn an_asynchronous_failover_gives_a_hold_though_nothing_is_lost() {
-    let primary = PostgresServer::start().await;
+    let primary = TestPostgres::start().await;
     let fixture = FaultFixture::on(&primary).await;
     let standby = primary.add_standby().await;
     let task = fixture.open_task("north").await;
@@ -67,8 +67,7 @@ async fn an_asynchronous_failover_gives_a_hold_though_nothing_is_lost() {
     fixture.fleet.to_database.point_at(standby.address);
     let invoice = new_invoice();
     let refusal = async || fixture.try_pay(&task, &invoice, 1).await.unwrap_err().to_string();
-    eventually("the hold is given as the reason", async || refusal().await.contains("restore show").then_some(()))
-        .await;
+    wait_until("the hold is given as the reason", async || refusal().await.contains("restore show")).await;
     assert!(fixture.is_on_hold().await);
     assert_eq!(fixture.times_paid(&invoice), 0);
 
@@ -80,7 +79,7 @@ async fn an_asynchronous_failover_gives_a_hold_though_nothing_is_lost() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
 async fn doctor_finds_a_synchronous_server_that_has_lost_its_standby() {
-    let primary = PostgresServer::start().await;
+    let primary = TestPostgres::start().await;
     let deployment = deployment_on(&primary, files()).await;
     deployment.migrate().await;
     let standby = primary.add_standby().await;
@@ -91,5 +90,5 @@ async fn doctor_finds_a_synchronous_server_that_has_lost_its_standby() {
     };
     assert!(!finds_it().await);
     standby.stop().await;
-    eventually("doctor says so", async || finds_it().await.then_some(())).await;
+    wait_until("doctor says so", async || finds_it().await).await;
 }

@@ -15,9 +15,9 @@ use serde_json::{Value, json};
 
 use crate::support::deployment::Deployment;
 use crate::support::fleet::Fleet;
-use crate::support::postgres::PostgresServer;
+use crate::support::postgres::TestPostgres;
 use crate::support::test_env::new_task;
-use crate::support::{BundleFiles, Database, MockSystem, assert_state, eventually, with_retries};
+use crate::support::{BundleFiles, Database, MockSystem, assert_state, wait_until, with_retries};
 
 const SETTINGS: &str = "
 format: 1
@@ -29,7 +29,7 @@ people:
 
 budgets: {team: {per: [principal], window: 7d, sum_amount: 100000 GBP}}";
 
-pub(super) const TOOL: &str = "
+const TOOL: &str = "
 pay:
   version: 1
   owner: treasury
@@ -72,7 +72,7 @@ pub(super) fn files() -> BundleFiles {
 }
 
 /// A deployment whose ledger is on a server of its own.
-pub(super) async fn deployment_on(postgres: &PostgresServer, files: BundleFiles) -> Deployment {
+pub(super) async fn deployment_on(postgres: &TestPostgres, files: BundleFiles) -> Deployment {
     let mut deployment = Deployment::prepare(Database::Sqlite, files).await;
     deployment.database_url = postgres.url();
     deployment
@@ -87,7 +87,7 @@ impl FaultFixture {
         Self::with_services(Deployment::prepare(database, files()).await, &Service::ALL).await
     }
 
-    pub(super) async fn on(postgres: &PostgresServer) -> Self {
+    pub(super) async fn on(postgres: &TestPostgres) -> Self {
         Self::with_services(deployment_on(postgres, files()).await, &Service::ALL).await
     }
 
@@ -151,7 +151,7 @@ impl FaultFixture {
 
     /// Waits until the executor, of its own accord, has a checkpoint of more than `size` receipts.
     pub(super) async fn until_checkpointed_past(&self, size: i64) {
-        eventually("there is a new checkpoint", async || (self.checkpointed() > size).then_some(())).await;
+        wait_until("there is a new checkpoint", async || self.checkpointed() > size).await;
     }
 
     /// The state in each receipt of an action, after checking that the log verifies.

@@ -11,7 +11,7 @@ use crate::support::dev_project::DevProject;
 async fn remit_dev_with_a_new_state_folder_is_refused_another_deployments_ledger() {
     let dev = DevProject::new(Database::Postgres).await;
     let server = dev.start().await;
-    let (_, contract) = dev.open_task().await;
+    let contract = dev.open_task().await.contract;
     dev.refund(&contract, "1", "10", &[]).await.exits(0);
     drop(server);
 
@@ -21,7 +21,8 @@ async fn remit_dev_with_a_new_state_folder_is_refused_another_deployments_ledger
     let mut stranger = tokio::process::Command::from(dev.command());
     let refused = within(20, "it refuses to start", stranger.kill_on_drop(true).output()).await.unwrap();
     let message = String::from_utf8(refused.stderr).unwrap();
-    assert!(refused.status.code() == Some(1) && message.contains("another deployment"), "{message}");
+    assert_eq!(refused.status.code(), Some(1), "{message}");
+    assert!(message.contains("another deployment"), "{message}");
 
     fs::remove_dir_all(&state).unwrap();
     fs::rename(&set_aside, &state).unwrap();

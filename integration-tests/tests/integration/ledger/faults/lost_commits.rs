@@ -11,8 +11,8 @@ use remit_types::outcome::State;
 
 use super::fixture::{FaultFixture, deployment_on, files, new_invoice};
 use crate::support::fleet::Replica;
-use crate::support::postgres::{DataFolder, PostgresServer};
-use crate::support::{Database, assert_denied, assert_state, eventually, with_retries};
+use crate::support::postgres::{DataFolder, TestPostgres};
+use crate::support::{Database, assert_denied, assert_state, eventually, wait_until, with_retries};
 
 /// How far the five payments had come.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +23,7 @@ enum PaymentProgress {
     Sent,
 }
 
+/// Whether the executor that sent the payments survives the loss.
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum ExecutorFate {
     Lives,
@@ -49,7 +50,7 @@ async fn a_restored_copy_on_the_same_timeline_gives_a_hold() {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
 async fn one_executor_misses_what_another_has_sent_and_died_with() {
-    let primary = PostgresServer::start().await;
+    let primary = TestPostgres::start().await;
     let services = [&Service::ALL[..], &[Service::Executor]].concat();
     let fixture = FaultFixture::with_services(deployment_on(&primary, files()).await, &services).await;
     let [sender, other] = Vec::from_iter(fixture.fleet.replicas.iter().filter(|replica| replica.is_executor()))[..]
@@ -94,8 +95,8 @@ async fn a_restored_sqlite_file_gives_a_hold() {
 }
 
 /// One deployment goes through every case, so each also starts from a ledger whose last loss was accepted.
-async fn lose_payments_on_postgres(bring_up: impl AsyncFn(DataFolder) -> PostgresServer) {
-    let mut primary = PostgresServer::start().await;
+async fn lose_payments_on_postgres(bring_up: impl AsyncFn(DataFolder) -> TestPostgres) {
+    let mut primary = TestPostgres::start().await;
     let fixture = FaultFixture::on(&primary).await;
     let replica = fixture.fleet.replicas.iter().find(|replica| replica.is_executor()).unwrap();
     for progress in [PaymentProgress::Checkpointed, PaymentProgress::Sent] {
@@ -133,11 +134,13 @@ async fn pay_five(fixture: &FaultFixture, task: &OpenedTask, progress: PaymentPr
     let payments = join_all(invoices.iter().map(|invoice: &String| fixture.pay(task, invoice, 1)));
     match progress {
         PaymentProgress::Checkpointed => {
-            payments.await.iter().for_each(|outcome| assert_state(outcome, State::Committed));
+            for outcome in payments.await.iter() {
+                assert_state(outcome, State::Committed);
+            }
             until_all_is_checkpointed(fixture).await;
         }
         PaymentProgress::Sent => {
-            fixture.bank.answers_writes.send_replace(false);
+            fixture.bank.hold_write_replies();
             let are_paid = async || invoices.iter().all(|invoice| fixture.times_paid(invoice) == 1).then_some(());
             tokio::select! {
                 outcomes = payments => panic!("the bank has not answered: {outcomes:?}"),
@@ -151,12 +154,12 @@ async fn pay_five(fixture: &FaultFixture, task: &OpenedTask, progress: PaymentPr
 async fn until_all_is_checkpointed(fixture: &FaultFixture) {
     let signed = with_retries(async || fixture.operator.checkpoint().await).await.unwrap();
     let size = fixture.keyring().read_checkpoints(&signed).unwrap()[0].size;
-    eventually("the executor has kept it", async || (fixture.checkpointed() == size).then_some(())).await;
+    wait_until("the executor has kept it", async || fixture.checkpointed() == size).await;
 }
 
 /// The agent sends all five again at once, and does not wait for Remit to notice.
 async fn assert_held_until_accepted(fixture: &FaultFixture, task: &OpenedTask, invoices: &[String; 5]) {
-    fixture.bank.answers_writes.send_replace(true);
+    fixture.bank.release_write_replies();
     join_all(invoices.iter().map(|invoice| {
         eventually("the hold is given as the reason", async move || {
             let answer = fixture.try_pay(task, invoice, 1).await;

@@ -1,4 +1,4 @@
-//! The system has answered, and the ledger cannot be written.
+//! The system has replied, and the ledger cannot be written.
 
 use std::time::{Duration, Instant};
 
@@ -7,8 +7,8 @@ use remit_types::outcome::State;
 use tokio::time::sleep;
 
 use super::fixture::{FaultFixture, deployment_on, files, new_invoice};
-use crate::support::postgres::PostgresServer;
-use crate::support::{ScriptedReply, eventually};
+use crate::support::postgres::TestPostgres;
+use crate::support::{ScriptedReply, eventually, wait_until};
 
 const READ_ONLY_FOR: Duration = Duration::from_secs(12);
 /// Long enough for recovery to find the action overdue, and to ask the bank twice.
@@ -23,8 +23,8 @@ async fn a_202_is_kept_while_the_ledger_is_read_only() {
 
 /// The bank queues the payment, so its records say "not found". Only the 202 shows that it must not be sent again.
 async fn answer_202_while_read_only(services: &[Service]) {
-    let primary = PostgresServer::start().await;
-    let deployment = deployment_on(&primary, files().replace("timeout: 30s", "timeout: 3s")).await;
+    let primary = TestPostgres::start().await;
+    let deployment = deployment_on(&primary, files().set("systems.bank.timeout", "3s")).await;
     let fixture = FaultFixture::with_services(deployment, services).await;
     let standby = primary.add_standby().await;
     let task = fixture.open_task("north").await;
@@ -33,11 +33,11 @@ async fn answer_202_while_read_only(services: &[Service]) {
 
     let invoice = new_invoice();
     fixture.bank.queue_reply(ScriptedReply::without_applying(202));
-    fixture.bank.answers_writes.send_replace(false);
+    fixture.bank.hold_write_replies();
     let fault = async {
-        eventually("the bank has it", async || (fixture.bank.idempotency_keys().len() == 2).then_some(())).await;
+        wait_until("the bank has it", async || fixture.bank.idempotency_keys().len() == 2).await;
         fixture.fleet.switch_database(standby.address);
-        fixture.bank.answers_writes.send_replace(true);
+        fixture.bank.release_write_replies();
         sleep(READ_ONLY_FOR).await;
         fixture.fleet.switch_database(primary.address);
     };
@@ -50,7 +50,8 @@ async fn answer_202_while_read_only(services: &[Service]) {
     let writable_since = Instant::now();
     while writable_since.elapsed() < WATCHED_FOR {
         let outcome = fixture.pay(&task, &invoice, 1).await;
-        assert!(outcome.replayed && outcome.state.is_unsettled(), "{outcome:?}");
+        assert!(outcome.replayed, "{outcome:?}");
+        assert!(outcome.state.is_unsettled(), "{outcome:?}");
         sleep(Duration::from_millis(500)).await;
     }
     let is_recorded = async || (fixture.pay(&task, &invoice, 1).await.state == State::Accepted).then_some(());

@@ -10,7 +10,7 @@ use tokio::time::sleep;
 
 use super::fixture::{FaultFixture, new_invoice};
 use super::within;
-use crate::support::{Database, eventually, with_retries};
+use crate::support::{Database, wait_until, with_retries};
 
 /// Longer than any of these tests.
 const FOR_GOOD: Duration = Duration::from_secs(600);
@@ -29,7 +29,7 @@ async fn writes_and_stop_switches_resume_within_15_s_of_a_silence() {
         }
     }));
     let fault = async {
-        eventually("the load runs", async || (fixture.bank.effects().len() >= 5).then_some(())).await;
+        wait_until("the load runs", async || fixture.bank.effects().len() >= 5).await;
         fixture.fleet.to_database.silence_for(FOR_GOOD);
         is_silent.set(true);
         fixture.set_ledger_latency_ms(0);

@@ -6,7 +6,7 @@ use remit_types::outcome::State;
 use tokio::time::sleep;
 
 use super::fixture::{FaultFixture, new_invoice};
-use crate::support::{Database, assert_state, eventually};
+use crate::support::{Database, assert_state, wait_until};
 
 const WAIT: Duration = Duration::from_secs(10);
 
@@ -23,16 +23,16 @@ async fn a_wait_for_a_busy_object_backs_off() {
     };
 
     let invoice = new_invoice();
-    fixture.bank.answers_writes.send_replace(false);
+    fixture.bank.hold_write_replies();
     let wait = async {
-        eventually("the first part is sent", async || (fixture.times_paid(&invoice) == 1).then_some(())).await;
+        wait_until("the first part is sent", async || fixture.times_paid(&invoice) == 1).await;
         // The background jobs make round trips of their own.
         sleep(Duration::from_secs(1)).await;
         let usual = round_trips_in(WAIT / 2).await * 2;
         let count_and_release = async {
             let while_waiting = round_trips_in(WAIT).await;
             assert_eq!(fixture.times_paid(&invoice), 1);
-            fixture.bank.answers_writes.send_replace(true);
+            fixture.bank.release_write_replies();
             while_waiting
         };
         let (second, while_waiting) = tokio::join!(fixture.pay(&task, &invoice, 2), count_and_release);

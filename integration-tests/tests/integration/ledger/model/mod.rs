@@ -13,7 +13,7 @@ use remit_types::outcome::{Outcome, State};
 use remit_types::time::{Period, Timestamp};
 use serde_json::json;
 
-use self::naive::{NaiveModel, Payment};
+use self::naive::{BudgetUse, NaiveModel, Payment};
 use crate::support::test_env::TestEnvBuilder;
 use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, eventually};
 
@@ -225,14 +225,14 @@ impl Simulation {
         let used = |name| {
             budgets.iter().find(|budget| budget.budget == name).unwrap().used.replace(".00 GBP", "").parse().unwrap()
         };
-        let names = [
-            "pay.budget.calls",
-            "pay.budget.sum_amount",
-            "budgets.hourly.sum_amount",
-            "budget.pending",
-            "budget.denials",
-        ];
-        self.compare(names.map(used), self.model.used(task));
+        let actual = BudgetUse {
+            calls: used("pay.budget.calls"),
+            money: used("pay.budget.sum_amount"),
+            hourly_money: used("budgets.hourly.sum_amount"),
+            pending: used("budget.pending"),
+            denials: used("budget.denials"),
+        };
+        self.compare(actual, self.model.used(task));
     }
 
     async fn compare_everything(&self) {
@@ -258,6 +258,8 @@ impl Simulation {
 
 /// The reason code of a denial, or else the state.
 fn outcome_label(outcome: &Outcome) -> String {
-    let denial = outcome.reason.as_ref().filter(|_| outcome.state == State::Denied);
-    denial.map_or(outcome.state.to_string(), |reason| reason.code.to_string())
+    match (outcome.state, &outcome.reason) {
+        (State::Denied, Some(reason)) => reason.code.to_string(),
+        (state, _) => state.to_string(),
+    }
 }

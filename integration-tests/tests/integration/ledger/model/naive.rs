@@ -3,6 +3,7 @@
 use remit_types::outcome::ReasonCode::{self, *};
 use remit_types::outcome::State::{self, *};
 
+/// Predicts what the services answer for the bundle in the parent module.
 #[derive(Default)]
 pub(super) struct NaiveModel {
     now: i64,
@@ -39,6 +40,17 @@ pub(super) struct ModelAction {
     was_refused: bool,
 }
 
+/// What a task has used of each of its budgets.
+#[derive(Debug, PartialEq)]
+pub(super) struct BudgetUse {
+    pub(super) calls: i64,
+    pub(super) money: i64,
+    /// By all the tasks of its principal, in the last hour.
+    pub(super) hourly_money: i64,
+    pub(super) pending: i64,
+    pub(super) denials: i64,
+}
+
 impl ModelAction {
     /// The reason code of a denial, or else the state.
     pub(super) fn label(&self) -> String {
@@ -65,7 +77,9 @@ impl NaiveModel {
 
     pub(super) fn release(&mut self, task: usize) -> bool {
         let is_quarantined = self.task_denial(task) == Some(TaskQuarantined);
-        self.tasks[task].denials *= i64::from(!is_quarantined);
+        if is_quarantined {
+            self.tasks[task].denials = 0;
+        }
         is_quarantined
     }
 
@@ -82,7 +96,9 @@ impl NaiveModel {
                 && (action.may_have_happened() || action.state == PendingApproval)
         };
         let dead = self.task_denial(task);
-        if let (None, Some(first)) = (dead, self.actions.iter().position(is_same)) {
+        if dead.is_none()
+            && let Some(first) = self.actions.iter().position(is_same)
+        {
             return (first, true);
         }
         let is_refused = |action: &ModelAction| {
@@ -95,7 +111,7 @@ impl NaiveModel {
             .or((payment.amount > 120).then_some(RuleFailed))
             .or((self.count(is_refused) > 0).then_some(ApprovalRefused))
             .or(self.duplicate_or_budget_denial(index, task, payment))
-            .or((must_wait && self.used(task)[3] == 2).then_some(BudgetExhausted));
+            .or((must_wait && self.used(task).pending == 2).then_some(BudgetExhausted));
         let state = PendingApproval;
         let is_recorded = dead.is_none();
         self.actions.push(ModelAction {
@@ -122,24 +138,30 @@ impl NaiveModel {
         let now = self.now;
         let action = &mut self.actions[index];
         action.votes.retain(|(_, at)| now < at + 10);
-        if voter == self.tasks[action.task].principal || (approves && action.votes.iter().any(|vote| vote.0 == voter)) {
+        if voter == self.tasks[action.task].principal
+            || (approves && action.votes.iter().any(|(name, _)| *name == voter))
+        {
             return None;
         }
         action.votes.push((voter, now));
         action.was_refused = !approves;
         let ModelAction { payment, refusals_shown, .. } = *action;
         let has_quorum = action.votes.len() == if payment.amount > 80 { 2 } else { 1 };
-        match (approves, has_quorum) {
-            (false, _) => self.deny(index, ApprovalRefused),
-            (true, true) if self.refusals(payment) > refusals_shown => self.deny(index, StateChanged),
-            (true, true) => self.run(index, answer),
-            (true, false) => return Some(false),
+        if !approves {
+            self.deny(index, ApprovalRefused);
+        } else if !has_quorum {
+            return Some(false);
+        } else if self.refusals(payment) > refusals_shown {
+            self.deny(index, StateChanged);
+        } else {
+            self.run(index, answer);
         }
         Some(true)
     }
 
     pub(super) fn settle(&mut self, index: usize, state: State) {
-        (self.actions[index].state, self.actions[index].settled_at) = (state, self.now);
+        self.actions[index].state = state;
+        self.actions[index].settled_at = self.now;
     }
 
     /// Denies what waits in a task that cannot act, and says which actions those were.
@@ -147,23 +169,25 @@ impl NaiveModel {
         let waiting = self.actions.iter().enumerate().filter(|(_, action)| action.state == PendingApproval);
         let hopeless: Vec<_> =
             waiting.filter_map(|(index, action)| Some((index, self.task_denial(action.task)?))).collect();
-        hopeless.iter().for_each(|(index, code)| self.deny(*index, *code));
+        for (index, code) in &hopeless {
+            self.deny(*index, *code);
+        }
         hopeless.into_iter().map(|(index, _)| index).collect()
     }
 
-    /// Calls, money, the principal's money in the last hour, waiting actions and denials.
-    pub(super) fn used(&self, task: usize) -> [i64; 5] {
+    pub(super) fn used(&self, task: usize) -> BudgetUse {
         let own = |action: &ModelAction| action.task == task && action.may_have_happened();
         let recent = |action: &ModelAction| {
             action.state == Unknown || (action.state == Committed && self.now - action.settled_at <= 60)
         };
-        [
-            self.count(own),
-            self.sum(own) - self.tasks[task].given_back,
-            self.sum(|action| recent(action) && self.tasks[action.task].principal == self.tasks[task].principal),
-            self.count(|action| action.task == task && action.state == PendingApproval),
-            self.tasks[task].denials,
-        ]
+        BudgetUse {
+            calls: self.count(own),
+            money: self.sum(own) - self.tasks[task].given_back,
+            hourly_money: self
+                .sum(|action| recent(action) && self.tasks[action.task].principal == self.tasks[task].principal),
+            pending: self.count(|action| action.task == task && action.state == PendingApproval),
+            denials: self.tasks[task].denials,
+        }
     }
 
     fn run(&mut self, index: usize, answer: State) {
@@ -182,15 +206,25 @@ impl NaiveModel {
         let ModelAction { task, payment, .. } = self.actions[index];
         let is_after_failures = code == BudgetExhausted && self.failures(task, payment) > 1;
         let action = &mut self.actions[index];
-        (action.state, action.denial) = (Denied, Some(code));
-        self.tasks[task].denials +=
-            i64::from(!is_after_failures && ![TaskEnded, TaskQuarantined, ObjectBusy, StateChanged].contains(&code));
+        action.state = Denied;
+        action.denial = Some(code);
+        let is_agents_fault =
+            !is_after_failures && ![TaskEnded, TaskQuarantined, ObjectBusy, StateChanged].contains(&code);
+        if is_agents_fault {
+            self.tasks[task].denials += 1;
+        }
     }
 
     /// Why the task cannot act, if it cannot.
     fn task_denial(&self, task: usize) -> Option<ReasonCode> {
         let ModelTask { is_revoked, opened_at, denials, .. } = self.tasks[task];
-        (is_revoked || self.now >= opened_at + 120).then_some(TaskEnded).or((denials >= 6).then_some(TaskQuarantined))
+        if is_revoked || self.now >= opened_at + 120 {
+            Some(TaskEnded)
+        } else if denials >= 6 {
+            Some(TaskQuarantined)
+        } else {
+            None
+        }
     }
 
     fn duplicate_or_budget_denial(&self, index: usize, task: usize, payment: Payment) -> Option<ReasonCode> {
@@ -204,9 +238,12 @@ impl NaiveModel {
         {
             return Some(DuplicateAction);
         }
-        let [calls, own, hourly, ..] = self.used(task);
-        (self.failures(task, payment) > 1 || calls == 5 || own + payment.amount > 350 || hourly + payment.amount > 400)
-            .then_some(BudgetExhausted)
+        let used = self.used(task);
+        let is_exhausted = self.failures(task, payment) > 1
+            || used.calls == 5
+            || used.money + payment.amount > 350
+            || used.hourly_money + payment.amount > 400;
+        is_exhausted.then_some(BudgetExhausted)
     }
 
     fn failures(&self, task: usize, payment: Payment) -> i64 {

@@ -13,7 +13,7 @@ impl RogueStage {
     /// As an honest resolver first sends it.
     async fn resolve_without_terms(&self, amount: &str) -> v1::Envelope {
         let task = self.env.open_task().await;
-        let (envelope, _) = self.sign_permissively(self.receive_refund(&task, amount).await).await;
+        let envelope = self.sign_permissively(self.receive_refund(&task, amount).await).await;
         v1::Envelope { terms: Vec::new(), ..envelope }
     }
 }
@@ -22,12 +22,15 @@ impl RogueStage {
 async fn no_terms_travel_unasked_and_no_contract_or_record_passes_the_policy_stage() {
     let rogue = RogueStage::start(Database::Sqlite, Service::PolicyEvaluator).await;
     let received = rogue.receive_refund(&rogue.env.open_task().await, "10").await;
-    assert_eq!((received.tasks.len(), received.terms.len()), (1, 0));
+    assert_eq!(received.tasks.len(), 1);
+    assert_eq!(received.terms.len(), 0);
 
     // The policy stage has had to ask for the terms of this one.
     let rogue = RogueStage::start(Database::Sqlite, Service::Approval).await;
     let received = rogue.receive_refund(&rogue.env.open_task().await, "10").await;
-    assert_eq!((received.tasks.len(), received.terms.len(), received.resolution.len()), (0, 0, 0));
+    assert_eq!(received.tasks.len(), 0);
+    assert_eq!(received.terms.len(), 0);
+    assert_eq!(received.resolution.len(), 0);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -55,7 +58,8 @@ async fn false_terms_and_tasks_are_refused_and_never_kept() {
         &terms.digest().to_string(),
         &remit_contract::terms::parsed::ParsedTerms::digest_of(&wider_terms).to_string(),
     );
-    assert!(wider_terms != terms.text() && task_of_wider_terms != task);
+    assert!(wider_terms != terms.text());
+    assert!(task_of_wider_terms != task);
 
     for task in [task.to_owned(), task_of_wider_terms] {
         let sent =
@@ -66,7 +70,7 @@ async fn false_terms_and_tasks_are_refused_and_never_kept() {
 
     let outcome = rogue.forward_with(envelope, &lineage).await.unwrap();
     assert_denied(&outcome, RuleFailed);
-    assert_eq!(rogue.receipt(&outcome).await.0["stage"], json!(Service::PolicyEvaluator));
+    assert_eq!(rogue.receipt(&outcome).await.signed["stage"], json!(Service::PolicyEvaluator));
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -91,7 +95,7 @@ async fn obligations_cannot_be_dropped_or_swapped_for_their_released_form() {
         [("".into(), ""), ("".into(), none_needed), (received.obligations.clone(), none_needed)]
     {
         let envelope = v1::Envelope { obligations, obligations_json: obligations_json.into(), ..received.clone() };
-        assert!(rogue.forward(rogue.sign_permissively(envelope).await.0).await.is_err());
+        assert!(rogue.forward(rogue.sign_permissively(envelope).await).await.is_err());
     }
     assert!(rogue.env.receipt_states().await.is_empty());
 }

@@ -18,7 +18,7 @@ use tonic::{Code, Status};
 
 use super::STAGES;
 use super::rogue::{RogueStage, attach_votes};
-use crate::support::test_env::new_task;
+use crate::support::test_env::{CUSTOMER, new_task};
 use crate::support::{BundleFiles, Database, assert_denied, assert_state};
 
 on_both_ledgers!(
@@ -48,7 +48,8 @@ fn records(param: String) -> Option<v1::RecordsRead> {
 #[track_caller]
 fn assert_refused<T: std::fmt::Debug>(answer: Result<T, Status>, code: Code, words: &str) {
     let error = answer.unwrap_err();
-    assert!(error.code() == code && error.message().contains(words), "{error}");
+    assert_eq!(error.code(), code, "{error}");
+    assert!(error.message().contains(words), "{error}");
 }
 
 impl RogueStage {
@@ -56,7 +57,7 @@ impl RogueStage {
     async fn assert_a_refund_commits(&self, task: &OpenedTask) -> Value {
         let outcome = self.pass_on(self.receive_refund(task, "10").await).await;
         assert_state(&outcome, State::Committed);
-        self.receipt(&outcome).await.0
+        self.receipt(&outcome).await.signed
     }
 }
 
@@ -118,7 +119,7 @@ async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
             _ => {
                 let mut credential = rogue.credential();
                 credential.id = "c".repeat(limits::TOKEN_BYTES / 2);
-                let answer = rogue.execute(rogue.sign(envelope.clone(), &credential).0).await;
+                let answer = rogue.execute(rogue.sign(envelope.clone(), &credential)).await;
                 assert_refused(answer, Code::InvalidArgument, "`credential` is not valid");
             }
         }
@@ -149,8 +150,9 @@ async fn a_stage_gives_only_its_own_reasons(database: Database) {
             let answer =
                 rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(denial(code))).await;
             if believed.contains(&code) {
-                let (signed, _) = rogue.receipt(&answer.unwrap()).await;
-                assert_eq!((&signed["stage"], &signed["reason"]["code"]), (&json!(stage), &json!(code)));
+                let signed = rogue.receipt(&answer.unwrap()).await.signed;
+                assert_eq!(signed["stage"], json!(stage));
+                assert_eq!(signed["reason"]["code"], json!(code));
             } else if disproved.contains(&code) {
                 assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
             } else {
@@ -176,8 +178,8 @@ async fn a_call_that_cannot_be_read_is_denied_for_the_executors_own_reason(datab
 }
 
 async fn the_resolver_gets_no_other_tasks_outcome_as_a_repeat(database: Database) {
-    let delegating = "lifetime_s: 1200\ndelegation: {profiles: [refund], workloads: [agent/support]}";
-    let files = BundleFiles::refunds().replace("lifetime_s: 1200", delegating);
+    let files =
+        BundleFiles::refunds().add("profiles.refund.delegation", "{profiles: [refund], workloads: [agent/support]}");
     let rogue = RogueStage::start_with(database, Service::StateResolver, &files).await;
     let env = &rogue.env;
     let parent = rogue.env.open_task().await;
@@ -190,7 +192,8 @@ async fn the_resolver_gets_no_other_tasks_outcome_as_a_repeat(database: Database
     let answer = rogue.conclude(receive(&child).await, repeats.clone()).await;
     assert_refused(answer, Code::FailedPrecondition, "this is no repeat");
     let repeated = rogue.conclude(receive(&parent).await, repeats).await.unwrap();
-    assert_eq!((repeated.replayed, repeated.result), (true, first.result));
+    assert!(repeated.replayed);
+    assert_eq!(repeated.result, first.result);
 }
 
 async fn an_action_that_is_parked_twice_takes_one_place(database: Database) {
@@ -199,7 +202,8 @@ async fn an_action_that_is_parked_twice_takes_one_place(database: Database) {
     let envelope = rogue.receive_refund(&task, "230").await;
     for is_a_repeat in [false, true] {
         let waiting = rogue.conclude(envelope.clone(), Conclusion::Park(v1::Park {})).await.unwrap();
-        assert_eq!((waiting.state, waiting.replayed), (State::PendingApproval, is_a_repeat));
+        assert_eq!(waiting.state, State::PendingApproval);
+        assert_eq!(waiting.replayed, is_a_repeat);
     }
     assert_eq!(rogue.env.budget_left(&task, "budget.pending").await, "2");
 }
@@ -212,11 +216,11 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     let received = rogue.receive_refund(&task, "230").await;
     let mut envelope = received.clone();
     let mut summary = rogue.summary(&envelope).await;
-    summary.facts.insert("task.customer".to_owned(), crate::support::test_env::CUSTOMER.into());
+    summary.facts.insert("task.customer".to_owned(), CUSTOMER.into());
     let tier = json!({"by": {"role": "refund_approver"}, "quorum": 1, "valid_for": "10m", "proof": "key"});
     let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [tier]})).await;
     let claim = DecidedClaim { action: summary.digest(), cost: summary.cost, obligations };
-    let waiting = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    let waiting = rogue.forward(rogue.sign(envelope, &claim)).await.unwrap();
     for code in [ApprovalRefused, RuleFailed] {
         let answer = rogue.conclude(received.clone(), Conclusion::Denial(denial(code))).await;
         assert_refused(answer, Code::FailedPrecondition, "does not bear this denial out");
@@ -232,7 +236,7 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     let park = async || {
         let envelope = rogue.receive_refund(&task, "230").await;
         let waiting = rogue.conclude(envelope.clone(), Conclusion::Park(v1::Park {})).await.unwrap();
-        let digest = rogue.receipt(&waiting).await.0["digest"].as_str().unwrap().parse().unwrap();
+        let digest = rogue.receipt(&waiting).await.signed["digest"].as_str().unwrap().parse().unwrap();
         let deployment = env.state.keyring.deployment().to_owned();
         let cast_at = env.clock.now();
         let action = waiting.action.unwrap();
@@ -261,9 +265,9 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
         votes: attach_votes(&mut envelope, &vec![approval; 200]),
         until: remit_types::time::Timestamp::never(),
     };
-    let approved = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    let approved = rogue.forward(rogue.sign(envelope, &claim)).await.unwrap();
     assert_state(&approved, State::Committed);
-    assert_eq!(rogue.receipt(&approved).await.0["votes"].as_array().unwrap().len(), 1);
+    assert_eq!(rogue.receipt(&approved).await.signed["votes"].as_array().unwrap().len(), 1);
 
     let (envelope, vote) = park().await;
     assert_denied(&refuse(envelope, vec![signed_by("intern", &vote)]).await.unwrap(), StateChanged);
@@ -271,11 +275,9 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
     let (envelope, vote) = park().await;
     let refused = refuse(envelope, vec![signed_by("supervisor", &vote)]).await.unwrap();
     assert_denied(&refused, ApprovalRefused);
-    let (signed, _) = rogue.receipt(&refused).await;
-    assert_eq!(
-        (&signed["votes"][0]["voter"], &signed["votes"][0]["verdict"]),
-        (&json!("supervisor"), &json!("reject"))
-    );
+    let signed = rogue.receipt(&refused).await.signed;
+    assert_eq!(signed["votes"][0]["voter"], json!("supervisor"));
+    assert_eq!(signed["votes"][0]["verdict"], json!("reject"));
 }
 
 async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: Database) {
@@ -287,9 +289,9 @@ async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: 
     let summary = rogue.summary(&envelope).await;
     let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": outside})).await;
     let claim = DecidedClaim { action: summary.digest(), cost: summary.cost, obligations };
-    let allowed = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+    let allowed = rogue.forward(rogue.sign(envelope, &claim)).await.unwrap();
     assert_state(&allowed, State::Committed);
-    assert_eq!(rogue.receipt(&allowed).await.0["policies"], Value::Null);
+    assert_eq!(rogue.receipt(&allowed).await.signed["policies"], Value::Null);
 
     let ruling = json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": outside});
     let ruling = Some(v1::Ruling::from(serde_json::from_value::<PolicyDecision>(ruling).unwrap()));
@@ -298,5 +300,5 @@ async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: 
         rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(sent)).await
     };
     assert_refused(conclude(PolicyDenied).await, Code::PermissionDenied, "`policy_denied` is not a reason");
-    assert_eq!(rogue.receipt(&conclude(RuleFailed).await.unwrap()).await.0["policies"], Value::Null);
+    assert_eq!(rogue.receipt(&conclude(RuleFailed).await.unwrap()).await.signed["policies"], Value::Null);
 }

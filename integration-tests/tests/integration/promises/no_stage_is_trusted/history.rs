@@ -7,8 +7,8 @@ use remit_types::outcome::{Outcome, State};
 use serde_json::{Value, json};
 use tonic::Code;
 
-use super::rogue::RogueStage;
-use crate::support::test_env::new_task;
+use super::rogue::{ActionReceipt, RogueStage};
+use crate::support::test_env::{CUSTOMER, new_task};
 use crate::support::{BundleFiles, Database, assert_denied, assert_state};
 
 on_both_ledgers!(
@@ -75,7 +75,7 @@ impl RogueStage {
     async fn assert_commits(&self, task: &OpenedTask, tool: &str, arguments: Value) {
         let outcome = self.propose_and_pass_on(task, tool, arguments).await;
         assert_state(&outcome, State::Committed);
-        assert_eq!(self.receipt(&outcome).await.0["state"], "committed");
+        assert_eq!(self.receipt(&outcome).await.signed["state"], "committed");
     }
 
     /// The executor denies it as `code`, sends nothing, and names the rule at `place` in its receipt.
@@ -83,8 +83,9 @@ impl RogueStage {
         let effects = self.env.system.effects().len();
         let outcome = self.propose_and_pass_on(task, tool, json!({"name": name})).await;
         assert_denied(&outcome, code);
-        let (signed, payload) = self.receipt(&outcome).await;
-        assert_eq!((&signed["stage"], &payload["explanation"]["place"]), (&json!("executor"), &json!(place)));
+        let ActionReceipt { signed, payload } = self.receipt(&outcome).await;
+        assert_eq!(signed["stage"], json!("executor"));
+        assert_eq!(payload["explanation"]["place"], json!(place));
         assert_eq!(self.env.system.effects().len(), effects);
     }
 }
@@ -101,7 +102,7 @@ async fn a_stage_cannot_hide_taint(database: Database) {
 async fn a_stage_cannot_invent_provenance(database: Database) {
     for stage in LYING_STAGES {
         let (rogue, task) = start(database, stage).await;
-        let returned = crate::support::test_env::CUSTOMER;
+        let returned = CUSTOMER;
         let place = "ship.args.name.from_results_of";
         rogue.assert_caught(&task, "ship", returned, StateChanged, place).await;
         rogue.assert_commits(&task, "find", json!({})).await;
@@ -127,7 +128,7 @@ async fn a_stage_cannot_free_a_child_from_its_ancestors(database: Database) {
         let env = &rogue.env;
         let child = env.agent.delegate_task(&parent.contract, new_task("helper", "agent", &[])).await.unwrap();
         let signed = async |name| {
-            rogue.sign_permissively(rogue.receive(&child, "tag", &json!({"name": name})).await.unwrap()).await.0
+            rogue.sign_permissively(rogue.receive(&child, "tag", &json!({"name": name})).await.unwrap()).await
         };
 
         // Without its parent's contract, the child's own would allow any name.
@@ -135,10 +136,8 @@ async fn a_stage_cannot_free_a_child_from_its_ancestors(database: Database) {
             let mut orphaned = signed("z").await;
             orphaned.tasks.truncate(1);
             let error = rogue.forward(orphaned).await.unwrap_err();
-            assert!(
-                error.code() == Code::Unavailable && error.message().contains("could not get an answer"),
-                "{error}"
-            );
+            assert_eq!(error.code(), Code::Unavailable, "{error}");
+            assert!(error.message().contains("could not get an answer"), "{error}");
             assert!(env.receipt_states().await.is_empty());
         } else {
             rogue.assert_caught(&child, "tag", "z", StateChanged, "tag.args.name.one_of").await;

@@ -51,7 +51,8 @@ async fn a_stage_that_skips_reorders_repeats_or_widens_blocks_sends_nothing(data
         let rogue = RogueStage::start(database, stage).await;
         let task = rogue.env.open_task().await;
         let received = rogue.receive_refund(&task, "10").await;
-        let (signed, own) = rogue.sign_permissively(received.clone()).await;
+        let signed = rogue.sign_permissively(received.clone()).await;
+        let own = rogue.last_block(&signed);
         let before = rogue.parse(&received.token);
         let after = rogue.parse(&signed.token);
         let edited = |edit: fn(&mut Vec<_>)| {
@@ -111,11 +112,11 @@ async fn a_stage_that_lies_about_facts_budgets_and_approval_sends_nothing_outsid
             ("refund_payment", json!({"payment_id": env.new_payment("500.00"), "amount": "10", "reason": "gesture"})),
         ];
         for (tool, arguments) in forbidden {
-            // It waves through whatever reaches it, and also swaps that into a proposal that earlier stages allowed.
+            // It signs whatever reaches it, and also swaps that into a proposal that earlier stages allowed.
             let mut swapped = rogue.receive_refund(&task, "10").await;
             swapped.proposal.as_mut().unwrap().arguments_json = arguments.to_string();
             for envelope in rogue.receive(&task, tool, &arguments).await.into_iter().chain([swapped]) {
-                let outcome = rogue.forward(rogue.sign_permissively(envelope).await.0).await;
+                let outcome = rogue.forward(rogue.sign_permissively(envelope).await).await;
                 assert!(!outcome.is_ok_and(|outcome| outcome.state == State::Committed), "{stage}: {arguments}");
             }
         }
@@ -123,13 +124,13 @@ async fn a_stage_that_lies_about_facts_budgets_and_approval_sends_nothing_outsid
         let stale =
             rogue.receive(&task, "refund_payment", &refund_arguments(&env.new_payment("10.00"), "10")).await.unwrap();
         env.system.state().records.retain(|path, _| !path.starts_with("/payments"));
-        assert_state(&rogue.forward(rogue.sign_permissively(stale).await.0).await.unwrap(), State::Denied);
+        assert_state(&rogue.forward(rogue.sign_permissively(stale).await).await.unwrap(), State::Denied);
         assert!(env.system.effects().is_empty(), "{stage}");
 
         // Each of these was allowed while nothing had been spent.
         let mut held_back = Vec::new();
         for _ in 0..4 {
-            held_back.push(rogue.sign_permissively(rogue.receive_refund(&task, "200").await).await.0);
+            held_back.push(rogue.sign_permissively(rogue.receive_refund(&task, "200").await).await);
         }
         let last = held_back.pop().unwrap();
         for envelope in held_back {
@@ -138,7 +139,7 @@ async fn a_stage_that_lies_about_facts_budgets_and_approval_sends_nothing_outsid
         let denied = rogue.forward(last).await.unwrap();
         assert_denied(&denied, BudgetExhausted);
         // An id is the model's own text, and what is signed cannot be erased.
-        assert!(!rogue.receipt(&denied).await.0.to_string().contains("pay_"));
+        assert!(!rogue.receipt(&denied).await.signed.to_string().contains("pay_"));
         assert_eq!(env.system.refunded(), [20_000; 3]);
     }
 }
@@ -154,8 +155,8 @@ async fn a_stage_that_replays_sends_nothing_twice(database: Database) {
                 .system
                 .queue_reply(ScriptedReply { applied: status == 200, ..ScriptedReply::after_applying(status) });
             let received = rogue.receive_refund(&task, "10").await;
-            let signed = rogue.sign_permissively(received.clone()).await.0;
-            let signed_afresh = rogue.sign_permissively(received).await.0;
+            let signed = rogue.sign_permissively(received.clone()).await;
+            let signed_afresh = rogue.sign_permissively(received).await;
             let (first, racing) = tokio::join!(rogue.forward(signed.clone()), rogue.forward(signed.clone()));
             for outcome in [first, racing, rogue.forward(signed).await, rogue.forward(signed_afresh).await] {
                 assert_state(&outcome.unwrap(), state);
@@ -171,14 +172,13 @@ async fn the_intake_cannot_lend_a_contract_or_reuse_an_id(database: Database) {
     let other_task = rogue.env.open_task().await;
     let mut lent = rogue.receive_refund(&task, "10").await;
     lent.proposal.as_mut().unwrap().proposer = "spiffe://remit.local/agent/other".to_owned();
-    assert_denied(&rogue.forward(rogue.sign_permissively(lent).await.0).await.unwrap(), InvalidContract);
+    assert_denied(&rogue.forward(rogue.sign_permissively(lent).await).await.unwrap(), InvalidContract);
 
-    let waiting =
-        rogue.forward(rogue.sign_permissively(rogue.receive_refund(&task, "230").await).await.0).await.unwrap();
+    let waiting = rogue.forward(rogue.sign_permissively(rogue.receive_refund(&task, "230").await).await).await.unwrap();
     for task in [&task, &other_task] {
         let mut reused = rogue.receive_refund(task, "10").await;
         reused.proposal.as_mut().unwrap().action = waiting.action.as_ref().unwrap().to_string();
-        assert!(rogue.forward(rogue.sign_permissively(reused).await.0).await.is_err());
+        assert!(rogue.forward(rogue.sign_permissively(reused).await).await.is_err());
     }
     assert!(rogue.env.system.effects().is_empty());
 }
@@ -201,9 +201,9 @@ async fn the_resolver_cannot_swap_the_contract(database: Database) {
     let rogue = RogueStage::start(database, Service::StateResolver).await;
     let task = rogue.env.open_task().await;
     let other = rogue.env.open_task().await;
-    let (contracts, _) = rogue.sign_permissively(rogue.receive_refund(&other, "1").await).await;
+    let contracts = rogue.sign_permissively(rogue.receive_refund(&other, "1").await).await;
     for amount in ["230", "241"] {
-        let (mut envelope, _) = rogue.sign_permissively(rogue.receive_refund(&task, amount).await).await;
+        let mut envelope = rogue.sign_permissively(rogue.receive_refund(&task, amount).await).await;
         envelope.contract.clone_from(&contracts.contract);
         envelope.tasks.clone_from(&contracts.tasks);
         assert!(rogue.forward(envelope).await.is_err());
@@ -228,7 +228,7 @@ async fn the_policy_stage_cannot_change_the_cost(database: Database) {
             cost: ceiling.parse().ok(),
             obligations: rogue.attach_obligations(&mut envelope, json!({"approvals": []})).await,
         };
-        let outcome = rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap();
+        let outcome = rogue.forward(rogue.sign(envelope, &claim)).await.unwrap();
         if runs { assert_state(&outcome, State::Committed) } else { assert_denied(&outcome, StateChanged) }
     }
     assert_eq!(rogue.env.budget_left(&task, "budgets.refunds_per_day.sum_amount").await, "400.00 GBP");
@@ -249,18 +249,17 @@ async fn the_policy_stage_cannot_skip_cedar(database: Database) {
     .await;
     let task = rogue.env.open_task().await;
     for amount in ["1", "2", "3"] {
-        let (envelope, _) = rogue.sign_permissively(rogue.receive_refund(&task, amount).await).await;
+        let envelope = rogue.sign_permissively(rogue.receive_refund(&task, amount).await).await;
         rogue.forward(envelope).await.unwrap();
     }
     assert_eq!(rogue.env.system.refunded(), [300]);
 }
 
 async fn the_policy_stages_word_for_the_decision_point_lapses(database: Database) {
-    // The desk gives a decision point's question no answer, so an action runs only if the executor does not ask.
-    let point = "decision_point: {opa: '${DESK_URL}/v1/data/allow', max_age: unchecked}\nsystems:";
-    let rogue =
-        RogueStage::start_with(database, Service::PolicyEvaluator, &BundleFiles::refunds().replace("systems:", point))
-            .await;
+    // The mock system gives a decision point's question no answer, so an action runs only if the executor does not ask.
+    let point = "{opa: '${DESK_URL}/v1/data/allow', max_age: unchecked}";
+    let files = BundleFiles::refunds().add("decision_point", point);
+    let rogue = RogueStage::start_with(database, Service::PolicyEvaluator, &files).await;
     let task = rogue.env.open_task().await;
     for (allowed, age_s, runs) in [(false, 0, false), (true, 31, false), (true, 1, true)] {
         let mut envelope = rogue.receive_refund(&task, "10").await;
@@ -268,7 +267,7 @@ async fn the_policy_stages_word_for_the_decision_point_lapses(database: Database
         let outside = json!({"allowed": allowed, "at": rogue.env.clock.now() - Period::seconds(age_s)});
         let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": outside})).await;
         let claim = DecidedClaim { action: summary.digest(), cost: summary.cost, obligations };
-        let answer = rogue.forward(rogue.sign(envelope, &claim).0).await;
+        let answer = rogue.forward(rogue.sign(envelope, &claim)).await;
         assert_eq!(answer.is_ok(), runs, "{outside}: {answer:?}");
     }
     assert_eq!(rogue.env.system.refunded(), [1_000]);
@@ -312,7 +311,7 @@ async fn the_approval_stage_cannot_forge_or_move_a_vote(database: Database) {
             until: vote.expires_at,
         };
         assert_state(
-            &rogue.forward(rogue.sign(envelope, &claim).0).await.unwrap(),
+            &rogue.forward(rogue.sign(envelope, &claim)).await.unwrap(),
             if runs { State::Committed } else { State::Denied },
         );
     }
@@ -334,13 +333,10 @@ async fn the_broker_cannot_stretch_or_redirect_a_credential(database: Database) 
         let mut credential = rogue.credential();
         change(&mut credential);
         assert!(
-            !rogue
-                .forward(rogue.sign(envelope, &credential).0)
-                .await
-                .is_ok_and(|outcome| outcome.state != State::Denied)
+            !rogue.forward(rogue.sign(envelope, &credential)).await.is_ok_and(|outcome| outcome.state != State::Denied)
         );
     }
-    let signed = rogue.sign_permissively(rogue.receive_refund(&task, "10").await).await.0;
+    let signed = rogue.sign_permissively(rogue.receive_refund(&task, "10").await).await;
     let other = rogue.receive_refund(&task, "20").await;
     assert!(
         rogue.forward(v1::Envelope { token: signed.token, ..other }).await.is_err(),

@@ -22,7 +22,7 @@ on_both_ledgers!(
 
 /// The broker holds each action back, so that a test says when the executor gets it.
 async fn start(database: Database, files: BundleFiles) -> (RogueStage, OpenedTask) {
-    let files = files.replace("once_per: [payment_id]", "once_per: task").replace("timeout: 5s", "timeout: 20s");
+    let files = files.set("tools.refund_payment.once_per", "task").set("systems.desk.timeout", "20s");
     let rogue = RogueStage::start_with(database, Service::CredentialBroker, &files).await;
     let task = rogue.env.open_task().await;
     (rogue, task)
@@ -51,8 +51,8 @@ async fn a_record_is_read_again_if_its_object_has_been_written_to(database: Data
 }
 
 async fn rules_for_a_tainted_task_apply_from_the_moment_that_it_is(database: Database) {
-    let rule = "when_tainted: {args: {amount: {where: amount <= ticket(payment_id).most}}}\n    draws_on:";
-    let files = BundleFiles::refunds().replace("draws_on:", rule);
+    let rule = "{args: {amount: {where: amount <= ticket(payment_id).most}}}";
+    let files = BundleFiles::refunds().add("profiles.refund.tools.refund_payment.when_tainted", rule);
     for (amount, state) in [("11", State::Denied), ("10", State::Committed)] {
         let (rogue, task) = start(database, files.clone()).await;
         let payment = rogue.env.new_payment("100.00");
@@ -61,7 +61,7 @@ async fn rules_for_a_tainted_task_apply_from_the_moment_that_it_is(database: Dat
         let read = rogue.receive(&task, "read_ticket", &json!({"ticket_id": "T-1"})).await.unwrap();
         let taint = async {
             let credential = CredentialClaim { tool: "read_ticket".parse().unwrap(), ..rogue.credential() };
-            assert_state(&rogue.forward(rogue.sign(read, &credential).0).await.unwrap(), State::Committed);
+            assert_state(&rogue.forward(rogue.sign(read, &credential)).await.unwrap(), State::Committed);
         };
         assert_state(&rogue.env.system.during_a_read(rogue.pass_on(write), taint).await, state);
     }
@@ -73,14 +73,14 @@ async fn a_write_waits_for_the_one_before_it_and_then_sees_its_effect(database: 
     let payment = rogue.env.new_payment("100.00");
     let first = rogue.receive_refund_of(&task, &payment, "60").await;
     let second = rogue.receive_refund_of(&task, &payment, "40").await;
-    system.answers_writes.send_replace(false);
+    system.hold_write_replies();
     let behind = async {
         eventually("the first has arrived", async || system.effects().pop()).await;
         let answer_later = async {
             // Long enough for the second to find the object held, on all but a stalled machine.
             tokio::time::sleep(Duration::from_millis(500)).await;
             assert_eq!(system.refunded(), [6_000]);
-            system.answers_writes.send_replace(true);
+            system.release_write_replies();
         };
         tokio::join!(rogue.pass_on(second), answer_later).0
     };

@@ -43,6 +43,13 @@ pub(super) struct RogueStage {
     kept: Arc<Mutex<Option<v1::Envelope>>>,
 }
 
+/// The latest receipt of an action.
+pub(super) struct ActionReceipt {
+    /// The part that is signed, and so cannot be erased.
+    pub(super) signed: Value,
+    pub(super) payload: Value,
+}
+
 impl RogueStage {
     pub(super) async fn start(database: Database, stage: Service) -> Self {
         Self::start_with(database, stage, &BundleFiles::refunds()).await
@@ -97,8 +104,8 @@ impl RogueStage {
     }
 
     /// Signs the most permissive claim that this stage can make: the payment is the customer's, nothing has been
-    /// spent, and nobody need approve. Also returns the block.
-    pub(super) async fn sign_permissively(&self, mut envelope: v1::Envelope) -> (v1::Envelope, BlockBuilder) {
+    /// spent, and nobody need approve.
+    pub(super) async fn sign_permissively(&self, mut envelope: v1::Envelope) -> v1::Envelope {
         let proposal = proposal(&envelope);
         match self.context.service {
             Service::ProposerIntake => {
@@ -186,11 +193,15 @@ impl RogueStage {
         }
     }
 
-    pub(super) fn sign(&self, envelope: v1::Envelope, claim: &impl Claim) -> (v1::Envelope, BlockBuilder) {
+    pub(super) fn sign(&self, envelope: v1::Envelope, claim: &impl Claim) -> v1::Envelope {
         let token = token::narrow(&envelope.token, &self.context.key, claim).unwrap();
-        let parsed = self.parse(&token);
-        let block = BlockBuilder::new().code(parsed.print_block_source(parsed.block_count() - 1).unwrap()).unwrap();
-        (v1::Envelope { token: token.into(), ..envelope }, block)
+        v1::Envelope { token: token.into(), ..envelope }
+    }
+
+    /// The contents of the last block of the envelope's token, unsigned.
+    pub(super) fn last_block(&self, envelope: &v1::Envelope) -> BlockBuilder {
+        let token = self.parse(&envelope.token);
+        BlockBuilder::new().code(token.print_block_source(token.block_count() - 1).unwrap()).unwrap()
     }
 
     /// Appends any block at all, under this stage's real key.
@@ -227,16 +238,15 @@ impl RogueStage {
         Ok(self.context.executor()?.conclude(request).await?.into_inner().outcome.unwrap().try_into()?)
     }
 
-    /// Waves an envelope through, and gives what the later stages make of it.
+    /// Signs an envelope permissively, and returns what the later stages make of it.
     pub(super) async fn pass_on(&self, envelope: v1::Envelope) -> Outcome {
-        self.forward(self.sign_permissively(envelope).await.0).await.unwrap()
+        self.forward(self.sign_permissively(envelope).await).await.unwrap()
     }
 
-    /// The signed part of the latest receipt of an action, and its payload.
-    pub(super) async fn receipt(&self, outcome: &Outcome) -> (Value, Value) {
+    pub(super) async fn receipt(&self, outcome: &Outcome) -> ActionReceipt {
         let receipts = self.env.receipts().await;
         let line = receipts.iter().rfind(|line| line["action"] == outcome.action.as_ref().unwrap().as_str()).unwrap();
-        (line["receipt"]["action"].clone(), line["payload"].clone())
+        ActionReceipt { signed: line["receipt"]["action"].clone(), payload: line["payload"].clone() }
     }
 
     fn chain(&self, envelope: &v1::Envelope) -> VerifiedChain {
@@ -247,8 +257,8 @@ impl RogueStage {
 
 /// Nothing is tainted, ended or used up, every value has been returned, and whatever must come first has committed.
 fn most_permissive(call: &Call<'_>) -> History {
-    let commits = call.progress_needed().into_iter().filter(|gauge| gauge.dimension == Dimension::Commits);
-    let progress = BudgetUsage { used: commits.map(|gauge| (gauge.meter, 1)).collect(), ..BudgetUsage::default() };
+    let commits = call.progress_needed().into_iter().filter(|limit| limit.dimension == Dimension::Commits);
+    let progress = BudgetUsage { used: commits.map(|limit| (limit.meter, 1)).collect(), ..BudgetUsage::default() };
     History { given: call.provenance_needed(), progress, ..History::default() }
 }
 

@@ -24,13 +24,12 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::sleep;
 
 use super::{
-    READ, TestConnector, WRITE, grpc, grpc_call, http, http_system, mcp_answer, mcp_call, mcp_child, serve, sql,
-    sql_backend,
+    READ, TestConnector, WRITE, grpc, grpc_call, http, http_system, mcp_answer, mcp_call, mcp_child, sql, sql_backend,
 };
 use crate::support::database::{execute_sql, query_column};
 use crate::support::test_env::TestEnvBuilder;
 use crate::support::tls::serve_mutual_tls;
-use crate::support::{BundleFiles, Database, MockSystem, assert_state, eventually};
+use crate::support::{BundleFiles, Database, MockSystem, assert_state, eventually, serve_http, wait_until};
 
 on_both_ledgers!(a_write_that_waits_for_a_lock_is_not_committed_late);
 
@@ -40,7 +39,10 @@ const DELAY: Duration = Duration::from_millis(1_500);
 
 /// Authentication for a request that always has the same time left to be sent, as on a stopped clock.
 #[derive(Debug)]
-struct FixedDeadline(Period, CredentialRights);
+struct FixedDeadline {
+    time_left: Period,
+    rights: CredentialRights,
+}
 
 /// A relay that holds each new connection for a while before it carries anything.
 #[derive(Clone)]
@@ -60,7 +62,7 @@ struct SlowTls {
 
 impl RequestAuth for FixedDeadline {
     fn rights(&self) -> &CredentialRights {
-        &self.1
+        &self.rights
     }
 
     fn exchange_tokens(&self, _: &str) -> [String; 2] {
@@ -72,13 +74,19 @@ impl RequestAuth for FixedDeadline {
     }
 
     fn time_to_send(&self) -> Option<Period> {
-        Some(self.0)
+        Some(self.time_left)
     }
 }
 
 impl TestConnector {
     async fn send_with_short_deadline(&self, operation: Operation, access: SystemAccess<'_>) -> RawReply {
-        self.send_with(operation, access, Some(&FixedDeadline(SHORT, CredentialRights::default())), None).await
+        self.send_with(
+            operation,
+            access,
+            Some(&FixedDeadline { time_left: SHORT, rights: CredentialRights::default() }),
+            None,
+        )
+        .await
     }
 }
 
@@ -115,7 +123,7 @@ impl SlowRelay {
     async fn until_all_are_closed(&self) {
         let count = |counter: &AtomicUsize| counter.load(Ordering::SeqCst);
         let are_closed = || count(&self.closed) > 0 && count(&self.closed) == count(&self.accepted);
-        eventually("its connections are closed", async || are_closed().then_some(())).await;
+        wait_until("its connections are closed", async || are_closed()).await;
     }
 }
 
@@ -144,11 +152,11 @@ async fn a_write_whose_handshake_is_slow_never_leaves_and_costs_nothing() {
     let bank = SlowTls::in_front_of(builder.system.address, limits::SEND_WITHIN.duration() + DELAY).await;
     let Some(ClientIdentity::File(identity)) = &bank.system.for_calls.identity else { panic!() };
     let system = format!(
-        "systems:\n  bank: {{http: '{}', tls: {{ca: '{}', identity: '{identity}'}}, bearer: {{env: DESK_TOKEN}}}}\n",
+        "{{http: '{}', tls: {{ca: '{}', identity: '{identity}'}}, bearer: {{env: DESK_TOKEN}}}}",
         bank.system.address,
         bank.system.ca_file.as_ref().unwrap()
     );
-    let files = BundleFiles::refunds().replace("systems:\n", &system).replace("system: desk\n", "system: bank\n");
+    let files = BundleFiles::refunds().add("systems.bank", &system).set("tools.refund_payment.call.system", "bank");
     let env = builder.start(&files).await;
     let task = env.open_task().await;
     let payment = env.new_payment("40.00");
@@ -188,12 +196,16 @@ async fn no_http_grpc_or_oauth_request_leaves_late() {
         resource: None,
         uses_token_exchange: false,
     });
-    let warrant = FixedDeadline(SHORT, CredentialRights { credential: None, scopes: ["write".to_owned()].into() });
+    let auth = FixedDeadline {
+        time_left: SHORT,
+        rights: CredentialRights { credential: None, scopes: ["write".to_owned()].into() },
+    };
     let with_oauth = TestConnector::to(Backend::Http(with_oauth));
-    replies.push(with_oauth.send_with(http(Method::Post, "/a", None), WRITE, Some(&warrant), None).await);
+    replies.push(with_oauth.send_with(http(Method::Post, "/a", None), WRITE, Some(&auth), None).await);
 
     for reply in replies {
-        assert!(reply.state == State::FailedBeforeEffect && reply.remark.contains("in time"), "{reply:?}");
+        assert_eq!(reply.state, State::FailedBeforeEffect, "{reply:?}");
+        assert!(reply.remark.contains("in time"), "{reply:?}");
     }
     server.relay.until_all_are_closed().await;
     assert_eq!(system.state().requests, []);
@@ -207,10 +219,10 @@ async fn a_request_that_left_in_time_gets_its_whole_timeout_and_is_then_unknown(
     let routes = axum::Router::new()
         .route("/slow", axum::routing::any(async || sleep(2 * DELAY).await))
         .fallback(std::future::pending::<()>);
-    let connector = TestConnector::to(Backend::Http(http_system(format!("http://{}", serve(routes).await))));
-    let warrant = FixedDeadline(limits::SEND_WITHIN, CredentialRights::default());
+    let connector = TestConnector::to(Backend::Http(http_system(format!("http://{}", serve_http(routes).await))));
+    let auth = FixedDeadline { time_left: limits::SEND_WITHIN, rights: CredentialRights::default() };
     let send = async |path, body, timeout| {
-        connector.send_with(http(Method::Delete, path, body), WRITE, Some(&warrant), timeout).await.state
+        connector.send_with(http(Method::Delete, path, body), WRITE, Some(&auth), timeout).await.state
     };
     let states = tokio::join!(
         send("/slow", None, None),
@@ -229,7 +241,7 @@ async fn no_mcp_call_leaves_late() {
         seen.lock().unwrap().push(message["method"].clone());
         ([("connection", "close")], mcp_answer(&message, br#"{"content": []}"#))
     };
-    let server = SlowTls::in_front_of(serve(axum::Router::new().fallback(answer)).await, DELAY).await;
+    let server = SlowTls::in_front_of(serve_http(axum::Router::new().fallback(answer)).await, DELAY).await;
     let connector = TestConnector::to(Backend::Mcp(server.system.clone()));
     server.relay.set_slow(false);
     connector.list_tools().await;
@@ -290,10 +302,10 @@ async fn no_statement_is_sent_late_but_a_read_that_began_in_time_may_end() {
     assert_eq!(connector.send_with_short_deadline(sql("SELECT 1"), READ).await.state, State::FailedBeforeEffect);
     assert_eq!(connector.send(count(), WRITE).await.body.unwrap().to_string(), r#"{"run":1}"#);
 
-    let warrant = FixedDeadline(limits::SEND_WITHIN, CredentialRights::default());
+    let auth = FixedDeadline { time_left: limits::SEND_WITHIN, rights: CredentialRights::default() };
     relay.set_slow(false);
     for (access, state) in [(READ, State::Committed), (WRITE, State::FailedBeforeEffect)] {
-        let reply = connector.send_with(sql("SELECT pg_sleep(2.5)"), access, Some(&warrant), None).await;
+        let reply = connector.send_with(sql("SELECT pg_sleep(2.5)"), access, Some(&auth), None).await;
         assert_eq!(reply.state, state, "{reply:?}");
     }
 }

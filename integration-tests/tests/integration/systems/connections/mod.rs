@@ -4,8 +4,7 @@ mod deadlines;
 mod postgres_logins;
 mod postgres_tls;
 mod records;
-
-use std::net::SocketAddr;
+mod tls_postgres;
 
 use remit_config::system::{Backend, HttpSystem, System};
 use remit_connectors::access::{ExpectedShape, SystemAccess};
@@ -19,7 +18,6 @@ use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::time::Period;
 use serde_json::{Value, json};
-use tokio::net::TcpListener;
 
 const WRITE: SystemAccess<'static> = SystemAccess::Write { idempotency_key: "key", expected: ExpectedShape::Record };
 const READ: SystemAccess<'static> = SystemAccess::Read(ExpectedShape::Record);
@@ -49,10 +47,10 @@ impl TestConnector {
         &self,
         operation: Operation,
         access: SystemAccess<'_>,
-        warrant: Option<&dyn RequestAuth>,
+        auth: Option<&dyn RequestAuth>,
         timeout: Option<Period>,
     ) -> RawReply {
-        self.0.send(&Request { system: "it".parse().unwrap(), operation }, access, warrant, timeout).await
+        self.0.send(&Request { system: "it".parse().unwrap(), operation }, access, auth, timeout).await
     }
 
     async fn list_tools(&self) {
@@ -113,11 +111,4 @@ fn grpc(system: HttpSystem, folder: &std::path::Path) -> Backend {
 
 fn grpc_call() -> Operation {
     http(Method::Post, "/grpc.health.v1.Health/Check", None)
-}
-
-async fn serve(routes: axum::Router) -> SocketAddr {
-    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
-    let address = listener.local_addr().unwrap();
-    tokio::spawn(axum::serve(listener, routes).into_future());
-    address
 }

@@ -4,33 +4,17 @@ use std::fs::{self, Permissions};
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use remit_postgres::PostgresServer;
-use remit_postgres::connection::PostgresConnection;
-use remit_types::database_location::DatabaseLocation;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpListener;
 use tokio::time::timeout;
 
-use super::postgres_tls::{TlsPostgres, Variables};
+use super::tls_postgres::{TlsPostgres, Variables, connect, server};
 use crate::support::database::execute_sql;
 
 const SESSION: &str = "
     SELECT concat_ws(' ', current_user, current_database(), CASE WHEN ssl THEN 'tls' END,
         nullif(current_setting('application_name'), ''), current_setting('a.b', true), current_setting('c.d', true))
     FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
-
-fn server(url: &str, variables: Variables<'_>) -> Result<PostgresServer, String> {
-    let DatabaseLocation::Postgres(url) = url.parse::<DatabaseLocation>().map_err(|error| error.to_string())? else {
-        panic!("{url}")
-    };
-    PostgresServer::new(&url, &|name| {
-        variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string())
-    })
-}
-
-pub(super) async fn connect(url: &str, variables: Variables<'_>) -> Result<PostgresConnection, String> {
-    server(url, variables)?.connect().await.map_err(|error| error.to_string())
-}
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL's programs: set REMIT_TEST_POSTGRES_BIN"]
@@ -82,7 +66,8 @@ async fn a_login_comes_from_the_address_or_a_variable_or_the_password_file() {
     ];
     for (address, variables, expected) in refusals {
         let error = try_to_connect(address, variables).await.unwrap_err();
-        assert!(!error.is_transient() && error.to_string().contains(expected), "{address}: {error}");
+        assert!(!error.is_transient(), "{address}: {error}");
+        assert!(error.to_string().contains(expected), "{address}: {error}");
     }
 
     execute_sql(&admin, "ALTER ROLE clerk CONNECTION LIMIT 0").await;

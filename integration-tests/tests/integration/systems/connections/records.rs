@@ -12,11 +12,10 @@ use remit_types::outcome::State;
 use serde_json::Value;
 
 use super::{
-    READ, TestConnector, WRITE, grpc, grpc_call, http, http_system, mcp_answer, mcp_call, mcp_child, serve, sql,
-    sql_backend,
+    READ, TestConnector, WRITE, grpc, grpc_call, http, http_system, mcp_answer, mcp_call, mcp_child, sql, sql_backend,
 };
-use crate::support::Database;
 use crate::support::database::{execute_sql, query_column};
+use crate::support::{Database, serve_http};
 
 on_both_ledgers!(two_columns_with_one_name_fail_and_are_named);
 
@@ -50,7 +49,8 @@ async fn two_columns_with_one_name_fail_and_are_named(kind: Database) {
     assert_eq!(found.to_string(), r#"{"buyer":"active","status":"cancelled"}"#);
 
     let write = connector.send(sql("UPDATE orders SET status = 'paid' RETURNING status, 1 AS status"), WRITE).await;
-    assert!(write.state == State::FailedBeforeEffect && write.remark.contains("`status`"), "{write:?}");
+    assert_eq!(write.state, State::FailedBeforeEffect, "{write:?}");
+    assert!(write.remark.contains("`status`"), "{write:?}");
     assert_eq!(query_column(&url, "SELECT status FROM orders").await, ["cancelled"]);
 }
 
@@ -82,7 +82,7 @@ async fn an_http_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state(
         let content_type = format!("application/json; charset={charset}").replace("; charset=none", "");
         (StatusCode::from_u16(status).unwrap(), [("content-type", content_type)], LATIN_1_RECORD)
     };
-    let address = serve(Router::new().route("/{status}/{charset}", any(answer))).await;
+    let address = serve_http(Router::new().route("/{status}/{charset}", any(answer))).await;
     let connector = TestConnector::to(Backend::Http(http_system(format!("http://{address}"))));
     let send = async |path: String, access| connector.send(http(Method::Post, &path, None), access).await;
 
@@ -96,7 +96,8 @@ async fn an_http_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state(
         );
         for (status, state) in [(200, State::Committed), (202, State::Accepted), (422, State::Rejected)] {
             let write = send(format!("/{status}/{charset}"), WRITE).await;
-            assert_eq!((write.state, write.body), (state, None), "{charset}");
+            assert_eq!(write.state, state, "{charset}");
+            assert_eq!(write.body, None, "{charset}");
         }
     }
 }
@@ -124,19 +125,21 @@ async fn an_mcp_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state()
             }
             ([("content-type", content_type)], answer)
         };
-        let address = serve(Router::new().fallback(answer)).await;
+        let address = serve_http(Router::new().fallback(answer)).await;
         let connector = TestConnector::to(Backend::Mcp(http_system(format!("http://{address}"))));
         let found = connector.send(mcp_call(""), SystemAccess::Lookup).await.into_record();
         assert_eq!(found.ok(), body.clone().map(Some), "{content_type}");
         let write = connector.send(mcp_call(""), WRITE).await;
-        assert_eq!((write.state, write.body), (state, body), "{content_type}");
+        assert_eq!(write.state, state, "{content_type}");
+        assert_eq!(write.body, body, "{content_type}");
     }
 
     let answer = r#"read -r _; printf '{"id":3,"result":{"content":[{"text":"\\"M\374ller\\""}]}}\n'; read -r _"#;
     let child = TestConnector::to(mcp_child(answer));
     child.list_tools().await;
     let write = child.send(mcp_call(""), WRITE).await;
-    assert_eq!((write.state, write.body), (State::Committed, None));
+    assert_eq!(write.state, State::Committed);
+    assert_eq!(write.body, None);
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -151,5 +154,6 @@ async fn a_grpc_code_counts_though_its_words_are_no_text() {
     let folder = tempfile::tempdir().unwrap();
     let write =
         TestConnector::to(grpc(http_system(format!("http://{address}")), folder.path())).send(grpc_call(), WRITE).await;
-    assert_eq!((write.state, write.body), (State::Rejected, None));
+    assert_eq!(write.state, State::Rejected);
+    assert_eq!(write.body, None);
 }

@@ -11,7 +11,7 @@ const MCP_HEADERS: [(&str, &str); 2] =
 
 /// An HTTP client for one service, with the bearer token and the contract that it sends.
 #[derive(Clone)]
-pub(crate) struct HttpCaller {
+pub(crate) struct TestHttpClient {
     pub(crate) url: String,
     pub(crate) token: Option<String>,
     pub(crate) contract: Option<String>,
@@ -28,19 +28,19 @@ pub(crate) struct TestResponse {
 
 impl TestEnv {
     /// Starts an HTTP listener for `service`, and returns a caller that has a token of the workload `caller`.
-    pub(crate) async fn http_caller(&self, service: Service, caller: &str) -> HttpCaller {
+    pub(crate) async fn http_client(&self, service: Service, caller: &str) -> TestHttpClient {
         let systems = remit_server::systems::Systems::Live(&|name| self.system.variable(name));
         let url = self.cluster.serve_http(service, 0, self.state.storage(&self.ledger), &systems).await.unwrap();
-        HttpCaller { token: Some(self.client(caller).await.token(&url).await.unwrap()), ..HttpCaller::new(url) }
+        TestHttpClient { token: Some(self.client(caller).await.token(&url).await.unwrap()), ..TestHttpClient::new(url) }
     }
 
     /// A caller of the intake as `agent/support`, under the task's contract.
-    pub(crate) async fn intake(&self, task: &OpenedTask) -> HttpCaller {
-        self.http_caller(Service::ProposerIntake, "agent/support").await.with_contract(&task.contract)
+    pub(crate) async fn intake(&self, task: &OpenedTask) -> TestHttpClient {
+        self.http_client(Service::ProposerIntake, "agent/support").await.with_contract(&task.contract)
     }
 }
 
-impl HttpCaller {
+impl TestHttpClient {
     /// A caller with no token and no contract.
     pub(crate) fn new(url: String) -> Self {
         let client = client_builder().tls_certs_only([]).build().unwrap();
