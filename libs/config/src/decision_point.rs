@@ -1,3 +1,5 @@
+//! The settings of an organisation's external decision point.
+
 use remit_types::time::Period;
 
 use crate::system::System;

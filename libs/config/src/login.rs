@@ -1,4 +1,4 @@
-//! Who somebody is, once an OpenID provider has vouched for them.
+//! The OpenID and OAuth providers that vouch for people and workloads.
 
 use std::collections::BTreeMap;
 
@@ -57,22 +57,28 @@ impl LoginProvider {
                 && person.subjects.is_empty()
                 && contains_ignoring_case(name, person.emails.iter().map(String::as_str))
         };
-        let mut member =
-            match people.find(|person| person.subjects.contains(subject)).or_else(|| people.find(has_the_address)) {
-                Some(listed) => listed,
-                None if unverified_names.iter().any(|name| people.find_by_alias(name).is_some()) => {
-                    return Err(format!(
-                        "it has a name or address of somebody under `people`. If that is you, have `{subject}` listed \
-                     under your `subjects`"
-                    ));
-                }
-                None => Member::named(name.parse().map_err(|error| format!("{error}"))?),
-            };
+        let listed = people.find(|person| person.subjects.contains(subject)).or_else(|| people.find(has_the_address));
+
+        // Anybody who can choose their name at the provider could otherwise pass for a listed person.
+        if listed.is_none() && unverified_names.iter().any(|name| people.find_by_alias(name).is_some()) {
+            return Err(format!(
+                "it has a name or address of somebody under `people`. If that is you, have `{subject}` listed \
+                 under your `subjects`"
+            ));
+        }
+        let mut member = match listed {
+            Some(listed) => listed,
+            None => Member::named(name.parse().map_err(|error| format!("{error}"))?),
+        };
+
+        // A spelling that names somebody else under `people` never becomes theirs too.
         let is_own = |spelling| people.find_by_alias(spelling).is_none_or(|(owner, _)| *owner == member.name);
-        let address = is_an_address && is_own(name);
-        let own_subject = is_own(subject);
-        member.aliases.extend(address.then(|| name.clone()));
-        member.subjects.extend(own_subject.then(|| subject.clone()));
+        if is_an_address && is_own(name) {
+            member.aliases.push(name.clone());
+        }
+        if is_own(subject) {
+            member.subjects.push(subject.clone());
+        }
         member.memberships.extend(claims.groups.iter().filter_map(|group| self.groups.get(group)).cloned());
         Ok(Member { unverified_names, account: Some(subject.clone()), ..member })
     }

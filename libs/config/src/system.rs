@@ -118,13 +118,19 @@ pub enum Secret {
 /// A base URL that credentials may be sent to. The error never repeats the address, which may hold one.
 pub fn parse_base_url(address: &str) -> Result<Url, &'static str> {
     let url = Url::parse(address).map_err(|_| "it is not a URL such as `https://desk.example.com/api`")?;
-    match url.scheme() {
-        _ if !url.username().is_empty() || url.password().is_some() => Err("it holds a credential. Use `bearer`"),
-        _ if url.query().is_some() || url.fragment().is_some() => Err("it has a query or a fragment"),
-        "https" => Ok(url),
-        "http" if url.host_str().is_some_and(is_loopback) => Ok(url),
-        _ => Err("it must start with `https://`. Plain `http://` is for loopback only"),
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err("it holds a credential. Use `bearer`");
     }
+    if url.query().is_some() || url.fragment().is_some() {
+        return Err("it has a query or a fragment");
+    }
+
+    // Credentials go to this address, so they may be in plain text only where they do not leave the machine.
+    let is_plain_but_local = url.scheme() == "http" && url.host_str().is_some_and(is_loopback);
+    if url.scheme() != "https" && !is_plain_but_local {
+        return Err("it must start with `https://`. Plain `http://` is for loopback only");
+    }
+    Ok(url)
 }
 
 /// The same, but it may have a query.

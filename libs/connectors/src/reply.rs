@@ -1,7 +1,6 @@
 //! A system's reply, in the same terms for every protocol.
 
-use remit_contract::decision::filtered_result::{FilteredResult, ResultLimits};
-use remit_contract::decision::reply_excerpt::ReplyExcerpt;
+use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
 use remit_contract::terms::tool::Returns;
 use remit_types::json::Json;
 use remit_types::outcome::State;

@@ -28,8 +28,8 @@ pub struct DecisionPointClient {
     endpoint: JsonEndpoint,
     protocol: DecisionProtocol,
     max_age: Option<Period>,
-    /// By question, for reads that have a fallback. Losing it allows nothing.
-    allowed: Mutex<HashMap<Digest, (Timestamp, ExternalDecision)>>,
+    /// The decisions that allowed a read with a fallback, by the digest of their request. Losing one allows nothing.
+    allowed: Mutex<HashMap<Digest, ExternalDecision>>,
 }
 
 /// The decision point gave no usable answer, so the action is neither allowed nor denied.
@@ -47,10 +47,10 @@ impl DecisionPointClient {
     pub fn connect(
         bundle: Arc<Bundle>,
         trust_domain: &str,
-        surroundings: ConnectorContext<'_>,
+        context: ConnectorContext<'_>,
     ) -> Result<Option<Self>, String> {
         let Some(DecisionPoint { protocol, system, max_age }) = bundle.decision_point.clone() else { return Ok(None) };
-        let endpoint = JsonEndpoint::connect(&system, surroundings)
+        let endpoint = JsonEndpoint::connect(&system, context)
             .map_err(|problem| format!("the decision point cannot be set up: {problem}"))?;
         Ok(Some(Self {
             bundle,
@@ -72,29 +72,25 @@ impl DecisionPointClient {
     ) -> Result<Result<ExternalDecision, Denial>, DecisionPointError> {
         let body = request_body(PolicyInput::new(&self.bundle, &self.trust_domain, lineage, action));
         let key = Digest::of("question", [body.to_string()]);
-        match self.ask(id, body, now).await {
-            Ok((decision, _)) if decision.allowed => {
-                if action.fallback.is_some() {
-                    self.remember(key, &decision, now);
-                }
-                Ok(Ok(decision))
-            }
-            Ok((decision, answer)) => {
-                self.cache().remove(&key);
-                let denial =
-                    denial(PolicyDecision { outside: Some(decision), ..action.policy_decision.clone() }, answer);
-                Ok(Err(Denial { records: action.records.clone(), ..denial }))
-            }
+        let (decision, answer) = match self.ask(id, body, now).await {
+            Ok(answered) => answered,
             Err(failure) => {
-                let lasts = action.fallback.as_ref().map(|fallback| fallback.lasts).unwrap_or_default();
-                let Some((then, decision)) = self.cache().get(&key).filter(|(then, _)| now < *then + lasts).cloned()
-                else {
-                    return Err(failure);
-                };
+                let Some(cached) = self.cached(key, action, now) else { return Err(failure) };
                 tracing::warn!(action = %id, %failure, "a read runs on a cached decision");
-                Ok(Ok(ExternalDecision { at: now, cached_from: Some(then), ..decision }))
+                return Ok(Ok(cached));
             }
+        };
+
+        if !decision.allowed {
+            // An earlier "yes" must not stand in during an outage once the answer has become "no".
+            self.cache().remove(&key);
+            let denial = denial(PolicyDecision { outside: Some(decision), ..action.policy_decision.clone() }, answer);
+            return Ok(Err(Denial { records: action.records.clone(), ..denial }));
         }
+        if action.fallback.is_some() {
+            self.remember(key, &decision);
+        }
+        Ok(Ok(decision))
     }
 
     /// Also gives the whole answer, for auditors.
@@ -141,31 +137,42 @@ impl DecisionPointClient {
         Ok((decision, answer))
     }
 
+    /// A "yes" from stale data might be for somebody whose access has since been taken away.
     fn require_fresh(&self, as_of: Option<Timestamp>, now: Timestamp) -> Result<(), DecisionPointError> {
-        match (self.max_age, as_of) {
-            (None, _) => Ok(()),
-            (Some(age), Some(as_of)) if (now - age..=now + limits::CLOCK_SKEW).contains(&as_of) => Ok(()),
-            (Some(age), Some(as_of)) => {
-                Err(DecisionPointError(format!("its data is as of {as_of}, and `max_age` is {age}")))
-            }
-            (Some(_), None) => {
-                Err(DecisionPointError("`max_age` is set, and it gives no `as_of` in RFC 3339 form".to_owned()))
-            }
+        let Some(age) = self.max_age else { return Ok(()) };
+        let Some(as_of) = as_of else {
+            return Err(DecisionPointError("`max_age` is set, and it gives no `as_of` in RFC 3339 form".to_owned()));
+        };
+        if as_of < now - age || as_of > now + limits::CLOCK_SKEW {
+            return Err(DecisionPointError(format!("its data is as of {as_of}, and `max_age` is {age}")));
         }
+        Ok(())
     }
 
-    fn remember(&self, key: Digest, decision: &ExternalDecision, now: Timestamp) {
+    /// The earlier decision on the same request, if the action's fallback lets it stand in.
+    fn cached(&self, key: Digest, action: &Action, now: Timestamp) -> Option<ExternalDecision> {
+        let fallback = action.fallback.as_ref()?;
+        let decision = self.cache().get(&key)?.clone();
+        if now >= decision.at + fallback.lasts {
+            return None;
+        }
+        Some(ExternalDecision { at: now, cached_from: Some(decision.at), ..decision })
+    }
+
+    fn remember(&self, key: Digest, decision: &ExternalDecision) {
         let mut cache = self.cache();
         if cache.len() >= limits::CACHED_DECISIONS {
-            cache.retain(|_, (then, _)| now < *then + limits::CACHED_DECISION_AGE);
-            // Room for many more, so that this is seldom done.
-            let excess = Vec::from_iter(cache.keys().copied().skip(limits::CACHED_DECISIONS / 2));
-            excess.iter().for_each(|key| drop(cache.remove(key)));
+            cache.retain(|_, cached| decision.at < cached.at + limits::CACHED_DECISION_AGE);
+            // Half of it is freed, so that this is seldom done.
+            let evicted = Vec::from_iter(cache.keys().copied().skip(limits::CACHED_DECISIONS / 2));
+            for key in &evicted {
+                cache.remove(key);
+            }
         }
-        cache.insert(key, (now, decision.clone()));
+        cache.insert(key, decision.clone());
     }
 
-    fn cache(&self) -> MutexGuard<'_, HashMap<Digest, (Timestamp, ExternalDecision)>> {
+    fn cache(&self) -> MutexGuard<'_, HashMap<Digest, ExternalDecision>> {
         self.allowed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -183,10 +190,10 @@ fn request_body(PolicyInput { principal, roles, tool, system, context }: PolicyI
     ])
 }
 
-fn denial(ruling: PolicyDecision, answer: Json) -> Denial {
+fn denial(decision: PolicyDecision, answer: Json) -> Denial {
     let message =
         "The organisation's decision point forbids this. Do not try another way; tell the person you act for.";
     Denial::new(ReasonCode::PolicyDenied, "decision_point", message)
         .with_explanation("decision_point", "it must answer true", [("its answer".to_owned(), answer)].into())
-        .with_policy_decision(ruling)
+        .with_policy_decision(decision)
 }

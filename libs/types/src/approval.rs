@@ -1,3 +1,5 @@
+//! Whose votes an action needs.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -35,8 +35,11 @@ pub fn text_runs(text: &str) -> Vec<TextRun> {
         let is_word = matches!(direction, BidiClass::RightToLeft | BidiClass::ArabicLetter);
         let is_digit = direction == BidiClass::ArabicNumber;
         let joins_words = is_word || is_mark || character == ' ';
+        if is_invisible {
+            runs.push(TextRun::Invisible(character));
+            continue;
+        }
         match runs.last_mut() {
-            _ if is_invisible => runs.push(TextRun::Invisible(character)),
             Some(TextRun::RightToLeft(run)) if (in_words && joins_words) || (!in_words && is_digit) => {
                 run.push(character)
             }

@@ -77,7 +77,9 @@ impl Json {
                     total += LIST_BYTES;
                 }
                 b'{' => entries.push(0),
-                b']' | b'}' => drop(entries.pop()),
+                b']' | b'}' => {
+                    entries.pop();
+                }
                 b',' if entries.last() == Some(&0) => total += ITEM_BYTES,
                 b':' if let Some(count) = entries.last_mut() => {
                     *count += 1;
@@ -170,7 +172,9 @@ fn skip_string(bytes: &mut impl Iterator<Item = u8>) {
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => return,
-            b'\\' => drop(bytes.next()),
+            b'\\' => {
+                bytes.next();
+            }
             _ => {}
         }
     }

@@ -8,7 +8,7 @@ const MIB: usize = 1024 * KIB;
 // Proposals.
 /// The JSON text of one proposal's arguments.
 pub const ARGUMENTS_BYTES: usize = 256 * KIB;
-/// What they may take once parsed. See [`Json::parsed_bytes`](crate::Json::parsed_bytes).
+/// What those arguments may take once parsed. See [`Json::parsed_bytes`](crate::json::Json::parsed_bytes).
 pub const PARSED_ARGUMENTS_BYTES: usize = 8 * MIB;
 /// The explanation that an agent gives with a proposal.
 pub const WHY_BYTES: usize = 4 * KIB;
@@ -93,7 +93,7 @@ pub const OAUTH_TOKEN_REUSE: Period = Period::minutes(1);
 /// More than the largest arguments and records take, however they are escaped.
 pub const GUARDED_BODY_BYTES: usize = 32 * MIB;
 
-// An outside decision point.
+// An external decision point.
 /// The longest `timeout` that the decision point may have.
 pub const DECISION_TIMEOUT: Period = Period::seconds(10);
 /// The longest that a cached decision may stand in for the decision point.

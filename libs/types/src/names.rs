@@ -65,6 +65,7 @@ macro_rules! name {
         pub struct $name(String);
 
         impl $name {
+            /// The name as it was written.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -93,16 +94,46 @@ macro_rules! name {
     };
 }
 
-name!(TaskId, "a task id", TASK_ID);
-name!(ActionId, "an action id", ACTION_ID);
-name!(ToolName, "a tool's name", WORD);
-name!(ProfileName, "a profile's name", WORD);
-name!(SystemName, "a system's name", WORD);
-name!(LookupName, "a lookup's name", WORD);
-name!(BudgetName, "a budget's name", WORD);
-name!(Role, "a role", WORD);
-name!(Tenant, "a tenant", LABEL);
-name!(PersonName, "a person's name", LABEL);
+name!(
+    /// A task's id: `tsk_` and 32 hex digits.
+    TaskId, "a task id", TASK_ID
+);
+name!(
+    /// An action's id: `act_` and 32 hex digits.
+    ActionId, "an action id", ACTION_ID
+);
+name!(
+    /// The name by which agents propose a tool.
+    ToolName, "a tool's name", WORD
+);
+name!(
+    /// The name by which a router asks for a profile.
+    ProfileName, "a profile's name", WORD
+);
+name!(
+    /// A key under `systems`.
+    SystemName, "a system's name", WORD
+);
+name!(
+    /// The name by which references call a lookup.
+    LookupName, "a lookup's name", WORD
+);
+name!(
+    /// The name of a shared budget.
+    BudgetName, "a budget's name", WORD
+);
+name!(
+    /// A role that people can be given, such as `approver`.
+    Role, "a role", WORD
+);
+name!(
+    /// A part of a deployment whose tasks, budgets and receipts are kept apart from all others.
+    Tenant, "a tenant", LABEL
+);
+name!(
+    /// A key under `people`, or the name that a login gives.
+    PersonName, "a person's name", LABEL
+);
 name!(
     /// The person or service for whom an agent acts.
     Principal, "a principal", LABEL

@@ -77,20 +77,9 @@ pub struct Reason {
     pub message: String,
 }
 
-/// The kinds of reason. Where several denials apply, the first in this order is given.
+/// The kinds of reason. Where several denials apply, [`Self::outranks`] says which is given.
 #[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
+    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString, strum::VariantNames,
 )]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
@@ -191,7 +180,40 @@ impl State {
 impl ReasonCode {
     /// Whether this code goes with the state `denied`.
     pub fn is_denial(self) -> bool {
-        self <= Self::ObjectBusy
+        self.denial_rank().is_some()
+    }
+
+    /// Whether this is the one to report if both apply. Any denial outranks a code that is none.
+    pub fn outranks(self, other: Self) -> bool {
+        let rank = |code: Self| code.denial_rank().unwrap_or(u8::MAX);
+        rank(self) < rank(other)
+    }
+
+    /// The lowest is reported. `docs/outcomes.md` gives users this order.
+    fn denial_rank(self) -> Option<u8> {
+        match self {
+            Self::InvalidContract => Some(1),
+            Self::TaskEnded => Some(2),
+            Self::TaskQuarantined => Some(3),
+            Self::ToolNotGranted => Some(4),
+            Self::InvalidArguments => Some(5),
+            Self::Stopped => Some(6),
+            Self::ApprovalRefused => Some(7),
+            Self::ApprovalExpired => Some(8),
+            Self::StateChanged => Some(9),
+            Self::RuleFailed => Some(10),
+            Self::PolicyDenied => Some(11),
+            Self::Tainted => Some(12),
+            Self::DuplicateAction => Some(13),
+            Self::BudgetExhausted => Some(14),
+            Self::ObjectBusy => Some(15),
+            Self::AwaitingApproval
+            | Self::SystemRefused
+            | Self::SystemUnavailable
+            | Self::OutcomeUnknown
+            | Self::InProgress
+            | Self::PartlyDone => None,
+        }
     }
 
     /// Whether a denial spends the `denials` budget. What the agent could not have foreseen does not.
@@ -330,8 +352,8 @@ impl Denial {
     }
 
     /// Adds what the policies decided, for the receipt.
-    pub fn with_policy_decision(self, ruling: PolicyDecision) -> Self {
-        Self { ruling: Some(Box::new(ruling)), ..self }
+    pub fn with_policy_decision(self, decision: PolicyDecision) -> Self {
+        Self { ruling: Some(Box::new(decision)), ..self }
     }
 
     /// The same denial, as the executor reports it for an action that had already passed the policy stage.
@@ -358,4 +380,41 @@ fn truncate_reason(mut text: String) -> String {
         text.push('…');
     }
     text
+}
+
+#[cfg(test)]
+mod tests {
+    use strum::VariantNames;
+
+    use super::*;
+
+    #[test]
+    fn denials_rank_in_the_documented_order() {
+        let documented = [
+            "invalid_contract",
+            "task_ended",
+            "task_quarantined",
+            "tool_not_granted",
+            "invalid_arguments",
+            "stopped",
+            "approval_refused",
+            "approval_expired",
+            "state_changed",
+            "rule_failed",
+            "policy_denied",
+            "tainted",
+            "duplicate_action",
+            "budget_exhausted",
+            "object_busy",
+        ];
+        let codes = documented.map(|name| name.parse::<ReasonCode>().unwrap());
+        for (index, code) in codes.iter().enumerate() {
+            for (other_index, other) in codes.iter().enumerate() {
+                assert_eq!(code.outranks(*other), index < other_index, "{code} against {other}");
+            }
+        }
+        for name in ReasonCode::VARIANTS {
+            assert_eq!(name.parse::<ReasonCode>().unwrap().is_denial(), documented.contains(name), "{name}");
+        }
+    }
 }

@@ -7,11 +7,7 @@ use url::Url;
 
 use crate::approval::{Approval, Approver, Proof};
 use crate::digest::Digest;
-use crate::names::PersonName;
-use crate::names::Principal;
-use crate::names::Role;
-use crate::names::Tenant;
-use crate::names::WorkloadId;
+use crate::names::{PersonName, Principal, Role, Tenant, WorkloadId};
 use crate::time::Timestamp;
 
 /// Everybody listed under `people`, by name.
@@ -90,7 +86,7 @@ pub struct EligibleVoters<'a> {
 }
 
 impl Person {
-    /// `None` stands for the whole deployment.
+    /// Whether the roles hold in `tenant`. `None` stands for the whole deployment.
     pub fn covers(&self, tenant: Option<&Tenant>) -> bool {
         covers(self.tenants.as_ref(), tenant)
     }
@@ -122,6 +118,7 @@ impl People {
         })
     }
 
+    /// The first listed person who `is_wanted`, with the roles and names of their own entry.
     pub fn find(&self, is_wanted: impl Fn(&Person) -> bool) -> Option<Member> {
         let (name, person) = self.0.iter().find(|(_, person)| is_wanted(person))?;
         Some(Member {
@@ -134,16 +131,23 @@ impl People {
 }
 
 impl Membership {
-    /// `None` stands for the whole deployment.
+    /// Whether the roles hold in `tenant`. `None` stands for the whole deployment.
     pub fn covers(&self, tenant: Option<&Tenant>) -> bool {
         covers(self.tenants.as_ref(), tenant)
     }
 }
 
 impl Member {
+    /// Somebody with a name, and no role or alias.
     pub fn named(name: PersonName) -> Self {
-        let (aliases, subjects, unverified_names) = Default::default();
-        Self { name, memberships: Vec::new(), account: None, aliases, subjects, unverified_names }
+        Self {
+            name,
+            memberships: Vec::new(),
+            account: None,
+            aliases: Vec::new(),
+            subjects: Vec::new(),
+            unverified_names: Vec::new(),
+        }
     }
 
     /// Whether a single one of their memberships gives `role` in `tenant`.
@@ -169,8 +173,13 @@ impl Member {
 impl EligibleVoters<'_> {
     /// The person or router who has this public key. A person comes first.
     pub fn voter_with_key(&self, key: &str) -> Option<Voter> {
-        let router = || self.router_keys.iter().any(|own| *own == key).then(|| Voter::Router(self.router.clone()));
-        self.people.with_key(key).map(Voter::Person).or_else(router)
+        if let Some(member) = self.people.with_key(key) {
+            return Some(Voter::Person(member));
+        }
+        if self.router_keys.iter().any(|own| *own == key) {
+            return Some(Voter::Router(self.router.clone()));
+        }
+        None
     }
 
     /// Nobody approves what was asked or prepared in their own name, unless the profile asks exactly them.
@@ -191,10 +200,13 @@ impl EligibleVoters<'_> {
 impl Voter {
     /// Whether two votes are from one voter, so that a renamed account does not count twice.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Person(one), Self::Person(other)) if one.account.is_some() && one.account == other.account => true,
-            _ => self.name() == other.name(),
+        if let (Self::Person(one), Self::Person(other)) = (self, other)
+            && one.account.is_some()
+            && one.account == other.account
+        {
+            return true;
         }
+        self.name() == other.name()
     }
 
     /// A person's name, or a router's SPIFFE ID.
@@ -210,6 +222,7 @@ fn covers(own: Option<&BTreeSet<Tenant>>, tenant: Option<&Tenant>) -> bool {
     own.is_none_or(|own| tenant.is_some_and(|tenant| own.contains(tenant)))
 }
 
+/// Whether `spelling` is one of `known`, in any letter case.
 pub fn contains_ignoring_case<'a>(spelling: &str, mut known: impl Iterator<Item = &'a str>) -> bool {
     let spelling = spelling.to_lowercase();
     known.any(|name| name.to_lowercase() == spelling)

@@ -62,8 +62,15 @@ impl PolicyDecision {
 impl fmt::Display for ExternalDecision {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(if self.allowed { "allowed" } else { "denied" })?;
-        self.id.iter().try_for_each(|id| write!(f, ", as {id}"))?;
-        self.cached_from.iter().try_for_each(|then| write!(f, ", cached from {then}"))?;
-        self.reported_by.iter().try_for_each(|stage| write!(f, ", as {stage} reports"))
+        if let Some(id) = &self.id {
+            write!(f, ", as {id}")?;
+        }
+        if let Some(then) = &self.cached_from {
+            write!(f, ", cached from {then}")?;
+        }
+        if let Some(stage) = &self.reported_by {
+            write!(f, ", as {stage} reports")?;
+        }
+        Ok(())
     }
 }

@@ -38,16 +38,24 @@ pub struct DataSources {
 impl DataSources {
     /// Describes the first source in these that `recorded` lacks or has in another form. A replay has no data for it.
     pub fn first_unrecorded(&self, recorded: &Self) -> Option<String> {
-        let binding = self.bindings.iter().find(|(name, source)| recorded.bindings.get(*name) != Some(source));
-        let lookup =
-            self.lookups.iter().find(|(name, digest)| recorded.lookups.get(*name).is_some_and(|own| own != *digest));
-        let field = self
-            .fields
-            .iter()
-            .find_map(|(tool, fields)| Some((tool, fields.difference(recorded.fields.get(tool)?).next()?)));
-        (binding.map(|(name, _)| format!("the binding `{name}`")))
-            .or(lookup.map(|(name, _)| format!("this form of the lookup `{name}`")))
-            .or(field.map(|(tool, field)| format!("the field `{field}` of `{tool}`")))
+        for (name, source) in &self.bindings {
+            if recorded.bindings.get(name) != Some(source) {
+                return Some(format!("the binding `{name}`"));
+            }
+        }
+        for (name, digest) in &self.lookups {
+            if recorded.lookups.get(name).is_some_and(|then| then != digest) {
+                return Some(format!("this form of the lookup `{name}`"));
+            }
+        }
+        for (tool, fields) in &self.fields {
+            if let Some(then) = recorded.fields.get(tool)
+                && let Some(field) = fields.difference(then).next()
+            {
+                return Some(format!("the field `{field}` of `{tool}`"));
+            }
+        }
+        None
     }
 }
 

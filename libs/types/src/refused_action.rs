@@ -38,10 +38,19 @@ impl RefusedAction {
 impl fmt::Display for RefusedAction {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.action)?;
-        self.cost.iter().try_for_each(|cost| write!(f, ", for {cost},"))?;
+        if let Some(cost) = &self.cost {
+            write!(f, ", for {cost},")?;
+        }
         f.write_str(" was refused")?;
-        self.by.iter().try_for_each(|person| write!(f, " by {person}"))?;
-        self.at.iter().try_for_each(|time| write!(f, " at {time}"))?;
-        self.comment.iter().try_for_each(|comment| write!(f, ": {comment}"))
+        if let Some(person) = &self.by {
+            write!(f, " by {person}")?;
+        }
+        if let Some(time) = &self.at {
+            write!(f, " at {time}")?;
+        }
+        if let Some(comment) = &self.comment {
+            write!(f, ": {comment}")?;
+        }
+        Ok(())
     }
 }

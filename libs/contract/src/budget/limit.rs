@@ -11,11 +11,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::terms::allowance::Dimension;
 
+/// Starts the `place` of every limit of a shared budget, as in `budgets.refunds.calls`.
+pub(super) const SHARED_PLACE_PREFIX: &str = "budgets.";
+
 /// The name of one counter in the ledger.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct CounterKey(pub String);
 
-/// One dimension of one [`BudgetScope`]: a counter in the ledger, and the most that it may reach.
+/// One dimension of one budget: a counter in the ledger, and the most that it may reach.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct BudgetLimit {
     /// The counter that holds its use.
@@ -42,10 +45,19 @@ pub struct BudgetUsage {
 }
 
 impl BudgetLimit {
+    /// Whether there is a most that its counter may reach.
+    pub fn is_limited(&self) -> bool {
+        self.limit.is_some()
+    }
+
     /// The shared budget that it is a limit of. `None` if it is a task's own.
+    ///
+    /// The name is read from `place` because a stored reservation has it nowhere else: the counter's key is a digest.
     pub fn shared_budget(&self) -> Option<BudgetName> {
+        // A tool or profile may itself be named `budgets`, but only a shared budget has a window.
         self.window?;
-        self.place.strip_prefix("budgets.")?.rsplit_once('.')?.0.parse().ok()
+        let (name, _dimension) = self.place.strip_prefix(SHARED_PLACE_PREFIX)?.rsplit_once('.')?;
+        name.parse().ok()
     }
 
     /// `None` if it has no limit.

@@ -1,4 +1,4 @@
-//! Budgets: what a profile writes, the numbers that it becomes, and the meters that count against them.
+//! The budgets that apply to a task, the counters that the ledger keeps for them, and what an action is charged.
 
 pub mod charge;
 pub mod limit;

@@ -1,4 +1,4 @@
-//! The budgets that apply to an action, and the counters that the ledger keeps for them.
+//! Finds the budgets that apply to a task or an action: a tool's, a task's, and shared ones.
 
 use remit_types::digest::Digest;
 use remit_types::money::Currency;
@@ -6,7 +6,7 @@ use remit_types::names::{BudgetName, Tenant, ToolName};
 use remit_types::time::{Period, Timestamp};
 
 use super::charge::Charge;
-use super::limit::{BudgetLimit, CounterKey};
+use super::limit::{BudgetLimit, CounterKey, SHARED_PLACE_PREFIX};
 use crate::language::reference::{Reference, Root};
 use crate::language::uuid_spelling::UuidSpelling;
 use crate::task::contract::Task;
@@ -62,7 +62,8 @@ impl BudgetScope {
         let mut window = budget.window;
         let mut allowance = budget.allowance.clone();
         if let Some(current) = catalog.and_then(|catalog| catalog.budgets.get(&budget.name)) {
-            (window, allowance) = (window.max(current.window), allowance.intersect(&current.allowance));
+            window = window.max(current.window);
+            allowance = allowance.intersect(&current.allowance);
         }
         Some(Self::of_share(&budget.name, &scope.contract.task.tenant, &values, window, allowance))
     }
@@ -73,7 +74,7 @@ impl BudgetScope {
         let parts =
             [tenant.to_string(), name.to_string()].into_iter().chain(per.iter().map(|value| value.to_lowercase()));
         let key = format!("shared/{}", Digest::of("budget", parts));
-        let place = format!("budgets.{name}");
+        let place = format!("{SHARED_PLACE_PREFIX}{name}");
         Self { key, place, allowance, window: Some(window), is_for_a_tool: false }
     }
 
@@ -107,7 +108,7 @@ impl BudgetScope {
     pub fn delegation_limits(parent: &Lineage) -> Vec<BudgetLimit> {
         let budgets = parent.contracts().map(|contract| Self::of_task(&contract.task).labelled_for(parent));
         let limits = budgets.map(|budget| budget.limit(Dimension::BytesSent, None));
-        limits.filter(|limit| limit.limit.is_some()).collect()
+        limits.filter(BudgetLimit::is_limited).collect()
     }
 
     /// Counts what `task` has paid for the lookups of one call or delegation, which `request` is the digest of.
@@ -127,7 +128,7 @@ impl BudgetScope {
     pub fn lookup_limits(lineage: &Lineage, tool: &str, catalog: &Catalog) -> Vec<BudgetLimit> {
         let budgets = Self::of_lineage(lineage, Some(tool), catalog);
         let limits = budgets.iter().map(|budget| budget.limit(Dimension::BytesSent, None));
-        limits.filter(|limit| limit.limit.is_some()).collect()
+        limits.filter(BudgetLimit::is_limited).collect()
     }
 
     /// What a denial of `tool` costs.
@@ -135,7 +136,7 @@ impl BudgetScope {
         let limits = Self::of_lineage(lineage, Some(tool), catalog)
             .into_iter()
             .map(|budget| budget.limit(Dimension::Denials, None));
-        limits.filter(|limit| limit.limit.is_some()).map(|limit| Charge::of(limit, 1)).collect()
+        limits.filter(BudgetLimit::is_limited).map(|limit| Charge::of(limit, 1)).collect()
     }
 
     /// Puts the profile's name before an ancestor's budget, which would otherwise read as the task's own.
@@ -188,7 +189,7 @@ impl BudgetScope {
     pub(crate) fn limits_in(&self, currencies: impl IntoIterator<Item = Currency>) -> Vec<BudgetLimit> {
         let counts = self.allowance.counted_dimensions().map(|dimension| self.limit(dimension, None));
         let money = currencies.into_iter().map(|currency| self.limit(Dimension::SumAmount, Some(currency)));
-        let mut limits: Vec<_> = counts.chain(money).filter(|limit| limit.limit.is_some()).collect();
+        let mut limits: Vec<_> = counts.chain(money).filter(BudgetLimit::is_limited).collect();
         limits.sort_by_key(|limit| limit.dimension);
         limits
     }
@@ -202,5 +203,61 @@ impl SharedBudget {
             _ => value,
         };
         values.into_iter().zip(&self.per).map(spell).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn share(tenant: &str, per: &str, window: Period, allowance: &str) -> BudgetScope {
+        let allowance = serde_json::from_str(allowance).unwrap();
+        BudgetScope::of_share(
+            &"refunds".parse().unwrap(),
+            &tenant.parse().unwrap(),
+            &[per.to_owned()],
+            window,
+            allowance,
+        )
+    }
+
+    fn calls(tenant: &str, per: &str) -> BudgetLimit {
+        share(tenant, per, Period::days(1), r#"{"counts": {"calls": 5}}"#).limit(Dimension::Calls, None)
+    }
+
+    #[test]
+    fn each_tenant_and_value_has_one_share_in_any_letter_case() {
+        assert_eq!(calls("uk", "Ana").meter, calls("uk", "ana").meter);
+        assert_ne!(calls("uk", "ana").meter, calls("uk", "ben").meter);
+        assert_ne!(calls("uk", "ana").meter, calls("us", "ana").meter);
+    }
+
+    #[test]
+    fn only_a_shared_limit_names_a_shared_budget() {
+        let shared = calls("uk", "ana");
+        assert_eq!(shared.shared_budget().unwrap().as_str(), "refunds");
+
+        let of_a_tool = BudgetLimit { place: "budgets.budget.calls".to_owned(), window: None, ..shared };
+        assert_eq!(of_a_tool.shared_budget(), None);
+    }
+
+    #[test]
+    fn a_share_that_is_drawn_on_twice_is_charged_once_at_its_tightest() {
+        let merged = BudgetScope::merged([
+            share("uk", "ana", Period::days(1), r#"{"counts": {"calls": 5}, "money": {"GBP": 900, "EUR": 700}}"#),
+            share("uk", "ana", Period::days(7), r#"{"counts": {"calls": 9, "rows": 3}, "money": {"GBP": 600}}"#),
+        ]);
+        let [merged] = merged.as_slice() else { panic!("{merged:?}") };
+        for (dimension, currency, expected) in [
+            (Dimension::Calls, None, Some(5)),
+            (Dimension::Rows, None, Some(3)),
+            (Dimension::Contacts, None, None),
+            (Dimension::SumAmount, Some("GBP"), Some(600)),
+            (Dimension::SumAmount, Some("EUR"), Some(0)),
+        ] {
+            let limit = merged.limit(dimension, currency.map(|code| code.parse().unwrap()));
+            assert_eq!(limit.limit, expected, "{dimension} {currency:?}");
+            assert_eq!(limit.window, Some(Period::days(7)));
+        }
     }
 }

@@ -9,16 +9,13 @@ use remit_types::digest::Digest;
 use remit_types::policy_decision::PolicyDecision;
 use remit_types::recorded::RecordedLookups;
 
-use super::checks::CheckFailure;
-use super::judgement::{RuleEvaluator, allow_omitted};
 use super::once_key::{Object, OnceKey};
 use super::reconcile_query::ReconcileQuery;
 use crate::budget::scope::BudgetScope;
-use crate::language::reference::{Reference, Root};
+use crate::language::reference::{NoValue, Reference, Root, allow_omitted};
 use crate::language::request::Request;
 use crate::language::value::Value;
 use crate::task::prior_action::{ModelInfluence, PriorAction};
-use crate::task::scope::{NoValue, ProposalValues};
 use crate::terms::profile::{CredentialRights, Fallback};
 use crate::terms::reconcile::Reconcile;
 use crate::terms::tool::Tool;
@@ -53,13 +50,15 @@ pub struct Action {
     /// Who it reaches, in canonical form and counting repeats.
     pub recipients: Vec<String>,
     /// The same, in their types.
-    typed_recipients: Vec<Value>,
+    pub(super) typed_recipients: Vec<Value>,
+    /// Every budget that it must fit, each once.
     pub(super) budgets: Vec<BudgetScope>,
+    /// The fields of its result that every grant in the lineage lets the agent see.
     pub(super) fields: BTreeSet<String>,
     /// Some task in the lineage sets no `retries`, so each action gets the default number.
     pub(super) has_default_retries: bool,
     /// The value of each reference in the tool's call and reconcile queries, or `None` where it was left out.
-    values: Vec<(Reference, Option<Value>)>,
+    pub(super) values: Vec<(Reference, Option<Value>)>,
 }
 
 impl Action {
@@ -68,7 +67,8 @@ impl Action {
         self.tool.call.render(&|reference| self.value(reference, key))
     }
 
-    /// The host of each recipient. It is empty for one that is no address or URL, so that no list of hosts lets that by.
+    /// The host of each recipient. One that is neither an address nor a URL gives an empty host, so that a policy with
+    /// a list of allowed hosts refuses it.
     pub fn recipient_hosts(&self) -> impl Iterator<Item = &str> {
         let hosts = self.typed_recipients.iter().map(|recipient| match recipient {
             Value::Email(email) => email.as_str().rsplit('@').next(),
@@ -100,114 +100,10 @@ impl Action {
     }
 
     fn value(&self, wanted: &Reference, key: &str) -> Result<Value, NoValue> {
-        match self.values.iter().find(|(reference, _)| reference == wanted) {
-            _ if wanted.root == Root::Key => Ok(Value::Text(key.to_owned())),
-            Some((_, value)) => value.clone().ok_or(NoValue::Omitted),
-            None => Err(NoValue::Missing),
+        if wanted.root == Root::Key {
+            return Ok(Value::Text(key.to_owned()));
         }
-    }
-}
-
-impl RuleEvaluator<'_> {
-    pub(super) fn build_action(&mut self, proposed: &ProposalValues) -> Option<Action> {
-        let call = self.call;
-        let tool = self.call.tool;
-        let task = self.call.lineage.task();
-        let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
-        let sent = queries.chain([&tool.call]).flat_map(|request| request.references());
-        // All three are read before any may fail, so that their lookups are asked for together.
-        let values = self.values_of(
-            "call",
-            sent.filter(|reference| !matches!(reference.root, Root::Key | Root::Result)),
-            proposed,
-        );
-        let identity = self.once_key(proposed);
-        let objects = self.objects(proposed);
-        let recipients = self.recipients(proposed);
-        self.require_single_ids(proposed);
-        let values = values?;
-        let recipients = recipients?;
-        let beside_arguments =
-            values.iter().filter(|(reference, _)| !matches!(reference.root, Root::Argument(_) | Root::Cost));
-        let summary = ActionSummary {
-            task: task.id.clone(),
-            tool: tool.name.clone(),
-            version: tool.version.clone(),
-            arguments: proposed.arguments.iter().map(|(name, value)| (name.clone(), value.to_json())).collect(),
-            cost: if let Some(Value::Money(cost)) = proposed.cost { Some(cost) } else { None },
-            sends: beside_arguments
-                .filter_map(|(reference, value)| Some((reference.to_string(), value.as_ref()?.to_json())))
-                .collect(),
-            facts: std::mem::take(&mut self.shown_facts),
-            salt: Digest::of("action-salt", [task.salt.to_string(), call.id.to_string()]),
-        };
-        let is_returned = |field: &&String| call.grants.iter().all(|(_, grant)| grant.fields.contains(*field));
-        let is_pinned = |name: &&String| !self.approvals.is_empty() || self.pinned.contains(*name);
-        let pinned = proposed.arguments.keys().filter(is_pinned).cloned().collect();
-        let fallbacks: Option<Vec<_>> = call.grants.iter().map(|(_, grant)| grant.fallback.clone()).collect();
-        let action = Action {
-            tool: tool.clone(),
-            summary,
-            arguments: proposed.arguments.clone(),
-            policy_decision: PolicyDecision::default(),
-            records: None,
-            rights: call.grants.last()?.1.rights.clone(),
-            fallback: fallbacks.and_then(|all| all.into_iter().reduce(Fallback::intersect)),
-            once_key: identity?,
-            objects: objects?,
-            follows: call.follows().cloned(),
-            influence: ModelInfluence { tainted: self.history.tainted, pinned },
-            approvals: std::mem::take(&mut self.approvals),
-            budgets: BudgetScope::merged(self.budgets.drain(..).map(|budget| budget.labelled_for(call.lineage))),
-            recipients: recipients.iter().map(Value::canonical_text).collect(),
-            typed_recipients: recipients,
-            fields: tool.returns.fields.iter().filter(is_returned).cloned().collect(),
-            has_default_retries: call
-                .grants
-                .iter()
-                .any(|(contract, grant)| !contract.terms.budget.limits_retries() && !grant.budget.limits_retries()),
-            values,
-        };
-        let sendable = || {
-            // Read again only so that a failure is put down to records if any had a part in it.
-            action
-                .values
-                .iter()
-                .for_each(|(reference, _)| drop(call.agreed_value(reference, proposed, self.evaluation)));
-            action.draft_request().filter(|_| action.queries("key").is_some())
-        };
-        let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`; in a \
-                       header it must be plain ASCII; a list may not be empty where it would then be left out; and an \
-                       amount may be no finer than the system counts.";
-        self.checks.require(sendable, || CheckFailure::new("call", "call", message))?;
-        Some(action)
-    }
-
-    /// Reports count such a field as one object, so it may not turn out to be many.
-    fn require_single_ids(&mut self, proposed: &ProposalValues) {
-        for object in self.call.tool.objects().iter().filter(|object| object.is_one_id_in_a_record()) {
-            let is_single = || {
-                let value = self.call.agreed_value(&object.id, proposed, self.evaluation).ok();
-                value.is_none_or(|value| value.as_list().is_none()).then_some(())
-            };
-            let rule = format!("{0} is one id. For a list of them, write {0}[]", object.id);
-            let failure = || CheckFailure::new("object", rule, "What this call would change cannot be worked out.");
-            self.checks.require(is_single, failure);
-        }
-    }
-
-    pub(super) fn values_of<'r>(
-        &mut self,
-        place: &str,
-        references: impl IntoIterator<Item = &'r Reference>,
-        proposed: &ProposalValues,
-    ) -> Option<Vec<(Reference, Option<Value>)>> {
-        let mut value_of = |reference: &Reference| {
-            let value = || allow_omitted(self.call.agreed_value(reference, proposed, self.evaluation));
-            let failure =
-                || CheckFailure::new(place, reference, "A value that this tool needs is missing in this task.");
-            Some((reference.clone(), self.checks.require(value, failure)?))
-        };
-        references.into_iter().map(&mut value_of).collect::<Vec<_>>().into_iter().collect()
+        let (_, value) = self.values.iter().find(|(reference, _)| reference == wanted).ok_or(NoValue::Missing)?;
+        value.clone().ok_or(NoValue::Omitted)
     }
 }

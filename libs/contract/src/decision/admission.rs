@@ -16,22 +16,21 @@ use super::ledger_keys::{limits_of, members_of};
 use crate::budget::charge::Charge;
 use crate::budget::limit::{BudgetLimit, BudgetUsage};
 use crate::terms::allowance::Dimension;
-use crate::terms::profile::Fallback;
 use crate::terms::tool::{Duty, ResultShape};
 
 /// What the ledger says of an action's once key and budgets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LedgerState {
-    /// Another action holds this identity: anywhere once it is reserved, and in its own task while it waits.
+    /// Another action holds this once key: anywhere once it is reserved, and in its own task while it waits.
     pub identity_taken: bool,
     /// Another action follows the one that this would.
     pub already_followed: bool,
-    /// An approver refused an action with this identity in this task tree.
+    /// An approver refused an action with this once key in this task tree.
     pub identity_refused: bool,
-    /// Those of any task that had this identity, or this tool and one of these objects. The latest comes first.
+    /// Those of any task that had this once key, or this tool and one of these objects. The latest comes first.
     #[serde(default)]
     pub refusals: Vec<RefusedAction>,
-    /// How often this task tree has tried this identity in vain since it last had an effect.
+    /// How often this task tree has tried this once key in vain since it last had an effect.
     pub failed_attempts: i64,
     /// The use of each limit that the action must fit.
     pub usage: BudgetUsage,
@@ -57,12 +56,41 @@ pub struct Admission {
 
 /// What an action asks of one limit.
 enum Demand {
+    /// This much, which is reserved.
     Exactly(i64),
     /// Nothing now, but only while something is left.
     Headroom,
     /// Nothing now, and nothing need be left.
     CountOnly,
+    /// One for each of these that is not counted yet.
     Distinct(BTreeSet<Digest>),
+}
+
+impl Demand {
+    /// The charge for it, unless it needs more than is left of `limit`.
+    fn fit(self, limit: BudgetLimit, usage: &BudgetUsage) -> Result<Charge, Denial> {
+        let needed = match &self {
+            Self::Exactly(amount) => *amount,
+            Self::Headroom => 1,
+            Self::CountOnly => 0,
+            Self::Distinct(members) => {
+                let is_new = |member: &&Digest| !usage.counted.contains(&(limit.meter.clone(), **member));
+                saturating_count(members.iter().filter(is_new).count())
+            }
+        };
+
+        // A limit of zero allows nothing, not even a call that costs nothing.
+        let is_closed = limit.limit == Some(0) && limit.dimension == Dimension::SumAmount;
+        if is_closed || usage.left_of(&limit).is_some_and(|left| needed > left) {
+            return Err(budget_exhausted(&limit, needed, usage));
+        }
+
+        Ok(match self {
+            Self::Exactly(amount) => Charge::of(limit, amount),
+            Self::Headroom | Self::CountOnly => Charge::of(limit, 0),
+            Self::Distinct(members) => Charge { members, ..Charge::of(limit, 0) },
+        })
+    }
 }
 
 impl Action {
@@ -70,36 +98,27 @@ impl Action {
     pub fn admit(&self, ledger: &LedgerState, phase: AdmissionPhase) -> Result<Admission, Denial> {
         self.require_new(ledger)?;
         self.require_signable_size()?;
+
         let limits = limits_of(&self.budgets, self.summary.cost);
         let usage = &ledger.usage;
-        let mut room = self.result_limits(&limits, usage);
+        let mut result_limits = self.result_limits(&limits, usage);
         if self.policy_decision.is_cached() {
-            let Fallback { fields, rows, bytes, .. } = self.fallback.as_ref().ok_or_else(Denial::state_changed)?;
-            (room.fields, room.rows, room.bytes) =
-                (&room.fields & fields, room.rows.min(*rows), room.bytes.min(*bytes));
+            // A cached decision allows no more than the grant's fallback, and nothing without one.
+            let fallback = self.fallback.as_ref().ok_or_else(Denial::state_changed)?;
+            result_limits.fields = &result_limits.fields & &fallback.fields;
+            result_limits.rows = result_limits.rows.min(fallback.rows);
+            result_limits.bytes = result_limits.bytes.min(fallback.bytes);
         }
+
         let mut charges = Vec::new();
         for limit in limits {
-            let Some(demand) = self.demand(limit.dimension, ledger, &room, phase) else { continue };
-            let is_new = |member: &&Digest| !usage.counted.contains(&(limit.meter.clone(), **member));
-            let (needed, charge) = match demand {
-                Demand::Exactly(amount) => (amount, Charge::of(limit, amount)),
-                Demand::Headroom => (1, Charge::of(limit, 0)),
-                Demand::CountOnly => (0, Charge::of(limit, 0)),
-                Demand::Distinct(members) => (
-                    saturating_count(members.iter().filter(is_new).count()),
-                    Charge { members, ..Charge::of(limit, 0) },
-                ),
-            };
-            // A limit of zero allows nothing, not even a call that costs nothing.
-            let closed = charge.gauge.limit == Some(0) && charge.gauge.dimension == Dimension::SumAmount;
-            if closed || usage.left_of(&charge.gauge).is_some_and(|left| needed > left) {
-                return Err(budget_exhausted(&charge.gauge, needed, usage));
-            }
-            charges.push(charge);
+            let Some(demand) = self.demand(limit.dimension, ledger, &result_limits, phase) else { continue };
+            charges.push(demand.fit(limit, usage)?);
         }
+
+        // An action that waits must fit now, but reserves only its place among the `pending` until it runs.
         charges.retain(|charge| phase == AdmissionPhase::Run || charge.gauge.dimension == Dimension::Pending);
-        Ok(Admission { charges, room })
+        Ok(Admission { charges, room: result_limits })
     }
 
     fn require_new(&self, ledger: &LedgerState) -> Result<(), Denial> {
@@ -174,20 +193,20 @@ impl Action {
         &self,
         dimension: Dimension,
         ledger: &LedgerState,
-        room: &ResultLimits,
+        result_limits: &ResultLimits,
         phase: AdmissionPhase,
     ) -> Option<Demand> {
         let if_any = |amount: i64| (amount > 0).then_some(Demand::Exactly(amount));
-        // A read with no room left is denied. A write goes ahead, and its result is cut.
+        // A read with nothing left is denied. A write goes ahead, and its result is cut.
         let cut_to = |amount: i64| {
             if amount == 0 && self.tool.duty == Duty::Read { Some(Demand::Headroom) } else { if_any(amount) }
         };
         match dimension {
             Dimension::Calls | Dimension::Uses => if_any(1),
             Dimension::SumAmount => self.summary.cost.map(|cost| Demand::Exactly(cost.minor_units())),
-            Dimension::Rows => cut_to(room.rows),
-            Dimension::BytesRead => cut_to(room.bytes),
-            Dimension::ComputeS => cut_to(room.time.millis()),
+            Dimension::Rows => cut_to(result_limits.rows),
+            Dimension::BytesRead => cut_to(result_limits.bytes),
+            Dimension::ComputeS => cut_to(result_limits.time.millis()),
             Dimension::BytesSent => {
                 if_any(self.draft_request().map_or(i64::MAX, |request| saturating_count(request.size_bytes())))
             }
@@ -222,4 +241,154 @@ pub(super) fn budget_exhausted(limit: &BudgetLimit, needed: i64, usage: &BudgetU
     let denial = Denial::new(ReasonCode::BudgetExhausted, &limit.place, message);
     let is_after_failures = matches!(limit.dimension, Dimension::Failures | Dimension::Retries);
     Denial { is_after_failures, ..denial.with_explanation(&limit.place, "used + needed <= limit", values) }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use remit_types::action_summary::ActionSummary;
+    use remit_types::names::TaskId;
+    use serde_json::json;
+
+    use super::*;
+    use crate::budget::scope::BudgetScope;
+    use crate::terms::allowance::Dimension::*;
+
+    /// A call of a tool that posts to `/refunds` within 10 s, and returns up to 100 rows. It reaches `ana` twice and
+    /// `ben` once, and its one budget limits `dimension`.
+    fn action(duty: Duty, dimension: Dimension, limit: i64) -> Action {
+        let http = json!({"method": "POST", "path": [{"text": "/refunds"}], "query": {}, "headers": {}});
+        let shape = json!({"rows": {"path": [], "max_rows": 100}});
+        let tool = json!({
+            "name": "refund", "version": "1", "owner": "shop", "description": "", "duty": duty, "risk": "low",
+            "effects": [], "args": {}, "sends_to": [], "timeout": "10s",
+            "call": {"system": "shop", "operation": {"http": http}, "money": "decimal", "scales": {}},
+            "returns": {"shape": shape, "fields": [], "trusted": "everything", "max_bytes": 4096, "errors": false},
+        });
+        let allowance = match dimension {
+            SumAmount => json!({"counts": {}, "money": {"GBP": limit}}),
+            _ => json!({"counts": {dimension.to_string(): limit}}),
+        };
+        let allowance = serde_json::from_value(allowance).unwrap();
+        let budget =
+            BudgetScope::of_share(&"daily".parse().unwrap(), &Default::default(), &[], Period::days(1), allowance);
+        Action {
+            tool: Arc::new(serde_json::from_value(tool).unwrap()),
+            summary: ActionSummary {
+                task: TaskId::from_serial(1),
+                tool: "refund".parse().unwrap(),
+                version: "1".to_owned(),
+                arguments: [].into(),
+                cost: Some("40 GBP".parse().unwrap()),
+                sends: [].into(),
+                facts: [].into(),
+                salt: Digest([0; 32]),
+            },
+            arguments: [].into(),
+            once_key: None,
+            objects: Vec::new(),
+            follows: None,
+            influence: Default::default(),
+            approvals: [].into(),
+            policy_decision: Default::default(),
+            records: None,
+            rights: Default::default(),
+            fallback: None,
+            recipients: ["ana", "ben", "ana"].map(str::to_owned).into(),
+            typed_recipients: Vec::new(),
+            budgets: vec![budget],
+            fields: [].into(),
+            has_default_retries: true,
+            values: Vec::new(),
+        }
+    }
+
+    fn having_used(action: &Action, amount: i64) -> LedgerState {
+        let limits = limits_of(&action.budgets, action.summary.cost);
+        let used = limits.into_iter().map(|limit| (limit.meter, amount)).collect();
+        LedgerState { usage: BudgetUsage { used, ..BudgetUsage::default() }, ..LedgerState::default() }
+    }
+
+    /// All that it reserves. `None` if it does not fit.
+    fn reserved(action: &Action, ledger: &LedgerState, phase: AdmissionPhase) -> Option<i64> {
+        match action.admit(ledger, phase) {
+            Ok(admission) => Some(admission.charges.iter().map(|charge| charge.amount).sum()),
+            Err(denial) => {
+                assert_eq!(denial.reason.code, ReasonCode::BudgetExhausted);
+                None
+            }
+        }
+    }
+
+    #[test]
+    fn an_action_reserves_what_it_may_use_or_is_denied() {
+        for (duty, dimension, limit, used, expected) in [
+            (Duty::Commit, Calls, 3, 2, Some(1)),
+            (Duty::Commit, Calls, 3, 3, None),
+            (Duty::Commit, Calls, 0, 0, None),
+            (Duty::Commit, SumAmount, 10_000, 6_000, Some(4_000)),
+            (Duty::Commit, SumAmount, 10_000, 6_001, None),
+            (Duty::Commit, BytesSent, 8, 0, Some(8)),
+            (Duty::Commit, BytesSent, 8, 1, None),
+            (Duty::Commit, Contacts, 3, 0, Some(3)),
+            (Duty::Commit, Contacts, 2, 0, None),
+            // The ledger adds those that are new.
+            (Duty::Commit, Counterparties, 2, 0, Some(0)),
+            (Duty::Commit, Counterparties, 2, 1, None),
+            (Duty::Commit, Failures, 20, 19, Some(0)),
+            (Duty::Commit, Failures, 20, 20, None),
+            (Duty::Commit, Compensations, 1, 1, Some(0)),
+            (Duty::Compensate, Compensations, 1, 0, Some(1)),
+            (Duty::Compensate, Compensations, 1, 1, None),
+            // A read takes the lesser of its most and what is left.
+            (Duty::Read, Rows, 500, 0, Some(100)),
+            (Duty::Read, Rows, 500, 470, Some(30)),
+            (Duty::Read, Rows, 500, 500, None),
+            (Duty::Read, BytesRead, 5_000, 4_000, Some(1_000)),
+            (Duty::Read, ComputeS, 60_000, 57_000, Some(3_000)),
+            // A write is never cut short, and goes ahead with no room for its result.
+            (Duty::Commit, ComputeS, 60_000, 50_000, Some(10_000)),
+            (Duty::Commit, ComputeS, 60_000, 57_000, None),
+            (Duty::Commit, Rows, 500, 500, Some(0)),
+        ] {
+            let action = action(duty, dimension, limit);
+            let reserved = reserved(&action, &having_used(&action, used), AdmissionPhase::Run);
+            assert_eq!(reserved, expected, "{duty}, {used} of {limit} {dimension}");
+        }
+    }
+
+    #[test]
+    fn a_waiting_action_must_fit_and_reserves_only_its_place() {
+        for (dimension, limit, used, expected) in [
+            (Pending, 3, 2, Some(1)),
+            (Pending, 3, 3, None),
+            (SumAmount, 4_000, 0, Some(0)),
+            (SumAmount, 3_999, 0, None),
+        ] {
+            let action = action(Duty::Commit, dimension, limit);
+            let reserved = reserved(&action, &having_used(&action, used), AdmissionPhase::Wait);
+            assert_eq!(reserved, expected, "{used} of {limit} {dimension}");
+        }
+    }
+
+    #[test]
+    fn money_is_never_converted_and_zero_allows_nothing() {
+        for (cost, limit, expected) in [("1 EUR", 10_000, None), ("0 GBP", 0, None), ("0 GBP", 1, Some(0))] {
+            let mut action = action(Duty::Commit, SumAmount, limit);
+            action.summary.cost = Some(cost.parse().unwrap());
+            assert_eq!(reserved(&action, &LedgerState::default(), AdmissionPhase::Run), expected, "{cost} of {limit}");
+        }
+    }
+
+    #[test]
+    fn a_failed_action_may_be_tried_once_more_unless_a_budget_says_otherwise() {
+        for (has_default_retries, failed_attempts, expected) in
+            [(true, 0, Some(0)), (true, 1, Some(1)), (true, 2, None), (false, 2, Some(1))]
+        {
+            let action = Action { has_default_retries, ..action(Duty::Commit, Retries, 5) };
+            let ledger = LedgerState { failed_attempts, ..LedgerState::default() };
+            assert_eq!(reserved(&action, &ledger, AdmissionPhase::Run), expected, "{failed_attempts} failed");
+        }
+    }
 }

@@ -66,37 +66,53 @@ impl Proposal {
                 format!("`{part}` may take at most {most} bytes. Send less."),
             )
         };
-        match (self.tool.len(), self.arguments.len(), self.why.len()) {
-            (bytes, _, _) if bytes > limits::NAME_BYTES => Err(too_long("tool", limits::NAME_BYTES)),
-            (_, bytes, _) if bytes > limits::ARGUMENTS_BYTES => Err(too_long("args", limits::ARGUMENTS_BYTES)),
-            (_, _, bytes) if bytes > limits::WHY_BYTES => Err(too_long("why", limits::WHY_BYTES)),
-            _ if Json::parsed_bytes(&self.arguments) > limits::PARSED_ARGUMENTS_BYTES => {
-                let most = limits::PARSED_ARGUMENTS_BYTES;
-                let message =
-                    format!("`args` may take at most {most} bytes once parsed. Send fewer lists and records.");
-                Err(Denial::new(ReasonCode::InvalidArguments, "args", message))
-            }
-            _ => Ok(()),
+
+        if self.tool.len() > limits::NAME_BYTES {
+            return Err(too_long("tool", limits::NAME_BYTES));
         }
+        if self.arguments.len() > limits::ARGUMENTS_BYTES {
+            return Err(too_long("args", limits::ARGUMENTS_BYTES));
+        }
+        if self.why.len() > limits::WHY_BYTES {
+            return Err(too_long("why", limits::WHY_BYTES));
+        }
+        let most = limits::PARSED_ARGUMENTS_BYTES;
+        if Json::parsed_bytes(&self.arguments) > most {
+            let message = format!("`args` may take at most {most} bytes once parsed. Send fewer lists and records.");
+            return Err(Denial::new(ReasonCode::InvalidArguments, "args", message));
+        }
+        Ok(())
     }
 }
 
 impl<'a> Call<'a> {
+    /// Finds the grants for a proposal, and parses its arguments.
+    ///
     /// Only the executor brings a `catalog`: where replicas differ, its bundle decides.
     pub fn read(lineage: &'a Lineage, proposal: &'a Proposal, catalog: Option<&'a Catalog>) -> Result<Self, Denial> {
         let grant_in = |contract: &'a Contract| contract.terms.grants.get(proposal.tool.as_str());
-        let own @ Grant { tool, .. } = grant_in(lineage.own()).ok_or_else(|| not_granted(lineage))?;
-        let grants = lineage
-            .contracts()
-            .rev()
-            .map(|contract| Some((contract, grant_in(contract).filter(|grant| grant.covers(own))?)));
-        let grants: Vec<_> = grants.collect::<Option<_>>().ok_or_else(|| not_granted(lineage))?;
-        if catalog.is_some_and(|catalog| catalog.tools.get(&tool.name).is_none_or(|now| now.version != tool.version)) {
+        let own = grant_in(lineage.own()).ok_or_else(|| not_granted(lineage))?;
+        let tool = &own.tool;
+
+        // Delegating never adds authority, so every ancestor must grant the same tool, with the same rights or more.
+        let mut grants = Vec::new();
+        for contract in lineage.contracts().rev() {
+            let grant = grant_in(contract).ok_or_else(|| not_granted(lineage))?;
+            if !grant.covers(own) {
+                return Err(not_granted(lineage));
+            }
+            grants.push((contract, grant));
+        }
+
+        if let Some(catalog) = catalog
+            && catalog.tools.get(&tool.name).is_none_or(|current| current.version != tool.version)
+        {
             let message = "This tool has been withdrawn or changed since the task opened. Using it needs a new task.";
             return Err(Denial::new(ReasonCode::ToolNotGranted, format!("{}.version", tool.name), message));
         }
+
         proposal.check_size()?;
-        let given = Json::parse(&proposal.arguments)
+        let raw_arguments = Json::parse(&proposal.arguments)
             .map_err(|error| invalid_arguments(tool, format!("The arguments must be one JSON object: {error}.")))?;
         let mut call = Self {
             lineage,
@@ -105,10 +121,11 @@ impl<'a> Call<'a> {
             id: &proposal.id,
             tool,
             grants,
-            raw_arguments: given,
+            raw_arguments,
             arguments: BTreeMap::new(),
         };
         call.arguments = call.parse_arguments(tool.fixed_currency())?;
+
         for (_, grant) in &call.grants {
             if let Some(name) = call.arguments.keys().find(|name| !grant.args.contains_key(*name)) {
                 return Err(invalid_arguments(tool, format!("`{name}` may not be set in this task. Leave it out.")));
@@ -162,13 +179,12 @@ impl<'a> Call<'a> {
         Digest::of("call", [task.salt.to_string(), self.tool.name.to_string(), arguments.to_string()])
     }
 
-    /// What [`History::raw_arguments`](super::History::given) must answer.
+    /// What [`History::given`](super::History::given) must answer.
     pub fn provenance_needed(&self) -> BTreeSet<Provenance> {
         let mut asked = BTreeSet::new();
         for (contract, grant) in &self.grants {
-            for (value, rule) in
-                rules_in_force(grant, true).filter_map(|(name, rule)| Some((self.arguments.get(name)?, rule)))
-            {
+            for (name, rule) in grant.rules() {
+                let Some(value) = self.arguments.get(name) else { continue };
                 rule.visit_provenance_rules(value, &mut |tool, field, part| {
                     asked.insert(Provenance::of(&contract.task, tool, field, part));
                 });
@@ -177,7 +193,7 @@ impl<'a> Call<'a> {
         asked
     }
 
-    /// What [`History::progress_counter`](super::History::progress) must answer.
+    /// What [`History::progress`](super::History::progress) must answer.
     pub fn progress_needed(&self) -> Vec<BudgetLimit> {
         let asked = self.grants.iter().flat_map(|(contract, grant)| {
             let after =
@@ -208,14 +224,14 @@ pub(super) fn progress_counter(task: &Task, tool: &ToolName, dimension: Dimensio
     Some(BudgetScope::of_tool(task, tool)?.limit(dimension, None))
 }
 
-/// Each argument's rules, and `if_tainted` also those that apply only then.
-pub(super) fn rules_in_force(grant: &Grant, if_tainted: bool) -> impl Iterator<Item = (&String, &Rule)> {
-    let further = if let WhenTainted::Narrow(further) = &grant.when_tainted { Some(further) } else { None };
-    grant
-        .args
-        .iter()
-        .chain(further.filter(|_| if_tainted).into_iter().flatten())
-        .flat_map(|(name, rules)| rules.iter().map(move |rule| (name, rule)))
+/// Each argument's rules, with those under `when_tainted` if the task `is_tainted`.
+pub(super) fn rules_in_force(grant: &Grant, is_tainted: bool) -> impl Iterator<Item = (&String, &Rule)> {
+    let mut further = None;
+    if is_tainted && let WhenTainted::Narrow(rules) = &grant.when_tainted {
+        further = Some(rules);
+    }
+    let all = grant.args.iter().chain(further.into_iter().flatten());
+    all.flat_map(|(name, rules)| rules.iter().map(move |rule| (name, rule)))
 }
 
 fn not_granted(lineage: &Lineage) -> Denial {

@@ -112,7 +112,8 @@ impl FilteredResult {
 
     fn take_text(&mut self, text: &str, limits: &ResultLimits) {
         let (kept, rest) = text.split_at(text.floor_char_boundary(limits.bytes.try_into().unwrap_or(0)));
-        (self.bytes, self.truncated) = (kept.len().try_into().unwrap_or(limits.bytes), !rest.is_empty());
+        self.bytes = kept.len().try_into().unwrap_or(limits.bytes);
+        self.truncated = !rest.is_empty();
         self.records.push(limits.fields.iter().map(|field| (field.clone(), Json::from(kept))).collect());
     }
 }

@@ -47,11 +47,13 @@ impl History {
 
     /// Denies every call of a task that has ended or is quarantined.
     pub fn require_live(&self, lineage: &Lineage, now: Timestamp) -> Result<(), Denial> {
-        match (self.has_ended(lineage, now), self.quarantined) {
-            (true, _) => Err(Denial::task_ended()),
-            (_, true) => Err(Denial::task_quarantined()),
-            _ => Ok(()),
+        if self.has_ended(lineage, now) {
+            return Err(Denial::task_ended());
         }
+        if self.quarantined {
+            return Err(Denial::task_quarantined());
+        }
+        Ok(())
     }
 }
 

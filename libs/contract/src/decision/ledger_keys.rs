@@ -8,8 +8,8 @@ use remit_types::time::Timestamp;
 
 use super::action::Action;
 use super::call::Call;
+use super::evaluator::RuleEvaluator;
 use super::history::History;
-use super::judgement::RuleEvaluator;
 use super::once_key::{Object, OnceKey};
 use super::refusal::refusal_subject;
 use crate::budget::charge::Charge;
@@ -21,7 +21,7 @@ use crate::task::prior_action::PriorAction;
 use crate::task::scope::{Evaluation, Scope};
 use crate::terms::allowance::Dimension;
 
-/// What [`LedgerState`](super::Standing) must answer, and the objects that the action would change.
+/// What [`LedgerState`](super::LedgerState) must answer, and the objects that the action would change.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LedgerKeys {
     /// `None` for a read, or if it is not known without a record.
@@ -46,7 +46,7 @@ struct KeyInputs<'a> {
 }
 
 impl LedgerKeys {
-    /// Every digest under which the ledger may hold its identity.
+    /// Every digest under which the ledger may hold its once key.
     pub fn once_key_digests(&self) -> impl Iterator<Item = Digest> + use<> {
         self.once_key.into_iter().flat_map(|key| key.digests())
     }
@@ -79,8 +79,8 @@ impl Call<'_> {
         self.keys(KeyInputs {
             once_key: evaluator.once_key(&proposed).flatten(),
             objects: evaluator.objects(&proposed).unwrap_or_default(),
-            budgets: &BudgetScope::merged(evaluator.budgets.drain(..).map(|budget| budget.labelled_for(self.lineage))),
-            cost: if let Some(Value::Money(cost)) = proposed.cost { Some(cost) } else { None },
+            budgets: &evaluator.take_budgets(),
+            cost: proposed.cost(),
             recipients: &recipients,
         })
     }

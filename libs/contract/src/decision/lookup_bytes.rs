@@ -15,6 +15,7 @@ impl Call<'_> {
     /// The size of the lookups so far, and of those that the rules ask for next, as far as they hold an argument.
     pub fn lookup_bytes(&self, history: &History, facts: &Facts, now: Timestamp) -> i64 {
         let evaluation = Evaluation::new(facts, now);
+        // Only what it asked for matters here, not what it decided.
         drop(self.judge_with(history, &evaluation));
         let size = |fact: &FactRequest| match fact {
             FactRequest::Record { request, .. } => request.size_bytes(),

@@ -6,23 +6,25 @@
 //!
 //! [`decide`] takes all three at once, for a caller that already knows everything.
 
-pub mod filtered_result;
-pub mod once_key;
-pub mod reply_excerpt;
-
 mod action;
 mod admission;
+mod build_action;
 mod call;
 mod checks;
 mod cost;
+mod evaluator;
+mod filtered_result;
 mod history;
-mod judgement;
+mod judge;
 mod ledger_keys;
 mod lookup_bytes;
+mod once_key;
 mod policies;
 mod recipients;
-pub(crate) mod reconcile_query;
+mod reconcile_query;
 mod refusal;
+mod reply_excerpt;
+mod rules;
 mod taint;
 
 use remit_types::outcome::Denial;

@@ -1,3 +1,5 @@
+//! The interface through which a decision asks an organisation's own policies.
+
 use std::fmt;
 
 use remit_types::approval::Approval;
@@ -5,7 +7,7 @@ use remit_types::outcome::Denial;
 use remit_types::policy_decision::PolicyDecision;
 use remit_types::time::Timestamp;
 
-use crate::decision::action::Action;
+use super::action::Action;
 use crate::task::lineage::Lineage;
 
 /// An organisation's rules over every contract. They can deny an action or add approvals, and never allow anything.

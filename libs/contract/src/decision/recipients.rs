@@ -2,9 +2,9 @@
 
 use remit_types::json::Json;
 
-use super::checks::CheckFailure;
-use super::judgement::{RuleEvaluator, allow_omitted};
-use crate::language::reference::Reference;
+use super::checks::FailureReport;
+use super::evaluator::RuleEvaluator;
+use crate::language::reference::{Reference, allow_omitted};
 use crate::language::value::Value;
 use crate::language::value_type::Type;
 use crate::task::scope::ProposalValues;
@@ -32,7 +32,7 @@ impl RuleEvaluator<'_> {
             let recipients = items.iter().map(|item| as_recipient(&item.to_json())).collect::<Option<_>>()?;
             Some((value.to_json(), recipients))
         };
-        let failure = || CheckFailure::new("sends_to", field, "Who would receive this cannot be worked out.");
+        let failure = || FailureReport::new("sends_to", field, "Who would receive this cannot be worked out.");
         let (shown, recipients) = self.checks.require(read, failure)?;
         self.shown_facts.insert(field.to_string(), shown);
         Some(recipients)

@@ -4,11 +4,9 @@ use remit_types::json::Json;
 use remit_types::limits;
 use serde::{Deserialize, Serialize};
 
-use crate::language::reference::{Reference, Root};
+use crate::language::reference::{NoValue, Reference, Root, follow_untyped};
 use crate::language::request::Request;
-use crate::task::scope::{NoValue, follow_untyped};
-use crate::terms::reconcile::Reconcile;
-use crate::terms::reconcile::ReconcileSearch;
+use crate::terms::reconcile::{Reconcile, ReconcileSearch};
 use crate::terms::tool::{ResultShape, Tool};
 
 /// A [`Reconcile`] for one action, with all that it takes to ask, so that any executor can.
@@ -81,13 +79,18 @@ impl ReconcileQuery {
 
 /// A filter that matches nothing also answers 200, and that must not pass for the write's record.
 fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
-    let has_reference = tool.write.as_ref().is_some_and(|write| write.reference.get(answer).is_some());
-    match (answer, &tool.returns.shape) {
-        (_, ResultShape::Rows { path, .. }) if matches!(path.get(answer), Some(Json::Array(rows)) if !rows.is_empty()) => {
-            false
-        }
-        (Json::Null | Json::Array(_), _) => true,
-        (Json::Object(fields), _) => {
+    // For a tool that returns rows, some rows are the write's record.
+    if let ResultShape::Rows { path, .. } = &tool.returns.shape
+        && let Some(Json::Array(rows)) = path.get(answer)
+        && !rows.is_empty()
+    {
+        return false;
+    }
+
+    match answer {
+        Json::Null | Json::Array(_) => true,
+        Json::Object(fields) => {
+            let has_reference = tool.write.as_ref().is_some_and(|write| write.reference.get(answer).is_some());
             let is_known = has_reference || fields.keys().any(|name| tool.returns.fields.contains(name));
             !is_known && fields.values().any(|field| matches!(field, Json::Array(_)))
         }

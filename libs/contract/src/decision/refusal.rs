@@ -1,4 +1,4 @@
-//! A person's refusal, and what it means for later actions with the same identity or on the same object.
+//! What a person's refusal means for later actions with the same once key or on the same object.
 
 use remit_types::approval::{Approval, Approver, Proof};
 use remit_types::digest::Digest;

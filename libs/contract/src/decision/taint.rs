@@ -3,10 +3,10 @@
 use remit_types::outcome::ReasonCode;
 
 use super::call::rules_in_force;
-use super::checks::CheckFailure;
-use super::judgement::RuleEvaluator;
-use crate::language::reference::{Reference, Root};
-use crate::task::scope::{NoValue, Scope};
+use super::checks::FailureReport;
+use super::evaluator::RuleEvaluator;
+use crate::language::reference::{NoValue, Reference, Root};
+use crate::task::scope::Scope;
 use crate::terms::profile::{Grant, WhenTainted};
 use crate::terms::tool::Tool;
 
@@ -21,7 +21,9 @@ impl RuleEvaluator<'_> {
             WhenTainted::Deny => {
                 self.checks.fail(taint_failure("when_tainted", "deny", "it can no longer use this tool"))
             }
-            WhenTainted::Approve(approval) => drop(self.approvals.insert(approval.clone())),
+            WhenTainted::Approve(approval) => {
+                self.approvals.insert(approval.clone());
+            }
             WhenTainted::Narrow(further) => {
                 self.check_arguments(further, scope, |name, rule| {
                     taint_failure(
@@ -45,7 +47,8 @@ impl RuleEvaluator<'_> {
         }
         for field in &tool.sends_to_records {
             if !is_left_out(field, scope) && !self.is_pinned(field) {
-                let consequence = "it can no longer choose the record that says who receives this. Ask the person you act for to do it";
+                let consequence = "it can no longer choose the record that says who receives this. \
+                                   Ask the person you act for to do it";
                 self.checks.fail(taint_failure(
                     "sends_to",
                     format!("no rule pins the record of `{field}`"),
@@ -94,7 +97,7 @@ fn is_left_out(reference: &Reference, scope: &Scope<'_>) -> bool {
     }
 }
 
-fn taint_failure(place: &str, rule: impl ToString, consequence: &str) -> CheckFailure {
+fn taint_failure(place: &str, rule: impl ToString, consequence: &str) -> FailureReport {
     let message = format!("This task has read untrusted content, so {consequence}.");
-    CheckFailure::new(place, rule, message).with_code(ReasonCode::Tainted)
+    FailureReport::new(place, rule, message).with_code(ReasonCode::Tainted)
 }

@@ -25,8 +25,11 @@ impl Host {
 
     /// The host of a URL that has no user part, no address literal and no port of its own.
     pub(crate) fn of_plain_url(url: &Url) -> Option<Self> {
-        let plain = url.username().is_empty() && url.password().is_none() && url.port().is_none();
-        url.domain().filter(|_| plain)?.parse().ok()
+        // A user part can pass for the host to a reader, and another port is another service.
+        if !url.username().is_empty() || url.password().is_some() || url.port().is_some() {
+            return None;
+        }
+        url.domain()?.parse().ok()
     }
 }
 
@@ -38,12 +41,15 @@ impl FromStr for Host {
             (1..=63).contains(&label.len())
                 && label.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_'))
         };
-        match (text.len() <= limits::ID_BYTES && !text.contains('%')).then(|| url::Host::parse(text)) {
-            Some(Ok(url::Host::Domain(name))) if name.split('.').all(is_label) => Ok(Self(name)),
-            _ => {
-                Err(TypeError::new("must be a host name such as `help.example.com`, with no scheme, port or wildcard"))
-            }
+        // The parser would decode `%`, and so give a name that was not written.
+        if text.len() <= limits::ID_BYTES
+            && !text.contains('%')
+            && let Ok(url::Host::Domain(name)) = url::Host::parse(text)
+            && name.split('.').all(is_label)
+        {
+            return Ok(Self(name));
         }
+        Err(TypeError::new("must be a host name such as `help.example.com`, with no scheme, port or wildcard"))
     }
 }
 
@@ -106,7 +112,10 @@ pub(crate) fn parse_path(text: &str) -> Option<String> {
     for part in text.split('/') {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            // A path that climbs above where it starts is refused.
+            ".." => {
+                parts.pop()?;
+            }
             name => parts.push(name),
         }
     }

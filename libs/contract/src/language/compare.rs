@@ -9,8 +9,8 @@ use remit_types::money::Money;
 use remit_types::number;
 use rust_decimal::Decimal;
 
-use super::day::written_day;
-use super::value::Value;
+use super::day::{instant_of, written_day};
+use super::value::{Value, decimal_of};
 use super::value_type::Type;
 
 pub(crate) fn is_equal(left: &Value, right: &Value) -> Option<bool> {
@@ -104,21 +104,6 @@ fn comparable_amount(money: Money, other: &Value) -> Option<Decimal> {
 /// Text such as `40.00 GBP`.
 fn money_of(value: &Value) -> Option<Money> {
     value.as_text()?.parse().ok()
-}
-
-pub(super) fn decimal_of(value: &Value) -> Option<Decimal> {
-    match value {
-        Value::Integer(integer) => Some((*integer).into()),
-        Value::Decimal(decimal) => Some(*decimal),
-        other => number::parse_exact(other.as_text()?),
-    }
-}
-
-pub(super) fn instant_of(value: &Value) -> Option<jiff::Timestamp> {
-    match value {
-        Value::DateTime(instant) => Some(*instant),
-        other => other.as_text()?.parse().ok(),
-    }
 }
 
 #[cfg(test)]

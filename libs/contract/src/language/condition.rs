@@ -8,10 +8,9 @@ use remit_types::money::Money;
 use serde::{Deserialize, Serialize};
 
 use super::compare::{is_equal, order};
-use super::day::{now_compared_with, possible_days};
+use super::day::possible_days;
 use super::reference::{Reference, Root};
 use super::value::Value;
-use crate::task::scope::Scope;
 
 /// A comparison of two operands, as written under `where` or an approval's `when`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,22 +68,6 @@ impl Condition {
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
         [&self.left, &self.right].into_iter().filter_map(Operand::reference)
     }
-
-    /// `None` if it cannot be evaluated.
-    pub(crate) fn holds(&self, scope: &Scope<'_>) -> Option<bool> {
-        // Both sides are read before either is judged, so that their lookups are asked for together.
-        let left = self.left.value(scope);
-        let right = self.right.value(scope);
-        let mut left = left?;
-        let mut right = right?;
-        if self.left.is_now() {
-            left = now_compared_with(left, &right);
-        }
-        if self.right.is_now() {
-            right = now_compared_with(right, &left);
-        }
-        self.operator.holds(&left, &right)
-    }
 }
 
 impl Operand {
@@ -102,21 +85,8 @@ impl Operand {
         if let Self::Reference(reference) = self { Some(reference) } else { None }
     }
 
-    fn is_now(&self) -> bool {
+    pub(crate) fn is_now(&self) -> bool {
         self.reference().is_some_and(|reference| reference.root == Root::Now)
-    }
-
-    /// Its value, to be compared with `other`.
-    pub(crate) fn value_compared_with(&self, other: &Value, scope: &Scope<'_>) -> Option<Value> {
-        if let Self::Reference(reference) = self {
-            scope.value_compared_with(reference, other).ok()
-        } else {
-            self.constant()
-        }
-    }
-
-    pub(crate) fn value(&self, scope: &Scope<'_>) -> Option<Value> {
-        if let Self::Reference(reference) = self { scope.value(reference).ok() } else { self.constant() }
     }
 }
 
@@ -151,7 +121,13 @@ impl ComparisonOperator {
             Self::In => {
                 let matches: Vec<_> = right.as_list()?.iter().map(|item| is_equal(left, item)).collect();
                 // An item that cannot be compared might be the one, so it rules out a firm "no".
-                if matches.contains(&Some(true)) { Some(true) } else { (!matches.contains(&None)).then_some(false) }
+                if matches.contains(&Some(true)) {
+                    Some(true)
+                } else if matches.contains(&None) {
+                    None
+                } else {
+                    Some(false)
+                }
             }
         }
     }

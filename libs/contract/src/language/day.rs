@@ -7,7 +7,6 @@ use jiff::civil::Date;
 use jiff::tz::{self, TimeZone};
 use serde::{Deserialize, Serialize};
 
-use super::compare::instant_of;
 use super::type_error::TypeError;
 use super::value::Value;
 use super::value_type::parse_date;
@@ -82,6 +81,14 @@ fn plain_day(value: &Value) -> Option<Date> {
     match value {
         Value::Date(day) => Some(*day),
         other => parse_date(other.as_text()?),
+    }
+}
+
+/// A `datetime`, or text that is written as one.
+pub(super) fn instant_of(value: &Value) -> Option<jiff::Timestamp> {
+    match value {
+        Value::DateTime(instant) => Some(*instant),
+        other => other.as_text()?.parse().ok(),
     }
 }
 

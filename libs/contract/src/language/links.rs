@@ -77,7 +77,16 @@ fn plain_host(authority: &str) -> Option<Host> {
     let (name, rest) = authority.split_at(authority.find(ends_a_link).unwrap_or(authority.len()));
     // A browser reads past a bracket or comma, so nothing that could be more of the name may follow one.
     let continues = rest.split_once(FULL_STOPS).is_some_and(|(_, more)| !trim_punctuation(more).is_empty());
-    trim_punctuation(name).parse().ok().filter(|_| !continues && name.starts_with(trim_punctuation(name)))
+    if continues {
+        return None;
+    }
+
+    // Punctuation after a link belongs to the sentence. Before the name, it would be part of the host.
+    let trimmed = trim_punctuation(name);
+    if !name.starts_with(trimmed) {
+        return None;
+    }
+    trimmed.parse().ok()
 }
 
 fn bare_names(part: &str) -> Vec<(&str, Option<Host>)> {

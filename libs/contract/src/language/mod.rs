@@ -1,3 +1,7 @@
+//! The rule language: typed values, references to them, and the conditions, rules and requests that are made of those.
+//!
+//! Nothing here knows of a task. Resolving a reference is in `task`, and checking a rule is in `decision`.
+
 pub mod address;
 pub mod condition;
 pub mod day;
@@ -9,7 +13,8 @@ pub mod sql;
 pub mod value;
 pub mod value_type;
 
-mod choices;
 mod compare;
 mod type_error;
+
 pub(crate) mod uuid_spelling;
+pub(crate) mod value_index;

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
+use super::value::Value;
 use remit_types::field_path::{FieldPath, LIST_MARK};
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 use serde::{Deserialize, Serialize};
-
-use crate::task::scope::follow_untyped;
 
 /// A path to a value, such as `charge(charge_id).items[].sku`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +56,15 @@ pub enum ReferenceStep {
     Keys,
 }
 
+/// Why a reference has no value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum NoValue {
+    /// An optional argument or input was not given.
+    Omitted,
+    /// A record or field is not there, or has not been fetched yet.
+    Missing,
+}
+
 impl Reference {
     /// Where its steps lead, if its root has the value `root`.
     pub fn follow(&self, root: &Json) -> Option<Json> {
@@ -69,6 +77,11 @@ impl Reference {
             || matches!(&self.root, Root::Lookup(_, params) if params.iter().any(|param| param.depends_on(is_wanted)))
     }
 
+    /// Whether a looked-up record has a part in it.
+    pub fn depends_on_lookup(&self) -> bool {
+        self.depends_on(&|root| matches!(root, Root::Lookup(..)))
+    }
+
     /// Whether its steps make a list, with `[]` or `.keys`.
     pub fn yields_list(&self) -> bool {
         self.steps.iter().any(|step| matches!(step, ReferenceStep::Each | ReferenceStep::Keys))
@@ -77,6 +90,22 @@ impl Reference {
     /// Whether an argument or the cost has a part in it, so that the model does.
     pub fn depends_on_proposal(&self) -> bool {
         self.depends_on(&|root| matches!(root, Root::Argument(_) | Root::Cost))
+    }
+}
+
+impl ReferenceStep {
+    /// The steps of a reference that leads the same way as `path`.
+    pub fn along(path: &FieldPath) -> Vec<Self> {
+        let mut steps = Vec::new();
+        for field in path.fields() {
+            let name = field.trim_end_matches(LIST_MARK);
+            if !name.is_empty() {
+                steps.push(Self::Field(name.to_owned()));
+            }
+            let lists = (field.len() - name.len()) / LIST_MARK.len();
+            steps.extend(std::iter::repeat_n(Self::Each, lists));
+        }
+        steps
     }
 }
 
@@ -115,18 +144,52 @@ impl fmt::Display for Reference {
     }
 }
 
-impl ReferenceStep {
-    /// The steps of a reference that leads the same way as `path`.
-    pub fn along(path: &FieldPath) -> Vec<Self> {
-        let mut steps = Vec::new();
-        for field in path.fields() {
-            let name = field.trim_end_matches(LIST_MARK);
-            if !name.is_empty() {
-                steps.push(Self::Field(name.to_owned()));
-            }
-            let lists = (field.len() - name.len()) / LIST_MARK.len();
-            steps.extend(std::iter::repeat_n(Self::Each, lists));
+/// The part of `value` that `steps` lead to.
+pub(crate) fn follow(value: &Value, steps: &[ReferenceStep]) -> Result<Value, NoValue> {
+    match (value, steps) {
+        (Value::Untyped(json), _) => follow_untyped(json, steps),
+        (_, []) => Ok(value.clone()),
+        (Value::Record(fields), [ReferenceStep::Field(name), rest @ ..]) => {
+            follow(fields.get(name).ok_or(NoValue::Omitted)?, rest)
         }
-        steps
+        (Value::List(items), [ReferenceStep::Each, rest @ ..]) => {
+            flatten_items(items.iter().map(|item| follow(item, rest)), rest)
+        }
+        _ => Err(NoValue::Missing),
+    }
+}
+
+/// The same in a record, where `null` counts as missing.
+pub(crate) fn follow_untyped(json: &Json, steps: &[ReferenceStep]) -> Result<Value, NoValue> {
+    match (json, steps) {
+        (Json::Null, _) => Err(NoValue::Missing),
+        (_, []) => Ok(Value::Untyped(json.clone())),
+        (_, [ReferenceStep::Field(name), rest @ ..]) => follow_untyped(json.get(name).ok_or(NoValue::Missing)?, rest),
+        (Json::Array(items), [ReferenceStep::Each, rest @ ..]) => {
+            flatten_items(items.iter().map(|item| follow_untyped(item, rest)), rest)
+        }
+        (Json::Object(entries), [ReferenceStep::Keys]) => {
+            Ok(Value::List(entries.keys().cloned().map(Value::Text).collect()))
+        }
+        _ => Err(NoValue::Missing),
+    }
+}
+
+/// One flat list. An item that lacks the field stays in it as `null`, which equals nothing.
+fn flatten_items(
+    items: impl Iterator<Item = Result<Value, NoValue>>,
+    rest: &[ReferenceStep],
+) -> Result<Value, NoValue> {
+    let nested = rest.iter().any(|step| matches!(step, ReferenceStep::Each | ReferenceStep::Keys));
+    let items = items.map(|item| item.unwrap_or(Value::Untyped(Json::Null)));
+    Ok(Value::List(items.flat_map(|item| if nested { item.items() } else { vec![item] }).collect()))
+}
+
+/// `Some(None)` for an optional that was left out, which is no failure. `None` for a value that is missing.
+pub(crate) fn allow_omitted(value: Result<Value, NoValue>) -> Option<Option<Value>> {
+    match value {
+        Ok(value) => Some(Some(value)),
+        Err(NoValue::Omitted) => Some(None),
+        Err(NoValue::Missing) => None,
     }
 }

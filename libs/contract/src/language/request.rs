@@ -9,10 +9,9 @@ use remit_types::money::{CurrencyScales, Money};
 use remit_types::names::SystemName;
 use serde::{Deserialize, Serialize};
 
-use super::reference::Reference;
+use super::reference::{NoValue, Reference};
 use super::sql::{self, SqlStatement};
 use super::value::Value;
-use crate::task::scope::NoValue;
 
 /// Everything but the unreserved characters of RFC 3986.
 const ESCAPED_IN_SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
@@ -39,8 +38,13 @@ pub enum OperationTemplate {
     Http(HttpTemplate),
     /// A call of an MCP server's tool.
     Mcp(McpRequest<Template>),
-    /// A statement, and a reference for each of its parameters.
-    Sql { statement: SqlStatement, values: Vec<Reference> },
+    /// A SQL statement with parameters.
+    Sql {
+        /// The bundle's own SQL.
+        statement: SqlStatement,
+        /// What each parameter is bound to, by its index.
+        values: Vec<Reference>,
+    },
 }
 
 /// An HTTP request with references in place of its values.
@@ -139,8 +143,13 @@ pub enum Operation {
     Http(HttpRequest),
     /// A call of an MCP server's tool.
     Mcp(McpRequest),
-    /// A statement, and the values to bind to its parameters.
-    Sql { statement: SqlStatement, values: Vec<Json> },
+    /// A SQL statement with parameters.
+    Sql {
+        /// The bundle's own SQL.
+        statement: SqlStatement,
+        /// By the parameter's index. An optional that was left out is `null`.
+        values: Vec<Json>,
+    },
 }
 
 /// An HTTP request, relative to its system's address.
@@ -221,8 +230,10 @@ impl RequestTemplate {
                 error_is_refusal: mcp.error_is_refusal,
             }),
             OperationTemplate::Sql { statement, values } => {
-                let bind = |reference| {
-                    json_of(reference).map_or_else(|absent| (absent == NoValue::Omitted).then_some(Json::Null), Some)
+                let bind = |reference| match json_of(reference) {
+                    Ok(json) => Some(json),
+                    Err(NoValue::Omitted) => Some(Json::Null),
+                    Err(NoValue::Missing) => None,
                 };
                 Operation::Sql { statement: statement.clone(), values: values.iter().map(bind).collect::<Option<_>>()? }
             }
@@ -239,7 +250,9 @@ impl HttpTemplate {
             PathPiece::Text(_) => None,
         }));
         let named = [&self.query, &self.headers].into_iter().chain(&self.form).flat_map(BTreeMap::values);
-        named.chain(&self.json).for_each(|template| template.collect_references(&mut found));
+        for template in named.chain(&self.json) {
+            template.collect_references(&mut found);
+        }
         found
     }
 
@@ -251,7 +264,11 @@ impl HttpTemplate {
             }
         }
         let headers = render_pairs(&self.headers, json_of)?;
-        headers.iter().all(|(_, value)| is_header_value(value)).then_some(())?;
+        // Anything else might not arrive as it was checked, or might start a header of its own.
+        if !headers.iter().all(|(_, value)| is_header_value(value)) {
+            return None;
+        }
+
         Some(HttpRequest {
             method: self.method,
             path: render_path(&self.path, json_of)?,
@@ -367,5 +384,8 @@ fn render_path(pieces: &[PathPiece], json_of: SentValues<'_>) -> Option<String> 
         }
     }
     // No encoding keeps these as data: URL parsers resolve `%2E%2E` too.
-    (!path.split('/').any(|segment| matches!(segment, "." | ".."))).then_some(path)
+    if path.split('/').any(|segment| matches!(segment, "." | "..")) {
+        return None;
+    }
+    Some(path)
 }

@@ -1,25 +1,18 @@
 //! The rules that an argument must meet.
 
-use std::cell::LazyCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 
 use remit_types::approval::Approval;
 use remit_types::names::ToolName;
 use serde::{Deserialize, Serialize};
 
-use super::address::{Host, parse_path};
-use super::choices::ValueIndex;
+use super::address::Host;
 use super::condition::{ComparisonOperator, Condition, Operand};
-use super::day::{Zone, day_of};
-use super::links::linked_hosts;
+use super::day::Zone;
 use super::reference::Reference;
 use super::value::Value;
 use super::value_type::Type;
-use crate::decision::Provenance;
-use crate::task::contract::Contract;
-use crate::task::facts::FactRequest;
-use crate::task::scope::Scope;
 
 /// One rule on an argument. An argument must meet all of its rules.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,100 +90,7 @@ pub enum Rule {
     },
 }
 
-/// `None` if a rule fails. If it passes, the approvals that stand in for a part of it.
-pub(crate) type RuleResult = Option<BTreeSet<Approval>>;
-
-type Checker<'a> = Box<dyn Fn(&Value) -> RuleResult + 'a>;
-
 impl Rule {
-    /// What does not depend on the value is worked out once, however many items a list has.
-    pub(crate) fn checker<'a>(&'a self, scope: &'a Scope<'_>, given: &'a BTreeSet<Provenance>) -> Checker<'a> {
-        let all = |rules: &'a Vec<Rule>| {
-            let checkers: Vec<_> = rules.iter().map(|rule| rule.checker(scope, given)).collect();
-            move |value: &Value| all_pass(checkers.iter().map(|check| check(value)))
-        };
-        match self {
-            Self::Each(rules) => {
-                let check = all(rules);
-                Box::new(move |list| all_pass(list.as_list()?.iter().map(&check)))
-            }
-            Self::Fields(rules) => {
-                let checks: BTreeMap<_, _> = rules.iter().map(|(name, rules)| (name, all(rules))).collect();
-                Box::new(move |record| match record {
-                    Value::Record(fields) => all_pass(fields.iter().map(|(name, value)| checks.get(name)?(value))),
-                    _ => None,
-                })
-            }
-            Self::AnyOf { branches, otherwise } => {
-                let checks: Vec<_> = branches.iter().map(all).collect();
-                Box::new(move |value| {
-                    let easiest = checks.iter().filter_map(|check| check(value)).min_by_key(BTreeSet::len);
-                    easiest.or_else(|| otherwise.clone().map(|approval| [approval].into()))
-                })
-            }
-            Self::In(list) => {
-                let choices = LazyCell::new(|| scope.value(list).ok()?.as_list().map(ValueIndex::new));
-                Box::new(move |value| choices.as_ref()?.contains(value).then(BTreeSet::new))
-            }
-            Self::Where(condition) => {
-                let holds = LazyCell::new(|| condition.holds(scope));
-                Box::new(move |_| (*holds)?.then(BTreeSet::new))
-            }
-            _ => Box::new(|value| self.holds(value, scope, given)?.then(BTreeSet::new)),
-        }
-    }
-
-    fn holds(&self, value: &Value, scope: &Scope<'_>, given: &BTreeSet<Provenance>) -> Option<bool> {
-        let is_listed = |hosts: &[Host], host: Option<Host>| host.is_some_and(|host| hosts.contains(&host));
-        match (self, value) {
-            (Self::Any, _) => Some(true),
-            (Self::Equals(other), _) => {
-                ComparisonOperator::Equal.holds(value, &scope.value_compared_with(other, value).ok()?)
-            }
-            (Self::OneOf(options), _) => ComparisonOperator::In
-                .holds(value, &Value::List(options.iter().filter_map(|option| option.value(scope)).collect())),
-            (Self::Min(bounds), _) => is_within(value, ComparisonOperator::AtLeast, bounds, scope),
-            (Self::Max(bounds), _) => is_within(value, ComparisonOperator::AtMost, bounds, scope),
-            (Self::WithinDaysOf { date, days, zone }, _) => {
-                let day_of = |value: &Value| zone.as_ref().map_or_else(|| day_of(value), |zone| zone.day_of(value));
-                let apart = day_of(value)?.duration_since(day_of(&scope.value(date).ok()?)?);
-                Some(apart.as_hours().abs() <= 24 * i64::from(*days))
-            }
-            (Self::Day { operator, other, zone }, _) => {
-                let day_of = |value: &Value| zone.day_of(value).map(Value::Date);
-                operator.holds(&day_of(value)?, &day_of(&other.value(scope)?)?)
-            }
-            (Self::FromResultsOf { tool, field, .. }, _) => {
-                Some(given.contains(&Provenance::of(&scope.contract.task, tool, field, value)))
-            }
-            (Self::MaxChars(most), _) => Some(value.as_text()?.chars().count() <= *most),
-            (Self::NoUrlsExcept(hosts), _) => {
-                Some(linked_hosts(value.as_text()?).into_iter().all(|host| is_listed(hosts, host)))
-            }
-            (Self::Hosts(hosts), Value::Url(url)) => {
-                Some(url.scheme() == "https" && is_listed(hosts, Host::of_plain_url(url)))
-            }
-            (Self::Under { folder, hidden }, Value::Path(path)) => is_under(path, folder, *hidden, scope),
-            (Self::Prefix(prefix), _) => Some(value.as_text()?.starts_with(prefix)),
-            (Self::MaxItems(most), Value::List(items)) => Some(items.len() <= *most),
-            _ => None,
-        }
-    }
-
-    /// Whether it confines a value to ones that the model had no part in choosing.
-    pub(crate) fn is_pinning(&self, contract: &Contract) -> bool {
-        let any_pins = |rules: &Vec<Rule>| rules.iter().any(|rule| rule.is_pinning(contract));
-        match self {
-            Self::Equals(reference) | Self::In(reference) => contract.is_fixed(reference),
-            Self::OneOf(_) => true,
-            Self::FromResultsOf { trusted, .. } => *trusted,
-            Self::Each(rules) => any_pins(rules),
-            Self::Fields(fields) => fields.values().all(any_pins),
-            Self::AnyOf { branches, .. } => branches.iter().all(any_pins),
-            _ => false,
-        }
-    }
-
     /// Whether an approval can stand in for a part of it.
     pub fn may_need_approval(&self) -> bool {
         match self {
@@ -241,7 +141,9 @@ impl Rule {
             _ => return,
         };
         for (rules, part) in parts {
-            rules.iter().for_each(|rule| rule.visit_provenance_rules(part, visit));
+            for rule in rules {
+                rule.visit_provenance_rules(part, visit);
+            }
         }
     }
 
@@ -305,41 +207,6 @@ impl RuleTarget for Type {
     fn field(&self, name: &str) -> Option<&Self> {
         if let Self::Record(fields) = self { fields.0.get(name).map(|field| &field.kind) } else { None }
     }
-}
-
-/// Does not stop at a failure, so that every lookup is asked for at once.
-fn all_pass(results: impl Iterator<Item = RuleResult>) -> RuleResult {
-    let results: Vec<_> = results.collect();
-    Some(results.into_iter().collect::<Option<Vec<_>>>()?.into_iter().flatten().collect())
-}
-
-/// Of the amounts written out, those in the value's currency apply, and there must be one.
-fn is_within(value: &Value, operator: ComparisonOperator, bounds: &[Operand], scope: &Scope<'_>) -> Option<bool> {
-    let is_foreign = |bound: &&Operand| matches!((bound, value), (Operand::Money(bound), Value::Money(money)) if bound.currency() != money.currency());
-    let amounts: Vec<_> = bounds.iter().filter(|bound| matches!(bound, Operand::Money(_))).collect();
-    if !amounts.is_empty() && amounts.iter().all(is_foreign) {
-        return None;
-    }
-    let limits: Vec<_> =
-        bounds.iter().filter(|bound| !is_foreign(bound)).map(|bound| bound.value_compared_with(value, scope)).collect();
-    limits.into_iter().try_fold(true, |so_far, limit| Some(operator.holds(value, &limit?)? && so_far))
-}
-
-fn is_under(path: &str, folder: &Operand, may_be_hidden: bool, scope: &Scope<'_>) -> Option<bool> {
-    let folder = parse_path(folder.value(scope)?.as_text()?)?;
-    if !(path.starts_with('/') && folder.starts_with('/')) {
-        return None;
-    }
-    let real = |path: &str| scope.evaluation.fact(FactRequest::RealPath(path.to_owned()));
-    let real_path = real(path);
-    let real_folder = real(&folder);
-    let inside = path_inside(real_path?.as_text()?, real_folder?.as_text()?)?;
-    let is_hidden = |inside: &str| inside.contains("/.");
-    Some(may_be_hidden || !(is_hidden(inside) || path_inside(path, &folder).is_some_and(is_hidden)))
-}
-
-fn path_inside<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
-    path.strip_prefix(folder.trim_end_matches('/')).filter(|rest| rest.is_empty() || rest.starts_with('/'))
 }
 
 /// Much as it is written in a bundle.

@@ -35,15 +35,23 @@ impl SqlStatement {
 /// One text for every spelling that a column might convert to the same value, such as `7`, `07`, ` +7.0` and `0x7`.
 pub(crate) fn canonical_sql_value(text: &str) -> String {
     let text = text.trim().to_lowercase();
+
+    let bare_uuid = text.replace(['-', '{', '}'], "");
+    if bare_uuid.len() == 32 && bare_uuid.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return bare_uuid;
+    }
+
     let digits = text.replace('_', "");
-    let bare = text.replace(['-', '{', '}'], "");
-    let in_radix =
-        |(prefix, radix)| i128::from_str_radix(digits.trim_start_matches('+').strip_prefix(prefix)?, radix).ok();
-    let is_uuid = bare.len() == 32 && bare.bytes().all(|byte| byte.is_ascii_hexdigit());
-    match ([("", 10), ("0x", 16), ("0o", 8), ("0b", 2)].into_iter().find_map(in_radix), digits.parse::<f64>()) {
-        _ if is_uuid => bare,
-        (Some(integer), _) => integer.to_string(),
-        (None, Ok(number)) if number.is_finite() => number.to_string(),
+    for (prefix, radix) in [("", 10), ("0x", 16), ("0o", 8), ("0b", 2)] {
+        if let Some(rest) = digits.trim_start_matches('+').strip_prefix(prefix)
+            && let Ok(integer) = i128::from_str_radix(rest, radix)
+        {
+            return integer.to_string();
+        }
+    }
+
+    match digits.parse::<f64>() {
+        Ok(number) if number.is_finite() => number.to_string(),
         _ => text,
     }
 }

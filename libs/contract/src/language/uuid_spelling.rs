@@ -1,4 +1,4 @@
-//! The spellings of a UUID. Systems take them all for one id, so identities and objects must too.
+//! The spellings of a UUID. Systems take them all for one id, so once keys and objects must too.
 
 use remit_types::json::Json;
 use uuid::Uuid;
@@ -12,7 +12,7 @@ const URN_PREFIX: &str = "urn:uuid:";
 pub(crate) struct UuidSpelling(fn(Uuid, &str) -> String);
 
 impl UuidSpelling {
-    /// The one under which identities and objects are stored.
+    /// The one under which once keys and objects are stored.
     pub(crate) const CANONICAL: Self = Self(|uuid, _| uuid.hyphenated().to_string());
 
     /// Ledger schema 1 stored a digest of the spelling that was proposed. A digest cannot be respelled, so these are

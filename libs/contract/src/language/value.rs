@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use jiff::civil::Date;
 use remit_types::json::Json;
 use remit_types::money::{Currency, Money};
+use remit_types::number;
 use rust_decimal::Decimal;
 use url::Url;
 
 use super::address::Email;
-use super::compare;
 
 /// A value that has been read in its declared type, or a part of a record that has none.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -69,7 +69,7 @@ impl Value {
         })
     }
 
-    /// The text that says when two values are one thing, for identities, objects and counterparties.
+    /// The text that says when two values are one thing, for once keys, objects and counterparties.
     ///
     /// It errs toward sameness: `17` and `"17"` are one id, an address is one mailbox in any letter case, and a list
     /// has no order.
@@ -80,23 +80,20 @@ impl Value {
                 let sorted: BTreeSet<_> = items.iter().map(Self::canonical_text).collect();
                 Json::Array(sorted.into_iter().map(Json::String).collect()).to_string()
             }
-            other => {
-                let json = other.to_json();
-                json.to_plain_text()
-            }
+            other => other.to_json().to_plain_text(),
         }
     }
 
     /// If it is a number, or money.
     pub fn amount(&self) -> Option<(Decimal, Option<Currency>)> {
-        let money = if let Self::Money(money) = self {
-            Some(*money)
-        } else {
-            self.as_text().and_then(|text| text.parse().ok())
+        let money: Option<Money> = match self {
+            Self::Money(money) => Some(*money),
+            other => other.as_text().and_then(|text| text.parse().ok()),
         };
-        money
-            .map(|money: Money| (money.amount(), Some(money.currency())))
-            .or_else(|| Some((compare::decimal_of(self)?, None)))
+        match money {
+            Some(money) => Some((money.amount(), Some(money.currency()))),
+            None => Some((decimal_of(self)?, None)),
+        }
     }
 
     /// The items of a list, or else the value alone.
@@ -130,5 +127,14 @@ impl Value {
             Self::Untyped(json) => json.as_text(),
             _ => None,
         }
+    }
+}
+
+/// A number, or text that is written as one.
+pub(super) fn decimal_of(value: &Value) -> Option<Decimal> {
+    match value {
+        Value::Integer(integer) => Some((*integer).into()),
+        Value::Decimal(decimal) => Some(*decimal),
+        other => number::parse_exact(other.as_text()?),
     }
 }

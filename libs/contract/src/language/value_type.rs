@@ -10,8 +10,8 @@ use remit_types::{limits, number};
 use serde::{Deserialize, Serialize};
 
 use super::address::{parse_path, parse_url};
+use super::type_error::TypeError;
 use super::value::Value;
-use crate::language::type_error::TypeError;
 
 /// The declared type of an argument, an input or a field.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,16 +33,24 @@ pub enum Type {
     Money,
     /// One mailbox, with no display name.
     Email,
-    /// A URL with a host. With `assume_https`, its scheme may be left out.
-    Url { assume_https: bool },
+    /// A URL with a host.
+    Url {
+        /// Whether text with no scheme is read as `https://`, and not refused.
+        assume_https: bool,
+    },
     /// A path with `/` between its parts.
     Path,
     /// A calendar day, written `YYYY-MM-DD`.
     Date,
     /// An instant, written with an offset.
     Datetime,
-    /// At most `max_items` values of one type.
-    List { of: Box<Type>, max_items: usize },
+    /// Values of one type.
+    List {
+        /// The type of each item.
+        of: Box<Type>,
+        /// The most items that it may have.
+        max_items: usize,
+    },
     /// An object with these fields and no others.
     Record(Fields),
 }

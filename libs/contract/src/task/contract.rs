@@ -10,11 +10,8 @@ use remit_types::names::{Principal, TaskId, Tenant, ToolName, WorkloadId};
 use remit_types::time::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::facts::Facts;
 use super::prior_action::PriorAction;
-use super::scope::{Evaluation, ProposalValues, Scope};
 use crate::language::reference::{Reference, ReferenceStep, Root};
-use crate::language::value::Value;
 use crate::terms::allowance::Allowance;
 use crate::terms::profile::Terms;
 
@@ -78,17 +75,6 @@ pub enum ContractError {
 }
 
 impl Contract {
-    /// The value of a reference to an input or a binding.
-    pub fn bound_value(&self, reference: &Reference) -> Option<Value> {
-        let facts = Facts::default();
-        let scope = Scope {
-            contract: self,
-            proposed: &ProposalValues::default(),
-            evaluation: &Evaluation::new(&facts, self.task.opened_at),
-        };
-        scope.value(reference).ok().filter(|_| matches!(reference.root, Root::Task(_)))
-    }
-
     /// Whether the value of `reference` may be a model's own words. A record that a model picked is still a record.
     pub fn may_hold_model_text(&self, reference: &Reference) -> bool {
         match &reference.root {
@@ -112,7 +98,7 @@ impl Contract {
             // A delegated task's inputs came from a model, and so did everything bound from them.
             Root::Task(_) if self.task.parent.is_some() => false,
             Root::Task(name) => match self.task.precedents.get(name) {
-                Some(precedent) => precedent.is_pinned(&reference.steps),
+                Some(prior) => prior.is_pinned(&reference.steps),
                 None => self
                     .terms
                     .bindings

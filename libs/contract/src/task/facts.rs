@@ -14,8 +14,15 @@ use crate::language::request::Request;
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FactRequest {
-    /// The record that `request` finds, which is `lookup` called with `params`.
-    Record { lookup: LookupName, params: Vec<String>, request: Request },
+    /// One record of a system.
+    Record {
+        /// The lookup that reads it.
+        lookup: LookupName,
+        /// The values that the lookup is called with, in canonical form.
+        params: Vec<String>,
+        /// What to send for it.
+        request: Request,
+    },
     /// Where this path leads once every link in it is followed.
     RealPath(String),
 }

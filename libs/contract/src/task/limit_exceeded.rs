@@ -5,8 +5,8 @@ use remit_types::limits;
 use remit_types::names::ToolName;
 use remit_types::outcome::{Denial, ReasonCode};
 
-/// The only key of an answer that stands for an excess. A system that sent it as a record could gain nothing by that:
-/// it denies the action, as a missing record would.
+/// The only key of an answer that stands for an exceeded limit. A system that sent it as a record could gain nothing
+/// by that: it denies the action, as a missing record would.
 const ANSWER_KEY: &str = "remit: over the limit";
 
 /// Which limit a decision is over.

@@ -5,12 +5,13 @@ use std::sync::Arc;
 
 use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
+use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::names::{Principal, ToolName};
 use remit_types::stop_switch::StopSwitch;
 
 use super::contract::{Contract, ContractError, Task};
-use super::prior_action::PriorAction;
+use super::prior_action::{PriorAction, PriorActionRecord};
 use crate::terms::parsed::ParsedTerms;
 
 /// A task's contract and those of its ancestors, each known to match the digest that names it. Clones share it.
@@ -146,5 +147,36 @@ impl Lineage {
             && switch.tenant.as_ref().is_none_or(|wanted| *wanted == self.task().tenant)
             && switch.profile.as_ref().is_none_or(has_profile)
             && switch.workload.as_ref().is_none_or(has_workload)
+    }
+}
+
+impl PriorAction {
+    /// An action as a later task binds it. `lineage` is that of the action's own task. `None` if its arguments have
+    /// been erased.
+    pub fn of(past: &PriorActionRecord<'_>, lineage: &Lineage) -> Option<Self> {
+        let tool = &lineage.own().terms.grants.get(past.tool)?.tool;
+        let own_workloads = lineage.contracts().map(|contract| &contract.task.workload);
+        let earlier_workloads = lineage.prior_actions().flat_map(|prior| &prior.workloads);
+        let fields = [
+            ("action", Some(Json::from(past.id.as_str()))),
+            ("args", Some(past.arguments?.clone())),
+            ("cost", past.cost.map(|cost| Json::String(cost.to_string()))),
+            ("reference", past.reference.map(Json::from)),
+            ("result", past.result.cloned()),
+        ];
+        Some(Self {
+            action: past.id.clone(),
+            origin: past.origin.clone(),
+            tool: past.tool.clone(),
+            state: past.state,
+            tenant: lineage.task().tenant.clone(),
+            effects: tool.effects.clone(),
+            principals: lineage.principals(),
+            workloads: own_workloads.chain(earlier_workloads).cloned().collect(),
+            tainted: past.influence.tainted,
+            pinned_arguments: past.influence.pinned.clone(),
+            trusted_fields: tool.returns.fields.iter().filter(|field| tool.returns.trusts(field)).cloned().collect(),
+            value: Json::object(fields.into_iter().filter_map(|(name, value)| Some((name, value?)))),
+        })
     }
 }

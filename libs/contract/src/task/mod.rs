@@ -1,3 +1,5 @@
+//! A task's contract: how it is opened, what it holds, and the values that references have in it.
+
 pub mod contract;
 pub mod facts;
 pub mod limit_exceeded;

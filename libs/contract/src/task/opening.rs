@@ -16,7 +16,8 @@ use super::facts::{Facts, Incomplete};
 use super::limit_exceeded::LimitExceeded;
 use super::lineage::Lineage;
 use super::prior_action::PriorAction;
-use super::scope::{Evaluation, NoValue, ProposalValues, Scope};
+use super::scope::{Evaluation, ProposalValues, Scope};
+use crate::language::reference::NoValue;
 use crate::terms::allowance::{Allowance, Budget};
 use crate::terms::parsed::ParsedTerms;
 use crate::terms::profile::Terms;
@@ -84,16 +85,22 @@ impl TaskOpening<'_> {
     pub fn bind(&self, facts: &Facts) -> Result<ContractText, Incomplete<OpeningError>> {
         let evaluation = Evaluation::new(facts, self.now);
         let bound = self.bind_with(&evaluation);
-        let text = evaluation.limit_exceeded().map_or(bound, |excess| Err(OpeningError::LimitExceeded(excess)));
-        evaluation
-            .take_unanswered()
-            .map_or(text.map_err(Incomplete::Refused), |questions| Err(Incomplete::NeedsFacts(questions)))
+
+        // A record that is still to be fetched, or was over a limit, looks like a missing one to `bind_with`.
+        if let Some(requests) = evaluation.take_unanswered() {
+            return Err(Incomplete::NeedsFacts(requests));
+        }
+        if let Some(limit) = evaluation.limit_exceeded() {
+            return Err(Incomplete::Refused(OpeningError::LimitExceeded(limit)));
+        }
+        bound.map_err(Incomplete::Refused)
     }
 
-    /// The earlier actions that its inputs name.
+    /// The earlier actions that its inputs name. There are none unless a binding has `action_of`.
     pub fn actions_named(&self) -> impl Iterator<Item = ActionId> {
-        let is_wanted = self.terms.bindings.iter().any(|binding| binding.action_of.is_some());
-        self.inputs.values().filter(move |_| is_wanted).filter_map(|text| text.parse().ok())
+        let binds_an_action = self.terms.bindings.iter().any(|binding| binding.action_of.is_some());
+        let inputs = if binds_an_action { Some(self.inputs.values()) } else { None };
+        inputs.into_iter().flatten().filter_map(|text| text.parse().ok())
     }
 
     /// No child outlives its parent.
@@ -118,13 +125,17 @@ impl TaskOpening<'_> {
             }
             contract.task.bindings.insert(binding.name.clone(), value);
         }
+
         let scope = Scope { contract: &contract, proposed, evaluation };
-        let resolve = |budget: &Budget| budget.resolve(&scope).map_err(|limit| OpeningError::Limit(limit.to_string()));
+        let resolve = |budget: &Budget| {
+            budget.resolve(|operand| scope.operand(operand)).map_err(|limit| OpeningError::Limit(limit.to_string()))
+        };
         let grants = self.terms.grants.iter();
         let tool_budgets = grants
             .map(|(tool, grant)| Ok((tool.clone(), resolve(&grant.budget)?)))
             .collect::<Result<_, OpeningError>>()?;
         let budget = resolve(&self.terms.budget)?.with_task_defaults();
+
         let task = serde_json::to_string(&Task { budget, tool_budgets, ..contract.task })?;
         if task.len() > limits::RECORD_BYTES {
             return Err(OpeningError::TooLarge);
@@ -132,22 +143,28 @@ impl TaskOpening<'_> {
         Ok(ContractText { terms: terms.text().to_owned(), task })
     }
 
-    /// A child's inputs come from a model, so it can name only what its parent was given.
+    /// The action of `tool` that `id` names, if this task may follow it.
     fn prior_action(&self, id: &Json, tool: &ToolName) -> Result<PriorAction, OpeningError> {
-        let known: Vec<_> =
-            self.parent.map_or(self.prior_actions.iter().collect(), |parent| parent.prior_actions().collect());
         let is_wanted = |prior: &&PriorAction| {
             id.as_text() == Some(prior.action.as_str())
-                && (&prior.tool, &prior.tenant) == (tool, &self.tenant)
+                && prior.tool == *tool
+                && prior.tenant == self.tenant
                 && (prior.state.had_effect() || prior.state == State::Accepted)
         };
-        match known.into_iter().find(is_wanted) {
-            None => Err(OpeningError::NoPriorAction(id.as_text().unwrap_or_default().to_owned(), tool.clone())),
-            Some(prior) if prior.workloads.contains(&self.workload) && !self.terms.combines_duties => {
-                Err(OpeningError::SameWorkload(self.workload.clone()))
-            }
-            Some(prior) => Ok(prior.clone()),
+        let found = match self.parent {
+            // A child's inputs come from a model, so it can name only what its parent was given.
+            Some(parent) => parent.prior_actions().find(is_wanted),
+            None => self.prior_actions.iter().find(is_wanted),
+        };
+        let Some(prior) = found else {
+            return Err(OpeningError::NoPriorAction(id.as_text().unwrap_or_default().to_owned(), tool.clone()));
+        };
+
+        // Separation of duties: one compromised workload must not be able to both prepare and commit.
+        if prior.workloads.contains(&self.workload) && !self.terms.combines_duties {
+            return Err(OpeningError::SameWorkload(self.workload.clone()));
         }
+        Ok(prior.clone())
     }
 
     fn unbound_task(&self, terms: Digest) -> Result<Task, OpeningError> {

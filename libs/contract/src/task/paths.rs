@@ -39,7 +39,7 @@ fn reachable_paths(kind: &Type, rules: &[Rule], scope: &Scope<'_>) -> Option<Vec
         return Some(Vec::new());
     }
     let paths = |value: Value| value.items().iter().map(|item| item.as_text().map(str::to_owned)).collect();
-    let written = |operand: &Operand| paths(operand.value(scope)?);
+    let written = |operand: &Operand| paths(scope.operand(operand)?);
     rules.iter().find_map(|rule| match (rule, kind) {
         (Rule::Under { folder, .. }, _) => written(folder),
         (Rule::Equals(reference) | Rule::In(reference), _) => paths(scope.value(reference).ok()?),

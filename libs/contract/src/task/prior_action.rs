@@ -9,7 +9,6 @@ use remit_types::names::{ActionId, Principal, Tenant, ToolName, WorkloadId};
 use remit_types::outcome::State;
 use serde::{Deserialize, Serialize};
 
-use super::lineage::Lineage;
 use crate::language::reference::ReferenceStep;
 
 /// An earlier action, as it is bound into the contract of a task that follows it.
@@ -34,8 +33,10 @@ pub struct PriorAction {
     pub workloads: BTreeSet<WorkloadId>,
     /// Its task had read untrusted content, so what it prepared may be an outsider's choice.
     pub tainted: bool,
-    pinned_arguments: BTreeSet<String>,
-    trusted_fields: BTreeSet<String>,
+    /// The arguments that no model was free to choose.
+    pub(super) pinned_arguments: BTreeSet<String>,
+    /// The fields of its result that no outsider can write.
+    pub(super) trusted_fields: BTreeSet<String>,
     /// What its binding holds.
     pub(crate) value: Json,
 }
@@ -75,33 +76,6 @@ pub struct ModelInfluence {
 impl PriorAction {
     /// The fields of its binding.
     pub const FIELDS: [&str; 5] = ["action", "args", "cost", "reference", "result"];
-
-    /// `lineage` is that of the action's own task.
-    pub fn of(past: &PriorActionRecord<'_>, lineage: &Lineage) -> Option<Self> {
-        let tool = &lineage.own().terms.grants.get(past.tool)?.tool;
-        let workloads = lineage.contracts().map(|contract| &contract.task.workload);
-        let values = [
-            Some(Json::from(past.id.as_str())),
-            Some(past.arguments?.clone()),
-            past.cost.map(|cost| Json::String(cost.to_string())),
-            past.reference.map(Json::from),
-            past.result.cloned(),
-        ];
-        Some(Self {
-            action: past.id.clone(),
-            origin: past.origin.clone(),
-            tool: past.tool.clone(),
-            state: past.state,
-            tenant: lineage.task().tenant.clone(),
-            effects: tool.effects.clone(),
-            principals: lineage.principals(),
-            workloads: workloads.chain(lineage.prior_actions().flat_map(|prior| &prior.workloads)).cloned().collect(),
-            tainted: past.influence.tainted,
-            pinned_arguments: past.influence.pinned.clone(),
-            trusted_fields: tool.returns.fields.iter().filter(|field| tool.returns.trusts(field)).cloned().collect(),
-            value: Json::object(Self::FIELDS.into_iter().zip(values).filter_map(|(name, value)| Some((name, value?)))),
-        })
-    }
 
     /// The once key that any action which follows this one takes, so that only one can.
     pub fn follow_key(&self) -> Digest {

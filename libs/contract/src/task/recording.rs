@@ -5,14 +5,13 @@ use remit_types::json::Json;
 use remit_types::names::LookupName;
 use remit_types::recorded::{DataSources, RecordedFields, RecordedLookups};
 
-use crate::language::reference::{ReferenceStep, Root};
+use crate::language::reference::ReferenceStep;
 use crate::terms::lookup::{Lookup, RecordCurrency};
 use crate::terms::profile::Terms;
 
 /// The bindings that read records, the lookups, and the fields that each tool returns.
 pub fn data_sources(terms: &Terms) -> DataSources {
-    let read =
-        terms.bindings.iter().filter(|binding| binding.value.depends_on(&|root| matches!(root, Root::Lookup(..))));
+    let read = terms.bindings.iter().filter(|binding| binding.value.depends_on_lookup());
     let digest = |lookup| Digest::of("lookup", serde_json::to_string(lookup).ok());
     DataSources {
         bindings: read.map(|binding| (binding.name.clone(), binding.value.to_string())).collect(),
@@ -22,23 +21,33 @@ pub fn data_sources(terms: &Terms) -> DataSources {
 }
 
 /// Keeps the part of `record` that `steps` lead into, and nothing else of it.
-pub(crate) fn note(
+pub(super) fn note(
     recorded: &mut RecordedLookups,
-    (name, lookup): (&LookupName, &Lookup),
+    name: &LookupName,
+    lookup: &Lookup,
     params: &[String],
     record: &Json,
     steps: &[ReferenceStep],
 ) {
-    let index = recorded.0.iter().position(|kept| kept.lookup == *name && kept.params == params).unwrap_or_else(|| {
+    let is_this_record = |kept: &RecordedFields| kept.lookup == *name && kept.params == params;
+    if !recorded.0.iter().any(is_this_record) {
         recorded.0.push(RecordedFields { lookup: name.clone(), params: params.to_vec(), fields: Json::Null });
-        recorded.0.len() - 1
-    });
-    let Some(kept) = recorded.0.get_mut(index).filter(|_| *record != Json::Null) else { return };
-    let currency = match lookup.minor_units.as_ref().map(|units| &units.currency) {
-        Some(RecordCurrency::Field(field)) => field.get(record).map(|code| field.wrap(code.clone())),
-        _ => None,
-    };
-    [extract(record, steps)].into_iter().chain(currency).for_each(|more| merge(&mut kept.fields, more));
+    }
+    // That there was no such record is all there is to keep.
+    if *record == Json::Null {
+        return;
+    }
+
+    let Some(kept) = recorded.0.iter_mut().find(|kept| is_this_record(kept)) else { return };
+    merge(&mut kept.fields, extract(record, steps));
+
+    // A replay could not read the record's amounts without their currency.
+    if let Some(units) = &lookup.minor_units
+        && let RecordCurrency::Field(field) = &units.currency
+        && let Some(code) = field.get(record)
+    {
+        merge(&mut kept.fields, field.wrap(code.clone()));
+    }
 }
 
 /// An empty object stands for a value that is there and was not read.
@@ -57,13 +66,18 @@ fn extract(json: &Json, steps: &[ReferenceStep]) -> Json {
     }
 }
 
+/// Adds `more` to what is kept of the same record. A value that was read is never replaced by the mark for unread.
 fn merge(kept: &mut Json, more: Json) {
     match (kept, more) {
         (Json::Object(fields), Json::Object(more)) => {
-            more.into_iter().for_each(|(name, value)| merge(fields.entry(name).or_insert(Json::Null), value));
+            for (name, value) in more {
+                merge(fields.entry(name).or_insert(Json::Null), value);
+            }
         }
         (Json::Array(items), Json::Array(more)) => {
-            items.iter_mut().zip(more).for_each(|(item, value)| merge(item, value))
+            for (item, value) in items.iter_mut().zip(more) {
+                merge(item, value);
+            }
         }
         (kept, Json::Object(more)) if more.is_empty() && *kept != Json::Null => {}
         (kept, more) => *kept = more,

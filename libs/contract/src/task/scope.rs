@@ -5,6 +5,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_types::json::Json;
+use remit_types::money::Money;
 use remit_types::names::LookupName;
 use remit_types::recorded::RecordedLookups;
 use remit_types::time::Timestamp;
@@ -12,18 +13,11 @@ use remit_types::time::Timestamp;
 use super::contract::Contract;
 use super::facts::{FactRequest, Facts};
 use super::limit_exceeded::LimitExceeded;
+use super::recording;
+use crate::language::condition::{Condition, Operand};
 use crate::language::day::now_compared_with;
-use crate::language::reference::{Reference, ReferenceStep, Root};
+use crate::language::reference::{NoValue, Reference, ReferenceStep, Root, follow, follow_untyped};
 use crate::language::value::Value;
-
-/// Why a reference has no value.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum NoValue {
-    /// An optional argument or input was not given.
-    Omitted,
-    /// A record or field is not there, or has not been fetched yet.
-    Missing,
-}
 
 /// What references are resolved against: one contract, one proposal's values and one evaluation's facts.
 #[derive(Clone, Copy)]
@@ -75,9 +69,11 @@ impl<'a> Evaluation<'a> {
         }
     }
 
+    /// Runs `evaluate`, and says what that alone depended on.
     pub(crate) fn track_dependencies<T>(&self, evaluate: impl FnOnce() -> T) -> (T, Dependencies) {
         self.dependencies.take();
-        (evaluate(), self.dependencies.take())
+        let result = evaluate();
+        (result, self.dependencies.take())
     }
 
     /// The value of each reference that `evaluate` reads.
@@ -110,11 +106,15 @@ impl<'a> Evaluation<'a> {
         self.limit_exceeded.update(|earlier| earlier.or(Some(limit)));
     }
 
+    /// The answer to `request`. If there is none, notes that it is needed, or that it was over a limit.
     pub(crate) fn fact(&self, request: FactRequest) -> Option<&'a Json> {
-        match self.facts.0.get(&request).map(|answer| (answer, LimitExceeded::from_answer(answer))) {
-            Some((answer, None)) => return Some(answer),
-            Some((_, Some(limit))) => self.note_limit_exceeded(limit),
-            None => drop(self.unanswered.borrow_mut().insert(request)),
+        if let Some(answer) = self.facts.0.get(&request) {
+            match LimitExceeded::from_answer(answer) {
+                None => return Some(answer),
+                Some(limit) => self.note_limit_exceeded(limit),
+            }
+        } else {
+            self.unanswered.borrow_mut().insert(request);
         }
         self.dependencies.update(|dependencies| Dependencies { lacked_an_answer: true, ..dependencies });
         None
@@ -126,6 +126,12 @@ impl<'a> Evaluation<'a> {
 }
 
 impl ProposalValues {
+    /// The cost, once it has been worked out.
+    pub(crate) fn cost(&self) -> Option<Money> {
+        if let Some(Value::Money(cost)) = self.cost { Some(cost) } else { None }
+    }
+
+    /// Marks the check in progress as having read a record, if a record had a part in the value of `root`.
     pub(crate) fn note_record_dependency(&self, root: &Root, evaluation: &Evaluation<'_>) {
         if self.depend_on_records.contains(root) {
             evaluation.note_record();
@@ -146,6 +152,39 @@ impl<'a> Scope<'a> {
     pub(crate) fn value_compared_with(&self, reference: &Reference, other: &Value) -> Result<Value, NoValue> {
         let value = self.value(reference)?;
         Ok(if reference.root == Root::Now { now_compared_with(value, other) } else { value })
+    }
+
+    /// The value of a constant or a reference.
+    pub(crate) fn operand(&self, operand: &Operand) -> Option<Value> {
+        match operand {
+            Operand::Reference(reference) => self.value(reference).ok(),
+            constant => constant.constant(),
+        }
+    }
+
+    /// The value of an operand that is to be compared with `other`.
+    pub(crate) fn operand_compared_with(&self, operand: &Operand, other: &Value) -> Option<Value> {
+        match operand {
+            Operand::Reference(reference) => self.value_compared_with(reference, other).ok(),
+            constant => constant.constant(),
+        }
+    }
+
+    /// Whether `condition` holds. `None` if it cannot be evaluated.
+    pub(crate) fn holds(&self, condition: &Condition) -> Option<bool> {
+        // Both sides are read before either is judged, so that their lookups are asked for together.
+        let left = self.operand(&condition.left);
+        let right = self.operand(&condition.right);
+
+        let mut left = left?;
+        let mut right = right?;
+        if condition.left.is_now() {
+            left = now_compared_with(left, &right);
+        }
+        if condition.right.is_now() {
+            right = now_compared_with(right, &left);
+        }
+        condition.operator.holds(&left, &right)
     }
 
     fn resolve(&self, Reference { root, steps }: &Reference) -> Result<Value, NoValue> {
@@ -173,6 +212,7 @@ impl<'a> Scope<'a> {
         follow(&value, steps)
     }
 
+    /// The record that a lookup finds. What `steps` read of it is kept for the receipt.
     fn record(
         &self,
         name: &LookupName,
@@ -182,6 +222,8 @@ impl<'a> Scope<'a> {
         self.evaluation.note_record();
         let lookup = self.contract.terms.lookups.get(name).ok_or(NoValue::Missing)?;
         let carries_arguments = params.iter().any(Reference::depends_on_proposal);
+
+        // All are resolved before any may fail, so that their lookups are asked for together.
         let values: Vec<_> = params.iter().map(|param| self.resolve(param)).collect();
         let values: BTreeMap<_, _> =
             lookup.params.iter().zip(values).map(|(name, value)| Ok((name, value?))).collect::<Result<_, _>>()?;
@@ -199,52 +241,27 @@ impl<'a> Scope<'a> {
         if carries_arguments {
             self.evaluation.with_arguments.borrow_mut().insert(fact_request.clone());
         }
+
         let record = self.evaluation.fact(fact_request).ok_or(NoValue::Missing)?;
         let mut recorded = self.evaluation.recorded.borrow_mut();
-        super::recording::note(&mut recorded, (name, lookup), &params, record, steps);
+        recording::note(&mut recorded, name, lookup, &params, record, steps);
         // A replay could not read the amounts without them.
         if let Some(currencies) = lookup.currencies_in_a_list() {
-            super::recording::note(&mut recorded, (name, lookup), &params, record, &currencies);
+            recording::note(&mut recorded, name, lookup, &params, record, &currencies);
         }
         Ok(lookup.read(record))
     }
 }
 
-fn follow(value: &Value, steps: &[ReferenceStep]) -> Result<Value, NoValue> {
-    match (value, steps) {
-        (Value::Untyped(json), _) => follow_untyped(json, steps),
-        (_, []) => Ok(value.clone()),
-        (Value::Record(fields), [ReferenceStep::Field(name), rest @ ..]) => {
-            follow(fields.get(name).ok_or(NoValue::Omitted)?, rest)
+impl Contract {
+    /// The value of a reference to an input or a binding. `None` for any other reference.
+    pub fn bound_value(&self, reference: &Reference) -> Option<Value> {
+        if !matches!(reference.root, Root::Task(_)) {
+            return None;
         }
-        (Value::List(items), [ReferenceStep::Each, rest @ ..]) => {
-            flatten_items(items.iter().map(|item| follow(item, rest)), rest)
-        }
-        _ => Err(NoValue::Missing),
+        let facts = Facts::default();
+        let evaluation = Evaluation::new(&facts, self.task.opened_at);
+        let scope = Scope { contract: self, proposed: &ProposalValues::default(), evaluation: &evaluation };
+        scope.value(reference).ok()
     }
-}
-
-pub(crate) fn follow_untyped(json: &Json, steps: &[ReferenceStep]) -> Result<Value, NoValue> {
-    match (json, steps) {
-        (Json::Null, _) => Err(NoValue::Missing),
-        (_, []) => Ok(Value::Untyped(json.clone())),
-        (_, [ReferenceStep::Field(name), rest @ ..]) => follow_untyped(json.get(name).ok_or(NoValue::Missing)?, rest),
-        (Json::Array(items), [ReferenceStep::Each, rest @ ..]) => {
-            flatten_items(items.iter().map(|item| follow_untyped(item, rest)), rest)
-        }
-        (Json::Object(entries), [ReferenceStep::Keys]) => {
-            Ok(Value::List(entries.keys().cloned().map(Value::Text).collect()))
-        }
-        _ => Err(NoValue::Missing),
-    }
-}
-
-/// One flat list. An item that lacks the field stays in it as `null`, which equals nothing.
-fn flatten_items(
-    items: impl Iterator<Item = Result<Value, NoValue>>,
-    rest: &[ReferenceStep],
-) -> Result<Value, NoValue> {
-    let nested = rest.iter().any(|step| matches!(step, ReferenceStep::Each | ReferenceStep::Keys));
-    let items = items.map(|item| item.unwrap_or(Value::Untyped(Json::Null)));
-    Ok(Value::List(items.flat_map(|item| if nested { item.items() } else { vec![item] }).collect()))
 }

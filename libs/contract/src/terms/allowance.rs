@@ -1,4 +1,4 @@
-//! Limits, by dimension.
+//! A budget's limits by dimension: as a profile writes them, and as the plain numbers that they become.
 
 use std::collections::BTreeMap;
 
@@ -10,7 +10,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::language::condition::Operand;
 use crate::language::value::Value;
-use crate::task::scope::Scope;
 
 /// Something that a budget can limit, or that the ledger counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -99,24 +98,21 @@ impl Dimension {
 impl Budget {
     /// The allowance of a budget that has no references.
     pub fn literal(&self) -> Option<Allowance> {
-        self.resolve_with(Operand::constant).ok()
+        self.resolve(Operand::constant).ok()
     }
 
     pub(crate) fn limits_retries(&self) -> bool {
         self.0.contains_key(&Dimension::Retries)
     }
 
-    pub(crate) fn resolve(&self, scope: &Scope<'_>) -> Result<Allowance, &Operand> {
-        self.resolve_with(|operand| operand.value(scope))
-    }
-
-    fn resolve_with(&self, value_of: impl Fn(&Operand) -> Option<Value>) -> Result<Allowance, &Operand> {
+    /// Its limits as numbers. The error is the first operand that gives no usable one.
+    pub(crate) fn resolve(&self, value_of: impl Fn(&Operand) -> Option<Value>) -> Result<Allowance, &Operand> {
         let mut allowance =
             Allowance { money: self.0.get(&Dimension::SumAmount).map(|_| BTreeMap::new()), ..Allowance::default() };
         for (dimension, limits) in &self.0 {
             for limit in limits {
-                let text = value_of(&limit.value).map(|value| value.canonical_text());
-                text.and_then(|text| allowance.add(*dimension, &text, limit.currency)).ok_or(&limit.value)?;
+                let value = value_of(&limit.value).ok_or(&limit.value)?;
+                allowance.add(*dimension, &value.canonical_text(), limit.currency).ok_or(&limit.value)?;
             }
         }
         Ok(allowance)

@@ -1,3 +1,5 @@
+//! A compiled profile, with the tools, lookups and budgets that it names. All its tasks share it.
+
 pub mod allowance;
 pub mod lookup;
 pub mod money_sent;

@@ -2,14 +2,12 @@
 
 use std::fmt;
 
-use crate::language::reference::ReferenceStep;
+use crate::language::reference::{NoValue, Reference, ReferenceStep};
+use crate::language::value::Value;
 use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::money::{Currency, Money};
 use serde::{Deserialize, Serialize};
-
-use crate::language::reference::Reference;
-use crate::task::scope::{NoValue, Scope};
 
 /// The amounts in a tool's call that it moves.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,10 +36,14 @@ impl MoneySent {
     }
 
     /// In minor units. `None` if an amount cannot be read as money in `currency`.
-    pub(crate) fn total(&self, currency: Currency, scope: &Scope<'_>) -> Option<i64> {
+    pub(crate) fn total(
+        &self,
+        currency: Currency,
+        value_of: &dyn Fn(&Reference) -> Result<Value, NoValue>,
+    ) -> Option<i64> {
         let mut total: i64 = 0;
         for amount in &self.amounts {
-            for text in amount.amounts_in(scope)? {
+            for text in amount.amounts_in(value_of)? {
                 let money = Money::parse_in(text.as_text()?, Some(currency)).ok()?;
                 if money.currency() != currency {
                     return None;
@@ -50,7 +52,7 @@ impl MoneySent {
             }
         }
         for list in &self.for_each {
-            let items = match scope.value(list) {
+            let items = match value_of(list) {
                 Ok(value) => value.items().iter().map(|item| item.leaves().len()).sum(),
                 Err(NoValue::Omitted) => 0_usize,
                 Err(NoValue::Missing) => return None,
@@ -62,8 +64,8 @@ impl MoneySent {
 }
 
 impl SentAmount {
-    fn amounts_in(&self, scope: &Scope<'_>) -> Option<Vec<Json>> {
-        let mut sent = match scope.value(&self.value) {
+    fn amounts_in(&self, value_of: &dyn Fn(&Reference) -> Result<Value, NoValue>) -> Option<Vec<Json>> {
+        let mut sent = match value_of(&self.value) {
             Ok(value) => value.to_json(),
             Err(NoValue::Omitted) => return Some(Vec::new()),
             Err(NoValue::Missing) => return None,
@@ -87,6 +89,9 @@ impl fmt::Display for MoneySent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let amounts = Vec::from_iter(self.amounts.iter().map(|amount| amount.reference().to_string()));
         f.write_str(&amounts.join(" + "))?;
-        self.for_each.iter().try_for_each(|list| write!(f, ", for each of {list}"))
+        for list in &self.for_each {
+            write!(f, ", for each of {list}")?;
+        }
+        Ok(())
     }
 }

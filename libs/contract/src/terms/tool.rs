@@ -152,8 +152,13 @@ pub struct ObjectReference {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum OncePer {
-    /// These values, in any task. With `within`, only for that long after the first has settled.
-    Values { references: Vec<Reference>, within: Option<Period> },
+    /// The same values, in any task of the tenant.
+    Values {
+        /// The values that must be the same.
+        references: Vec<Reference>,
+        /// How long after the first has settled. `None` is for ever.
+        within: Option<Period>,
+    },
     /// The same arguments in one task tree.
     Task,
     /// The same arguments in one task tree, while the first is unsettled.

@@ -11,8 +11,8 @@ use remit_types::limits::{self, defaults};
 use remit_types::names::Role;
 use remit_types::people::People;
 
+use super::impossible_values::{ImpossibleValue, first_impossible_value};
 use super::schema::schema;
-use super::{PolicyEffect, impossible_values};
 use crate::input::canonical_principal;
 
 const ANNOTATIONS: [&str; 4] = ["id", "advice", "approve", "quorum"];
@@ -25,22 +25,37 @@ const HINTS: [(&str, &str); 4] = [
     ("unrecognized action", "name a tool, or a group such as `Action::\"duty:commit\"`"),
 ];
 
+/// A bundle's policies by name, and what is wrong with them.
 #[derive(Default)]
 pub(super) struct CompiledPolicies {
     pub(super) set: PolicySet,
     pub(super) effects: BTreeMap<String, PolicyEffect>,
-    pub(super) faults: Vec<PolicyDiagnostic>,
+    pub(super) diagnostics: Vec<PolicyDiagnostic>,
 }
 
 /// What is wrong, and what to do about it.
-type PolicyProblem = (String, String);
+struct PolicyProblem {
+    message: String,
+    hint: String,
+}
+
+/// What it means when a policy matches.
+#[derive(Debug)]
+pub(super) enum PolicyEffect {
+    Deny { advice: Option<String> },
+    Approve(Approval),
+}
 
 pub(super) fn policies(bundle: &Bundle) -> CompiledPolicies {
     let mut compiled = CompiledPolicies::default();
     let Some(first) = bundle.policies.first() else { return compiled };
     match schema(bundle).parse::<Schema>().map(Validator::new) {
-        Ok(validator) => bundle.policies.iter().for_each(|file| compiled.add_file(file, &validator, bundle)),
-        Err(error) => compiled.faults.push(first.diagnostic(Severity::Error, 0..0, error.to_string(), None)),
+        Ok(validator) => {
+            for file in &bundle.policies {
+                compiled.add_file(file, &validator, bundle);
+            }
+        }
+        Err(error) => compiled.diagnostics.push(first.diagnostic(Severity::Error, 0..0, error.to_string(), None)),
     }
     compiled
 }
@@ -49,12 +64,14 @@ impl CompiledPolicies {
     fn add_file(&mut self, file: &PolicyFile, validator: &Validator, bundle: &Bundle) {
         let written = match file.text.parse::<PolicySet>() {
             Ok(written) => written,
-            Err(errors) => return self.faults.extend(errors.iter().map(|error| fault(file, Severity::Error, error))),
+            Err(errors) => {
+                return self.diagnostics.extend(errors.iter().map(|error| from_cedar(file, Severity::Error, error)));
+            }
         };
         // It is what a copy that failed, or has only just begun, leaves of a file that forbade something.
         if written.is_empty() {
             let hint = "put its policies back, or remove the file".to_owned();
-            self.faults.push(file.diagnostic(
+            self.diagnostics.push(file.diagnostic(
                 Severity::Error,
                 0..0,
                 "this file holds no policy".to_owned(),
@@ -62,32 +79,36 @@ impl CompiledPolicies {
             ));
         }
         let result = validator.validate(&written, ValidationMode::Strict);
-        self.faults.extend(result.validation_errors().map(|error| fault(file, Severity::Error, error)));
-        // Cedar also warns that a policy with an error is impossible.
-        let warnings = result.validation_warnings().filter(|_| result.validation_passed());
-        let is_dead = |warning: &_| {
-            matches!(warning, ValidationWarning::ImpossiblePolicy(_) | ValidationWarning::InvalidActionApplication(_))
-        };
-        self.faults.extend(
-            warnings.map(|warning| {
-                fault(file, if is_dead(warning) { Severity::Error } else { Severity::Warning }, warning)
-            }),
-        );
+        self.diagnostics.extend(result.validation_errors().map(|error| from_cedar(file, Severity::Error, error)));
 
-        let mut problems = Vec::new();
+        // Cedar also warns that a policy with an error is impossible, which would only repeat the error.
+        if result.validation_passed() {
+            for warning in result.validation_warnings() {
+                // A `forbid` that can never match protects nothing, while its author thinks that it does.
+                let never_matches = matches!(
+                    warning,
+                    ValidationWarning::ImpossiblePolicy(_) | ValidationWarning::InvalidActionApplication(_)
+                );
+                let severity = if never_matches { Severity::Error } else { Severity::Warning };
+                self.diagnostics.push(from_cedar(file, severity, warning));
+            }
+        }
+
         for template in written.templates() {
-            problems.push((
-                template.to_string(),
-                problem("a template is never linked", "write the entity in place of `?`"),
-            ));
+            let unlinked = problem("a template is never linked", "write the entity in place of `?`");
+            self.report(file, &template.to_string(), unlinked);
         }
         for policy in written.policies() {
-            problems.extend(self.add(policy, bundle).err().map(|found| (policy.to_string(), found)));
+            if let Err(found) = self.add(policy, bundle) {
+                self.report(file, &policy.to_string(), found);
+            }
         }
-        for (source, (message, hint)) in problems {
-            let start = file.text.find(&source).unwrap_or_default();
-            self.faults.push(file.diagnostic(Severity::Error, start..start + source.len(), message, Some(hint)));
-        }
+    }
+
+    /// Reports a problem at the place where `file` has the text `source`.
+    fn report(&mut self, file: &PolicyFile, source: &str, PolicyProblem { message, hint }: PolicyProblem) {
+        let start = file.text.find(source).unwrap_or_default();
+        self.diagnostics.push(file.diagnostic(Severity::Error, start..start + source.len(), message, Some(hint)));
     }
 
     fn add(&mut self, policy: &Policy, bundle: &Bundle) -> Result<(), PolicyProblem> {
@@ -106,14 +127,15 @@ impl CompiledPolicies {
                 return Err(problem(format!("no principal is spelled {literal}"), format!("write {spelling:?}")));
             }
         }
-        if let Some((field, text, known)) =
-            impossible_values::first_impossible_value(&policy.to_json().unwrap_or_default(), bundle)
+        if let Some(ImpossibleValue { field, text, possible }) =
+            first_impossible_value(&policy.to_json().unwrap_or_default(), bundle)
         {
             return Err(problem(
                 format!("`{field}` is never {text:?}"),
-                format!("expected one of: {}", Vec::from_iter(known).join(", ")),
+                format!("expected one of: {}", Vec::from_iter(possible).join(", ")),
             ));
         }
+
         let name = policy.annotation("id").filter(|name| (1..=limits::NAME_BYTES).contains(&name.len()));
         let name =
             name.ok_or(problem("this policy has no name for receipts to give", "add `@id(\"a-short-name\")`"))?;
@@ -148,10 +170,11 @@ fn effect_of(policy: &Policy, people: &People) -> Result<PolicyEffect, PolicyPro
 }
 
 fn problem(message: impl ToString, hint: impl ToString) -> PolicyProblem {
-    (message.to_string(), hint.to_string())
+    PolicyProblem { message: message.to_string(), hint: hint.to_string() }
 }
 
-fn fault(file: &PolicyFile, severity: Severity, diagnostic: &dyn Diagnostic) -> PolicyDiagnostic {
+/// One of Cedar's own errors or warnings, with a hint in the terms of a bundle where there is one.
+fn from_cedar(file: &PolicyFile, severity: Severity, diagnostic: &dyn Diagnostic) -> PolicyDiagnostic {
     let label = diagnostic.labels().into_iter().flatten().next();
     let span = label.as_ref().map_or(0..0, |label| label.offset()..label.offset() + label.len());
     let message = diagnostic.to_string();

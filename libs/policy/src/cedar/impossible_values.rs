@@ -7,26 +7,41 @@ use remit_contract::language::value_type::Type;
 use remit_types::money::Currency;
 use serde_json::Value;
 
-/// `expression` is part of a policy in Cedar's JSON form. Gives the field, the text, and what it could have been.
-pub(super) fn first_impossible_value<'a>(
-    expression: &'a Value,
-    bundle: &Bundle,
-) -> Option<(&'a str, &'a str, BTreeSet<String>)> {
-    let comparisons = ["==", "!=", "contains"].into_iter().filter_map(|operator| expression.get(operator));
-    let sides = comparisons.flat_map(|comparison| {
-        [(comparison.get("left"), comparison.get("right")), (comparison.get("right"), comparison.get("left"))]
-    });
-    let mut own = sides.filter_map(|(field, text)| {
-        let path = path_of(field?)?;
-        let text = text?.get("Value")?.as_str()?;
-        Some((*path.last()?, text, possible_values(&path, text, bundle).filter(|known| !known.contains(text))?))
-    });
-    let inside = expression.as_object().into_iter().flat_map(|object| object.values());
-    own.next().or_else(|| {
-        inside
-            .chain(expression.as_array().into_iter().flatten())
-            .find_map(|inner| first_impossible_value(inner, bundle))
-    })
+/// A comparison of a field with a text that the field never holds.
+pub(super) struct ImpossibleValue<'a> {
+    pub(super) field: &'a str,
+    pub(super) text: &'a str,
+    /// What the field can hold.
+    pub(super) possible: BTreeSet<String>,
+}
+
+/// `expression` is part of a policy in Cedar's JSON form.
+pub(super) fn first_impossible_value<'a>(expression: &'a Value, bundle: &Bundle) -> Option<ImpossibleValue<'a>> {
+    for operator in ["==", "!=", "contains"] {
+        let Some(comparison) = expression.get(operator) else { continue };
+        let Some(left) = comparison.get("left") else { continue };
+        let Some(right) = comparison.get("right") else { continue };
+        let found = impossible_value(left, right, bundle).or_else(|| impossible_value(right, left, bundle));
+        if found.is_some() {
+            return found;
+        }
+    }
+
+    match expression {
+        Value::Object(fields) => fields.values().find_map(|inner| first_impossible_value(inner, bundle)),
+        Value::Array(items) => items.iter().find_map(|inner| first_impossible_value(inner, bundle)),
+        _ => None,
+    }
+}
+
+fn impossible_value<'a>(field: &'a Value, literal: &'a Value, bundle: &Bundle) -> Option<ImpossibleValue<'a>> {
+    let path = path_of(field)?;
+    let text = literal.get("Value")?.as_str()?;
+    let possible = possible_values(&path, text, bundle)?;
+    if possible.contains(text) {
+        return None;
+    }
+    Some(ImpossibleValue { field: path.last()?, text, possible })
 }
 
 /// `context.args.reason` is `["args", "reason"]`.

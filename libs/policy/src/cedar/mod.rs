@@ -1,4 +1,4 @@
-//! `policies/*.cedar`.
+//! Applies a bundle's `policies/*.cedar` to an action.
 
 pub mod schema;
 
@@ -9,11 +9,11 @@ mod request;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use self::compile::{CompiledPolicies, PolicyEffect};
 use cedar_policy::{AuthorizationError, Authorizer, PolicySet};
 use remit_config::bundle::Bundle;
 use remit_config::policy_file::{PolicyDiagnostic, Severity};
-use remit_contract::decision::Action;
-use remit_contract::decision::Policies;
+use remit_contract::decision::{Action, Policies};
 use remit_contract::task::lineage::Lineage;
 use remit_types::approval::Approval;
 use remit_types::digest::Digest;
@@ -38,16 +38,9 @@ pub struct CedarPolicies {
     effects: BTreeMap<String, PolicyEffect>,
 }
 
-/// What it means when a policy matches.
-#[derive(Debug)]
-enum PolicyEffect {
-    Deny { advice: Option<String> },
-    Approve(Approval),
-}
-
 /// What is wrong with a bundle's policies.
 pub fn diagnostics(bundle: &Bundle) -> Vec<PolicyDiagnostic> {
-    compile::policies(bundle).faults
+    compile::policies(bundle).diagnostics
 }
 
 /// Each policy as JSON, so that layout and comments make no difference.
@@ -60,13 +53,13 @@ pub fn policies_by_name(bundle: &Bundle) -> BTreeMap<String, String> {
 impl CedarPolicies {
     /// Compiles the bundle's policies, and fails if any has an error.
     pub fn new(bundle: Arc<Bundle>, trust_domain: &str) -> Result<Self, String> {
-        let compile::CompiledPolicies { set, effects: consequences, faults } = compile::policies(&bundle);
-        if let Some(fault) = faults.iter().find(|fault| fault.severity == Severity::Error) {
-            return Err(format!("a policy has a fault, which `remit check` shows: {}", fault.message));
+        let CompiledPolicies { set, effects, diagnostics } = compile::policies(&bundle);
+        if let Some(error) = diagnostics.iter().find(|diagnostic| diagnostic.severity == Severity::Error) {
+            return Err(format!("a policy has a fault, which `remit check` shows: {}", error.message));
         }
         let digest = Digest::of("policies", bundle.policies.iter().map(|file| file.text.replace("\r\n", "\n")));
         let types = request::EntityTypes::new().map_err(|error| error.to_string())?;
-        Ok(Self { bundle, trust_domain: trust_domain.to_owned(), set, types, digest, effects: consequences })
+        Ok(Self { bundle, trust_domain: trust_domain.to_owned(), set, types, digest, effects })
     }
 
     fn deny(&self, deciding: Vec<String>, rule: String, message: &str) -> Denial {
@@ -92,30 +85,35 @@ impl Policies for CedarPolicies {
             .map_err(|error| self.deny(Vec::new(), error.to_string(), UNDECIDED))?;
         let response = Authorizer::new().is_authorized(&request, &self.set, &entities);
 
-        // Cedar itself passes over a policy that fails.
+        // Cedar itself passes over a policy that fails, which would let through what that policy forbids.
         let failed = |AuthorizationError::PolicyEvaluationError(error): &_| {
             (policy_name(error.policy_id()), error.inner().to_string())
         };
         if let Some((name, error)) = response.diagnostics().errors().map(failed).min() {
             return Err(self.deny(vec![name], error, UNDECIDED));
         }
+
         let matched = Vec::from_iter(response.diagnostics().reason().map(policy_name));
         let mut approvals = Vec::new();
         let mut asking = Vec::new();
         let mut denying = BTreeMap::new();
         for (name, effect) in self.effects.iter().filter(|(name, _)| matched.contains(name)) {
             match effect {
-                PolicyEffect::Deny { advice } => drop(denying.insert(name.clone(), advice.as_deref())),
+                PolicyEffect::Deny { advice } => {
+                    denying.insert(name.clone(), advice.as_deref());
+                }
                 PolicyEffect::Approve(approval) => {
                     approvals.push(approval.clone());
                     asking.push(name.clone());
                 }
             }
         }
-        match denying.values().next().map(|advice| advice.unwrap_or(FORBIDDEN)) {
-            Some(advice) => Err(self.deny(denying.into_keys().collect(), "forbid".to_owned(), advice)),
-            None => Ok((approvals, PolicyDecision { set: Some(self.digest), deciding: asking, outside: None })),
+
+        // No approval overrides a denial.
+        if let Some(advice) = denying.values().next().copied() {
+            return Err(self.deny(denying.into_keys().collect(), "forbid".to_owned(), advice.unwrap_or(FORBIDDEN)));
         }
+        Ok((approvals, PolicyDecision { set: Some(self.digest), deciding: asking, outside: None }))
     }
 }
 

@@ -1,4 +1,4 @@
-//! A question as Cedar takes it. It is built from typed values, so no argument can pass for an entity.
+//! A policy's input as Cedar takes it. It is built from typed values, so no argument can pass for an entity.
 
 use std::error::Error;
 
@@ -70,10 +70,11 @@ fn expression(value: &Value) -> Result<Expression> {
         Value::Boolean(value) => Expression::new_bool(*value),
         Value::Decimal(decimal) => {
             let units = DECIMAL_PLACES.checked_sub(decimal.scale()).map(|more| decimal.mantissa() * 10_i128.pow(more));
-            match units.is_some_and(|units| i64::try_from(units).is_ok()) {
-                true => Expression::new_decimal(format!("{decimal:.4}")),
+            if units.is_some_and(|units| i64::try_from(units).is_ok()) {
+                Expression::new_decimal(format!("{decimal:.4}"))
+            } else {
                 // Never rounded. As text it equals no decimal, and a policy that orders it fails.
-                false => Expression::new_string(decimal.to_string()),
+                Expression::new_string(decimal.to_string())
             }
         }
         Value::Date(date) => Expression::new_datetime(date.to_string()),

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use super::address::Email;
-use super::compare::{decimal_of, is_equal};
-use super::value::Value;
+use super::compare::is_equal;
+use super::value::{Value, decimal_of};
 
 /// Items by a key that every equal id, number or address shares. Equality itself is still [`is_equal`]'s to say.
 pub(crate) struct ValueIndex(HashMap<Option<String>, Vec<Value>>);
