@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use remit_client::Client;
 use remit_edge::listener::HttpListener;
 use remit_evidence::service::Service;
-use remit_executor::receipts::{CheckpointError, CheckpointStore};
+use remit_executor::checkpoint_store::{CheckpointError, CheckpointStore};
 use remit_identity::address::ServiceAddress;
 use remit_identity::https::HttpsAcceptor;
 use remit_identity::svid::Identity;

@@ -14,7 +14,7 @@ use remit_console::{Console, SecretReader};
 use remit_edge::Edge;
 use remit_evidence::service::Service;
 use remit_executor::ExecutorClients;
-use remit_executor::receipts::CheckpointStore;
+use remit_executor::checkpoint_store::CheckpointStore;
 use remit_ledger::Ledger;
 use remit_policy::cedar::CedarPolicies;
 use remit_service::context::ServiceContext;

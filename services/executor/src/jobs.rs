@@ -12,9 +12,9 @@ use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::jobs::{Job, JobError};
 use tokio::sync::{Mutex, OnceCell};
 
-use crate::Executor;
+use crate::action::Executor;
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
 const CHECKPOINTS: Job =
     Job { name: "checkpoints", interval: Duration::from_secs(1), deadline: Duration::from_secs(15) };
@@ -31,68 +31,67 @@ pub(crate) fn start(executor: &Arc<Executor>, webhooks: BTreeMap<String, Webhook
     context.run_backlog(executor.clone(), executor.store.notifier.left_open.clone());
 
     let checkpoints = executor.store.for_purpose(ConnectionPurpose::Checkpoints);
-    context.run_job(CHECKPOINTS, job_with_state(checkpoints, |store| async move { store.update_checkpoints().await }));
+    context.run_job(CHECKPOINTS, store_job(checkpoints, |store| async move { store.update_checkpoints().await }));
 
     let store = executor.store.for_purpose(ConnectionPurpose::Jobs);
-    let fitness = (store.clone(), Arc::new(OnceCell::new()));
-    context.run_job(
-        LEDGER,
-        job_with_state(
-            fitness,
-            |(store, has_signed_in)| async move { store.check_keys_and_clock(&has_signed_in).await },
-        ),
-    );
-    context.run_optional_job(
-        TASK_EVENTS,
-        job_with_state(store.clone(), |store| async move { store.sign_task_events().await }),
-    );
-    context.run_optional_job(
-        METRICS,
-        job_with_state(store.clone(), |store| async move { store.update_ledger_metrics().await }),
-    );
+    let key_registered = Arc::new(OnceCell::new());
+    let check_ledger = store_job(store.clone(), move |store| {
+        let key_registered = key_registered.clone();
+        async move { store.check_keys_and_clock(&key_registered).await }
+    });
+    context.run_job(LEDGER, check_ledger);
 
-    let pruning = (executor.store.for_purpose(ConnectionPurpose::Reports), Arc::new(Mutex::new(None)));
-    context.run_optional_job(
-        PRUNING,
-        job_with_state(pruning, |(store, seen_last_time)| async move {
+    let sign_events = store_job(store.clone(), |store| async move { store.sign_task_events().await });
+    context.run_optional_job(TASK_EVENTS, sign_events);
+
+    let update_metrics = store_job(store.clone(), |store| async move { store.update_ledger_metrics().await });
+    context.run_optional_job(METRICS, update_metrics);
+
+    let last_position = Arc::new(Mutex::new(None));
+    let prune = store_job(executor.store.for_purpose(ConnectionPurpose::Reports), move |store| {
+        let last_position = last_position.clone();
+        async move {
             // Objects are kept for one interval, so that a recheck which is under way need not be made again.
-            let Some(up_to) = seen_last_time.lock().await.replace(store.ledger.last_seen_position()) else {
+            let Some(up_to) = last_position.lock().await.replace(store.ledger.last_seen_position()) else {
                 return Ok(());
             };
             store.prune(up_to).await
-        }),
-    );
+        }
+    });
+    context.run_optional_job(PRUNING, prune);
 
-    for (webhook, sender) in webhooks {
-        let posting = (store.clone(), Arc::new((webhook, sender)));
-        context.run_optional_job(
-            WEBHOOKS,
-            job_with_state(posting, |(store, to)| async move { store.post_due_events(&to.0, &to.1).await }),
-        );
+    for (name, sender) in webhooks {
+        let name: Arc<str> = name.into();
+        let sender = Arc::new(sender);
+        let post_events = store_job(store.clone(), move |store| {
+            let name = name.clone();
+            let sender = sender.clone();
+            async move { store.post_due_events(&name, &sender).await }
+        });
+        context.run_optional_job(WEBHOOKS, post_events);
     }
 }
 
-impl Store {
+impl ExecutorStore {
     /// Requires that the ledger accepts this replica's signing key, and that their clocks agree. The key is registered
     /// only once.
-    async fn check_keys_and_clock(&self, has_signed_in: &OnceCell<()>) -> Result<()> {
+    async fn check_keys_and_clock(&self, key_registered: &OnceCell<()>) -> Result<()> {
         let context = self.context.clone();
         let key = context.key.public();
-        has_signed_in.get_or_try_init(|| self.ledger.add_signer(&context.keyring, &key)).await?;
+        key_registered.get_or_try_init(|| self.ledger.add_signer(&context.keyring, &key)).await?;
         Ok(self.ledger.view(None, ReadSet::default(), move |view| view.require_clock(context.now())).await?)
     }
 }
 
-/// Gives each run its own copy of `state`.
-fn job_with_state<S, F>(
-    state: S,
-    run: impl Fn(S) -> F + Send,
+/// Makes a job of `run`, which gets a handle on `store` each time.
+fn store_job<F>(
+    store: ExecutorStore,
+    run: impl Fn(ExecutorStore) -> F + Send,
 ) -> impl FnMut() -> BoxFuture<'static, Result<(), JobError>> + Send
 where
-    S: Clone + Send,
     F: Future<Output = Result<()>> + Send + 'static,
 {
-    move || run(state.clone()).map(to_job_result).boxed()
+    move || run(store.clone()).map(to_job_result).boxed()
 }
 
 /// Sorts a job's errors into those that make this replica unfit to serve, and those that only fail one run.

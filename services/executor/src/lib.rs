@@ -4,15 +4,17 @@
 //! contract forbids. Start at [`action`], which is an action's whole path.
 
 pub mod action;
+pub mod checkpoint_store;
 pub mod error;
-pub mod receipts;
+pub mod store;
 
 mod api;
 mod jobs;
 mod metrics;
 mod operations;
+mod operator_request;
+mod receipts;
 mod recovery;
-pub mod store;
 mod webhooks;
 
 use std::collections::BTreeMap;
@@ -27,9 +29,9 @@ use remit_policy::decision_point::DecisionPointClient;
 use remit_service::context::ServiceContext;
 use tonic::service::Routes;
 
-use self::action::ActionSender;
-use self::receipts::{CheckpointError, CheckpointStore};
-use self::store::Store;
+use self::action::{ActionSender, Executor};
+use self::checkpoint_store::{CheckpointError, CheckpointStore};
+use self::store::ExecutorStore;
 
 /// The executor's clients for everything outside Remit, other than its ledger.
 #[derive(Debug)]
@@ -44,30 +46,26 @@ pub struct ExecutorClients {
     pub webhooks: BTreeMap<String, WebhookSender>,
 }
 
-/// The state that the action's path, recovery and the API share.
-struct Executor {
-    store: Store,
-    lookups: LookupClient,
-    sender: ActionSender,
-    cedar: Arc<CedarPolicies>,
-    decision_point: Option<DecisionPointClient>,
-}
-
 /// Builds the executor's gRPC services, and starts its background jobs.
 pub fn routes(
     context: Arc<ServiceContext>,
     ledger: Ledger,
     checkpoints: CheckpointStore,
     cedar: CedarPolicies,
-    reach: ExecutorClients,
+    clients: ExecutorClients,
 ) -> Result<Routes, CheckpointError> {
-    let ExecutorClients { lookups, calls, decision_point: outside, webhooks: couriers } = reach;
+    let ExecutorClients { lookups, calls, decision_point, webhooks } = clients;
     checkpoints.attach(&ledger)?;
-    let store =
-        Store { context: context.clone(), ledger, checkpoints: Arc::new(checkpoints), notifier: Arc::default() };
+    let store = ExecutorStore {
+        context: context.clone(),
+        ledger,
+        checkpoints: Arc::new(checkpoints),
+        notifier: Arc::default(),
+    };
     let sender = ActionSender::new(context.clone(), calls);
-    let executor = Arc::new(Executor { store, lookups, sender, cedar: Arc::new(cedar), decision_point: outside });
+    let executor = Arc::new(Executor { store, lookups, sender, cedar: Arc::new(cedar), decision_point });
+
     metrics::register(&context);
-    jobs::start(&executor, couriers);
+    jobs::start(&executor, webhooks);
     Ok(api::ExecutorApi::new(executor).into_routes())
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use remit_evidence::keyring::Keyring;
 use remit_evidence::service::Service;
-use remit_executor::receipts::CheckpointStore;
+use remit_executor::checkpoint_store::CheckpointStore;
 use remit_ledger::Ledger;
 use remit_ledger::privileges::PrivilegeDiff;
 use remit_ledger::transaction::snapshot::ReadSet;

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use remit_contract::budget::limit::{BudgetLimit, CounterKey};
-use remit_contract::decision::LedgerKeys;
 use remit_contract::task::lineage::Lineage;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, TaskId, Tenant};
@@ -58,16 +57,6 @@ impl Lock {
     pub fn shared_counters<'a>(limits: impl IntoIterator<Item = &'a BudgetLimit>) -> impl Iterator<Item = Self> {
         let shared = limits.into_iter().filter(|limit| limit.window.is_some());
         shared.map(|limit| Self::SharedCounter(limit.meter.clone()))
-    }
-
-    /// What an action shares with other task trees.
-    pub fn for_action(lineage: &Lineage, keys: &LedgerKeys) -> Vec<Self> {
-        let once_keys = keys.once_key.map(|once_key| once_key.digest).into_iter().chain(keys.follow_key);
-        let objects = Vec::from_iter(keys.objects.iter().map(|object| object.key));
-        Self::shared_counters(keys.usage.iter().map(|charge| &charge.gauge))
-            .chain(once_keys.map(Self::OnceKey))
-            .chain(Self::objects(&lineage.task().tenant, &objects))
-            .collect()
     }
 
     /// All that covers the objects of one action.

@@ -81,11 +81,12 @@ impl RequestAuth for ActionAuth<'_> {
         if let Some(claims) = subject.as_object_mut() {
             claims.insert("may_act".to_owned(), json!({"sub": self.task.workload}));
         }
-        [subject, self.assertion(server, self.task.workload.as_str())].map(|claims| self.context.key.sign_jwt(&claims))
+        let actor = self.assertion(server, self.task.workload.as_str());
+        [self.context.key.sign_jwt(&subject), self.context.key.sign_jwt(&actor)]
     }
 
     fn permit(&self, request: &WireRequest<'_>) -> Option<String> {
-        let PermitInputs { chain, idempotency_key, send_by: by, .. } = self.permit_inputs.as_ref()?;
+        let PermitInputs { chain, idempotency_key, send_by, .. } = self.permit_inputs.as_ref()?;
         let mut headers = Vec::from_iter(request.headers.iter().map(|(name, _)| name.to_string()));
         headers.dedup();
         let permit = Permit {
@@ -94,13 +95,13 @@ impl RequestAuth for ActionAuth<'_> {
             request: request.digest(),
             headers,
             idempotency_key: idempotency_key.map(str::to_owned),
-            expires_at: *by + limits::CLOCK_SKEW,
+            expires_at: *send_by + limits::CLOCK_SKEW,
         };
         chain.seal(&self.context.key, &permit).ok()
     }
 
-    /// A clock that is set back must not give more time. The monotonic one stands still while the machine is
-    /// suspended, so the other is asked too, with room for its being ahead of the ledger's.
+    /// The lesser of what two clocks say. The wall clock could be set back, and the monotonic one stands still while
+    /// the machine is suspended. The wall clock gets an allowance, since it may be ahead of the ledger's.
     fn time_to_send(&self) -> Option<Period> {
         let inputs = self.permit_inputs.as_ref()?;
         let monotonic = Period::from(inputs.deadline.saturating_duration_since(Instant::now()));

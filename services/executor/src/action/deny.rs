@@ -19,15 +19,15 @@ use remit_types::setbacks::SetbackKind;
 use super::request::ActionRequest;
 use super::screen::{Screened, screening_plan};
 use crate::error::Result;
-use crate::store::{Store, TaskTransaction};
+use crate::store::{ExecutorStore, TaskTransaction};
 
-/// What the transaction in [`Store::screen_then`] concluded.
-enum Decision<T> {
-    Made(T),
+/// What the transaction in [`ExecutorStore::screen_then`] concluded.
+enum DecidedOrRepeat<T> {
+    Decided(T),
     RepeatOf(ActionId),
 }
 
-impl Store {
+impl ExecutorStore {
     /// Records a denial that the executor has found for itself.
     pub(super) async fn deny(&self, request: &Arc<ActionRequest>, denial: Denial) -> Result<Outcome> {
         let decide = move |transaction: &mut TaskTransaction<'_, '_>, record: ActionRecord| {
@@ -40,12 +40,12 @@ impl Store {
     }
 
     /// Screens a proposal and, if it is still open, runs `decide` on it in the same transaction. Whatever a denial
-    /// needs is locked and read, in addition to `locks` and `query`.
+    /// needs is locked and read, in addition to `locks` and `reads`.
     pub(super) async fn screen_then<T: From<Outcome> + Send + 'static>(
         &self,
         request: &Arc<ActionRequest>,
         locks: Vec<Lock>,
-        query: ReadSet,
+        reads: ReadSet,
         decide: impl Fn(&mut TaskTransaction<'_, '_>, ActionRecord) -> Result<T> + Send + 'static,
     ) -> Result<T> {
         let lineage = &request.lineage;
@@ -55,18 +55,18 @@ impl Store {
         let plan = screening_plan(request, request.parse_call_by_terms().as_ref())
             .locking(Lock::shared_counters(charges.iter().map(|charge| &charge.gauge)))
             .locking(locks)
-            .reading(query.readings(&BudgetScope::limits_of(lineage, Some(tool), catalog)));
+            .reading(reads.readings(&BudgetScope::limits_of(lineage, Some(tool), catalog)));
         let request = request.clone();
         let committed = self.transact(lineage, plan, move |transaction| {
             Ok(match transaction.screen(&request, request.parse_call_by_terms().as_ref())? {
-                Screened::Answered(outcome) => Decision::Made(outcome.into()),
-                Screened::Repeats(first) => Decision::RepeatOf(first),
-                Screened::Open(record) => Decision::Made(decide(transaction, *record)?),
+                Screened::Answered(outcome) => DecidedOrRepeat::Decided(outcome.into()),
+                Screened::Repeats(first) => DecidedOrRepeat::RepeatOf(first),
+                Screened::Open(record) => DecidedOrRepeat::Decided(decide(transaction, *record)?),
             })
         });
         match committed.await?.into_inner() {
-            Decision::Made(answer) => Ok(answer),
-            Decision::RepeatOf(first) => Ok(self.outcome_of_repeat(lineage, &first).await?.into()),
+            DecidedOrRepeat::Decided(answer) => Ok(answer),
+            DecidedOrRepeat::RepeatOf(first) => Ok(self.outcome_of_repeat(lineage, &first).await?.into()),
         }
     }
 }
@@ -76,14 +76,16 @@ impl TaskTransaction<'_, '_> {
     /// for.
     pub(crate) fn deny(&mut self, mut record: ActionRecord, denial: Denial) -> Result<Outcome> {
         let code = denial.reason.code;
-        // The same call again tells nothing new, so an agent that waits out a failure is not even slowed.
+        // The same call failing again tells the agent nothing new, so retrying through an outage is not charged.
         if code == ReasonCode::SystemUnavailable && self.ledger.has_lookup_failed_before(&record)? {
             return Ok(Outcome::unrecorded(denial));
         }
+
+        // A failure that is not the agent's fault is a setback, which slows the task down and never quarantines it.
         let setback = denial.setback(&record.entry.tool);
         if let Some(kind) = setback {
             let had_room = self.charge_setback(kind, &record)?;
-            // Past the allowance, the ledger gains no row, however much it is asked.
+            // Past the allowance nothing is recorded, so that retries cannot fill the ledger.
             if !had_room && !record.is_waiting() {
                 return Ok(Outcome::unrecorded(denial));
             }
@@ -93,6 +95,7 @@ impl TaskTransaction<'_, '_> {
             let charges = BudgetScope::denial_charges(self.lineage, &record.entry.tool, &self.context.bundle.catalog);
             self.ledger.spend(self.lineage, &charges)?;
         }
+
         self.notify_if_approval_lapsed(&record, code)?;
         self.stop_waiting(&mut record)?;
         let record = self.record_action(mark_denied(record, denial), None, None)?;
@@ -105,7 +108,7 @@ impl TaskTransaction<'_, '_> {
     /// Charges a setback, and returns whether the allowance had room for it.
     fn charge_setback(&mut self, kind: SetbackKind<'_>, record: &ActionRecord) -> Result<bool> {
         let had_room = self.ledger.setbacks(self.lineage, kind)?.wait(self.now()).is_none();
-        // Only a tool's setbacks tell anything of its rules, so the others run up no debt.
+        // Only a tool's setbacks reveal anything about its rules, so only they are charged past the allowance.
         if had_room || matches!(kind, SetbackKind::Tool(_)) {
             let bytes = record.payload.arguments.as_ref().map_or(0, |arguments| arguments.to_string().len());
             self.ledger.spend_setback(self.lineage, kind, bytes)?;
@@ -144,6 +147,7 @@ impl TaskTransaction<'_, '_> {
                     move || tracing::error!(alert = "repeated_denials", %task, "a task keeps being denied"),
                 );
             }
+
             if usage.left_of(&denials) == Some(0)
                 && self.ledger.add_label(self.lineage, &task.id, TaskLabel::Quarantined)?
             {
@@ -161,7 +165,7 @@ impl TaskTransaction<'_, '_> {
 }
 
 fn mark_denied(mut record: ActionRecord, denial: Denial) -> ActionRecord {
-    let Denial { reason, explanation, ruling, records, .. } = denial;
+    let Denial { reason, explanation, ruling: policy_decision, records, .. } = denial;
     if records.is_some() {
         record.payload.set_records(records);
     }
@@ -169,7 +173,7 @@ fn mark_denied(mut record: ActionRecord, denial: Denial) -> ActionRecord {
         record.payload.message = Some(reason.message.clone());
     }
     record.payload.explanation = explanation;
-    record.entry.policies = ruling.map(|ruling| *ruling).or(record.entry.policies);
+    record.entry.policies = policy_decision.map(|policy_decision| *policy_decision).or(record.entry.policies);
     record.entry.state = State::Denied;
     record.entry.reason = Some(reason);
     record

@@ -9,24 +9,24 @@ use remit_types::outcome::Outcome;
 
 use super::request::ActionRequest;
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
-impl Store {
+impl ExecutorStore {
     /// Charges the bytes that a call's lookups send, up to a total of `bytes`. Returns `None` if they were charged.
     /// Otherwise the proposal ends with the returned outcome, and its lookups must not be sent.
     pub(crate) async fn charge_lookups(&self, request: Arc<ActionRequest>, bytes: i64) -> Result<Option<Outcome>> {
         let lineage = &request.lineage;
-        let gauges = BudgetScope::lookup_limits(lineage, &request.proposal.tool, &self.context.bundle.catalog);
+        let limits = BudgetScope::lookup_limits(lineage, &request.proposal.tool, &self.context.bundle.catalog);
         let paid =
             request.parse_call_by_terms().map(|call| BudgetScope::paid_for_lookups(lineage.task(), call.fingerprint()));
-        let locks = Lock::shared_counters(&gauges).collect();
-        let query = ReadSet::default().readings(gauges.iter().chain(&paid));
-        let charged = self.screen_then(&request, locks, query, move |transaction, record| {
+        let locks = Lock::shared_counters(&limits).collect();
+        let reads = ReadSet::default().readings(limits.iter().chain(&paid));
+        let charged = self.screen_then(&request, locks, reads, move |transaction, record| {
             if record.is_waiting() {
                 return Ok(Some(record.outcome(true)));
             }
             let paid = paid.as_ref().ok_or(ExecutorError::Inconsistent("this proposal has no lookups"))?;
-            match transaction.ledger.charge_lookups(transaction.lineage, &gauges, paid, bytes)? {
+            match transaction.ledger.charge_lookups(transaction.lineage, &limits, paid, bytes)? {
                 Ok(()) => Ok(None),
                 Err(denial) => transaction.deny(record, denial).map(Some),
             }

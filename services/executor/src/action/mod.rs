@@ -1,7 +1,7 @@
 //! An action's path through the executor. Each step needs the evidence of the one before.
 //!
 //! ```text
-//! receive   an envelope         ─▶ ActionRequest, StageClaims and Credential   (in `api/stages.rs`)
+//! receive   an envelope         ─▶ ActionRequest and StageClaims   (in `api/stages.rs`)
 //! observe   records             ─▶ Observation
 //! recheck   under the locks     ─▶ PolicyChecked + Approved + TokenAllows + WithinBudget + Unchanged
 //! reserve   all five, by value  ─▶ Reservation, which only a commit gives
@@ -9,12 +9,15 @@
 //! settle    SystemReply         ─▶ Outcome, and its receipt
 //! ```
 //!
-//! Parking and denying are paths of their own.
+//! `Executor::run_steps`, below, calls them in that order, and each has a file of its name. Parking (`park.rs`) and
+//! denying (`deny.rs`) are paths of their own. Whichever path a proposal takes, its transaction starts with
+//! `screen.rs`.
 #![doc = include_str!("skipping_a_step.md")]
 
 mod auth;
 mod checks;
 mod deny;
+mod locks;
 mod lookups;
 mod observe;
 mod outcome;
@@ -27,33 +30,42 @@ mod screen;
 mod send;
 mod settle;
 mod stage_report;
+mod transition;
 mod wait;
 
 use std::sync::Arc;
 
+use remit_connectors::lookups::LookupClient;
 use remit_contract::decision::{Call, History};
+use remit_policy::cedar::CedarPolicies;
+use remit_policy::decision_point::DecisionPointClient;
 use remit_types::outcome::{Denial, Outcome, ReasonCode, State};
 use remit_types::time::Period;
 use tokio::time::Instant;
 
 pub(crate) use self::auth::ActionAuth;
-pub use self::checks::budget::WithinBudget;
-pub use self::checks::objects::Unchanged;
-pub use self::checks::policy::PolicyChecked;
-pub use self::checks::token::TokenAllows;
-pub use self::checks::votes::Approved;
-pub use self::recheck::{NotReserved, RecheckResult, Stale};
+pub use self::checks::{Approved, PolicyChecked, Stale, TokenAllows, Unchanged, WithinBudget};
+use self::observe::Observer;
 pub use self::reply::SystemReply;
 pub(crate) use self::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
-pub use self::reserve::{Evidence, Reservation, UncommittedReservation, reserve};
+pub use self::reserve::{Evidence, NotReserved, RecheckResult, Reservation, UncommittedReservation, reserve};
 pub use self::send::ActionSender;
-pub(crate) use self::settle::{is_allowed_transition, settlement_plan};
-pub(crate) use self::wait::SettlementNotifier;
-use crate::Executor;
+pub(crate) use self::settle::settlement_plan;
+pub(crate) use self::transition::is_allowed_transition;
 use crate::error::Result;
+use crate::store::ExecutorStore;
 
 /// How many times stale records are read again even after the action's deadline has passed.
 const MIN_RETRIES: u32 = 3;
+
+/// The state that the action's path, recovery and the API share.
+pub(crate) struct Executor {
+    pub(crate) store: ExecutorStore,
+    pub(crate) lookups: LookupClient,
+    pub(crate) sender: ActionSender,
+    pub(crate) cedar: Arc<CedarPolicies>,
+    pub(crate) decision_point: Option<DecisionPointClient>,
+}
 
 impl Executor {
     /// Rechecks an action, and then parks or runs it as `claims` ask.
@@ -62,9 +74,12 @@ impl Executor {
             Ok(outcome) => return Ok(outcome),
             Err(error) => error,
         };
-        // Getting this far tells that the rules passed, so even no answer has its receipt and its cost.
+
+        // An error this late tells the agent that the rules passed, so it gets a receipt and has a cost, like a denial.
         let Some(denial) = error.as_denial() else { return Err(error) };
         let outcome = self.deny(&request, denial).await?;
+
+        // Recording it may turn up a real answer, such as that of a repeat. Otherwise the caller hears the error.
         let is_unanswered = outcome.state == State::PendingApproval
             || outcome.reason.as_ref().is_some_and(|reason| reason.code == ReasonCode::SystemUnavailable);
         if is_unanswered && !outcome.replayed { Err(error) } else { Ok(outcome) }
@@ -80,36 +95,46 @@ impl Executor {
         if let Some(denial) = self.sender.check_schema_drift(call.tool()).await {
             return self.deny(request, denial).await;
         }
+
+        let store = &self.store;
+        let observer = Observer {
+            store,
+            lookups: &self.lookups,
+            cedar: &self.cedar,
+            decision_point: self.decision_point.as_ref(),
+        };
         let mut history: Option<History> = None;
         let mut retries = 0;
         loop {
-            let observation = match self.observe(request, claims, history.take()).await? {
+            let observation = match observer.observe(request, claims, history.take()).await? {
                 Ok(observation) => observation,
                 Err(denial) => return self.deny(request, denial.at_recheck()).await,
             };
             let objects = observation.keys().objects.clone();
-            let committed = self.recheck(request, claims, &call, observation).await?;
-            match Reservation::from_commit(committed) {
+            let committed = store.recheck(request, claims, &call, observation, &self.cedar).await?;
+
+            let stale = match Reservation::from_commit(committed) {
                 Ok(reservation) => {
                     let (record, reply) = self.sender.send(reservation).await?;
-                    return Ok(self.settle(&request.lineage, record, reply).await);
+                    return Ok(store.settle_with_retries(&request.lineage, record, reply).await);
                 }
-                Err(NotReserved::Answered(outcome)) => return self.wait_if_executing(request, outcome).await,
+                Err(NotReserved::Answered(outcome)) => return store.wait_if_executing(request, outcome).await,
                 Err(NotReserved::Repeats(first)) => {
-                    return self
-                        .wait_if_executing(request, self.store.outcome_of_repeat(&request.lineage, &first).await?)
-                        .await;
+                    let outcome = store.outcome_of_repeat(&request.lineage, &first).await?;
+                    return store.wait_if_executing(request, outcome).await;
                 }
-                Err(NotReserved::Stale(Stale::Held(holders))) => {
-                    if let Err(denial) = self.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
-                        return self.deny(request, denial).await;
-                    }
+                Err(NotReserved::Stale(stale)) => stale,
+            };
+
+            // Nothing was decided, so it starts again: once its objects are free, or while it has time left.
+            if let Stale::Held(holders) = stale {
+                if let Err(denial) = store.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
+                    return self.deny(request, denial).await;
                 }
-                Err(NotReserved::Stale(_)) if retries >= MIN_RETRIES && Instant::now() >= deadline => {
-                    return self.deny(request, wait::object_busy(&[])).await;
-                }
-                Err(NotReserved::Stale(Stale::History(found))) => history = Some(*found),
-                Err(NotReserved::Stale(Stale::Objects)) => {}
+            } else if retries >= MIN_RETRIES && Instant::now() >= deadline {
+                return self.deny(request, wait::object_busy(&[])).await;
+            } else if let Stale::History(found) = stale {
+                history = Some(*found);
             }
             retries += 1;
         }
@@ -125,6 +150,7 @@ impl Executor {
 
     /// Records a denial, unless the proposal turns out to be a repeat.
     async fn deny(&self, request: &Arc<ActionRequest>, denial: Denial) -> Result<Outcome> {
-        self.wait_if_executing(request, self.store.deny(request, denial).await?).await
+        let outcome = self.store.deny(request, denial).await?;
+        self.store.wait_if_executing(request, outcome).await
     }
 }

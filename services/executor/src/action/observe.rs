@@ -2,18 +2,21 @@
 
 use std::sync::Arc;
 
+use remit_connectors::lookups::LookupClient;
 use remit_contract::decision::{Action, History, LedgerKeys};
 use remit_contract::task::facts::Facts;
 use remit_ledger::continuity::LogPosition;
 use remit_ledger::transaction::snapshot::ReadSet;
+use remit_policy::cedar::CedarPolicies;
+use remit_policy::decision_point::DecisionPointClient;
 use remit_types::limits;
 use remit_types::outcome::Denial;
 use remit_types::policy_decision::ExternalDecision;
 use remit_types::time::Timestamp;
 
 use super::request::{ActionRequest, StageClaims};
-use crate::Executor;
 use crate::error::{ExecutorError, Result};
+use crate::store::ExecutorStore;
 
 /// Records that the executor has read for itself, on which an action's rules have passed.
 #[derive(Debug)]
@@ -45,11 +48,16 @@ impl Observation {
     }
 }
 
-impl Executor {
-    /// `history` is what an earlier recheck found.
-    ///
-    /// Most calls ask for the same records whatever their task has done, and the recheck reads the history anyway. So
-    /// the ledger is asked first only where that makes a difference, or before anybody is told of the action or denied.
+/// What observing reads from. It has no credential that can write.
+pub(super) struct Observer<'a> {
+    pub(super) store: &'a ExecutorStore,
+    pub(super) lookups: &'a LookupClient,
+    pub(super) cedar: &'a CedarPolicies,
+    pub(super) decision_point: Option<&'a DecisionPointClient>,
+}
+
+impl Observer<'_> {
+    /// Runs the rules, and reads each record that they ask for. `history` is what an earlier recheck found.
     pub(super) async fn observe(
         &self,
         request: &Arc<ActionRequest>,
@@ -62,6 +70,10 @@ impl Executor {
             Ok(call) => call,
             Err(denial) => return Ok(Err(denial)),
         };
+
+        // Most calls ask for the same records whatever their task has done, and the recheck reads the history anyway,
+        // so they save a round trip here. The real history is read before the decision point is told, and before a
+        // denial.
         let has_waited = !request.votes.is_empty();
         if history.is_none() && !call.depends_on_history() && !has_waited && self.decision_point.is_none() {
             let empty_history = History::default();
@@ -80,24 +92,23 @@ impl Executor {
         if let Err(denial) = history.require_live(&request.lineage, now) {
             return Ok(Err(denial));
         }
-        let call = call.with_policies(&*self.cedar);
-        let (facts, action) = match self.lookups.evaluate_with_facts(|facts| call.judge(&history, facts, now)).await? {
-            (facts, Ok(action)) => (facts, action),
-            (_, Err(denial)) => return Ok(Err(denial)),
+        let call = call.with_policies(self.cedar);
+        let (facts, judged) = self.lookups.evaluate_with_facts(|facts| call.judge(&history, facts, now)).await?;
+        let action = match judged {
+            Ok(action) => action,
+            Err(denial) => return Ok(Err(denial)),
         };
-        let outside = self.ask_decision_point(request, claims, &action, now).await?;
-        Ok(outside.map(|outside| Observation {
-            since,
-            facts,
-            keys: call.keys_of(&action),
-            decision_point_answer: outside,
-        }))
+        let decision_point_answer = match self.ask_decision_point(request, claims, &action, now).await? {
+            Ok(answer) => answer,
+            Err(denial) => return Ok(Err(denial)),
+        };
+        Ok(Ok(Observation { since, facts, keys: call.keys_of(&action), decision_point_answer }))
     }
 
-    async fn read_history(&self, request: &Arc<ActionRequest>, query: ReadSet) -> Result<History> {
+    async fn read_history(&self, request: &Arc<ActionRequest>, reads: ReadSet) -> Result<History> {
         let tenant = &request.lineage.task().tenant;
         let request = request.clone();
-        let history = self.store.ledger.view(Some(tenant), query, move |view| {
+        let history = self.store.ledger.view(Some(tenant), reads, move |view| {
             let call =
                 request.parse_call_by_terms().ok_or(ExecutorError::Inconsistent("a call cannot be read again"))?;
             Ok(view.history_for(&call)?)
@@ -114,12 +125,12 @@ impl Executor {
         action: &Action,
         now: Timestamp,
     ) -> Result<Result<Option<ExternalDecision>, Denial>> {
-        let Some(point) = &self.decision_point else { return Ok(Ok(None)) };
+        let Some(decision_point) = self.decision_point else { return Ok(Ok(None)) };
         let is_fresh =
             |reported: &ExternalDecision| reported.allowed && now < reported.at + limits::CREDENTIAL_LIFETIME;
         if request.votes.is_empty() && claims.obligations.outside.as_ref().is_some_and(is_fresh) {
             return Ok(Ok(None));
         }
-        Ok(point.decide(&request.proposal.id, &request.lineage, action, now).await?.map(Some))
+        Ok(decision_point.decide(&request.proposal.id, &request.lineage, action, now).await?.map(Some))
     }
 }

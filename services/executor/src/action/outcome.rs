@@ -6,23 +6,25 @@ use remit_types::names::ActionId;
 use remit_types::outcome::Outcome;
 
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
-/// A stored result is held as text, twice as values, and as text again. Values take several times their text.
+/// How many times its stored size a result takes in memory. It is held as text, twice as parsed values, and as text
+/// again, and parsed values take several times their text.
 const STORED_COPIES: usize = 12;
 
-impl Store {
-    /// An action of this very task, as it is now. One that waits in a task which is no longer live is denied first.
+impl ExecutorStore {
+    /// The present outcome of one of this task's own actions. One that waits in a task which is no longer live is
+    /// denied first.
     pub(crate) async fn outcome(&self, lineage: &Lineage, action: &ActionId) -> Result<Outcome> {
         let task = lineage.task();
         let stored_bytes = self.ledger.action_bytes(lineage, action).await?.ok_or(ExecutorError::UnknownAction)?;
         let bytes = STORED_COPIES.saturating_mul(stored_bytes.try_into().unwrap_or(usize::MAX));
         let _memory = self.context.admit_result(&task.tenant, &task.id, bytes).or(Err(ExecutorError::NoMemory))?;
 
-        let query = ReadSet::default().action(action).task_status(lineage);
+        let reads = ReadSet::default().action(action).task_status(lineage);
         let own = lineage.clone();
         let action = action.clone();
-        let found = self.ledger.view(Some(&task.tenant), query, move |view| {
+        let found = self.ledger.view(Some(&task.tenant), reads, move |view| {
             let is_live = view.history(&own)?.require_live(&own, view.now()).is_ok();
             Ok::<_, ExecutorError>((view.action(&action)?.ok_or(ExecutorError::UnknownAction)?, is_live))
         });

@@ -14,16 +14,14 @@ use remit_types::outcome::{Outcome, Reason, ReasonCode, State};
 use remit_types::setbacks::SetbackKind;
 use remit_types::time::Timestamp;
 
-use super::checks::CheckFailure;
-use super::checks::policy::PolicyChecked;
-use super::recheck::RecheckInputs;
+use super::checks::{PolicyChecked, RecheckFailure, RecheckInputs};
 use crate::error::Result;
-use crate::store::{Store, TaskTransaction, tenant_plan};
+use crate::store::{ExecutorStore, TaskTransaction, tenant_plan};
 
 const APPROVAL_REQUESTED: &str =
     "This needs approval, which has been asked for. Do not ask again; check this action's outcome later.";
 
-impl Store {
+impl ExecutorStore {
     /// Denies a waiting action if its task has ended or is quarantined.
     pub(crate) async fn deny_if_no_longer_live(&self, lineage: &Lineage, known: &Arc<ActionRecord>) -> Result<Outcome> {
         let plan = tenant_plan(lineage)
@@ -54,15 +52,15 @@ impl TaskTransaction<'_, '_> {
         inputs: &'c RecheckInputs,
         call: Call<'c>,
         record: &mut ActionRecord,
-    ) -> Result<(PolicyChecked<'c>, Vec<Charge>), CheckFailure> {
+    ) -> Result<(PolicyChecked<'c>, Vec<Charge>), RecheckFailure> {
         let policy = PolicyChecked::check(self, inputs, call, record)?;
         let action = policy.action();
         if action.approvals.is_empty() {
-            return Err(CheckFailure::state_changed("it needs no approval"));
+            return Err(RecheckFailure::state_changed("it needs no approval"));
         }
         // A waiting action's denial is always recorded, so parking and denying in turn would fill the ledger.
         if self.ledger.setbacks(self.lineage, SetbackKind::of_tool(&action.tool.name))?.wait(self.now()).is_some() {
-            return Err(CheckFailure::state_changed("its tool has had too many setbacks"));
+            return Err(RecheckFailure::state_changed("its tool has had too many setbacks"));
         }
         let charges = action.admit(policy.ledger_state(), AdmissionPhase::Wait)?.charges;
         Ok((policy, charges))

@@ -2,69 +2,22 @@
 
 use std::sync::Arc;
 
-use remit_contract::decision::{Call, History, Object};
+use remit_contract::decision::{Call, Object};
 use remit_ledger::action::ActionRecord;
 use remit_ledger::transaction::Committed;
-use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_policy::cedar::CedarPolicies;
-use remit_types::names::ActionId;
-use remit_types::outcome::Outcome;
 
-use super::checks::CheckFailure;
-use super::checks::budget::WithinBudget;
-use super::checks::objects::Unchanged;
-use super::checks::policy::PolicyChecked;
-use super::checks::token::TokenAllows;
-use super::checks::votes::Approved;
+use super::checks::{Approved, PolicyChecked, RecheckFailure, RecheckInputs, TokenAllows, Unchanged, WithinBudget};
+use super::locks;
 use super::observe::Observation;
 use super::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
-use super::reserve::{Evidence, UncommittedReservation, reserve};
+use super::reserve::{Evidence, NotReserved, RecheckResult, reserve};
 use super::screen::{Screened, screening_plan};
-use crate::Executor;
 use crate::error::{ExecutorError, Result};
-use crate::store::TaskTransaction;
+use crate::store::{ExecutorStore, TaskTransaction};
 
-/// What a recheck decides.
-#[derive(Debug)]
-pub enum RecheckResult {
-    /// All five checks passed, and the reservation is part of the transaction.
-    Reserved(UncommittedReservation),
-    /// Nothing was reserved.
-    NotReserved(NotReserved),
-}
-
-/// Why nothing is to be sent, for now or for good.
-#[derive(Debug)]
-pub enum NotReserved {
-    /// It is denied or parked, or has been here before.
-    Answered(Outcome),
-    /// It is the same call as this earlier action.
-    Repeats(ActionId),
-    /// The observation is out of date, so nothing was decided.
-    Stale(Stale),
-}
-
-/// Why an action must be observed again.
-#[derive(Debug)]
-pub enum Stale {
-    /// These actions are writing to its objects.
-    Held(Vec<ActionId>),
-    /// Its objects have been written to since its records were read.
-    Objects,
-    /// Under this history, its rules ask for other records.
-    History(Box<History>),
-}
-
-/// Everything that one recheck reads, other than the ledger.
-pub(super) struct RecheckInputs {
-    pub(super) request: Arc<ActionRequest>,
-    pub(super) claims: Arc<StageClaims>,
-    pub(super) observation: Observation,
-    pub(super) cedar: Arc<CedarPolicies>,
-}
-
-impl Executor {
+impl ExecutorStore {
     /// Takes the action's locks, decides, and commits the result.
     pub(super) async fn recheck(
         &self,
@@ -72,21 +25,22 @@ impl Executor {
         claims: &Arc<StageClaims>,
         call: &Call<'_>,
         observation: Observation,
+        cedar: &Arc<CedarPolicies>,
     ) -> Result<Committed<RecheckResult>> {
         let lineage = &request.lineage;
         let keys = observation.keys();
-        let query = ReadSet::default().history_for(call).ledger_state(lineage, keys);
+        let reads = ReadSet::default().history_for(call).ledger_state(lineage, keys);
         let plan = screening_plan(request, Some(call))
-            .locking(Lock::for_action(lineage, keys))
-            .locking([Lock::DeploymentShared])
-            .reading(query.objects(keys.objects.iter().flat_map(Object::keys)));
+            .locking(locks::for_recheck(&lineage.task().tenant, keys))
+            .reading(reads.objects(keys.objects.iter().flat_map(Object::keys)));
         let inputs =
-            RecheckInputs { request: request.clone(), claims: claims.clone(), observation, cedar: self.cedar.clone() };
-        self.store.transact(lineage, plan, move |transaction| transaction.recheck(&inputs)).await
+            RecheckInputs { request: request.clone(), claims: claims.clone(), observation, cedar: cedar.clone() };
+        self.transact(lineage, plan, move |transaction| transaction.recheck(&inputs)).await
     }
 }
 
 impl TaskTransaction<'_, '_> {
+    /// Screens the proposal, runs the checks, and then reserves, parks or denies it.
     fn recheck(&mut self, inputs: &RecheckInputs) -> Result<RecheckResult> {
         let answered = |outcome| RecheckResult::NotReserved(NotReserved::Answered(outcome));
         let call = inputs
@@ -98,6 +52,7 @@ impl TaskTransaction<'_, '_> {
             Screened::Repeats(first) => return Ok(RecheckResult::NotReserved(NotReserved::Repeats(first))),
             Screened::Open(record) => *record,
         };
+
         let failure = match &inputs.claims.intent {
             Intent::Park(_) if record.is_waiting() => return Ok(answered(record.outcome(true))),
             Intent::Park(envelope) => match self.check_to_park(inputs, call, &mut record) {
@@ -109,16 +64,17 @@ impl TaskTransaction<'_, '_> {
                 Err(failure) => failure,
             },
         };
+
         match failure {
-            CheckFailure::Denied(denial) => {
+            RecheckFailure::Denied(denial) => {
                 // An object's id may be the model's own text, so it is signed only for an action that waited or ran.
                 if !record.is_waiting() {
                     record.entry.objects.clear();
                 }
                 self.deny(record, *denial).map(answered)
             }
-            CheckFailure::Stale(stale) => Ok(RecheckResult::NotReserved(NotReserved::Stale(stale))),
-            CheckFailure::Error(error) => Err(error),
+            RecheckFailure::Stale(stale) => Ok(RecheckResult::NotReserved(NotReserved::Stale(stale))),
+            RecheckFailure::Error(error) => Err(error),
         }
     }
 
@@ -130,7 +86,7 @@ impl TaskTransaction<'_, '_> {
         call: Call<'c>,
         credential: &VerifiedCredential,
         record: &mut ActionRecord,
-    ) -> Result<Evidence<'c>, CheckFailure> {
+    ) -> Result<Evidence<'c>, RecheckFailure> {
         let policy = PolicyChecked::check(self, inputs, call, record)?;
         credential.require_unexpired(self.now(), record)?;
         let votes = Approved::check(self, &inputs.request, &policy, record)?;

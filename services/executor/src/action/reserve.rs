@@ -14,15 +14,11 @@ use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::transaction::Committed;
 use remit_types::digest::Digest;
 use remit_types::limits;
-use remit_types::outcome::State;
+use remit_types::names::ActionId;
+use remit_types::outcome::{Outcome, State};
 use remit_types::time::{Period, Timestamp};
 
-use super::checks::budget::WithinBudget;
-use super::checks::objects::Unchanged;
-use super::checks::policy::PolicyChecked;
-use super::checks::token::TokenAllows;
-use super::checks::votes::Approved;
-use super::recheck::{NotReserved, RecheckResult};
+use super::checks::{Approved, PolicyChecked, Stale, TokenAllows, Unchanged, WithinBudget};
 use crate::error::{ExecutorError, Result};
 use crate::store::TaskTransaction;
 
@@ -39,6 +35,26 @@ pub struct Evidence<'a> {
     pub budget: WithinBudget,
     /// Its objects are free, and have not been written to since its records were read.
     pub objects: Unchanged,
+}
+
+/// What a recheck decides.
+#[derive(Debug)]
+pub enum RecheckResult {
+    /// All five checks passed, and the reservation is part of the transaction.
+    Reserved(UncommittedReservation),
+    /// Nothing was reserved.
+    NotReserved(NotReserved),
+}
+
+/// Why nothing is to be sent, for now or for good.
+#[derive(Debug)]
+pub enum NotReserved {
+    /// It is denied or parked, or has been here before.
+    Answered(Outcome),
+    /// It is the same call as this earlier action.
+    Repeats(ActionId),
+    /// The observation is out of date, so nothing was decided.
+    Stale(Stale),
 }
 
 /// A reservation whose transaction may yet fail. Nothing can be done with it until that has committed.
@@ -74,16 +90,16 @@ pub fn reserve(
     transaction.notify_of_budgets(&admission.charges, &policy.ledger_state().usage)?;
     transaction.count_use(&record.entry.tool, Dimension::Contacts, action.recipients.len());
 
-    if let Some(identity) = action.once_key {
-        let generation = transaction.ledger.hold_once_key(lineage, identity.digest, record.id())?;
+    if let Some(once_key) = action.once_key {
+        let generation = transaction.ledger.hold_once_key(lineage, once_key.digest, record.id())?;
         let deployment = transaction.context.keyring.deployment().to_owned();
-        let key = Digest::of("idempotency-key", [deployment, identity.digest.to_string(), generation.to_string()]);
+        let key = Digest::of("idempotency-key", [deployment, once_key.digest.to_string(), generation.to_string()]);
         record.entry.idempotency_key = Some(key.to_string());
         record.repeat_until = Some(Timestamp::never());
     }
-    let follow_up_key = action.follows.as_ref().map(PriorAction::follow_key);
-    if let Some(follow_up_key) = follow_up_key {
-        transaction.ledger.hold_once_key(lineage, follow_up_key, record.id())?;
+    let follow_key = action.follows.as_ref().map(PriorAction::follow_key);
+    if let Some(follow_key) = follow_key {
+        transaction.ledger.hold_once_key(lineage, follow_key, record.id())?;
     }
     let objects = objects.into_keys();
     transaction.ledger.hold_objects(&record.tenant, &objects, record.id())?;
@@ -99,7 +115,7 @@ pub fn reserve(
         charges: admission.charges,
         result_limits: admission.room,
         once_key: action.once_key,
-        follow_key: follow_up_key,
+        follow_key,
         influence: action.influence.clone(),
         objects,
         send_by: transaction.ledger.latest_time() + oauth_time + limits::SEND_WITHIN,
@@ -110,6 +126,7 @@ pub fn reserve(
         open_since: None,
         answer_kept_until: None,
     };
+
     let overdue_at = reserved.answer_by();
     record.entry.state = State::Executing;
     record.reserved = Some(reserved);
@@ -129,7 +146,7 @@ impl Reservation {
     /// still lose.
     pub fn from_commit(committed: Committed<RecheckResult>) -> Result<Self, NotReserved> {
         match committed.into_inner() {
-            RecheckResult::Reserved(UncommittedReservation(sendable)) => Ok(Self(sendable)),
+            RecheckResult::Reserved(UncommittedReservation(action)) => Ok(Self(action)),
             RecheckResult::NotReserved(why) => Err(why),
         }
     }
@@ -143,6 +160,6 @@ impl Reservation {
 /// `None` if the tool has none.
 fn query_kind(tool: &Tool) -> Result<Option<Digest>> {
     let Some(write) = tool.write.as_ref().filter(|write| !write.reconcile.is_empty()) else { return Ok(None) };
-    let ways = Vec::from_iter(write.reconcile.iter().map(|way| (&way.query, &way.search)));
-    Ok(Some(Digest::of("reconcile", [tool.name.to_string(), serde_json::to_string(&ways)?])))
+    let queries = Vec::from_iter(write.reconcile.iter().map(|reconcile| (&reconcile.query, &reconcile.search)));
+    Ok(Some(Digest::of("reconcile", [tool.name.to_string(), serde_json::to_string(&queries)?])))
 }

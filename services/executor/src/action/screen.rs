@@ -29,10 +29,15 @@ pub(super) enum Screened {
 /// What [`TaskTransaction::screen`] reads.
 pub(super) fn screening_plan(request: &ActionRequest, call: Option<&Call<'_>>) -> Plan {
     let id = &request.proposal.id;
-    let query = ReadSet::default().task_status(&request.lineage).action_state(id);
-    let query = call.into_iter().fold(query, ReadSet::equal_calls);
-    let has_waited = !request.votes.is_empty();
-    tenant_plan(&request.lineage).reading(if has_waited { query.action(id).waiting(id) } else { query })
+    let mut reads = ReadSet::default().task_status(&request.lineage).action_state(id);
+    if let Some(call) = call {
+        reads = reads.equal_calls(call);
+    }
+    // Only an action that has been waiting comes with votes.
+    if !request.votes.is_empty() {
+        reads = reads.action(id).waiting(id);
+    }
+    tenant_plan(&request.lineage).reading(reads)
 }
 
 impl TaskTransaction<'_, '_> {
@@ -40,43 +45,45 @@ impl TaskTransaction<'_, '_> {
     /// as one.
     pub(super) fn screen(&mut self, request: &ActionRequest, call: Option<&Call<'_>>) -> Result<Screened> {
         self.require_clock()?;
+        // Somebody who does not hold the contract must learn nothing of its tools, so their call is not looked at.
         let call = if request.is_by_contract_holder() { call } else { None };
-        let mut record = match self.ledger.action(&request.proposal.id)? {
-            // Its id is spent, and nothing is left to answer with.
-            None if self.ledger.is_erased_action(&request.proposal.id)? => {
-                return Ok(Screened::Answered(Outcome::unrecorded(Denial::invalid_contract())));
+
+        let mut record = if let Some(earlier) = self.ledger.action(&request.proposal.id)? {
+            let is_same = earlier.task == self.lineage.task().id && earlier.proposal == request.proposal.digest();
+            if !is_same || !request.is_by_contract_holder() {
+                return Err(ExecutorError::Inconsistent("this action id is another proposal's"));
             }
-            None => self.new_record(request, call),
-            Some(earlier) => {
-                let is_same = earlier.task == self.lineage.task().id && earlier.proposal == request.proposal.digest();
-                if !is_same || !request.is_by_contract_holder() {
-                    return Err(ExecutorError::Inconsistent("this action id is another proposal's"));
-                }
-                // This is what makes a credential good for one use.
-                if !earlier.is_waiting() {
-                    return Ok(Screened::Answered(earlier.outcome(true)));
-                }
-                ActionRecord::clone(&earlier)
+            // An action that has been decided is never decided again, which makes its credential good for one use.
+            if !earlier.is_waiting() {
+                return Ok(Screened::Answered(earlier.outcome(true)));
             }
+            ActionRecord::clone(&earlier)
+        } else if self.ledger.is_erased_action(&request.proposal.id)? {
+            // The id has been used, so it must not run again, and its outcome is gone.
+            return Ok(Screened::Answered(Outcome::unrecorded(Denial::invalid_contract())));
+        } else {
+            self.new_record(request, call)
         };
         let is_new = !record.is_waiting();
         record.entry.stage = request.stage;
-        // Before anything else can deny it, so that a refusal is kept even if its task has ended since.
+
+        // Votes are counted first, so that a refusal is recorded even if the task has ended since.
         if self.count_waiting_votes(&mut record, request)? == Some(VoteTally::Refused) {
             return self.deny(record, Denial::approval_refused()).map(Screened::Answered);
         }
+
         if let Err(denial) = self.ledger.history(self.lineage)?.require_live(self.lineage, self.now()) {
             // An erased task gets the same answer whether or not its contract is still remembered.
             let is_erased = self.ledger.task_status(self.lineage)?.ended == Some(EventKind::Erased);
             let denial =
                 if request.is_by_contract_holder() && !is_erased { denial } else { Denial::invalid_contract() };
-            // A task that has stopped gains no rows, however much it is asked.
-            return Ok(Screened::Answered(if is_new {
-                Outcome::unrecorded(denial)
-            } else {
-                self.deny(record, denial)?
-            }));
+            // A new proposal to such a task is not recorded, so that retries cannot fill the ledger.
+            if is_new {
+                return Ok(Screened::Answered(Outcome::unrecorded(denial)));
+            }
+            return self.deny(record, denial).map(Screened::Answered);
         }
+
         if !request.is_by_contract_holder() {
             return self.deny(record, Denial::invalid_contract()).map(Screened::Answered);
         }
@@ -115,6 +122,8 @@ impl TaskTransaction<'_, '_> {
             external_reference: None,
             budgets: Vec::new(),
         };
+
+        // The name of an unknown tool is the model's own text, so it goes in the payload, which can be erased.
         let tool = proposal.tool.as_str();
         let is_known =
             self.lineage.own().terms.grants.contains_key(tool) || self.context.bundle.catalog.tools.contains_key(tool);

@@ -42,6 +42,7 @@ impl ActionSender {
         let permit_inputs = PermitInputs { chain: &chain, idempotency_key, send_by: reserved.send_by, deadline };
         let auth = ActionAuth::new(&self.context, &lineage, record.id(), &reserved.tool, Some(permit_inputs))?;
         let tool = &auth.grant.tool;
+
         let expected = match tool.returns.shape {
             ResultShape::Record => ExpectedShape::Record,
             ResultShape::Rows { .. } => ExpectedShape::Rows { max_rows: reserved.result_limits.rows },
@@ -84,12 +85,9 @@ impl ActionSender {
             return None;
         }
         tracing::error!(alert = "tool_drifted", tool = %tool.name, "review it with `remit import mcp`");
-        let values =
-            [("its server has".to_owned(), found.map_or(Json::Null, |digest| Json::String(digest.to_string())))];
-        Some(Denial::tool_schema_changed(&tool.name).with_explanation(
-            "call",
-            format!("schema: {}", pinned.schema),
-            values.into(),
-        ))
+        let found = found.map_or(Json::Null, |digest| Json::String(digest.to_string()));
+        let rule = format!("schema: {}", pinned.schema);
+        let values = [("its server has".to_owned(), found)];
+        Some(Denial::tool_schema_changed(&tool.name).with_explanation("call", rule, values.into()))
     }
 }

@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use remit_config::webhook::WebhookTopic;
 use remit_contract::budget::charge::{ActualUsage, Charge};
-use remit_contract::decision::FilteredResult;
 use remit_contract::decision::Provenance;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
@@ -14,48 +13,58 @@ use remit_evidence::receipt::Event;
 use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::documents::ReviewKind;
 use remit_ledger::tables::tasks::TaskLabel;
-use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::limits;
 use remit_types::outcome::{Outcome, State};
-use remit_types::time::{Period, Timestamp};
+use remit_types::time::Timestamp;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
 
+use super::locks;
 use super::reply::SystemReply;
-use crate::Executor;
+use super::transition::{self, Progress, ReplyEffect};
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, TaskTransaction, limits_in_receipt, tenant_plan};
+use crate::store::{ExecutorStore, TaskTransaction, limits_in_receipt, tenant_plan};
 
 /// How long the agent waits for a ledger that is down. After that it hears `executing`, and asks again later.
 const MAX_WAIT_FOR_LEDGER: Duration = Duration::from_secs(10);
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 
-impl Executor {
+impl ExecutorStore {
     /// Settles the action before the agent sees any result. If the ledger is down, the reply is kept in memory and
     /// tried again in the background.
-    pub(super) async fn settle(&self, lineage: &Lineage, record: Arc<ActionRecord>, reply: SystemReply) -> Outcome {
+    pub(super) async fn settle_with_retries(
+        &self,
+        lineage: &Lineage,
+        record: Arc<ActionRecord>,
+        reply: SystemReply,
+    ) -> Outcome {
         let give_up_at = Instant::now() + MAX_WAIT_FOR_LEDGER;
         let reply = Arc::new(reply);
-        let error = match self.store.settle(lineage, &record, &reply).await {
+        let error = match self.settle(lineage, &record, &reply).await {
             Ok(outcome) => return outcome,
             Err(error) => error,
         };
         tracing::warn!(action = %record.id(), %error, "cannot settle yet, and keeps the answer until it can");
-        let (settled, outcome) = oneshot::channel();
-        let retrying = self.store.clone().retry_settlement(lineage.clone(), record.clone(), reply);
-        self.store.context.spawn(async move { drop(retrying.await.map(|outcome| settled.send(outcome))) });
-        match timeout_at(give_up_at, outcome).await {
+
+        let (sender, receiver) = oneshot::channel();
+        let retrying = self.clone().retry_settlement(lineage.clone(), record.clone(), reply);
+        self.context.spawn(async move {
+            if let Some(outcome) = retrying.await {
+                // The agent may have stopped waiting.
+                let _ = sender.send(outcome);
+            }
+        });
+        match timeout_at(give_up_at, receiver).await {
             Ok(Ok(outcome)) => outcome,
             _ => record.outcome(false),
         }
     }
-}
 
-impl Store {
-    /// A compare-and-set: if the action has moved on in a way that `reply` does not override, nothing changes.
+    /// Settles `known` in one transaction. If it has since moved on in a way that `reply` does not override, nothing
+    /// changes.
     pub(crate) async fn settle(
         &self,
         lineage: &Lineage,
@@ -104,26 +113,15 @@ impl Store {
 
 /// Adds to `plan` what settling `known` locks and reads.
 pub(crate) fn settlement_plan(plan: Plan, context: &ServiceContext, lineage: &Lineage, known: &ActionRecord) -> Plan {
-    let query = ReadSet::default().readings(&limits_in_receipt(context, lineage, known));
-    let query =
-        if known.state() == State::Executing { query.action_state(known.id()) } else { query.action(known.id()) };
-    let Some(reserved) = &known.reserved else { return plan.reading(query) };
-    let identities = || reserved.once_key.map(|identity| identity.digest).into_iter().chain(reserved.follow_key);
-    plan.locking(Lock::shared_counters(reserved.charges.iter().map(|charge| &charge.gauge)))
-        .locking(identities().map(Lock::OnceKey))
-        .locking(Lock::objects(&known.tenant, &reserved.objects))
-        .reading(query.usage(&reserved.charges).once_keys(lineage, identities()).objects(reserved.objects.clone()))
-}
-
-/// Whether a reply or an operator may move an action from one state to the other.
-pub(crate) fn is_allowed_transition(from: State, to: State) -> bool {
-    match from {
-        State::Executing => true,
-        State::Unknown => to != State::Unknown,
-        State::Accepted => to.had_effect() || to == State::Rejected,
-        State::Rejected | State::FailedBeforeEffect => to.had_effect(),
-        State::Denied | State::PendingApproval | State::Committed | State::Partial => false,
-    }
+    let reads = ReadSet::default().readings(&limits_in_receipt(context, lineage, known));
+    let reads =
+        if known.state() == State::Executing { reads.action_state(known.id()) } else { reads.action(known.id()) };
+    let Some(reserved) = &known.reserved else { return plan.reading(reads) };
+    let reads = reads
+        .usage(&reserved.charges)
+        .once_keys(lineage, locks::once_keys_of(reserved))
+        .objects(reserved.objects.clone());
+    plan.locking(locks::for_settlement(&known.tenant, reserved)).reading(reads)
 }
 
 impl TaskTransaction<'_, '_> {
@@ -142,22 +140,23 @@ impl TaskTransaction<'_, '_> {
         let mut record = ActionRecord::clone(&current);
         let from = record.state();
         let reserved = record.reserved.as_mut().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
-        // A read has no effect to record, and what it had reserved may have been spent again.
-        let is_late_read = from.is_failure() && reserved.once_key.is_none();
-        let denies_what_arrived = reserved.is_acknowledged && reply.state == State::FailedBeforeEffect;
-        if is_late_read || denies_what_arrived {
-            return Ok(current);
+        let is_write = reserved.once_key.is_some();
+        let recorded = Progress { state: from, is_acknowledged: reserved.is_acknowledged };
+        let replied = Progress { state: reply.state, is_acknowledged: reply.is_acknowledged };
+
+        match transition::effect_of_reply(recorded, replied, is_write) {
+            ReplyEffect::Ignore => Ok(current),
+            ReplyEffect::Acknowledge => {
+                reserved.acknowledge(reply.system_record.as_ref());
+                self.ledger.save_action(Arc::new(record), Some(self.now()))?;
+                Ok(current)
+            }
+            ReplyEffect::Reopen => {
+                self.reopen(&mut record)?;
+                self.settle(record, reply, None)
+            }
+            ReplyEffect::Settle => self.settle(record, reply, None),
         }
-        if from == State::FailedBeforeEffect && reply.is_acknowledged && reply.state.is_unsettled() {
-            self.reopen(&mut record)?;
-        } else if from == State::Unknown && reply.state == State::Unknown && reply.is_acknowledged {
-            reserved.acknowledge(reply.system_record.as_ref());
-            self.ledger.save_action(Arc::new(record), Some(self.now()))?;
-            return Ok(current);
-        } else if !is_allowed_transition(from, reply.state) {
-            return Ok(current);
-        }
-        self.settle(record, reply, None)
     }
 
     /// Moves a reserved action to the state of `reply`, with a receipt. `event` says who did, if that was a person.
@@ -172,11 +171,12 @@ impl TaskTransaction<'_, '_> {
             record.reserved.take().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
         let has_room = !from.is_failure() || self.has_room_for_result(&reserved, reply.spent)?;
         let reply = if has_room { reply } else { &reply.without_result() };
+
         if reply.taints {
             self.ledger.add_label(self.lineage, &record.root, TaskLabel::Tainted)?;
         }
-        if let Some(disclosure) = &reply.disclosure {
-            self.ledger.add_provenance(self.lineage, Provenance::from_result(self.lineage, &reserved.tool, disclosure));
+        if let Some(result) = &reply.result {
+            self.ledger.add_provenance(self.lineage, Provenance::from_result(self.lineage, &reserved.tool, result));
         }
         if reply.is_acknowledged {
             reserved.acknowledge(reply.system_record.as_ref());
@@ -184,11 +184,14 @@ impl TaskTransaction<'_, '_> {
         if reply.is_presumed {
             reserved.answer_kept_until = Some(self.now() + limits::KEPT_ANSWER_GRACE);
         }
+
         let before = reserved.spent;
         reserved.spent = before.plus(reply.spent);
         let due_at = if reply.state.is_unsettled() {
             reserved.open_since = reserved.open_since.or(Some(self.now()));
-            reserved.queries.iter().any(|query| query.request().is_some()).then_some(self.now())
+            // Recovery asks about it at once, if it has a query. Otherwise it waits for an operator.
+            let can_reconcile = reserved.queries.iter().any(|query| query.request().is_some());
+            can_reconcile.then_some(self.now())
         } else {
             self.close_reservation(&mut record, &reserved, before, reply.state)?;
             None
@@ -197,11 +200,16 @@ impl TaskTransaction<'_, '_> {
         record.entry.state = reply.state;
         record.entry.reason = reply.reason.clone();
         record.entry.external_reference = reply.external_reference.clone().or(record.entry.external_reference);
-        let earlier_result = record.payload.result.filter(|_| !reply.state.is_failure());
-        record.payload.result = reply.disclosure.as_ref().map(FilteredResult::result).or(earlier_result);
+        if let Some(result) = &reply.result {
+            record.payload.result = Some(result.result());
+        } else if reply.state.is_failure() {
+            // The result that it had when it was accepted no longer holds.
+            record.payload.result = None;
+        }
         record.payload.error_text = reply.error_text.clone();
         record.reserved = Some(reserved);
         let record = self.record_action(record, due_at, event)?;
+
         if reply.state == State::Unknown {
             self.notify_of_action(
                 WebhookTopic::StillUnknown,
@@ -226,7 +234,7 @@ impl TaskTransaction<'_, '_> {
         Ok(charges.iter().all(|charge| charge.require_room(&usage).is_ok()))
     }
 
-    /// Gives back what was not used, and frees the objects. The identity stays taken only if there was an effect.
+    /// Gives back what was not used, and frees the objects. The once-key stays taken only if there was an effect.
     fn close_reservation(
         &mut self,
         record: &mut ActionRecord,
@@ -249,22 +257,16 @@ impl TaskTransaction<'_, '_> {
         self.count_use(&record.entry.tool, Dimension::Rows, reserved.spent.rows);
         self.count_use(&record.entry.tool, Dimension::BytesRead, reserved.spent.bytes_read);
         self.ledger.free_objects(&record.tenant, &reserved.objects, record.id())?;
-        if let Some(identity) = reserved.once_key {
-            let held_for = identity.held_for.unwrap_or(Period::from_millis(i64::MAX));
-            record.repeat_until = (state.had_effect() && held_for != Period::default()).then(|| self.now() + held_for);
-            // Some systems replay a stored refusal, so only a request that never arrived keeps its key.
-            let new_key = state != State::FailedBeforeEffect;
-            self.ledger.settle_once_key(lineage, identity.digest, record.id(), record.repeat_until, new_key)?;
-            self.ledger.record_attempt(lineage, identity.digest, state.is_failure())?;
+
+        if let Some(once_key) = reserved.once_key {
+            record.repeat_until = transition::once_key_held_until(state, once_key.held_for, self.now());
+            let needs_new_key = transition::needs_new_idempotency_key(state);
+            self.ledger.settle_once_key(lineage, once_key.digest, record.id(), record.repeat_until, needs_new_key)?;
+            self.ledger.record_attempt(lineage, once_key.digest, state.is_failure())?;
         }
-        if let Some(follow_up_key) = reserved.follow_key {
-            self.ledger.settle_once_key(
-                lineage,
-                follow_up_key,
-                record.id(),
-                state.had_effect().then(Timestamp::never),
-                false,
-            )?;
+        if let Some(follow_key) = reserved.follow_key {
+            let held_until = if state.had_effect() { Some(Timestamp::never()) } else { None };
+            self.ledger.settle_once_key(lineage, follow_key, record.id(), held_until, false)?;
         }
         Ok(())
     }
@@ -275,12 +277,12 @@ impl TaskTransaction<'_, '_> {
         let Some(reserved) = &record.reserved else { return Ok(()) };
         self.ledger.reserve(self.lineage, &reserved.charges)?;
         self.ledger.hold_objects(&record.tenant, &reserved.objects, record.id())?;
-        for identity in reserved.once_key.map(|identity| identity.digest).into_iter().chain(reserved.follow_key) {
-            if self.ledger.is_once_key_held(self.lineage, identity)? {
+        for once_key in locks::once_keys_of(reserved) {
+            if self.ledger.is_once_key_held(self.lineage, once_key)? {
                 // Another attempt has it. However that ends, there must be no third.
-                self.ledger.settle_once_key(self.lineage, identity, record.id(), Some(Timestamp::never()), false)?;
+                self.ledger.settle_once_key(self.lineage, once_key, record.id(), Some(Timestamp::never()), false)?;
             } else {
-                self.ledger.hold_once_key(self.lineage, identity, record.id())?;
+                self.ledger.hold_once_key(self.lineage, once_key, record.id())?;
             }
         }
         self.open_late_review(record, record.state(), "has reached its system")?;
@@ -314,16 +316,17 @@ impl TaskTransaction<'_, '_> {
     }
 }
 
+/// What the reviewer of a compensation is told: what it undid, and who must put the rest right.
 fn redress_summary(tool: &Tool, record: &ActionRecord, lineage: &Lineage) -> String {
-    let earlier = lineage.prior_actions().find(|precedent| Some(&precedent.action) == record.entry.follows.as_ref());
-    let undone = earlier.map(|earlier| {
-        format!(" for {} (`{}`), whose effects were: {}", earlier.action, earlier.tool, earlier.effects.join(", "))
-    });
+    let earlier = lineage.prior_actions().find(|prior| Some(&prior.action) == record.entry.follows.as_ref());
+    let undone = match earlier {
+        Some(earlier) => {
+            format!(" for {} (`{}`), whose effects were: {}", earlier.action, earlier.tool, earlier.effects.join(", "))
+        }
+        None => String::new(),
+    };
     let name = &tool.name;
     let effects = tool.effects.join(", ");
     let owner = &tool.owner;
-    format!(
-        "`{name}` compensated{}. Its own were: {effects}. What remains is for {owner} to put right",
-        undone.unwrap_or_default()
-    )
+    format!("`{name}` compensated{undone}. Its own were: {effects}. What remains is for {owner} to put right")
 }

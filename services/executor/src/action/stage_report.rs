@@ -11,9 +11,8 @@ use remit_types::names::ActionId;
 use remit_types::outcome::{Denial, Outcome, ReasonCode};
 
 use super::request::ActionRequest;
-use crate::Executor;
 use crate::error::{ExecutorError, Result};
-use crate::store::TaskTransaction;
+use crate::store::{ExecutorStore, TaskTransaction};
 
 /// A denial that an earlier stage reports, and that the executor has not confirmed yet.
 struct ReportedDenial {
@@ -23,36 +22,37 @@ struct ReportedDenial {
     follows_a_refusal: bool,
 }
 
-impl Executor {
+impl ExecutorStore {
     /// Records a denial that an earlier stage reports, unless the proposal turns out to be a repeat.
     pub(crate) async fn deny_on_report(&self, request: Arc<ActionRequest>, denial: Denial) -> Result<Outcome> {
         let is_said_to_be_refused =
             denial.reason.code == ReasonCode::ApprovalRefused && request.stage != Service::Approval;
         let follows_a_refusal =
-            is_said_to_be_refused && self.store.ledger.has_refusal(&request.lineage.root().task.id).await?;
+            is_said_to_be_refused && self.ledger.has_refusal(&request.lineage.root().task.id).await?;
         let report = ReportedDenial { request: request.clone(), denial, follows_a_refusal };
-        let denied =
-            self.store.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, mut record| {
-                let denial = transaction.confirm_denial(&report, &mut record)?;
-                transaction.deny(
-                    record,
-                    denial.ok_or(ExecutorError::Inconsistent("the ledger does not bear this denial out"))?,
-                )
-            });
+        let denied = self.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, mut record| {
+            let Some(denial) = transaction.confirm_denial(&report, &mut record)? else {
+                return Err(ExecutorError::Inconsistent("the ledger does not bear this denial out"));
+            };
+            transaction.deny(record, denial)
+        });
         self.wait_if_executing(&request, denied.await?).await
     }
 
     /// Answers a proposal with the outcome of `first`, which it repeats. `first` was unsettled when the resolver saw
     /// it, so its outcome is the answer even if it has failed since.
     pub(crate) async fn answer_as_repeat(&self, request: Arc<ActionRequest>, first: ActionId) -> Result<Outcome> {
-        let answered = self.store.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, record| {
-            let is_same = |first: &Arc<ActionRecord>| {
-                first.task == record.task
-                    && first.tree_fingerprint.is_some()
-                    && first.tree_fingerprint == record.tree_fingerprint
-            };
-            let first = transaction.ledger.action(&first)?.filter(is_same);
-            Ok(first.ok_or(ExecutorError::Inconsistent("this is no repeat"))?.outcome(true))
+        let answered = self.screen_then(&request, Vec::new(), ReadSet::default(), move |transaction, record| {
+            let no_repeat = || ExecutorError::Inconsistent("this is no repeat");
+            let first = transaction.ledger.action(&first)?.ok_or_else(no_repeat)?;
+            // Otherwise a compromised resolver could read any action's result by naming it here.
+            let is_same_call = first.task == record.task
+                && first.tree_fingerprint.is_some()
+                && first.tree_fingerprint == record.tree_fingerprint;
+            if !is_same_call {
+                return Err(no_repeat());
+            }
+            Ok(first.outcome(true))
         });
         self.wait_if_executing(&request, answered.await?).await
     }
@@ -70,10 +70,11 @@ impl TaskTransaction<'_, '_> {
             }
             return Ok(self.count_waiting_votes(record, request)?.and_then(|tally| tally.into_result().err()));
         }
-        // It has passed this stage, which cannot take that back.
+        // A waiting action has already passed the stages before approval, so they cannot deny it now.
         if record.is_waiting() {
             return Ok(None);
         }
+
         let code = report.denial.reason.code;
         let call = match Call::read(self.lineage, &request.proposal, None) {
             Ok(call) => call,
@@ -83,6 +84,7 @@ impl TaskTransaction<'_, '_> {
                 return Ok(Some(if was_stripped { report.denial.clone() } else { own }));
             }
         };
+
         let is_credible = match code {
             ReasonCode::Stopped => self.ledger.stop_for(self.lineage, Some(&call.tool().name)).is_some(),
             ReasonCode::ApprovalRefused => report.follows_a_refusal,
@@ -97,6 +99,9 @@ impl TaskTransaction<'_, '_> {
             | ReasonCode::SystemUnavailable => true,
             _ => false,
         };
-        Ok(is_credible.then(|| report.denial.clone()))
+        if !is_credible {
+            return Ok(None);
+        }
+        Ok(Some(report.denial.clone()))
     }
 }

@@ -1,4 +1,4 @@
-//! The gRPC edge.
+//! The executor's gRPC services: for the stages, for operators and for auditors. Errors become statuses here.
 
 mod operations;
 mod receipts;
@@ -17,8 +17,8 @@ use remit_types::limits;
 use tonic::service::Routes;
 
 use self::report_validator::ReportValidator;
-use crate::Executor;
-use crate::store::Store;
+use crate::action::Executor;
+use crate::store::ExecutorStore;
 
 /// Implements the executor's three gRPC services.
 #[derive(Clone)]
@@ -26,9 +26,9 @@ pub(crate) struct ExecutorApi {
     context: Arc<ServiceContext>,
     executor: Arc<Executor>,
     /// For what people change, through a connection that nothing else uses.
-    operators: Store,
+    operators: ExecutorStore,
     /// For what people list, export and erase.
-    reports: Store,
+    reports: ExecutorStore,
     /// Parsed contracts, by the digest in their token. Whether a task is live is never cached.
     lineages: Arc<ContractCache>,
     validator: Arc<ReportValidator>,

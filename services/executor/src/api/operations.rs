@@ -14,7 +14,8 @@ use tonic::{Request, Response, Status};
 
 use super::ExecutorApi;
 use crate::error::ExecutorError;
-use crate::operations::{BudgetHolder, HoldReport, OperatorRequest, visible_tenants};
+use crate::operations::{BudgetOwner, HoldReport};
+use crate::operator_request::{OperatorRequest, visible_tenants};
 
 type OperationsResult<T> = Result<Response<T>, Status>;
 
@@ -82,8 +83,8 @@ impl OperationsService for ExecutorApi {
         let (admitted, message) = AdmittedCall::from_request(request)?;
         let operator = OperatorRequest::new(&admitted, &message.reason)?;
         let holder = parse_holder(message.holder)?;
-        let (given, reading) = self.operators.replenish(&operator, &holder, &message.budget, &message.amount).await?;
-        Ok(Response::new(v1::ReplenishBudgetResponse { given, budget: reading.map(Into::into) }))
+        let result = self.operators.replenish(&operator, &holder, &message.budget, &message.amount).await?;
+        Ok(Response::new(v1::ReplenishBudgetResponse { given: result.given, budget: result.reading.map(Into::into) }))
     }
 
     async fn set_stop(&self, request: Request<v1::SetStopRequest>) -> OperationsResult<v1::SetStopResponse> {
@@ -132,7 +133,7 @@ impl OperationsService for ExecutorApi {
 
     async fn get_hold(&self, request: Request<v1::GetHoldRequest>) -> OperationsResult<v1::GetHoldResponse> {
         let (admitted, _) = AdmittedCall::from_request(request)?;
-        // The sizes count the receipts of every tenant.
+        // The sizes count the receipts of every tenant, so somebody who is limited to tenants does not get them.
         let sizes_are_withheld = !admitted.person()?.covers(None);
         let hold = self.operators.hold_report().await?.map(|HoldReport { hold, size, last_receipt_at }| v1::Hold {
             since: hold.since.to_string(),
@@ -156,10 +157,10 @@ impl OperationsService for ExecutorApi {
     }
 }
 
-fn parse_holder(message: Option<v1::BudgetHolder>) -> Result<BudgetHolder, InvalidField> {
+fn parse_holder(message: Option<v1::BudgetHolder>) -> Result<BudgetOwner, InvalidField> {
     Ok(match InvalidField::require("holder", message.and_then(|message| message.holder))? {
-        WireHolder::Task(task) => BudgetHolder::Task(InvalidField::parse("task", &task)?),
-        WireHolder::Share(v1::Share { budget, tenant, per }) => BudgetHolder::Share {
+        WireHolder::Task(task) => BudgetOwner::Task(InvalidField::parse("task", &task)?),
+        WireHolder::Share(v1::Share { budget, tenant, per }) => BudgetOwner::Share {
             budget: InvalidField::parse("budget", &budget)?,
             tenant: InvalidField::parse("tenant", &tenant)?,
             per,

@@ -13,7 +13,7 @@ use remit_types::names::ProfileName;
 use tonic::{Request, Response, Status};
 
 use super::ExecutorApi;
-use crate::operations::{OperatorRequest, visible_tenants};
+use crate::operator_request::{OperatorRequest, visible_tenants};
 
 type ReceiptsResult<T> = Result<Response<T>, Status>;
 
@@ -67,21 +67,13 @@ impl ReceiptsService for ExecutorApi {
         }
         let mut filter = ReceiptFilter { tenants: admitted.person()?.tenants(), ..ReceiptFilter::default() };
         let profile: Option<ProfileName> = InvalidField::parse_optional("profile", profile)?;
-        filter.texts.extend(profile.map(|name| format!(r#""profile":"{name}""#)));
-        for word in words {
-            match (word.parse(), word.parse()) {
-                (Ok(action), _) if filter.action.is_none() => filter.action = Some(action),
-                (_, Ok(task)) if filter.task.is_none() => filter.task = Some(task),
-                // As it stands between the quotes of a JSON string.
-                _ => filter.texts.extend(
-                    Json::String(word)
-                        .to_string()
-                        .strip_prefix('"')
-                        .and_then(|text| text.strip_suffix('"'))
-                        .map(str::to_owned),
-                ),
-            }
+        if let Some(profile) = profile {
+            filter.texts.push(format!(r#""profile":"{profile}""#));
         }
+        for word in words {
+            add_search_word(&mut filter, word);
+        }
+
         let most = usize::try_from(most).unwrap_or(usize::MAX).clamp(1, limits::RECEIPTS_FOUND);
         let found = self.reports.search(&filter, before, most).await?;
         let archived_until = found.archived.map(|archived| archived.until.to_string());
@@ -135,5 +127,24 @@ impl ReceiptsService for ExecutorApi {
         let (admitted, v1::RecordArchiveRequest { checkpoint, reason }) = AdmittedCall::from_request(request)?;
         self.operators.record_archive(&OperatorRequest::new(&admitted, &reason)?, &checkpoint).await?;
         Ok(Response::new(v1::RecordArchiveResponse {}))
+    }
+}
+
+/// The first action id and the first task id are matched as such. Any other word is searched for in the text.
+fn add_search_word(filter: &mut ReceiptFilter, word: String) {
+    if filter.action.is_none()
+        && let Ok(action) = word.parse()
+    {
+        filter.action = Some(action);
+    } else if filter.task.is_none()
+        && let Ok(task) = word.parse()
+    {
+        filter.task = Some(task);
+    } else {
+        // Receipts are stored as JSON, so the word is escaped as it would be between the quotes of a string.
+        let quoted = Json::String(word).to_string();
+        if let Some(escaped) = quoted.strip_prefix('"').and_then(|text| text.strip_suffix('"')) {
+            filter.texts.push(escaped.to_owned());
+        }
     }
 }

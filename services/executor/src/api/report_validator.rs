@@ -49,7 +49,7 @@ impl ReportValidator {
         }
         if let Some(ruling) = sent.ruling {
             InvalidField::check_size("ruling", ruling.encoded_len(), limits::POLICY_DECISION_BYTES)?;
-            denial.ruling = self.validate_ruling(ruling.try_into()?, now)?.map(Box::new);
+            denial.ruling = self.validate_policy_decision(ruling.try_into()?, now)?.map(Box::new);
         }
         Ok(denial)
     }
@@ -61,17 +61,18 @@ impl ReportValidator {
         Ok(Obligations { outside: self.validate_decision_point_answer(sent.outside, now)?, ..sent })
     }
 
+    /// Whether an honest `stage` could deny with `code`, under this bundle. A compromised one can give no other.
     fn stage_may_give(&self, stage: Service, code: ReasonCode) -> bool {
         use ReasonCode::*;
-        let is_of_reading = matches!(code, TaskEnded | TaskQuarantined | ToolNotGranted | InvalidArguments);
+        let is_from_parsing_the_call = matches!(code, TaskEnded | TaskQuarantined | ToolNotGranted | InvalidArguments);
         match stage {
             Service::ProposerIntake => matches!(code, InvalidContract | InvalidArguments),
-            Service::StateResolver => is_of_reading || matches!(code, InvalidContract | SystemUnavailable),
+            Service::StateResolver => is_from_parsing_the_call || matches!(code, InvalidContract | SystemUnavailable),
             Service::PolicyEvaluator => match code {
                 Stopped | ApprovalRefused | RuleFailed | Tainted | DuplicateAction | BudgetExhausted => true,
                 PolicyDenied => self.has_decision_point || !self.cedar_policies.is_empty(),
                 SystemUnavailable => self.has_decision_point,
-                _ => is_of_reading,
+                _ => is_from_parsing_the_call,
             },
             Service::Approval => matches!(code, ApprovalRefused | ApprovalExpired | StateChanged),
             _ => false,
@@ -80,13 +81,17 @@ impl ReportValidator {
 
     /// Leaves out whatever names no policy of this bundle. That is not an error, since two replicas may differ during a
     /// reload.
-    fn validate_ruling(&self, sent: PolicyDecision, now: Timestamp) -> Result<Option<PolicyDecision>, InvalidField> {
-        let ruling = PolicyDecision {
-            set: sent.set.filter(|_| !self.cedar_policies.is_empty()),
+    fn validate_policy_decision(
+        &self,
+        sent: PolicyDecision,
+        now: Timestamp,
+    ) -> Result<Option<PolicyDecision>, InvalidField> {
+        let decision = PolicyDecision {
+            set: if self.cedar_policies.is_empty() { None } else { sent.set },
             deciding: self.cedar_policies.iter().filter(|name| sent.deciding.contains(name)).cloned().collect(),
             outside: self.validate_decision_point_answer(sent.outside, now)?,
         };
-        Ok(Some(ruling).filter(|ruling| *ruling != PolicyDecision::default()))
+        Ok(if decision == PolicyDecision::default() { None } else { Some(decision) })
     }
 
     fn validate_decision_point_answer(

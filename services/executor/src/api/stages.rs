@@ -90,12 +90,10 @@ impl ExecutorApi {
         let credential = Envelope::require_claim(chain.credential())?;
         InvalidField::check_size("credential", credential.id.len(), limits::NAME_BYTES)?;
         if credential.expires_at > self.context.now() + limits::CREDENTIAL_LIFETIME + limits::CLOCK_SKEW {
-            return Err(InvalidField::new(
-                "credential",
-                format!("it may last at most {}", limits::CREDENTIAL_LIFETIME),
-            )
-            .into());
+            let problem = format!("it may last at most {}", limits::CREDENTIAL_LIFETIME);
+            return Err(InvalidField::new("credential", problem).into());
         }
+
         let Some(request) = self.receive(&envelope, Service::Executor).await? else {
             return Ok(unknown_task_outcome());
         };
@@ -104,37 +102,41 @@ impl ExecutorApi {
             id: credential.id.clone(),
             expires_at: credential.expires_at,
         };
-        Ok(self.executor.execute(request, self.stage_claims(&envelope, Intent::Run(credential))?).await?)
+        let claims = self.stage_claims(&envelope, Intent::Run(credential))?;
+        Ok(self.executor.execute(request, claims).await?)
     }
 
     /// Receives a proposal that stops at the stage `caller`: it is denied, is a repeat, or must wait for votes.
     async fn handle_conclude(&self, caller: Service, message: v1::ConcludeRequest) -> Result<Outcome, Status> {
-        let envelope = Envelope::open(
-            message.envelope,
-            &self.context.keyring,
-            InvalidField::require("caller", caller.previous())?,
-        )?;
+        // The caller has added no block, so the token must end with that of the stage before it.
+        let last_signer = InvalidField::require("caller", caller.previous())?;
+        let envelope = Envelope::open(message.envelope, &self.context.keyring, last_signer)?;
         if caller >= Service::PolicyEvaluator {
-            // It took the resolver's word for the contracts that it judged by.
+            // These stages judged by the contracts that the resolver attached, which must be the token's own.
             envelope.require_own_contract()?;
         }
         let Some(request) = self.receive(&envelope, caller).await? else { return Ok(unknown_task_outcome()) };
-        Ok(match InvalidField::require("conclusion", message.conclusion)? {
+
+        let outcome = match InvalidField::require("conclusion", message.conclusion)? {
             Conclusion::Denial(sent) => {
                 let reported = self.validator.validate_denial(caller, sent, self.context.now())?;
-                self.executor.deny_on_report(request, reported).await?
+                self.executor.store.deny_on_report(request, reported).await?
             }
-            Conclusion::Repeats(first) if caller == Service::StateResolver => {
-                self.executor.answer_as_repeat(request, InvalidField::parse("repeats", &first)?).await?
+            Conclusion::Repeats(first) => {
+                if caller != Service::StateResolver {
+                    return Err(Status::permission_denied("only the resolver finds a repeat"));
+                }
+                self.executor.store.answer_as_repeat(request, InvalidField::parse("repeats", &first)?).await?
             }
-            Conclusion::Repeats(_) => return Err(Status::permission_denied("only the resolver finds a repeat")),
-            Conclusion::Park(_) if caller == Service::Approval => {
-                self.executor
-                    .execute(request, self.stage_claims(&envelope, Intent::Park(envelope.to_parked()?))?)
-                    .await?
+            Conclusion::Park(_) => {
+                if caller != Service::Approval {
+                    return Err(Status::permission_denied("only the approval stage parks an action"));
+                }
+                let claims = self.stage_claims(&envelope, Intent::Park(envelope.to_parked()?))?;
+                self.executor.execute(request, claims).await?
             }
-            Conclusion::Park(_) => return Err(Status::permission_denied("only the approval stage parks an action")),
-        })
+        };
+        Ok(outcome)
     }
 
     /// Builds the request from a verified envelope. `None` if the ledger has no task with the token's contract.
@@ -166,7 +168,12 @@ impl ExecutorApi {
     async fn lineage_of_holder(&self, token: &[u8], workload: &str) -> Result<Option<Lineage>, Status> {
         let chain = VerifiedChain::verify(token, &self.context.keyring, Service::ContractIssuer);
         let chain = chain.map_err(|error| InvalidField::new("token", error))?;
-        Ok(self.load_lineage(&chain).await?.filter(|lineage| lineage.task().workload.as_str() == workload))
+        let Some(lineage) = self.load_lineage(&chain).await? else { return Ok(None) };
+        // A token is no use to any other workload that has got hold of it.
+        if lineage.task().workload.as_str() != workload {
+            return Ok(None);
+        }
+        Ok(Some(lineage))
     }
 
     /// Loads the token's contracts from the ledger, never from the envelope, which a stage could have changed.
@@ -187,7 +194,9 @@ fn tool_of(envelope: Option<&v1::Envelope>) -> &str {
 
 fn note_in_trace(outcome: &Outcome) {
     // A search for an action should find its own trace, and not those of its repeats.
-    if let Some(action) = outcome.action.as_ref().filter(|_| !outcome.replayed) {
+    if !outcome.replayed
+        && let Some(action) = &outcome.action
+    {
         Trace::set_attribute("remit.action", action);
     }
     Trace::set_attribute("remit.state", &outcome.state);

@@ -15,14 +15,14 @@ use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::budget_reading::BudgetReading;
 use remit_types::names::{BudgetName, TaskId, Tenant};
 
-use super::operator_request::{Attribution, OperatorRequest, require_role_in};
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, sign_deployment_event};
+use crate::operator_request::{Attribution, OperatorRequest, require_role_in};
+use crate::store::{ExecutorStore, sign_deployment_event};
 
 const NOTHING_SPENT: &str = "nothing is spent that can be given back. What an open action has reserved stays with it";
 
 /// Whose budgets an operator names: a task's own, or one share of a shared budget.
-pub(crate) enum BudgetHolder {
+pub(crate) enum BudgetOwner {
     Task(TaskId),
     Share { budget: BudgetName, tenant: Tenant, per: Vec<String> },
 }
@@ -42,35 +42,42 @@ struct Replenishment {
     name: String,
 }
 
-/// How much was given back, and the budget afterwards.
-type ReplenishResult = (String, Option<BudgetReading>);
+/// What a replenishment did.
+pub(crate) struct ReplenishResult {
+    /// How much was given back, written in the budget's unit.
+    pub(crate) given: String,
+    /// The budget afterwards.
+    pub(crate) reading: Option<BudgetReading>,
+}
 
-impl Store {
-    pub(crate) async fn budgets(&self, person: &VerifiedPerson, holder: &BudgetHolder) -> Result<Vec<BudgetReading>> {
+impl ExecutorStore {
+    pub(crate) async fn budgets(&self, person: &VerifiedPerson, holder: &BudgetOwner) -> Result<Vec<BudgetReading>> {
         let (limits, _) = self.limits_of(person, holder).await?;
         Ok(self.ledger.view(None, ReadSet::default().readings(&limits), move |view| view.readings(&limits)).await?)
     }
 
+    /// Gives back up to `amount` of what has been spent of one budget, with a receipt.
     pub(crate) async fn replenish(
         &self,
         operator: &OperatorRequest<'_>,
-        holder: &BudgetHolder,
+        holder: &BudgetOwner,
         budget: &str,
         amount: &str,
     ) -> Result<ReplenishResult> {
         let (limits, chain) = self.limits_of(operator.person, holder).await?;
-        let (gauge, amount) = find_limit(&limits, budget, amount)?;
+        let (limit, amount) = find_limit(&limits, budget, amount)?;
         let name = match holder {
-            BudgetHolder::Share { per, .. } => format!("{budget} for [{}]", per.join(", ")),
-            BudgetHolder::Task(_) => budget.to_owned(),
+            BudgetOwner::Share { per, .. } => format!("{budget} for [{}]", per.join(", ")),
+            BudgetOwner::Task(_) => budget.to_owned(),
         };
-        let plan = Plan::alone().locking(Lock::shared_counters([gauge])).reading(ReadSet::default().readings([gauge]));
-        let replenishment = Replenishment { attribution: operator.attribution(), limit: gauge.clone(), amount, name };
+        let plan = Plan::alone().locking(Lock::shared_counters([limit])).reading(ReadSet::default().readings([limit]));
+        let replenishment = Replenishment { attribution: operator.attribution(), limit: limit.clone(), amount, name };
         let committed = match chain {
             ReceiptChain::Task(lineage) => {
                 let replenished = self.transact(&lineage, plan, move |transaction| {
                     let (replenished, event) = replenishment.apply(transaction.ledger, Some(transaction.lineage))?;
-                    transaction.sign_event(event).map(|()| replenished)
+                    transaction.sign_event(event)?;
+                    Ok(replenished)
                 });
                 replenished.await?
             }
@@ -79,7 +86,8 @@ impl Store {
                 let context = self.context.clone();
                 let replenished = self.ledger.transact(plan, move |ledger| {
                     let (replenished, event) = replenishment.apply(ledger, None)?;
-                    sign_deployment_event(&context, ledger, Some(tenant.clone()), event).map(|()| replenished)
+                    sign_deployment_event(&context, ledger, Some(tenant.clone()), event)?;
+                    Ok::<_, ExecutorError>(replenished)
                 });
                 replenished.await?
             }
@@ -121,15 +129,15 @@ impl Store {
     async fn limits_of(
         &self,
         person: &VerifiedPerson,
-        holder: &BudgetHolder,
+        holder: &BudgetOwner,
     ) -> Result<(Vec<BudgetLimit>, ReceiptChain)> {
         let catalog = &self.context.bundle.catalog;
         match holder {
-            BudgetHolder::Task(task) => {
+            BudgetOwner::Task(task) => {
                 let lineage = self.lineage_visible_to(person, task).await?;
                 Ok((BudgetScope::limits_of(&lineage, None, catalog), ReceiptChain::Task(lineage)))
             }
-            BudgetHolder::Share { budget, tenant, per } => {
+            BudgetOwner::Share { budget, tenant, per } => {
                 require_role_in(person, Some(tenant))?;
                 let limits = catalog.budgets.get(budget);
                 let limits = limits.ok_or_else(|| ExecutorError::not_found(format!("shared budget `{budget}`")))?;
@@ -146,15 +154,15 @@ impl Store {
                 let grants = self.context.bundle.profiles.values().flat_map(|terms| terms.grants.values());
                 let drawn_on = grants.flat_map(|grant| &grant.draws_on).find(|shared| shared.name == *budget);
                 let per = drawn_on.map_or_else(|| per.clone(), |shared| shared.canonical_per(per.clone()));
-                let account = BudgetScope::of_share(budget, tenant, &per, limits.window, limits.allowance.clone());
-                Ok((account.limits(), ReceiptChain::Tenant(tenant.clone())))
+                let scope = BudgetScope::of_share(budget, tenant, &per, limits.window, limits.allowance.clone());
+                Ok((scope.limits(), ReceiptChain::Tenant(tenant.clone())))
             }
         }
     }
 }
 
 impl Replenishment {
-    /// Also gives the event for its receipt.
+    /// Makes the change, and also returns the event for its receipt.
     fn apply(&self, ledger: &mut Transaction<'_>, lineage: Option<&Lineage>) -> Result<(ReplenishResult, Event)> {
         let given = match ledger.replenish(lineage, &self.limit, self.amount)? {
             0 => return Err(ExecutorError::Refused(NOTHING_SPENT.to_owned())),
@@ -165,21 +173,28 @@ impl Replenishment {
             .event(EventKind::Replenished, ledger.now())
             .with_detail(format!("{given} of {}", self.name));
         let reading = ledger.readings(std::slice::from_ref(&self.limit))?.pop();
-        Ok(((given, reading), event))
+        Ok((ReplenishResult { given, reading }, event))
     }
 }
 
 /// Finds the limit that `budget` names, and parses `amount` in its unit. A budget of money has one limit for each
 /// currency, and the amount says which is meant.
-fn find_limit<'a>(gauges: &'a [BudgetLimit], budget: &str, amount: &str) -> Result<(&'a BudgetLimit, i64)> {
-    let named = || gauges.iter().filter(|gauge| gauge.place == budget);
-    let found = named().find_map(|gauge| Some((gauge, gauge.parse(amount).filter(|amount| *amount > 0)?)));
-    found.ok_or_else(|| {
-        let limits: Vec<_> = named().map(|gauge| gauge.format_amount(gauge.limit.unwrap_or_default())).collect();
-        let names: BTreeSet<_> = gauges.iter().map(|gauge| gauge.place.as_str()).collect();
-        ExecutorError::Refused(match limits.as_slice() {
-            [] => format!("there is no budget `{budget}` here. There are: {}", Vec::from_iter(names).join(", ")),
-            _ => format!("`{amount}` is no amount of this budget. Write it as its limit is: {}", limits.join(" or ")),
-        })
-    })
+fn find_limit<'a>(limits: &'a [BudgetLimit], budget: &str, amount: &str) -> Result<(&'a BudgetLimit, i64)> {
+    let named = Vec::from_iter(limits.iter().filter(|limit| limit.place == budget));
+    if named.is_empty() {
+        let names: BTreeSet<_> = limits.iter().map(|limit| limit.place.as_str()).collect();
+        let names = Vec::from_iter(names).join(", ");
+        return Err(ExecutorError::Refused(format!("there is no budget `{budget}` here. There are: {names}")));
+    }
+
+    for limit in &named {
+        if let Some(parsed) = limit.parse(amount)
+            && parsed > 0
+        {
+            return Ok((limit, parsed));
+        }
+    }
+    let examples = Vec::from_iter(named.iter().map(|limit| limit.format_amount(limit.limit.unwrap_or_default())));
+    let examples = examples.join(" or ");
+    Err(ExecutorError::Refused(format!("`{amount}` is no amount of this budget. Write it as its limit is: {examples}")))
 }

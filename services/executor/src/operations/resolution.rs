@@ -11,10 +11,10 @@ use remit_types::names::ActionId;
 use remit_types::outcome::{Outcome, State};
 use remit_types::time::Period;
 
-use super::operator_request::{Attribution, OperatorRequest};
 use crate::action::{SystemReply, is_allowed_transition, settlement_plan};
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, TaskTransaction};
+use crate::operator_request::{Attribution, OperatorRequest};
+use crate::store::{ExecutorStore, TaskTransaction};
 
 const FINAL_STATES: [State; 4] = [State::Committed, State::Partial, State::Rejected, State::FailedBeforeEffect];
 
@@ -25,7 +25,8 @@ struct OperatorResolution {
     reference: Option<String>,
 }
 
-impl Store {
+impl ExecutorStore {
+    /// Settles a write in the `state` that an operator has found it to be in.
     pub(crate) async fn resolve(
         &self,
         operator: &OperatorRequest<'_>,
@@ -33,8 +34,11 @@ impl Store {
         state: State,
         reference: Option<&str>,
     ) -> Result<Outcome> {
-        let known = self.ledger.action(action).await?.filter(|known| operator.person.covers(Some(&known.tenant)));
-        let known = known.ok_or_else(|| ExecutorError::not_found(action))?;
+        let known = self.ledger.action(action).await?.ok_or_else(|| ExecutorError::not_found(action))?;
+        // An action of another tenant gets the same answer as one that does not exist.
+        if !operator.person.covers(Some(&known.tenant)) {
+            return Err(ExecutorError::not_found(action));
+        }
         let lineage = self.lineage_visible_to(operator.person, &known.task).await?;
         let plan = settlement_plan(Plan::alone(), &self.context, &lineage, &known);
         let resolution =
@@ -49,25 +53,27 @@ impl Store {
 
 impl TaskTransaction<'_, '_> {
     fn resolve(&mut self, known: &Arc<ActionRecord>, resolution: &OperatorResolution) -> Result<Arc<ActionRecord>> {
-        let OperatorResolution { attribution: author, state, reference } = resolution;
+        let OperatorResolution { attribution, state, reference } = resolution;
         let refuse = |problem: String| Err(ExecutorError::Refused(problem));
         let mut record = ActionRecord::clone(&*self.current_record(known)?);
         let action = known.id();
         let from = record.state();
-        let tool = self.lineage.own().terms.grants.get(record.entry.tool.as_str()).map(|grant| &grant.tool);
-        let (Some(reserved), Some(tool), Some(write)) =
-            (&record.reserved, tool, tool.and_then(|tool| tool.write.as_ref()))
-        else {
-            return refuse(format!("{action} is {from}, and no write was sent for it"));
-        };
-        if let (Some(known), Some(given)) = (&record.entry.external_reference, reference)
+        let never_sent = || ExecutorError::Refused(format!("{action} is {from}, and no write was sent for it"));
+        let reserved = record.reserved.as_ref().ok_or_else(never_sent)?;
+        let tool = &self.lineage.own().terms.grants.get(record.entry.tool.as_str()).ok_or_else(never_sent)?.tool;
+        let write = tool.write.as_ref().ok_or_else(never_sent)?;
+
+        if let Some(known) = &record.entry.external_reference
+            && let Some(given) = reference
             && known != given
         {
             return refuse(format!(
                 "its system gave {action} the reference `{known}`. Check that this is the right action"
             ));
         }
-        let event = author.event(EventKind::Resolved, self.now()).with_detail(format!("it was {from}"));
+
+        let event = attribution.event(EventKind::Resolved, self.now()).with_detail(format!("it was {from}"));
+        // Resolving a final action again in the same state only adds the reference that it lacked.
         if from == *state && state.had_effect() && record.entry.external_reference.is_none() && reference.is_some() {
             record.entry.external_reference = reference.clone();
             return self.record_action(record, None, Some(event));
@@ -81,15 +87,11 @@ impl TaskTransaction<'_, '_> {
                 "its system may still apply it until {until}. If it has refused, resolve it as rejected"
             ));
         }
+
         let body = reference.as_deref().map(|reference| write.reference.wrap(Json::from(reference)));
         let reply = RawReply { body, ..RawReply::new(*state, "an operator has checked") };
-        let mut reply = SystemReply::classify(
-            reply,
-            None,
-            tool,
-            &reserved.result_limits.remaining_after(reserved.spent),
-            Period::default(),
-        );
+        let result_limits = reserved.result_limits.remaining_after(reserved.spent);
+        let mut reply = SystemReply::classify(reply, None, tool, &result_limits, Period::default());
         reply.external_reference = reference.clone();
         self.settle(record, &reply, Some(event))
     }
@@ -101,9 +103,11 @@ fn resolution_obstacle(from: State, to: State) -> Option<String> {
         return Some("Wait for its timeout".to_owned());
     }
     let choices = Vec::from_iter(FINAL_STATES.into_iter().filter(|state| is_allowed_transition(from, *state)));
-    match choices.as_slice() {
-        choices if choices.contains(&to) => None,
-        [] => Some("That is final".to_owned()),
-        choices => Some(format!("It can be: {}", Vec::from_iter(choices.iter().map(<&str>::from)).join(", "))),
+    if choices.contains(&to) {
+        return None;
     }
+    if choices.is_empty() {
+        return Some("That is final".to_owned());
+    }
+    Some(format!("It can be: {}", Vec::from_iter(choices.iter().map(<&str>::from)).join(", ")))
 }

@@ -10,9 +10,9 @@ use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_types::time::Timestamp;
 
-use super::operator_request::{OperatorRequest, require_role_in};
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, sign_deployment_event};
+use crate::operator_request::{OperatorRequest, require_role_in};
+use crate::store::{ExecutorStore, sign_deployment_event};
 
 /// Why the ledger is on hold, and how far its log reaches.
 pub(crate) struct HoldReport {
@@ -22,8 +22,9 @@ pub(crate) struct HoldReport {
     pub(crate) last_receipt_at: Option<Timestamp>,
 }
 
-impl Store {
+impl ExecutorStore {
     pub(crate) async fn hold_report(&self) -> Result<Option<HoldReport>> {
+        // This puts the ledger on hold if a loss has not been written down yet.
         self.log_status().await?;
         let found = self.ledger.view(None, ReadSet::default(), |view| {
             Ok::<_, LedgerError>(view.hold().map(|hold| (hold.clone(), view.position().size)))

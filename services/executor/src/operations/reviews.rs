@@ -1,33 +1,36 @@
 //! What a second person must look at: redress, broken glass and late successes.
 
 use remit_evidence::person::VerifiedPerson;
-use remit_evidence::receipt::{Event, EventKind};
-use remit_evidence::service::Service;
+use remit_evidence::receipt::EventKind;
 use remit_ledger::documents::{Review, ReviewKind};
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
-use remit_types::names::ActionId;
 
-use super::operator_request::OperatorRequest;
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, TaskTransaction};
+use crate::operator_request::OperatorRequest;
+use crate::store::ExecutorStore;
 
-impl Store {
+impl ExecutorStore {
+    /// One page of the open reviews in this person's tenants, from after the id `after`.
     pub(crate) async fn reviews(&self, person: &VerifiedPerson, after: &str) -> Result<Vec<Review>> {
         self.flush_log().await?;
         Ok(self.ledger.reviews_after(after, person.tenants().as_deref()).await?)
     }
 
+    /// Closes a review. Nobody may close one of what was done in their own name.
     pub(crate) async fn close_review(&self, operator: &OperatorRequest<'_>, id: &str) -> Result<()> {
-        // No id has one, and PostgreSQL takes none in a text.
+        // No id contains NUL, and PostgreSQL would refuse it as text.
         if id.contains('\0') {
             return Err(not_open(id));
         }
         self.flush_log().await?;
         let wanted = id.to_owned();
         let review = self.ledger.view(None, ReadSet::default().review(id), move |view| view.review(&wanted)).await?;
-        let review =
-            review.filter(|review| operator.person.covers(Some(&review.tenant))).ok_or_else(|| not_open(id))?;
+        let Some(review) = review else { return Err(not_open(id)) };
+        // A review of another tenant gets the same answer as one that does not exist.
+        if !operator.person.covers(Some(&review.tenant)) {
+            return Err(not_open(id));
+        }
         let lineage = self.lineage_visible_to(operator.person, &review.task).await?;
         if lineage.principals().iter().any(|principal| operator.person.may_be(principal)) {
             let name = operator.person.name();
@@ -35,6 +38,7 @@ impl Store {
                 "this was done in the name of {name}. Somebody else must close it"
             )));
         }
+
         let plan = Plan::alone().reading(ReadSet::default().review(id).task_status(&lineage));
         let attribution = operator.attribution();
         let id = id.to_owned();
@@ -47,32 +51,14 @@ impl Store {
                     review.task
                 )));
             }
-            transaction.ledger.review(&id)?.ok_or_else(|| not_open(&id))?;
+            // Somebody else may have closed it before the lock was taken.
+            if transaction.ledger.review(&id)?.is_none() {
+                return Err(not_open(&id));
+            }
             transaction.ledger.remove_review(lineage, &id)?;
             transaction.sign_event(attribution.event(EventKind::ReviewClosed, transaction.now()).with_detail(&id))
         });
         closed.await.map(drop)
-    }
-}
-
-impl TaskTransaction<'_, '_> {
-    pub(crate) fn open_review(&mut self, kind: ReviewKind, action: Option<&ActionId>, summary: String) -> Result<()> {
-        let task = self.lineage.task();
-        let review = Review {
-            kind,
-            task: task.id.clone(),
-            action: action.cloned(),
-            tenant: task.tenant.clone(),
-            opened_at: self.now(),
-            summary,
-        };
-        if kind != ReviewKind::Redress {
-            let id = review.id();
-            self.ledger.after_commit(move || tracing::error!(alert = %kind, review = id, "a review was opened"));
-        }
-        self.ledger.add_review(self.lineage, &review)?;
-        let event = Event::new(EventKind::ReviewOpened, Service::Executor, self.now());
-        self.sign_event(event.with_detail(format!("{}: {}", review.id(), review.summary)))
     }
 }
 

@@ -13,11 +13,11 @@ use remit_types::limits;
 use remit_types::names::Tenant;
 use remit_types::stop_switch::StopSwitch;
 
-use super::operator_request::{OperatorRequest, require_role_in};
 use crate::error::{ExecutorError, Result};
-use crate::store::{Store, sign_deployment_event};
+use crate::operator_request::{OperatorRequest, require_role_in};
+use crate::store::{ExecutorStore, sign_deployment_event};
 
-impl Store {
+impl ExecutorStore {
     /// The stop switches that affect this person's tenants.
     pub(crate) async fn stops(&self, person: &VerifiedPerson) -> Result<Vec<ActiveStop>> {
         let mut stops =
@@ -31,7 +31,8 @@ impl Store {
         Ok(stops)
     }
 
-    /// Waits for the reservations that are under way, so none comes after it. Returns the names that look mistyped.
+    /// Turns a stop switch on or off. It waits for the reservations that are under way, so none comes after it.
+    /// Returns the names in it that look mistyped.
     pub(crate) async fn set_stop(
         &self,
         operator: &OperatorRequest<'_>,
@@ -50,28 +51,30 @@ impl Store {
             let kind = if on { EventKind::Stopped } else { EventKind::Resumed };
             let event = attribution.event(kind, ledger.now()).with_detail(&turned);
             let was_on = ledger.stops().iter().any(|stop| stop.switch == turned);
-            // Counted for each tenant apart, so that one tenant's operator can neither use up nor count another's.
-            let alike = ledger.stops().iter().filter(|stop| stop.switch.tenant == turned.tenant).count();
-            match (was_on, on) {
-                (true, true) => return Ok(()),
-                (true, false) => ledger.remove_stop(&turned)?,
-                (false, true) if alike < limits::STOP_SWITCHES => {
-                    ledger.add_stop(&ActiveStop { switch: turned.clone(), event: event.clone() })?;
+            if on {
+                if was_on {
+                    return Ok(());
                 }
-                (false, true) => {
+                // Counted for each tenant apart, so that one tenant's operator can neither use up nor count another's.
+                let in_same_tenant = ledger.stops().iter().filter(|stop| stop.switch.tenant == turned.tenant).count();
+                if in_same_tenant >= limits::STOP_SWITCHES {
                     return Err(ExecutorError::Inconsistent("too many switches are on. Replace some with a wider one"));
                 }
-                (false, false) => {
+                ledger.add_stop(&ActiveStop { switch: turned.clone(), event: event.clone() })?;
+            } else {
+                if !was_on {
                     return Err(ExecutorError::Refused(format!(
                         "no switch stops exactly {turned}. See `remit stop list`"
                     )));
                 }
+                ledger.remove_stop(&turned)?;
             }
             sign_deployment_event(&context, ledger, turned.tenant.clone(), event)
         });
         committed.await?;
         tracing::warn!(%switch, on, by = %operator.person.name(), "a stop switch was turned");
-        // Or the answer would tell which names the other tenants use.
+
+        // Names are looked for only in the operator's own tenant, or the answer would reveal those that others use.
         let within = if operator.person.covers(None) { None } else { switch.tenant.as_ref() };
         Ok(if on { self.unlisted_names(&switch, within) } else { Vec::new() })
     }
@@ -113,17 +116,23 @@ impl Store {
                 Some(_) => profiles.iter().any(|terms| terms.grants.contains_key(tool)),
                 None => bundle.catalog.tools.contains_key(tool),
             };
-            unknown.extend((!is_known).then(|| format!("tool {tool}")));
+            if !is_known {
+                unknown.push(format!("tool {tool}"));
+            }
         }
         if let Some(profile) = &switch.profile {
             let is_known = profiles.iter().any(|terms| terms.profile == *profile);
-            unknown.extend((!is_known).then(|| format!("profile {profile}")));
+            if !is_known {
+                unknown.push(format!("profile {profile}"));
+            }
         }
         if let Some(workload) = &switch.workload {
             let is_there = |route: &&Route| within.is_none_or(|tenant| route.tenants.contains(tenant));
             let mut agents = bundle.routes.iter().filter(is_there).flat_map(|route| &route.workloads);
             let is_known = agents.any(|agent| agent.in_trust_domain(self.context.identity.trust_domain()) == *workload);
-            unknown.extend((!is_known).then(|| format!("workload {workload}")));
+            if !is_known {
+                unknown.push(format!("workload {workload}"));
+            }
         }
         unknown
     }

@@ -8,10 +8,10 @@ use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 
 use crate::error::{ExecutorError, Result};
-use crate::operations::{OperatorRequest, require_role_in};
-use crate::store::{Store, sign_deployment_event};
+use crate::operator_request::{OperatorRequest, require_role_in};
+use crate::store::{ExecutorStore, sign_deployment_event};
 
-impl Store {
+impl ExecutorStore {
     /// Signs a receipt for an archive. `line` is the checkpoint that the archive ends with.
     pub(crate) async fn record_archive(&self, operator: &OperatorRequest<'_>, line: &str) -> Result<()> {
         require_role_in(operator.person, None)?;
@@ -27,12 +27,8 @@ impl Store {
                 return Err(ExecutorError::Refused(refusal.to_owned()));
             }
             let detail = format!("the first {size} receipts, with the root {root}");
-            sign_deployment_event(
-                &context,
-                ledger,
-                None,
-                attribution.event(EventKind::Archived, ledger.now()).with_detail(detail),
-            )
+            let event = attribution.event(EventKind::Archived, ledger.now()).with_detail(detail);
+            sign_deployment_event(&context, ledger, None, event)
         });
         recorded.await.map(drop)
     }
@@ -40,11 +36,13 @@ impl Store {
 
 /// Requires that a log of `size` receipts ends in the ledger, and not in an archive.
 pub(super) fn require_unarchived(archived: Option<ArchivedPrefix>, size: i64) -> Result<()> {
-    match archived {
-        Some(archived) if size < archived.size => Err(ExecutorError::Refused(format!(
+    if let Some(archived) = archived
+        && size < archived.size
+    {
+        return Err(ExecutorError::Refused(format!(
             "the receipts up to {} have been archived, and that checkpoint is older. Use a later one, or the archives",
             archived.until
-        ))),
-        _ => Ok(()),
+        )));
     }
+    Ok(())
 }

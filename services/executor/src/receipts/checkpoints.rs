@@ -12,7 +12,7 @@ use remit_types::time::Timestamp;
 
 use super::archives::require_unarchived;
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
 /// The state of the log, from one read of the ledger.
 pub(crate) struct LogStatus {
@@ -22,7 +22,16 @@ pub(crate) struct LogStatus {
     is_on_hold: bool,
 }
 
-impl Store {
+/// The first `size` receipts of the log.
+struct LogPrefix {
+    era: i64,
+    size: i64,
+    root: Digest,
+    /// The ledger's time, if these are all the receipts that the log has.
+    at: Option<Timestamp>,
+}
+
+impl ExecutorStore {
     /// Hashes the receipts that there are now, and keeps a checkpoint outside the ledger after each page of them.
     /// It does not wait for what comes meanwhile, which on a busy ledger never ends. A ledger on hold stays as it is.
     pub(crate) async fn update_checkpoints(&self) -> Result<()> {
@@ -57,14 +66,14 @@ impl Store {
     /// Reads the state of the log. If it finds that the ledger has lost records, it writes that down, so that every
     /// service and replica keeps to the hold.
     pub(crate) async fn log_status(&self) -> Result<LogStatus> {
-        let surveyed = self.ledger.view(None, self.expected_root_query().log(), |view| {
+        let found = self.ledger.view(None, self.expected_root_reads().log(), |view| {
             let is_on_hold = view.hold().is_some() || view.loss().is_some();
-            let survey = LogStatus { log: view.log()?, receipts: view.position().size, is_on_hold };
-            Ok::<_, LedgerError>((survey, view.has_continuity_changes()))
+            let status = LogStatus { log: view.log()?, receipts: view.position().size, is_on_hold };
+            Ok::<_, LedgerError>((status, view.has_continuity_changes()))
         });
-        let (survey, has_news) = surveyed.await?;
-        if has_news {
-            let plan = Plan::alone().despite_hold().locking([Lock::Log]).reading(self.expected_root_query());
+        let (status, has_changes) = found.await?;
+        if has_changes {
+            let plan = Plan::alone().despite_hold().locking([Lock::Log]).reading(self.expected_root_reads());
             let noted = self.ledger.transact(plan, |transaction| {
                 transaction.record_server()?;
                 transaction.put_on_hold()
@@ -74,7 +83,7 @@ impl Store {
                 tracing::error!(alert = "ledger_behind", %cause, "{advice}");
             }
         }
-        Ok(survey)
+        Ok(status)
     }
 
     /// Signs a checkpoint of every receipt written before this call, or of the first `size`. Returns its size, and its
@@ -89,17 +98,20 @@ impl Store {
             let root = if (0..=whole).contains(&size) { view.root_at(size)? } else { None };
             let root =
                 root.ok_or_else(|| ExecutorError::Refused(format!("the log has {whole} receipts, and not {size}")))?;
-            Ok::<_, ExecutorError>((log.era, size, root, (size == whole).then_some(view.now())))
+            // A checkpoint of an earlier size must not say that the log was so short just now.
+            let at = (size == whole).then_some(view.now());
+            Ok::<_, ExecutorError>(LogPrefix { era: log.era, size, root, at })
         });
-        let (era, size, root, now) = found.await?;
-        // One of an earlier size must not say that the log was so short just now.
-        let at = match now {
+        let LogPrefix { era, size, root, at } = found.await?;
+        let at = match at {
             Some(now) => now,
             None => self.ledger.time_at(size).await?.unwrap_or(Timestamp::from_millis(0)),
         };
-        Ok((size, self.sign_checkpoint(era, size, root, at)?.1))
+        let (_, line) = self.sign_checkpoint(era, size, root, at)?;
+        Ok((size, line))
     }
 
+    /// Returns the checkpoint, and its signed line in an export.
     pub(super) fn sign_checkpoint(
         &self,
         era: i64,
@@ -114,14 +126,14 @@ impl Store {
         Ok((checkpoint, line))
     }
 
-    /// A query that makes the ledger compare the root of the last checkpoint, and not only its size. So a log that has
+    /// Reading this makes the ledger compare the root of the last checkpoint, and not only its size. So a log that has
     /// lost that checkpoint never replaces it.
-    fn expected_root_query(&self) -> ReadSet {
-        self.ledger.expected_checkpoint().iter().fold(ReadSet::default(), |query, kept| query.root_at(kept.size))
+    fn expected_root_reads(&self) -> ReadSet {
+        self.ledger.expected_checkpoint().iter().fold(ReadSet::default(), |reads, kept| reads.root_at(kept.size))
     }
 
     async fn extend_log(&self) -> Result<LogState> {
-        let plan = Plan::alone().locking([Lock::Log]).reading(self.expected_root_query().extend_log());
+        let plan = Plan::alone().locking([Lock::Log]).reading(self.expected_root_reads().extend_log());
         Ok(self.ledger.transact(plan, |transaction| transaction.extend_log()).await?.into_inner())
     }
 

@@ -9,8 +9,8 @@ use remit_types::names::{TaskId, Tenant};
 use remit_types::time::Period;
 
 use crate::error::{ExecutorError, Result};
-use crate::operations::OperatorRequest;
-use crate::store::{Store, TaskTransaction};
+use crate::operator_request::OperatorRequest;
+use crate::store::{ExecutorStore, TaskTransaction};
 
 /// What became of one page of task trees that are old enough to erase.
 #[derive(Default)]
@@ -22,7 +22,7 @@ pub(crate) struct ErasurePage {
     pub(crate) last: Option<TaskId>,
 }
 
-impl Store {
+impl ExecutorStore {
     /// Erases one task tree. Returns the trees that are tied to it by `follows`, and so hold some of the same values.
     pub(crate) async fn erase(&self, operator: &OperatorRequest<'_>, root: &TaskId) -> Result<Vec<TaskId>> {
         let tied = self.ledger.trees_linked_to(root).await?;
@@ -68,14 +68,14 @@ impl Store {
             }
             Ok(())
         });
-        match obstacle.await? {
-            // The receipt has come first, so nothing is erased without one, wherever this is interrupted.
-            None if is_large => {
-                self.ledger.erase_in_pages(root).await?;
-                self.if_finished(&lineage, |transaction, root| Ok(transaction.ledger.erase_tree(root)?)).await
-            }
-            obstacle => Ok(obstacle),
+        let obstacle = obstacle.await?;
+        if obstacle.is_some() || !is_large {
+            return Ok(obstacle);
         }
+
+        // The receipt has come first, so nothing is erased without one, wherever this is interrupted.
+        self.ledger.erase_in_pages(root).await?;
+        self.if_finished(&lineage, |transaction, root| Ok(transaction.ledger.erase_tree(root)?)).await
     }
 
     /// Runs `change` if the tree has ended with nothing open. Otherwise it says what is in the way.
@@ -85,19 +85,20 @@ impl Store {
         change: impl Fn(&mut TaskTransaction<'_, '_>, &TaskId) -> Result<()> + Send + 'static,
     ) -> Result<Option<String>> {
         let root = lineage.task().id.clone();
-        let query = ReadSet::default().task_status(lineage).unfinished_in(&root);
-        let tried =
-            self.transact(lineage, Plan::alone().locking([Lock::Deliveries]).reading(query), move |transaction| {
-                transaction.require_clock()?;
-                let lineage = transaction.lineage;
-                if !transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now()) {
-                    return Ok(Some("it has not ended. Complete or revoke it first".to_owned()));
-                }
-                if let Some(id) = transaction.ledger.unfinished_in(&root)? {
-                    return Ok(Some(format!("{id} is still open")));
-                }
-                change(transaction, &root).map(|()| None)
-            });
+        let reads = ReadSet::default().task_status(lineage).unfinished_in(&root);
+        let plan = Plan::alone().locking([Lock::Deliveries]).reading(reads);
+        let tried = self.transact(lineage, plan, move |transaction| {
+            transaction.require_clock()?;
+            let lineage = transaction.lineage;
+            if !transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now()) {
+                return Ok(Some("it has not ended. Complete or revoke it first".to_owned()));
+            }
+            if let Some(id) = transaction.ledger.unfinished_in(&root)? {
+                return Ok(Some(format!("{id} is still open")));
+            }
+            change(transaction, &root)?;
+            Ok(None)
+        });
         Ok(tried.await?.into_inner())
     }
 

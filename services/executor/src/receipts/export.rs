@@ -16,7 +16,7 @@ use remit_types::names::{ActionId, Tenant};
 
 use super::log_end::LogEnd;
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
 const LACKS_HASHES: &str = "the log lacks some of its hashes";
 
@@ -35,7 +35,7 @@ struct Series {
     archived: Option<ArchivedPrefix>,
 }
 
-impl Store {
+impl ExecutorStore {
     /// The receipts that are not archived, a page at a time, and then a checkpoint. For only some `tenants`, it is an
     /// excerpt.
     pub(crate) async fn export(
@@ -67,12 +67,17 @@ impl Store {
         Ok(stream::iter(first_line).map(Ok).chain(receipts).chain(stream::once(last_line)))
     }
 
-    pub(crate) async fn search(&self, filter: &ReceiptFilter, before: Option<i64>, most: usize) -> Result<SearchPage> {
+    pub(crate) async fn search(
+        &self,
+        filter: &ReceiptFilter,
+        before: Option<i64>,
+        max_receipts: usize,
+    ) -> Result<SearchPage> {
         self.flush_log().await?;
-        let look = |view: &Transaction<'_>| view.log().map(|log| (log.tree.size(), view.archived()));
-        let (size, archived) = self.ledger.view(None, ReadSet::default().log(), look).await?;
+        let read_bounds = |view: &Transaction<'_>| view.log().map(|log| (log.tree.size(), view.archived()));
+        let (size, archived) = self.ledger.view(None, ReadSet::default().log(), read_bounds).await?;
         let leaves = archived.map_or(0, |archived| archived.size)..size;
-        let (receipts, next) = self.ledger.search_receipts(filter, before, leaves, most).await?;
+        let (receipts, next) = self.ledger.search_receipts(filter, before, leaves, max_receipts).await?;
         Ok(SearchPage { receipts, next, archived })
     }
 
@@ -119,24 +124,30 @@ impl Store {
         start.await
     }
 
+    /// Loads those receipts of the series that `person` may see. It is an error if there are none.
     async fn series_of(&self, person: &VerifiedPerson, action: &ActionId) -> Result<Series> {
         let mut receipts = self.ledger.receipts_of_series(action).await?;
         receipts.retain(|receipt| person.covers(receipt.tenant.as_ref()));
         let archived = self.ledger.archived().await?;
-        match archived {
-            Some(archived) if receipts.is_empty() => Err(ExecutorError::Archived(action.clone(), archived.until)),
-            None if receipts.is_empty() => Err(ExecutorError::not_found(format!("receipt of {action}"))),
-            Some(_) if !self.ledger.has_whole_series_of(action).await? => Ok(Series { receipts, archived }),
-            _ => Ok(Series { receipts, archived: None }),
+        if receipts.is_empty() {
+            return Err(match archived {
+                Some(archived) => ExecutorError::Archived(action.clone(), archived.until),
+                None => ExecutorError::not_found(format!("receipt of {action}")),
+            });
         }
+        if archived.is_some() && !self.ledger.has_whole_series_of(action).await? {
+            return Ok(Series { receipts, archived });
+        }
+        Ok(Series { receipts, archived: None })
     }
 }
 
+/// The line of each receipt, with its inclusion proof in the log of `size` receipts.
 async fn with_proofs(ledger: &Ledger, receipts: &[StoredReceipt], size: i64) -> Result<Vec<String>> {
     let siblings = Vec::from_iter(receipts.iter().map(|receipt| InclusionProof::siblings(receipt.leaf, size)));
-    let query = siblings.iter().fold(ReadSet::default(), |query, stretches| query.hashes(stretches));
-    let paths = ledger.view(None, query, move |view| {
-        siblings.iter().map(|stretches| view.hashes(stretches)).collect::<Result<Option<Vec<_>>, LedgerError>>()
+    let reads = siblings.iter().fold(ReadSet::default(), |reads, ranges| reads.hashes(ranges));
+    let paths = ledger.view(None, reads, move |view| {
+        siblings.iter().map(|ranges| view.hashes(ranges)).collect::<Result<Option<Vec<_>>, LedgerError>>()
     });
     let paths = paths.await?.ok_or(ExecutorError::Inconsistent(LACKS_HASHES))?;
     let prove = |(receipt, path): (&StoredReceipt, _)| {

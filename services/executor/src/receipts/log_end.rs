@@ -13,7 +13,7 @@ use remit_types::time::Timestamp;
 
 use super::archives::require_unarchived;
 use crate::error::{ExecutorError, Result};
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
 /// The size of the log that a person is shown, and its checkpoint.
 pub(crate) struct LogEnd {
@@ -22,8 +22,8 @@ pub(crate) struct LogEnd {
     pub(crate) checkpoint: String,
 }
 
-impl Store {
-    /// `kept` is the line of a checkpoint that they hold. It stands in place of `size`.
+impl ExecutorStore {
+    /// Where the log ends for `person`. `kept` is the line of a checkpoint that they hold, and replaces `size`.
     pub(crate) async fn end_of_log(
         &self,
         person: &VerifiedPerson,
@@ -46,7 +46,10 @@ impl Store {
         self.flush_log().await?;
         // Whoever holds a checkpoint knows its size already. Any other size could be a guess at the log's.
         let size = match kept_size {
-            Some(size) => require_unarchived(self.ledger.archived().await?, size).map(|()| size)?,
+            Some(size) => {
+                require_unarchived(self.ledger.archived().await?, size)?;
+                size
+            }
             None => {
                 let hashed = self.ledger.view(None, ReadSet::default().log(), |view| view.log()).await?.tree.size();
                 let last = self.ledger.last_leaf_of(&tenants, size.map_or(hashed, |size| size.min(hashed))).await?;
@@ -66,16 +69,18 @@ impl Store {
         }
     }
 
-    /// It is dated by its last receipt even if no other has followed, since the date would tell whether one has.
+    /// A checkpoint of the first `size` receipts. It is dated by the last of them even if no other has followed, since
+    /// the date would tell whether one has.
     async fn backdated_checkpoint(&self, size: i64) -> Result<String> {
-        let query = ReadSet::default().root_at(size);
+        let reads = ReadSet::default().root_at(size);
         let found =
-            self.ledger.view(None, query, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));
+            self.ledger.view(None, reads, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));
         let (era, root) = found.await?;
         let too_short =
             || ExecutorError::Refused("the log is shorter than that checkpoint. Tell an operator".to_owned());
         let root = root.ok_or_else(too_short)?;
         let at = self.ledger.time_at(size).await?.unwrap_or(Timestamp::from_millis(0));
-        Ok(self.sign_checkpoint(era, size, root, at)?.1)
+        let (_, line) = self.sign_checkpoint(era, size, root, at)?;
+        Ok(line)
     }
 }

@@ -1,11 +1,8 @@
 //! The log of receipts: checkpoints, exports, proofs, erasure and archives.
 
 mod archives;
-mod checkpoint_store;
 mod checkpoints;
 mod erasure;
 mod export;
 mod log_end;
 mod task_events;
-
-pub use self::checkpoint_store::{CheckpointError, CheckpointStore};

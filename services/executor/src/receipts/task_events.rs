@@ -5,12 +5,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_types::names::{TaskId, Tenant};
 
 use crate::error::Result;
-use crate::store::{Store, tenant_plan};
+use crate::store::{ExecutorStore, tenant_plan};
 
 /// They go through their tenants' queues, where this many share a few transactions.
 const TREES_AT_ONCE: usize = 64;
 
-impl Store {
+impl ExecutorStore {
     /// Signs the events that there are now. It does not wait for those of tasks that open meanwhile.
     pub(crate) async fn sign_task_events(&self) -> Result<()> {
         let Some(last) = self.ledger.last_tree_with_events().await? else { return Ok(()) };

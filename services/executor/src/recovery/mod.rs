@@ -19,8 +19,7 @@ use remit_types::outcome::State;
 use remit_types::time::{Period, Timestamp};
 use tonic::Status;
 
-use crate::Executor;
-use crate::action::{ActionAuth, SystemReply};
+use crate::action::{ActionAuth, Executor, SystemReply};
 use crate::error::{ExecutorError, Result};
 use crate::store::tenant_plan;
 
@@ -34,13 +33,8 @@ impl Backlog for Executor {
     const NAME: &str = "recovery";
 
     async fn due(&self, most: usize) -> Result<Vec<DueAction>, Status> {
-        Ok(self
-            .store
-            .ledger
-            .for_purpose(ConnectionPurpose::Jobs)
-            .due_actions(most)
-            .await
-            .map_err(ExecutorError::from)?)
+        let ledger = self.store.ledger.for_purpose(ConnectionPurpose::Jobs);
+        Ok(ledger.due_actions(most).await.map_err(ExecutorError::from)?)
     }
 
     fn identify(due: &DueAction) -> (ActionId, Self::Group) {
@@ -61,18 +55,19 @@ impl Executor {
             return self.store.deny_if_no_longer_live(&lineage, &record).await.map(drop);
         };
         let Some(asked_at) = self.take_lease(&lineage, &record).await? else { return Ok(()) };
+
         let auth = ActionAuth::new(&self.store.context, &lineage, record.id(), &reserved.tool, None)?;
         let tool = &auth.grant.tool;
-        let room = reserved.result_limits.remaining_after(reserved.spent);
+        let result_limits = reserved.result_limits.remaining_after(reserved.spent);
         let reply = if record.state() == State::Executing {
             // Nobody timed an overdue call, so it is charged all that it could have taken.
             let reply = RawReply::new(State::Unknown, "the executor that sent it stopped before it had an answer");
-            SystemReply::classify(reply, None, tool, &room, reserved.result_limits.time).presumed()
+            SystemReply::classify(reply, None, tool, &result_limits, reserved.result_limits.time).presumed()
         } else {
             let Some((reply, outcomes)) = self.reconcile(&record, reserved, &auth, asked_at).await? else {
                 return Ok(());
             };
-            SystemReply::classify(reply, outcomes, tool, &room, Period::default())
+            SystemReply::classify(reply, outcomes, tool, &result_limits, Period::default())
         };
         if reply.state != record.state() || (reply.is_acknowledged && !reserved.is_acknowledged) {
             self.store.settle(&lineage, &record, &Arc::new(reply)).await?;
@@ -81,10 +76,10 @@ impl Executor {
     }
 
     async fn load(&self, due: &DueAction) -> Result<(Lineage, Arc<ActionRecord>)> {
-        let query = ReadSet::default().action(&due.action).lineage(&due.task);
+        let reads = ReadSet::default().action(&due.action).lineage(&due.task);
         let action = due.action.clone();
         let task = due.task.clone();
-        let found = self.store.ledger.view(Some(&due.tenant), query, move |view| {
+        let found = self.store.ledger.view(Some(&due.tenant), reads, move |view| {
             view.lineage(&task)?.zip(view.action(&action)?).ok_or(ExecutorError::UnknownAction)
         });
         found.await
@@ -99,14 +94,11 @@ impl Executor {
             transaction.require_clock()?;
             let now = transaction.now();
             let Some(reserved) = &record.reserved else { return Ok(None) };
-            let has_moved_on = transaction.ledger.action_state(record.id())? != Some(record.state());
-            if has_moved_on
-                || !transaction.ledger.postpone_action(
-                    transaction.lineage,
-                    record.id(),
-                    next_attempt_at(reserved, now),
-                )?
-            {
+            if transaction.ledger.action_state(record.id())? != Some(record.state()) {
+                return Ok(None);
+            }
+            let next_attempt = next_attempt_at(reserved, now);
+            if !transaction.ledger.postpone_action(transaction.lineage, record.id(), next_attempt)? {
                 return Ok(None);
             }
             Ok(Some(now))

@@ -9,8 +9,7 @@ use remit_ledger::database::pool::ConnectionPurpose;
 use remit_types::outcome::State;
 use remit_types::time::Timestamp;
 
-use crate::Executor;
-use crate::action::ActionAuth;
+use crate::action::{ActionAuth, Executor};
 use crate::error::{ExecutorError, Result};
 
 impl Executor {
@@ -27,29 +26,30 @@ impl Executor {
         else {
             return Ok(None);
         };
-        let may_be_absent =
-            !reserved.is_acknowledged && query.reconcile.settles_within.is_some() && asked_at >= reserved.given_up_by();
-        let finding = self.run_query(query, auth).await;
-        let problem = match finding
-            .inspect_err(|error| tracing::warn!(action = %record.id(), %error, "cannot reconcile"))?
-        {
+        let answer = self.run_query(query, auth).await;
+        let answer = answer.inspect_err(|error| tracing::warn!(action = %record.id(), %error, "cannot reconcile"))?;
+
+        let problem = match answer {
             ReconcileAnswer::Record(found) => {
                 let reply = RawReply::new(State::Committed, "the reconcile query found its record").with_body(found);
                 return Ok(Some((reply, query.reconcile.outcomes.as_ref())));
             }
-            ReconcileAnswer::Closed if reserved.is_acknowledged => {
+            ReconcileAnswer::Closed => {
+                // If the system has acknowledged the write, it is the guard that has lost something.
+                if !reserved.is_acknowledged {
+                    return Ok(Some((RawReply::new(State::Rejected, "its guard has closed it unapplied"), None)));
+                }
                 "its guard has no record of what the system acknowledged"
             }
-            ReconcileAnswer::Closed => {
-                return Ok(Some((RawReply::new(State::Rejected, "its guard has closed it unapplied"), None)));
-            }
-            ReconcileAnswer::Absent if !may_be_absent => return Ok(None),
             ReconcileAnswer::Absent => {
+                // "Not found" frees a write only if its system never acknowledged it, and has had all its time.
+                let is_past_settling = query.reconcile.settles_within.is_some() && asked_at >= reserved.given_up_by();
+                if reserved.is_acknowledged || !is_past_settling {
+                    return Ok(None);
+                }
                 if self.query_finds_known_action(reserved, index, auth).await? {
-                    return Ok(Some((
-                        RawReply::new(State::FailedBeforeEffect, "it has no record of this action"),
-                        None,
-                    )));
+                    let reply = RawReply::new(State::FailedBeforeEffect, "it has no record of this action");
+                    return Ok(Some((reply, None)));
                 }
                 "it finds nothing, and no committed action shows that it works"
             }
@@ -69,9 +69,9 @@ impl Executor {
     ) -> Result<bool> {
         let Some(kind) = reserved.query_kind else { return Ok(false) };
         let ledger = self.store.ledger.for_purpose(ConnectionPurpose::Jobs);
-        let Some(witness) = ledger.latest_committed_of_kind(kind).await? else { return Ok(false) };
-        let witness = ledger.action(&witness).await?;
-        match witness.as_ref().and_then(|witness| witness.reserved.as_ref()?.queries.get(index)) {
+        let Some(committed) = ledger.latest_committed_of_kind(kind).await? else { return Ok(false) };
+        let committed = ledger.action(&committed).await?;
+        match committed.as_ref().and_then(|committed| committed.reserved.as_ref()?.queries.get(index)) {
             Some(query) => Ok(matches!(self.run_query(query, auth).await?, ReconcileAnswer::Record(_))),
             None => Ok(false),
         }
@@ -80,9 +80,11 @@ impl Executor {
     async fn run_query(&self, query: &ReconcileQuery, auth: &ActionAuth<'_>) -> Result<ReconcileAnswer> {
         let request = query.request().ok_or(ExecutorError::Inconsistent("a checked query cannot be built"))?;
         let tool = &auth.grant.tool;
-        // A grant's credential and scopes are for its tool's own system.
+        // A grant's credential and scopes are for its tool's own system, and must reach no other.
         let is_own_system = request.system == tool.call.system;
-        let reply = self.sender.send_reconcile_query(&request, is_own_system.then_some(auth)).await;
+        let own_auth = if is_own_system { Some(auth) } else { None };
+        let reply = self.sender.send_reconcile_query(&request, own_auth).await;
+
         // Any other guard would close a key that it has never seen.
         if is_own_system && reply.closed_key.as_ref() == Some(&query.key) {
             return Ok(ReconcileAnswer::Closed);

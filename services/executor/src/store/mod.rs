@@ -1,7 +1,10 @@
 //! The executor's way to its ledger. Each change to a task is made in one transaction with its receipt.
 
+mod counters;
+mod notifier;
 mod signing;
 mod transaction;
+mod webhook_events;
 
 use std::sync::Arc;
 
@@ -17,30 +20,31 @@ use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::names::TaskId;
 
+pub(crate) use self::counters::count_repeat;
+pub(crate) use self::notifier::SettlementNotifier;
 pub(crate) use self::signing::sign_deployment_event;
 pub use self::transaction::TaskTransaction;
 pub(crate) use self::transaction::limits_in_receipt;
-use crate::action::SettlementNotifier;
+use crate::checkpoint_store::CheckpointStore;
 use crate::error::{ExecutorError, Result};
-use crate::receipts::CheckpointStore;
 
 /// The ledger, with what the executor needs to sign and announce its changes.
 #[derive(Clone, Debug)]
-pub(crate) struct Store {
+pub(crate) struct ExecutorStore {
     pub(crate) context: Arc<ServiceContext>,
     pub(crate) ledger: Ledger,
     pub(crate) checkpoints: Arc<CheckpointStore>,
     pub(crate) notifier: Arc<SettlementNotifier>,
 }
 
-impl Store {
+impl ExecutorStore {
     /// The same store, through the connections that are kept for `purpose`.
     pub(crate) fn for_purpose(&self, purpose: ConnectionPurpose) -> Self {
         Self { ledger: self.ledger.for_purpose(purpose), ..self.clone() }
     }
 
     /// Locks the tree of `lineage`, beside what `plan` locks, and commits what `decide` changes.
-    /// It may be run more than once, so it must have no effect outside the transaction.
+    /// `decide` may be run more than once, so it must have no effect outside the transaction.
     pub(crate) async fn transact<T: Send + 'static>(
         &self,
         lineage: &Lineage,
@@ -62,10 +66,11 @@ impl Store {
     /// Loads a task for a person. One in a tenant where they have no role is reported as not found, so that they do not
     /// learn that it exists.
     pub(crate) async fn lineage_visible_to(&self, person: &VerifiedPerson, task: &TaskId) -> Result<Lineage> {
-        let lineage = self.ledger.lineage(None, task).await?;
-        lineage
-            .filter(|lineage| person.covers(Some(&lineage.task().tenant)))
-            .ok_or_else(|| ExecutorError::not_found(task))
+        let Some(lineage) = self.ledger.lineage(None, task).await? else { return Err(ExecutorError::not_found(task)) };
+        if !person.covers(Some(&lineage.task().tenant)) {
+            return Err(ExecutorError::not_found(task));
+        }
+        Ok(lineage)
     }
 }
 

@@ -6,15 +6,16 @@ use remit_config::webhook::WebhookTopic;
 use remit_contract::budget::limit::BudgetLimit;
 use remit_contract::budget::scope::BudgetScope;
 use remit_contract::task::lineage::Lineage;
+use remit_contract::task::recording::data_sources;
 use remit_evidence::receipt::{ActionEntry, Event, EventKind};
 use remit_evidence::service::Service;
 use remit_ledger::action::ActionRecord;
-use remit_ledger::documents::ReviewKind;
+use remit_ledger::documents::{Review, ReviewKind};
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::json::Json;
-use remit_types::names::TaskId;
+use remit_types::names::{ActionId, TaskId};
 use remit_types::time::Timestamp;
 
 use super::signing::{UnsignedReceipt, empty_payload};
@@ -64,17 +65,19 @@ impl<'a, 't> TaskTransaction<'a, 't> {
         } else {
             self.ledger.lineage(task)?.ok_or_else(|| ExecutorError::not_found(task))?
         };
+
         let mut payload = empty_payload();
         if event.kind.opens_task() {
             payload.inputs = Some(Json::Object(lineage.task().inputs.clone()));
             payload.bindings = Some(Json::Object(lineage.task().bindings.clone()));
-            payload.sources = Some(Box::new(remit_contract::task::recording::data_sources(&lineage.own().terms)));
+            payload.sources = Some(Box::new(data_sources(&lineage.own().terms)));
         }
         if matches!(event.kind, EventKind::Completed | EventKind::Revoked | EventKind::Quarantined) {
             self.ledger.wake_waiting_actions(&lineage)?;
         }
         self.count_event(&lineage, event.kind);
         UnsignedReceipt::of_task(&lineage, Some(event.clone()), None).sign(self.context, self.ledger, &payload)?;
+
         if event.kind == EventKind::BrokeGlass {
             let profile = &lineage.own().terms.profile;
             let summary = format!("{} opened `{profile}`, and said: {}", event.by, event.reason.unwrap_or_default());
@@ -108,6 +111,26 @@ impl<'a, 't> TaskTransaction<'a, 't> {
         self.ledger.after_commit(move || tracing::debug!(stage = %Service::Executor, %action, to = %state, "recorded"));
         Ok(record)
     }
+
+    /// Opens a review for a second person to close, with a receipt. All but redress also raise an alert.
+    pub(crate) fn open_review(&mut self, kind: ReviewKind, action: Option<&ActionId>, summary: String) -> Result<()> {
+        let task = self.lineage.task();
+        let review = Review {
+            kind,
+            task: task.id.clone(),
+            action: action.cloned(),
+            tenant: task.tenant.clone(),
+            opened_at: self.now(),
+            summary,
+        };
+        if kind != ReviewKind::Redress {
+            let id = review.id();
+            self.ledger.after_commit(move || tracing::error!(alert = %kind, review = id, "a review was opened"));
+        }
+        self.ledger.add_review(self.lineage, &review)?;
+        let event = Event::new(EventKind::ReviewOpened, Service::Executor, self.now());
+        self.sign_event(event.with_detail(format!("{}: {}", review.id(), review.summary)))
+    }
 }
 
 /// The budget limits whose use an action's receipt shows.
@@ -116,11 +139,11 @@ pub(crate) fn limits_in_receipt(
     lineage: &Lineage,
     record: &ActionRecord,
 ) -> Vec<BudgetLimit> {
-    let mut gauges = BudgetScope::limits_of(lineage, Some(&record.entry.tool), &context.bundle.catalog);
+    let mut limits = BudgetScope::limits_of(lineage, Some(&record.entry.tool), &context.bundle.catalog);
     for charge in record.reserved.iter().flat_map(|reserved| &reserved.charges) {
-        if charge.gauge.limit.is_some() && !gauges.iter().any(|known| known.meter == charge.gauge.meter) {
-            gauges.push(charge.gauge.clone());
+        if charge.gauge.limit.is_some() && !limits.iter().any(|known| known.meter == charge.gauge.meter) {
+            limits.push(charge.gauge.clone());
         }
     }
-    gauges
+    limits
 }

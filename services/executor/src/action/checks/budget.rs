@@ -1,8 +1,8 @@
-//! The identity, and every budget.
+//! Checks that the action is not a duplicate, and that it fits in every budget.
 
 use remit_contract::decision::{Admission, AdmissionPhase};
 
-use super::CheckFailure;
+use super::failure::RecheckFailure;
 use super::policy::PolicyChecked;
 
 /// Evidence that the action is new, and that all it could use fits in what is left.
@@ -12,7 +12,7 @@ pub struct WithinBudget {
 }
 
 impl WithinBudget {
-    pub(in crate::action) fn check(policy: &PolicyChecked<'_>) -> Result<Self, CheckFailure> {
+    pub(in crate::action) fn check(policy: &PolicyChecked<'_>) -> Result<Self, RecheckFailure> {
         Ok(Self { admission: policy.action().admit(policy.ledger_state(), AdmissionPhase::Run)? })
     }
 

@@ -1,12 +1,11 @@
-//! One writer at a time, and none on records that are out of date.
+//! Checks that no other action is writing to this one's objects, or has done so since its records were read.
 
 use remit_ledger::tables::objects::ObjectsState;
 use remit_types::digest::Digest;
 
-use super::CheckFailure;
+use super::failure::{RecheckFailure, Stale};
 use super::policy::PolicyChecked;
 use crate::action::observe::Observation;
-use crate::action::recheck::Stale;
 use crate::store::TaskTransaction;
 
 /// Evidence that the action's objects are free, and that Remit has not written to them since its records were read.
@@ -20,12 +19,12 @@ impl Unchanged {
         transaction: &TaskTransaction<'_, '_>,
         observation: &Observation,
         policy: &PolicyChecked<'_>,
-    ) -> Result<Self, CheckFailure> {
+    ) -> Result<Self, RecheckFailure> {
         let objects = &policy.action().objects;
         match transaction.ledger.objects_since(objects, observation.since())? {
             ObjectsState::Unchanged => Ok(Self { keys: objects.iter().map(|object| object.key).collect() }),
-            ObjectsState::Changed => Err(CheckFailure::Stale(Stale::Objects)),
-            ObjectsState::HeldBy(holders) => Err(CheckFailure::Stale(Stale::Held(holders))),
+            ObjectsState::Changed => Err(RecheckFailure::Stale(Stale::Objects)),
+            ObjectsState::HeldBy(holders) => Err(RecheckFailure::Stale(Stale::Held(holders))),
         }
     }
 

@@ -1,15 +1,15 @@
-//! The contract's rules, Cedar, the stop switches, and people's earlier refusals.
+//! Checks the contract's rules, Cedar, the stop switches, and people's earlier refusals.
 
 use remit_contract::decision::{Action, Call, LedgerState};
 use remit_contract::task::facts::Incomplete;
 use remit_ledger::action::ActionRecord;
-use remit_ledger::transaction::lock::Lock;
 use remit_types::json::Json;
 use remit_types::outcome::Denial;
 use remit_types::policy_decision::PolicyDecision;
 
-use super::CheckFailure;
-use crate::action::recheck::{RecheckInputs, Stale};
+use super::failure::{RecheckFailure, Stale};
+use super::inputs::RecheckInputs;
+use crate::action::locks;
 use crate::store::TaskTransaction;
 
 /// Evidence that the rules and Cedar allow this action now, and that it is the one which the policy stage allowed.
@@ -26,24 +26,23 @@ impl<'a> PolicyChecked<'a> {
         inputs: &'a RecheckInputs,
         call: Call<'a>,
         record: &mut ActionRecord,
-    ) -> Result<Self, CheckFailure> {
+    ) -> Result<Self, RecheckFailure> {
         let RecheckInputs { claims, observation, cedar, .. } = inputs;
         let ledger = &transaction.ledger;
         let call = call.with_policies(&**cedar);
         let history = ledger.history_for(&call)?;
         let mut action = match call.judge(&history, observation.facts(), ledger.now()) {
             Ok(action) => action,
-            Err(Incomplete::NeedsFacts(_)) => return Err(CheckFailure::Stale(Stale::History(Box::new(history)))),
+            Err(Incomplete::NeedsFacts(_)) => return Err(RecheckFailure::Stale(Stale::History(Box::new(history)))),
             Err(Incomplete::Refused(denial)) => return Err(denial.at_recheck().into()),
         };
         action.approvals.extend(claims.obligations.approvals.iter().cloned());
         action.policy_decision.outside =
             observation.decision_point_answer().or(claims.obligations.outside.as_ref()).cloned();
 
-        // What is read without its lock could change before the commit.
+        // The keys may differ from those that were observed, and what is read without its lock could change.
         let keys = call.keys_of(&action);
-        ledger
-            .require_locks(Lock::for_action(transaction.lineage, &keys).into_iter().chain([Lock::DeploymentShared]))?;
+        ledger.require_locks(locks::for_recheck(&transaction.lineage.task().tenant, &keys))?;
         let ledger_state = ledger.ledger_state(&call, &keys)?;
         action.apply_refusals(&ledger_state.refusals, &call);
         let shown = record.payload.summary.as_ref().map(|summary| summary.refusals()).unwrap_or_default();
@@ -52,12 +51,12 @@ impl<'a> PolicyChecked<'a> {
         record.entry.digest = Some(digest);
         copy_to_record(record, &action);
 
-        // A refusal in its own task says more than that something has changed.
+        // A refusal in its own task also changes the digest, and is the more useful reason to give.
         if ledger_state.identity_refused {
             return Err(Denial::approval_refused().into());
         }
         if digest != claims.digest {
-            return Err(CheckFailure::state_changed(if has_a_new_refusal {
+            return Err(RecheckFailure::state_changed(if has_a_new_refusal {
                 "a person has since refused an action with its identity, or on its object"
             } else {
                 "the action digest is not the one that was checked"
@@ -82,10 +81,11 @@ impl<'a> PolicyChecked<'a> {
 
 /// Copies what the rules worked out about `action` into its record, for the receipt.
 fn copy_to_record(record: &mut ActionRecord, action: &Action) {
-    record.entry.identity = action.once_key.map(|identity| identity.digest);
+    record.entry.identity = action.once_key.map(|once_key| once_key.digest);
     record.entry.objects = action.objects.iter().map(|object| object.name.clone()).collect();
     record.entry.cost = action.summary.cost;
-    record.entry.policies = Some(action.policy_decision.clone()).filter(|ruling| *ruling != PolicyDecision::default());
+    let has_policy_decision = action.policy_decision != PolicyDecision::default();
+    record.entry.policies = has_policy_decision.then(|| action.policy_decision.clone());
     record.payload.set_records(action.records.clone());
     record.payload.arguments = Some(Json::Object(action.summary.arguments.clone()));
 }

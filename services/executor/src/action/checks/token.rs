@@ -1,4 +1,4 @@
-//! The checks that each stage has put into the token.
+//! Runs the checks that each stage has put into the token.
 
 use std::sync::Arc;
 
@@ -6,7 +6,7 @@ use remit_evidence::token::{RequestFacts, VerifiedChain};
 use remit_ledger::action::ActionRecord;
 use remit_types::time::Timestamp;
 
-use super::CheckFailure;
+use super::failure::RecheckFailure;
 use super::policy::PolicyChecked;
 use crate::action::request::{ActionRequest, VerifiedCredential};
 use crate::error::ExecutorError;
@@ -24,7 +24,7 @@ impl TokenAllows {
         request: &ActionRequest,
         credential: &VerifiedCredential,
         policy: &PolicyChecked<'_>,
-    ) -> Result<Self, CheckFailure> {
+    ) -> Result<Self, RecheckFailure> {
         let action = policy.action();
         let facts = RequestFacts {
             workload: &request.proposer,
@@ -40,7 +40,7 @@ impl TokenAllows {
             now: transaction.now(),
         };
         if !credential.chain.permits(&facts) {
-            return Err(CheckFailure::state_changed("a block of the token does not allow it"));
+            return Err(RecheckFailure::state_changed("a block of the token does not allow it"));
         }
         Ok(Self { chain: credential.chain.clone() })
     }
@@ -58,7 +58,7 @@ impl VerifiedCredential {
         &self,
         now: Timestamp,
         record: &mut ActionRecord,
-    ) -> Result<(), CheckFailure> {
+    ) -> Result<(), RecheckFailure> {
         if now >= self.expires_at {
             return Err(ExecutorError::CredentialExpired.into());
         }

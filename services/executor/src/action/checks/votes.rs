@@ -1,4 +1,4 @@
-//! The executor's own count of an action's votes, whatever the approval stage made of them.
+//! Counts the action's votes again, whatever the approval stage made of them.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use remit_types::action_summary::ActionSummary;
 use remit_types::approval::Approval;
 use remit_types::time::Timestamp;
 
-use super::CheckFailure;
+use super::failure::RecheckFailure;
 use super::policy::PolicyChecked;
 use crate::action::request::ActionRequest;
 use crate::error::Result;
@@ -27,7 +27,7 @@ impl Approved {
         request: &ActionRequest,
         policy: &PolicyChecked<'_>,
         record: &mut ActionRecord,
-    ) -> Result<Self, CheckFailure> {
+    ) -> Result<Self, RecheckFailure> {
         let action = policy.action();
         let tally = transaction.count_votes(record, request, &action.summary, &action.approvals)?;
         Ok(Self { _until: tally.into_result()? })

@@ -20,7 +20,7 @@ pub struct CheckpointStore {
     latest: Option<Checkpoint>,
 }
 
-/// Why a folder of checkpoints cannot vouch for a ledger.
+/// Why a folder of checkpoints cannot be used, or does not match the ledger.
 #[derive(Debug, thiserror::Error)]
 pub enum CheckpointError {
     /// The folder cannot be created, read or written.
@@ -68,44 +68,52 @@ impl CheckpointStore {
     /// Requires that the ledger has everything that this folder has a record of, and that the folder has enough to
     /// tell.
     pub async fn verify_ledger(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
-        self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
+        self.expect_latest_in(ledger);
         ledger.expect_sent_marks_of(&self.folder).map_err(|error| self.folder_error(error))?;
         let found =
             ledger.view(None, ReadSet::default().log(), |view| Ok::<_, LedgerError>((view.loss(), view.log()?)));
-        match found.await? {
-            (Some(_), _) => Err(CheckpointError::Ahead(self.folder.clone())),
-            (None, log) if self.latest.is_none() && log.tree.size() > 0 => {
-                Err(CheckpointError::Empty(self.folder.clone()))
-            }
-            (None, _) => Ok(()),
+        let (loss, log) = found.await?;
+        if loss.is_some() {
+            return Err(CheckpointError::Ahead(self.folder.clone()));
         }
+        // With no checkpoint to compare, a ledger that was restored from a backup would pass.
+        if self.latest.is_none() && log.tree.size() > 0 {
+            return Err(CheckpointError::Empty(self.folder.clone()));
+        }
+        Ok(())
     }
 
     /// From now on, `ledger` is on hold unless it has everything that this folder has a record of. Actions that are
     /// sent are marked here too.
     pub(crate) fn attach(&self, ledger: &Ledger) -> Result<(), CheckpointError> {
-        self.latest.iter().for_each(|latest| ledger.expect_checkpoint(latest.clone()));
+        self.expect_latest_in(ledger);
         ledger.keep_sent_marks_in(&self.folder).map_err(|error| self.folder_error(error))
     }
 
     /// Saves a checkpoint, and removes the earlier ones of its era. The last of each earlier era stays, as evidence of
     /// what was lost.
-    pub(super) fn save(&self, checkpoint: &Checkpoint, line: &str) -> io::Result<()> {
+    pub(crate) fn save(&self, checkpoint: &Checkpoint, line: &str) -> io::Result<()> {
         let prefix = format!("era-{}-size-", checkpoint.era);
         let path = self.folder.join(format!("{prefix}{:020}.json", checkpoint.size));
         let mut file = NamedTempFile::new_in(&self.folder)?;
         writeln!(file, "{line}")?;
         file.as_file().sync_all()?;
         file.persist(&path)?;
+
         let is_replaced = |other: &PathBuf| {
             *other < path && other.file_name().is_some_and(|name| name.to_string_lossy().starts_with(&prefix))
         };
-        // Replicas may share the folder, and remove the same file.
-        checkpoint_files(&self.folder)?
-            .into_iter()
-            .filter(is_replaced)
-            .for_each(|replaced| drop(fs::remove_file(replaced)));
+        for replaced in checkpoint_files(&self.folder)?.into_iter().filter(is_replaced) {
+            // Replicas may share the folder, so another may have removed it already.
+            let _ = fs::remove_file(replaced);
+        }
         Ok(())
+    }
+
+    fn expect_latest_in(&self, ledger: &Ledger) {
+        if let Some(latest) = &self.latest {
+            ledger.expect_checkpoint(latest.clone());
+        }
     }
 
     fn folder_error(&self, error: io::Error) -> CheckpointError {

@@ -14,13 +14,13 @@ use remit_types::outcome::State;
 use remit_types::time::Period;
 
 use crate::error::Result;
-use crate::store::Store;
+use crate::store::ExecutorStore;
 
 /// Longer than a post can take, so that no other replica sends it meanwhile.
 const FIRST_RETRY: Period = Period::seconds(15);
 const LONGEST_RETRY: Period = Period::minutes(30);
 
-impl Store {
+impl ExecutorStore {
     /// Posts those that are due now, or as many as it can before the job's next run.
     pub(crate) async fn post_due_events(&self, webhook: &str, sender: &WebhookSender) -> Result<()> {
         let stop_by = Instant::now() + limits::WEBHOOK_TIMEOUT.duration();
@@ -29,10 +29,9 @@ impl Store {
             if due.is_empty() {
                 break;
             }
-            join_all(due.iter().map(|delivery| self.post(delivery, sender)))
-                .await
-                .into_iter()
-                .collect::<Result<()>>()?;
+            for posted in join_all(due.iter().map(|delivery| self.post(delivery, sender))).await {
+                posted?;
+            }
         }
         Ok(())
     }
@@ -48,11 +47,12 @@ impl Store {
         Ok(taken.await?.into_inner())
     }
 
+    /// Posts one event. It leaves the outbox once it is delivered, out of date, or too old to try again.
     async fn post(&self, delivery: &WebhookDelivery, sender: &WebhookSender) -> Result<()> {
-        let WebhookDelivery { id, webhook, notice, .. } = delivery;
+        let WebhookDelivery { id, webhook, notice: event, .. } = delivery;
         let now = self.ledger.estimated_time();
         if self.is_still_relevant(delivery).await?
-            && let Err(error) = sender.post(&format!("msg_{id:.24}{:x}", notice.timestamp.millis()), notice, now).await
+            && let Err(error) = sender.post(&format!("msg_{id:.24}{:x}", event.timestamp.millis()), event, now).await
         {
             let error = error.to_string();
             if now < delivery.first_due_at + limits::WEBHOOK_EVENT_AGE {
@@ -67,14 +67,17 @@ impl Store {
     }
 
     /// False if the action has since left the state that the event reports.
-    async fn is_still_relevant(&self, WebhookDelivery { notice, .. }: &WebhookDelivery) -> Result<bool> {
-        let (action, state) = match (notice.action.clone(), notice.topic) {
-            (Some(action), WebhookTopic::StillUnknown) => (action, State::Unknown),
-            (Some(action), WebhookTopic::ApprovalNeeded) => (action, State::PendingApproval),
+    async fn is_still_relevant(&self, delivery: &WebhookDelivery) -> Result<bool> {
+        let event = &delivery.notice;
+        let reported_state = match event.topic {
+            WebhookTopic::StillUnknown => State::Unknown,
+            WebhookTopic::ApprovalNeeded => State::PendingApproval,
             _ => return Ok(true),
         };
-        let query = ReadSet::default().action_state(&action);
-        Ok(self.ledger.view(Some(&notice.tenant), query, move |view| view.action_state(&action)).await? == Some(state))
+        let Some(action) = event.action.clone() else { return Ok(true) };
+        let reads = ReadSet::default().action_state(&action);
+        let state = self.ledger.view(Some(&event.tenant), reads, move |view| view.action_state(&action)).await?;
+        Ok(state == Some(reported_state))
     }
 }
 

@@ -50,8 +50,7 @@ pub(crate) fn require_role_in(person: &VerifiedPerson, tenant: Option<&Tenant>) 
 
 /// The tenant that is `wanted`, or else all of this person's. A result of `None` means every tenant.
 pub(crate) fn visible_tenants(person: &VerifiedPerson, wanted: Option<Tenant>) -> Result<Option<Vec<Tenant>>> {
-    match wanted {
-        Some(tenant) => require_role_in(person, Some(&tenant)).map(|()| Some(vec![tenant])),
-        None => Ok(person.tenants()),
-    }
+    let Some(tenant) = wanted else { return Ok(person.tenants()) };
+    require_role_in(person, Some(&tenant))?;
+    Ok(Some(vec![tenant]))
 }
