@@ -1,4 +1,5 @@
-//! The gRPC edge.
+//! The gRPC service: one call for the stage before this one, and the rest for those who vote. Errors become statuses
+//! here.
 
 use remit_evidence::person::SignedByPerson;
 use remit_proto::convert::InvalidField;
@@ -9,7 +10,7 @@ use remit_stage::pipeline;
 use remit_types::people::Membership;
 use tonic::{Request, Response, Status};
 
-use crate::ApprovalStage;
+use crate::stage::ApprovalStage;
 
 #[tonic::async_trait]
 impl ApprovalService for ApprovalStage {
@@ -45,7 +46,7 @@ impl ApprovalService for ApprovalStage {
     ) -> Result<Response<v1::ListWaitingResponse>, Status> {
         let (admitted, message) = AdmittedCall::from_request(request)?;
         let after = InvalidField::parse_optional("page_token", message.page_token)?;
-        self.list_pending(admitted.caller(), after.as_ref()).await.map(Response::new)
+        Ok(Response::new(self.list_pending(admitted.caller(), after.as_ref()).await?))
     }
 
     async fn get_waiting(

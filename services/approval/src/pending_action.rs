@@ -12,9 +12,9 @@ use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::names::ActionId;
 use remit_types::people::{Logins, Voter};
-use tonic::Status;
 
-use crate::{ApprovalStage, ledger_failed};
+use crate::error::{ApprovalError, Result};
+use crate::stage::ApprovalStage;
 
 /// A waiting action that is undecided and whose task is live, with the votes so far.
 pub(crate) struct PendingAction {
@@ -25,22 +25,20 @@ pub(crate) struct PendingAction {
 }
 
 impl ApprovalStage {
-    pub(crate) async fn find_pending(&self, action: &ActionId) -> Result<PendingAction, Status> {
+    /// Loads one action, whoever asks. The caller must check that they may see it.
+    pub(crate) async fn find_pending(&self, action: &ActionId) -> Result<PendingAction> {
         let id = action.clone();
         let found = self.ledger.view(None, ReadSet::default().waiting(action).votes(action), move |view| {
             view.waiting(&id)?.map_or(Ok(None), |waiting| PendingAction::load(view, waiting))
         });
-        let question = found.await.map_err(ledger_failed)?.ok_or_else(|| not_waiting(action))?;
-        Ok(question.with_logins(&self.context).await)
+        let pending = found.await?.ok_or_else(|| ApprovalError::NotWaiting(action.clone()))?;
+        Ok(pending.with_logins(&self.context).await)
     }
 }
 
 impl PendingAction {
     /// `None` if it has been decided, or its task is not live. It has no logins yet.
-    pub(crate) fn load(
-        ledger: &Transaction<'_>,
-        waiting: Arc<WaitingApproval>,
-    ) -> remit_ledger::error::Result<Option<Self>> {
+    pub(crate) fn load(ledger: &Transaction<'_>, waiting: Arc<WaitingApproval>) -> Result<Option<Self>> {
         let Some(lineage) = ledger.lineage(&waiting.summary.task)? else { return Ok(None) };
         let is_live = ledger.history(&lineage)?.require_live(&lineage, ledger.now()).is_ok();
         if !is_live || ledger.is_decided(&waiting.action)? {
@@ -67,16 +65,15 @@ impl PendingAction {
     }
 
     /// The error for a caller who may not vote on it.
-    pub(crate) fn no_say_error(&self, caller: &AuthorizedCaller) -> Status {
-        // Not even that it exists is told to somebody of another tenant.
-        if matches!(caller, AuthorizedCaller::Person(person) if !person.covers(Some(&self.lineage.task().tenant))) {
-            return not_waiting(&self.waiting.action);
+    pub(crate) fn no_say_error(&self, caller: &AuthorizedCaller) -> ApprovalError {
+        // Somebody of another tenant is not even told that it exists.
+        if let AuthorizedCaller::Person(person) = caller
+            && !person.covers(Some(&self.lineage.task().tenant))
+        {
+            return ApprovalError::NotWaiting(self.waiting.action.clone());
         }
         let needs: Vec<_> = self.waiting.approvals.iter().map(ToString::to_string).collect();
-        Status::permission_denied(format!(
-            "{caller} has no say: it needs {} in its tenant, and nobody approves what they asked for or prepared",
-            needs.join(", and ")
-        ))
+        ApprovalError::NoSay { caller: caller.to_string(), needs: needs.join(", and ") }
     }
 
     /// The caller as a voter, if they have a say.
@@ -86,13 +83,9 @@ impl PendingAction {
             AuthorizedCaller::Workload(router) => Voter::Router(router.clone()),
             AuthorizedCaller::Stage(_) => return None,
         };
-        self.ballot(context).is_eligible(&voter).then_some(voter)
+        if !self.ballot(context).is_eligible(&voter) {
+            return None;
+        }
+        Some(voter)
     }
-}
-
-pub(crate) fn not_waiting(action: &ActionId) -> Status {
-    Status::not_found(format!(
-        "the action {action} is not waiting for you: you have no say in it, it has been decided, its task has ended, or \
-         its id is mistyped"
-    ))
 }

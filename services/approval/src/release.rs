@@ -1,4 +1,5 @@
-//! The outbox. Releasing an action twice is safe: the executor answers the second time with the first outcome.
+//! The outbox, which sends decided actions on. Releasing one twice is safe: the executor answers the second time with
+//! the first outcome.
 
 use remit_contract::task::lineage::Lineage;
 use remit_evidence::person::SignedByPerson;
@@ -20,9 +21,17 @@ use remit_types::people::Logins;
 use remit_types::time::Period;
 use tonic::Status;
 
-use crate::{ApprovalStage, ledger_failed};
+use crate::error::{ApprovalError, Result};
+use crate::stage::ApprovalStage;
 
 const RETRY_AFTER: Period = Period::seconds(2);
+
+/// A decided action that this replica has taken from the outbox.
+struct Release {
+    /// As it was parked. `None` if the action no longer waits.
+    envelope: Option<Vec<u8>>,
+    votes: Vec<SignedByPerson>,
+}
 
 impl Backlog for ApprovalStage {
     type Item = ActionId;
@@ -32,7 +41,8 @@ impl Backlog for ApprovalStage {
     const NAME: &str = "releases";
 
     async fn due(&self, _: usize) -> Result<Vec<ActionId>, Status> {
-        self.ledger.for_purpose(ConnectionPurpose::Jobs).due_releases(limits::PAGE_ROWS).await.map_err(ledger_failed)
+        let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
+        Ok(ledger.due_releases(limits::PAGE_ROWS).await.map_err(ApprovalError::from)?)
     }
 
     fn identify(action: &ActionId) -> (ActionId, ActionId) {
@@ -40,21 +50,17 @@ impl Backlog for ApprovalStage {
     }
 
     async fn handle(&self, action: ActionId) -> Result<(), Status> {
-        let Some((envelope, votes)) = self.take_release(&action).await.map_err(ledger_failed)? else { return Ok(()) };
+        let Some(Release { envelope, votes }) = self.take_release(&action).await? else { return Ok(()) };
         if let Some(envelope) = envelope {
             self.release(&envelope, &votes).await?;
         }
-        self.finish_release(&action).await.map_err(ledger_failed)
+        Ok(self.finish_release(&action).await?)
     }
 }
 
 impl ApprovalStage {
-    /// Postpones the release, so that no other replica makes it meanwhile. `None` if another was first. There is no
-    /// envelope if the action no longer waits.
-    async fn take_release(
-        &self,
-        action: &ActionId,
-    ) -> remit_ledger::error::Result<Option<(Option<Vec<u8>>, Vec<SignedByPerson>)>> {
+    /// Postpones the release, so that no other replica makes it meanwhile. `None` if another was first.
+    async fn take_release(&self, action: &ActionId) -> Result<Option<Release>> {
         let plan = release_plan(action).reading(ReadSet::default().votes(action).waiting_envelope(action));
         let action = action.clone();
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
@@ -62,7 +68,9 @@ impl ApprovalStage {
             if !ledger.postpone_release(&action, ledger.now() + RETRY_AFTER)? {
                 return Ok(None);
             }
-            Ok::<_, LedgerError>(Some((ledger.waiting_envelope(&action)?, ledger.votes(&action)?.to_vec())))
+            let envelope = ledger.waiting_envelope(&action)?;
+            let votes = ledger.votes(&action)?.to_vec();
+            Ok::<_, LedgerError>(Some(Release { envelope, votes }))
         });
         Ok(taken.await?.into_inner())
     }
@@ -72,13 +80,17 @@ impl ApprovalStage {
     async fn release(&self, parked: &[u8], votes: &[SignedByPerson]) -> Result<(), Status> {
         let mut envelope = Envelope::from_parked(parked, &self.context.keyring, Service::PolicyEvaluator)?;
         let authority = envelope.chain().authority();
-        let lineage = self.ledger.lineage(Some(&authority.tenant), &authority.task).await.map_err(ledger_failed)?;
+        let lineage =
+            self.ledger.lineage(Some(&authority.tenant), &authority.task).await.map_err(ApprovalError::from)?;
         // Its task has been erased since, so nothing is left to run.
         let Some(lineage) = lineage else { return Ok(()) };
-        let verdict = self.count_votes(&mut envelope, &lineage, votes, &self.context.verify_logins(votes).await?)?;
+
+        let logins = self.context.verify_logins(votes).await?;
+        let verdict = self.count_votes(&mut envelope, &lineage, votes, &logins)?;
         pipeline::act_on(&self.context, verdict, envelope).await.map(drop)
     }
 
+    /// Attaches the votes, and tallies them again, since one may have lapsed while the action was in the outbox.
     fn count_votes(
         &self,
         envelope: &mut Envelope<Verified>,
@@ -102,19 +114,17 @@ impl ApprovalStage {
         })
     }
 
-    async fn finish_release(&self, action: &ActionId) -> remit_ledger::error::Result<()> {
+    async fn finish_release(&self, action: &ActionId) -> Result<()> {
         let plan = release_plan(action);
         let action = action.clone();
-        self.ledger
-            .for_purpose(ConnectionPurpose::Jobs)
-            .transact(plan, move |ledger| ledger.finish_release(&action))
-            .await
-            .map(drop)
+        let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
+        ledger.transact(plan, move |ledger| ledger.finish_release(&action)).await?;
+        Ok(())
     }
 
     /// Removes the votes of actions that stopped waiting with no release, as when their task ended. They may hold ID
     /// tokens.
-    pub(crate) async fn remove_spent_votes(&self) -> remit_ledger::error::Result<()> {
+    pub(crate) async fn remove_spent_votes(&self) -> Result<()> {
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
         if ledger.has_obsolete_votes().await? {
             let remove = ledger.transact(Plan::alone().despite_hold(), |ledger| {

@@ -1,7 +1,8 @@
-//! The gRPC edge.
+//! The issuer's gRPC service. Messages are parsed here, and errors become statuses.
 
 use remit_evidence::receipt::EventKind;
 use remit_evidence::token;
+use remit_ledger::reports::TaskFilter;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerService;
@@ -9,24 +10,19 @@ use remit_service::access::AdmittedCall;
 use remit_service::load::share::LoadShare;
 use tonic::{Request, Response, Status};
 
-use crate::Issuer;
+use crate::issuer::Issuer;
 use crate::opening::TaskRequest;
 
 #[tonic::async_trait]
 impl ContractIssuerService for Issuer {
     async fn open_task(&self, request: Request<v1::OpenTaskRequest>) -> Result<Response<v1::OpenTaskResponse>, Status> {
         let (admitted, message) = AdmittedCall::from_request(request)?;
-        let wanted = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
+        let task = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
         let tenant = InvalidField::parse_optional("tenant", message.tenant)?.unwrap_or_default();
         admitted.assign_share(LoadShare::of_tenant(&tenant))?;
-        let opened = self
-            .open_for_router(
-                admitted.workload()?,
-                wanted,
-                tenant,
-                InvalidField::parse("principal", &message.principal)?,
-            )
-            .await?;
+        let router = admitted.workload()?;
+        let principal = InvalidField::parse("principal", &message.principal)?;
+        let opened = self.open_for_router(router, task, tenant, principal).await?;
         Ok(Response::new(v1::OpenTaskResponse { opened: Some(opened) }))
     }
 
@@ -35,8 +31,11 @@ impl ContractIssuerService for Issuer {
         request: Request<v1::DelegateTaskRequest>,
     ) -> Result<Response<v1::DelegateTaskResponse>, Status> {
         let (admitted, message) = AdmittedCall::from_request(request)?;
-        let wanted = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
-        let opened = self.delegate(&admitted, &token::from_text(&message.contract), wanted).await?;
+        let task = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
+        let caller = admitted.workload()?;
+        let parent = self.lineage_of_holder(caller, &token::from_text(&message.contract)).await?;
+        admitted.assign_share(LoadShare::of_tenant(&parent.task().tenant))?;
+        let opened = self.delegate(caller, &parent, task).await?;
         Ok(Response::new(v1::DelegateTaskResponse { opened: Some(opened) }))
     }
 
@@ -56,7 +55,8 @@ impl ContractIssuerService for Issuer {
 
     async fn get_task(&self, request: Request<v1::GetTaskRequest>) -> Result<Response<v1::GetTaskResponse>, Status> {
         let (admitted, message) = AdmittedCall::from_request(request)?;
-        self.describe(admitted.caller(), &InvalidField::parse("task", &message.task)?).await.map(Response::new)
+        let task = InvalidField::parse("task", &message.task)?;
+        Ok(Response::new(self.describe(admitted.caller(), &task).await?))
     }
 
     async fn list_tasks(
@@ -64,12 +64,12 @@ impl ContractIssuerService for Issuer {
         request: Request<v1::ListTasksRequest>,
     ) -> Result<Response<v1::ListTasksResponse>, Status> {
         let (admitted, v1::ListTasksRequest { quarantined, page_token }) = AdmittedCall::from_request(request)?;
-        let filter = remit_ledger::reports::TaskFilter {
+        let filter = TaskFilter {
             tenants: admitted.person()?.tenants(),
             quarantined_at: quarantined.then(|| self.context.now()),
             before: InvalidField::parse_optional("page_token", page_token)?,
         };
-        self.list(&filter).await.map(Response::new).map_err(crate::ledger_failed)
+        Ok(Response::new(self.list(&filter).await?))
     }
 
     async fn end_task(&self, request: Request<v1::EndTaskRequest>) -> Result<Response<v1::EndTaskResponse>, Status> {

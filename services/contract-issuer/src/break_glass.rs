@@ -7,12 +7,13 @@ use remit_evidence::receipt::{Event, EventKind};
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_types::names::{ProfileName, Tenant};
-use tonic::Status;
 
-use crate::Issuer;
+use crate::error::{IssuerError, Result};
+use crate::issuer::Issuer;
 use crate::opening::TaskRequest;
 
 impl Issuer {
+    /// Opens a task of an emergency profile. The person is its principal, and their machine its router and workload.
     pub(crate) async fn open_emergency_task(
         &self,
         person: &VerifiedPerson,
@@ -20,32 +21,29 @@ impl Issuer {
         tenant: Tenant,
         inputs: BTreeMap<String, String>,
         reason: String,
-    ) -> Result<v1::OpenedTask, Status> {
+    ) -> Result<v1::OpenedTask> {
         let bundle = &self.context.bundle;
         let domain = self.context.identity.trust_domain();
         let name = person.name();
         let machine = person.via();
-        let terms = bundle
-            .profiles
-            .get(&profile)
-            .filter(|terms| terms.emergency.as_ref().is_some_and(|role| person.member().has_role(role, &tenant)));
-        let terms = terms.ok_or_else(|| {
-            Status::permission_denied(match bundle.profiles.get(&profile).and_then(|terms| terms.emergency.as_ref()) {
-                Some(role) => format!("`{profile}` takes the role {role}, which {name} does not have in `{tenant}`"),
-                None => format!("`{profile}` is not an emergency profile"),
-            })
-        })?;
-        if bundle
-            .routes
-            .iter()
-            .flat_map(|route| &route.workloads)
-            .any(|agent| agent.in_trust_domain(domain) == *machine)
-        {
-            return Err(Status::permission_denied(format!("{machine} is an agent. Call from your own machine")));
+
+        let Some(terms) = bundle.profiles.get(&profile) else {
+            return Err(IssuerError::NotAnEmergencyProfile(profile));
+        };
+        let Some(role) = &terms.emergency else { return Err(IssuerError::NotAnEmergencyProfile(profile)) };
+        if !person.member().has_role(role, &tenant) {
+            let role = role.clone();
+            return Err(IssuerError::LacksEmergencyRole { profile, role, person: name.to_string(), tenant });
         }
-        let wanted = TaskRequest { profile, workload: machine.clone(), inputs };
-        let opening =
-            self.new_opening(terms, machine, wanted, tenant, InvalidField::parse("principal", name.as_str())?);
+        // The contract is issued to the calling machine, so calling from an agent's would hand it to that agent.
+        let mut agents = bundle.routes.iter().flat_map(|route| &route.workloads);
+        if agents.any(|agent| agent.in_trust_domain(domain) == *machine) {
+            return Err(IssuerError::CalledFromAgent(machine.clone()));
+        }
+
+        let request = TaskRequest { profile, workload: machine.clone(), inputs };
+        let principal = InvalidField::parse("principal", name.as_str())?;
+        let opening = self.new_opening(terms, machine, request, tenant, principal);
         let event = Event { reason: Some(reason), ..Event::new(EventKind::BrokeGlass, name, opening.now) };
         self.open_root(opening, event).await
     }

@@ -17,14 +17,14 @@ use remit_types::budget_reading::BudgetReading;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Issuer;
+use crate::issuer::Issuer;
 
 type JsonResult = Result<Json<Value>, ApiError>;
 type SharedIssuer = Extension<Arc<Issuer>>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct NewTask {
+struct OpenTaskBody {
     profile: String,
     workload: String,
     principal: String,
@@ -35,7 +35,7 @@ struct NewTask {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct NewChild {
+struct DelegateTaskBody {
     profile: String,
     workload: String,
     #[serde(default)]
@@ -47,7 +47,7 @@ struct JsonInputs(BTreeMap<String, remit_types::json::Json>);
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Ending {
+struct EndTaskBody {
     reason: Option<String>,
 }
 
@@ -56,49 +56,63 @@ pub(crate) fn routes(issuer: Issuer) -> Router<Edge> {
         .route("/v1/tasks", post(open))
         .route("/v1/delegations", post(delegate))
         .route("/v1/tasks/{task}", get(show))
-        .route("/v1/tasks/{task}/complete", post(|a, b, c, d| end(false, a, b, c, d)))
-        .route("/v1/tasks/{task}/revoke", post(|a, b, c, d| end(true, a, b, c, d)))
+        .route("/v1/tasks/{task}/complete", post(complete))
+        .route("/v1/tasks/{task}/revoke", post(revoke))
         .layer(Extension(Arc::new(issuer)))
 }
 
-async fn open(visitor: HttpCaller, issuer: SharedIssuer, JsonBody(task): JsonBody<NewTask>) -> JsonResult {
-    let NewTask { profile, workload, principal, tenant, inputs } = task;
+async fn open(caller: HttpCaller, issuer: SharedIssuer, JsonBody(task): JsonBody<OpenTaskBody>) -> JsonResult {
+    let OpenTaskBody { profile, workload, principal, tenant, inputs } = task;
     let message = v1::OpenTaskRequest { profile, workload, principal, tenant, inputs: inputs.into_texts() };
-    opened_to_json(issuer.open_task(visitor.request(&grpc_path("OpenTask"), message)?).await?.into_inner().opened)
+    let request = caller.request(&grpc_path("OpenTask"), message)?;
+    opened_to_json(issuer.open_task(request).await?.into_inner().opened)
 }
 
 async fn delegate(
-    visitor: HttpCaller,
+    caller: HttpCaller,
     issuer: SharedIssuer,
-    JsonBody(NewChild { profile, workload, inputs }): JsonBody<NewChild>,
+    JsonBody(DelegateTaskBody { profile, workload, inputs }): JsonBody<DelegateTaskBody>,
 ) -> JsonResult {
     let message =
-        v1::DelegateTaskRequest { contract: visitor.contract()?, profile, workload, inputs: inputs.into_texts() };
-    opened_to_json(
-        issuer.delegate_task(visitor.request(&grpc_path("DelegateTask"), message)?).await?.into_inner().opened,
-    )
+        v1::DelegateTaskRequest { contract: caller.contract()?, profile, workload, inputs: inputs.into_texts() };
+    let request = caller.request(&grpc_path("DelegateTask"), message)?;
+    opened_to_json(issuer.delegate_task(request).await?.into_inner().opened)
 }
 
-async fn show(visitor: HttpCaller, issuer: SharedIssuer, Path(task): Path<String>) -> JsonResult {
-    let request = visitor.request(&grpc_path("GetTask"), v1::GetTaskRequest { task: task.clone() })?;
+async fn show(caller: HttpCaller, issuer: SharedIssuer, Path(task): Path<String>) -> JsonResult {
+    let request = caller.request(&grpc_path("GetTask"), v1::GetTaskRequest { task: task.clone() })?;
     let v1::GetTaskResponse { state, tainted, budgets, .. } = issuer.get_task(request).await?.into_inner();
     let budgets: Vec<BudgetReading> = budgets.into_iter().map(Into::into).collect();
     Ok(Json(json!({"task": task, "state": state, "tainted": tainted, "budgets": budgets})))
 }
 
-async fn end(
-    revoke: bool,
-    visitor: HttpCaller,
+async fn complete(
+    caller: HttpCaller,
     issuer: SharedIssuer,
     Path(task): Path<String>,
-    JsonBody(Ending { reason }): JsonBody<Ending>,
+    JsonBody(body): JsonBody<EndTaskBody>,
 ) -> JsonResult {
-    let request = visitor.request(&grpc_path("EndTask"), v1::EndTaskRequest { task: task.clone(), revoke, reason })?;
-    Ok(Json(json!({"task": task, "state": issuer.end_task(request).await?.into_inner().state})))
+    end(caller, issuer, v1::EndTaskRequest { task, revoke: false, reason: body.reason }).await
 }
 
-fn opened_to_json(opened_to_json: Option<v1::OpenedTask>) -> JsonResult {
-    let v1::OpenedTask { task, contract, expires_at } = InvalidField::require("opened", opened_to_json)?;
+async fn revoke(
+    caller: HttpCaller,
+    issuer: SharedIssuer,
+    Path(task): Path<String>,
+    JsonBody(body): JsonBody<EndTaskBody>,
+) -> JsonResult {
+    end(caller, issuer, v1::EndTaskRequest { task, revoke: true, reason: body.reason }).await
+}
+
+async fn end(caller: HttpCaller, issuer: SharedIssuer, message: v1::EndTaskRequest) -> JsonResult {
+    let task = message.task.clone();
+    let request = caller.request(&grpc_path("EndTask"), message)?;
+    let state = issuer.end_task(request).await?.into_inner().state;
+    Ok(Json(json!({"task": task, "state": state})))
+}
+
+fn opened_to_json(opened: Option<v1::OpenedTask>) -> JsonResult {
+    let v1::OpenedTask { task, contract, expires_at } = InvalidField::require("opened", opened)?;
     Ok(Json(json!({"task": task, "contract": contract, "expires_at": expires_at})))
 }
 
@@ -107,7 +121,7 @@ fn grpc_path(name: &str) -> String {
 }
 
 impl JsonInputs {
-    /// `null` is absent.
+    /// Each input as text. One that is `null` is left out.
     fn into_texts(self) -> HashMap<String, String> {
         let given = self.0.into_iter().filter(|(_, json)| *json != remit_types::json::Json::Null);
         given.map(|(name, json)| (name, json.to_plain_text())).collect()

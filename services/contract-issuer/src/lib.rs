@@ -3,6 +3,8 @@
 mod api;
 mod break_glass;
 mod delegation;
+mod error;
+mod issuer;
 mod json_api;
 mod opening;
 mod tasks;
@@ -11,13 +13,12 @@ use std::sync::Arc;
 
 use remit_connectors::lookups::LookupClient;
 use remit_ledger::Ledger;
-use remit_ledger::error::LedgerError;
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerServiceServer;
 use remit_service::context::ServiceContext;
-use remit_service::status::unavailable;
 use remit_types::limits;
-use tonic::Status;
 use tonic::service::Routes;
+
+use self::issuer::Issuer;
 
 /// Builds the issuer's gRPC service.
 pub fn routes(context: Arc<ServiceContext>, ledger: Ledger, lookups: LookupClient) -> Routes {
@@ -32,43 +33,4 @@ pub fn http_routes(
     lookups: LookupClient,
 ) -> axum::Router<remit_edge::Edge> {
     json_api::routes(Issuer { context, ledger, lookups })
-}
-
-/// The state that the issuer's endpoints share.
-struct Issuer {
-    context: Arc<ServiceContext>,
-    ledger: Ledger,
-    lookups: LookupClient,
-}
-
-/// Why a decision in the ledger was not made.
-enum IssuerError {
-    Ledger(LedgerError),
-    /// What the caller asked for cannot be done.
-    Refused(Status),
-}
-
-impl From<LedgerError> for IssuerError {
-    fn from(error: LedgerError) -> Self {
-        Self::Ledger(error)
-    }
-}
-
-impl From<Status> for IssuerError {
-    fn from(refusal: Status) -> Self {
-        Self::Refused(refusal)
-    }
-}
-
-impl From<IssuerError> for Status {
-    fn from(error: IssuerError) -> Self {
-        match error {
-            IssuerError::Ledger(error) => ledger_failed(error),
-            IssuerError::Refused(refusal) => refusal,
-        }
-    }
-}
-
-fn ledger_failed(error: LedgerError) -> Status {
-    unavailable(error.what_failed(), error)
 }

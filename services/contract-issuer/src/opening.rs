@@ -1,29 +1,30 @@
-//! Opening a task.
+//! Opening a task: its route, its bindings, and its signed contract.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use remit_config::route::Route;
+use remit_connectors::lookups::LookupError;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::{OpeningError, TaskOpening};
 use remit_contract::task::prior_action::PriorAction;
 use remit_contract::terms::profile::Terms;
 use remit_evidence::receipt::{Event, EventKind};
 use remit_evidence::token::{self, AuthorityClaim};
+use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_service::random::{new_serial, random_bytes};
-use remit_service::status::{OrUnavailable, unavailable};
 use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::names::{ActionId, Principal, ProfileName, TaskId, Tenant, WorkloadId};
-use tonic::Status;
+use remit_types::outcome::Denial;
 
-use crate::delegation::require_live;
-use crate::{Issuer, IssuerError, ledger_failed};
+use crate::error::{IssuerError, Result};
+use crate::issuer::Issuer;
 
 /// What a router, or a parent task, asks for.
 pub(crate) struct TaskRequest {
@@ -44,28 +45,33 @@ impl Issuer {
     pub(crate) async fn open_for_router(
         &self,
         router: &WorkloadId,
-        wanted: TaskRequest,
+        request: TaskRequest,
         tenant: Tenant,
         principal: Principal,
-    ) -> Result<v1::OpenedTask, Status> {
-        let opening = self.routed_opening(router, wanted, tenant, principal)?;
+    ) -> Result<v1::OpenedTask> {
+        let opening = self.routed_opening(router, request, tenant, principal)?;
         let event = Event::new(EventKind::Opened, router, opening.now);
         self.open_root(opening, event).await
     }
 
     /// Opens a task that has no parent. `event` says who opened it.
-    pub(crate) async fn open_root(&self, mut opening: TaskOpening<'_>, event: Event) -> Result<v1::OpenedTask, Status> {
-        opening.prior_actions = self.load_precedents(opening.actions_named().collect()).await.map_err(ledger_failed)?;
-        let text = self.bind(&opening).await?.map_err(refused)?;
+    pub(crate) async fn open_root(&self, mut opening: TaskOpening<'_>, event: Event) -> Result<v1::OpenedTask> {
+        opening.prior_actions = self.load_prior_actions(opening.actions_named().collect()).await?;
+        let text = self.bind(&opening).await?.map_err(IssuerError::Opening)?;
         self.issue(&opening, text, event).await
     }
 
-    async fn load_precedents(&self, named: Vec<ActionId>) -> remit_ledger::error::Result<Vec<PriorAction>> {
+    /// The actions that the task would follow. Those that are unknown, or are no write that was sent, are left out.
+    async fn load_prior_actions(&self, named: Vec<ActionId>) -> Result<Vec<PriorAction>> {
         let mut found = Vec::new();
         for id in named {
             let Some(record) = self.ledger.action(&id).await? else { continue };
             let lineage = self.ledger.lineage(Some(&record.tenant), &record.task).await?;
-            found.extend(lineage.and_then(|lineage| record.as_precedent(&lineage)));
+            if let Some(lineage) = lineage
+                && let Some(prior) = record.as_precedent(&lineage)
+            {
+                found.push(prior);
+            }
         }
         Ok(found)
     }
@@ -74,38 +80,35 @@ impl Issuer {
     pub(crate) fn routed_opening(
         &self,
         router: &WorkloadId,
-        wanted: TaskRequest,
+        request: TaskRequest,
         tenant: Tenant,
         principal: Principal,
-    ) -> Result<TaskOpening<'static>, Status> {
+    ) -> Result<TaskOpening<'static>> {
         let bundle = &self.context.bundle;
         let domain = self.context.identity.trust_domain();
-        let profile = &wanted.profile;
-        let workload = wanted.workload.in_trust_domain(domain);
+        let profile = &request.profile;
+        let workload = request.workload.in_trust_domain(domain);
         let allows = |route: &Route| {
             route.router.in_trust_domain(domain) == *router
                 && route.profiles.contains(profile)
                 && route.tenants.contains(&tenant)
                 && route.workloads.iter().any(|listed| listed.in_trust_domain(domain) == workload)
         };
-        let terms = bundle.profiles.get(profile).filter(|_| workload != *router && bundle.routes.iter().any(allows));
-        let message = format!(
-            "no route lets {router} open `{profile}` for {workload} in the tenant `{tenant}`. See `routes` in remit.yaml"
-        );
-        Ok(self.new_opening(
-            terms.ok_or_else(|| Status::permission_denied(message))?,
-            router,
-            wanted,
-            tenant,
-            principal,
-        ))
+
+        // A workload that opened its own task could choose its own inputs and principal.
+        let is_allowed = workload != *router && bundle.routes.iter().any(allows);
+        if is_allowed && let Some(terms) = bundle.profiles.get(profile) {
+            return Ok(self.new_opening(terms, router, request, tenant, principal));
+        }
+        Err(IssuerError::NoRoute { router: router.clone(), profile: request.profile, workload, tenant })
     }
 
+    /// Starts a task with a new id. The caller must have checked that it may be opened.
     pub(crate) fn new_opening(
         &self,
         terms: &Arc<Terms>,
         router: &WorkloadId,
-        wanted: TaskRequest,
+        request: TaskRequest,
         tenant: Tenant,
         principal: Principal,
     ) -> TaskOpening<'static> {
@@ -116,9 +119,9 @@ impl Issuer {
             parent: None,
             router: router.clone(),
             tenant,
-            workload: wanted.workload.in_trust_domain(self.context.identity.trust_domain()),
+            workload: request.workload.in_trust_domain(self.context.identity.trust_domain()),
             principal,
-            inputs: wanted.inputs,
+            inputs: request.inputs,
             prior_actions: Vec::new(),
             now: self.context.now(),
         }
@@ -126,9 +129,12 @@ impl Issuer {
 
     /// Resolves the task's bindings by lookups. The outer error is a system that did not answer, and the inner one a
     /// refusal of these inputs.
-    pub(crate) async fn bind(&self, opening: &TaskOpening<'_>) -> Result<Result<ContractText, OpeningError>, Status> {
-        let settled = self.lookups.evaluate_with_facts(|facts| opening.bind(facts)).await;
-        settled.map(|(_, text)| text).map_err(|error| unavailable(&error.what_failed(), error))
+    pub(crate) async fn bind(
+        &self,
+        opening: &TaskOpening<'_>,
+    ) -> Result<Result<ContractText, OpeningError>, LookupError> {
+        let (_facts, bound) = self.lookups.evaluate_with_facts(|facts| opening.bind(facts)).await?;
+        Ok(bound)
     }
 
     /// Stores the task, and only then hands out its contract.
@@ -137,8 +143,8 @@ impl Issuer {
         opening: &TaskOpening<'_>,
         text: ContractText,
         event: Event,
-    ) -> Result<v1::OpenedTask, Status> {
-        let lineage = Lineage::of_new(&text, opening.parent).or_unavailable("read the contract back")?;
+    ) -> Result<v1::OpenedTask> {
+        let lineage = Lineage::of_new(&text, opening.parent).map_err(IssuerError::UnreadableContract)?;
         let id = &opening.id;
         let authority = AuthorityClaim {
             task: id.clone(),
@@ -148,8 +154,9 @@ impl Issuer {
             expires_at: opening.expires_at(),
             contract: text.digest(),
         };
-        let contract = token::issue(&self.context.key, &authority, opening.terms.grants.keys())
-            .or_unavailable("sign the contract")?;
+        let contract =
+            token::issue(&self.context.key, &authority, opening.terms.grants.keys()).map_err(IssuerError::Signing)?;
+
         self.store_task(lineage, opening.parent.cloned(), text, event).await?;
         Ok(v1::OpenedTask {
             task: id.to_string(),
@@ -164,19 +171,23 @@ impl Issuer {
         parent: Option<Lineage>,
         text: ContractText,
         event: Event,
-    ) -> Result<(), IssuerError> {
+    ) -> Result<()> {
+        let mut reads = ReadSet::default().add_task(&lineage);
+        if let Some(parent) = &parent {
+            reads = reads.task_status(parent);
+        }
         let plan = Plan::shared_within(&lineage.task().tenant)
             .locking([Lock::tree(&lineage), Lock::TermsShared])
-            .reading(parent.iter().fold(ReadSet::default().add_task(&lineage), ReadSet::task_status));
+            .reading(reads);
         let context = self.context.clone();
         let stored = self.ledger.transact(plan, move |ledger| {
             // The contract is dated by this replica's clock.
             ledger.require_clock(context.now())?;
             if let Some(parent) = &parent {
-                require_live(ledger, parent)?;
+                require_live_parent(ledger, parent)?;
             }
             if let Some(switch) = ledger.stop_for(&lineage, None) {
-                return Err(Status::failed_precondition(format!("an operator has stopped {switch}")).into());
+                return Err(IssuerError::Stopped(Box::new(switch)));
             }
             ledger.add_task(&lineage, &text)?;
             Ok(ledger.add_event(&lineage, &event)?)
@@ -185,9 +196,13 @@ impl Issuer {
     }
 }
 
-pub(crate) fn refused(refusal: OpeningError) -> Status {
-    match refusal {
-        OpeningError::Input(_) => Status::invalid_argument(refusal.to_string()),
-        _ => Status::failed_precondition(refusal.to_string()),
+/// Requires a parent that may still have children: one that has not ended, and is neither quarantined nor stopped.
+pub(crate) fn require_live_parent(ledger: &Transaction<'_>, parent: &Lineage) -> Result<()> {
+    if let Err(denial) = ledger.history(parent)?.require_live(parent, ledger.now()) {
+        return Err(IssuerError::ParentNotLive(denial.reason.message));
     }
+    if ledger.stop_for(parent, None).is_some() {
+        return Err(IssuerError::ParentNotLive(Denial::stopped().reason.message));
+    }
+    Ok(())
 }

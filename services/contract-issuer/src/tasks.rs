@@ -17,42 +17,39 @@ use remit_proto::v1;
 use remit_types::contract_text::ContractText;
 use remit_types::names::TaskId;
 use remit_types::time::Timestamp;
-use tonic::Status;
 
-use crate::{Issuer, ledger_failed};
+use crate::error::{IssuerError, Result};
+use crate::issuer::Issuer;
 
 const PAGE_TASKS: usize = 25;
 
 impl Issuer {
-    pub(crate) async fn describe(
-        &self,
-        caller: &AuthorizedCaller,
-        task: &TaskId,
-    ) -> Result<v1::GetTaskResponse, Status> {
+    /// A task's state, contracts and budgets.
+    pub(crate) async fn describe(&self, caller: &AuthorizedCaller, task: &TaskId) -> Result<v1::GetTaskResponse> {
         let (texts, lineage) = self.find_task(caller, task).await?;
-        let gauges = BudgetScope::limits_of(&lineage, None, &self.context.bundle.catalog);
-        let query = ReadSet::default().task_status(&lineage).readings(&gauges);
+        let limits = BudgetScope::limits_of(&lineage, None, &self.context.bundle.catalog);
+        let reads = ReadSet::default().task_status(&lineage).readings(&limits);
         let ledger = self.ledger_for(caller, ConnectionPurpose::Reports);
-        let described = ledger.view(None, query, move |view| {
+        let described = ledger.view(None, reads, move |view| {
             let status = view.task_status(&lineage)?;
-            Ok(v1::GetTaskResponse {
+            Ok::<_, IssuerError>(v1::GetTaskResponse {
                 state: state_name(&lineage, &status, view.now()),
                 tainted: status.labels.contains(&TaskLabel::Tainted),
                 contracts: Vec::new(),
-                budgets: view.readings(&gauges)?.into_iter().map(Into::into).collect(),
+                budgets: view.readings(&limits)?.into_iter().map(Into::into).collect(),
             })
         });
         let contracts =
             texts.into_iter().map(|text| v1::StoredContract { terms_json: text.terms, task_json: text.task });
-        Ok(v1::GetTaskResponse { contracts: contracts.collect(), ..described.await.map_err(ledger_failed)? })
+        Ok(v1::GetTaskResponse { contracts: contracts.collect(), ..described.await? })
     }
 
-    pub(crate) async fn list(&self, filter: &TaskFilter) -> remit_ledger::error::Result<v1::ListTasksResponse> {
+    pub(crate) async fn list(&self, filter: &TaskFilter) -> Result<v1::ListTasksResponse> {
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Reports);
         let page = ledger.tasks(filter, PAGE_TASKS).await?;
         let next_page_token = page.get(PAGE_TASKS - 1).map(TaskId::to_string);
-        let query = page.iter().fold(ReadSet::default(), ReadSet::lineage);
-        let tasks = ledger.view(None, query, move |view| list_tasks(view, &page)).await?;
+        let reads = page.iter().fold(ReadSet::default(), ReadSet::lineage);
+        let tasks = ledger.view(None, reads, move |view| list_tasks(view, &page)).await?;
         Ok(v1::ListTasksResponse { tasks, next_page_token })
     }
 
@@ -64,9 +61,9 @@ impl Issuer {
         task: &TaskId,
         how: EventKind,
         reason: Option<String>,
-    ) -> Result<EventKind, Status> {
+    ) -> Result<EventKind> {
         let (_, lineage) = self.find_task(caller, task).await?;
-        // A person goes past the queue, however busy the agents keep it.
+        // A person bypasses the tenant's queue, so that busy agents cannot delay a revocation.
         let plan = if matches!(caller, AuthorizedCaller::Person(_)) {
             Plan::alone()
         } else {
@@ -80,9 +77,9 @@ impl Issuer {
                 return Ok(earlier);
             }
             ledger.end_task(&lineage, &Event { reason: reason.clone(), ..Event::new(how, &by, ledger.now()) })?;
-            Ok(how)
+            Ok::<_, IssuerError>(how)
         });
-        Ok(ended.await.map_err(ledger_failed)?.into_inner())
+        Ok(ended.await?.into_inner())
     }
 
     /// People get the connections that are kept for `for_people`, so that agents cannot starve them.
@@ -95,30 +92,21 @@ impl Issuer {
     }
 
     /// A router finds only its own tasks, and a person only those of their tenants.
-    async fn find_task(
-        &self,
-        caller: &AuthorizedCaller,
-        task: &TaskId,
-    ) -> Result<(Vec<ContractText>, Lineage), Status> {
-        let unknown =
-            || Status::not_found(format!("there is no task {task}: it is unknown or erased, or not yours to see"));
-        let texts = self
-            .ledger_for(caller, ConnectionPurpose::Operators)
-            .contract_texts(None, task)
-            .await
-            .map_err(ledger_failed)?;
+    async fn find_task(&self, caller: &AuthorizedCaller, id: &TaskId) -> Result<(Vec<ContractText>, Lineage)> {
+        let texts = self.ledger_for(caller, ConnectionPurpose::Operators).contract_texts(None, id).await?;
         if texts.is_empty() {
-            return Err(unknown());
+            return Err(IssuerError::UnknownTask(id.clone()));
         }
-        let lineage = Lineage::parse(&texts).map_err(|error| ledger_failed(error.into()))?;
+        let lineage = Lineage::parse(&texts).map_err(LedgerError::from)?;
+
         let task = lineage.task();
         let is_theirs = match caller {
             AuthorizedCaller::Person(person) => person.covers(Some(&task.tenant)),
             // An agent that is also some other task's router must not read its own bound values.
-            AuthorizedCaller::Workload(id) => *id == task.router && *id != task.workload,
+            AuthorizedCaller::Workload(workload) => *workload == task.router && *workload != task.workload,
             AuthorizedCaller::Stage(_) => false,
         };
-        if is_theirs { Ok((texts, lineage)) } else { Err(unknown()) }
+        if is_theirs { Ok((texts, lineage)) } else { Err(IssuerError::UnknownTask(id.clone())) }
     }
 }
 
