@@ -17,7 +17,7 @@ use remit_types::limits;
 use tonic::service::Routes;
 use tonic::{Request, Response, Status};
 
-/// The broker's gRPC service.
+/// Builds the broker's gRPC service.
 pub fn routes(context: Arc<ServiceContext>) -> Routes {
     Routes::new(
         CredentialBrokerServiceServer::new(Broker { context })
@@ -25,6 +25,7 @@ pub fn routes(context: Arc<ServiceContext>) -> Routes {
     )
 }
 
+/// It holds no secret of any system. Its credential is a block of the token, which the executor checks.
 struct Broker {
     context: Arc<ServiceContext>,
 }
@@ -35,15 +36,13 @@ impl Stage for Broker {
 
     async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<CredentialClaim>, Status> {
         let (audience, scope) = envelope.access()?;
+        let executor = service_id(self.context.identity.trust_domain(), Service::Executor);
         Ok(Verdict::Narrow(CredentialClaim {
             id: format!("crd_{:032x}", new_serial()),
             audience,
             tool: InvalidField::parse("tool", &envelope.proposal().tool)?,
             scope: scope.to_owned(),
-            executor: InvalidField::parse(
-                "executor",
-                &service_id(self.context.identity.trust_domain(), Service::Executor),
-            )?,
+            executor: InvalidField::parse("executor", &executor)?,
             expires_at: self.context.now() + limits::CREDENTIAL_LIFETIME,
         }))
     }

@@ -34,6 +34,7 @@ pub fn routes(
     Routes::new(PolicyEvaluatorServiceServer::new(policy).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
+/// Implements the gRPC service, which runs one of the two stages below.
 struct PolicyEvaluator {
     context: Arc<ServiceContext>,
     cedar: CedarPolicies,
@@ -60,8 +61,11 @@ impl PolicyEvaluatorService for PolicyEvaluator {
         let (admitted, message) = AdmittedCall::from_request(request)?;
         let mut envelope = Envelope::read(message.envelope)?;
         let Some(lineage) = envelope.take_contracts(&self.contracts)? else {
+            // The envelope has only the digest of terms that this replica has not seen, so the resolver is asked for
+            // them.
             return Ok(Response::new(v1::EvaluateResponse { outcome: None, needs_terms: true }));
         };
+
         let context = &*self.context;
         let rules = RulesStage { cedar: &self.cedar, lineage: &lineage };
         let responder = context.responder(&admitted, &envelope.proposal().tool);
@@ -98,8 +102,9 @@ impl Stage for DecisionPointStage<'_> {
             Ok(action) => action,
             Err(denial) => return Ok(Verdict::Deny(denial)),
         };
-        match self.decision_point.decide(&envelope.proposal().id, self.rules.lineage, &action, self.context.now()).await
-        {
+
+        let id = &envelope.proposal().id;
+        match self.decision_point.decide(id, self.rules.lineage, &action, self.context.now()).await {
             Ok(Ok(decision)) => self.rules.allow(envelope, action, Some(decision)),
             Ok(Err(denial)) => Ok(Verdict::Deny(denial)),
             Err(error) => {
@@ -111,6 +116,7 @@ impl Stage for DecisionPointStage<'_> {
 }
 
 impl RulesStage<'_> {
+    /// Runs the rules and Cedar on what the resolver attached. The inner error is a denial.
     fn decide(&self, envelope: &mut Envelope<impl Verification>) -> Result<Result<Action, Denial>, Status> {
         let inputs = envelope.take_decision_inputs()?;
         match decide(self.lineage, envelope.proposal(), &inputs, Some(self.cedar)) {
@@ -122,18 +128,16 @@ impl RulesStage<'_> {
         }
     }
 
+    /// Attaches what the later stages need, and binds the token to this very action.
     fn allow(
         &self,
         envelope: &mut Envelope<impl Verification>,
         action: Action,
-        outside: Option<ExternalDecision>,
+        decision_point_answer: Option<ExternalDecision>,
     ) -> Result<Verdict<DecidedClaim>, Status> {
         envelope.attach_access(self.lineage)?;
-        let provisos = envelope.attach_obligations(Obligations { approvals: action.approvals, outside });
-        Ok(Verdict::Narrow(DecidedClaim {
-            action: action.summary.digest(),
-            cost: action.summary.cost,
-            obligations: provisos,
-        }))
+        let obligations =
+            envelope.attach_obligations(Obligations { approvals: action.approvals, outside: decision_point_answer });
+        Ok(Verdict::Narrow(DecidedClaim { action: action.summary.digest(), cost: action.summary.cost, obligations }))
     }
 }

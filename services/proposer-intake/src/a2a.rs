@@ -17,39 +17,49 @@ use serde_json::{Value, json};
 use tonic::{Code, Status};
 
 use crate::agent::{Agent, HttpAgent};
-use crate::json_api::Proposal;
+use crate::json_api::ProposalBody;
 
 const USAGE: &str = r#"Send one part, as data or as JSON text: {"tool": NAME, "args": {..}, "why": TEXT}."#;
 
+// The error codes of A2A, and then those of JSON-RPC itself.
+const TASK_NOT_FOUND: i32 = -32_001;
+const TASK_NOT_CANCELABLE: i32 = -32_002;
+const PUSH_NOTIFICATION_NOT_SUPPORTED: i32 = -32_003;
+const UNSUPPORTED_OPERATION: i32 = -32_004;
+const VERSION_NOT_SUPPORTED: i32 = -32_009;
+const METHOD_NOT_FOUND: i32 = -32_601;
+const INVALID_PARAMS: i32 = -32_602;
+const INTERNAL_ERROR: i32 = -32_603;
+
 #[derive(Deserialize)]
-pub(crate) struct Call {
+pub(crate) struct JsonRpcCall {
     id: Value,
     method: String,
     params: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
-struct Sending {
-    message: Message,
+struct SendMessageParams {
+    message: A2aMessage,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Message {
+struct A2aMessage {
     #[serde(default)]
     task_id: String,
     context_id: Option<String>,
-    parts: Vec<Part>,
+    parts: Vec<MessagePart>,
 }
 
 #[derive(Deserialize)]
-struct Part {
+struct MessagePart {
     text: Option<String>,
     data: Option<Box<RawValue>>,
 }
 
 #[derive(Deserialize)]
-struct Named {
+struct TaskIdParams {
     id: String,
 }
 
@@ -60,7 +70,7 @@ enum A2aError {
     Http(Status),
 }
 
-/// It names no tool. Those are in the extended card, which takes a contract.
+/// The agent card that anybody may read. Tools are only in the extended card, which takes a contract.
 pub(crate) async fn public_card(Shared(edge): Shared<Edge>) -> Json<Value> {
     let skill = json!({"id": "propose", "name": "Propose an action", "description": USAGE, "tags": ["remit"]});
     Json(agent_card(&edge, vec![skill]))
@@ -70,11 +80,14 @@ pub(crate) async fn handle(
     Shared(edge): Shared<Edge>,
     agent: HttpAgent,
     headers: HeaderMap,
-    JsonBody(call): JsonBody<Call>,
+    JsonBody(call): JsonBody<JsonRpcCall>,
 ) -> Result<Json<Value>, ApiError> {
     let result = match headers.get("a2a-version") {
         Some(version) if version.as_bytes().starts_with(b"1.0") => call.dispatch(&agent, &edge).await,
-        _ => Err(A2aError::JsonRpc(-32_009, "Remit speaks A2A 1.0. Send the header `A2A-Version: 1.0`".to_owned())),
+        _ => Err(A2aError::JsonRpc(
+            VERSION_NOT_SUPPORTED,
+            "Remit speaks A2A 1.0. Send the header `A2A-Version: 1.0`".to_owned(),
+        )),
     };
     Ok(Json(match result {
         Ok(result) => json!({"jsonrpc": "2.0", "id": call.id, "result": result}),
@@ -85,19 +98,24 @@ pub(crate) async fn handle(
     }))
 }
 
-impl Call {
+impl JsonRpcCall {
     async fn dispatch(&self, agent: &HttpAgent, edge: &Edge) -> Result<Value, A2aError> {
         let refuse = |code, message: &str| Err(A2aError::JsonRpc(code, message.to_owned()));
         match self.method.as_str() {
-            "SendMessage" => send_message(agent, self.params::<Sending>()?.message).await,
-            "GetTask" => Ok(to_task(&find_outcome(agent, &self.params::<Named>()?.id).await?, None)),
-            "CancelTask" => find_outcome(agent, &self.params::<Named>()?.id)
-                .await
-                .and(refuse(-32_002, "an action cannot be withdrawn")),
+            "SendMessage" => send_message(agent, self.params::<SendMessageParams>()?.message).await,
+            "GetTask" => Ok(to_task(&find_outcome(agent, &self.params::<TaskIdParams>()?.id).await?, None)),
+            "CancelTask" => {
+                find_outcome(agent, &self.params::<TaskIdParams>()?.id).await?;
+                refuse(TASK_NOT_CANCELABLE, "an action cannot be withdrawn")
+            }
             "GetExtendedAgentCard" => Ok(agent_card(edge, agent.tools().await?.iter().map(to_skill).collect())),
-            "SendStreamingMessage" | "SubscribeToTask" | "ListTasks" => refuse(-32_004, "use SendMessage and GetTask"),
-            method if method.contains("PushNotification") => refuse(-32_003, "poll with GetTask"),
-            _ => refuse(-32_601, "A2A 1.0 has no such method"),
+            "SendStreamingMessage" | "SubscribeToTask" | "ListTasks" => {
+                refuse(UNSUPPORTED_OPERATION, "use SendMessage and GetTask")
+            }
+            method if method.contains("PushNotification") => {
+                refuse(PUSH_NOTIFICATION_NOT_SUPPORTED, "poll with GetTask")
+            }
+            _ => refuse(METHOD_NOT_FOUND, "A2A 1.0 has no such method"),
         }
     }
 
@@ -108,14 +126,16 @@ impl Call {
 
 /// Proposes an action. A message about an earlier action only asks for its outcome, since nothing that an agent says
 /// approves anything.
-async fn send_message(agent: &HttpAgent, message: Message) -> Result<Value, A2aError> {
-    let outcome = match (message.task_id.as_str(), message.parts.as_slice()) {
-        ("", [Part { text, data }]) => {
-            let proposal: Proposal = parse(data.as_deref().map(RawValue::get).or(text.as_deref()).unwrap_or_default())?;
-            require_valid_contract(proposal.submit(agent).await?)?
-        }
-        ("", _) => return Err(A2aError::JsonRpc(-32_602, USAGE.to_owned())),
-        (action, _) => find_outcome(agent, action).await?,
+async fn send_message(agent: &HttpAgent, message: A2aMessage) -> Result<Value, A2aError> {
+    let outcome = if message.task_id.is_empty() {
+        let [MessagePart { text, data }] = message.parts.as_slice() else {
+            return Err(A2aError::JsonRpc(INVALID_PARAMS, USAGE.to_owned()));
+        };
+        let json = data.as_deref().map(RawValue::get).or(text.as_deref()).unwrap_or_default();
+        let proposal: ProposalBody = parse(json)?;
+        require_valid_contract(proposal.submit(agent).await?)?
+    } else {
+        find_outcome(agent, &message.task_id).await?
     };
     Ok(match outcome.action {
         Some(_) => json!({"task": to_task(&outcome, message.context_id)}),
@@ -124,16 +144,18 @@ async fn send_message(agent: &HttpAgent, message: Message) -> Result<Value, A2aE
 }
 
 async fn find_outcome(agent: &HttpAgent, id: &str) -> Result<Outcome, A2aError> {
-    require_valid_contract(
-        agent.outcome(&id.parse().map_err(|_| Status::not_found("this is not the id of an action"))?).await?,
-    )
+    let action = id.parse().map_err(|_| Status::not_found("this is not the id of an action"))?;
+    require_valid_contract(agent.outcome(&action).await?)
 }
 
+/// To A2A a contract is a credential, so one that is not valid is an HTTP error, and not a rejected task.
 fn require_valid_contract(outcome: Outcome) -> Result<Outcome, A2aError> {
-    match outcome.reason.as_ref().filter(|reason| reason.code == ReasonCode::InvalidContract) {
-        Some(reason) => Err(A2aError::Http(Status::permission_denied(&reason.message))),
-        None => Ok(outcome),
+    if let Some(reason) = &outcome.reason
+        && reason.code == ReasonCode::InvalidContract
+    {
+        return Err(A2aError::Http(Status::permission_denied(&reason.message)));
     }
+    Ok(outcome)
 }
 
 fn to_task(outcome: &Outcome, context: Option<String>) -> Value {
@@ -145,7 +167,10 @@ fn to_task(outcome: &Outcome, context: Option<String>) -> Value {
         State::Partial | State::Rejected | State::FailedBeforeEffect => "TASK_STATE_FAILED",
     };
     // As text, since A2A's data passes every number through a float.
-    let artifact = |result: &remit_types::json::Json| json!({"artifactId": "result", "parts": [{"text": result.to_string(), "mediaType": "application/json"}]});
+    let artifact = |result: &remit_types::json::Json| {
+        let part = json!({"text": result.to_string(), "mediaType": "application/json"});
+        json!({"artifactId": "result", "parts": [part]})
+    };
     let context = context.filter(|id| !id.is_empty()).or(outcome.action.as_ref().map(ToString::to_string));
     let status = json!({"state": state, "message": to_message(outcome)});
     let artifacts = Vec::from_iter(outcome.result.iter().map(artifact));
@@ -183,15 +208,15 @@ fn to_skill(OfferedTool { name, description, input_schema, read_only, .. }: &Off
 }
 
 fn parse<T: DeserializeOwned>(json: &str) -> Result<T, A2aError> {
-    serde_json::from_str(json).map_err(|error| A2aError::JsonRpc(-32_602, format!("{error}. {USAGE}")))
+    serde_json::from_str(json).map_err(|error| A2aError::JsonRpc(INVALID_PARAMS, format!("{error}. {USAGE}")))
 }
 
 impl From<Status> for A2aError {
     fn from(status: Status) -> Self {
         match status.code() {
-            Code::NotFound => Self::JsonRpc(-32_001, status.message().to_owned()),
+            Code::NotFound => Self::JsonRpc(TASK_NOT_FOUND, status.message().to_owned()),
             Code::PermissionDenied | Code::Unauthenticated => Self::Http(status),
-            _ => Self::JsonRpc(-32_603, status.message().to_owned()),
+            _ => Self::JsonRpc(INTERNAL_ERROR, status.message().to_owned()),
         }
     }
 }

@@ -54,7 +54,7 @@ pub trait Agent: Send + Sync + 'static {
 #[derive(Clone)]
 pub(crate) struct HttpAgent {
     intake: Intake,
-    visitor: HttpCaller,
+    caller: HttpCaller,
     contract: String,
 }
 
@@ -62,16 +62,16 @@ impl FromRequestParts<Edge> for HttpAgent {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, edge: &Edge) -> Result<Self, Response> {
-        let visitor = HttpCaller::from_request_parts(parts, edge).await?;
-        let contract = visitor.contract().map_err(|status| ApiError::from(status).into_response())?;
+        let caller = HttpCaller::from_request_parts(parts, edge).await?;
+        let contract = caller.contract().map_err(|status| ApiError::from(status).into_response())?;
         let Extension(intake) = parts.extract().await.map_err(IntoResponse::into_response)?;
-        Ok(Self { intake, visitor, contract })
+        Ok(Self { intake, caller, contract })
     }
 }
 
 impl HttpAgent {
     fn request<T>(&self, method: &str, message: T) -> Result<Request<T>, Status> {
-        self.visitor.request(&format!("/remit.v1.ProposerIntakeService/{method}"), message)
+        self.caller.request(&format!("/remit.v1.ProposerIntakeService/{method}"), message)
     }
 }
 
@@ -83,19 +83,20 @@ impl Agent for HttpAgent {
     }
 
     async fn propose(&self, tool: &str, arguments: &str, why: &str) -> Result<Outcome, Status> {
-        let [contract, tool, arguments_json, why] = [&self.contract, tool, arguments, why].map(str::to_owned);
-        let request = self.request("Propose", v1::ProposeRequest { contract, tool, arguments_json, why })?;
-        let reply = self
-            .visitor
-            .trace
-            .server_span("remit.v1.ProposerIntakeService/Propose", self.intake.propose(request))
-            .await?;
-        Ok(InvalidField::require("outcome", self.visitor.reply(reply).outcome)?.try_into()?)
+        let message = v1::ProposeRequest {
+            contract: self.contract.clone(),
+            tool: tool.to_owned(),
+            arguments_json: arguments.to_owned(),
+            why: why.to_owned(),
+        };
+        let proposing = self.intake.propose(self.request("Propose", message)?);
+        let reply = self.caller.trace.server_span("remit.v1.ProposerIntakeService/Propose", proposing).await?;
+        Ok(InvalidField::require("outcome", self.caller.reply(reply).outcome)?.try_into()?)
     }
 
     async fn outcome(&self, action: &ActionId) -> Result<Outcome, Status> {
         let message = v1::GetActionRequest { contract: self.contract.clone(), action: action.to_string() };
         let reply = self.intake.get_action(self.request("GetAction", message)?).await?;
-        Ok(InvalidField::require("outcome", self.visitor.reply(reply).outcome)?.try_into()?)
+        Ok(InvalidField::require("outcome", self.caller.reply(reply).outcome)?.try_into()?)
     }
 }

@@ -31,20 +31,14 @@ impl Stage for Intake {
     type Token = Verified;
 
     async fn examine(&self, envelope: &mut Envelope<Verified>) -> Result<Verdict<ProposedClaim>, Status> {
+        if let Err(denial) = check_proposal(envelope) {
+            // What is too large, or comes from another workload, must not travel on or reach a receipt.
+            envelope.strip_proposal();
+            return Ok(Verdict::Deny(denial));
+        }
         let proposal = envelope.proposal();
         let proposer = envelope.proposer().clone();
-        let is_own = proposer == envelope.chain().authority().workload;
-        match if is_own { proposal.check_size() } else { Err(Denial::invalid_contract()) } {
-            Ok(()) => Ok(Verdict::Narrow(ProposedClaim {
-                action: proposal.id.clone(),
-                proposal: proposal.digest(),
-                proposer,
-            })),
-            Err(denial) => {
-                envelope.strip_proposal();
-                Ok(Verdict::Deny(denial))
-            }
-        }
+        Ok(Verdict::Narrow(ProposedClaim { action: proposal.id.clone(), proposal: proposal.digest(), proposer }))
     }
 }
 
@@ -60,6 +54,7 @@ impl ProposerIntakeService for Intake {
         let Ok(envelope) = Envelope::from_contract_token(message, &self.context.keyring, &self.verified_tokens) else {
             return Ok(Response::new(v1::ProposeResponse { outcome: Some(invalid_contract_outcome()) }));
         };
+
         admitted.assign_share(self.share_of(&envelope))?;
         let responder = self.context.responder(&admitted, &envelope.proposal().tool);
         // The executor goes on though the caller hangs up, so the caller's place stays taken too.
@@ -91,11 +86,10 @@ impl ProposerIntakeService for Intake {
     ) -> Result<Response<v1::ListToolsResponse>, Status> {
         let (admitted, v1::ListToolsRequest { contract }) = AdmittedCall::from_request(request)?;
         let workload = admitted.workload()?;
-        let refusal = || Status::permission_denied(Denial::invalid_contract().reason.message);
-        let request = v1::ReadToolsRequest {
-            token: self.token_of_holder(&contract, workload).ok_or_else(refusal)?.0,
-            workload: workload.to_string(),
+        let Some((token, _)) = self.token_of_holder(&contract, workload) else {
+            return Err(Status::permission_denied(Denial::invalid_contract().reason.message));
         };
+        let request = v1::ReadToolsRequest { token, workload: workload.to_string() };
         let reply = self.context.executor()?.read_tools(request).await;
         let tools = pipeline::relay(Service::Executor, reply.map(|reply| Some(reply.into_inner().tools)))?;
         Ok(Response::new(v1::ListToolsResponse { tools }))
@@ -119,11 +113,23 @@ impl Intake {
     fn token_of_holder(&self, contract: &str, workload: &WorkloadId) -> Option<(Vec<u8>, VerifiedChain)> {
         let token = token::from_text(contract);
         let chain = VerifiedChain::verify(&token, &self.context.keyring, Service::ContractIssuer).ok()?;
-        (chain.authority().workload == *workload).then_some((token, chain))
+        // A token is no use to any other workload that has got hold of it.
+        if chain.authority().workload != *workload {
+            return None;
+        }
+        Some((token, chain))
     }
 }
 
-/// A forged token names no task, so there is nowhere to record it.
+/// Requires that the proposer is the workload that the contract was issued to, and that its proposal is within limits.
+fn check_proposal(envelope: &Envelope<Verified>) -> Result<(), Denial> {
+    if *envelope.proposer() != envelope.chain().authority().workload {
+        return Err(Denial::invalid_contract());
+    }
+    envelope.proposal().check_size()
+}
+
+/// The denial for a forged token. That names no task, so there is nowhere to record it.
 fn invalid_contract_outcome() -> v1::Outcome {
     Outcome::unrecorded(Denial::invalid_contract()).into()
 }

@@ -17,9 +17,10 @@ use serde_json::value::RawValue;
 
 use crate::agent::{Agent, HttpAgent};
 
+/// A proposal as JSON. An A2A message carries the same.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(crate) struct Proposal {
+pub(crate) struct ProposalBody {
     tool: String,
     /// As it was sent, so that no number is rounded and a repeated key shows.
     args: Option<Box<RawValue>>,
@@ -29,10 +30,11 @@ pub(crate) struct Proposal {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct WaitQuery {
+    /// How many seconds to wait for a final outcome.
     wait: Option<u32>,
 }
 
-impl Proposal {
+impl ProposalBody {
     pub(crate) async fn submit(self, agent: &HttpAgent) -> Result<Outcome, tonic::Status> {
         agent.propose(&self.tool, self.args.as_deref().map_or("{}", RawValue::get), &self.why.unwrap_or_default()).await
     }
@@ -44,7 +46,7 @@ pub(crate) async fn list_tools(agent: HttpAgent) -> Result<Json<BTreeMap<&'stati
 
 pub(crate) async fn propose(
     agent: HttpAgent,
-    JsonBody(proposal): JsonBody<Proposal>,
+    JsonBody(proposal): JsonBody<ProposalBody>,
 ) -> Result<Json<Outcome>, ApiError> {
     Ok(Json(proposal.submit(&agent).await?))
 }

@@ -4,15 +4,15 @@ use std::sync::Arc;
 
 use remit_contract::decision::{Call, History, LedgerKeys, LedgerState, Proposal};
 use remit_contract::task::lineage::Lineage;
+use remit_ledger::ReadOnlyLedger;
 use remit_ledger::error::{LedgerError, Result};
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::snapshot::ReadSet;
+use remit_service::context::ServiceContext;
 use remit_types::names::ActionId;
 use remit_types::outcome::Denial;
 use remit_types::setbacks::SetbackKind;
 use remit_types::time::{Period, Timestamp};
-
-use crate::Resolver;
 
 /// What the ledger says of a proposal before any rule is applied.
 pub(crate) enum Precheck {
@@ -32,67 +32,70 @@ pub(crate) struct TaskSnapshot {
     prefetched: Option<(Arc<LedgerKeys>, LedgerState)>,
 }
 
-impl Resolver {
-    /// Reads what can end a proposal before any lookup is sent. `call` is `proposal` parsed, if it can be.
-    pub(crate) async fn precheck(
-        &self,
-        lineage: &Lineage,
-        proposal: &Arc<Proposal>,
-        call: Option<&Call<'_>>,
-    ) -> Result<Precheck> {
-        let mut query = ReadSet::default().task_status(lineage);
-        let likely_keys = call.map(|call| Arc::new(call.likely_keys(self.context.now())));
-        if let Some((call, keys)) = call.zip(likely_keys.as_ref()) {
-            query = query
-                .history_for(call)
-                .setbacks(lineage, SetbackKind::of_tool(&call.tool().name))
-                .ledger_state(lineage, keys);
-        }
-        let context = self.context.clone();
-        let own = lineage.clone();
-        let proposal = proposal.clone();
-        let screened = self.ledger.view(&lineage.task().tenant, query, move |view| {
-            view.require_clock(context.now())?;
-            precheck(view, &own, &proposal, likely_keys.clone())
-        });
-        screened.await
+/// Reads what can end a proposal before any lookup is sent. `call` is `proposal` parsed, if it can be.
+pub(crate) async fn precheck(
+    context: &Arc<ServiceContext>,
+    ledger: &ReadOnlyLedger,
+    lineage: &Lineage,
+    proposal: &Arc<Proposal>,
+    call: Option<&Call<'_>>,
+) -> Result<Precheck> {
+    let mut reads = ReadSet::default().task_status(lineage);
+    let likely_keys = call.map(|call| Arc::new(call.likely_keys(context.now())));
+    if let Some((call, keys)) = call.zip(likely_keys.as_ref()) {
+        reads = reads
+            .history_for(call)
+            .setbacks(lineage, SetbackKind::of_tool(&call.tool().name))
+            .ledger_state(lineage, keys);
     }
-
-    /// What the ledger says of an action that has these `keys`. It is asked again only if records have changed them.
-    pub(crate) async fn ledger_state(
-        &self,
-        lineage: &Lineage,
-        proposal: &Arc<Proposal>,
-        keys: LedgerKeys,
-        snapshot: &mut TaskSnapshot,
-    ) -> Result<LedgerState> {
-        if let Some((_, standing)) = snapshot.prefetched.take().filter(|(likely, _)| **likely == keys) {
-            return Ok(standing);
-        }
-        let query = ReadSet::default().ledger_state(lineage, &keys);
-        let own = lineage.clone();
-        let proposal = proposal.clone();
-        let standing = self.ledger.view(&lineage.task().tenant, query, move |view| {
-            let call =
-                Call::read(&own, &proposal, None).map_err(|denial| LedgerError::Unreadable(denial.reason.message))?;
-            view.ledger_state(&call, &keys)
-        });
-        standing.await
-    }
+    let context = context.clone();
+    let own = lineage.clone();
+    let proposal = proposal.clone();
+    let found = ledger.view(&lineage.task().tenant, reads, move |view| {
+        view.require_clock(context.now())?;
+        precheck_in_view(view, &own, &proposal, likely_keys.clone())
+    });
+    found.await
 }
 
-fn precheck(
+/// What the ledger says of an action that has these `keys`. It is asked again only if records have changed them.
+pub(crate) async fn ledger_state(
+    ledger: &ReadOnlyLedger,
+    lineage: &Lineage,
+    proposal: &Arc<Proposal>,
+    keys: LedgerKeys,
+    snapshot: &mut TaskSnapshot,
+) -> Result<LedgerState> {
+    if let Some((likely_keys, state)) = snapshot.prefetched.take()
+        && *likely_keys == keys
+    {
+        return Ok(state);
+    }
+    let reads = ReadSet::default().ledger_state(lineage, &keys);
+    let own = lineage.clone();
+    let proposal = proposal.clone();
+    let state = ledger.view(&lineage.task().tenant, reads, move |view| {
+        let call =
+            Call::read(&own, &proposal, None).map_err(|denial| LedgerError::Unreadable(denial.reason.message))?;
+        view.ledger_state(&call, &keys)
+    });
+    state.await
+}
+
+fn precheck_in_view(
     view: &Transaction<'_>,
     lineage: &Lineage,
     proposal: &Proposal,
     keys: Option<Arc<LedgerKeys>>,
 ) -> Result<Precheck> {
     let now = view.now();
-    let call =
-        match view.history(lineage)?.require_live(lineage, now).and_then(|()| Call::read(lineage, proposal, None)) {
-            Ok(call) => call,
-            Err(denial) => return Ok(Precheck::Denied(denial)),
-        };
+    if let Err(denial) = view.history(lineage)?.require_live(lineage, now) {
+        return Ok(Precheck::Denied(denial));
+    }
+    let call = match Call::read(lineage, proposal, None) {
+        Ok(call) => call,
+        Err(denial) => return Ok(Precheck::Denied(denial)),
+    };
     if let Some(first) = view.repeated_action(&call)? {
         return Ok(Precheck::RepeatOf(first));
     }
@@ -100,6 +103,13 @@ fn precheck(
     if let Some(wait) = view.setbacks(lineage, SetbackKind::of_tool(&call.tool().name))?.wait(now) {
         return Ok(Precheck::SlowDown(wait));
     }
-    let prefetched = keys.map(|keys| view.ledger_state(&call, &keys).map(|standing| (keys, standing))).transpose()?;
+
+    let prefetched = match keys {
+        Some(keys) => {
+            let state = view.ledger_state(&call, &keys)?;
+            Some((keys, state))
+        }
+        None => None,
+    };
     Ok(Precheck::Passed(Box::new(TaskSnapshot { now, history: view.history_for(&call)?, prefetched })))
 }

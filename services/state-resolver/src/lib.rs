@@ -35,6 +35,7 @@ pub fn routes(context: Arc<ServiceContext>, ledger: ReadOnlyLedger, lookups: Loo
     Routes::new(StateResolverServiceServer::new(resolver).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES))
 }
 
+/// Implements the stage and its gRPC service. It can only read, both the ledger and the systems.
 struct Resolver {
     context: Arc<ServiceContext>,
     ledger: ReadOnlyLedger,
@@ -66,53 +67,62 @@ impl Stage for Resolver {
         let Some(lineage) = &self.lineage_of(envelope).await? else {
             return Ok(Verdict::Deny(Denial::invalid_contract()));
         };
+
+        // The ledger's denials, such as for a task that has ended, come before any about the call itself.
         let call = Call::read(lineage, &proposal, None);
-        let (mut snapshot, call) =
-            match (self.precheck(lineage, &proposal, call.as_ref().ok()).await.map_err(ledger_unavailable)?, call) {
-                (Precheck::Passed(open), Ok(call)) => (open, call),
-                (Precheck::Denied(denial), _) | (_, Err(denial)) => return Ok(Verdict::Deny(denial)),
-                (Precheck::RepeatOf(first), _) => return Ok(Verdict::Hold(HoldReason::AsRepeatOf(first))),
-                (Precheck::SlowDown(wait), _) => return Err(slow_down(&proposal.tool, wait)),
-            };
+        let precheck = ledger_reads::precheck(&self.context, &self.ledger, lineage, &proposal, call.as_ref().ok());
+        let mut snapshot = match precheck.await.map_err(ledger_unavailable)? {
+            Precheck::Denied(denial) => return Ok(Verdict::Deny(denial)),
+            Precheck::RepeatOf(first) => return Ok(Verdict::Hold(HoldReason::AsRepeatOf(first))),
+            Precheck::SlowDown(wait) => return Err(slow_down(&proposal.tool, wait)),
+            Precheck::Passed(snapshot) => snapshot,
+        };
+        let call = match call {
+            Ok(call) => call,
+            Err(denial) => return Ok(Verdict::Deny(denial)),
+        };
         let now = snapshot.now;
         let history = std::mem::take(&mut snapshot.history);
 
         // The rules run here only to learn what they ask for. Judging is the next stage's job.
         let is_metered = !BudgetScope::lookup_limits(lineage, &proposal.tool, &self.context.bundle.catalog).is_empty();
-        let mut lookup_answers = self.lookups.empty_answers();
+        let mut answers = self.lookups.empty_answers();
         let mut charged = 0;
         let action = loop {
-            let questions = match call.judge(&history, lookup_answers.facts(), now) {
+            let questions = match call.judge(&history, answers.facts(), now) {
                 Ok(action) => break Some(action),
                 Err(Incomplete::Refused(_)) => break None,
                 Err(Incomplete::NeedsFacts(questions)) => questions,
             };
             // Charged before they are sent, so that proposals which race cannot send more than is left.
-            let bytes = if is_metered { call.lookup_bytes(&history, lookup_answers.facts(), now) } else { 0 };
+            let bytes = if is_metered { call.lookup_bytes(&history, answers.facts(), now) } else { 0 };
             if bytes > charged
                 && let Some(outcome) = pipeline::charge_lookups(&self.context, envelope, bytes).await?
             {
                 return Ok(Verdict::Concluded(outcome));
             }
             charged = bytes;
-            if let Err(error) = self.lookups.answer_all(questions, &mut lookup_answers).await {
+            if let Err(error) = self.lookups.answer_all(questions, &mut answers).await {
                 let denial = Denial::system_unavailable("lookups", &error.what_failed());
                 return Ok(Verdict::DenyAndFail(denial, unavailable(&error.what_failed(), error)));
             }
         };
+
         let ledger_state = match action {
-            Some(action) => self
-                .ledger_state(lineage, &proposal, call.keys_of(&action), &mut snapshot)
-                .await
-                .map_err(ledger_unavailable)?,
+            Some(action) => {
+                let state =
+                    ledger_reads::ledger_state(&self.ledger, lineage, &proposal, call.keys_of(&action), &mut snapshot);
+                state.await.map_err(ledger_unavailable)?
+            }
+            // The next stage will deny it before it looks at any budget.
             None => LedgerState::default(),
         };
+
         envelope.attach_contracts(lineage);
         // The executor reads the same records, and holds them and what the rules made of them until the action ends.
-        AdmittedCall::add_downstream_bytes(2 * lookup_answers.parsed_bytes());
-        let facts = lookup_answers.take_facts();
-        let resolution =
-            envelope.attach_decision_inputs(DecisionInputs { at: now, history, facts, standing: ledger_state });
+        AdmittedCall::add_downstream_bytes(2 * answers.parsed_bytes());
+        let inputs = DecisionInputs { at: now, history, facts: answers.take_facts(), standing: ledger_state };
+        let resolution = envelope.attach_decision_inputs(inputs);
         Ok(Verdict::Narrow(ResolvedClaim { call: call.fingerprint(), resolution }))
     }
 }

@@ -17,7 +17,10 @@ pub(super) fn from_outcome(outcome: &Outcome) -> CallToolResult {
     if blocks.is_empty() {
         blocks.push("Done.".to_owned());
     }
-    blocks.extend(outcome.replayed.then(|| REPLAYED.to_owned()));
+    if outcome.replayed {
+        blocks.push(REPLAYED.to_owned());
+    }
+
     let content = blocks.into_iter().map(ContentBlock::text).collect();
     let result = if outcome.state == State::Committed {
         CallToolResult::success(content)
@@ -41,20 +44,29 @@ fn state_text(Outcome { action, state, reason, .. }: &Outcome) -> Option<String>
         (_, Some(reason)) => format!("The action is {state}. {}", reason.message),
         (_, None) => format!("The action is {state}."),
     };
-    if let Some(action) = action.as_ref().filter(|_| !state.is_final()) {
+    if !state.is_final()
+        && let Some(action) = action
+    {
         text += &format!(r#" To wait for it, call {WAIT_TOOL} with {{"action": "{action}"}}."#);
     }
     Some(text)
 }
 
-/// A tool that returns text gives just that, as it would with no Remit between.
+/// The blocks of text for a result. A tool that returns only text gives just that, as it would without Remit.
 fn result_texts(result: &Json) -> Vec<String> {
-    let is_cut = result.get("truncated") == Some(&Json::Bool(true));
-    match (result, result.get("text")) {
-        (Json::Object(fields), _) if fields.is_empty() => Vec::new(),
-        (Json::Object(fields), Some(Json::String(text))) if fields.len() == 1 + usize::from(is_cut) => {
-            [text.clone()].into_iter().chain(is_cut.then(|| CUT_SHORT.to_owned())).collect()
-        }
-        _ => vec![result.to_string()],
+    let Json::Object(fields) = result else { return vec![result.to_string()] };
+    if fields.is_empty() {
+        return Vec::new();
     }
+
+    let is_truncated = result.get("truncated") == Some(&Json::Bool(true));
+    let has_one_field = fields.len() == 1 + usize::from(is_truncated);
+    if has_one_field && let Some(Json::String(text)) = result.get("text") {
+        let mut texts = vec![text.clone()];
+        if is_truncated {
+            texts.push(CUT_SHORT.to_owned());
+        }
+        return texts;
+    }
+    vec![result.to_string()]
 }

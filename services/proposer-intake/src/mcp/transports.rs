@@ -1,8 +1,5 @@
-//! Streamable HTTP and stdio.
-//!
-//! rmcp would round numbers and drop repeated keys. So on the way in, a call's arguments are wrapped as one string.
+//! Serves MCP over Streamable HTTP and over stdio.
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -11,22 +8,17 @@ use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
 use remit_edge::body::JsonBody;
 use remit_types::limits;
-use rmcp::model::JsonObject;
+use rmcp::ServiceExt;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, StreamableHttpService};
-use rmcp::{ErrorData, ServiceExt};
-use serde_json::json;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
 
-use super::ToolServer;
+use super::exact_arguments::wrap_arguments;
+use super::server::ToolServer;
 use crate::agent::{Agent, HttpAgent};
-
-const WRAPPER_KEY: &str = "exactly";
-
-type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 /// Answers one request. The edge has checked the origin and the token, so the `Host` header need not be.
 pub(crate) async fn serve_http(
@@ -66,29 +58,4 @@ pub async fn serve_stdio(
         Err(rmcp::service::ServerInitializeError::ConnectionClosed(_)) => Ok(()),
         Err(error) => Err(io::Error::other(error)),
     }
-}
-
-/// The arguments as the client wrote them, from inside the wrapper that [`wrap_arguments`] made.
-pub(super) fn unwrap_arguments(arguments: Option<&JsonObject>) -> Result<&str, ErrorData> {
-    let Some(wrapper) = arguments else { return Ok("{}") };
-    wrapper
-        .get(WRAPPER_KEY)
-        .and_then(|text| text.as_str())
-        .ok_or_else(|| ErrorData::invalid_params("send one call in one message", None))
-}
-
-/// Wraps the arguments of a tool call as one string. Any other message stays as it is.
-fn wrap_arguments(message: &str) -> String {
-    let wrap = || {
-        let mut members: Members<'_> = serde_json::from_str(message).ok()?;
-        (serde_json::from_str::<String>(members.get("method")?.get()).ok()? == "tools/call").then_some(())?;
-        let mut params: Members<'_> = serde_json::from_str(members.get("params")?.get()).ok()?;
-        let arguments = params.get("arguments").map(|raw| raw.get()).filter(|text| *text != "null")?;
-        let wrapper = to_raw_value(&json!({WRAPPER_KEY: arguments})).ok()?;
-        params.insert("arguments".to_owned(), &wrapper);
-        let params = to_raw_value(&params).ok()?;
-        members.insert("params".to_owned(), &params);
-        serde_json::to_string(&members).ok()
-    };
-    wrap().unwrap_or_else(|| message.to_owned())
 }
