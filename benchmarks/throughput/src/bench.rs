@@ -1,17 +1,21 @@
-//! One run of the benchmark: what its measures share, and the order in which they are taken.
+//! What the measures share.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::rc::Rc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 
+use crate::binary::Binary;
 use crate::bundle::BenchBundle;
-use crate::deployment::{BenchDeployment, Binary, Installation};
+use crate::deployment::{BenchDeployment, Installation};
 use crate::load::OfferedLoad;
 use crate::machine::Machine;
 use crate::options::Options;
+use crate::postgres::BenchDatabase;
+use crate::targets::Budgets;
+use crate::targets::baseline::Baseline;
 
+/// The options, the machine and the builds of one invocation.
 pub(crate) struct Bench {
     pub(crate) options: Options,
     pub(crate) machine: Machine,
@@ -33,29 +37,6 @@ impl Bench {
         })
     }
 
-    /// Each measure has the machine to itself. One that fails does not cost the others their figures.
-    pub(crate) async fn run(self) -> Result<()> {
-        let mut reports = BTreeMap::new();
-        let mut failed = Vec::new();
-        for measure in self.options.measures()? {
-            eprintln!("measuring {measure}");
-            match measure.take(&self).await {
-                Ok(report) if self.options.json => drop(reports.insert(measure.to_string(), report)),
-                Ok(report) => println!("{measure}: {}\n{report}", measure.description()),
-                Err(error) => {
-                    eprintln!("{measure} failed: {error:#}");
-                    failed.push(measure.to_string());
-                }
-            }
-            self.machine.postgres.drop_databases().await?;
-        }
-        if self.options.json {
-            println!("{}", serde_json::to_string(&reports)?);
-        }
-        ensure!(failed.is_empty(), "these measures failed: {}", failed.join(", "));
-        Ok(())
-    }
-
     /// Remit, and then the build that it is compared with.
     pub(crate) fn binaries(&self) -> impl Iterator<Item = &Binary> {
         std::iter::once(&self.remit).chain(&self.against)
@@ -64,6 +45,11 @@ impl Bench {
     /// The load of every measure that is not about a lone call.
     pub(crate) fn many_callers(&self) -> OfferedLoad {
         OfferedLoad::Callers(self.options.callers)
+    }
+
+    /// Starts the home-made gate on an empty database.
+    pub(crate) async fn start_baseline(&self, database: &BenchDatabase, budgets: Budgets) -> Result<Baseline> {
+        Baseline::start(&self.machine, &self.options.python, database, budgets).await
     }
 
     /// Starts the services on a new PostgreSQL database.

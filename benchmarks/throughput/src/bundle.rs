@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use remit_evidence::person::PersonKey;
 use tokio::process::Command;
 
-use crate::deployment::Binary;
+use crate::binary::Binary;
 use crate::machine::{Machine, crate_file};
 use crate::process::output_of;
 

@@ -3,6 +3,7 @@
 
 use std::fs;
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use remit_client::{Client, NewTask, OpenedTask};
@@ -15,15 +16,13 @@ use serde_json::Value;
 use tokio::process::Command;
 
 use crate::backend::FakeBackend;
+use crate::binary::Binary;
 use crate::bundle::{BenchBundle, operator_key};
 use crate::machine::Machine;
 use crate::process::{ChildProcess, output_of};
 
-/// A build of `remit`, and its name in reports.
-pub(crate) struct Binary {
-    pub(crate) name: &'static str,
-    pub(crate) path: PathBuf,
-}
+/// Long enough for the executor to put the last receipts in its log, and to sign a checkpoint.
+pub(crate) const BACKGROUND_WORK: Duration = Duration::from_secs(3);
 
 /// Keys and a migrated ledger, on which the services can be started any number of times.
 #[derive(Clone)]
@@ -122,11 +121,11 @@ impl BenchDeployment {
         self.confirm(&outcome, State::Committed, charge)
     }
 
-    /// Requires that an outcome is the one meant, that it is on record, and that the backend agrees.
-    pub(crate) fn confirm(&self, outcome: &Outcome, meant: State, charge: &str) -> Result<()> {
-        ensure!(outcome.state == meant, "an action is {}, and not {meant}: {:?}", outcome.state, outcome.reason);
+    /// Requires that an outcome is the expected one, that it is on record, and that the backend agrees.
+    pub(crate) fn confirm(&self, outcome: &Outcome, expected: State, charge: &str) -> Result<()> {
+        ensure!(outcome.state == expected, "an action is {}, and not {expected}: {:?}", outcome.state, outcome.reason);
         ensure!(outcome.action.is_some(), "an action is not on record");
-        ensure!(self.backend.has_served(charge) == meant.had_effect(), "the backend disagrees on {charge}");
+        ensure!(self.backend.has_served(charge) == expected.had_effect(), "the backend disagrees on {charge}");
         Ok(())
     }
 

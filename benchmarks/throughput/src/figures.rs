@@ -9,9 +9,10 @@ use serde::Serialize;
 use crate::load::OfferedLoad;
 use crate::machine::Machine;
 use crate::process::{self, ChildProcess};
+use crate::statistics::{median, milliseconds, percentile};
 use crate::targets::Target;
 
-/// Of one run. A cost is for one call that was served.
+/// The figures of one run. Each cost is for one call that was served.
 #[derive(Serialize)]
 pub(crate) struct Figures {
     pub(crate) served: usize,
@@ -113,18 +114,4 @@ impl CpuTimes {
         parts.insert("PostgreSQL and the rest".to_owned(), self.machine - parts.values().sum::<f64>());
         parts
     }
-}
-
-/// Zero if there are no values.
-pub(crate) fn median(values: impl IntoIterator<Item = f64>) -> f64 {
-    percentile(values.into_iter().collect(), 50)
-}
-
-pub(crate) fn milliseconds(time: Duration) -> f64 {
-    time.as_secs_f64() * 1_000.0
-}
-
-fn percentile(mut values: Vec<f64>, percent: usize) -> f64 {
-    values.sort_by(f64::total_cmp);
-    values.get(values.len() * percent / 100).copied().unwrap_or_default()
 }

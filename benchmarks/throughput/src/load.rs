@@ -9,7 +9,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use remit_service::random::new_serial;
 use tokio::time::{Instant, sleep_until};
 
-use crate::figures::milliseconds;
+use crate::statistics::milliseconds;
 use crate::targets::{CallResult, Target};
 
 /// Far above what any service takes at once, so that the service is the one to refuse.

@@ -13,12 +13,12 @@ use tokio::net::UnixListener;
 use tokio::process::Command;
 use tokio_stream::wrappers::UnixListenerStream;
 
-use crate::backend::FakeBackend;
-use crate::postgres::PostgresServer;
+use crate::backend::{self, FakeBackend};
+use crate::postgres::BenchPostgres;
 
 pub(crate) struct Machine {
     pub(crate) backend: FakeBackend,
-    pub(crate) postgres: PostgresServer,
+    pub(crate) postgres: BenchPostgres,
     authority: Arc<LocalAuthority>,
     folder: TempDir,
 }
@@ -31,8 +31,8 @@ pub(crate) fn crate_file(name: &str) -> PathBuf {
 impl Machine {
     pub(crate) async fn new(postgres_url: &str) -> Result<Self> {
         Ok(Self {
-            backend: FakeBackend::start().await?,
-            postgres: PostgresServer::connect(postgres_url).await?,
+            backend: backend::start().await?,
+            postgres: BenchPostgres::connect(postgres_url).await?,
             authority: Arc::new(LocalAuthority::from_key(&LocalAuthority::new_key()?)?),
             folder: tempfile::tempdir()?,
         })

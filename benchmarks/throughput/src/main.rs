@@ -2,11 +2,13 @@
 
 mod backend;
 mod bench;
+mod binary;
 mod bundle;
 mod deployment;
 mod figures;
 mod load;
 mod machine;
+mod measurement;
 mod measures;
 mod options;
 mod postgres;
@@ -14,6 +16,7 @@ mod process;
 mod relay;
 mod report;
 mod rounds;
+mod statistics;
 mod targets;
 
 use anyhow::Result;
@@ -33,7 +36,7 @@ enum BenchCommand {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     match BenchCommand::parse() {
-        BenchCommand::Measure(options) => Bench::new(options).await?.run().await,
+        BenchCommand::Measure(options) => measures::take_all(Bench::new(options).await?).await,
         BenchCommand::FloorStage(stage) => stage.serve().await,
     }
 }

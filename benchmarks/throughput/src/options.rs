@@ -6,7 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clap::{Args, ValueEnum, value_parser};
 
-use crate::measures::Measurement;
+use crate::measurement::Measurement;
 
 #[derive(Args)]
 pub(crate) struct Options {

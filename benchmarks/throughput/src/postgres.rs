@@ -9,11 +9,11 @@ use remit_service::random::new_serial;
 use reqwest::Url;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
-use crate::figures::{median, milliseconds};
+use crate::statistics::{median, milliseconds};
 
 const PINGS: usize = 21;
 
-pub(crate) struct PostgresServer {
+pub(crate) struct BenchPostgres {
     url: String,
     maintenance: BenchDatabase,
     created: RefCell<Vec<String>>,
@@ -24,7 +24,7 @@ pub(crate) struct BenchDatabase {
     pub(crate) url: String,
 }
 
-impl PostgresServer {
+impl BenchPostgres {
     pub(crate) async fn connect(url: &str) -> Result<Self> {
         let maintenance = BenchDatabase { url: format!("{url}/postgres") };
         let query = "SELECT current_setting('fsync') = 'on' AND current_setting('synchronous_commit') = 'on'";

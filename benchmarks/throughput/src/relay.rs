@@ -1,6 +1,6 @@
 //! Puts a server at a distance, and counts the round trips to it.
 //!
-//! Requests pass at once, and each piece of a reply is held for the whole delay. Neither side can tell that from half
+//! Requests pass at once, and each chunk of a reply is held for the whole delay. Neither side can tell that from half
 //! the delay each way, and it takes half as many timers. The work is done by threads, because a thread sleeps to within
 //! about 0.1 ms, where tokio's timer rounds up to the next millisecond.
 

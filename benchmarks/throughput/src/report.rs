@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Serialize, Serializer};
 
-use crate::figures::{Figures, median};
+use crate::figures::Figures;
+use crate::statistics::median;
 
 #[derive(Default, Serialize)]
 pub(crate) struct BenchReport {

@@ -8,11 +8,12 @@ use futures_util::future::try_join;
 use tokio::time::sleep;
 
 use crate::bench::Bench;
-use crate::figures::{Figures, RelayFigures, median, milliseconds};
+use crate::figures::{Figures, RelayFigures};
 use crate::load::OfferedLoad;
 use crate::postgres::BenchDatabase;
 use crate::relay::DelayRelay;
 use crate::report::{BenchReport, Ratio, ReportRow};
+use crate::statistics::{median, milliseconds};
 use crate::targets::Target;
 
 /// How long background load runs before the measurement beside it starts.
@@ -37,7 +38,7 @@ pub(crate) struct BenchRun {
     name: String,
     target: Rc<dyn Target>,
     load: OfferedLoad,
-    distance: Option<DatabaseDelay>,
+    database_delay: Option<DatabaseDelay>,
     /// Load that is offered meanwhile, and not measured.
     background: Option<(Rc<dyn Target>, OfferedLoad)>,
 }
@@ -55,19 +56,19 @@ pub(crate) struct Rounds(Vec<(String, Vec<Figures>)>);
 
 impl BenchRun {
     pub(crate) fn new(name: impl ToString, target: Rc<dyn Target>, load: OfferedLoad) -> Self {
-        Self { name: name.to_string(), target, load, distance: None, background: None }
+        Self { name: name.to_string(), target, load, database_delay: None, background: None }
     }
 
-    pub(crate) fn with_delay(self, distance: DatabaseDelay) -> Self {
-        Self { distance: Some(distance), ..self }
+    pub(crate) fn with_delay(self, database_delay: DatabaseDelay) -> Self {
+        Self { database_delay: Some(database_delay), ..self }
     }
 
-    pub(crate) fn with_background(self, crowd: Rc<dyn Target>, load: OfferedLoad) -> Self {
-        Self { background: Some((crowd, load)), ..self }
+    pub(crate) fn with_background(self, background_target: Rc<dyn Target>, load: OfferedLoad) -> Self {
+        Self { background: Some((background_target, load)), ..self }
     }
 
     async fn run_once(&self, bench: &Bench, span: Duration) -> Result<Figures> {
-        let Some(DatabaseDelay { relay, database, delay }) = &self.distance else {
+        let Some(DatabaseDelay { relay, database, delay }) = &self.database_delay else {
             return self.measure(bench, span).await;
         };
         relay.set_delay(*delay);
@@ -82,12 +83,14 @@ impl BenchRun {
 
     async fn measure(&self, bench: &Bench, span: Duration) -> Result<Figures> {
         let figures = Figures::of(&bench.machine, &*self.target, self.load, span);
-        let Some((crowd, load)) = &self.background else { return figures.await };
+        let Some((background_target, load)) = &self.background else { return figures.await };
         let after_ramp_up = async {
             sleep(BACKGROUND_RAMP_UP).await;
             figures.await
         };
-        Ok(try_join(load.offer(&**crowd, BACKGROUND_RAMP_UP + span), after_ramp_up).await?.1)
+        let background = load.offer(&**background_target, BACKGROUND_RAMP_UP + span);
+        let (_, figures) = try_join(background, after_ramp_up).await?;
+        Ok(figures)
     }
 }
 

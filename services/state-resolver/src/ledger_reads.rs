@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use remit_contract::decision::{Call, History, LedgerKeys, LedgerState, Proposal};
 use remit_contract::task::lineage::Lineage;
-use remit_ledger::ReadOnlyLedger;
 use remit_ledger::error::{LedgerError, Result};
+use remit_ledger::ledger::ReadOnlyLedger;
 use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;

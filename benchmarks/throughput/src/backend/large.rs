@@ -10,7 +10,7 @@ use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
 
-use super::{FakeBackend, WriteBody};
+use super::state::{FakeBackend, WriteBody};
 
 /// So that writes which are sent at once are also in flight at once.
 const FILING_TIME: Duration = Duration::from_secs(1);

@@ -14,10 +14,10 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::FakeBackend;
+use super::state::FakeBackend;
 
 #[derive(Deserialize)]
-struct McpRequest {
+struct JsonRpcRequest {
     id: Option<Value>,
     method: String,
     #[serde(default)]
@@ -38,7 +38,7 @@ fn answer(
     backend: &FakeBackend,
     lists: &ToolLists,
     tools: usize,
-    McpRequest { id, method, params }: McpRequest,
+    JsonRpcRequest { id, method, params }: JsonRpcRequest,
 ) -> Response {
     let Some(id) = id else { return StatusCode::ACCEPTED.into_response() };
     let charge = params.pointer("/arguments/charge_id").and_then(Value::as_str);

@@ -13,7 +13,6 @@ use crate::postgres::BenchDatabase;
 use crate::relay::DelayRelay;
 use crate::report::{BenchReport, Ratio};
 use crate::rounds::{BenchRun, CPU, DatabaseDelay, MEDIAN, P99, PER_SECOND, REFUSED, ReportColumn, Rounds};
-use crate::targets::baseline::Baseline;
 use crate::targets::open_tasks::{CallKind, OpenTasks};
 use crate::targets::{Budgets, Target};
 
@@ -47,8 +46,8 @@ pub(super) async fn crowd(bench: &Bench) -> Result<BenchReport> {
     let on_one_budget = OpenTasks::new(deployment.clone(), CallKind::Writes(Budgets::One)).await?;
     let on_one_task = OpenTasks::one_in(deployment, &Tenant::default()).await?;
     let run = |name| {
-        let distance = DatabaseDelay { relay: relay.clone(), database: database.clone(), delay: FAR };
-        BenchRun::new(name, other.clone(), OfferedLoad::Callers(1)).with_delay(distance)
+        let database_delay = DatabaseDelay { relay: relay.clone(), database: database.clone(), delay: FAR };
+        BenchRun::new(name, other.clone(), OfferedLoad::Callers(1)).with_delay(database_delay)
     };
     let runs = vec![
         run("alone"),
@@ -73,22 +72,24 @@ fn slope(rounds: &Rounds, target: &str) -> Option<Ratio> {
 /// Each target has a relay of its own, so that its round trips are counted apart.
 async fn near_and_far(bench: &Bench, load: OfferedLoad, budgets: Budgets) -> Result<Rounds> {
     let bundle = BenchBundle::plain(&bench.machine).await?;
-    let mut targets = Vec::<(_, Rc<dyn Target>, _, _)>::new();
+    let mut runs = Vec::new();
+    let mut add_runs = |target_name: &str, target: Rc<dyn Target>, relay: Rc<DelayRelay>, database: BenchDatabase| {
+        for delay in [NEAR, FAR] {
+            let database_delay = DatabaseDelay { relay: relay.clone(), database: database.clone(), delay };
+            runs.push(BenchRun::new(name(target_name, delay), target.clone(), load).with_delay(database_delay));
+        }
+    };
+
     for binary in bench.binaries() {
         let (relay, database) = relayed_database(bench).await?;
         let deployment = bench.deploy_on(binary, &bundle, &database.url).await?;
-        targets.push((binary.name, OpenTasks::new(deployment, CallKind::Writes(budgets)).await?, relay, database));
+        let tasks = OpenTasks::new(deployment, CallKind::Writes(budgets)).await?;
+        add_runs(binary.name, tasks, relay, database);
     }
     let (relay, database) = relayed_database(bench).await?;
-    targets.push(("baseline", Rc::new(Baseline::start(bench, &database, budgets).await?), relay, database));
+    let baseline = Rc::new(bench.start_baseline(&database, budgets).await?);
+    add_runs("baseline", baseline, relay, database);
 
-    let mut runs = Vec::new();
-    for (target_name, target, relay, database) in targets {
-        for delay in [NEAR, FAR] {
-            let distance = DatabaseDelay { relay: relay.clone(), database: database.clone(), delay };
-            runs.push(BenchRun::new(name(target_name, delay), target.clone(), load).with_delay(distance));
-        }
-    }
     Rounds::run_all(bench, runs).await
 }
 

@@ -4,10 +4,9 @@ use anyhow::Result;
 use futures_util::future::try_join_all;
 use tokio::time::sleep;
 
-use super::BACKGROUND_WORK;
 use crate::bench::Bench;
 use crate::bundle::BenchBundle;
-use crate::deployment::{BenchDeployment, Installation};
+use crate::deployment::{BACKGROUND_WORK, BenchDeployment, Installation};
 use crate::load::new_charge;
 use crate::report::BenchReport;
 use crate::rounds::{BenchRun, PER_SECOND, Rounds, USUAL_COLUMNS};

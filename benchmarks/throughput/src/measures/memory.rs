@@ -12,11 +12,11 @@ use remit_types::outcome::State;
 use serde_json::{Value, json};
 use tokio::time::sleep;
 
-use super::BACKGROUND_WORK;
 use crate::backend::large::random_text;
 use crate::bench::Bench;
+use crate::binary::Binary;
 use crate::bundle::BenchBundle;
-use crate::deployment::{BenchDeployment, Binary, Installation};
+use crate::deployment::{BACKGROUND_WORK, BenchDeployment, Installation};
 use crate::load::new_charge;
 use crate::report::{BenchReport, ReportRow};
 

@@ -7,80 +7,56 @@ mod speed;
 mod storage;
 mod tool_counts;
 
-use std::time::Duration;
+use std::collections::BTreeMap;
 
-use anyhow::Result;
-use clap::ValueEnum;
+use anyhow::{Result, ensure};
 
 use crate::bench::Bench;
+use crate::measurement::Measurement;
 use crate::report::BenchReport;
 
-/// Long enough for the executor to put the last receipts in its log, and to sign a checkpoint.
-const BACKGROUND_WORK: Duration = Duration::from_secs(3);
+/// Takes the measures that were asked for, one at a time. One that fails does not cost the others their figures.
+pub(crate) async fn take_all(bench: Bench) -> Result<()> {
+    let mut reports = BTreeMap::new();
+    let mut failed = Vec::new();
+    for measure in bench.options.measures()? {
+        eprintln!("measuring {measure}");
+        match take(measure, &bench).await {
+            Ok(report) if bench.options.json => {
+                reports.insert(measure.to_string(), report);
+            }
+            Ok(report) => println!("{measure}: {}\n{report}", measure.description()),
+            Err(error) => {
+                eprintln!("{measure} failed: {error:#}");
+                failed.push(measure.to_string());
+            }
+        }
+        bench.machine.postgres.drop_databases().await?;
+    }
 
-#[derive(Clone, Copy, PartialEq, ValueEnum, strum::Display)]
-#[strum(serialize_all = "kebab-case")]
-pub(crate) enum Measurement {
-    /// Writes, with many callers
-    Writes,
-    /// Writes, with one caller
-    Latency,
-    /// Round trips to the database for a write, with one caller
-    RoundTrips,
-    /// Writes by many callers on one shared budget, 1 ms and 5 ms from the database
-    SharedBudget,
-    /// One tenant's writes, 5 ms from the database, beside 250 callers of another on one budget or one task
-    Crowd,
-    /// Write-ahead log and stored bytes for a write
-    Storage,
-    /// Whole tasks, with 50 tools and Cedar: open, list the tools, three reads, a write, complete
-    Realistic,
-    /// Writes with 256 tools in the profile, and with 5
-    ManyTools,
-    /// Writes to an MCP server that lists 500 tools, and 5
-    McpTools,
-    /// Peak MB of each service, for one reply of 15 MB in small rows
-    LargeReply,
-    /// Peak MB of each service, for 250 writes of 240 KB at once
-    LargeWrites,
-    /// Peak MB of each service, for storing, exporting and listing results of 4 MB
-    LargeResults,
-    /// Reads, denials, writes on one budget and writes on SQLite, with many callers
-    OtherWork,
-    /// Writes, offered at ten times the rate that many callers reach
-    Overload,
-    /// Writes on a ledger that holds many tasks, and on a new one
-    FullLedger,
+    if bench.options.json {
+        println!("{}", serde_json::to_string(&reports)?);
+    }
+    ensure!(failed.is_empty(), "these measures failed: {}", failed.join(", "));
+    Ok(())
 }
 
-impl Measurement {
-    pub(crate) async fn take(self, bench: &Bench) -> Result<BenchReport> {
-        match self {
-            Self::Writes => speed::writes(bench).await,
-            Self::Latency => speed::latency(bench).await,
-            Self::RoundTrips => distance::round_trips(bench).await,
-            Self::SharedBudget => distance::shared_budget(bench).await,
-            Self::Crowd => distance::crowd(bench).await,
-            Self::Storage => storage::storage(bench).await,
-            Self::Realistic => speed::realistic(bench).await,
-            Self::ManyTools => tool_counts::in_profile(bench).await,
-            Self::McpTools => tool_counts::at_mcp_server(bench).await,
-            Self::LargeReply => memory::large_reply(bench).await,
-            Self::LargeWrites => memory::large_writes(bench).await,
-            Self::LargeResults => memory::large_results(bench).await,
-            Self::OtherWork => speed::other_work(bench).await,
-            Self::Overload => speed::overload(bench).await,
-            Self::FullLedger => full_ledger::full_ledger(bench).await,
-        }
-    }
-
-    /// Whether it repeats named runs. The others count bytes, which vary little, and are taken once.
-    pub(crate) fn has_rounds(self) -> bool {
-        !matches!(self, Self::Storage | Self::LargeReply | Self::LargeWrites | Self::LargeResults)
-    }
-
-    /// Its line in `--help`.
-    pub(crate) fn description(self) -> String {
-        self.to_possible_value().and_then(|value| value.get_help().map(ToString::to_string)).unwrap_or_default()
+async fn take(measurement: Measurement, bench: &Bench) -> Result<BenchReport> {
+    match measurement {
+        Measurement::Writes => speed::writes(bench).await,
+        Measurement::Latency => speed::latency(bench).await,
+        Measurement::RoundTrips => distance::round_trips(bench).await,
+        Measurement::SharedBudget => distance::shared_budget(bench).await,
+        Measurement::Crowd => distance::crowd(bench).await,
+        Measurement::Storage => storage::storage(bench).await,
+        Measurement::Realistic => speed::realistic(bench).await,
+        Measurement::ManyTools => tool_counts::in_profile(bench).await,
+        Measurement::McpTools => tool_counts::at_mcp_server(bench).await,
+        Measurement::LargeReply => memory::large_reply(bench).await,
+        Measurement::LargeWrites => memory::large_writes(bench).await,
+        Measurement::LargeResults => memory::large_results(bench).await,
+        Measurement::OtherWork => speed::other_work(bench).await,
+        Measurement::Overload => speed::overload(bench).await,
+        Measurement::FullLedger => full_ledger::full_ledger(bench).await,
     }
 }

@@ -11,7 +11,6 @@ use crate::load::OfferedLoad;
 use crate::report::BenchReport;
 use crate::rounds::{BenchRun, CPU, MEDIAN, PEAK, PER_SECOND, REFUSED, ReportColumn, Rounds, USUAL_COLUMNS};
 use crate::targets::Budgets;
-use crate::targets::baseline::Baseline;
 use crate::targets::floor::Floor;
 use crate::targets::open_tasks::{CallKind, OpenTasks};
 use crate::targets::whole_tasks::WholeTasks;
@@ -91,7 +90,7 @@ async fn every_target(bench: &Bench, load: OfferedLoad) -> Result<Rounds> {
         runs.push(BenchRun::new(binary.name, tasks, load));
     }
     let database = bench.machine.postgres.new_database().await?;
-    runs.push(BenchRun::new("baseline", Rc::new(Baseline::start(bench, &database, Budgets::Many).await?), load));
+    runs.push(BenchRun::new("baseline", Rc::new(bench.start_baseline(&database, Budgets::Many).await?), load));
     runs.push(BenchRun::new("floor", Rc::new(Floor::start(&bench.machine).await?), load));
     Rounds::run_all(bench, runs).await
 }

@@ -3,12 +3,11 @@
 use anyhow::{Result, ensure};
 use tokio::time::sleep;
 
-use super::BACKGROUND_WORK;
 use crate::bench::Bench;
 use crate::bundle::BenchBundle;
+use crate::deployment::BACKGROUND_WORK;
 use crate::postgres::BenchDatabase;
 use crate::report::{BenchReport, ReportRow};
-use crate::targets::baseline::Baseline;
 use crate::targets::open_tasks::OpenTasks;
 use crate::targets::{Budgets, Target};
 
@@ -25,7 +24,7 @@ pub(super) async fn storage(bench: &Bench) -> Result<BenchReport> {
         postgres.drop_databases().await?;
     }
     let database = postgres.new_database().await?;
-    let baseline = Baseline::start(bench, &database, Budgets::Many).await?;
+    let baseline = bench.start_baseline(&database, Budgets::Many).await?;
     report.rows.push(growth(bench, "baseline", &baseline, &database).await?);
     Ok(report)
 }

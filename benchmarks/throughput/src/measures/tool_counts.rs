@@ -3,8 +3,8 @@
 use anyhow::Result;
 
 use crate::bench::Bench;
+use crate::binary::Binary;
 use crate::bundle::BenchBundle;
-use crate::deployment::Binary;
 use crate::report::BenchReport;
 use crate::rounds::{BenchRun, CPU, OWN_CPU, Rounds, USUAL_COLUMNS};
 use crate::targets::open_tasks::OpenTasks;

@@ -1,6 +1,7 @@
 //! The home-made gate in `baseline/`: two Python processes and OPA.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
@@ -13,8 +14,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Budgets, CallResult, Target};
 use crate::backend::FakeBackend;
-use crate::bench::Bench;
-use crate::machine::crate_file;
+use crate::machine::{Machine, crate_file};
 use crate::postgres::BenchDatabase;
 use crate::process::ChildProcess;
 
@@ -31,8 +31,13 @@ pub(crate) struct Baseline {
 
 impl Baseline {
     /// Starts it on an empty database.
-    pub(crate) async fn start(bench: &Bench, database: &BenchDatabase, budgets: Budgets) -> Result<Self> {
-        let backend = bench.machine.backend.clone();
+    pub(crate) async fn start(
+        machine: &Machine,
+        python: &Path,
+        database: &BenchDatabase,
+        budgets: Budgets,
+    ) -> Result<Self> {
+        let backend = machine.backend.clone();
         database.execute(include_str!("../../baseline/schema.sql")).await?;
 
         let opa_address = free_address()?;
@@ -48,7 +53,7 @@ impl Baseline {
         let reserved = reserve_port()?;
         let address = reserved.local_addr()?;
         for _ in 0..2 {
-            let mut command = Command::new(&bench.options.python);
+            let mut command = Command::new(python);
             command.arg("-u").arg(crate_file("baseline/gate.py"));
             command.env("BACKEND_URL", &backend.url).env("DATABASE_URL", &database.url);
             command.env("PORT", address.port().to_string()).env("OPA_PORT", opa_address.port().to_string());

@@ -10,8 +10,9 @@ use futures_util::future::LocalBoxFuture;
 
 use crate::process::ChildProcess;
 
+/// Something that takes calls: Remit, the baseline or the floor.
 pub(crate) trait Target {
-    /// Makes the run's call number `turn`, about a new charge. Any outcome but the one meant is an error.
+    /// Makes the run's call number `turn`, about a new charge. Any outcome but the expected one is an error.
     fn call<'a>(&'a self, turn: usize, charge: &'a str) -> LocalBoxFuture<'a, Result<CallResult>>;
 
     fn processes(&self) -> &[ChildProcess];
