@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::Args;
 use remit_bundle::CheckedBundle;
-use remit_bundle::diagnostics::CheckReport;
+use remit_bundle::report::CheckReport;
 use remit_bundle::scenario::Scenario;
 use remit_config::bundle::Bundle;
 use remit_config::policy_file::Severity;

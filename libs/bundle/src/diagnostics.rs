@@ -1,12 +1,6 @@
 //! Errors and warnings about a bundle: where each is, what is wrong, and what to do about it.
 
-use std::fmt;
-
-use annotate_snippets::{AnnotationKind, Level, Renderer, Snippet};
-use remit_config::policy_file::{PolicyDiagnostic, Severity};
-use serde::Serialize;
-
-use crate::reader::sources::BundleSources;
+use remit_config::policy_file::Severity;
 
 /// A range of bytes in one source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,37 +16,15 @@ pub(crate) struct SourceSpan {
 /// One error or warning. The fields are in the order by which a report is sorted.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Diagnostic {
-    severity: Severity,
-    place: SourceSpan,
-    message: String,
-    hint: Option<String>,
+    pub(crate) severity: Severity,
+    pub(crate) span: SourceSpan,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
 }
 
 /// Collects diagnostics, so that one run can report every error.
 #[derive(Debug, Default)]
-pub(crate) struct Faults(Vec<Diagnostic>);
-
-/// Everything found in a bundle: errors first, each kind in the order of the files.
-#[derive(Debug)]
-pub struct CheckReport {
-    sources: BundleSources,
-    faults: Vec<Diagnostic>,
-}
-
-/// One diagnostic with its file's name, as `remit check --json` prints it.
-#[derive(Debug, Serialize)]
-pub struct ReportEntry<'a> {
-    /// Whether it stops the bundle from being used.
-    pub severity: Severity,
-    /// The path of the file, as it was read.
-    pub file: String,
-    /// The line in that file, from 1.
-    pub line: usize,
-    /// What is wrong.
-    pub message: &'a str,
-    /// What to do about it.
-    pub hint: Option<&'a str>,
-}
+pub(crate) struct Diagnostics(pub(crate) Vec<Diagnostic>);
 
 impl SourceSpan {
     pub(crate) fn start_of(file: usize) -> Self {
@@ -60,19 +32,27 @@ impl SourceSpan {
     }
 }
 
-impl Faults {
-    pub(crate) fn error(&mut self, place: SourceSpan, message: impl ToString) -> &mut Diagnostic {
-        self.0.push_mut(Diagnostic { severity: Severity::Error, place, message: message.to_string(), hint: None })
+impl Diagnostics {
+    /// Errors first, each kind in the order of the files, and each only once, though an anchor that is used twice
+    /// draws its errors twice.
+    pub(crate) fn into_sorted(mut self) -> Vec<Diagnostic> {
+        self.0.sort();
+        self.0.dedup();
+        self.0
     }
 
-    pub(crate) fn warning(&mut self, place: SourceSpan, message: impl ToString) -> &mut Diagnostic {
-        self.0.push_mut(Diagnostic { severity: Severity::Warning, place, message: message.to_string(), hint: None })
+    pub(crate) fn error(&mut self, span: SourceSpan, message: impl ToString) -> &mut Diagnostic {
+        self.0.push_mut(Diagnostic { severity: Severity::Error, span, message: message.to_string(), hint: None })
+    }
+
+    pub(crate) fn warning(&mut self, span: SourceSpan, message: impl ToString) -> &mut Diagnostic {
+        self.0.push_mut(Diagnostic { severity: Severity::Warning, span, message: message.to_string(), hint: None })
     }
 
     /// Reports that `name` is none of `known`, and suggests the nearest.
     pub(crate) fn unknown(
         &mut self,
-        place: SourceSpan,
+        span: SourceSpan,
         kind: &str,
         name: &str,
         known: impl IntoIterator<Item: ToString>,
@@ -89,15 +69,15 @@ impl Faults {
             None if known.len() > MAX_SUGGESTIONS => "check its spelling".to_owned(),
             None => format!("expected one of: {}", known.join(", ")),
         };
-        self.error(place, format!("unknown {kind} `{name}`")).hint(hint)
+        self.error(span, format!("unknown {kind} `{name}`")).hint(hint)
     }
 
     pub(crate) fn has_errors(&self) -> bool {
-        self.0.iter().any(|fault| fault.severity == Severity::Error)
+        self.0.iter().any(|diagnostic| diagnostic.severity == Severity::Error)
     }
 
     pub(crate) fn error_count(&self) -> usize {
-        self.0.iter().filter(|fault| fault.severity == Severity::Error).count()
+        self.0.iter().filter(|diagnostic| diagnostic.severity == Severity::Error).count()
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -122,76 +102,3 @@ impl Diagnostic {
         None
     }
 }
-
-impl CheckReport {
-    pub(crate) fn new(sources: BundleSources, Faults(mut faults): Faults) -> Self {
-        faults.sort();
-        // Some are found twice, as in an anchor that is used twice.
-        faults.dedup();
-        Self { sources, faults }
-    }
-
-    pub(crate) fn with_policy_diagnostics(mut self, more: Vec<PolicyDiagnostic>) -> Self {
-        for PolicyDiagnostic { severity, message, hint, source, span } in more {
-            let text = self.sources.files.get(source).map_or("", |file| &file.text);
-            let line = 1 + text.bytes().take(span.start).filter(|byte| *byte == b'\n').count();
-            let place = SourceSpan { file: source, line, start: span.start, end: span.end };
-            self.faults.push(Diagnostic { severity, place, message, hint });
-        }
-        Self::new(self.sources, Faults(self.faults))
-    }
-
-    /// Whether the bundle is refused.
-    pub fn has_errors(&self) -> bool {
-        self.count(Severity::Error) > 0
-    }
-
-    /// How many diagnostics have this severity.
-    pub fn count(&self, severity: Severity) -> usize {
-        self.faults.iter().filter(|fault| fault.severity == severity).count()
-    }
-
-    /// Each diagnostic, in the order in which it is shown.
-    pub fn entries(&self) -> impl Iterator<Item = ReportEntry<'_>> {
-        self.faults.iter().map(|fault| ReportEntry {
-            severity: fault.severity,
-            file: self
-                .sources
-                .files
-                .get(fault.place.file)
-                .map(|file| file.path.display().to_string())
-                .unwrap_or_default(),
-            line: fault.place.line,
-            message: &fault.message,
-            hint: fault.hint.as_deref(),
-        })
-    }
-
-    /// Each diagnostic with its source line, in the manner of a compiler.
-    pub fn render(&self, in_colour: bool) -> String {
-        let renderer = if in_colour { Renderer::styled() } else { Renderer::plain() };
-        let render = |(fault, finding): (&Diagnostic, ReportEntry<'_>)| {
-            let SourceSpan { file, line, start, end } = fault.place;
-            let text = self.sources.files.get(file).map_or("", |file| &file.text);
-            // Only the line itself is handed over, so a long file with many faults is not read again for each.
-            let (before, after) = text.split_at(text.floor_char_boundary(start));
-            let lead = before.rsplit(['\n', '\r']).next().unwrap_or_default();
-            let rest = after.split(['\n', '\r']).next().unwrap_or_default();
-            let span = lead.len()..lead.len() + rest.floor_char_boundary(end.saturating_sub(start));
-            let snippet = Snippet::source([lead, rest].concat()).line_start(line).path(finding.file);
-            let level = if fault.severity == Severity::Error { Level::ERROR } else { Level::WARNING };
-            let group =
-                level.primary_title(&fault.message).element(snippet.annotation(AnnotationKind::Primary.span(span)));
-            renderer.render(&[group.elements(fault.hint.as_deref().map(|hint| Level::HELP.message(hint)))]) + "\n\n"
-        };
-        self.faults.iter().zip(self.entries()).map(render).collect()
-    }
-}
-
-impl fmt::Display for CheckReport {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the bundle has faults\n\n{}", self.render(false).trim_end())
-    }
-}
-
-impl std::error::Error for CheckReport {}

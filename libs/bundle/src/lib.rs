@@ -1,20 +1,23 @@
 //! Reads a bundle's YAML into terms.
 //!
-//! Files become a [`yaml`] tree, the tree becomes typed [`forms`], and [`compile`] checks those against each other.
-//! Each step records a fault and carries on, so that one run reports them all.
+//! [`reader`] turns files into a YAML tree, [`schema`] says what that tree may hold, and the compiler checks the files
+//! against each other. Each step records an error and carries on, so that one run reports them all.
 
-pub mod compile;
-pub mod diagnostics;
 pub mod reader;
+pub mod report;
 pub mod scenario;
 pub mod schema;
 
-use self::reader::sources::BundleSources;
-use remit_config::bundle::Bundle;
-use remit_config::policy_file::PolicyDiagnostic;
+mod compile;
+mod diagnostics;
+
 use std::path::Path;
 
-use self::diagnostics::CheckReport;
+use remit_config::bundle::Bundle;
+use remit_config::policy_file::PolicyDiagnostic;
+
+use self::reader::sources::BundleSources;
+use self::report::CheckReport;
 
 /// A bundle without errors, and its warnings.
 #[derive(Debug)]
@@ -47,9 +50,9 @@ pub fn load_with_tests(folder: &Path) -> Result<CheckedBundle, CheckReport> {
 
 /// Compiles files that are already in memory. If there is any error, the report has every error and warning.
 pub fn compile(mut sources: BundleSources) -> Result<CheckedBundle, CheckReport> {
-    let mut faults = std::mem::take(&mut sources.faults);
-    let bundle = Bundle { digest: Some(sources.digest()), ..compile::bundle(&sources, &mut faults) };
-    let scenarios = compile::scenarios(&sources, &bundle, &mut faults);
-    let report = CheckReport::new(sources, faults);
+    let mut diagnostics = std::mem::take(&mut sources.diagnostics);
+    let bundle = Bundle { digest: Some(sources.digest()), ..compile::bundle(&sources, &mut diagnostics) };
+    let scenarios = compile::scenarios(&sources, &bundle, &mut diagnostics);
+    let report = CheckReport::new(sources, diagnostics);
     if report.has_errors() { Err(report) } else { Ok(CheckedBundle { bundle, scenarios, report }) }
 }

@@ -40,8 +40,10 @@ pub struct ScenarioStep {
     pub task: Option<String>,
     /// The name of the action that a vote is about. `None` for the last one that had to wait.
     pub action: Option<String>,
-    /// What the system makes of any call that this step causes, and the body of its reply.
-    pub system: (State, Option<Json>),
+    /// What the system makes of any call that this step causes.
+    pub system_outcome: State,
+    /// The body of the system's reply to that call, if the step gives one.
+    pub system_reply: Option<Json>,
     /// What is checked afterwards.
     pub expected: StepExpectation,
 }
@@ -50,21 +52,52 @@ pub struct ScenarioStep {
 #[derive(Clone, Debug)]
 pub enum StepEvent {
     /// A router opens a task.
-    Open { task: ScenarioTask, router: WorkloadId, principal: Principal, tenant: Tenant },
+    Open {
+        /// What is opened, and for which workload.
+        task: ScenarioTask,
+        /// The router of the route that fits the step best.
+        router: WorkloadId,
+        /// For whom the agent acts.
+        principal: Principal,
+        /// The step's own, or else the route's first.
+        tenant: Tenant,
+    },
     /// A person opens a task under an emergency profile.
-    BreakGlass { profile: ProfileName, inputs: Vec<(String, String)>, person: PersonName, tenant: Tenant },
+    BreakGlass {
+        /// The emergency profile.
+        profile: ProfileName,
+        /// Each input's name and value.
+        inputs: Vec<(String, String)>,
+        /// Who opens the task, and then uses it.
+        person: PersonName,
+        /// The step's own, or else `default`.
+        tenant: Tenant,
+    },
     /// The task opens a child.
     Delegate(ScenarioTask),
     /// The agent proposes a call.
-    Propose { tool: ToolName, arguments: Json },
+    Propose {
+        /// A tool of the bundle, which the profile need not grant.
+        tool: ToolName,
+        /// A JSON object, as the agent would send it.
+        arguments: Json,
+    },
     /// A person approves or rejects an action, or a router says that its user has.
-    Vote { person: PersonName, approves: bool },
+    Vote {
+        /// One of `people`, or a router.
+        person: PersonName,
+        /// `false` to reject.
+        approves: bool,
+    },
     /// The clock moves on.
     Wait(Period),
     /// These records are replaced. `null` removes one.
     ChangeRecords(LookupRecords),
     /// The task is revoked, or else completed.
-    End { revoke: bool },
+    End {
+        /// `false` to complete it.
+        revoke: bool,
+    },
 }
 
 /// A task that a step opens or delegates.

@@ -65,6 +65,7 @@ impl Bundle {
         })
     }
 
+    /// Whether a person, or a login group, has `role` in `tenant`.
     fn has_holder(&self, role: &Role, tenant: &Tenant) -> bool {
         let mut people = self.people.0.values();
         let mut groups = self.login.iter().flat_map(|login| login.groups.values());

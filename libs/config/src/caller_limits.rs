@@ -34,6 +34,6 @@ impl CallerLimitTable {
     /// The limits of `workload`. An id that the bundle writes as a bare path is taken to be in `trust_domain`.
     pub fn for_workload(&self, workload: &WorkloadId, trust_domain: &str) -> CallerLimits {
         let own = self.workloads.iter().find(|(listed, _)| listed.in_trust_domain(trust_domain) == *workload);
-        own.map_or(self.default_limits, |(_, allowance)| *allowance)
+        own.map_or(self.default_limits, |(_, limits)| *limits)
     }
 }

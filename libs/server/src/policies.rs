@@ -2,7 +2,7 @@
 //! that do not need it.
 
 use remit_bundle::CheckedBundle;
-use remit_bundle::diagnostics::CheckReport;
+use remit_bundle::report::CheckReport;
 
 /// Adds what is wrong with a bundle's Cedar policies to its report.
 pub fn check_policies(checked: CheckedBundle) -> Result<CheckedBundle, CheckReport> {

@@ -3,33 +3,33 @@
 use remit_contract::language::reference::ReferenceStep;
 use remit_types::field_path::FieldPath;
 
-use crate::diagnostics::Faults;
+use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 
 const QUOTING: &str = "A key that really has a dot or a bracket goes in double quotes, as in `'\"a.b\"'`";
 
 /// A path that may go through lists, such as `lines[].amount`.
-pub(crate) fn through_lists(text: &Spanned<String>, faults: &mut Faults) -> Option<FieldPath> {
-    Some(from_steps(&steps(text, faults)?))
+pub(crate) fn through_lists(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<FieldPath> {
+    Some(from_steps(&steps(text, diagnostics)?))
 }
 
 /// A path to one field, such as `metadata.reference`.
-pub(crate) fn to_one_field(text: &Spanned<String>, faults: &mut Faults) -> Option<FieldPath> {
-    let steps = steps(text, faults)?;
+pub(crate) fn to_one_field(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<FieldPath> {
+    let steps = steps(text, diagnostics)?;
     if steps.contains(&ReferenceStep::Each) {
         let hint = format!("name one field, with no `[]`. {QUOTING}");
-        return faults.error(text.place, format!("`{}` would be taken for a name", text.value)).hint(hint).none();
+        return diagnostics.error(text.span, format!("`{}` would be taken for a name", text.value)).hint(hint).none();
     }
     Some(from_steps(&steps))
 }
 
 /// The name of a field at the top of a record.
-pub(crate) fn top_level(text: &Spanned<String>, faults: &mut Faults) -> Option<String> {
+pub(crate) fn top_level(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<String> {
     if let Some([ReferenceStep::Field(name)]) = parse(text).as_deref() {
         return Some(name.clone());
     }
     let hint = format!("list each field at the top of the record or row, which is returned whole. {QUOTING}");
-    faults.error(text.place, format!("`{}` would be taken for a name", text.value)).hint(hint).none()
+    diagnostics.error(text.span, format!("`{}` would be taken for a name", text.value)).hint(hint).none()
 }
 
 /// With each `[]` at the end of the name before it.
@@ -46,10 +46,10 @@ pub(crate) fn from_steps(steps: &[ReferenceStep]) -> FieldPath {
     fields.into_iter().collect()
 }
 
-fn steps(text: &Spanned<String>, faults: &mut Faults) -> Option<Vec<ReferenceStep>> {
+fn steps(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<Vec<ReferenceStep>> {
     parse(text).or_else(|| {
         let hint = format!("write names with dots between them, or `.` for the whole reply. {QUOTING}");
-        faults.error(text.place, format!("`{}` is not the way to a field", text.value)).hint(hint).none()
+        diagnostics.error(text.span, format!("`{}` is not the way to a field", text.value)).hint(hint).none()
     })
 }
 
@@ -80,4 +80,27 @@ fn parse(text: &str) -> Option<Vec<ReferenceStep>> {
         }
     }
     Some(steps)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_is_names_with_dots_between_them() {
+        let field = |name: &str| ReferenceStep::Field(name.to_owned());
+        for (text, steps) in [
+            (".", Some(vec![])),
+            ("metadata.reference", Some(vec![field("metadata"), field("reference")])),
+            ("lines[].amount", Some(vec![field("lines"), ReferenceStep::Each, field("amount")])),
+            (r#""a.b".c"#, Some(vec![field("a.b"), field("c")])),
+            ("$.items", None),
+            ("/data/id", None),
+            ("lines[0]", None),
+            ("lines.*", None),
+            (r#""unclosed"#, None),
+        ] {
+            assert_eq!(parse(text), steps, "{text}");
+        }
+    }
 }

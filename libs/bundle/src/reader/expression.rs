@@ -103,11 +103,13 @@ impl<'a> Cursor<'a> {
         let params = self.eat("(").then(|| self.params(depth)).transpose()?;
         let mut steps = Vec::new();
         while steps.last() != Some(&ReferenceStep::Keys) {
-            steps.push(match () {
-                () if self.eat("[]") => ReferenceStep::Each,
-                () if self.eat(".") => self.field()?,
-                () => break,
-            });
+            if self.eat("[]") {
+                steps.push(ReferenceStep::Each);
+            } else if self.eat(".") {
+                steps.push(self.field()?);
+            } else {
+                break;
+            }
         }
         Ok(PathExpr { name, params, steps })
     }
@@ -159,8 +161,11 @@ impl<'a> Cursor<'a> {
         taken
     }
 
+    /// Skips `text` if it comes next, and says whether it did.
     fn eat(&mut self, text: &str) -> bool {
-        self.0.strip_prefix(text).map(|rest| self.0 = rest).is_some()
+        let Some(rest) = self.0.strip_prefix(text) else { return false };
+        self.0 = rest;
+        true
     }
 
     fn skip_spaces(&mut self) {

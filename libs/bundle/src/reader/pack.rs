@@ -6,7 +6,8 @@ use remit_types::digest::Digest;
 use remit_types::limits;
 use serde::{Deserialize, Serialize};
 
-use super::sources::{BundleSources, FileKind, has_extension, read_text};
+use super::files::{FileKind, has_extension, read_text};
+use super::sources::BundleSources;
 
 const FORMAT: u32 = 1;
 

@@ -1,21 +1,22 @@
-//! The files of a bundle.
+//! Collects the files of a bundle's folder.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs;
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
 use remit_types::digest::Digest;
 use remit_types::limits;
 
+use super::files::{FOLDERS, FileKind, has_extension, is_editor_sidecar, is_hidden, is_settings, is_yaml, read_text};
 use super::stray_files::{self, StrayFile};
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 /// The text of each file of a bundle, before any of it is parsed.
 #[derive(Debug, Default)]
 pub struct BundleSources {
     pub(crate) files: Vec<SourceFile>,
     /// Errors about files that could not be read at all.
-    pub(crate) faults: Faults,
+    pub(crate) diagnostics: Diagnostics,
 }
 
 #[derive(Debug)]
@@ -25,22 +26,6 @@ pub(crate) struct SourceFile {
     pub(crate) kind: Option<FileKind>,
     pub(crate) text: String,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum FileKind {
-    Settings,
-    Tools,
-    Profile,
-    Tests,
-    Policies,
-}
-
-pub(crate) const FOLDERS: [(&str, FileKind); 4] = [
-    ("tools", FileKind::Tools),
-    ("profiles", FileKind::Profile),
-    ("policies", FileKind::Policies),
-    ("tests", FileKind::Tests),
-];
 
 impl BundleSources {
     /// Reads a folder, or a `.json` file that has been packed. What cannot be read is reported when these are compiled.
@@ -109,7 +94,7 @@ impl BundleSources {
     }
 
     fn read_folder(&mut self, folder: &Path, name: &str, kind: FileKind) {
-        // Taken for a bundle that has no such folder, a link that leads nowhere would drop every policy.
+        // A broken link must not pass for a bundle that has no such folder: that would drop every policy.
         if fs::symlink_metadata(folder).is_ok() && !folder.is_dir() {
             let hint = "make it a folder, or mend the link. If the bundle has none, remove it";
             return self.report_unreadable(folder, &format!("`{name}` is not a folder that can be read"), hint);
@@ -174,50 +159,7 @@ impl BundleSources {
 
     /// Records an error about a whole file. The file is kept without its text, so that the error can name it.
     pub(crate) fn report_unreadable(&mut self, path: &Path, message: &str, hint: &str) {
-        self.faults.error(SourceSpan::start_of(self.files.len()), message).hint(hint);
+        self.diagnostics.error(SourceSpan::start_of(self.files.len()), message).hint(hint);
         self.add(path, None, "");
     }
-}
-
-/// The error is the problem, and what to do about it.
-pub(crate) fn read_text(path: &Path, max_bytes: usize) -> Result<String, (String, &'static str)> {
-    // To open a pipe would wait for ever.
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return Err(("this is not a plain file".to_owned(), "put the file itself here"));
-    }
-    let mut bytes = Vec::new();
-    match File::open(path).and_then(|file| file.take(max_bytes as u64 + 1).read_to_end(&mut bytes)) {
-        Err(error) => Err((format!("cannot read this file: {error}"), "check its permissions")),
-        Ok(length) if length > max_bytes => Err((format!("this file is over {max_bytes} bytes"), "split it")),
-        Ok(_) => match String::from_utf8(bytes) {
-            Ok(text) if !text.contains('\0') => Ok(text),
-            Ok(_) => Err((
-                "this file is not UTF-8 text: it holds a NUL byte".to_owned(),
-                "remove it, or save it with the encoding UTF-8",
-            )),
-            Err(_) => Err(("this file is not UTF-8 text".to_owned(), "save it with the encoding UTF-8")),
-        },
-    }
-}
-
-/// Names that start with a dot belong to editors, to other programs, and to the volumes that Kubernetes mounts.
-pub(crate) fn is_hidden(path: &Path) -> bool {
-    path.file_name().is_none_or(|name| name.as_encoded_bytes().starts_with(b"."))
-}
-
-/// What macOS and Emacs leave beside a file, under its own extension.
-fn is_editor_sidecar(path: &Path) -> bool {
-    path.file_name().is_some_and(|name| [b"._", b".#"].iter().any(|start| name.as_encoded_bytes().starts_with(*start)))
-}
-
-pub(crate) fn is_settings(path: &Path) -> bool {
-    path.file_stem().is_some_and(|stem| stem == "remit") && is_yaml(path)
-}
-
-pub(crate) fn is_yaml(path: &Path) -> bool {
-    has_extension(path, "yaml") || has_extension(path, "yml")
-}
-
-pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

@@ -6,16 +6,30 @@ use std::path::{Path, PathBuf};
 
 use remit_types::limits;
 
-use super::sources::{FOLDERS, has_extension, is_hidden, is_settings, is_yaml, read_text};
-use super::typed::{Definitions, Form};
+use super::files::{FOLDERS, has_extension, is_hidden, is_settings, is_yaml, read_text};
 use super::yaml::{self, YamlEntry, YamlKind};
-use crate::diagnostics::Faults;
-use crate::schema::SettingsFile;
+use crate::diagnostics::Diagnostics;
 
 /// The most folders searched below each one that lies beside a bundle. This also ends a cycle of symbolic links.
 const MAX_FOLDERS_SEARCHED: usize = 256;
 /// What a build or a package manager leaves in a folder of its own: Cargo's `target`, and a virtual environment.
 const BUILD_FOLDER_MARKERS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// The keys at the top of `remit.yaml`. A test beside that file's schema requires that the two agree.
+pub(crate) const SETTINGS_KEYS: [&str; 12] = [
+    "budgets",
+    "console",
+    "decision_point",
+    "format",
+    "limits",
+    "login",
+    "lookups",
+    "oauth",
+    "people",
+    "routes",
+    "systems",
+    "webhooks",
+];
 
 pub(crate) struct StrayFile {
     pub(crate) path: PathBuf,
@@ -75,7 +89,7 @@ fn loose_file(path: &Path) -> Option<StrayFile> {
         return None;
     }
     let text = read_text(path, limits::BUNDLE_FILE_BYTES).ok()?;
-    let document = yaml::parse(0, text.trim_start_matches('\u{feff}'), &mut Faults::default())?;
+    let document = yaml::parse(0, text.trim_start_matches('\u{feff}'), &mut Diagnostics::default())?;
     let YamlKind::Map(entries) = &*document.kind else { return None };
     let is_tool = |entry: &YamlEntry| matches!(&*entry.value.kind, YamlKind::Map(keys) if has_key(keys, "duty"));
     let hint = if has_key(entries, "profile") && has_key(entries, "tools") {
@@ -97,11 +111,7 @@ fn has_key(entries: &[YamlEntry], key: &str) -> bool {
 }
 
 fn has_only_settings(entries: &[YamlEntry]) -> bool {
-    let mut definitions = Definitions::new();
-    SettingsFile::schema(&mut definitions);
-    let keys = definitions.get("SettingsFile").and_then(|schema| schema.get("properties"));
-    let is_setting = |entry: &YamlEntry| keys.is_some_and(|keys| keys.get(&entry.key).is_some());
-    !entries.is_empty() && entries.iter().all(is_setting)
+    !entries.is_empty() && entries.iter().all(|entry| SETTINGS_KEYS.contains(&entry.key.as_str()))
 }
 
 /// The shallowest first. A folder that cannot be listed, such as `lost+found`, is somebody else's.

@@ -8,11 +8,11 @@ use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::number::Number;
 
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Node {
-    pub(crate) place: SourceSpan,
+pub(crate) struct YamlNode {
+    pub(crate) span: SourceSpan,
     pub(crate) kind: Rc<YamlKind>,
     /// How many nodes this holds. Each alias counts as a copy here and in `depth`, because that is what reading it
     /// costs.
@@ -24,7 +24,7 @@ pub(crate) struct Node {
 pub(crate) enum YamlKind {
     Empty,
     Scalar(YamlScalar),
-    List(Vec<Node>),
+    List(Vec<YamlNode>),
     Map(Vec<YamlEntry>),
 }
 
@@ -37,100 +37,103 @@ pub(crate) struct YamlScalar {
 #[derive(Clone, Debug)]
 pub(crate) struct YamlEntry {
     pub(crate) key: String,
-    pub(crate) place: SourceSpan,
-    pub(crate) value: Node,
+    pub(crate) span: SourceSpan,
+    pub(crate) value: YamlNode,
 }
 
 /// A list or map whose end has not come yet.
 struct OpenCollection {
-    place: SourceSpan,
+    span: SourceSpan,
     anchor: usize,
-    children: Vec<Node>,
+    children: Vec<YamlNode>,
 }
 
 /// `None` if the file is not YAML. A file of comments alone is an empty node.
-pub(crate) fn parse(file: usize, text: &str, faults: &mut Faults) -> Option<Node> {
+pub(crate) fn parse(file: usize, text: &str, diagnostics: &mut Diagnostics) -> Option<YamlNode> {
     let mut open = Vec::<OpenCollection>::new();
-    let mut anchors = HashMap::<usize, Node>::new();
+    let mut anchors = HashMap::<usize, YamlNode>::new();
     let mut document = None;
     for next in Parser::new_from_str(text) {
-        let (event, place) = match next {
+        let (event, span) = match next {
             Ok((event, Span { start, end, .. })) => (event, span_between(file, &start, &end)),
             Err(error) => {
                 let hint = "indent with spaces, close every bracket, and quote text that holds `: `, `#`, `{` or `[`";
-                let place = span_between(file, error.marker(), error.marker());
-                return faults.error(place, format!("this is not valid YAML: {}", error.info())).hint(hint).none();
+                let span = span_between(file, error.marker(), error.marker());
+                return diagnostics.error(span, format!("this is not valid YAML: {}", error.info())).hint(hint).none();
             }
         };
         let (node, anchor) = match event {
             Event::Scalar { tag: Some(_), .. }
             | Event::SequenceStart { tag: Some(_), .. }
             | Event::MappingStart { tag: Some(_), .. } => {
-                return faults.error(place, "YAML tags are not read").hint("quote text that starts with `!`").none();
+                return diagnostics
+                    .error(span, "YAML tags are not read")
+                    .hint("quote text that starts with `!`")
+                    .none();
             }
             Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                open.push(OpenCollection { place, anchor: anchor_id, children: Vec::new() });
+                open.push(OpenCollection { span, anchor: anchor_id, children: Vec::new() });
                 continue;
             }
             Event::Scalar { value, style, anchor_id, .. } => {
                 let scalar =
                     YamlScalar { text: value.into_owned(), is_quoted: !matches!(style, ScalarStyle::Plain { .. }) };
-                let is_empty = !scalar.is_quoted
-                    && (scalar.text.is_empty() || text.get(place.start..place.end) != Some("~") && scalar.text == "~");
-                let shape = Rc::new(if is_empty { YamlKind::Empty } else { YamlKind::Scalar(scalar) });
-                (Node { place, kind: shape, size: 1 + (place.end - place.start) / 64, depth: 1 }, anchor_id)
+                // The parser gives `~` for a value that is left out. A `~` that is written out is text.
+                let is_left_out = scalar.text == "~" && text.get(span.start..span.end) != Some("~");
+                let is_empty = !scalar.is_quoted && (scalar.text.is_empty() || is_left_out);
+                let kind = Rc::new(if is_empty { YamlKind::Empty } else { YamlKind::Scalar(scalar) });
+                (YamlNode { span, kind, size: 1 + (span.end - span.start) / 64, depth: 1 }, anchor_id)
             }
             Event::SequenceEnd { .. } => open.pop()?.close(YamlKind::List),
-            Event::MappingEnd { .. } => open.pop()?.close(|children| YamlKind::Map(map_entries(children, faults))),
+            Event::MappingEnd { .. } => open.pop()?.close(|children| YamlKind::Map(map_entries(children, diagnostics))),
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
                 Some(node) => (node.clone(), 0),
                 None => {
-                    return faults
-                        .error(place, "this alias is inside its own anchor")
+                    return diagnostics
+                        .error(span, "this alias is inside its own anchor")
                         .hint("write the value out")
                         .none();
                 }
             },
             _ => continue,
         };
+
         if node.size > limits::YAML_NODES || node.depth > limits::YAML_DEPTH {
             let message = format!("this has over {} values or {} levels", limits::YAML_NODES, limits::YAML_DEPTH);
-            return faults
-                .error(node.place, message)
+            return diagnostics
+                .error(node.span, message)
                 .hint("each use of an alias counts. Split the file, or nest less")
                 .none();
         }
         if anchor != 0 {
             anchors.insert(anchor, node.clone());
         }
-        match (open.last_mut(), &document) {
-            (Some(parent), _) => parent.children.push(node),
-            _ if matches!(*node.kind, YamlKind::Empty) => {}
-            (None, None) => document = Some(node),
-            (None, Some(_)) => {
-                return faults
-                    .error(node.place, "this is a second YAML document")
-                    .hint("put it in a file of its own")
-                    .none();
+        if let Some(parent) = open.last_mut() {
+            parent.children.push(node);
+        } else if !matches!(*node.kind, YamlKind::Empty) {
+            if document.is_some() {
+                let hint = "put it in a file of its own";
+                return diagnostics.error(node.span, "this is a second YAML document").hint(hint).none();
             }
+            document = Some(node);
         }
     }
-    Some(document.unwrap_or(Node {
-        place: SourceSpan::start_of(file),
+    Some(document.unwrap_or(YamlNode {
+        span: SourceSpan::start_of(file),
         kind: Rc::new(YamlKind::Empty),
         size: 1,
         depth: 1,
     }))
 }
 
-impl Node {
+impl YamlNode {
     pub(crate) fn from_key(entry: &YamlEntry) -> Self {
-        let shape = Rc::new(YamlKind::Scalar(YamlScalar { text: entry.key.clone(), is_quoted: false }));
-        Self { place: entry.place, kind: shape, size: 1, depth: 1 }
+        let kind = Rc::new(YamlKind::Scalar(YamlScalar { text: entry.key.clone(), is_quoted: false }));
+        Self { span: entry.span, kind, size: 1, depth: 1 }
     }
 
-    pub(crate) fn with_span(&self, place: SourceSpan) -> Self {
-        Self { place, ..self.clone() }
+    pub(crate) fn with_span(&self, span: SourceSpan) -> Self {
+        Self { span, ..self.clone() }
     }
 
     pub(crate) fn to_json(&self) -> Json {
@@ -157,25 +160,27 @@ impl YamlScalar {
 }
 
 impl OpenCollection {
-    fn close(self, shape: impl FnOnce(Vec<Node>) -> YamlKind) -> (Node, usize) {
+    fn close(self, kind: impl FnOnce(Vec<YamlNode>) -> YamlKind) -> (YamlNode, usize) {
         let size = self.children.iter().fold(1, |size: usize, child| size.saturating_add(child.size));
         let depth = 1 + self.children.iter().map(|child| child.depth).max().unwrap_or(0);
-        (Node { place: self.place, kind: Rc::new(shape(self.children)), size, depth }, self.anchor)
+        (YamlNode { span: self.span, kind: Rc::new(kind(self.children)), size, depth }, self.anchor)
     }
 }
 
 /// Pairs keys with values. `<<` brings in the entries of other maps that this one does not set itself.
-fn map_entries(children: Vec<Node>, faults: &mut Faults) -> Vec<YamlEntry> {
+fn map_entries(children: Vec<YamlNode>, diagnostics: &mut Diagnostics) -> Vec<YamlEntry> {
     let mut entries = Vec::new();
     let mut merged = Vec::new();
     let mut lines = HashMap::new();
     for [key, value] in children.as_chunks().0 {
         let YamlKind::Scalar(YamlScalar { text, is_quoted }) = &*key.kind else {
-            faults.error(key.place, "a key must be plain text").hint("quote a value that starts with `{`");
+            diagnostics.error(key.span, "a key must be plain text").hint("quote a value that starts with `{`");
             continue;
         };
-        if let Some(line) = lines.insert(text, key.place.line) {
-            faults.error(key.place, format!("the key `{text}` is repeated")).hint(format!("it is also on line {line}"));
+        if let Some(line) = lines.insert(text, key.span.line) {
+            diagnostics
+                .error(key.span, format!("the key `{text}` is repeated"))
+                .hint(format!("it is also on line {line}"));
         } else if text == "<<" && !is_quoted {
             merged.extend(if let YamlKind::List(maps) = &*value.kind {
                 maps.as_slice()
@@ -183,9 +188,9 @@ fn map_entries(children: Vec<Node>, faults: &mut Faults) -> Vec<YamlEntry> {
                 std::slice::from_ref(value)
             });
         } else {
-            // Nothing has no place of its own to point at.
-            let place = if matches!(*value.kind, YamlKind::Empty) { key.place } else { value.place };
-            entries.push(YamlEntry { key: text.clone(), place: key.place, value: value.with_span(place) });
+            // An empty value has no text to point at, so its errors are shown at its key.
+            let span = if matches!(*value.kind, YamlKind::Empty) { key.span } else { value.span };
+            entries.push(YamlEntry { key: text.clone(), span: key.span, value: value.with_span(span) });
         }
     }
     let mut taken: HashSet<_> = lines.into_keys().collect();
@@ -193,7 +198,9 @@ fn map_entries(children: Vec<Node>, faults: &mut Faults) -> Vec<YamlEntry> {
         match &*source.kind {
             YamlKind::Map(more) => entries.extend(more.iter().filter(|entry| taken.insert(&entry.key)).cloned()),
             _ => {
-                faults.error(source.place, "`<<` takes a map, or a list of maps").hint("point it at a map's anchor");
+                diagnostics
+                    .error(source.span, "`<<` takes a map, or a list of maps")
+                    .hint("point it at a map's anchor");
             }
         }
     }

@@ -4,7 +4,7 @@ use remit_contract::terms::allowance::Dimension;
 use remit_types::time::Period;
 
 use crate::reader::typed::records::record;
-use crate::reader::typed::{Key, List};
+use crate::reader::typed::{List, Property};
 
 macro_rules! budget_record {
     ($name:ident { $($more:tt)* }) => {
@@ -43,7 +43,7 @@ macro_rules! budget_record {
         }
 
         impl $name {
-            pub(crate) fn dimensions(&self) -> [(Dimension, &Key<List<String>>); 14] {
+            pub(crate) fn dimensions(&self) -> [(Dimension, &Property<List<String>>); 14] {
                 [
                     (Dimension::Calls, &self.calls),
                     (Dimension::SumAmount, &self.sum_amount),

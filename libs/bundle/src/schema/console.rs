@@ -4,7 +4,7 @@ use remit_config::webhook::WebhookTopic;
 use remit_types::names::{Role, Tenant};
 use remit_types::time::Period;
 
-use super::settings::SecretForm;
+use super::secret::SecretForm;
 use crate::reader::typed::records::record;
 use crate::reader::typed::{List, Map};
 

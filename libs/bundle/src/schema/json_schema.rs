@@ -1,4 +1,4 @@
-//! JSON Schemas for editors, made from the same forms that read the files.
+//! JSON Schemas for editors, made from the same types that read the files.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::profile::ProfileFile;
 use super::scenario::TestsFile;
 use super::settings::SettingsFile;
 use super::tool::ToolsFile;
-use crate::reader::typed::{Definitions, Form};
+use crate::reader::typed::{Definitions, FromYaml};
 
 /// The schema of each kind of file, under its name.
 pub fn schemas() -> [(&'static str, Value); 4] {
@@ -18,8 +18,13 @@ pub fn schemas() -> [(&'static str, Value); 4] {
     ]
 }
 
-fn schema<T: Form>(title: &str) -> Value {
+fn schema<T: FromYaml>(title: &str) -> Value {
     let mut definitions = Definitions::new();
     let file = T::schema(&mut definitions);
-    json!({"$schema": "http://json-schema.org/draft-07/schema#", "title": title, "allOf": [file], "definitions": definitions})
+    json!({
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": title,
+        "allOf": [file],
+        "definitions": definitions,
+    })
 }

@@ -1,4 +1,7 @@
 //! What each file of a bundle may hold, key by key.
+//!
+//! A type whose name ends in `Form` or `File` is one map as it is written, before anything is checked against anything
+//! else. Its name and the doc comments of its keys are published in the JSON Schemas.
 
 pub mod json_schema;
 
@@ -6,11 +9,12 @@ mod budget;
 mod caller_limits;
 mod console;
 mod lookup;
-mod profile;
+pub(crate) mod profile;
 mod request;
 mod scenario;
+mod secret;
 mod settings;
-pub(crate) mod tool;
+mod tool;
 
 use remit_config::webhook::WebhookTopic;
 use remit_contract::language::address::Host;
@@ -34,12 +38,12 @@ pub(crate) use self::profile::{
 };
 pub(crate) use self::request::{ErrorWord, RequestKeys};
 pub(crate) use self::scenario::{EndWord, StepForm, TestsFile};
+pub(crate) use self::secret::SecretForm;
 pub(crate) use self::settings::{
-    DecisionPointForm, OauthClientForm, OauthForm, OauthGrant, PersonForm, RouteForm, SecretForm, SettingsFile,
-    SystemForm,
+    DecisionPointForm, OauthClientForm, OauthForm, OauthGrant, PersonForm, RouteForm, SettingsFile, SystemForm,
 };
 pub(crate) use self::tool::{
-    CostForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolForm, ToolsFile, TypeForm, TypeName,
+    CostForm, LongTypeForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolForm, ToolsFile, TypeForm, TypeName,
 };
 use crate::reader::typed::scalars::scalar;
 

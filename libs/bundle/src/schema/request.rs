@@ -3,22 +3,22 @@
 use remit_contract::language::request::{Method, MoneyForm};
 use remit_types::names::SystemName;
 
-use crate::reader::typed::{Key, Map};
-use crate::reader::yaml::Node;
+use crate::reader::typed::{Map, Property};
+use crate::reader::yaml::YamlNode;
 
 pub(crate) struct RequestKeys<'a> {
-    pub(crate) system: &'a Key<SystemName>,
-    pub(crate) paths: [(Method, &'a Key<String>); 5],
-    pub(crate) query: &'a Key<Map<String, Node>>,
-    pub(crate) headers: &'a Key<Map<String, Node>>,
-    pub(crate) json: &'a Key<Node>,
-    pub(crate) form: &'a Key<Map<String, Node>>,
-    pub(crate) sql: &'a Key<String>,
-    pub(crate) tool: &'a Key<String>,
-    pub(crate) schema: &'a Key<String>,
-    pub(crate) arguments: &'a Key<Map<String, Node>>,
-    pub(crate) on_error: &'a Key<ErrorWord>,
-    pub(crate) money: &'a Key<MoneyForm>,
+    pub(crate) system: &'a Property<SystemName>,
+    pub(crate) paths: [(Method, &'a Property<String>); 5],
+    pub(crate) query: &'a Property<Map<String, YamlNode>>,
+    pub(crate) headers: &'a Property<Map<String, YamlNode>>,
+    pub(crate) json: &'a Property<YamlNode>,
+    pub(crate) form: &'a Property<Map<String, YamlNode>>,
+    pub(crate) sql: &'a Property<String>,
+    pub(crate) tool: &'a Property<String>,
+    pub(crate) schema: &'a Property<String>,
+    pub(crate) arguments: &'a Property<Map<String, YamlNode>>,
+    pub(crate) on_error: &'a Property<ErrorWord>,
+    pub(crate) money: &'a Property<MoneyForm>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
@@ -46,13 +46,13 @@ macro_rules! request_record {
                 /// The path to DELETE.
                 delete: String,
                 /// Query parameters. `$name` is a reference.
-                query: Map<String, $crate::reader::yaml::Node>,
+                query: Map<String, $crate::reader::yaml::YamlNode>,
                 /// The JSON body. `$name` is a reference, `$$` a dollar sign, and `{$verbatim: VALUE}` is sent as it is written.
-                json: $crate::reader::yaml::Node,
+                json: $crate::reader::yaml::YamlNode,
                 /// The fields of a URL-encoded body.
-                form: Map<String, $crate::reader::yaml::Node>,
+                form: Map<String, $crate::reader::yaml::YamlNode>,
                 /// Further headers. `$name` is a reference.
-                headers: Map<String, $crate::reader::yaml::Node>,
+                headers: Map<String, $crate::reader::yaml::YamlNode>,
                 /// For a database: one statement, in which each `$name` is a bound parameter.
                 sql: String,
                 /// For an MCP server: the name of its tool.
@@ -60,7 +60,7 @@ macro_rules! request_record {
                 /// The digest of that tool's input schema, as `remit import mcp` gives it.
                 schema: String,
                 /// That tool's arguments. `$name` is a reference.
-                arguments: Map<String, $crate::reader::yaml::Node>,
+                arguments: Map<String, $crate::reader::yaml::YamlNode>,
                 /// What an error from that tool means for a write. The default is `unknown`.
                 on_error: $crate::schema::request::ErrorWord,
                 /// How the system wants money written: `decimal`, `number` or `minor_units`.

@@ -8,6 +8,7 @@ use super::budget::SharedBudgetForm;
 use super::caller_limits::LoadForm;
 use super::console::{LoginForm, WebhookForm};
 use super::lookup::LookupForm;
+use super::secret::SecretForm;
 use crate::reader::typed::records::record;
 use crate::reader::typed::{List, Map};
 
@@ -87,15 +88,6 @@ record! {
         identity: String,
         /// The same for lookups.
         lookup_identity: String,
-    }
-}
-
-record! {
-    SecretForm {
-        /// The environment variable that holds it.
-        env: String,
-        /// The file that holds it. It is read at each use, so it may be rotated.
-        file: String,
     }
 }
 
@@ -180,5 +172,22 @@ record! {
         claim: String,
         /// The workload that each value of that claim stands for.
         [required] workloads: Map<String, WorkloadId>,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::reader::stray_files::SETTINGS_KEYS;
+    use crate::reader::typed::{Definitions, FromYaml};
+
+    #[test]
+    fn a_stray_settings_file_is_known_by_exactly_the_keys_of_the_schema() {
+        let mut definitions = Definitions::new();
+        SettingsFile::schema(&mut definitions);
+        let keys = definitions["SettingsFile"]["properties"].as_object().unwrap().keys();
+        assert_eq!(BTreeSet::from_iter(keys.map(String::as_str)), BTreeSet::from(SETTINGS_KEYS));
     }
 }

@@ -134,7 +134,7 @@ impl<'a> ScenarioPlayer<'a> {
 
     fn script_reply(&self, step: &ScenarioStep, tool: &ToolName) -> Result<()> {
         let tool = self.harness.bundle.catalog.tools.get(tool).context("there is no such tool")?;
-        self.harness.systems.will_answer(step.system.0, step.system.1.as_ref(), tool);
+        self.harness.systems.will_answer(step.system_outcome, step.system_reply.as_ref(), tool);
         Ok(())
     }
 

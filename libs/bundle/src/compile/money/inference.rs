@@ -14,24 +14,24 @@ use remit_types::field_path::FieldPath;
 
 use crate::compile::field_paths::from_steps;
 use crate::compile::resolve::NameResolver;
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 /// Which of the values that one grant or budget refers to are amounts of money.
 pub(crate) struct MoneyInference<'a> {
-    names: NameResolver<'a>,
+    resolver: NameResolver<'a>,
     /// What is compared with money, or counted as a cost or a limit on money. No binding is at a root.
     inferred: Vec<Reference>,
 }
 
 impl<'a> MoneyInference<'a> {
-    pub(crate) fn of_budget(budget: &Budget, names: NameResolver<'a>) -> Self {
+    pub(crate) fn of_budget(budget: &Budget, resolver: NameResolver<'a>) -> Self {
         let limits = budget.0.get(&Dimension::SumAmount).into_iter().flatten();
-        let held = limits.filter_map(|limit| limit.value.reference()).map(|limit| names.source_of(limit));
-        Self { names, inferred: held.collect() }
+        let inferred = limits.filter_map(|limit| limit.value.reference()).map(|limit| resolver.source_of(limit));
+        Self { resolver, inferred: inferred.collect() }
     }
 
-    pub(crate) fn of_grant(grant: &Grant, names: NameResolver<'a>) -> Self {
-        let mut amounts = Self::of_budget(&grant.budget, names);
+    pub(crate) fn of_grant(grant: &Grant, resolver: NameResolver<'a>) -> Self {
+        let mut amounts = Self::of_budget(&grant.budget, resolver);
         if let Some(Cost::Exactly(cost)) = &grant.cost {
             amounts.mark_as_money(cost);
         }
@@ -51,7 +51,8 @@ impl<'a> MoneyInference<'a> {
                 amounts.mark_as_money(&extend_reference(other, &steps));
             }
         }
-        // What is held against an amount is one too, and so on.
+
+        // Whatever is compared with an amount is an amount too. Repeat until that adds nothing.
         loop {
             let pairs = both_ways.iter().filter_map(|(one, other)| one.reference().zip(other.reference()));
             let mut new =
@@ -61,13 +62,13 @@ impl<'a> MoneyInference<'a> {
         }
     }
 
-    /// The way to each amount in the value of `reference`. It has no names if that value is itself money.
+    /// The path to each amount in the value of `reference`. The path is empty if that value is itself money.
     pub(crate) fn amounts_in(&self, reference: &Reference) -> Vec<FieldPath> {
-        let source = self.names.source_of(reference);
-        let held = self.inferred.iter().filter(|held| is_same_source(&held.root, &source.root));
-        let held = held.filter_map(|held| steps_after(&held.steps, &source.steps));
+        let source = self.resolver.source_of(reference);
+        let inferred = self.inferred.iter().filter(|inferred| is_same_source(&inferred.root, &source.root));
+        let inferred = inferred.filter_map(|inferred| steps_after(&inferred.steps, &source.steps));
         let mut by_names = BTreeMap::new();
-        for path in self.declared_inside(reference).into_iter().chain(held).map(|steps| from_steps(&steps)) {
+        for path in self.declared_inside(reference).into_iter().chain(inferred).map(|steps| from_steps(&steps)) {
             by_names.entry(path.names()).or_insert(path);
         }
         by_names.into_values().collect()
@@ -75,16 +76,16 @@ impl<'a> MoneyInference<'a> {
 
     /// Whether its value is text such as `40.00 GBP`, which is how rules see minor units and earlier actions.
     pub(crate) fn is_text_with_a_currency(&self, amount: &Reference) -> bool {
-        let source = self.names.source_of(amount);
-        if self.names.earlier_tool(&source).is_some() {
-            return self.names.declared_type(&source).is_some_and(|kind| kind.contains_money());
+        let source = self.resolver.source_of(amount);
+        if self.resolver.earlier_tool(&source).is_some() {
+            return self.resolver.declared_type(&source).is_some_and(|kind| kind.contains_money());
         }
         self.minor_units(&source).is_some_and(|units| is_listed(&units.fields, &source))
     }
 
     /// Requires that a record which counts in minor units lists each amount that is used. An unlisted field would be
     /// read as whole units, and so as a hundred times too much.
-    pub(crate) fn require_declared_units(&self, place: SourceSpan, faults: &mut Faults) {
+    pub(crate) fn require_declared_units(&self, span: SourceSpan, diagnostics: &mut Diagnostics) {
         for amount in &self.inferred {
             let (Root::Lookup(lookup, _), Some(units)) = (&amount.root, self.minor_units(amount)) else { continue };
             if is_listed(&units.fields, amount) || is_listed(&units.whole, amount) {
@@ -95,34 +96,34 @@ impl<'a> MoneyInference<'a> {
             let hint = format!(
                 "in that lookup's `minor_units`, list `{field}` under `fields` if 4000 means 40.00, or under `whole` if it means 4000.00"
             );
-            faults.error(place, message).hint(hint);
+            diagnostics.error(span, message).hint(hint);
         }
     }
 
     fn mark_as_money(&mut self, reference: &Reference) {
-        self.inferred.push(self.names.source_of(reference));
+        self.inferred.push(self.resolver.source_of(reference));
     }
 
     fn is_marked_as_money(&self, reference: &Reference) -> bool {
-        let source = self.names.source_of(reference);
-        self.inferred.iter().any(|held| {
-            is_same_source(&held.root, &source.root) && field_names(&held.steps) == field_names(&source.steps)
+        let source = self.resolver.source_of(reference);
+        self.inferred.iter().any(|inferred| {
+            is_same_source(&inferred.root, &source.root) && field_names(&inferred.steps) == field_names(&source.steps)
         })
     }
 
     /// The paths to the money in `reference` that a type, or a lookup's `minor_units`, declares.
     fn declared_inside(&self, reference: &Reference) -> Vec<Vec<ReferenceStep>> {
-        if let Some(kind) = self.names.declared_type(reference) {
+        if let Some(kind) = self.resolver.declared_type(reference) {
             return money_in(&kind);
         }
-        let source = self.names.source_of(reference);
+        let source = self.resolver.source_of(reference);
         let declared = self.minor_units(&source).into_iter().flat_map(|units| units.fields.iter().chain(&units.whole));
         declared.filter_map(|field| steps_after(&ReferenceStep::along(field), &source.steps)).collect()
     }
 
     fn minor_units(&self, source: &Reference) -> Option<&'a MinorUnits> {
         let Root::Lookup(name, _) = &source.root else { return None };
-        self.names.settings.lookups.get(name)?.minor_units.as_ref()
+        self.resolver.settings.lookups.get(name)?.minor_units.as_ref()
     }
 }
 
@@ -205,16 +206,22 @@ fn collect_comparisons(subject: &Reference, rule: &Rule, found: &mut Vec<(Operan
         Rule::Each(rules) => {
             let mut item = subject.clone();
             item.steps.push(ReferenceStep::Each);
-            rules.iter().for_each(|rule| collect_comparisons(&item, rule, found));
+            for rule in rules {
+                collect_comparisons(&item, rule, found);
+            }
         }
         Rule::Fields(fields) => {
             for (name, rules) in fields {
                 let field = extend_reference(subject, &[ReferenceStep::Field(name.clone())]);
-                rules.iter().for_each(|rule| collect_comparisons(&field, rule, found));
+                for rule in rules {
+                    collect_comparisons(&field, rule, found);
+                }
             }
         }
         Rule::AnyOf { branches, .. } => {
-            branches.iter().flatten().for_each(|rule| collect_comparisons(subject, rule, found));
+            for rule in branches.iter().flatten() {
+                collect_comparisons(subject, rule, found);
+            }
         }
         _ => {}
     }

@@ -7,79 +7,99 @@ use remit_types::limits::{self, defaults};
 use remit_types::names::Role;
 use remit_types::time::Period;
 
-use crate::compile::collect_all;
+use crate::compile::compiled_settings::CompiledSettings;
 use crate::compile::resolve::{NameResolver, ReferenceSite};
-use crate::compile::settings::CompiledSettings;
-use crate::compile::values::period;
-use crate::diagnostics::{Faults, SourceSpan};
-use crate::reader::typed::{Key, Spanned};
+use crate::compile::values::{collect_all, period};
+use crate::diagnostics::{Diagnostics, SourceSpan};
+use crate::reader::typed::{Property, Spanned};
 use crate::schema::{ApprovalForm, VotersForm};
 
 pub(crate) fn compile_tier(
     form: &Spanned<ApprovalForm>,
     risk: Risk,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<ApprovalRule> {
     let proof = form.proof.cloned().unwrap_or(if risk == Risk::High { Proof::Key } else { Proof::Login });
-    let approval = Approval { proof, ..tier_voters(form, names, faults) };
-    if let Some(place) = form.proof.written_at.filter(|_| proof == Proof::Router) {
+    let approval = Approval { proof, ..tier_voters(form, resolver, diagnostics) };
+    if let Some(span) = form.proof.key_span
+        && proof == Proof::Router
+    {
         if approval.by != Approver::Principal {
-            faults.error(place, "a router speaks only for the principal").hint("add `by: principal`");
-        } else if names.settings.routes.iter().all(|route| route.keys.is_empty()) {
-            faults.warning(place, "no router has a key to sign with").hint("add `keys` to its route");
+            diagnostics.error(span, "a router speaks only for the principal").hint("add `by: principal`");
+        } else if resolver.settings.routes.iter().all(|route| route.keys.is_empty()) {
+            diagnostics.warning(span, "no router has a key to sign with").hint("add `keys` to its route");
         }
     }
-    let when = collect_all(form.when.items().iter().map(|text| names.condition(text, faults)));
-    let show =
-        collect_all(form.show.items().iter().map(|text| names.at_site(ReferenceSite::Show).reference(text, faults)));
+    let when = collect_all(form.when.items().iter().map(|text| resolver.condition(text, diagnostics)));
+    let show = collect_all(
+        form.show.items().iter().map(|text| resolver.at_site(ReferenceSite::Show).reference(text, diagnostics)),
+    );
     Some(ApprovalRule { when: when?, show: show?, approval })
 }
 
-pub(crate) fn tier_voters(form: &Spanned<ApprovalForm>, names: NameResolver<'_>, faults: &mut Faults) -> Approval {
-    voters(form.place, Some((&form.by, &form.quorum, &form.valid_for)), names.settings, faults)
+pub(crate) fn tier_voters(
+    form: &Spanned<ApprovalForm>,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Approval {
+    voters(
+        form.span,
+        Some(VoterKeys { by: &form.by, quorum: &form.quorum, valid_for: &form.valid_for }),
+        resolver.settings,
+        diagnostics,
+    )
 }
 
 /// An approval that stands in for a rule. `form` is `None` for the bare word `approve`.
 pub(crate) fn in_place_of_rule(
-    place: SourceSpan,
+    span: SourceSpan,
     form: Option<&VotersForm>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Approval {
-    voters(place, form.map(|form| (&form.by, &form.quorum, &form.valid_for)), names.settings, faults)
+    let keys = form.map(|form| VoterKeys { by: &form.by, quorum: &form.quorum, valid_for: &form.valid_for });
+    voters(span, keys, resolver.settings, diagnostics)
+}
+
+/// The keys that a tier and an approval in place of a rule have in common.
+#[derive(Clone, Copy)]
+struct VoterKeys<'a> {
+    by: &'a Property<Role>,
+    quorum: &'a Property<u32>,
+    valid_for: &'a Property<Period>,
 }
 
 fn voters(
-    place: SourceSpan,
-    keys: Option<(&Key<Role>, &Key<u32>, &Key<Period>)>,
+    span: SourceSpan,
+    keys: Option<VoterKeys<'_>>,
     settings: &CompiledSettings,
-    faults: &mut Faults,
+    diagnostics: &mut Diagnostics,
 ) -> Approval {
-    let role = keys.and_then(|(by, _, _)| by.spanned());
-    let quorum = keys.and_then(|(_, quorum, _)| quorum.cloned()).unwrap_or(1);
-    let valid_for = keys.and_then(|(_, _, valid_for)| period(valid_for, limits::LIFETIME, faults));
+    let role = keys.and_then(|keys| keys.by.spanned());
+    let quorum = keys.and_then(|keys| keys.quorum.cloned()).unwrap_or(1);
+    let valid_for = keys.and_then(|keys| period(keys.valid_for, limits::LIFETIME, diagnostics));
     let by = match role {
         Some(role) if role.as_str() == "principal" => Approver::Principal,
         _ => Approver::Role(role.map_or_else(Role::approver, |role| role.value.clone())),
     };
+
     let most = if by == Approver::Principal { 1 } else { limits::QUORUM };
     if !(1..=most).contains(&quorum) {
-        faults
-            .error(place, format!("a quorum of {quorum} cannot be used"))
+        diagnostics
+            .error(span, format!("a quorum of {quorum} cannot be used"))
             .hint(format!("here it is from 1 to {most}"));
     } else if let Approver::Role(wanted) = &by
         && settings.roles_of_groups().all(|role| role != wanted)
     {
-        match (settings.people.count_with_role(wanted), role) {
-            (0, Some(role)) => {
-                faults.unknown(role.place, "role", role.as_str(), settings.people.roles());
-            }
-            (holders, _) if holders < quorum as usize => {
-                let message = format!("this needs {quorum} with the role `{wanted}`, and `people` has {holders}");
-                faults.warning(place, message).hint("until that changes, such an action waits until its task ends");
-            }
-            _ => {}
+        let holders = settings.people.count_with_role(wanted);
+        if let Some(role) = role
+            && holders == 0
+        {
+            diagnostics.unknown(role.span, "role", role.as_str(), settings.people.roles());
+        } else if holders < quorum as usize {
+            let message = format!("this needs {quorum} with the role `{wanted}`, and `people` has {holders}");
+            diagnostics.warning(span, message).hint("until that changes, such an action waits until its task ends");
         }
     }
     Approval { by, quorum, valid_for: valid_for.unwrap_or(defaults::VOTE_VALID_FOR), proof: Proof::Key }

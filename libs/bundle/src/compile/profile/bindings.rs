@@ -8,11 +8,13 @@ use remit_contract::terms::profile::Binding;
 use remit_contract::terms::tool::Duty;
 use remit_types::names::ToolName;
 
-use crate::compile::resolve::{Dependencies, NameResolver, ReferenceSite, TaskScope};
-use crate::compile::settings::CompiledSettings;
+use crate::compile::compiled_settings::CompiledSettings;
+use crate::compile::resolve::used_names::UsedNames;
+use crate::compile::resolve::{NameResolver, ReferenceSite, TaskScope};
+use crate::compile::symbol_table::SymbolTable;
 use crate::compile::tool::CompiledTool;
-use crate::compile::{SymbolTable, types};
-use crate::diagnostics::Faults;
+use crate::compile::types;
+use crate::diagnostics::Diagnostics;
 use crate::reader::expression::{self, PathExpr};
 use crate::reader::typed::ShortOrLong;
 use crate::schema::{PrecedentForm, ProfileFile};
@@ -23,32 +25,33 @@ pub(crate) fn compile(
     file: &ProfileFile,
     settings: &CompiledSettings,
     tools: &SymbolTable<ToolName, CompiledTool>,
-    used: &Dependencies,
-    faults: &mut Faults,
+    used: &UsedNames,
+    diagnostics: &mut Diagnostics,
 ) -> Option<(TaskScope, Vec<Binding>)> {
-    let mut task = inputs(file, settings, faults)?;
+    let mut task = inputs(file, settings, diagnostics)?;
     let mut bindings = Vec::new();
     for (name, form) in file.bindings.all() {
-        types::check_name(name, faults);
+        types::check_name(name, diagnostics);
         if task.inputs.0.contains_key(&name.value) {
             let message = format!("`{}` is already an input", name.value);
-            faults.error(name.place, message).hint("give the binding another name");
+            diagnostics.error(name.span, message).hint("give the binding another name");
         }
-        let names = NameResolver::new(ReferenceSite::Binding, settings, used).with_task(&task);
+        let resolver = NameResolver::new(ReferenceSite::Binding, settings, used).with_task(&task);
         match form.map(|form| (form, &form.value)) {
             Some((form, ShortOrLong::Short(text))) => {
-                let value = names.reference(&form.with(text.clone()), faults);
-                let source = value.as_ref().map(|value| names.source_of(value));
-                task.sources.extend(source.map(|source| (name.value.clone(), source)));
-                bindings.extend(value.map(|value| Binding { name: name.value.clone(), value, action_of: None }));
+                if let Some(value) = resolver.reference(&form.with(text.clone()), diagnostics) {
+                    let source = resolver.source_of(&value);
+                    task.sources.insert(name.value.clone(), source);
+                    bindings.push(Binding { name: name.value.clone(), value, action_of: None });
+                }
             }
             Some((_, ShortOrLong::Long(form))) => {
-                bindings.extend(earlier_action_binding(name, form, names, faults));
-                let tool = form.tool.spanned().and_then(|name| Some((name, &tools.find(name, faults)?.tool)));
+                bindings.extend(earlier_action_binding(name, form, resolver, diagnostics));
+                let tool = form.tool.spanned().and_then(|name| Some((name, &tools.find(name, diagnostics)?.tool)));
                 if let Some((name, _)) = tool.filter(|(_, tool)| tool.duty == Duty::Read) {
-                    faults.error(name.place, "a read cannot be bound").hint("read the record with a lookup");
+                    diagnostics.error(name.span, "a read cannot be bound").hint("read the record with a lookup");
                 }
-                task.precedents.insert(name.value.clone(), tool.map(|(_, tool)| tool.clone()));
+                task.prior_actions.insert(name.value.clone(), tool.map(|(_, tool)| tool.clone()));
             }
             None => {}
         }
@@ -60,14 +63,14 @@ pub(crate) fn compile(
 fn earlier_action_binding(
     name: &str,
     form: &PrecedentForm,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Binding> {
     let text = form.action.spanned()?;
-    let value = names.reference(text, faults)?;
-    if !(matches!(value.root, Root::Task(_)) && value.steps.is_empty() && names.type_of(&value) == Some(Type::Id)) {
-        return faults
-            .error(text.place, "this is not an input of type `id`")
+    let value = resolver.reference(text, diagnostics)?;
+    if !(matches!(value.root, Root::Task(_)) && value.steps.is_empty() && resolver.type_of(&value) == Some(Type::Id)) {
+        return diagnostics
+            .error(text.span, "this is not an input of type `id`")
             .hint("the router names the action")
             .none();
     }
@@ -75,8 +78,8 @@ fn earlier_action_binding(
 }
 
 /// Those that are declared, and those that bindings imply.
-fn inputs(file: &ProfileFile, settings: &CompiledSettings, faults: &mut Faults) -> Option<TaskScope> {
-    let mut task = TaskScope { inputs: types::fields(&file.inputs, faults)?, ..TaskScope::default() };
+fn inputs(file: &ProfileFile, settings: &CompiledSettings, diagnostics: &mut Diagnostics) -> Option<TaskScope> {
+    let mut task = TaskScope { inputs: types::fields(&file.inputs, diagnostics)?, ..TaskScope::default() };
     let declared = task.inputs.clone();
     let mut earlier = BTreeSet::new();
     for (name, form) in file.bindings.entries() {
@@ -94,7 +97,7 @@ fn inputs(file: &ProfileFile, settings: &CompiledSettings, faults: &mut Faults) 
     }
     for name in file.inputs.all().map(|(name, _)| name).chain(file.bindings.all().map(|(name, _)| name)) {
         if RESERVED.contains(&name.as_str()) {
-            faults.error(name.place, format!("`{}` is a reserved name", name.value)).hint("choose another");
+            diagnostics.error(name.span, format!("`{}` is a reserved name", name.value)).hint("choose another");
         }
     }
     Some(task)

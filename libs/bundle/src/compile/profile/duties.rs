@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use remit_contract::language::reference::ReferenceStep;
-use remit_contract::task::prior_action::PriorAction;
 use remit_contract::terms::profile::Grant;
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::names::ToolName;
 
 use crate::compile::resolve::{NameResolver, TaskScope};
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::Diagnostics;
 use crate::schema::{GrantForm, ProfileFile};
 
 /// Refuses a profile that holds two duties of one action. Nothing declares which tools belong to one action, so any two
@@ -18,24 +16,25 @@ pub(crate) fn check_separation(
     file: &ProfileFile,
     grants: &BTreeMap<ToolName, Grant>,
     task: &TaskScope,
-    faults: &mut Faults,
+    diagnostics: &mut Diagnostics,
 ) {
     if file.combines_duties.cloned() == Some(true) {
         return;
     }
     let comes_after = |later: &Grant, earlier: &Tool| {
-        let followed = later.follows.as_ref().and_then(|name| task.precedents.get(name)?.as_ref());
+        let followed = later.follows.as_ref().and_then(|name| task.prior_actions.get(name)?.as_ref());
         later.after.contains(&earlier.name) || followed.is_some_and(|tool| tool.name == earlier.name)
     };
     let mut writes: Vec<&Grant> = Vec::new();
     for (name, grant) in file.tools.all().filter_map(|(name, _)| Some((name, grants.get(&name.value)?))) {
+        if grant.tool.duty == Duty::Read {
+            continue;
+        }
         let is_combined = |other: &&&Grant| {
             let in_order = comes_after(grant, &other.tool) || comes_after(other, &grant.tool);
             other.tool.duty != grant.tool.duty && (other.tool.call.system == grant.tool.call.system || in_order)
         };
-        if grant.tool.duty == Duty::Read {
-            continue;
-        }
+
         if let Some(other) = writes.iter().find(is_combined) {
             let first = &other.tool;
             let second = &grant.tool;
@@ -43,45 +42,32 @@ pub(crate) fn check_separation(
                 "one agent could both {} (`{}`) and {} (`{}`)",
                 first.duty, first.name, second.duty, second.name
             );
-            faults.error(name.place, message).hint("split them over two profiles, or declare `combines_duties: true`");
+            diagnostics
+                .error(name.span, message)
+                .hint("split them over two profiles, or declare `combines_duties: true`");
         }
         writes.push(grant);
     }
 }
 
-pub(crate) fn follows(form: &GrantForm, tool: &Tool, names: NameResolver<'_>, faults: &mut Faults) -> Option<String> {
+pub(crate) fn follows(
+    form: &GrantForm,
+    tool: &Tool,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<String> {
     let name = form.follows.spanned()?;
-    let precedents = &names.task?.precedents;
-    match precedents.get(&name.value) {
+    let prior_actions = &resolver.task?.prior_actions;
+    match prior_actions.get(&name.value) {
         None => {
-            let fault = faults.unknown(name.place, "earlier action", name, precedents.keys());
-            fault.append_hint("Bind one as `{action: INPUT, tool: TOOL}`");
+            let diagnostic = diagnostics.unknown(name.span, "earlier action", name, prior_actions.keys());
+            diagnostic.append_hint("Bind one as `{action: INPUT, tool: TOOL}`");
         }
         Some(Some(earlier)) if earlier.duty >= tool.duty => {
             let message = format!("a {} cannot follow a {}", tool.duty, earlier.duty);
-            faults.error(name.place, message).hint("the order is prepare, commit, compensate");
+            diagnostics.error(name.span, message).hint("the order is prepare, commit, compensate");
         }
         Some(_) => {}
     }
     Some(name.value.clone())
-}
-
-/// Requires that `steps` lead somewhere in the binding of an earlier call of `tool`.
-pub(crate) fn check_precedent_steps(tool: &Tool, steps: &[ReferenceStep], place: SourceSpan, faults: &mut Faults) {
-    match steps {
-        [ReferenceStep::Field(part), ..] if !PriorAction::FIELDS.contains(&part.as_str()) => {
-            faults.unknown(place, "part of an action", part, PriorAction::FIELDS);
-        }
-        [ReferenceStep::Field(part), ReferenceStep::Field(name), ..]
-            if part == "args" && !tool.args.0.contains_key(name) =>
-        {
-            faults.unknown(place, "argument", name, tool.args.0.keys());
-        }
-        [ReferenceStep::Field(part), ReferenceStep::Field(name), ..]
-            if part == "result" && name != "rows" && !tool.returns.fields.contains(name) =>
-        {
-            faults.unknown(place, "returned field", name, &tool.returns.fields);
-        }
-        _ => {}
-    }
 }

@@ -12,8 +12,8 @@ use remit_types::approval::{Approval, Approver};
 use remit_types::names::Role;
 use remit_types::people::People;
 
-use crate::compile::settings::CompiledSettings;
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::compile::compiled_settings::CompiledSettings;
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 /// The sets of tiers that are tried for one grant. Their number doubles with each role.
 const MAX_SETS: usize = 10_000;
@@ -25,7 +25,7 @@ struct Tier<'a> {
     when: &'a [Condition],
 }
 
-pub(crate) fn check(place: SourceSpan, grant: &Grant, settings: &CompiledSettings, faults: &mut Faults) {
+pub(crate) fn check(span: SourceSpan, grant: &Grant, settings: &CompiledSettings, diagnostics: &mut Diagnostics) {
     let mut by_role = BTreeMap::<_, Vec<_>>::new();
     // Nobody knows how many people a group has.
     for tier in tiers(grant).filter(|tier| settings.roles_of_groups().all(|role| role != tier.role)) {
@@ -52,7 +52,7 @@ pub(crate) fn check(place: SourceSpan, grant: &Grant, settings: &CompiledSetting
         holders(set, &settings.people)
     );
     let hint = "tiers with different roles take different people. Until there are more, such an action waits until its task ends";
-    faults.warning(place, message).hint(hint);
+    diagnostics.warning(span, message).hint(hint);
 }
 
 fn needed(set: &[Tier<'_>]) -> usize {

@@ -11,13 +11,12 @@ use remit_types::json::Json;
 use remit_types::names::ToolName;
 
 use super::approval;
-use crate::compile::collect_all;
 use crate::compile::resolve::comparison::is_ordered;
-use crate::compile::resolve::literals::verbatim_hint;
 use crate::compile::resolve::{NameResolver, ReferenceSite};
-use crate::diagnostics::{Faults, SourceSpan};
-use crate::reader::typed::text::FixedText;
-use crate::reader::typed::{Key, Map, NonEmpty, ShortOrLong, Spanned};
+use crate::compile::values::collect_all;
+use crate::diagnostics::{Diagnostics, SourceSpan};
+use crate::reader::typed::text::{FixedText, verbatim_hint};
+use crate::reader::typed::{Map, NonEmpty, Property, ShortOrLong, Spanned};
 use crate::schema::RulesForm;
 
 /// What each tool of a profile returns to the agent. `None` for a tool that has an error of its own.
@@ -26,7 +25,7 @@ pub(crate) type GrantedResults<'a> = BTreeMap<&'a ToolName, Option<(&'a Returns,
 /// Compiles the rules of one grant.
 #[derive(Clone, Copy)]
 pub(crate) struct RuleCompiler<'a> {
-    pub(crate) names: NameResolver<'a>,
+    pub(crate) resolver: NameResolver<'a>,
     pub(crate) results: &'a GrantedResults<'a>,
 }
 
@@ -40,161 +39,210 @@ struct RuleSubject<'a> {
 impl RuleCompiler<'_> {
     pub(crate) fn for_fields(
         &self,
-        forms: &Key<Map<String, NonEmpty<RulesForm>>>,
+        forms: &Property<Map<String, NonEmpty<RulesForm>>>,
         fields: &Fields,
-        faults: &mut Faults,
+        diagnostics: &mut Diagnostics,
     ) -> BTreeMap<String, Vec<Rule>> {
-        let compile = |(name, form): (&Spanned<String>, &Spanned<NonEmpty<RulesForm>>)| match fields.0.get(&name.value)
-        {
-            Some(field) => {
-                Some((name.value.clone(), self.compile(form, RuleSubject { name, kind: &field.kind }, faults)))
-            }
-            None => faults.unknown(name.place, "argument", name, fields.0.keys()).none(),
-        };
-        forms.entries().filter_map(compile).collect()
+        let mut rules = BTreeMap::new();
+        for (name, form) in forms.entries() {
+            let Some(field) = fields.0.get(&name.value) else {
+                diagnostics.unknown(name.span, "argument", name, fields.0.keys());
+                continue;
+            };
+            rules.insert(name.value.clone(), self.compile(form, RuleSubject { name, kind: &field.kind }, diagnostics));
+        }
+        rules
     }
 
     /// Requires a rule for each of `fields` that cannot be left out.
     pub(crate) fn require_rules_for_all(
-        forms: &Key<Map<String, NonEmpty<RulesForm>>>,
+        forms: &Property<Map<String, NonEmpty<RulesForm>>>,
         fields: &Fields,
-        place: SourceSpan,
-        faults: &mut Faults,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
     ) {
         let is_listed = |name: &str| forms.all().any(|(listed, _)| listed.value == name) || forms.is_invalid();
         for (name, _) in fields.0.iter().filter(|(name, field)| !field.optional && !is_listed(name)) {
             let hint =
                 format!("bound it, as in `{name}: {{equals: ..}}`, or allow anything with `{name}: {{any: true}}`");
-            faults.error(place, format!("`{name}` has no rule")).hint(hint);
+            diagnostics.error(span, format!("`{name}` has no rule")).hint(hint);
         }
     }
 
-    fn compile(&self, form: &RulesForm, subject: RuleSubject<'_>, faults: &mut Faults) -> Vec<Rule> {
-        let before = faults.count();
-        check_applicable(form, subject.kind, faults);
-        if faults.count() > before {
+    fn compile(&self, form: &RulesForm, subject: RuleSubject<'_>, diagnostics: &mut Diagnostics) -> Vec<Rule> {
+        let before = diagnostics.count();
+        check_applicable(form, subject.kind, diagnostics);
+        if diagnostics.count() > before {
             return Vec::new();
         }
-        let mut rules = self.comparisons(form, subject, faults);
-        rules.extend(self.format_rules(form, subject.kind, faults));
-        rules.extend(self.nested(form, subject, faults));
-        rules.extend(form.r#where.items().iter().map(|text| self.names.condition(text, faults).map(Rule::Where)));
-        rules.into_iter().flatten().collect()
-    }
 
-    fn comparisons(&self, form: &RulesForm, subject: RuleSubject<'_>, faults: &mut Faults) -> Vec<Option<Rule>> {
-        let names = self.names.at_site(ReferenceSite::Operand);
-        let kind = subject.kind;
-        let list = Type::List { of: Box::new(kind.clone()), max_items: 0 };
-        let day_zone = form.zone.get().filter(|_| !form.within_days_of.is_written());
-        let mut rules = day_zone.map(|zone| names.day_rules(form, zone, faults)).unwrap_or_default();
-        let equals = form.equals.spanned().filter(|_| day_zone.is_none());
-        for (text, kind, rule) in [(equals, kind, Rule::Equals as fn(_) -> _), (form.r#in.spanned(), &list, Rule::In)] {
-            rules.extend(text.map(|text| {
-                let reference = self.compared_reference(text, kind, subject, faults)?;
-                names.check_days(kind, &reference, text.place, faults);
-                Some(rule(reference))
-            }));
-        }
-        rules.extend(form.within_days_of.spanned().map(|text| {
-            let date = self.compared_reference(text, kind, subject, faults)?;
-            names.check_zone(form, kind, &date, faults);
-            Some(Rule::WithinDaysOf { date, days: form.days.cloned()?, zone: form.zone.cloned() })
-        }));
-        rules.extend(form.one_of.get().map(|texts| {
-            let option = |text: &Spanned<FixedText>| {
-                let value = match kind {
-                    // Its type says which words are values.
-                    Type::Enum(_) => text.text.clone(),
-                    _ => names.fixed_text(text, "for a value of the task, use `equals` or `in`", faults)?,
-                };
-                names.coerce(Operand::Literal(Json::String(value)), Some(kind), text.place, faults)
-            };
-            collect_all(texts.iter().map(option)).map(Rule::OneOf)
-        }));
-        for (key, rule) in [(&form.min, Rule::Min as fn(_) -> _), (&form.max, Rule::Max)] {
-            rules.extend(key.spanned().filter(|texts| day_zone.is_none() || texts.is_empty()).map(|texts| {
-                match texts.as_slice() {
-                    [] => faults
-                        .error(texts.place, "this has no bound in it")
-                        .hint("write a number or a reference")
-                        .none(),
-                    texts => collect_all(texts.iter().map(|text| names.operand(text, Some(kind), faults))).map(rule),
-                }
-            }));
-        }
-        if let Some(place) = form.min.written_at.filter(|_| allows_nothing(rules.iter().flatten())) {
-            faults.error(place, "`min` is above `max`").hint("swap them, or to allow nothing, write `one_of: []`");
-        }
-        rules.extend(form.from_results_of.spanned().map(|text| self.from_results_of(text, subject, faults)));
+        // The order is part of the terms, and so of their digest.
+        let mut rules = self.comparisons(form, subject, diagnostics);
+        rules.extend(self.format_rules(form, subject.kind, diagnostics));
+        rules.extend(self.nested(form, subject, diagnostics));
+        rules.extend(
+            form.r#where.items().iter().filter_map(|text| self.resolver.condition(text, diagnostics)).map(Rule::Where),
+        );
         rules
     }
 
-    fn format_rules(&self, form: &RulesForm, kind: &Type, faults: &mut Faults) -> Vec<Option<Rule>> {
-        let any = form.any.spanned().map(|any| match any.value {
-            true => Some(Rule::Any),
-            false => {
-                faults.error(any.place, "`any` can only be `true`").hint("to allow nothing, write `one_of: []`").none()
-            }
-        });
-        let hidden = form.hidden.cloned().unwrap_or(false);
-        let under = form.under.spanned().map(|text| Some(Rule::Under { folder: self.folder(text, faults)?, hidden }));
-        let prefix = form.prefix.spanned().map(|text| self.prefix(text, kind, faults).map(Rule::Prefix));
-        let plain = [
-            form.max_chars.get().map(|most| Rule::MaxChars(*most as usize)),
-            form.max_items.get().map(|most| Rule::MaxItems(*most as usize)),
-            form.no_urls_except.get().map(|_| Rule::NoUrlsExcept(form.no_urls_except.values())),
-            form.hosts.get().map(|_| Rule::Hosts(form.hosts.values())),
-        ];
-        plain.into_iter().flatten().map(Some).chain(prefix).chain(any).chain(under).collect()
-    }
+    /// The rules that compare the value with another. One that has an error is reported and left out.
+    fn comparisons(&self, form: &RulesForm, subject: RuleSubject<'_>, diagnostics: &mut Diagnostics) -> Vec<Rule> {
+        let resolver = self.resolver.at_site(ReferenceSite::Operand);
+        let kind = subject.kind;
+        let mut rules = Vec::new();
 
-    fn folder(&self, text: &Spanned<FixedText>, faults: &mut Faults) -> Option<Operand> {
-        let names = self.names.at_site(ReferenceSite::Operand);
-        if !text.text.starts_with('/') {
-            let reference = names.reference(&text.with(text.text.clone()), faults)?;
-            return names.coerce(Operand::Reference(reference), Some(&Type::Path), text.place, faults);
+        // A `zone` without `within_days_of` makes `equals`, `min` and `max` compare calendar days.
+        let day_zone = if form.within_days_of.is_written() { None } else { form.zone.get() };
+        if let Some(zone) = day_zone {
+            rules.extend(resolver.day_rules(form, zone, diagnostics).into_iter().flatten());
+        } else if let Some(text) = form.equals.spanned()
+            && let Some(other) = self.compared_reference(text, kind, subject, diagnostics)
+        {
+            resolver.check_days(kind, &other, text.span, diagnostics);
+            rules.push(Rule::Equals(other));
         }
-        refuse_wildcard(text, faults)?;
-        let folder = names.fixed_text(text, "write one reference to the whole folder", faults)?;
-        names.coerce(Operand::Literal(Json::String(folder)), Some(&Type::Path), text.place, faults)
+
+        let list_type = Type::List { of: Box::new(kind.clone()), max_items: 0 };
+        if let Some(text) = form.r#in.spanned()
+            && let Some(list) = self.compared_reference(text, &list_type, subject, diagnostics)
+        {
+            resolver.check_days(&list_type, &list, text.span, diagnostics);
+            rules.push(Rule::In(list));
+        }
+
+        if let Some(text) = form.within_days_of.spanned()
+            && let Some(date) = self.compared_reference(text, kind, subject, diagnostics)
+        {
+            resolver.check_zone(form, kind, &date, diagnostics);
+            if let Some(days) = form.days.cloned() {
+                rules.push(Rule::WithinDaysOf { date, days, zone: form.zone.cloned() });
+            }
+        }
+
+        if let Some(texts) = form.one_of.get()
+            && let Some(values) = collect_all(texts.iter().map(|text| self.fixed_value(text, kind, diagnostics)))
+        {
+            rules.push(Rule::OneOf(values));
+        }
+
+        for (key, rule) in [(&form.min, Rule::Min as fn(_) -> _), (&form.max, Rule::Max)] {
+            let Some(texts) = key.spanned() else { continue };
+            if texts.is_empty() {
+                diagnostics.error(texts.span, "this has no bound in it").hint("write a number or a reference");
+            } else if day_zone.is_none()
+                && let Some(bounds) =
+                    collect_all(texts.iter().map(|text| resolver.operand(text, Some(kind), diagnostics)))
+            {
+                rules.push(rule(bounds));
+            }
+        }
+        if let Some(span) = form.min.key_span
+            && allows_nothing(rules.iter())
+        {
+            diagnostics.error(span, "`min` is above `max`").hint("swap them, or to allow nothing, write `one_of: []`");
+        }
+
+        if let Some(text) = form.from_results_of.spanned()
+            && let Some(rule) = self.results_rule(text, subject, diagnostics)
+        {
+            rules.push(rule);
+        }
+        rules
     }
 
-    fn prefix(&self, text: &Spanned<FixedText>, kind: &Type, faults: &mut Faults) -> Option<String> {
-        refuse_wildcard(text, faults)?;
+    /// One of the values of `one_of`.
+    fn fixed_value(&self, text: &Spanned<FixedText>, kind: &Type, diagnostics: &mut Diagnostics) -> Option<Operand> {
+        let resolver = self.resolver.at_site(ReferenceSite::Operand);
+        let value = match kind {
+            // Its type says which words are values.
+            Type::Enum(_) => text.text.clone(),
+            _ => resolver.fixed_text(text, "for a value of the task, use `equals` or `in`", diagnostics)?,
+        };
+        resolver.coerce(Operand::Literal(Json::String(value)), Some(kind), text.span, diagnostics)
+    }
+
+    /// The rules about the value's own size and spelling. One that has an error is reported and left out.
+    fn format_rules(&self, form: &RulesForm, kind: &Type, diagnostics: &mut Diagnostics) -> Vec<Rule> {
+        let mut rules = Vec::new();
+        if let Some(most) = form.max_chars.cloned() {
+            rules.push(Rule::MaxChars(most as usize));
+        }
+        if let Some(most) = form.max_items.cloned() {
+            rules.push(Rule::MaxItems(most as usize));
+        }
+        if form.no_urls_except.get().is_some() {
+            rules.push(Rule::NoUrlsExcept(form.no_urls_except.values()));
+        }
+        if form.hosts.get().is_some() {
+            rules.push(Rule::Hosts(form.hosts.values()));
+        }
+        if let Some(text) = form.prefix.spanned()
+            && let Some(prefix) = self.prefix(text, kind, diagnostics)
+        {
+            rules.push(Rule::Prefix(prefix));
+        }
+        if let Some(any) = form.any.spanned() {
+            if any.value {
+                rules.push(Rule::Any);
+            } else {
+                diagnostics.error(any.span, "`any` can only be `true`").hint("to allow nothing, write `one_of: []`");
+            }
+        }
+        if let Some(text) = form.under.spanned()
+            && let Some(folder) = self.folder(text, diagnostics)
+        {
+            rules.push(Rule::Under { folder, hidden: form.hidden.cloned().unwrap_or(false) });
+        }
+        rules
+    }
+
+    fn folder(&self, text: &Spanned<FixedText>, diagnostics: &mut Diagnostics) -> Option<Operand> {
+        let resolver = self.resolver.at_site(ReferenceSite::Operand);
+        if !text.text.starts_with('/') {
+            let reference = resolver.reference(&text.with(text.text.clone()), diagnostics)?;
+            return resolver.coerce(Operand::Reference(reference), Some(&Type::Path), text.span, diagnostics);
+        }
+        refuse_wildcard(text, diagnostics)?;
+        let folder = resolver.fixed_text(text, "write one reference to the whole folder", diagnostics)?;
+        resolver.coerce(Operand::Literal(Json::String(folder)), Some(&Type::Path), text.span, diagnostics)
+    }
+
+    fn prefix(&self, text: &Spanned<FixedText>, kind: &Type, diagnostics: &mut Diagnostics) -> Option<String> {
+        refuse_wildcard(text, diagnostics)?;
         let instead = "`prefix` takes fixed text. For a value of the task, use `equals`, `in` or `under`";
-        let prefix = self.names.at_site(ReferenceSite::Operand).fixed_text(text, instead, faults)?;
+        let prefix = self.resolver.at_site(ReferenceSite::Operand).fixed_text(text, instead, diagnostics)?;
         if prefix.is_empty() {
-            return faults.error(text.place, "everything starts with this").hint("write `any: true`").none();
+            return diagnostics.error(text.span, "everything starts with this").hint("write `any: true`").none();
         }
         if matches!(kind, Type::Url { .. }) && !prefix.starts_with("https://") {
-            return faults.error(text.place, "no URL starts with this").hint("write it from `https://` on").none();
+            return diagnostics.error(text.span, "no URL starts with this").hint("write it from `https://` on").none();
         }
         Some(prefix)
     }
 
-    fn nested(&self, form: &RulesForm, subject: RuleSubject<'_>, faults: &mut Faults) -> Vec<Option<Rule>> {
+    fn nested(&self, form: &RulesForm, subject: RuleSubject<'_>, diagnostics: &mut Diagnostics) -> Vec<Rule> {
         let mut rules = Vec::new();
         if let (Some(each), Type::List { of, .. }) = (form.each.spanned(), subject.kind) {
-            if let Some(place) = each.r#where.written_at {
+            if let Some(span) = each.r#where.key_span {
                 let hint = "a condition cannot name one item. Have a lookup return the list, and use `in`";
-                faults.error(place, "`where` does not go under `each`").hint(hint);
+                diagnostics.error(span, "`where` does not go under `each`").hint(hint);
             }
-            rules.push(Rule::Each(self.compile(each, RuleSubject { kind: of, ..subject }, faults)));
+            rules.push(Rule::Each(self.compile(each, RuleSubject { kind: of, ..subject }, diagnostics)));
         }
-        if let (Some(place), Type::Record(fields)) = (form.fields.written_at, subject.kind) {
-            Self::require_rules_for_all(&form.fields, fields, place, faults);
-            rules.push(Rule::Fields(self.for_fields(&form.fields, fields, faults)));
+        if let (Some(span), Type::Record(fields)) = (form.fields.key_span, subject.kind) {
+            Self::require_rules_for_all(&form.fields, fields, span, diagnostics);
+            rules.push(Rule::Fields(self.for_fields(&form.fields, fields, diagnostics)));
         }
         if let Some(branches) = form.any_of.get() {
-            let branches = branches.iter().map(|branch| self.compile(branch, subject, faults)).collect();
+            let branches = branches.iter().map(|branch| self.compile(branch, subject, diagnostics)).collect();
             let otherwise = form.r#else.spanned().map(|otherwise| {
                 let voters = if let ShortOrLong::Long(voters) = &otherwise.value { Some(voters) } else { None };
-                approval::in_place_of_rule(otherwise.place, voters, self.names, faults)
+                approval::in_place_of_rule(otherwise.span, voters, self.resolver, diagnostics)
             });
             rules.push(Rule::AnyOf { branches, otherwise });
         }
-        rules.into_iter().map(Some).collect()
+        rules
     }
 
     fn compared_reference(
@@ -202,36 +250,44 @@ impl RuleCompiler<'_> {
         text: &Spanned<String>,
         kind: &Type,
         subject: RuleSubject<'_>,
-        faults: &mut Faults,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Reference> {
-        let names = self.names.at_site(ReferenceSite::Operand);
-        let reference = names.reference(text, faults)?;
+        let resolver = self.resolver.at_site(ReferenceSite::Operand);
+        let reference = resolver.reference(text, diagnostics)?;
         if reference == Root::Argument(subject.name.to_owned()).into() {
             let hint = "compare it with an input or a binding";
-            return faults.error(text.place, format!("this compares `{}` with itself", subject.name)).hint(hint).none();
+            return diagnostics
+                .error(text.span, format!("this compares `{}` with itself", subject.name))
+                .hint(hint)
+                .none();
         }
-        names.coerce(Operand::Reference(reference.clone()), Some(kind), text.place, faults).map(|_| reference)
+        resolver.coerce(Operand::Reference(reference.clone()), Some(kind), text.span, diagnostics).map(|_| reference)
     }
 
-    fn from_results_of(&self, text: &Spanned<String>, subject: RuleSubject<'_>, faults: &mut Faults) -> Option<Rule> {
+    fn results_rule(
+        &self,
+        text: &Spanned<String>,
+        subject: RuleSubject<'_>,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Rule> {
         let (name, field) = text.split_once('.').unwrap_or((text, subject.name));
         let Some((tool, result)) = self.results.iter().find(|(tool, _)| tool.as_str() == name) else {
-            return faults.unknown(text.place, "granted tool", name, self.results.keys()).none();
+            return diagnostics.unknown(text.span, "granted tool", name, self.results.keys()).none();
         };
         let (returns, fields) = result.as_ref()?;
         if !fields.contains(field) {
             let hint =
                 format!("write `{tool}.FIELD`, with one of: {}", Vec::from_iter(fields.iter().cloned()).join(", "));
-            return faults.error(text.place, format!("`{tool}` returns no field `{field}` here")).hint(hint).none();
+            return diagnostics.error(text.span, format!("`{tool}` returns no field `{field}` here")).hint(hint).none();
         }
         Some(Rule::FromResultsOf { tool: (*tool).clone(), field: field.to_owned(), trusted: returns.trusts(field) })
     }
 }
 
-fn refuse_wildcard(text: &Spanned<FixedText>, faults: &mut Faults) -> Option<()> {
+fn refuse_wildcard(text: &Spanned<FixedText>, diagnostics: &mut Diagnostics) -> Option<()> {
     if text.text.contains('*') && !text.is_verbatim {
         let hint = format!("remove it: whatever follows is allowed. {}", verbatim_hint());
-        return faults.error(text.place, "`*` is no wildcard here").hint(hint).none();
+        return diagnostics.error(text.span, "`*` is no wildcard here").hint(hint).none();
     }
     Some(())
 }
@@ -252,48 +308,54 @@ fn allows_nothing<'r>(rules: impl Iterator<Item = &'r Rule>) -> bool {
 }
 
 /// Refuses a rule that means nothing for this type, and a key without its partner.
-fn check_applicable(form: &RulesForm, kind: &Type, faults: &mut Faults) {
+fn check_applicable(form: &RulesForm, kind: &Type, diagnostics: &mut Diagnostics) {
     use Type::*;
     let is_text = matches!(kind, Id | Text | Enum(_) | Email | Url { .. } | Path);
     let is_single = !kind.is_compound();
-    for (written_at, fits) in [
-        (form.one_of.written_at, is_single),
-        (form.r#in.written_at, !matches!(kind, List { .. })),
-        (form.min.written_at, is_ordered(kind)),
-        (form.max.written_at, is_ordered(kind)),
-        (form.within_days_of.written_at, matches!(kind, Date | Datetime)),
-        (form.from_results_of.written_at, is_single && *kind != Money),
-        (form.max_chars.written_at, is_text),
-        (form.no_urls_except.written_at, matches!(kind, Id | Text)),
+    for (key_span, fits) in [
+        (form.one_of.key_span, is_single),
+        (form.r#in.key_span, !matches!(kind, List { .. })),
+        (form.min.key_span, is_ordered(kind)),
+        (form.max.key_span, is_ordered(kind)),
+        (form.within_days_of.key_span, matches!(kind, Date | Datetime)),
+        (form.from_results_of.key_span, is_single && *kind != Money),
+        (form.max_chars.key_span, is_text),
+        (form.no_urls_except.key_span, matches!(kind, Id | Text)),
         // As a prefix, `https://a.example` would also admit `https://a.example.evil.net`.
-        (form.prefix.written_at, matches!(kind, Id | Text | Path) || form.hosts.is_written()),
-        (form.hosts.written_at, matches!(kind, Url { .. })),
-        (form.under.written_at, *kind == Path),
-        (form.each.written_at, matches!(kind, List { .. })),
-        (form.max_items.written_at, matches!(kind, List { .. })),
-        (form.fields.written_at, matches!(kind, Record(_))),
+        (form.prefix.key_span, matches!(kind, Id | Text | Path) || form.hosts.is_written()),
+        (form.hosts.key_span, matches!(kind, Url { .. })),
+        (form.under.key_span, *kind == Path),
+        (form.each.key_span, matches!(kind, List { .. })),
+        (form.max_items.key_span, matches!(kind, List { .. })),
+        (form.fields.key_span, matches!(kind, Record(_))),
     ] {
-        if let Some(place) = written_at.filter(|_| !fits) {
+        if let Some(span) = key_span
+            && !fits
+        {
             let hint = match kind {
                 List { .. } => "put the rules for its items under `each`",
                 Record(_) => "put the rules for its fields under `fields`",
                 Url { .. } => "bound a URL with `hosts`",
                 _ => "use another rule, or change the argument's type in the tool",
             };
-            faults.error(place, format!("this rule does not apply to the type `{kind}`")).hint(hint);
+            diagnostics.error(span, format!("this rule does not apply to the type `{kind}`")).hint(hint);
         }
     }
     let compares_days = matches!(kind, Type::Date | Type::Datetime)
         && (form.equals.is_written() || form.min.is_written() || form.max.is_written());
-    for (written_at, partner, has_partner) in [
-        (form.within_days_of.written_at, "days", form.days.is_written()),
-        (form.days.written_at, "within_days_of", form.within_days_of.is_written()),
-        (form.zone.written_at, "within_days_of", form.within_days_of.is_written() || compares_days),
-        (form.hidden.written_at, "under", form.under.is_written()),
-        (form.r#else.written_at, "any_of", form.any_of.is_written()),
+    for (key_span, partner, has_partner) in [
+        (form.within_days_of.key_span, "days", form.days.is_written()),
+        (form.days.key_span, "within_days_of", form.within_days_of.is_written()),
+        (form.zone.key_span, "within_days_of", form.within_days_of.is_written() || compares_days),
+        (form.hidden.key_span, "under", form.under.is_written()),
+        (form.r#else.key_span, "any_of", form.any_of.is_written()),
     ] {
-        if let Some(place) = written_at.filter(|_| !has_partner) {
-            faults.error(place, format!("this key goes with `{partner}`")).hint(format!("add `{partner}` beside it"));
+        if let Some(span) = key_span
+            && !has_partner
+        {
+            diagnostics
+                .error(span, format!("this key goes with `{partner}`"))
+                .hint(format!("add `{partner}` beside it"));
         }
     }
 }

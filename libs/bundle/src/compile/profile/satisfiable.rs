@@ -10,35 +10,42 @@ use remit_contract::terms::profile::{Grant, WhenTainted};
 use remit_contract::terms::tool::{Cost, CurrencySource, Duty};
 use remit_types::names::ToolName;
 
+use crate::compile::compiled_settings::CompiledSettings;
 use crate::compile::request::template::{is_one_value, is_parameter};
 use crate::compile::resolve::NameResolver;
-use crate::compile::settings::CompiledSettings;
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::typed::Spanned;
 use crate::schema::{BudgetForm, GrantForm, ProfileFile};
 
-pub(crate) fn check_grant(form: &Spanned<GrantForm>, grant: &Grant, names: NameResolver<'_>, faults: &mut Faults) {
+pub(crate) fn check_grant(
+    form: &Spanned<GrantForm>,
+    grant: &Grant,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
+) {
     if let Some(budget) = form.budget.get() {
-        check_budget(budget, &grant.budget, &[grant], faults);
+        check_budget(budget, &grant.budget, &[grant], diagnostics);
     }
-    check_shared_budgets(form, grant, faults);
-    check_withheld_arguments(form, grant, faults);
-    check_task_values(form.place, grant, names, faults);
+    check_shared_budgets(form, grant, diagnostics);
+    check_withheld_arguments(form, grant, diagnostics);
+    check_task_values(form.span, grant, resolver, diagnostics);
 }
 
 /// `grants` are those that spend it.
-pub(crate) fn check_budget(form: &BudgetForm, budget: &Budget, grants: &[&Grant], faults: &mut Faults) {
+pub(crate) fn check_budget(form: &BudgetForm, budget: &Budget, grants: &[&Grant], diagnostics: &mut Diagnostics) {
     for (dimension, key) in form.dimensions() {
-        let (Some(place), Some(limits)) = (key.written_at, budget.0.get(&dimension)) else { continue };
+        let (Some(span), Some(limits)) = (key.key_span, budget.0.get(&dimension)) else { continue };
         let written = Vec::from_iter(limits.iter().filter_map(|limit| limit.value.constant()?.amount()));
         // Zero is a way to say that there is none of this.
         let is_zero = limits.len() == written.len() && written.iter().all(|(amount, _)| amount.is_zero());
         if is_zero {
             continue;
         }
-        if let Some(needed) = needed_for(dimension).filter(|_| !grants.iter().any(|grant| counts(grant, dimension))) {
+        if let Some(needed) = needed_for(dimension)
+            && !grants.iter().any(|grant| counts(grant, dimension))
+        {
             let hint = format!("it counts only in a tool that has {needed}. Give the tool that, or remove this");
-            faults.error(place, format!("`{dimension}` would limit nothing here")).hint(hint);
+            diagnostics.error(span, format!("`{dimension}` would limit nothing here")).hint(hint);
         }
         for grant in grants {
             let tool = &grant.tool;
@@ -46,25 +53,26 @@ pub(crate) fn check_budget(form: &BudgetForm, budget: &Budget, grants: &[&Grant]
             let seconds = written.iter().filter_map(|(amount, _)| i64::try_from(*amount).ok());
             if dimension == Dimension::ComputeS && tool.duty != Duty::Read && seconds.min().is_some_and(is_too_short) {
                 let hint = format!("a write reserves its system's whole `timeout`, which is {}", tool.timeout);
-                faults.error(place, format!("`{}` could never fit this", tool.name)).hint(hint);
+                diagnostics.error(span, format!("`{}` could never fit this", tool.name)).hint(hint);
             }
-            if let Some(currency) =
-                tool.fixed_currency().filter(|_| dimension == Dimension::SumAmount && grant.cost.is_some())
+            if let Some(currency) = tool.fixed_currency()
+                && dimension == Dimension::SumAmount
+                && grant.cost.is_some()
                 && limits
                     .iter()
                     .all(|limit| matches!(limit.value, Operand::Money(money) if money.currency() != currency))
             {
                 let hint = format!("nothing is converted. Add a limit in {currency}");
-                faults.error(place, format!("`{}` could never fit this", tool.name)).hint(hint);
+                diagnostics.error(span, format!("`{}` could never fit this", tool.name)).hint(hint);
             }
         }
     }
 }
 
 /// Refuses a tool that could never come after those that it waits for.
-pub(crate) fn check_order(file: &ProfileFile, grants: &BTreeMap<ToolName, Grant>, faults: &mut Faults) {
+pub(crate) fn check_order(file: &ProfileFile, grants: &BTreeMap<ToolName, Grant>, diagnostics: &mut Diagnostics) {
     for (name, form) in file.tools.entries() {
-        let (Some(grant), Some(place)) = (grants.get(&name.value), form.after.written_at) else { continue };
+        let (Some(grant), Some(span)) = (grants.get(&name.value), form.after.key_span) else { continue };
         let mut before = BTreeSet::new();
         let mut left = Vec::from_iter(grant.after.iter().filter(|earlier| **earlier != name.value));
         while let Some(earlier) = left.pop() {
@@ -73,18 +81,18 @@ pub(crate) fn check_order(file: &ProfileFile, grants: &BTreeMap<ToolName, Grant>
             }
         }
         if before.contains(&name.value) {
-            faults
-                .error(place, format!("`{}` waits for a tool that waits for it", name.value))
+            diagnostics
+                .error(span, format!("`{}` waits for a tool that waits for it", name.value))
                 .hint("remove one `after`");
         } else if let Some(last) = grant.until.iter().find(|last| before.contains(last)) {
             let message = format!("`{}` waits for `{last}`, which also ends it", name.value);
-            faults.error(place, message).hint("remove it from `after` or from `until`");
+            diagnostics.error(span, message).hint("remove it from `after` or from `until`");
         }
     }
 }
 
 /// A child opens only under a route of the router that opened its parent.
-pub(crate) fn check_delegation(file: &ProfileFile, settings: &CompiledSettings, faults: &mut Faults) {
+pub(crate) fn check_delegation(file: &ProfileFile, settings: &CompiledSettings, diagnostics: &mut Diagnostics) {
     let (Some(parent), Some(delegation)) = (file.profile.get(), file.delegation.get()) else { return };
     let routers_of = |profile| {
         let routes = settings.routes.iter().filter(|route| route.profiles.contains(profile));
@@ -94,7 +102,7 @@ pub(crate) fn check_delegation(file: &ProfileFile, settings: &CompiledSettings, 
     for child in delegation.profiles.items() {
         if !routers.is_empty() && routers.is_disjoint(&routers_of(&child.value)) {
             let message = format!("no router that opens `{parent}` has a route for `{}`", child.value);
-            faults.error(child.place, message).hint("add it to the `profiles` of that router's route");
+            diagnostics.error(child.span, message).hint("add it to the `profiles` of that router's route");
         }
     }
 }
@@ -120,7 +128,7 @@ fn counts(grant: &Grant, dimension: Dimension) -> bool {
     }
 }
 
-fn check_shared_budgets(form: &GrantForm, grant: &Grant, faults: &mut Faults) {
+fn check_shared_budgets(form: &GrantForm, grant: &Grant, diagnostics: &mut Diagnostics) {
     for name in form.draws_on.items() {
         let Some(shared) = grant.draws_on.iter().find(|shared| shared.name == name.value) else { continue };
         let allowance = &shared.allowance;
@@ -130,13 +138,13 @@ fn check_shared_budgets(form: &GrantForm, grant: &Grant, faults: &mut Faults) {
         let mut dimensions = counted.into_iter().chain(limits_money.then_some(Dimension::SumAmount));
         if !dimensions.any(|dimension| counts(grant, dimension)) {
             let hint = "give the tool the `cost`, `sends_to` or `object` that it counts, or remove this";
-            faults.error(name.place, format!("`{}` counts nothing that this tool does", name.value)).hint(hint);
+            diagnostics.error(name.span, format!("`{}` counts nothing that this tool does", name.value)).hint(hint);
         }
     }
 }
 
 /// An optional argument that the grant does not list is always absent.
-fn check_withheld_arguments(form: &Spanned<GrantForm>, grant: &Grant, faults: &mut Faults) {
+fn check_withheld_arguments(form: &Spanned<GrantForm>, grant: &Grant, diagnostics: &mut Diagnostics) {
     let tiers = grant.approvals.iter().flat_map(|tier| &tier.when);
     let conditions = grant.conditions.iter().chain(tiers).flat_map(Condition::references);
     let needed = Vec::from_iter(conditions.chain(grant.draws_on.iter().flat_map(|shared| &shared.per)));
@@ -147,17 +155,17 @@ fn check_withheld_arguments(form: &Spanned<GrantForm>, grant: &Grant, faults: &m
         let has_rules = matches!(&grant.when_tainted, WhenTainted::Narrow(further) if further.contains_key(name));
         if is_needed || has_rules {
             let hint = "an optional argument that is not under `args` must be absent. List it there";
-            faults.error(form.place, format!("this grant checks `{name}`, and does not let it be set")).hint(hint);
+            diagnostics.error(form.span, format!("this grant checks `{name}`, and does not let it be set")).hint(hint);
         }
     }
 }
 
 /// A tool's `task.x` has a type only once a profile grants it.
-fn check_task_values(place: SourceSpan, grant: &Grant, names: NameResolver<'_>, faults: &mut Faults) {
+fn check_task_values(span: SourceSpan, grant: &Grant, resolver: NameResolver<'_>, diagnostics: &mut Diagnostics) {
     let tool = &grant.tool;
     let is_of_the_task = |reference: &&Reference| matches!(reference.root, Root::Task(_));
     for reference in tool.references().into_iter().filter(is_of_the_task) {
-        names.check_steps(reference, place, faults);
+        resolver.check_steps(reference, span, diagnostics);
     }
     let mut single = Vec::new();
     let mut mismatches = Vec::new();
@@ -174,13 +182,13 @@ fn check_task_values(place: SourceSpan, grant: &Grant, names: NameResolver<'_>, 
             http.path.iter().filter_map(|piece| if let PathPiece::Reference(part) = piece { Some(part) } else { None }),
         );
         let parameters = http.query.values().chain(http.form.iter().flat_map(BTreeMap::values));
-        let parameters = parameters.filter(|value| !is_parameter(value, names));
-        let headers = http.headers.values().filter(|value| !is_one_value(value, names));
+        let parameters = parameters.filter(|value| !is_parameter(value, resolver));
+        let headers = http.headers.values().filter(|value| !is_one_value(value, resolver));
         mismatches.extend(parameters.chain(headers).flat_map(Template::references));
     }
     mismatches.extend(single);
-    for reference in mismatches.into_iter().filter(is_of_the_task).filter(|reference| names.is_compound(reference)) {
+    for reference in mismatches.into_iter().filter(is_of_the_task).filter(|reference| resolver.is_compound(reference)) {
         let message = format!("`{}` takes one value where it has `{reference}`", tool.name);
-        faults.error(place, message).hint("in this profile, that is a list or a record. Name one of its fields");
+        diagnostics.error(span, message).hint("in this profile, that is a list or a record. Name one of its fields");
     }
 }

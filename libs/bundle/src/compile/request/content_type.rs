@@ -3,12 +3,12 @@
 use remit_config::system::HttpSystem;
 use remit_contract::language::request::{HttpTemplate, Template};
 
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 const HEADER: &str = "content-type";
 const FORM: &str = "application/x-www-form-urlencoded";
 
-pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, place: SourceSpan, faults: &mut Faults) {
+pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, span: SourceSpan, diagnostics: &mut Diagnostics) {
     let (body, default_type) = match (&system.protobuf, &request.json, &request.form) {
         (Some(_), ..) => ("a gRPC message", "application/grpc"),
         (_, Some(_), _) => ("JSON", "application/json"),
@@ -19,7 +19,7 @@ pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, place: SourceSp
     let written = match (request.headers.get(HEADER), of_system) {
         (Some(Template::Literal(json)), _) => json.to_plain_text(),
         (Some(_), _) => {
-            faults.error(place, "`Content-Type` cannot be a reference").hint(format!("the body is always {body}"));
+            diagnostics.error(span, "`Content-Type` cannot be a reference").hint(format!("the body is always {body}"));
             return;
         }
         (None, Some(text)) => text.clone(),
@@ -40,6 +40,6 @@ pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, place: SourceSp
         let hint = format!(
             "Remit writes no other body. Give this request `headers: {{Content-Type: {default_type}}}`, or none"
         );
-        faults.error(place, format!("the body is {body} in UTF-8, and would be sent as `{written}`")).hint(hint);
+        diagnostics.error(span, format!("the body is {body} in UTF-8, and would be sent as `{written}`")).hint(hint);
     }
 }

@@ -4,26 +4,26 @@ use remit_contract::language::request::OperationTemplate;
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 
 use crate::compile::resolve::NameResolver;
-use crate::diagnostics::Faults;
+use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 
 const QUOTES_AND_COMMENTS: [(&str, &str); 4] = [("'", "'"), ("\"", "\""), ("--", "\n"), ("/*", "*/")];
 
 pub(crate) fn compile(
     text: &Spanned<String>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<OperationTemplate> {
     let mut parts = Vec::new();
     let mut values = Vec::new();
     let mut plain = String::new();
-    if let Some(reference) = names.find_braced_reference(text, text.place) {
+    if let Some(reference) = resolver.find_braced_reference(text, text.span) {
         let hint =
             format!("write `${reference}`, with no quotes. For the braces themselves, write `'{{' || '{reference}}}'`");
-        faults.error(text.place, format!("`{{{reference}}}` names no value")).hint(hint);
+        diagnostics.error(text.span, format!("`{{{reference}}}` names no value")).hint(hint);
     }
     if text.trim().is_empty() {
-        faults.error(text.place, "this statement is empty").hint("write one, such as `SELECT ..`");
+        diagnostics.error(text.span, "this statement is empty").hint("write one, such as `SELECT ..`");
     }
     let mut rest = text.trim();
     let mut has_ended = false;
@@ -35,29 +35,33 @@ pub(crate) fn compile(
             _ if is_blank => plain.push_str(token),
             _ if has_ended => {
                 let hint = "put several steps in a function or a trigger";
-                return faults.error(text.place, "this is more than one statement").hint(hint).none();
+                return diagnostics.error(text.span, "this is more than one statement").hint(hint).none();
             }
             _ if token == ";" => has_ended = true,
             Some(name) if !name.starts_with(char::is_alphabetic) => {
-                return faults.error(text.place, format!("`{token}` names no value")).hint("write `$name`").none();
+                return diagnostics.error(text.span, format!("`{token}` names no value")).hint("write `$name`").none();
             }
             Some(name) => {
-                let reference = names.reference(&text.with(name.to_owned()), faults)?;
+                let reference = resolver.reference(&text.with(name.to_owned()), diagnostics)?;
                 let index = values.iter().position(|known| *known == reference).unwrap_or(values.len());
-                values.extend((index == values.len()).then_some(reference));
+                if index == values.len() {
+                    values.push(reference);
+                }
                 parts.extend([SqlPart::Text(std::mem::take(&mut plain)), SqlPart::Parameter(index)]);
             }
             None => {
                 let word = rest.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
-                if let Some(name) =
-                    names.find_after(':', &[token, word].concat()).filter(|_| token == ":" && !plain.ends_with(':'))
+                // `::` is a cast, and `:name` is another library's spelling of a parameter.
+                if token == ":"
+                    && !plain.ends_with(':')
+                    && let Some(name) = resolver.find_after(':', &[token, word].concat())
                 {
-                    faults.error(text.place, format!("`:{name}` names no value")).hint(format!("write `${name}`"));
+                    diagnostics.error(text.span, format!("`:{name}` names no value")).hint(format!("write `${name}`"));
                 }
-                if let Some(name) = names.find_after('$', token) {
+                if let Some(name) = resolver.find_after('$', token) {
                     let hint =
                         format!("a value is bound, never pasted in: write `${name}`, or `'%' || ${name} || '%'`");
-                    faults.error(text.place, format!("`${name}` is inside quotes")).hint(hint);
+                    diagnostics.error(text.span, format!("`${name}` is inside quotes")).hint(hint);
                 }
                 plain.push_str(token);
             }

@@ -6,103 +6,121 @@ use remit_contract::language::request::Template;
 use remit_contract::language::value_type::Type;
 use remit_types::json::Json;
 
-use crate::compile::collect_all;
 use crate::compile::resolve::NameResolver;
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::compile::values::collect_all;
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::typed::text::verbatim;
-use crate::reader::typed::{Form, Key, Map, Spanned};
-use crate::reader::yaml::{Node, YamlKind, YamlScalar};
+use crate::reader::typed::{FromYaml, Map, Property, Spanned};
+use crate::reader::yaml::{YamlKind, YamlNode, YamlScalar};
 
-pub(crate) fn compile(node: &Node, names: NameResolver<'_>, faults: &mut Faults) -> Option<Template> {
+pub(crate) fn compile(node: &YamlNode, resolver: NameResolver<'_>, diagnostics: &mut Diagnostics) -> Option<Template> {
     if let Some(value) = verbatim(node) {
         return Some(Template::Literal(value.to_json()));
     }
     match &*node.kind {
-        YamlKind::List(items) => collect_all(items.iter().map(|item| compile(item, names, faults))).map(Template::List),
+        YamlKind::List(items) => {
+            collect_all(items.iter().map(|item| compile(item, resolver, diagnostics))).map(Template::List)
+        }
         YamlKind::Map(entries) => {
             let entries = entries.iter().map(|entry| {
-                let name = name(&entry.key, entry.place, names, faults);
-                name.zip(compile(&entry.value, names, faults))
+                let name = name(&entry.key, entry.span, resolver, diagnostics);
+                name.zip(compile(&entry.value, resolver, diagnostics))
             });
             collect_all(entries).map(Template::Map)
         }
-        YamlKind::Scalar(_) | YamlKind::Empty => scalar(&YamlScalar::read(node, faults)?, node.place, names, faults),
+        YamlKind::Scalar(_) | YamlKind::Empty => {
+            scalar(&YamlScalar::read(node, diagnostics)?, node.span, resolver, diagnostics)
+        }
     }
 }
 
 /// An MCP tool's `arguments`.
 pub(crate) fn arguments(
-    key: &Key<Map<String, Node>>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    key: &Property<Map<String, YamlNode>>,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Template> {
-    let entries =
-        key.entries().map(|(key, node)| name(key, key.place, names, faults).zip(compile(node, names, faults)));
+    let entries = key
+        .entries()
+        .map(|(key, node)| name(key, key.span, resolver, diagnostics).zip(compile(node, resolver, diagnostics)));
     collect_all(entries).map(Template::Map)
 }
 
 /// A `query` or a `form`.
 pub(crate) fn parameters(
-    key: &Key<Map<String, Node>>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    key: &Property<Map<String, YamlNode>>,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<BTreeMap<String, Template>> {
     collect_all(
-        key.entries().map(|(key, node)| name(key, key.place, names, faults).zip(parameter(node, names, faults))),
+        key.entries()
+            .map(|(key, node)| name(key, key.span, resolver, diagnostics).zip(parameter(node, resolver, diagnostics))),
     )
 }
 
-pub(crate) fn parameter(node: &Node, names: NameResolver<'_>, faults: &mut Faults) -> Option<Template> {
-    let template = compile(node, names, faults)?;
+pub(crate) fn parameter(
+    node: &YamlNode,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Template> {
+    let template = compile(node, resolver, diagnostics)?;
     if matches!(&template, Template::List(items) if items.is_empty()) {
-        return faults.error(node.place, "an empty list would not be sent").hint("remove it, or write `\"\"`").none();
+        return diagnostics
+            .error(node.span, "an empty list would not be sent")
+            .hint("remove it, or write `\"\"`")
+            .none();
     }
-    if !is_parameter(&template, names) {
+    if !is_parameter(&template, resolver) {
         let hint = "send it in `json`, or name each part as the system does, such as `\"metadata[order]\"`";
-        return faults.error(node.place, "this takes one value, or a list of them").hint(hint).none();
+        return diagnostics.error(node.span, "this takes one value, or a list of them").hint(hint).none();
     }
     Some(template)
 }
 
 /// Whether it may be one value, or a list of single values.
-pub(crate) fn is_parameter(template: &Template, names: NameResolver<'_>) -> bool {
+pub(crate) fn is_parameter(template: &Template, resolver: NameResolver<'_>) -> bool {
     match template {
-        Template::List(items) => items.iter().all(|item| is_one_value(item, names)),
-        Template::Reference(reference) => match names.declared_type(reference) {
+        Template::List(items) => items.iter().all(|item| is_one_value(item, resolver)),
+        Template::Reference(reference) => match resolver.declared_type(reference) {
             Some(Type::List { of, .. }) => !of.is_compound(),
             Some(kind) => !kind.is_compound(),
             None => true,
         },
-        other => is_one_value(other, names),
+        other => is_one_value(other, resolver),
     }
 }
 
-pub(crate) fn is_one_value(template: &Template, names: NameResolver<'_>) -> bool {
+pub(crate) fn is_one_value(template: &Template, resolver: NameResolver<'_>) -> bool {
     match template {
         Template::Literal(json) => json.as_plain_text().is_some(),
-        Template::Reference(reference) => !names.is_compound(reference),
+        Template::Reference(reference) => !resolver.is_compound(reference),
         Template::List(_) | Template::Map(_) => false,
     }
 }
 
-fn scalar(scalar: &YamlScalar, place: SourceSpan, names: NameResolver<'_>, faults: &mut Faults) -> Option<Template> {
+fn scalar(
+    scalar: &YamlScalar,
+    span: SourceSpan,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
+) -> Option<Template> {
     if let Some(text) = scalar.text.strip_prefix('$').filter(|text| !text.starts_with('$')) {
-        return names.reference(&Spanned { place, value: text.to_owned() }, faults).map(Template::Reference);
+        return resolver.reference(&Spanned { span, value: text.to_owned() }, diagnostics).map(Template::Reference);
     }
     let Json::String(text) = scalar.to_json() else { return Some(Template::Literal(scalar.to_json())) };
-    names.note_bare(&text, place);
-    names.sent_text(&text, place, faults).map(|text| Template::Literal(Json::String(text)))
+    resolver.note_bare(&text, span);
+    resolver.sent_text(&text, span, diagnostics).map(|text| Template::Literal(Json::String(text)))
 }
 
-/// The name of a field or a parameter. Many systems have names such as `$top`, so a dollar sign alone is no fault.
-fn name(text: &str, place: SourceSpan, names: NameResolver<'_>, faults: &mut Faults) -> Option<String> {
+/// The name of a field or a parameter. Many systems have names such as `$top`, so a dollar sign alone is no error.
+fn name(text: &str, span: SourceSpan, resolver: NameResolver<'_>, diagnostics: &mut Diagnostics) -> Option<String> {
     let is_qualified = text.starts_with("$task.") || text.starts_with("$args.");
-    if is_qualified || names.find_braced_reference(text, place).is_some() {
+    if is_qualified || resolver.find_braced_reference(text, span).is_some() {
         let hint = "only a value can be a reference. Write a tool for each name";
-        return faults.error(place, format!("the name `{text}` would be sent as it is written")).hint(hint).none();
+        return diagnostics.error(span, format!("the name `{text}` would be sent as it is written")).hint(hint).none();
     }
     if let Some(argument) = text.strip_prefix('$') {
-        names.note_if_not_sent(argument, text, place);
+        resolver.note_if_not_sent(argument, text, span);
     }
     Some(text.replace("$$", "$"))
 }

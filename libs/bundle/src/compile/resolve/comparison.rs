@@ -7,7 +7,7 @@ use remit_types::money::Money;
 
 use super::{NameResolver, ReferenceSite};
 use crate::compile::values::parse_expression;
-use crate::diagnostics::{Faults, SourceSpan};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::expression::{self, OperandExpr};
 use crate::reader::typed::Spanned;
 
@@ -19,7 +19,7 @@ impl NameResolver<'_> {
         &self,
         text: &Spanned<String>,
         other_type: Option<&Type>,
-        faults: &mut Faults,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Operand> {
         let literal = Json::from(text.as_str());
         if other_type
@@ -28,44 +28,46 @@ impl NameResolver<'_> {
             return Some(Operand::Literal(literal));
         }
         let operand = self.resolve_operand(
-            parse_expression(text, "number or reference", expression::parse_operand, faults)?,
-            text.place,
-            faults,
+            parse_expression(text, "number or reference", expression::parse_operand, diagnostics)?,
+            text.span,
+            diagnostics,
         )?;
         if let (Some(kind), Some(reference)) = (other_type, operand.reference()) {
-            self.check_days(kind, reference, text.place, faults);
+            self.check_days(kind, reference, text.span, diagnostics);
         }
-        self.coerce(operand, other_type, text.place, faults)
+        self.coerce(operand, other_type, text.span, diagnostics)
     }
 
-    pub(crate) fn condition(&self, text: &Spanned<String>, faults: &mut Faults) -> Option<Condition> {
-        let names = self.at_site(ReferenceSite::Condition);
-        let place = text.place;
-        let (left, operator, right) = parse_expression(text, "condition", expression::parse_condition, faults)?;
-        let left = names.resolve_operand(left, place, faults);
-        let right = names.resolve_operand(right, place, faults);
+    pub(crate) fn condition(&self, text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<Condition> {
+        let resolver = self.at_site(ReferenceSite::Condition);
+        let span = text.span;
+        let (left, operator, right) = parse_expression(text, "condition", expression::parse_condition, diagnostics)?;
+        let left = resolver.resolve_operand(left, span, diagnostics);
+        let right = resolver.resolve_operand(right, span, diagnostics);
         let left = left?;
         let right = right?;
         if let (Some(left), Some(right)) = (left.reference(), right.reference())
-            && let Some(kind) = names.declared_type(left)
-            && !names.is_now(left)
+            && let Some(kind) = resolver.declared_type(left)
+            && !resolver.is_now(left)
         {
-            names.check_days(&kind, right, place, faults);
+            resolver.check_days(&kind, right, span, diagnostics);
         }
-        let left_type = names.operand_type(&left);
-        let right_type = names.operand_type(&right);
+
+        let left_type = resolver.operand_type(&left);
+        let right_type = resolver.operand_type(&right);
         let is_reference = |operand: &Operand| matches!(operand, Operand::Reference(_));
+        if !is_reference(&left) && !is_reference(&right) {
+            return diagnostics.error(span, "this compares two literals").hint("a name takes no quotes").none();
+        }
         let right_type = match (operator, right_type) {
-            _ if !is_reference(&left) && !is_reference(&right) => {
-                return faults.error(place, "this compares two literals").hint("a name takes no quotes").none();
-            }
             (ComparisonOperator::In, Some(Type::List { of, .. })) => Some(*of),
             (ComparisonOperator::In, None) if is_reference(&right) => None,
             (ComparisonOperator::In, _) => {
-                return faults.error(place, "`in` needs a list on its right").hint("use `==`").none();
+                return diagnostics.error(span, "`in` needs a list on its right").hint("use `==`").none();
             }
             (_, kind) => kind,
         };
+
         let needs_order =
             !matches!(operator, ComparisonOperator::Equal | ComparisonOperator::NotEqual | ComparisonOperator::In);
         // An id may hold a number, since inputs are ids unless declared otherwise.
@@ -74,21 +76,22 @@ impl NameResolver<'_> {
             .flatten()
             .find(|kind| needs_order && !is_ordered(kind) && **kind != Type::Id)
         {
-            return faults
-                .error(place, format!("a value of type `{kind}` has no order"))
+            return diagnostics
+                .error(span, format!("a value of type `{kind}` has no order"))
                 .hint("use `==`, `!=` or `in`")
                 .none();
         }
-        names.check_lists(&left, operator, &right, place, faults)?;
+        resolver.check_lists(&left, operator, &right, span, diagnostics)?;
         if let Some(literal) = [&left, &right].into_iter().find(|side| needs_order && !has_an_order(side)) {
             let hint = "only numbers, amounts, dates and times have one. Use `==`, `!=` or `in`";
-            return faults.error(place, format!("`{literal}` has no order")).hint(hint).none();
+            return diagnostics.error(span, format!("`{literal}` has no order")).hint(hint).none();
         }
-        let left = names.coerce(left, right_type.as_ref(), place, faults);
+
+        let left = resolver.coerce(left, right_type.as_ref(), span, diagnostics);
         let right = if operator == ComparisonOperator::In {
             Some(right)
         } else {
-            names.coerce(right, left_type.as_ref(), place, faults)
+            resolver.coerce(right, left_type.as_ref(), span, diagnostics)
         };
         Some(Condition { left: left?, operator, right: right? })
     }
@@ -98,8 +101,8 @@ impl NameResolver<'_> {
         &self,
         operand: Operand,
         other_type: Option<&Type>,
-        place: SourceSpan,
-        faults: &mut Faults,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
     ) -> Option<Operand> {
         let Some(kind) = other_type else { return Some(operand) };
         let problem = match (&operand, kind) {
@@ -115,7 +118,7 @@ impl NameResolver<'_> {
             (Operand::Money(_), _) => "write it without a currency".to_owned(),
             (Operand::Literal(json), Type::Money) => {
                 match Money::parse_in(json.as_text().unwrap_or(""), self.fixed_currency) {
-                    Ok(money) => return self.coerce(Operand::Money(money), other_type, place, faults),
+                    Ok(money) => return self.coerce(Operand::Money(money), other_type, span, diagnostics),
                     Err(error) => error.to_string(),
                 }
             }
@@ -124,8 +127,8 @@ impl NameResolver<'_> {
                 Err(error) => error.to_string(),
             },
         };
-        faults
-            .error(place, format!("`{operand}` cannot be compared with a value of type `{kind}`"))
+        diagnostics
+            .error(span, format!("`{operand}` cannot be compared with a value of type `{kind}`"))
             .hint(problem)
             .none()
     }
@@ -136,8 +139,8 @@ impl NameResolver<'_> {
         left: &Operand,
         operator: ComparisonOperator,
         right: &Operand,
-        place: SourceSpan,
-        faults: &mut Faults,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
     ) -> Option<()> {
         let is_a_list = |side: &Operand| side.reference().is_some_and(|reference| self.is_list(reference));
         let is_misused = |list: &Operand, other: &Operand| {
@@ -151,12 +154,17 @@ impl NameResolver<'_> {
             _ if is_misused(right, left) => right,
             _ => return Some(()),
         };
-        faults.error(place, format!("`{list}` cannot be compared like one value")).hint(IS_A_LIST).none()
+        diagnostics.error(span, format!("`{list}` cannot be compared like one value")).hint(IS_A_LIST).none()
     }
 
-    fn resolve_operand(&self, resolve_operand: OperandExpr, place: SourceSpan, faults: &mut Faults) -> Option<Operand> {
+    fn resolve_operand(
+        &self,
+        resolve_operand: OperandExpr,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Operand> {
         match resolve_operand {
-            OperandExpr::Path(path) => self.resolve(&path, place, faults).map(Operand::Reference),
+            OperandExpr::Path(path) => self.resolve(&path, span, diagnostics).map(Operand::Reference),
             OperandExpr::Literal(json) => Some(Operand::Literal(json)),
             OperandExpr::Money(money) => Some(Operand::Money(money)),
         }

@@ -1,25 +1,24 @@
 //! Resolves the names in a reference, and finds its type.
 
 pub(crate) mod comparison;
-pub(crate) mod literals;
+mod literals;
 mod time_zones;
+pub(crate) mod used_names;
 
-use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::value_type::{Field, Fields, Type};
+use remit_contract::task::prior_action::PriorAction;
 use remit_contract::terms::tool::Tool;
 use remit_types::money::Currency;
 use remit_types::names::LookupName;
 
-use self::literals::SuspectedReference;
-use super::collect_all;
-use super::profile::duties;
-use super::settings::CompiledSettings;
-use super::values::parse_expression;
-use crate::diagnostics::{Faults, SourceSpan};
+use self::used_names::UsedNames;
+use super::compiled_settings::CompiledSettings;
+use super::values::{collect_all, parse_expression};
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::expression::{self, PathExpr};
 use crate::reader::typed::Spanned;
 
@@ -51,19 +50,7 @@ pub(crate) struct TaskScope {
     /// What each binding is read from, with no other binding left at its root. An earlier action has no entry.
     pub(crate) sources: BTreeMap<String, Reference>,
     /// The tool of each binding that is an earlier action. `None` if that tool has an error.
-    pub(crate) precedents: BTreeMap<String, Option<Arc<Tool>>>,
-}
-
-/// What the references compiled so far depend on.
-#[derive(Default)]
-pub(crate) struct Dependencies {
-    pub(crate) lookups: RefCell<BTreeSet<LookupName>>,
-    /// A tool's `task.x`, which each profile that grants it must have.
-    pub(crate) task_names: RefCell<BTreeSet<String>>,
-    /// Text in the request so far that looks like one of the arguments.
-    pub(crate) suspected_arguments: RefCell<Vec<SuspectedReference>>,
-    /// Text in a tool that looks like an input or a binding.
-    pub(crate) suspected_task_names: RefCell<Vec<SuspectedReference>>,
+    pub(crate) prior_actions: BTreeMap<String, Option<Arc<Tool>>>,
 }
 
 /// Resolves references against the names that are in scope at one place in a bundle.
@@ -71,7 +58,7 @@ pub(crate) struct Dependencies {
 pub(crate) struct NameResolver<'a> {
     site: ReferenceSite,
     pub(crate) settings: &'a CompiledSettings,
-    pub(crate) used: &'a Dependencies,
+    pub(crate) used: &'a UsedNames,
     pub(crate) arguments: Option<&'a Fields>,
     /// `None` outside a profile.
     pub(crate) task: Option<&'a TaskScope>,
@@ -80,7 +67,7 @@ pub(crate) struct NameResolver<'a> {
 }
 
 impl<'a> NameResolver<'a> {
-    pub(crate) fn new(site: ReferenceSite, settings: &'a CompiledSettings, used: &'a Dependencies) -> Self {
+    pub(crate) fn new(site: ReferenceSite, settings: &'a CompiledSettings, used: &'a UsedNames) -> Self {
         Self { site, settings, used, arguments: None, task: None, has_cost: false, fixed_currency: None }
     }
 
@@ -100,8 +87,8 @@ impl<'a> NameResolver<'a> {
         Self { has_cost, fixed_currency, ..self }
     }
 
-    pub(crate) fn reference(&self, text: &Spanned<String>, faults: &mut Faults) -> Option<Reference> {
-        self.resolve(&parse_expression(text, "reference", expression::parse_path, faults)?, text.place, faults)
+    pub(crate) fn reference(&self, text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<Reference> {
+        self.resolve(&parse_expression(text, "reference", expression::parse_path, diagnostics)?, text.span, diagnostics)
     }
 
     /// `None` for what comes from a record, whose type is known only when it is read.
@@ -131,7 +118,7 @@ impl<'a> NameResolver<'a> {
     /// If `reference` starts from an earlier action, that action's tool.
     pub(crate) fn earlier_tool(&self, reference: &Reference) -> Option<&'a Tool> {
         let Root::Task(name) = &reference.root else { return None };
-        self.task?.precedents.get(name)?.as_deref()
+        self.task?.prior_actions.get(name)?.as_deref()
     }
 
     /// Whether its value is sure to be a list.
@@ -145,88 +132,117 @@ impl<'a> NameResolver<'a> {
     }
 
     pub(crate) fn is_optional(&self, reference: &Reference) -> bool {
-        matches!(&reference.root, Root::Argument(name) if self.arguments.and_then(|found| found.0.get(name)).is_some_and(|found| found.optional))
+        let Root::Argument(name) = &reference.root else { return false };
+        self.arguments.and_then(|arguments| arguments.0.get(name)).is_some_and(|field| field.optional)
     }
 
-    pub(crate) fn resolve(&self, path: &PathExpr, place: SourceSpan, faults: &mut Faults) -> Option<Reference> {
+    pub(crate) fn resolve(
+        &self,
+        path: &PathExpr,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Reference> {
         let (root, steps) = match (&path.params, path.name.as_str(), path.steps.split_first()) {
-            (Some(params), _, _) => (self.lookup_call(&path.name, params, place, faults)?, path.steps.as_slice()),
-            (None, "args", Some((ReferenceStep::Field(name), rest))) => (self.argument(name, place, faults)?, rest),
-            (None, "task", Some((ReferenceStep::Field(name), rest))) => (self.task_name(name, place, faults)?, rest),
-            (None, name, _) => (self.bare_name(name, place, faults)?, path.steps.as_slice()),
+            (Some(params), _, _) => (self.lookup_call(&path.name, params, span, diagnostics)?, path.steps.as_slice()),
+            (None, "args", Some((ReferenceStep::Field(name), rest))) => (self.argument(name, span, diagnostics)?, rest),
+            (None, "task", Some((ReferenceStep::Field(name), rest))) => {
+                (self.task_name(name, span, diagnostics)?, rest)
+            }
+            (None, name, _) => (self.bare_name(name, span, diagnostics)?, path.steps.as_slice()),
         };
         let reference = Reference { root, steps: steps.to_vec() };
-        self.check_steps(&reference, place, faults)?;
+        self.check_steps(&reference, span, diagnostics)?;
         Some(reference)
     }
 
     /// Requires that its steps lead somewhere, as far as types tell.
-    pub(crate) fn check_steps(&self, reference: &Reference, place: SourceSpan, faults: &mut Faults) -> Option<()> {
+    pub(crate) fn check_steps(
+        &self,
+        reference: &Reference,
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<()> {
         if let Some(tool) = self.earlier_tool(reference) {
-            duties::check_precedent_steps(tool, &reference.steps, place, faults);
+            check_prior_action_steps(tool, &reference.steps, span, diagnostics);
         }
         match self.root_type(&reference.root) {
             Some(kind) if type_at(&kind, &reference.steps).is_none() => {
                 let hint = format!("it starts from a value of type `{kind}`");
-                faults.error(place, format!("`{reference}` leads nowhere")).hint(hint).none()
+                diagnostics.error(span, format!("`{reference}` leads nowhere")).hint(hint).none()
             }
             _ => Some(()),
         }
     }
 
-    fn lookup_call(&self, name: &str, params: &[PathExpr], place: SourceSpan, faults: &mut Faults) -> Option<Root> {
-        let params: Option<Vec<_>> = collect_all(params.iter().map(|param| self.resolve(param, place, faults)));
-        let Some(name) = name.parse::<LookupName>().ok().filter(|_| self.site != ReferenceSite::Lookup) else {
-            return faults
-                .error(place, format!("`{name}` cannot be called here"))
+    fn lookup_call(
+        &self,
+        name: &str,
+        params: &[PathExpr],
+        span: SourceSpan,
+        diagnostics: &mut Diagnostics,
+    ) -> Option<Root> {
+        let params: Option<Vec<_>> = collect_all(params.iter().map(|param| self.resolve(param, span, diagnostics)));
+        // A lookup's own request cannot call another; its caller passes the other's result in.
+        let callable = if self.site == ReferenceSite::Lookup { None } else { name.parse::<LookupName>().ok() };
+        let Some(name) = callable else {
+            return diagnostics
+                .error(span, format!("`{name}` cannot be called here"))
                 .hint("pass its result as a parameter")
                 .none();
         };
-        let lookup = self.settings.lookups.find(&Spanned { place, value: name.clone() }, faults)?;
+        let lookup = self.settings.lookups.find(&Spanned { span, value: name.clone() }, diagnostics)?;
         let params = params?;
         if params.len() != lookup.params.len() {
             let message = format!("`{name}` takes {} values, not {}", lookup.params.len(), params.len());
-            return faults
-                .error(place, message)
+            return diagnostics
+                .error(span, message)
                 .hint(format!("call it as `{name}({})`", lookup.params.join(", ")))
                 .none();
         }
         if params.iter().any(|param| matches!(param.root, Root::Key | Root::Result)) {
             let hint = "lookups are made before the action is sent. Put it in the request itself";
-            return faults.error(place, "a lookup cannot take `key` or `result`").hint(hint).none();
+            return diagnostics.error(span, "a lookup cannot take `key` or `result`").hint(hint).none();
         }
         if self.site != ReferenceSite::Binding && params.iter().any(|param| param.root == Root::Now) {
             let hint = "the recheck would ask for another record. Let the system use its own clock";
-            return faults.error(place, "a lookup in a rule cannot take `now`").hint(hint).none();
+            return diagnostics.error(span, "a lookup in a rule cannot take `now`").hint(hint).none();
         }
         self.used.lookups.borrow_mut().insert(name.clone());
         Some(Root::Lookup(name, params))
     }
 
-    fn argument(&self, name: &str, place: SourceSpan, faults: &mut Faults) -> Option<Root> {
-        match self.arguments.filter(|_| !matches!(self.site, ReferenceSite::Binding | ReferenceSite::Budget)) {
+    fn argument(&self, name: &str, span: SourceSpan, diagnostics: &mut Diagnostics) -> Option<Root> {
+        // If a binding or a limit could come from an argument, the model would choose its own authority.
+        let is_fixed_at_opening = matches!(self.site, ReferenceSite::Binding | ReferenceSite::Budget);
+        let arguments = if is_fixed_at_opening { None } else { self.arguments };
+        match arguments {
             Some(arguments) if arguments.0.contains_key(name) => Some(Root::Argument(name.to_owned())),
-            Some(arguments) => faults.unknown(place, "argument", name, arguments.0.keys()).none(),
+            Some(arguments) => diagnostics.unknown(span, "argument", name, arguments.0.keys()).none(),
             None => {
                 let hint = "bindings and limits are fixed before the model runs: use an input or a lookup";
-                faults.error(place, format!("`args.{name}` is a value that the model supplies")).hint(hint).none()
+                diagnostics.error(span, format!("`args.{name}` is a value that the model supplies")).hint(hint).none()
             }
         }
     }
 
-    fn task_name(&self, name: &str, place: SourceSpan, faults: &mut Faults) -> Option<Root> {
+    fn task_name(&self, name: &str, span: SourceSpan, diagnostics: &mut Diagnostics) -> Option<Root> {
         match self.task {
-            Some(task) if !task.has(name) => return faults.unknown(place, "input or binding", name, task.all()).none(),
-            None if self.site == ReferenceSite::Lookup => {
-                return faults.error(place, "a lookup cannot see the task").hint("add a parameter for this").none();
+            Some(task) if !task.has(name) => {
+                return diagnostics.unknown(span, "input or binding", name, task.all()).none();
             }
-            None => drop(self.used.task_names.borrow_mut().insert(name.to_owned())),
+            None if self.site == ReferenceSite::Lookup => {
+                return diagnostics.error(span, "a lookup cannot see the task").hint("add a parameter for this").none();
+            }
+            // In a tool. Each profile that grants it is checked for the name.
+            None => {
+                self.used.task_names.borrow_mut().insert(name.to_owned());
+            }
             Some(_) => {}
         }
         Some(Root::Task(name.to_owned()))
     }
 
-    fn bare_name(&self, name: &str, place: SourceSpan, faults: &mut Faults) -> Option<Root> {
+    fn bare_name(&self, name: &str, span: SourceSpan, diagnostics: &mut Diagnostics) -> Option<Root> {
         let visible = self.visible_names();
         let mut meanings = visible.iter().filter(|(known, _)| *known == name).map(|(_, root)| root);
         let is_argument = self.is_argument(name);
@@ -240,30 +256,33 @@ impl<'a> NameResolver<'a> {
             }
             (Some(_), Some(_), _) => {
                 let hint = format!("write `args.{name}` for the argument, or `task.{name}` for an input or binding");
-                faults.error(place, format!("`{name}` could mean two things here")).hint(hint).none()
+                diagnostics.error(span, format!("`{name}` could mean two things here")).hint(hint).none()
             }
             (None, _, Some(lookup)) if self.site == ReferenceSite::Binding => {
                 let params =
                     lookup.params.iter().map(|name| PathExpr { name: name.clone(), params: None, steps: Vec::new() });
-                self.lookup_call(name, &params.collect::<Vec<_>>(), place, faults)
+                self.lookup_call(name, &params.collect::<Vec<_>>(), span, diagnostics)
             }
             (None, _, Some(lookup)) if !is_argument => {
                 let hint = format!("call it: `{name}({})`", lookup.params.join(", "));
-                faults.error(place, format!("`{name}` is a lookup")).hint(hint).none()
+                diagnostics.error(span, format!("`{name}` is a lookup")).hint(hint).none()
             }
             _ if is_argument => {
                 let hint = match self.site {
                     ReferenceSite::Budget => "a limit comes from an input or a binding".to_owned(),
                     _ => format!("add an input or binding of that name. If the argument is meant, write `args.{name}`"),
                 };
-                faults.error(place, format!("`{name}` is only an argument, which the model supplies")).hint(hint).none()
+                diagnostics
+                    .error(span, format!("`{name}` is only an argument, which the model supplies"))
+                    .hint(hint)
+                    .none()
             }
             _ => {
-                let fault = faults.unknown(place, "name", name, visible.iter().map(|(known, _)| known));
+                let diagnostic = diagnostics.unknown(span, "name", name, visible.iter().map(|(known, _)| known));
                 match self.site {
-                    ReferenceSite::Condition => fault.append_hint("Text goes in quotes").none(),
-                    ReferenceSite::Operand => fault.append_hint("For a fixed value, use `one_of`").none(),
-                    _ => fault.none(),
+                    ReferenceSite::Condition => diagnostic.append_hint("Text goes in quotes").none(),
+                    ReferenceSite::Operand => diagnostic.append_hint("For a fixed value, use `one_of`").none(),
+                    _ => diagnostic.none(),
                 }
             }
         }
@@ -291,7 +310,8 @@ impl<'a> NameResolver<'a> {
     fn visible_names(&self) -> Vec<(&str, Root)> {
         use ReferenceSite::*;
         let sees_arguments = !matches!(self.site, Binding | Budget | Per | Operand);
-        let arguments = self.arguments.filter(|_| sees_arguments).into_iter().flat_map(|arguments| arguments.0.keys());
+        let arguments = if sees_arguments { self.arguments } else { None };
+        let arguments = arguments.into_iter().flat_map(|arguments| arguments.0.keys());
         let reserved = [
             ("principal", Root::Principal, true),
             ("workload", Root::Workload, true),
@@ -345,5 +365,25 @@ fn type_at(kind: &Type, steps: &[ReferenceStep]) -> Option<Type> {
             item => Type::List { of: Box::new(item), max_items: *max_items },
         }),
         _ => None,
+    }
+}
+
+/// Requires that `steps` lead somewhere in the binding of an earlier call of `tool`.
+fn check_prior_action_steps(tool: &Tool, steps: &[ReferenceStep], span: SourceSpan, diagnostics: &mut Diagnostics) {
+    match steps {
+        [ReferenceStep::Field(part), ..] if !PriorAction::FIELDS.contains(&part.as_str()) => {
+            diagnostics.unknown(span, "part of an action", part, PriorAction::FIELDS);
+        }
+        [ReferenceStep::Field(part), ReferenceStep::Field(name), ..]
+            if part == "args" && !tool.args.0.contains_key(name) =>
+        {
+            diagnostics.unknown(span, "argument", name, tool.args.0.keys());
+        }
+        [ReferenceStep::Field(part), ReferenceStep::Field(name), ..]
+            if part == "result" && name != "rows" && !tool.returns.fields.contains(name) =>
+        {
+            diagnostics.unknown(span, "returned field", name, &tool.returns.fields);
+        }
+        _ => {}
     }
 }

@@ -3,21 +3,22 @@
 use remit_config::caller_limits::{CallerLimitTable, CallerLimits};
 
 use super::text;
-use crate::diagnostics::Faults;
+use crate::diagnostics::Diagnostics;
 use crate::schema::{AllowanceForm, LoadForm};
 
-pub(crate) fn compile(form: &LoadForm, faults: &mut Faults) -> CallerLimitTable {
+pub(crate) fn compile(form: &LoadForm, diagnostics: &mut Diagnostics) -> CallerLimitTable {
     for (name, _) in form.workloads.entries() {
-        text::check_workload(name, faults);
+        text::check_workload(name, diagnostics);
     }
     let of_everybody = form.each.get().into_iter().flat_map(|each| [&each.calls_in_flight, &each.calls_per_minute]);
     for limit in of_everybody.filter_map(|key| key.spanned()).filter(|limit| limit.value == 0) {
         let hint = "zero allows nothing, and no limit can be turned off. Write a number above zero";
-        faults.error(limit.place, "this would refuse every call of every person, operators too").hint(hint);
+        diagnostics.error(limit.span, "this would refuse every call of every person, operators too").hint(hint);
     }
-    let usual = form.each.get().map(|each| limits_or(each, CallerLimits::default())).unwrap_or_default();
-    let workloads = form.workloads.entries().map(|(name, own)| (name.value.clone(), limits_or(own, usual)));
-    CallerLimitTable { default_limits: usual, workloads: workloads.collect() }
+
+    let default_limits = form.each.get().map(|each| limits_or(each, CallerLimits::default())).unwrap_or_default();
+    let workloads = form.workloads.entries().map(|(name, own)| (name.value.clone(), limits_or(own, default_limits)));
+    CallerLimitTable { default_limits, workloads: workloads.collect() }
 }
 
 fn limits_or(form: &AllowanceForm, defaults: CallerLimits) -> CallerLimits {

@@ -12,77 +12,93 @@ use super::credentials::{self, check_variable};
 use super::text;
 use crate::compile::request::header_name;
 use crate::compile::values::period;
-use crate::diagnostics::Faults;
-use crate::reader::typed::{Key, Spanned};
+use crate::diagnostics::Diagnostics;
+use crate::reader::typed::{Property, Spanned};
 use crate::schema::SystemForm;
 
-pub(crate) fn compile(form: &Spanned<SystemForm>, faults: &mut Faults) -> Option<System> {
-    let timeout = period(&form.timeout, limits::SYSTEM_TIMEOUT, faults).unwrap_or(defaults::SYSTEM_TIMEOUT);
+pub(crate) fn compile(form: &Spanned<SystemForm>, diagnostics: &mut Diagnostics) -> Option<System> {
+    let timeout = period(&form.timeout, limits::SYSTEM_TIMEOUT, diagnostics).unwrap_or(defaults::SYSTEM_TIMEOUT);
     let backend =
         match [form.http.is_written(), form.mcp.is_written(), form.command.is_written(), form.sql.is_written()] {
-            [true, false, false, false] => http(form, &form.http, faults).map(Backend::Http),
-            [false, true, false, false] => http(form, &form.mcp, faults).map(Backend::Mcp),
-            [false, false, true, false] => child(form, faults),
-            [false, false, false, true] => sql(form, faults),
+            [true, false, false, false] => http(form, &form.http, diagnostics).map(Backend::Http),
+            [false, true, false, false] => http(form, &form.mcp, diagnostics).map(Backend::Mcp),
+            [false, false, true, false] => child(form, diagnostics),
+            [false, false, false, true] => sql(form, diagnostics),
             _ => {
                 let hint = "give `http`, `sql` for a database, or `mcp` or `command` for an MCP server";
-                faults.error(form.place, "a system has one address").hint(hint).none()
+                diagnostics.error(form.span, "a system has one address").hint(hint).none()
             }
         };
-    if let Some(place) = form.env.written_at.filter(|_| !form.command.is_written()) {
-        faults.error(place, "this key is for a system with a `command`").hint("remove it");
+
+    if let Some(span) = form.env.key_span
+        && !form.command.is_written()
+    {
+        diagnostics.error(span, "this key is for a system with a `command`").hint("remove it");
     }
-    if let Some(place) = form.lookup_sql.written_at.filter(|_| !form.sql.is_written()) {
-        faults.error(place, "this key is for a database").hint("use `lookup_bearer`");
+    if let Some(span) = form.lookup_sql.key_span
+        && !form.sql.is_written()
+    {
+        diagnostics.error(span, "this key is for a database").hint("use `lookup_bearer`");
     }
-    let of_http = [form.credentials.written_at, form.oauth.written_at, form.guard.written_at, form.protobuf.written_at];
-    for place in of_http.into_iter().flatten().filter(|_| !form.http.is_written()) {
-        faults.error(place, "this key is for a system with `http`").hint("list the system once for each credential");
+    let of_http = [form.credentials.key_span, form.oauth.key_span, form.guard.key_span, form.protobuf.key_span];
+    if !form.http.is_written() {
+        for span in of_http.into_iter().flatten() {
+            diagnostics
+                .error(span, "this key is for a system with `http`")
+                .hint("list the system once for each credential");
+        }
     }
+
     let mut scales = CurrencyScales::default();
     for (currency, digits) in form.currency_digits.entries() {
         if digits.value > limits::CURRENCY_DIGITS {
             let hint = format!("write the number of decimal places, from 0 to {}", limits::CURRENCY_DIGITS);
-            faults.error(digits.place, "no currency is counted so finely").hint(hint);
+            diagnostics.error(digits.span, "no currency is counted so finely").hint(hint);
         }
         scales.0.insert(currency.value, digits.value);
     }
     Some(System { backend: backend?, timeout, scales })
 }
 
-fn http(form: &SystemForm, address: &Key<String>, faults: &mut Faults) -> Option<HttpSystem> {
-    let (for_calls, for_lookups) = credentials::compile(form, faults);
-    let address = credentials::address(address, faults)?;
-    for place in [form.tls.written_at, form.guard.written_at]
-        .into_iter()
-        .flatten()
-        .filter(|_| credentials::is_plain_http(&address))
+fn http(form: &SystemForm, address: &Property<String>, diagnostics: &mut Diagnostics) -> Option<HttpSystem> {
+    let (for_calls, for_lookups) = credentials::compile(form, diagnostics);
+    let address = credentials::address(address, diagnostics)?;
+    if credentials::is_plain_http(&address) {
+        for span in [form.tls.key_span, form.guard.key_span].into_iter().flatten() {
+            diagnostics
+                .error(span, "certificates need an `https://` address")
+                .hint("change the address, or remove this");
+        }
+    }
+    if let Some(span) = form.tls.key_span
+        && form.guard.is_written()
     {
-        faults.error(place, "certificates need an `https://` address").hint("change the address, or remove this");
+        diagnostics.error(span, "a guarded system and Remit know each other by their SVIDs").hint("remove this");
     }
-    if let Some(place) = form.tls.written_at.filter(|_| form.guard.is_written()) {
-        faults.error(place, "a guarded system and Remit know each other by their SVIDs").hint("remove this");
-    }
-    let tokens =
-        [form.bearer.written_at, form.lookup_bearer.written_at, form.credentials.written_at, form.oauth.written_at];
-    if let Some(place) = form.auth_header.written_at
+    let tokens = [form.bearer.key_span, form.lookup_bearer.key_span, form.credentials.key_span, form.oauth.key_span];
+    if let Some(span) = form.auth_header.key_span
         && tokens.iter().all(Option::is_none)
     {
-        faults.error(place, "this system has no token to put in this header").hint("add `bearer`, or remove this");
+        diagnostics.error(span, "this system has no token to put in this header").hint("add `bearer`, or remove this");
     }
     if let Some(guard) = form.guard.spanned() {
-        text::check_workload(guard, faults);
+        text::check_workload(guard, diagnostics);
     }
     if let Some(path) = form.protobuf.spanned() {
-        text::check_path(path, faults);
+        text::check_path(path, diagnostics);
     }
-    let auth_header = form.auth_header.spanned().map(|name| match name.eq_ignore_ascii_case("authorization") {
-        true => name.to_ascii_lowercase(),
-        false => header_name(name, None, faults),
+
+    let auth_header = form.auth_header.spanned().map(|name| {
+        // `Authorization` is reserved everywhere else, because this is where a credential goes.
+        if name.eq_ignore_ascii_case("authorization") {
+            name.to_ascii_lowercase()
+        } else {
+            header_name(name, None, diagnostics)
+        }
     });
     Some(HttpSystem {
         address,
-        headers: headers(form, auth_header.as_deref(), faults),
+        headers: headers(form, auth_header.as_deref(), diagnostics),
         auth_header,
         ca_file: form.tls.get().and_then(|tls| tls.ca.cloned()),
         guard: form.guard.cloned(),
@@ -92,64 +108,75 @@ fn http(form: &SystemForm, address: &Key<String>, faults: &mut Faults) -> Option
     })
 }
 
-fn child(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
-    refuse_http_keys(form, "give the program what it needs under `env`", faults);
+fn child(form: &SystemForm, diagnostics: &mut Diagnostics) -> Option<Backend> {
+    refuse_http_keys(form, "give the program what it needs under `env`", diagnostics);
     match form.command.items() {
         [line] if line.contains(' ') && !line.starts_with('/') => {
-            faults.error(line.place, "no shell reads this").hint("write each word by itself: `[npx, -y, some-server]`");
+            diagnostics
+                .error(line.span, "no shell reads this")
+                .hint("write each word by itself: `[npx, -y, some-server]`");
         }
         [program, ..] if program.trim().is_empty() => {
-            faults.error(program.place, "this runs nothing").hint("name the program");
+            diagnostics.error(program.span, "this runs nothing").hint("name the program");
         }
-        [program, ..] => text::refuse_tilde(program, faults),
-        [] => return faults.error(form.command.spanned()?.place, "this runs nothing").hint("name the program").none(),
+        [program, ..] => text::refuse_tilde(program, diagnostics),
+        [] => {
+            return diagnostics
+                .error(form.command.spanned()?.span, "this runs nothing")
+                .hint("name the program")
+                .none();
+        }
     }
     for word in form.command.items().iter().chain(form.env.entries().map(|(_, value)| value)) {
-        text::check_program_word(word, faults);
+        text::check_program_word(word, diagnostics);
     }
-    form.env.entries().for_each(|(name, _)| check_variable(name, faults));
+    for (name, _) in form.env.entries() {
+        check_variable(name, diagnostics);
+    }
     let env = form.env.entries().map(|(name, value)| (name.value.clone(), value.value.clone())).collect();
     Some(Backend::Child(ChildSystem { command: form.command.values(), env }))
 }
 
-fn refuse_http_keys(form: &SystemForm, hint: &str, faults: &mut Faults) {
-    let credentials = [&form.bearer, &form.lookup_bearer].map(|key| key.written_at);
-    let others = [form.auth_header.written_at, form.headers.written_at, form.tls.written_at];
-    for place in credentials.into_iter().chain(others).flatten() {
-        faults.error(place, "this key is for an HTTP system").hint(hint);
+fn refuse_http_keys(form: &SystemForm, hint: &str, diagnostics: &mut Diagnostics) {
+    let credentials = [&form.bearer, &form.lookup_bearer].map(|key| key.key_span);
+    let others = [form.auth_header.key_span, form.headers.key_span, form.tls.key_span];
+    for span in credentials.into_iter().chain(others).flatten() {
+        diagnostics.error(span, "this key is for an HTTP system").hint(hint);
     }
 }
 
-fn headers(form: &SystemForm, auth_header: Option<&str>, faults: &mut Faults) -> Vec<(String, String)> {
+fn headers(form: &SystemForm, auth_header: Option<&str>, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
     let mut names = BTreeSet::new();
     let header = |(name, value): (&Spanned<String>, &Spanned<String>)| {
-        text::check_header_value(value, faults);
+        text::check_header_value(value, diagnostics);
         if !names.insert(name.to_ascii_lowercase()) {
             let hint = "letter case makes no difference to a header's name. Write it once";
-            faults.error(name.place, format!("the header `{}` is repeated", name.value)).hint(hint);
+            diagnostics.error(name.span, format!("the header `{}` is repeated", name.value)).hint(hint);
         }
         if !is_header_value(value) || value.contains("${") {
             let hint = "write plain ASCII. For a secret, use `bearer` with `auth_header`";
-            faults.error(value.place, "this cannot be a header's value").hint(hint);
+            diagnostics.error(value.span, "this cannot be a header's value").hint(hint);
         }
-        (header_name(name, auth_header, faults), value.value.clone())
+        (header_name(name, auth_header, diagnostics), value.value.clone())
     };
     form.headers.entries().map(header).collect()
 }
 
-fn sql(form: &SystemForm, faults: &mut Faults) -> Option<Backend> {
-    refuse_http_keys(form, "a database's address holds its credential", faults);
-    for address in [&form.sql, &form.lookup_sql].into_iter().filter_map(Key::spanned) {
-        text::check_expanded(address, faults);
+fn sql(form: &SystemForm, diagnostics: &mut Diagnostics) -> Option<Backend> {
+    refuse_http_keys(form, "a database's address holds its credential", diagnostics);
+    for address in [&form.sql, &form.lookup_sql].into_iter().filter_map(Property::spanned) {
+        text::check_expanded(address, diagnostics);
         if let Some(problem) = database_problem(address) {
-            faults.error(address.place, "this address cannot be used").hint(problem);
+            diagnostics.error(address.span, "this address cannot be used").hint(problem);
         }
     }
     let address = form.sql.cloned()?;
     let lookup_address = form.lookup_sql.cloned();
     let is_shared = lookup_address.as_ref() == Some(&address) && !address.starts_with("sqlite:");
-    if let Some(place) = form.lookup_sql.written_at.filter(|_| is_shared) {
-        faults.warning(place, credentials::WRITE_CREDENTIAL_SHARED).hint("make a database role that can only read");
+    if let Some(span) = form.lookup_sql.key_span
+        && is_shared
+    {
+        diagnostics.warning(span, credentials::WRITE_CREDENTIAL_SHARED).hint("make a database role that can only read");
     }
     Some(Backend::Sql { address, lookup_address })
 }

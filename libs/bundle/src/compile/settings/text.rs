@@ -8,7 +8,7 @@ use std::fmt::Display;
 use remit_evidence::service::Service;
 use remit_types::names::WorkloadId;
 
-use crate::diagnostics::Faults;
+use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 
 /// What a tool's request can refer to, and so what an author may expect here too.
@@ -16,92 +16,94 @@ const REFERENCES: [&str; 6] = ["args", "key", "principal", "task", "tenant", "wo
 const PER_TASK: &str = "nothing here is filled in for a task. Write the value, or list the system once for each";
 
 /// Text in which nothing is filled in.
-pub(crate) fn check_literal(text: &Spanned<impl Display>, faults: &mut Faults) {
+pub(crate) fn check_literal(text: &Spanned<impl Display>, diagnostics: &mut Diagnostics) {
     let written = text.value.to_string();
     if written.is_empty() || written.trim() != written {
-        faults.error(text.place, "this is empty, or has a space at one end").hint("write the value alone");
+        diagnostics.error(text.span, "this is empty, or has a space at one end").hint("write the value alone");
     } else if written.contains("${") || bare_variable(&written).is_some() || placeholders(&written).next().is_some() {
-        faults
-            .error(text.place, "this would be taken as it is written")
+        diagnostics
+            .error(text.span, "this would be taken as it is written")
             .hint("nothing is filled in here. Write the value");
     }
 }
 
 /// A name that is compared whole.
-pub(crate) fn check_name(text: &Spanned<impl Display>, faults: &mut Faults) {
-    check_literal(text, faults);
+pub(crate) fn check_name(text: &Spanned<impl Display>, diagnostics: &mut Diagnostics) {
+    check_literal(text, diagnostics);
     if has_wildcard(&text.value.to_string()) {
-        faults.error(text.place, "`*` is no wildcard").hint("names are compared whole. List each one");
+        diagnostics.error(text.span, "`*` is no wildcard").hint("names are compared whole. List each one");
     }
 }
 
 /// The name of a claim in a token.
-pub(crate) fn check_claim_name(text: &Spanned<String>, faults: &mut Faults) {
-    check_name(text, faults);
+pub(crate) fn check_claim_name(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
+    check_name(text, diagnostics);
     // A claim that is named by a URI has dots of its own.
     if text.contains('.') && !text.contains([':', '/']) {
         let hint = "have the provider put the value in a claim of its own, and name that";
-        faults.error(text.place, "a claim inside another is not read").hint(hint);
+        diagnostics.error(text.span, "a claim inside another is not read").hint(hint);
     }
 }
 
 /// A workload that calls Remit, or that Remit calls.
-pub(crate) fn check_workload(id: &Spanned<WorkloadId>, faults: &mut Faults) {
+pub(crate) fn check_workload(id: &Spanned<WorkloadId>, diagnostics: &mut Diagnostics) {
     let is_service = |service: &Service| id.as_str() == format!("remit/{service}");
     if Service::ALL.iter().any(is_service) {
-        faults.error(id.place, "this is one of Remit's own services").hint("give the workload a SPIFFE ID of its own");
+        diagnostics
+            .error(id.span, "this is one of Remit's own services")
+            .hint("give the workload a SPIFFE ID of its own");
     }
     let Some(whole) = id.as_str().strip_prefix("spiffe://") else { return };
     match whole.split_once('/') {
         None => {
-            faults.error(id.place, "this is a trust domain, and no workload").hint("add the workload's path");
+            diagnostics.error(id.span, "this is a trust domain, and no workload").hint("add the workload's path");
         }
         Some((domain, _)) if domain.contains(char::is_uppercase) => {
-            faults.error(id.place, "no trust domain has a capital letter").hint("write it in lower case");
+            diagnostics.error(id.span, "no trust domain has a capital letter").hint("write it in lower case");
         }
         Some(_) => {}
     }
 }
 
 /// Text in which `${NAME}` is filled in, and nothing else.
-pub(crate) fn check_expanded(text: &Spanned<String>, faults: &mut Faults) {
+pub(crate) fn check_expanded(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
     if text.trim().is_empty() {
-        faults.error(text.place, "this is empty").hint("give it a value, or remove the key");
+        diagnostics.error(text.span, "this is empty").hint("give it a value, or remove the key");
     }
-    if let Some(hole) = placeholders(text).next() {
-        faults.error(text.place, format!("`{{{hole}}}` would be taken as it is written")).hint(PER_TASK);
+    if let Some(placeholder) = placeholders(text).next() {
+        diagnostics.error(text.span, format!("`{{{placeholder}}}` would be taken as it is written")).hint(PER_TASK);
     }
     let bare = text.split(['/', '=']).find_map(bare_variable);
-    check_variables(text, bare, faults);
+    check_variables(text, bare, diagnostics);
 }
 
 /// The path of a file.
-pub(crate) fn check_path(text: &Spanned<String>, faults: &mut Faults) {
-    check_expanded(text, faults);
-    refuse_tilde(text, faults);
+pub(crate) fn check_path(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
+    check_expanded(text, diagnostics);
+    refuse_tilde(text, diagnostics);
 }
 
 /// A word of a program's command or environment. The program may have templates and a shell of its own.
-pub(crate) fn check_program_word(text: &Spanned<String>, faults: &mut Faults) {
-    if let Some(hole) = placeholders(text).find(|hole| is_reference(hole)) {
-        faults.error(text.place, format!("`{{{hole}}}` would be taken as it is written")).hint(PER_TASK);
+pub(crate) fn check_program_word(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
+    if let Some(placeholder) = placeholders(text).find(|placeholder| is_reference(placeholder)) {
+        diagnostics.error(text.span, format!("`{{{placeholder}}}` would be taken as it is written")).hint(PER_TASK);
     }
     let bare = text.split(['/', ':']).next().and_then(bare_variable);
-    check_variables(text, bare, faults);
+    check_variables(text, bare, diagnostics);
 }
 
 /// The value of a header that goes with every request.
-pub(crate) fn check_header_value(text: &Spanned<String>, faults: &mut Faults) {
+pub(crate) fn check_header_value(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
     let is_reference = text.strip_prefix('$').is_some_and(is_dotted_name);
     if is_reference || placeholders(text).next().is_some() {
         let hint = "a system's headers are fixed. For a value of the task, use `headers` in the tool's `call`";
-        faults.error(text.place, "this would be sent as it is written").hint(hint);
+        diagnostics.error(text.span, "this would be sent as it is written").hint(hint);
     }
 }
 
-pub(crate) fn refuse_tilde(text: &Spanned<String>, faults: &mut Faults) {
+pub(crate) fn refuse_tilde(text: &Spanned<String>, diagnostics: &mut Diagnostics) {
     if text.starts_with("~/") {
-        faults.error(text.place, "no shell expands `~` here").hint("write `${HOME}`, or the whole path");
+        diagnostics.error(text.span, "no shell expands `~` here").hint("write `${HOME}`, or the whole path");
     }
 }
 
@@ -128,25 +130,25 @@ pub(crate) fn is_variable(name: &str) -> bool {
     !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
 }
 
-fn check_variables(text: &Spanned<String>, bare: Option<&str>, faults: &mut Faults) {
+fn check_variables(text: &Spanned<String>, bare: Option<&str>, diagnostics: &mut Diagnostics) {
     for after in text.split("${").skip(1) {
         match after.split_once('}') {
             None => {
-                faults.error(text.place, "this has a `${` that is never closed").hint("write `${NAME}`");
+                diagnostics.error(text.span, "this has a `${` that is never closed").hint("write `${NAME}`");
             }
             Some((name, _)) if is_reference(name) => {
-                faults.error(text.place, format!("`{name}` would be read from the environment")).hint(PER_TASK);
+                diagnostics.error(text.span, format!("`{name}` would be read from the environment")).hint(PER_TASK);
             }
             Some((name, _)) if !is_variable(name) => {
                 let hint = "write `${NAME}`, in letters, digits and `_`. There are no defaults";
-                faults.error(text.place, "this is not the name of a variable").hint(hint);
+                diagnostics.error(text.span, "this is not the name of a variable").hint(hint);
             }
             Some(_) => {}
         }
     }
     if let Some(name) = bare {
         let hint = if is_reference(name) { PER_TASK.to_owned() } else { format!("write `${{{name}}}`") };
-        faults.error(text.place, format!("`${name}` would be taken as it is written")).hint(hint);
+        diagnostics.error(text.span, format!("`${name}` would be taken as it is written")).hint(hint);
     }
 }
 
@@ -179,4 +181,23 @@ fn has_wildcard(text: &str) -> bool {
     befores
         .zip(afters)
         .any(|(before, after)| !before.ends_with(char::is_alphanumeric) || !after.starts_with(char::is_alphanumeric))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_variable_in_an_address_gets_a_sample_that_fits_its_position() {
+        for (address, sample) in [
+            ("https://a.example/v1", "https://a.example/v1"),
+            ("${URL}/v1", "https://localhost/v1"),
+            ("${SCHEME}://a.example", "https://a.example"),
+            ("http://${HOST}/v1", "http://localhost/v1"),
+            ("http://[${IP}]/v1", "http://[::1]/v1"),
+            ("https://a.example/bot${KEY}", "https://a.example/bot"),
+        ] {
+            assert_eq!(sample_url(address), sample, "{address}");
+        }
+    }
 }

@@ -9,16 +9,16 @@ use remit_contract::terms::tool::Tool;
 use remit_types::limits;
 use remit_types::outcome::State;
 
+use crate::compile::compiled_settings::CompiledSettings;
 use crate::compile::field_paths::to_one_field;
 use crate::compile::request::{self, RequestPurpose};
 use crate::compile::resolve::NameResolver;
-use crate::compile::settings::CompiledSettings;
 use crate::compile::values::period;
-use crate::diagnostics::Faults;
+use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 use crate::schema::{OutcomeForm, ReconcileForm};
 
-pub(crate) fn outcomes(form: &Spanned<OutcomeForm>, faults: &mut Faults) -> Option<OutcomeMapping> {
+pub(crate) fn outcomes(form: &Spanned<OutcomeForm>, diagnostics: &mut Diagnostics) -> Option<OutcomeMapping> {
     let mut states = BTreeMap::new();
     for (state, words) in [
         (State::Committed, &form.committed),
@@ -28,15 +28,15 @@ pub(crate) fn outcomes(form: &Spanned<OutcomeForm>, faults: &mut Faults) -> Opti
     ] {
         for word in words.items() {
             if let Some(earlier) = states.insert(word.value.clone(), state) {
-                faults.error(word.place, format!("`{}` already means {earlier}", word.value)).hint("list it once");
+                diagnostics.error(word.span, format!("`{}` already means {earlier}", word.value)).hint("list it once");
             }
         }
     }
     if !form.committed.is_written() {
         let hint = "list the values that mean it has happened, such as `committed: [paid]`";
-        faults.error(form.place, "no write of this tool could ever commit").hint(hint);
+        diagnostics.error(form.span, "no write of this tool could ever commit").hint(hint);
     }
-    Some(OutcomeMapping { field: to_one_field(form.field.spanned()?, faults)?, states })
+    Some(OutcomeMapping { field: to_one_field(form.field.spanned()?, diagnostics)?, states })
 }
 
 /// Compiles a tool's queries. One that asks by the write's reply comes first, since it can be asked only once there is
@@ -44,14 +44,16 @@ pub(crate) fn outcomes(form: &Spanned<OutcomeForm>, faults: &mut Faults) -> Opti
 pub(crate) fn compile(
     forms: &[Spanned<ReconcileForm>],
     of_tool: Option<&OutcomeMapping>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Vec<Reconcile> {
     let mut all: Vec<Reconcile> = Vec::new();
     for form in forms {
-        let Some(query) = compile_query(form, of_tool, names, faults) else { continue };
+        let Some(query) = compile_query(form, of_tool, resolver, diagnostics) else { continue };
         if all.iter().any(|earlier| earlier.settles_within.is_some() == query.settles_within.is_some()) {
-            faults.error(form.place, "this query would never be asked").hint("keep one by `result` and one by `key`");
+            diagnostics
+                .error(form.span, "this query would never be asked")
+                .hint("keep one by `result` and one by `key`");
         }
         all.push(query);
     }
@@ -64,7 +66,7 @@ pub(crate) fn check_systems(
     forms: &[Spanned<ReconcileForm>],
     tool: &Tool,
     settings: &CompiledSettings,
-    faults: &mut Faults,
+    diagnostics: &mut Diagnostics,
 ) {
     for name in forms.iter().filter_map(|form| form.system.spanned()).filter(|name| name.value != tool.call.system) {
         if let Some(Backend::Http(http)) = settings.systems.get(name).map(|system| &system.backend)
@@ -72,7 +74,7 @@ pub(crate) fn check_systems(
             && (http.for_calls.oauth.is_some() || !http.for_calls.named.is_empty())
         {
             let hint = "ask the system that the tool calls, or one with a `bearer`";
-            faults.error(name.place, format!("this query has no credential for `{}`", name.value)).hint(hint);
+            diagnostics.error(name.span, format!("this query has no credential for `{}`", name.value)).hint(hint);
         }
     }
 }
@@ -80,37 +82,41 @@ pub(crate) fn check_systems(
 fn compile_query(
     form: &Spanned<ReconcileForm>,
     of_tool: Option<&OutcomeMapping>,
-    names: NameResolver<'_>,
-    faults: &mut Faults,
+    resolver: NameResolver<'_>,
+    diagnostics: &mut Diagnostics,
 ) -> Option<Reconcile> {
-    let settles_within = period(&form.settles_within, limits::LIFETIME, faults);
-    let outcomes = form.outcome.spanned().and_then(|outcome| outcomes(outcome, faults)).or(of_tool.cloned());
-    let query = request::compile(&form.with(form.keys()), RequestPurpose::Read, names, faults)?;
+    let settles_within = period(&form.settles_within, limits::LIFETIME, diagnostics);
+    let outcomes = form.outcome.spanned().and_then(|outcome| outcomes(outcome, diagnostics)).or(of_tool.cloned());
+    let query = request::compile(&form.with(form.keys()), RequestPurpose::Read, resolver, diagnostics)?;
     let uses = |root: Root| query.references().iter().any(|reference| reference.root == root);
     let by_result = uses(Root::Result);
     let is_exact = uses(Root::Key) || form.search.is_written();
     if !by_result && !form.settles_within.is_written() {
         let hint = "add the longest that the system may take to show a write that it has received";
-        return faults.error(form.place, "`settles_within` is missing").hint(hint).none();
+        return diagnostics.error(form.span, "`settles_within` is missing").hint(hint).none();
     }
-    if let Some(place) = form.settles_within.written_at.filter(|_| by_result) {
+    if let Some(span) = form.settles_within.key_span
+        && by_result
+    {
         let hint = "the system has had that write, so \"not found\" never counts. Remove this, or add a query by `key`";
-        faults.error(place, "a query by `result` has no `settles_within`").hint(hint);
+        diagnostics.error(span, "a query by `result` has no `settles_within`").hint(hint);
     }
     if !by_result && !is_exact {
         let hint = "ask for `{key}`, the idempotency key, or `search` for it";
-        match query.references().is_empty() {
-            true => faults.error(form.place, "this query is the same for every action").hint(hint),
-            false => faults.warning(form.place, "this query could find another attempt at the action").hint(hint),
-        };
+        if query.references().is_empty() {
+            diagnostics.error(form.span, "this query is the same for every action").hint(hint);
+        } else {
+            diagnostics.warning(form.span, "this query could find another attempt at the action").hint(hint);
+        }
     }
+
     let search = match form.search.get() {
         Some(search) => Some(ReconcileSearch {
-            rows: to_one_field(search.rows.spanned()?, faults)?,
-            key: to_one_field(search.key.spanned()?, faults)?,
+            rows: to_one_field(search.rows.spanned()?, diagnostics)?,
+            key: to_one_field(search.key.spanned()?, diagnostics)?,
             more: match search.more.spanned()? {
                 more if more.value == "false" => None,
-                more => Some(to_one_field(more, faults)?),
+                more => Some(to_one_field(more, diagnostics)?),
             },
         }),
         None => None,

@@ -1,14 +1,14 @@
-//! Forms that hold other forms.
+//! Readers of values that hold other values.
 
 use serde_json::{Value, json};
 
-use super::{Definitions, Form, List, Map, NonEmpty, ShortOrLong, Spanned};
-use crate::diagnostics::Faults;
-use crate::reader::yaml::{Node, YamlEntry, YamlKind};
+use super::{Definitions, FromYaml, List, Map, NonEmpty, ShortOrLong, Spanned};
+use crate::diagnostics::Diagnostics;
+use crate::reader::yaml::{YamlEntry, YamlKind, YamlNode};
 
 /// Anything, left for later.
-impl Form for Node {
-    fn read(node: &Node, _: &mut Faults) -> Option<Self> {
+impl FromYaml for YamlNode {
+    fn read(node: &YamlNode, _: &mut Diagnostics) -> Option<Self> {
         Some(node.clone())
     }
 
@@ -17,9 +17,9 @@ impl Form for Node {
     }
 }
 
-impl<T: Form> Form for Box<T> {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        T::read(node, faults).map(Box::new)
+impl<T: FromYaml> FromYaml for Box<T> {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        T::read(node, diagnostics).map(Box::new)
     }
 
     fn schema(definitions: &mut Definitions) -> Value {
@@ -27,12 +27,15 @@ impl<T: Form> Form for Box<T> {
     }
 }
 
-impl<T: Form> Form for NonEmpty<T> {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        if entries_of(node, faults)?.is_empty() {
-            return faults.error(node.place, "this has no rule").hint("to allow anything, write `{any: true}`").none();
+impl<T: FromYaml> FromYaml for NonEmpty<T> {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        if entries_of(node, diagnostics)?.is_empty() {
+            return diagnostics
+                .error(node.span, "this has no rule")
+                .hint("to allow anything, write `{any: true}`")
+                .none();
         }
-        Box::read(node, faults).map(Self)
+        Box::read(node, diagnostics).map(Self)
     }
 
     fn schema(definitions: &mut Definitions) -> Value {
@@ -40,15 +43,17 @@ impl<T: Form> Form for NonEmpty<T> {
     }
 }
 
-impl<T: Form> Form for List<T> {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
+impl<T: FromYaml> FromYaml for List<T> {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
         let items = match &*node.kind {
             YamlKind::List(items) => items.as_slice(),
-            YamlKind::Empty => return faults.error(node.place, "this has no value").hint("write `[]` for none").none(),
+            YamlKind::Empty => {
+                return diagnostics.error(node.span, "this has no value").hint("write `[]` for none").none();
+            }
             _ => std::slice::from_ref(node),
         };
         let read: Vec<_> =
-            items.iter().map(|item| Some(Spanned { place: item.place, value: T::read(item, faults)? })).collect();
+            items.iter().map(|item| Some(Spanned { span: item.span, value: T::read(item, diagnostics)? })).collect();
         read.into_iter().collect()
     }
 
@@ -58,12 +63,13 @@ impl<T: Form> Form for List<T> {
     }
 }
 
-impl<K: Form, V: Form> Form for Map<K, V> {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let entries = entries_of(node, faults)?;
+impl<K: FromYaml, V: FromYaml> FromYaml for Map<K, V> {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let entries = entries_of(node, diagnostics)?;
         let read = |entry: &YamlEntry| {
-            let name = K::read(&Node::from_key(entry), faults).map(|value| Spanned { place: entry.place, value });
-            name.zip(Some(read_value(entry, faults)))
+            let name =
+                K::read(&YamlNode::from_key(entry), diagnostics).map(|value| Spanned { span: entry.span, value });
+            name.zip(Some(read_value(entry, diagnostics)))
         };
         Some(Self(entries.iter().filter_map(read).collect()))
     }
@@ -73,11 +79,11 @@ impl<K: Form, V: Form> Form for Map<K, V> {
     }
 }
 
-impl<S: Form, L: Form> Form for ShortOrLong<S, L> {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
+impl<S: FromYaml, L: FromYaml> FromYaml for ShortOrLong<S, L> {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
         match &*node.kind {
-            YamlKind::Map(_) => L::read(node, faults).map(Self::Long),
-            _ => S::read(node, faults).map(Self::Short),
+            YamlKind::Map(_) => L::read(node, diagnostics).map(Self::Long),
+            _ => S::read(node, diagnostics).map(Self::Short),
         }
     }
 
@@ -87,21 +93,21 @@ impl<S: Form, L: Form> Form for ShortOrLong<S, L> {
 }
 
 /// What is wrong with a whole map, such as a missing key, is shown at the key that introduces it.
-pub(super) fn read_value<T: Form>(entry: &YamlEntry, faults: &mut Faults) -> Option<Spanned<T>> {
+pub(super) fn read_value<T: FromYaml>(entry: &YamlEntry, diagnostics: &mut Diagnostics) -> Option<Spanned<T>> {
     let node = entry.value.with_span(if matches!(*entry.value.kind, YamlKind::Scalar(_)) {
-        entry.value.place
+        entry.value.span
     } else {
-        entry.place
+        entry.span
     });
-    Some(Spanned { place: node.place, value: T::read(&node, faults)? })
+    Some(Spanned { span: node.span, value: T::read(&node, diagnostics)? })
 }
 
-pub(super) fn entries_of<'a>(node: &'a Node, faults: &mut Faults) -> Option<&'a [YamlEntry]> {
+pub(super) fn entries_of<'a>(node: &'a YamlNode, diagnostics: &mut Diagnostics) -> Option<&'a [YamlEntry]> {
     match &*node.kind {
         YamlKind::Map(entries) => Some(entries),
         YamlKind::Empty => Some(&[]),
-        _ => faults
-            .error(node.place, "expected a map")
+        _ => diagnostics
+            .error(node.span, "expected a map")
             .hint("write `key: value` pairs, with a space after each colon")
             .none(),
     }

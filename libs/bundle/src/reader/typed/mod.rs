@@ -11,14 +11,15 @@ use std::ops::Deref;
 
 use serde_json::{Map as JsonMap, Value};
 
-use super::yaml::Node;
-use crate::diagnostics::{Faults, SourceSpan};
+use super::yaml::YamlNode;
+use crate::diagnostics::{Diagnostics, SourceSpan};
 
 pub(crate) type Definitions = JsonMap<String, Value>;
 
-pub(crate) trait Form: Sized {
+/// A type that is read from a YAML node, and that describes what it accepts as JSON Schema.
+pub(crate) trait FromYaml: Sized {
     /// Returns `None` only after recording an error.
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self>;
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self>;
 
     fn schema(definitions: &mut Definitions) -> Value;
 }
@@ -26,15 +27,15 @@ pub(crate) trait Form: Sized {
 /// A value and where it was written.
 #[derive(Clone, Debug)]
 pub(crate) struct Spanned<T> {
-    pub(crate) place: SourceSpan,
+    pub(crate) span: SourceSpan,
     pub(crate) value: T,
 }
 
 /// One key of a record. It may be written and still have no value, if that value had an error.
 #[derive(Debug)]
-pub(crate) struct Key<T> {
+pub(crate) struct Property<T> {
     /// Where the key is written. `None` if it is left out.
-    pub(crate) written_at: Option<SourceSpan>,
+    pub(crate) key_span: Option<SourceSpan>,
     pub(crate) read: Option<Spanned<T>>,
 }
 
@@ -56,7 +57,7 @@ pub(crate) enum ShortOrLong<S, L> {
 #[derive(Debug)]
 pub(crate) struct NonEmpty<T>(Box<T>);
 
-impl<T> Key<T> {
+impl<T> Property<T> {
     pub(crate) fn spanned(&self) -> Option<&Spanned<T>> {
         self.read.as_ref()
     }
@@ -66,7 +67,7 @@ impl<T> Key<T> {
     }
 
     pub(crate) fn is_written(&self) -> bool {
-        self.written_at.is_some()
+        self.key_span.is_some()
     }
 
     /// Whether it is written with a value that had an error, which has been reported already.
@@ -75,13 +76,13 @@ impl<T> Key<T> {
     }
 }
 
-impl<T: Clone> Key<T> {
+impl<T: Clone> Property<T> {
     pub(crate) fn cloned(&self) -> Option<T> {
         self.get().cloned()
     }
 }
 
-impl<T> Key<List<T>> {
+impl<T> Property<List<T>> {
     pub(crate) fn items(&self) -> &[Spanned<T>] {
         self.get().map_or(&[], Vec::as_slice)
     }
@@ -94,7 +95,7 @@ impl<T> Key<List<T>> {
     }
 }
 
-impl<K, V> Key<Map<K, V>> {
+impl<K, V> Property<Map<K, V>> {
     /// Every entry, with no value where that had an error.
     pub(crate) fn all(&self) -> impl Iterator<Item = (&Spanned<K>, Option<&Spanned<V>>)> {
         self.get().into_iter().flat_map(|map| map.0.iter().map(|(name, value)| (name, value.as_ref())))
@@ -115,7 +116,7 @@ impl<K, V> Map<K, V> {
 impl<T> Spanned<T> {
     /// Another value, at the same span.
     pub(crate) fn with<U>(&self, value: U) -> Spanned<U> {
-        Spanned { place: self.place, value }
+        Spanned { span: self.span, value }
     }
 }
 

@@ -3,38 +3,44 @@
 use serde_json::{Map as JsonMap, Value, json};
 
 use super::containers::{entries_of, read_value};
-use super::{Definitions, Form, Key};
-use crate::diagnostics::Faults;
-use crate::reader::yaml::{Node, YamlEntry};
+use super::{Definitions, FromYaml, Property};
+use crate::diagnostics::Diagnostics;
+use crate::reader::yaml::{YamlEntry, YamlNode};
 
 /// Declares a map with fixed keys. `[required]` marks a key that must be there, and doc comments go into the schema.
 macro_rules! record {
-    ($(#[doc = $doc:literal])* $name:ident { $($(#[doc = $about:literal])* $([$required:ident])? $key:ident: $kind:ty,)* }) => {
+    (
+        $(#[doc = $doc:literal])*
+        $name:ident { $($(#[doc = $about:literal])* $([$required:ident])? $key:ident: $kind:ty,)* }
+    ) => {
         $(#[doc = $doc])*
         #[derive(Debug)]
         pub(crate) struct $name {
-            $($(#[doc = $about])* pub(crate) $key: $crate::reader::typed::Key<$kind>,)*
+            $($(#[doc = $about])* pub(crate) $key: $crate::reader::typed::Property<$kind>,)*
         }
 
         const _: () = {
-            use $crate::reader::typed::records::{KeySpec, Record};
-            use $crate::reader::typed::{Definitions, Form};
+            use $crate::reader::typed::records::{PropertySpec, RecordReader};
+            use $crate::reader::typed::{Definitions, FromYaml};
 
-            const KEYS: &[KeySpec] = &[$(KeySpec {
+            const KEYS: &[PropertySpec] = &[$(PropertySpec {
                 identifier: stringify!($key),
                 about: concat!($($about),*),
                 required: !stringify!($($required)?).is_empty(),
-                schema: <$kind as Form>::schema,
+                schema: <$kind as FromYaml>::schema,
             }),*];
 
-            impl Form for $name {
-                fn read(node: &$crate::reader::yaml::Node, faults: &mut $crate::diagnostics::Faults) -> Option<Self> {
-                    let record = Record::open(node, KEYS, faults)?;
-                    Some(Self { $($key: record.key(stringify!($key), faults),)* })
+            impl FromYaml for $name {
+                fn read(
+                    node: &$crate::reader::yaml::YamlNode,
+                    diagnostics: &mut $crate::diagnostics::Diagnostics,
+                ) -> Option<Self> {
+                    let record = RecordReader::open(node, KEYS, diagnostics)?;
+                    Some(Self { $($key: record.key(stringify!($key), diagnostics),)* })
                 }
 
                 fn schema(definitions: &mut Definitions) -> serde_json::Value {
-                    Record::schema(stringify!($name), KEYS, definitions)
+                    RecordReader::schema(stringify!($name), KEYS, definitions)
                 }
             }
         };
@@ -42,7 +48,7 @@ macro_rules! record {
 }
 pub(crate) use record;
 
-pub(crate) struct KeySpec {
+pub(crate) struct PropertySpec {
     pub(crate) identifier: &'static str,
     pub(crate) about: &'static str,
     pub(crate) required: bool,
@@ -50,22 +56,22 @@ pub(crate) struct KeySpec {
 }
 
 /// A map that is being read as a record.
-pub(crate) struct Record<'a>(&'a [YamlEntry]);
+pub(crate) struct RecordReader<'a>(&'a [YamlEntry]);
 
-impl KeySpec {
+impl PropertySpec {
     fn name(&self) -> &'static str {
         self.identifier.trim_start_matches("r#")
     }
 }
 
-impl<'a> Record<'a> {
-    pub(crate) fn open(node: &'a Node, keys: &[KeySpec], faults: &mut Faults) -> Option<Self> {
-        let entries = entries_of(node, faults)?;
+impl<'a> RecordReader<'a> {
+    pub(crate) fn open(node: &'a YamlNode, keys: &[PropertySpec], diagnostics: &mut Diagnostics) -> Option<Self> {
+        let entries = entries_of(node, diagnostics)?;
         for entry in entries.iter().filter(|entry| !keys.iter().any(|key| key.name() == entry.key)) {
-            faults.unknown(entry.place, "key", &entry.key, keys.iter().map(KeySpec::name));
+            diagnostics.unknown(entry.span, "key", &entry.key, keys.iter().map(PropertySpec::name));
         }
         for key in keys.iter().filter(|key| key.required && !entries.iter().any(|entry| entry.key == key.name())) {
-            faults.error(node.place, format!("`{}` is missing", key.name())).hint(format!(
+            diagnostics.error(node.span, format!("`{}` is missing", key.name())).hint(format!(
                 "add `{}`.{}",
                 key.name(),
                 key.about
@@ -74,21 +80,29 @@ impl<'a> Record<'a> {
         Some(Self(entries))
     }
 
-    pub(crate) fn key<T: Form>(&self, identifier: &str, faults: &mut Faults) -> Key<T> {
+    pub(crate) fn key<T: FromYaml>(&self, identifier: &str, diagnostics: &mut Diagnostics) -> Property<T> {
         let entry = self.0.iter().find(|entry| entry.key == identifier.trim_start_matches("r#"));
-        Key { written_at: entry.map(|entry| entry.place), read: entry.and_then(|entry| read_value(entry, faults)) }
+        Property {
+            key_span: entry.map(|entry| entry.span),
+            read: entry.and_then(|entry| read_value(entry, diagnostics)),
+        }
     }
 
-    pub(crate) fn schema(name: &str, keys: &[KeySpec], definitions: &mut Definitions) -> Value {
+    pub(crate) fn schema(name: &str, keys: &[PropertySpec], definitions: &mut Definitions) -> Value {
         // The placeholder ends the recursion of a record that holds itself.
         if !definitions.contains_key(name) {
             definitions.insert(name.to_owned(), Value::Null);
-            let describe = |key: &KeySpec| {
+            let describe = |key: &PropertySpec| {
                 (key.name().to_owned(), json!({"description": key.about.trim(), "allOf": [(key.schema)(definitions)]}))
             };
             let properties: JsonMap<_, _> = keys.iter().map(describe).collect();
-            let required: Vec<_> = keys.iter().filter(|key| key.required).map(KeySpec::name).collect();
-            let schema = json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+            let required: Vec<_> = keys.iter().filter(|key| key.required).map(PropertySpec::name).collect();
+            let schema = json!({
+                "type": "object",
+                "properties": properties,
+                "required": required,
+                "additionalProperties": false,
+            });
             definitions.insert(name.to_owned(), schema);
         }
         json!({"$ref": format!("#/definitions/{name}")})

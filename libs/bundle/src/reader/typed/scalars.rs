@@ -2,17 +2,25 @@
 
 use serde_json::{Value, json};
 
-use super::{Definitions, Form};
-use crate::diagnostics::Faults;
-use crate::reader::yaml::{Node, YamlKind, YamlScalar};
+use super::{Definitions, FromYaml};
+use crate::diagnostics::Diagnostics;
+use crate::reader::yaml::{YamlKind, YamlNode, YamlScalar};
 
-/// Gives types that parse from text a form. `one_of` is for enums that list their own spellings.
+/// Implements `FromYaml` by `FromStr`. `one_of` is for enums that list their own spellings.
 macro_rules! scalar {
     ($($kind:ty),*) => {$(
-        impl $crate::reader::typed::Form for $kind {
-            fn read(node: &$crate::reader::yaml::Node, faults: &mut $crate::diagnostics::Faults) -> Option<Self> {
-                let text = String::read(node, faults)?;
-                text.parse().map_err(|error| faults.error(node.place, format!("`{text}` cannot be used here")).hint(error)).ok()
+        impl $crate::reader::typed::FromYaml for $kind {
+            fn read(
+                node: &$crate::reader::yaml::YamlNode,
+                diagnostics: &mut $crate::diagnostics::Diagnostics,
+            ) -> Option<Self> {
+                let text = String::read(node, diagnostics)?;
+                match text.parse() {
+                    Ok(value) => Some(value),
+                    Err(error) => {
+                        diagnostics.error(node.span, format!("`{text}` cannot be used here")).hint(error).none()
+                    }
+                }
             }
 
             fn schema(definitions: &mut $crate::reader::typed::Definitions) -> serde_json::Value {
@@ -21,10 +29,14 @@ macro_rules! scalar {
         }
     )*};
     (one_of: $($kind:ty),*) => {$(
-        impl $crate::reader::typed::Form for $kind {
-            fn read(node: &$crate::reader::yaml::Node, faults: &mut $crate::diagnostics::Faults) -> Option<Self> {
-                let text = String::read(node, faults)?;
-                text.parse().ok().or_else(|| faults.unknown(node.place, "value", &text, <$kind as strum::VariantNames>::VARIANTS).none())
+        impl $crate::reader::typed::FromYaml for $kind {
+            fn read(
+                node: &$crate::reader::yaml::YamlNode,
+                diagnostics: &mut $crate::diagnostics::Diagnostics,
+            ) -> Option<Self> {
+                let text = String::read(node, diagnostics)?;
+                let known = <$kind as strum::VariantNames>::VARIANTS;
+                text.parse().ok().or_else(|| diagnostics.unknown(node.span, "value", &text, known).none())
             }
 
             fn schema(_: &mut $crate::reader::typed::Definitions) -> serde_json::Value {
@@ -35,14 +47,16 @@ macro_rules! scalar {
 }
 pub(crate) use scalar;
 
-impl Form for YamlScalar {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
+impl FromYaml for YamlScalar {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
         match &*node.kind {
             YamlKind::Scalar(scalar) => Some(scalar.clone()),
             YamlKind::Empty => {
-                faults.error(node.place, "this has no value").hint("give it one, or remove the key").none()
+                diagnostics.error(node.span, "this has no value").hint("give it one, or remove the key").none()
             }
-            _ => faults.error(node.place, "expected one value").hint("quote text that starts with `{` or `[`").none(),
+            _ => {
+                diagnostics.error(node.span, "expected one value").hint("quote text that starts with `{` or `[`").none()
+            }
         }
     }
 
@@ -51,9 +65,9 @@ impl Form for YamlScalar {
     }
 }
 
-impl Form for String {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        YamlScalar::read(node, faults).map(|scalar| scalar.text)
+impl FromYaml for String {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        YamlScalar::read(node, diagnostics).map(|scalar| scalar.text)
     }
 
     fn schema(definitions: &mut Definitions) -> Value {
@@ -61,10 +75,13 @@ impl Form for String {
     }
 }
 
-impl Form for bool {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let text = String::read(node, faults)?;
-        text.to_lowercase().parse().ok().or_else(|| faults.unknown(node.place, "value", &text, [true, false]).none())
+impl FromYaml for bool {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let text = String::read(node, diagnostics)?;
+        text.to_lowercase()
+            .parse()
+            .ok()
+            .or_else(|| diagnostics.unknown(node.span, "value", &text, [true, false]).none())
     }
 
     fn schema(_: &mut Definitions) -> Value {
@@ -72,11 +89,11 @@ impl Form for bool {
     }
 }
 
-impl Form for u32 {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
-        let text = String::read(node, faults)?;
+impl FromYaml for u32 {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
+        let text = String::read(node, diagnostics)?;
         let hint = format!("write digits alone, from 0 to {}", u32::MAX);
-        text.parse().ok().or_else(|| faults.error(node.place, format!("`{text}` is not a count")).hint(hint).none())
+        text.parse().ok().or_else(|| diagnostics.error(node.span, format!("`{text}` is not a count")).hint(hint).none())
     }
 
     fn schema(_: &mut Definitions) -> Value {

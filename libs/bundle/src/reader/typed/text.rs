@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::{Definitions, Form};
-use crate::diagnostics::Faults;
-use crate::reader::yaml::{Node, YamlKind};
+use super::{Definitions, FromYaml};
+use crate::diagnostics::Diagnostics;
+use crate::reader::yaml::{YamlKind, YamlNode};
 
 pub(crate) const VERBATIM: &str = "$verbatim";
 
@@ -16,16 +16,16 @@ pub(crate) struct FixedText {
 }
 
 /// The value in `{$verbatim: VALUE}`.
-pub(crate) fn verbatim(node: &Node) -> Option<&Node> {
+pub(crate) fn verbatim(node: &YamlNode) -> Option<&YamlNode> {
     let YamlKind::Map(entries) = &*node.kind else { return None };
     let [entry] = entries.as_slice() else { return None };
     (entry.key == VERBATIM).then_some(&entry.value)
 }
 
-impl Form for FixedText {
-    fn read(node: &Node, faults: &mut Faults) -> Option<Self> {
+impl FromYaml for FixedText {
+    fn read(node: &YamlNode, diagnostics: &mut Diagnostics) -> Option<Self> {
         let inner = verbatim(node);
-        Some(Self { text: String::read(inner.unwrap_or(node), faults)?, is_verbatim: inner.is_some() })
+        Some(Self { text: String::read(inner.unwrap_or(node), diagnostics)?, is_verbatim: inner.is_some() })
     }
 
     fn schema(definitions: &mut Definitions) -> Value {
@@ -35,4 +35,8 @@ impl Form for FixedText {
             json!({"type": "object", "properties": properties, "required": [VERBATIM], "additionalProperties": false});
         json!({"anyOf": [text, marked]})
     }
+}
+
+pub(crate) fn verbatim_hint() -> String {
+    format!("If these very characters are meant, write the value as `{{{VERBATIM}: TEXT}}`")
 }

@@ -2,19 +2,17 @@
 
 use remit_config::open_ended::{has_word, holds_id_or_text, open_ended_warning};
 use remit_contract::language::reference::{Reference, ReferenceStep, Root};
-use remit_contract::language::rule::Rule;
 use remit_contract::language::value_type::Type;
-use remit_contract::terms::profile::{Grant, WhenTainted};
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::limits;
 
-use crate::diagnostics::Faults;
-use crate::schema::{GrantForm, ToolForm};
+use crate::diagnostics::Diagnostics;
+use crate::schema::ToolForm;
 
 const RECIPIENT_WORDS: &[&str] =
     &["bcc", "beneficiary", "cc", "channel", "destination", "iban", "payee", "phone", "recipient", "to"];
 
-pub(crate) fn for_tool(form: &ToolForm, tool: &Tool, faults: &mut Faults) {
+pub(crate) fn for_tool(form: &ToolForm, tool: &Tool, diagnostics: &mut Diagnostics) {
     for (name, field) in form.args.all().filter_map(|(name, _)| Some((name, tool.args.0.get(&name.value)?))) {
         let kind = &field.kind;
         let is_listed = tool.sends_to.contains(name);
@@ -32,14 +30,16 @@ pub(crate) fn for_tool(form: &ToolForm, tool: &Tool, faults: &mut Faults) {
             ),
             None => continue,
         };
-        faults.warning(name.place, format!("`{}` {problem}", name.value)).hint(hint);
+        diagnostics.warning(name.span, format!("`{}` {problem}", name.value)).hint(hint);
     }
     let objects =
         tool.objects().iter().map(|object| max_objects_named(tool, &object.id)).fold(0, usize::saturating_add);
-    if let Some(place) = form.object.written_at.filter(|_| objects > limits::OBJECTS_PER_ACTION) {
+    if let Some(span) = form.object.key_span
+        && objects > limits::OBJECTS_PER_ACTION
+    {
         let most = limits::OBJECTS_PER_ACTION;
-        faults
-            .warning(place, format!("a call can name {objects} objects, and one that names over {most} is denied"))
+        diagnostics
+            .warning(span, format!("a call can name {objects} objects, and one that names over {most} is denied"))
             .hint("set `max_items` on its lists, so that the agent is told how many it may send");
     }
 }
@@ -62,45 +62,4 @@ fn max_items_at(kind: &Type, steps: &[ReferenceStep]) -> usize {
         }
         _ => 1,
     }
-}
-
-pub(crate) fn for_grant(form: &GrantForm, grant: &Grant, faults: &mut Faults) {
-    for (name, rules) in form.args.all().filter_map(|(name, _)| Some((name, grant.args.get(&name.value)?))) {
-        let field = grant.tool.args.0.get(&name.value);
-        if field.is_some_and(|field| allows_any_url(&field.kind, rules)) {
-            let hint = "a URL carries data out, and can reach inside your network. Bound it with `hosts`";
-            faults.warning(name.place, format!("`{}` may be any URL", name.value)).hint(hint);
-        }
-    }
-    if let Some((place, name)) = form.args.written_at.zip(withheld_recipient(grant)) {
-        let hint =
-            "name the object's own recipient under `sends_to`, as in \"order(order_id).payee\", or set `when_tainted`";
-        faults
-            .warning(place, format!("once the task is tainted, every call is denied, since it cannot give `{name}`"))
-            .hint(hint);
-    }
-}
-
-/// A tainted task's write to an existing object must give every optional recipient, unless another says who receives it.
-fn withheld_recipient(grant: &Grant) -> Option<&String> {
-    let tool = &grant.tool;
-    let is_optional = |name: &String| tool.args.0.get(name).is_some_and(|field| field.optional);
-    let must_give_all = matches!(grant.when_tainted, WhenTainted::Narrow(_))
-        && !tool.objects().is_empty()
-        && tool.sends_to_records.is_empty()
-        && tool.sends_to.iter().all(is_optional);
-    tool.sends_to.iter().find(|name| must_give_all && !grant.args.contains_key(*name))
-}
-
-fn allows_any_url(kind: &Type, rules: &[Rule]) -> bool {
-    let leaves_open = |rule: &Rule| match (rule, kind) {
-        (Rule::Hosts(_) | Rule::Equals(_) | Rule::In(_) | Rule::OneOf(_) | Rule::FromResultsOf { .. }, _) => false,
-        (Rule::Each(rules), Type::List { of, .. }) => allows_any_url(of, rules),
-        (Rule::Fields(rules), Type::Record(fields)) => {
-            rules.iter().any(|(name, rules)| fields.0.get(name).is_some_and(|field| allows_any_url(&field.kind, rules)))
-        }
-        (Rule::AnyOf { branches, .. }, _) => branches.iter().any(|rules| allows_any_url(kind, rules)),
-        _ => true,
-    };
-    kind.contains_type(&|kind| matches!(kind, Type::Url { .. })) && rules.iter().all(leaves_open)
 }
