@@ -8,7 +8,7 @@ use remit_types::limits;
 use remit_types::names::ActionId;
 use remit_types::outcome::State;
 
-use crate::one_tool::TestTask;
+use crate::support::one_tool::TestTask;
 
 const READ: &str = "duty: read, effects: null, reversible: null, object: null, once_per: null, call: {get: /it}";
 

@@ -1,6 +1,6 @@
 //! A cost covers the money that its call sends, and a record's amounts are read in the right unit.
 
-use crate::one_tool::{TestTask, assert_mended};
+use crate::support::one_tool::{TestTask, assert_refused_then_accepted};
 
 const LINES: &str =
     "{type: list, of: {type: record, fields: {bill: id, amount: money, tip: {type: money, optional: true}}}}";
@@ -18,7 +18,7 @@ fn money_that_the_cost_does_not_cover_is_refused() {
     let nested = paying("p: {type: record, fields: {amount: money, fee: money}}", "$p", "cost: p.amount, @");
     let priced = paying("id: id, amount: money", "{a: $amount}", "grant: {cost: order(id).due, @}");
     let ruled = paying("id: id, amount: money", "{a: $amount}", "cost: order(id).due, rules: {amount: @}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&lines, "cost: total", "cost: {at_most: 500}", "sends the money `lines[].amount`, which its cost, `total`"),
         (&lines, "cost: total, not_moved: 'lines[].amount'", "cost: total, not_moved: lines", "`lines[].tip`"),
         (&lines, "grant: {cost: total}", "grant: {cost: {at_most: 500}}", "`lines[].amount`"),
@@ -43,7 +43,7 @@ fn money_from_a_record_a_binding_or_an_input_counts_too() {
     let earlier = "others: {draft: {duty: prepare, currency: GBP, args: {amount: money}}}";
     let prepared = sending("$task.draft.args", "bindings: {draft: {action: draft_id, tool: draft}}");
     let prepared = format!("{earlier}, {prepared}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&sending("$bill(id).total", ""), "", "not_moved: bill(id).total", "`bill(id).total`"),
         (&sending("$bill(id).lines", ""), "", "not_moved: bill(id)", "`bill(id).lines[].amount`"),
         (&sending("$task.due", "inputs: {due: money}"), "", "not_moved: task.due", "`task.due`"),
@@ -74,7 +74,7 @@ fn one_amount_that_may_be_moved_many_times_is_refused() {
     let twice = paying("amount: money", "[{to: a, amount: $amount}, {to: b, amount: $cost}]", "cost: amount, @");
     let many = paying("amount: money, to: {type: list, of: id}", "{to: $to, amount: $amount}", "cost: amount, @");
     let capped = paying("amount: money", "{amount: $amount, most: $cost}", "cost: {at_most: 50}, @");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&twice, "", "not_moved: cost", "sends its cost in 2 places"),
         (&many, "sends_to: to", "sends_to: to, not_moved: to", "once for each of `to`"),
         (&many, "object: {account: to}", "object: {account: to}, rules: {to: {max_items: 1}}", "once for each of `to`"),
@@ -85,7 +85,7 @@ fn one_amount_that_may_be_moved_many_times_is_refused() {
 #[test]
 fn not_moved_names_money_that_is_sent() {
     let tool = paying("amount: money, fee: money, note: text", "{a: $amount, n: $note}", "cost: amount, @");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&tool, "not_moved: fee", "", "`fee` is not money that this call sends"),
         (&tool, "not_moved: note", "", "`note` is not money that this call sends"),
         (&tool, "not_moved: amount, duty: read", "not_moved: amount, duty: prepare", "a read moves no money"),
@@ -95,7 +95,7 @@ fn not_moved_names_money_that_is_sent() {
 #[test]
 fn an_amount_that_money_would_not_convert_is_refused() {
     let tool = "currency: GBP, args: {id: id}, profile: {inputs: {due: money}}, @";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (
             tool,
             "cost: task.due, call: {json: $task.due, money: minor_units}",
@@ -166,11 +166,13 @@ fn a_field_that_is_held_against_money_declares_its_unit() {
     ];
     for declared in ["total", "limit"] {
         let words = "list `totl` under `fields` if 4000 means 40.00, or under `whole`";
-        assert_mended(&Vec::from_iter(sketches.iter().map(|sketch| (sketch.as_str(), "totl", declared, words))));
+        assert_refused_then_accepted(&Vec::from_iter(
+            sketches.iter().map(|sketch| (sketch.as_str(), "totl", declared, words)),
+        ));
     }
     let listed = in_grant("rules: {amount: {in: 'bill(args.id).lines[].@'}}");
     let whole_list = paying("id: id, lines: LINES", "{}", "duty: prepare, rules: {lines: {equals: @(args.id).lines}}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&listed, "price", "amount", "`lines[].price`"),
         (&whole_list.replace(", money: decimal", ""), "bill", "order", "`lines[].tip`"),
     ]);
@@ -179,7 +181,7 @@ fn a_field_that_is_held_against_money_declares_its_unit() {
 #[test]
 fn minor_units_that_could_not_be_read_are_refused() {
     let units = "settings: {lookups: {bill: {minor_units: {@}}}}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (units, "whole: total", "whole: other", "is also under `fields`"),
         (units, "fields: 'lines[0].amount'", r#"fields: '"a.b".c'"#, "is not the way to a field"),
         (units, "currency: gbp", r#"currency: '"gbp"'"#, "write `GBP`"),
@@ -206,7 +208,7 @@ fn money_that_is_withheld_or_bound_under_two_names_is_covered() {
     let bound = "profile: {inputs: {mine: id}, bindings: {o: order(mine), due: o.due, other: o.fee}}";
     let bound =
         paying("amount: money", "{a: $amount}", &format!("{bound}, grant: {{cost: o.due}}, rules: {{amount: @}}"));
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&tipping, "", "rules: {tip: null}", "sends the money `tip`"),
         (&bound, "{max: other}", "{max: due}", "does not cover"),
     ]);

@@ -1,6 +1,6 @@
 //! A value that would vanish from a request is denied.
 
-use crate::one_tool::TestTask;
+use crate::support::one_tool::TestTask;
 
 const IDS: &str = "args: {ids: {type: list, of: id, optional: true}}";
 

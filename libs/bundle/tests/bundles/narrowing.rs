@@ -19,7 +19,7 @@ use remit_types::json::Json;
 use remit_types::names::{ActionId, TaskId};
 use remit_types::time::Timestamp;
 
-use crate::compile;
+use crate::support::compile;
 
 const SETTINGS: &str = r#"
 format: 1

@@ -2,7 +2,7 @@
 
 use remit_types::json::Json;
 
-use crate::one_tool::{TestTask, assert_mended};
+use crate::support::one_tool::{TestTask, assert_refused_then_accepted};
 
 const ORDERS: &str = "own: {payee: Ana@Home.example, account: own, watchers: [a@x.example, 'https://y.example/hook']},
                       other: {payee: evil@y.example, account: other, watchers: []}, bare: {}";
@@ -68,7 +68,7 @@ fn a_field_that_is_counted_as_one_may_not_hold_a_list() {
 #[test]
 fn sends_to_names_an_argument_or_a_record_s_field() {
     let tool = "args: {id: id}, sends_to: @";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (tool, "order.payee", "order(id).payee", "write it like `order(order_id).payee`"),
         (tool, "ordr(id).payee", "id", "did you mean `order`?"),
     ]);

@@ -6,7 +6,7 @@ use remit_types::names::ActionId;
 use remit_types::refused_action::RefusedAction;
 use serde_json::json;
 
-use crate::one_tool::TestTask;
+use crate::support::one_tool::TestTask;
 
 const TIERS: &str = "args: {n: integer}, grant: {approval: [
     {when: n > 1, by: manager, valid_for: 1m, proof: key},

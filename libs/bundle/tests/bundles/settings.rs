@@ -3,36 +3,26 @@
 use remit_bundle::scenario::StepEvent;
 use remit_config::policy_file::Severity;
 
-use crate::{compile, refund_with};
+use crate::support::parts::{BundleParts, assert_reports};
+use crate::support::refund::{OPEN, bundle};
 
-const ROUTE: &str = "    workloads: [agent/support]\n";
-const OPEN: &str = "setup:\n  - {open: refund, inputs: {ticket_id: T-1}}\n";
-
-/// Each as `message. hint`.
-fn errors(files: &[(&str, String)]) -> Vec<String> {
-    let report = compile(files).map_or_else(|report| report, |checked| checked.report);
-    let errors = report.entries().filter(|finding| finding.severity == Severity::Error);
-    errors.map(|error| format!("{}. {}", error.message, error.hint.expect("every fault has a hint"))).collect()
-}
-
-/// Each case is a text to put in and words of its error, or `""` if it must pass.
+/// Each case is some keys to build a bundle from, and words of its error, or `""` if it must pass.
 #[track_caller]
-fn assert_cases(put_in: impl Fn(&str) -> (&'static str, String), cases: &[(&str, &str)]) {
-    for (text, words) in cases {
-        let (from, to) = put_in(text);
-        let found = errors(&refund_with(&[(from, &to)]));
+fn assert_cases(build: impl Fn(&str) -> BundleParts, cases: &[(&str, &str)]) {
+    for (keys, words) in cases {
+        let errors = build(keys).diagnostics(Severity::Error);
         let is_right =
-            if words.is_empty() { found.is_empty() } else { found.iter().any(|error| error.contains(words)) };
-        assert!(is_right, "`{text}` should give `{words}`, and gave {found:#?}");
+            if words.is_empty() { errors.is_empty() } else { errors.iter().any(|error| error.contains(words)) };
+        assert!(is_right, "`{keys}` should give `{words}`, and gave {errors:#?}");
     }
 }
 
-fn system(keys: &str) -> (&'static str, String) {
-    ("systems:\n", format!("systems:\n  other: {{{keys}}}\n"))
+fn system(keys: &str) -> BundleParts {
+    bundle().system("other", keys)
 }
 
-fn setting(line: &str) -> (&'static str, String) {
-    ("format: 1\n", format!("format: 1\n{line}\n"))
+fn setting(keys: &str) -> BundleParts {
+    bundle().settings(keys)
 }
 
 #[test]
@@ -106,7 +96,7 @@ fn a_system_that_would_fail_at_start_or_ignore_a_key_is_refused() {
 #[test]
 fn a_name_that_would_never_match_is_refused() {
     assert_cases(
-        |keys| ("routes:\n", format!("routes:\n  - {{profiles: [refund], {keys}}}\n")),
+        |keys| bundle().route(&format!("profiles: [refund], {keys}")),
         &[
             ("router: a, workloads: [b], tenants: ['*']", "`*` is no wildcard"),
             ("router: a, workloads: [b], tenants: ['eu-*']", "`*` is no wildcard"),
@@ -118,7 +108,7 @@ fn a_name_that_would_never_match_is_refused() {
         ],
     );
     assert_cases(
-        |person| ("people:\n", format!("people:\n  {person}\n")),
+        |person| setting(&format!("people: {{{person}}}")),
         &[
             ("'*': {roles: [auditor]}", "`*` is no wildcard"),
             ("ana: {emails: ['*@shop.example']}", "`*` is no wildcard"),
@@ -144,10 +134,6 @@ fn a_name_that_would_never_match_is_refused() {
             ("issuer: '${ISSUER}', jwks: 'https://a.example', workloads: {}", "nothing is filled in here"),
             ("issuer: i, jwks: 'https://a.example/${REALM}', workloads: {}", "nothing is filled in here"),
             ("issuer: i, jwks: 'https://a.example', claim: act.sub, workloads: {}", "a claim inside another"),
-            (
-                "issuer: i, jwks: &keys 'https://a.example', workloads: {}}, {issuer: i, jwks: *keys, workloads: {}",
-                "twice",
-            ),
             ("issuer: i, jwks: 'https://a.example', claim: 'https://a.example/bot', workloads: {a: agent/support}", ""),
         ],
     );
@@ -166,6 +152,12 @@ fn a_name_that_would_never_match_is_refused() {
             ("client_id: a, groups_claim: 'cognito:groups', groups: {/uk/finance: {roles: [viewer]}}", ""),
         ],
     );
+}
+
+#[test]
+fn an_issuer_that_is_listed_twice_is_refused() {
+    let provider = "{issuer: i, jwks: 'https://a.example', workloads: {}}";
+    assert_reports(Severity::Error, &[(setting(&format!("oauth: [{provider}, {provider}]")), "twice")]);
 }
 
 #[test]
@@ -201,62 +193,57 @@ fn any_other_setting_that_would_not_do_what_it_says_is_refused() {
 
 #[test]
 fn a_step_that_would_not_do_what_it_says_is_refused() {
-    let read = "{propose: read_ticket, args: {ticket_id: T-1}, expect: committed, name: read}";
+    let open = format!("{OPEN}, name: case");
+    let read = "propose: read_ticket, args: {ticket_id: T-1}, expect: committed, name: read";
     assert_cases(
-        |step| {
-            (
-                OPEN,
-                format!(
-                    "setup:\n  - {{open: refund, inputs: {{ticket_id: T-1}}, name: case}}\n  - {read}\n  - {step}\n"
-                ),
-            )
-        },
+        |step| bundle().scenario(&[&open, read, step]),
         &[
-            ("{open: refund, inputs: {ticket_id: $case}, expect: refused}", "unknown name of an action `case`"),
-            ("{open: refund, inputs: {ticket_id: [$read]}, expect: refused}", "`$read` would be taken as it is"),
-            ("{open: refund, inputs: {ticket_id: null}}", "never `null`"),
-            ("{open: refund, expect: denied}", "a task opens, or is refused"),
-            (
-                "{propose: read_ticket, args: {ticket_id: $read}, expect: rule_failed}",
-                "`$read` would be taken as it is",
-            ),
-            ("{propose: read_ticket, expect: pending_approval, system: rejected}", "nothing is sent in this step"),
-            ("{end: revoke, task: read}", "unknown name of a task `read`"),
-            ("{approve: supervisor, action: case, expect: refused}", "unknown name of an action `case`"),
-            ("{wait: 1s, left: {budget.denials: []}}", "expects nothing of the budget"),
-            ("{open: refund, inputs: {ticket_id: $read}}", ""),
-            ("{propose: read_ticket, task: case, args: {ticket_id: $5}, expect: rule_failed}", ""),
+            ("open: refund, inputs: {ticket_id: $case}, expect: refused", "unknown name of an action `case`"),
+            ("open: refund, inputs: {ticket_id: [$read]}, expect: refused", "`$read` would be taken as it is"),
+            ("open: refund, inputs: {ticket_id: null}", "never `null`"),
+            ("open: refund, expect: denied", "a task opens, or is refused"),
+            ("propose: read_ticket, args: {ticket_id: $read}, expect: rule_failed", "`$read` would be taken as it is"),
+            ("propose: read_ticket, expect: pending_approval, system: rejected", "nothing is sent in this step"),
+            ("end: revoke, task: read", "unknown name of a task `read`"),
+            ("approve: supervisor, action: case, expect: refused", "unknown name of an action `case`"),
+            ("wait: 1s, left: {budget.denials: []}", "expects nothing of the budget"),
+            ("open: refund, inputs: {ticket_id: $read}", ""),
+            ("propose: read_ticket, task: case, args: {ticket_id: $5}, expect: rule_failed", ""),
         ],
     );
-    let mut files = refund_with(&[]).to_vec();
-    files.push(("tests/none.yaml", "scenarios:\n".to_owned()));
-    assert_eq!(errors(&files), ["this file has no scenario. add one, or remove the file"]);
+    assert_eq!(
+        bundle().tests("scenarios: {}").diagnostics(Severity::Error),
+        ["this file has no scenario. add one, or remove the file"]
+    );
 }
 
-fn profile(name: &str, more: &str) -> String {
+/// The keys of a profile that grants one read, and `more`.
+fn profile(more: &str) -> String {
     let tools = "{read_ticket: {args: {ticket_id: {any: true}}, budget: {calls: 1}}}";
-    format!("{{profile: {name}, lifetime_s: 60, tools: {tools}, {more}}}")
+    format!("lifetime_s: 60, tools: {tools}, {more}")
 }
 
 #[test]
 fn glass_is_not_broken_for_a_workload_or_in_a_tenant_that_the_step_does_not_show() {
-    for (keys, words) in [
-        ("principal: compliance, workload: agent/support", "uses the task themselves"),
-        ("principal: local", "do not hold in the tenant `default`"),
-    ] {
-        let mut files =
-            refund_with(&[("people:\n", "people:\n  local: {roles: [operator], tenants: [north]}\n")]).to_vec();
-        files.push(("profiles/urgent.yaml", profile("urgent", "emergency: {by: operator}")));
-        files.push(("tests/urgent.yaml", format!("scenarios: {{a: [{{open: urgent, {keys}, expect: refused}}]}}")));
-        assert!(errors(&files).concat().contains(words), "{:?}", errors(&files));
-    }
+    assert_cases(
+        |keys| {
+            setting("people: {local: {roles: [operator], tenants: [north]}}")
+                .profile("urgent", &profile("emergency: {by: operator}"))
+                .scenario(&[&format!("open: urgent, {keys}, expect: refused")])
+        },
+        &[
+            ("principal: compliance, workload: agent/support", "uses the task themselves"),
+            ("principal: local", "do not hold in the tenant `default`"),
+        ],
+    );
 }
 
 #[test]
 fn a_scenarios_default_tenant_is_the_routes_first_as_written() {
-    let files =
-        refund_with(&[(ROUTE, "    workloads: [agent/west, agent/east]\n    tenants: [south, north, south]\n")]);
-    let checked = compile(&files).unwrap();
+    let route = "{router: helpdesk, profiles: [refund], workloads: [agent/west, agent/east],
+                  tenants: [south, north, south]}";
+    let parts = setting(&format!("routes: [{route}]")).scenario(&[OPEN, "wait: 1s, left: {a: 1}"]);
+    let checked = parts.compile().unwrap();
     let StepEvent::Open { task, tenant, .. } = &checked.scenarios[0].steps[0].event else { panic!("it opens no task") };
     assert_eq!((tenant.as_str(), task.workload.as_str()), ("south", "agent/west"));
     assert_eq!(checked.bundle.routes[0].tenants.len(), 2);
@@ -264,15 +251,18 @@ fn a_scenarios_default_tenant_is_the_routes_first_as_written() {
 
 #[test]
 fn a_childs_default_workload_is_the_first_that_its_own_parent_names() {
-    let route = "routes:\n  - {router: helpdesk, profiles: [first, second, child], workloads: [a, b, c]}\n";
-    let mut files = refund_with(&[("routes:\n", route)]).to_vec();
-    files.push(("profiles/first.yaml", profile("first", "delegation: {profiles: [child], workloads: [b]}")));
-    files.push(("profiles/second.yaml", profile("second", "delegation: {profiles: [child], workloads: [c, b]}")));
-    files.push(("profiles/child.yaml", profile("child", "purpose: Read")));
-    let steps =
-        "[{open: first, name: one}, {open: second}, {delegate: child}, {delegate: child, task: one, left: {a: 1}}]";
-    files.push(("tests/z.yaml", format!("scenarios: {{children: {steps}}}")));
-    let scenario = compile(&files).unwrap().scenarios.pop().unwrap();
+    let parts = bundle()
+        .route("router: helpdesk, profiles: [first, second, child], workloads: [a, b, c]")
+        .profile("first", &profile("delegation: {profiles: [child], workloads: [b]}"))
+        .profile("second", &profile("delegation: {profiles: [child], workloads: [c, b]}"))
+        .profile("child", &profile("purpose: Read"))
+        .scenario(&[
+            "open: first, name: one",
+            "open: second",
+            "delegate: child",
+            "delegate: child, task: one, left: {a: 1}",
+        ]);
+    let scenario = parts.compile().unwrap().scenarios.pop().unwrap();
     let children = scenario.steps.iter().filter_map(|step| match &step.event {
         StepEvent::Delegate(child) => Some(child.workload.as_str()),
         _ => None,

@@ -3,7 +3,7 @@
 use remit_config::policy_file::Severity;
 use remit_contract::language::request::Operation;
 
-use crate::one_tool::{TestTask, assert_mended, findings};
+use crate::support::one_tool::{TestTask, assert_refused_then_accepted, bundle};
 
 const AS_WRITTEN: &str = "as it is written";
 
@@ -11,7 +11,7 @@ const AS_WRITTEN: &str = "as it is written";
 fn a_placeholder_in_a_request_is_refused() {
     let query = "args: {id: id}, profile: {inputs: {app: id}}, call: {query: {q: @}}";
     let call = "args: {id: id}, call: {@}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (query, "'app={task.app}'", "{$verbatim: 'app={task.app}'}", "`{task.app}` would be sent as it is written"),
         (query, "'app={task.ap}'", "'app={unknown}'", AS_WRITTEN),
         (query, "'app={app}'", "$task.app", "write `$task.app`"),
@@ -61,7 +61,7 @@ fn an_escape_sends_what_it_stands_for() {
 fn a_reference_where_a_rule_takes_fixed_text_is_refused() {
     let rules =
         "args: {id: id, file: path, page: url}, profile: {inputs: {p: id, ps: {type: list, of: path}}}, rules: {@}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (rules, "id: {prefix: task.p}", "id: {prefix: task.}", "`prefix` takes fixed text"),
         (rules, "id: {prefix: p}", "id: {prefix: {$verbatim: p}}", AS_WRITTEN),
         (rules, "id: {prefix: $p}", "id: {prefix: $5}", AS_WRITTEN),
@@ -94,7 +94,7 @@ fn a_comparison_that_could_never_hold_is_refused() {
     let names = "args: {id: id, qty: integer}, profile: {inputs: {o: id}, bindings: {skus: 'order(o).items[].sku'}}";
     let rule = format!("{names}, rules: {{@}}");
     let condition = format!("{names}, grant: {{where: '@'}}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&rule, "id: {equals: 'order(o).items[].sku'}", "id: {in: 'order(o).items[].sku'}", "use `in`"),
         (&rule, "id: {equals: skus}", "id: {in: skus}", "use `in`"),
         (&rule, "qty: {max: 'order(o).items[].qty'}", "qty: {max: order(o).qty}", "it is a list"),
@@ -112,7 +112,7 @@ fn a_comparison_that_could_never_hold_is_refused() {
 fn a_body_under_another_content_type_is_refused() {
     let json = "call: {json: {a: 1}, headers: {Content-Type: '@'}}";
     let words = "would be sent as";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (json, "application/xml", "application/merge-patch+json", words),
         (json, "application/json; charset=ISO-8859-1", "application/json; charset=UTF-8", words),
         (json, "application/x-www-form-urlencoded", "text/plain", words),
@@ -138,7 +138,7 @@ fn a_body_under_another_content_type_is_refused() {
 fn a_value_that_could_never_be_sent_is_refused() {
     let call = "args: {id: id, ids: {type: list, of: id}, grid: {type: list, of: {type: list, of: id}}}, call: {@},
                 profile: {inputs: {one: id, many: {type: list, of: id}, both: {type: record, fields: {a: id}}}}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (call, "query: {a: []}", "query: {a: ''}", "would not be sent"),
         (call, "query: {a: [x, $ids]}", "query: {a: [x, $id]}", "one value, or a list of them"),
         (call, "form: {a: $grid}", "form: {a: $ids}", "one value, or a list of them"),
@@ -156,7 +156,7 @@ fn a_key_of_a_tool_or_lookup_that_would_be_ignored_is_refused() {
     let read = "duty: read, once_per: null, reversible: true, args: {id: id}";
     let mcp = format!("call: {{system: server, tool: t, schema: '{}', on_error: unknown}}", "0".repeat(64));
     let priced = "args: {id: id, qty: integer, amount: money, code: {type: enum, values: [GBP]}}, call: {json: $amount, money: number}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&format!("{read}, @"), "object: {order: id}", "object: []", "for tools that change something"),
         ("duty: read, once_per: null, reversible: @", "false", "true", "for tools that change something"),
         (&format!("{mcp}, @"), read, "", "is always `rejected`"),
@@ -179,7 +179,7 @@ fn a_key_of_a_tool_or_lookup_that_would_be_ignored_is_refused() {
 #[test]
 fn a_path_that_would_be_taken_for_a_name_is_refused() {
     let search = "reconcile: {system: desk, get: /all, settles_within: 1m, search: {rows: data, key: '@', more: next}}";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         ("returns: {fields: '@'}", "data.name", r#""data.name""#, "would be taken for a name"),
         ("returns: {fields: '@'}", "*", "unit price", "would be taken for a name"),
         ("returns: {fields: id, rows: '@'}", "data.items[]", "data.items", "with no `[]`"),
@@ -197,7 +197,7 @@ fn a_budget_that_would_limit_nothing_or_never_fit_is_refused() {
     let priced = "args: {id: id, code: id}, cost: order(id).price";
     let shared = "settings: {budgets: {daily: {per: [], window: 24h, @}}}, grant: {draws_on: daily}";
     let nothing = "would limit nothing";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&own("contacts: 5"), "", "sends_to: id", nothing),
         (&own("counterparties: 5"), "", "sends_to: order(id).payee", nothing),
         (&own("objects: 5"), "", "object: {order: id}", nothing),
@@ -223,7 +223,7 @@ fn a_grant_that_could_never_be_used_is_refused() {
     let checks = |grant: &str| withheld.replace("GRANT", grant);
     let second =
         |keys: &str| format!("others: {{b: {{}}}}, profile: {{tools: {{b: {{budget: {{calls: 1}}, {keys}}}}}}}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&checks("where: note == principal"), "null", "{any: true}", "does not let it be set"),
         (&checks("approval: {when: order(note).big == true}"), "null", "{any: true}", "does not let it be set"),
         (&checks("when_tainted: {args: {note: {max_chars: 1}}}"), "null", "{any: true}", "does not let it be set"),
@@ -249,7 +249,8 @@ fn tiers_with_different_roles_need_enough_different_people() {
         ("{by: manager, when: qty == 1}, {by: approver, when: qty == 2}", false),
         ("{by: manager}], when_tainted: approve, where: [", true),
     ] {
-        let warnings = findings(&format!("args: {{qty: integer}}, grant: {{approval: [{tiers}]}}"), Severity::Warning);
+        let warnings =
+            bundle(&format!("args: {{qty: integer}}, grant: {{approval: [{tiers}]}}")).diagnostics(Severity::Warning);
         assert_eq!(warnings.iter().any(|text| text.contains("different people")), is_short, "{tiers}: {warnings:?}");
     }
 }
@@ -260,7 +261,7 @@ fn a_grant_that_taint_would_close_for_want_of_a_recipient_is_warned_of() {
     for (grant, is_closed) in
         [("rules: {invite: null}", true), ("", false), ("rules: {invite: null}, grant: {when_tainted: approve}", false)]
     {
-        let warnings = findings(&format!("{tool}, {grant}"), Severity::Warning);
+        let warnings = bundle(&format!("{tool}, {grant}")).diagnostics(Severity::Warning);
         assert_eq!(
             warnings.iter().any(|text| text.contains("cannot give `invite`")),
             is_closed,

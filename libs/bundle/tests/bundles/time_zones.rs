@@ -1,6 +1,6 @@
 //! A time is held against a day in a zone that the profile names.
 
-use crate::one_tool::{TestTask, assert_mended};
+use crate::support::one_tool::{TestTask, assert_refused_then_accepted};
 
 const TOOL: &str = "args: {id: {type: id, optional: true}, at: {type: datetime, optional: true}, on_day: {type: date, optional: true}}";
 const NAMES: &str = "profile: {inputs: {day: date, start: datetime}, bindings: {due: day, opened: now}}";
@@ -15,7 +15,7 @@ fn with(rules: &str) -> String {
 fn a_time_against_a_day_needs_a_zone() {
     let time = with("at: {days: 0, within_days_of: @}");
     let day = with("on_day: {days: 0, within_days_of: @}");
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&time, "day", "day, zone: America/New_York", "add the `zone`"),
         (&time, "order(args.id).day", "now", "add the `zone`"),
         (&time, "start", "opened", "add the `zone`"),
@@ -30,7 +30,7 @@ fn a_time_against_a_day_needs_a_zone() {
 fn no_other_rule_compares_a_time_with_a_day() {
     let rules = with("@");
     let words = "compares a `datetime` with a `date`";
-    assert_mended(&[
+    assert_refused_then_accepted(&[
         (&rules, "at: {max: day}", "at: {max: start}", words),
         (&rules, "at: {max: day}", "at: {max: day, zone: UTC}", words),
         (&rules, "at: {min: due}", "at: {min: opened}", words),

@@ -5,20 +5,36 @@ use std::os::unix::fs::symlink;
 use std::path::Path;
 
 use remit_bundle::CheckedBundle;
-use remit_bundle::diagnostics::CheckReport;
 use remit_bundle::reader::sources::BundleSources;
+use remit_bundle::report::CheckReport;
+use remit_contract::language::value_type::Type;
 
-use crate::{compile, refund_with};
+use crate::support::refund::bundle;
+use crate::support::{compile, examples};
+
+/// The refund example as it is saved, with its comments, anchors and layout.
+fn example_files() -> [(&'static str, String); 4] {
+    ["remit.yaml", "tools/desk.yaml", "profiles/refund.yaml", "tests/refund.yaml"]
+        .map(|path| (path, fs::read_to_string(examples().join("refund").join(path)).unwrap()))
+}
+
+/// A valid bundle, with one more file of tools that has exactly this text.
+fn with_tools_file(text: &str) -> Result<CheckedBundle, CheckReport> {
+    let parts = bundle();
+    let mut files = parts.files();
+    files.push(("tools/more.yaml", text.to_owned()));
+    compile(&files)
+}
 
 fn saved(rename: fn(&str) -> String, encode: fn(&str) -> Vec<u8>) -> Result<CheckedBundle, CheckReport> {
     let folder = tempfile::tempdir().unwrap();
-    for (path, text) in refund_with(&[]) {
+    for (path, text) in example_files() {
         let path = folder.path().join(rename(path));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(&path, encode(&text)).unwrap();
         // What editors and operating systems leave beside a file.
-        for litter in [".DS_Store", "._desk.yaml", "desk.yaml~", "notes.md"] {
-            fs::write(path.with_file_name(litter), [0, 159]).unwrap();
+        for sidecar in [".DS_Store", "._desk.yaml", "desk.yaml~", "notes.md"] {
+            fs::write(path.with_file_name(sidecar), [0, 159]).unwrap();
         }
     }
     remit_bundle::load_with_tests(folder.path())
@@ -33,7 +49,7 @@ fn meaning(checked: Result<CheckedBundle, CheckReport>) -> String {
 
 #[test]
 fn the_way_that_a_file_is_saved_changes_nothing() {
-    let clean = meaning(compile(&refund_with(&[])));
+    let clean = meaning(compile(&example_files()));
     let encodings: [fn(&str) -> Vec<u8>; 7] = [
         |text| format!("\u{feff}{text}").into(),
         |text| text.replace('\n', "\r\n").into(),
@@ -52,24 +68,29 @@ fn the_way_that_a_file_is_saved_changes_nothing() {
 
 #[test]
 fn anchors_mean_what_they_stand_for() {
-    let anchored = [
-        ("{params: [ticket_id], system: desk,", "&ticket {params: [ticket_id], system: desk,"),
-        ("{params: [payment_id], system: desk,", "{<<: *ticket, params: [payment_id],"),
-        ("object: [payment_id]", "object: &payment [payment_id]"),
-        ("once_per: [payment_id]", "once_per: *payment"),
-    ];
-    assert_eq!(meaning(compile(&refund_with(&anchored))), meaning(compile(&refund_with(&[]))));
+    let common = "version: 1, owner: a, description: a, duty: commit, risk: low, effects: [], reversible: true,
+                  args: {order_id: id}";
+    let anchored = format!(
+        "hold: &hold {{{common}, object: &order [order_id], once_per: *order, call: {{system: desk, post: /hold}}}}\n\
+         free: {{<<: *hold, call: {{system: desk, post: /free}}}}"
+    );
+    let written_out = format!(
+        "hold: {{{common}, object: [order_id], once_per: [order_id], call: {{system: desk, post: /hold}}}}\n\
+         free: {{{common}, object: [order_id], once_per: [order_id], call: {{system: desk, post: /free}}}}"
+    );
+    assert_eq!(meaning(with_tools_file(&anchored)), meaning(with_tools_file(&written_out)));
 }
 
 #[test]
 fn a_scalar_stays_as_it_was_written() {
-    let changes = [
-        ("never_arrived, gesture]", "never_arrived, gesture, 004417, NO, 19.90, 1e3, Zoë, ~]"),
-        ("version: 1\n  owner: payments", "version: 1.10\n  owner: trésorerie"),
-    ];
-    let tool = compile(&refund_with(&changes)).unwrap().bundle.catalog.tools.remove("refund_payment").unwrap();
-    assert_eq!((tool.version.as_str(), tool.owner.as_str()), ("1.10", "trésorerie"));
-    assert!(format!("{:?}", tool.args).contains(r#""004417", "NO", "19.90", "1e3", "Zoë", "~""#));
+    let text = "find: {version: 1.10, owner: trésorerie, description: a, duty: read, risk: low,
+                       args: {code: {type: enum, values: [004417, NO, 19.90, 1e3, Zoë, ~]}},
+                       call: {system: desk, get: /find}}";
+    let tool = with_tools_file(text).unwrap().bundle.catalog.tools.remove("find").unwrap();
+    assert_eq!(tool.version, "1.10");
+    assert_eq!(tool.owner, "trésorerie");
+    let values = ["004417", "NO", "19.90", "1e3", "Zoë", "~"].map(String::from);
+    assert_eq!(tool.args.0["code"].kind, Type::Enum(values.into()));
 }
 
 #[test]
@@ -107,7 +128,7 @@ fn aliases_that_multiply_are_refused() {
 /// The errors of the refund example, once `change` has had its folder.
 fn errors_after(change: impl Fn(&Path)) -> String {
     let folder = tempfile::tempdir().unwrap();
-    for (path, text) in refund_with(&[]) {
+    for (path, text) in example_files() {
         write(folder.path(), path, &text);
     }
     change(folder.path());
