@@ -1,40 +1,41 @@
 //! The parser never panics, and what it accepts means the same once it is written out and read again.
 #![no_main]
 
-#[path = "../../libs/bundle/src/expression.rs"]
+#[path = "../../libs/bundle/src/reader/expression.rs"]
 mod expression;
 
-use expression::{Path, Term};
-use remit_ledger::database::Step;
+use expression::{OperandExpr, PathExpr};
+use remit_contract::language::reference::ReferenceStep;
 use remit_types::json::Json;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    drop((expression::path(text), expression::term(text)));
-    if let Ok((left, operator, right)) = expression::condition(text) {
-        let written = format!("{} {operator} {}", term(&left), term(&right));
+    drop((expression::parse_path(text), expression::parse_operand(text)));
+    if let Ok((left, operator, right)) = expression::parse_condition(text) {
+        let written = format!("{} {operator} {}", write_operand(&left), write_operand(&right));
         if written.len() <= remit_types::limits::EXPRESSION_BYTES {
-            assert_eq!(expression::condition(&written), Ok((left, operator, right)), "{written}");
+            assert_eq!(expression::parse_condition(&written), Ok((left, operator, right)), "{written}");
         }
     }
 });
 
-fn term(term: &Term) -> String {
-    match term {
-        Term::Path(it) => path(it),
-        Term::Literal(Json::String(text)) => quoted(text),
-        Term::Literal(json) => json.to_string(),
-        Term::Money(money) => money.to_string(),
+fn write_operand(operand: &OperandExpr) -> String {
+    match operand {
+        OperandExpr::Path(path) => write_path(path),
+        OperandExpr::Literal(Json::String(text)) => quoted(text),
+        OperandExpr::Literal(json) => json.to_string(),
+        OperandExpr::Money(money) => money.to_string(),
     }
 }
 
-fn path(it: &Path) -> String {
-    let params = it.params.as_ref().map(|params| format!("({})", Vec::from_iter(params.iter().map(path)).join(", ")));
-    let step = |step: &Step| match step {
-        Step::Field(name) => format!(".{}", quoted(name)),
-        Step::Each => "[]".to_owned(),
-        Step::Keys => ".keys".to_owned(),
+fn write_path(path: &PathExpr) -> String {
+    let params =
+        path.params.as_ref().map(|params| format!("({})", Vec::from_iter(params.iter().map(write_path)).join(", ")));
+    let step = |step: &ReferenceStep| match step {
+        ReferenceStep::Field(name) => format!(".{}", quoted(name)),
+        ReferenceStep::Each => "[]".to_owned(),
+        ReferenceStep::Keys => ".keys".to_owned(),
     };
-    format!("{}{}{}", it.name, params.unwrap_or_default(), String::from_iter(it.steps.iter().map(step)))
+    format!("{}{}{}", path.name, params.unwrap_or_default(), String::from_iter(path.steps.iter().map(step)))
 }
 
 fn quoted(text: &str) -> String {
