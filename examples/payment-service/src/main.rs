@@ -3,9 +3,7 @@
 use std::{env, fs};
 
 use anyhow::{Context, Result};
-use remit_evidence::keyring::Keyring;
-use remit_guard::Guard;
-use remit_identity::svid::Identity;
+use remit_guard::{Guard, Identity, Keyring};
 use tokio::net::TcpListener;
 
 #[tokio::main]
