@@ -52,9 +52,11 @@ struct HeldMemory {
 /// How full the pool may be once a lease has grown.
 #[derive(Clone, Copy, Debug)]
 enum PoolCeiling {
+    /// The pool's size, or a share of it for a lease above [`LARGE_BYTES`].
     Usual,
     /// Half as much again as the pool.
     Overdue,
+    /// No limit.
     None,
 }
 
@@ -99,7 +101,8 @@ impl MemoryLease {
                     held.overdraft = overdraft;
                     held.bytes += bytes;
                     // Other lookups of the same action may be waiting on this lease.
-                    return pool.changed.notify_waiters();
+                    pool.changed.notify_waiters();
+                    return;
                 }
             }
         }
@@ -115,7 +118,7 @@ impl MemoryLease {
         self.0.grow(system, bytes, PoolCeiling::Overdue)
     }
 
-    /// For what cannot wait. It is counted whatever is left, so that others wait in its place.
+    /// Takes `bytes` even if the pool is full. They are still counted, so that other replies wait instead.
     pub(crate) fn take_now(&self, system: &SystemName, bytes: usize) {
         self.0.grow(system, bytes, PoolCeiling::None);
     }

@@ -3,6 +3,7 @@
 use std::io;
 
 use remit_identity::svid::IdentityError;
+use remit_postgres::error::PostgresSettingsError;
 use remit_types::database_location::DatabaseLocationError;
 use remit_types::names::SystemName;
 
@@ -72,9 +73,9 @@ pub enum SettingError {
     /// The address is neither PostgreSQL's nor SQLite's.
     #[error("{0}")]
     DatabaseAddress(DatabaseLocationError),
-    /// The address, libpq's variables or its files ask for something that Remit cannot honour. This says what to write.
+    /// The address, libpq's variables or its files ask for something that Remit cannot honour.
     #[error("{0}")]
-    PostgresSettings(String),
+    PostgresSettings(PostgresSettingsError),
     /// The driver refused an address that had passed Remit's own checks.
     #[error("its address is not one that PostgreSQL takes")]
     PostgresDriver,

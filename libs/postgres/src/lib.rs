@@ -21,7 +21,7 @@ use url::Url;
 
 use self::connection::PostgresConnection;
 use self::endpoint::PostgresEndpoint;
-use self::error::ConnectError;
+use self::error::{ConnectError, PostgresSettingsError};
 use self::relay::TlsRelay;
 use self::settings::ConnectionSettings;
 
@@ -34,8 +34,8 @@ pub struct PostgresServer {
 }
 
 impl PostgresServer {
-    /// `environment` gives libpq's variables, and `HOME`. Nothing connects yet. The error says what to write.
-    pub fn new(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
+    /// `environment` gives libpq's variables, and `HOME`. Nothing connects yet.
+    pub fn new(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, PostgresSettingsError> {
         let ConnectionSettings { driver_url, endpoint, parameters } =
             ConnectionSettings::resolve(address, environment)?;
         // A file that cannot be used stops the service now, and not its first action.
@@ -54,7 +54,7 @@ impl PostgresServer {
     }
 
     /// The address to give to sqlx. It works for as long as this is kept, since a pinned server is behind a relay.
-    pub fn driver_url(&mut self) -> Result<&Url, String> {
+    pub fn driver_url(&mut self) -> Result<&Url, PostgresSettingsError> {
         if self.endpoint.pinned_tls().is_some() && self.relay.is_none() {
             let relay = TlsRelay::start(self.endpoint.clone())?;
             self.driver_url.query_pairs_mut().append_pair("host", relay.folder()?);

@@ -8,6 +8,7 @@ use tokio_postgres::config::SslMode;
 use url::Url;
 
 use crate::endpoint::PostgresEndpoint;
+use crate::error::PostgresSettingsError;
 use crate::password_file::{self, PasswordQuery};
 use crate::settings::Parameters;
 
@@ -19,17 +20,18 @@ pub(crate) fn resolve(
     parameters: &Parameters,
     endpoint: &PostgresEndpoint,
     environment: &dyn Fn(&str) -> Option<String>,
-) -> Result<Config, String> {
+) -> Result<Config, PostgresSettingsError> {
     let variable = |name: &str| environment(name).filter(|value| !value.is_empty());
-    let setting = |parameter: &str, part: &str, variable_name: &str| -> Result<Option<String>, String> {
-        let part = percent_decode_str(part).decode_utf8().map_err(|_| format!("`{parameter}` must be UTF-8"))?;
-        let written = parameters.get(parameter).unwrap_or(&part);
-        Ok(if written.is_empty() { variable(variable_name) } else { Some(written.to_owned()) })
-    };
+    let setting =
+        |parameter: &'static str, part: &str, variable_name: &str| -> Result<Option<String>, PostgresSettingsError> {
+            let part = percent_decode_str(part).decode_utf8().map_err(|_| PostgresSettingsError::NotUtf8(parameter))?;
+            let written = parameters.get(parameter).unwrap_or(&part);
+            Ok(if written.is_empty() { variable(variable_name) } else { Some(written.to_owned()) })
+        };
 
     let user = match setting("user", address.username(), "PGUSER")? {
         Some(user) => user,
-        None => whoami::username().or(Err("the address names no user. Write `postgres://USER@HOST/DATABASE`"))?,
+        None => whoami::username().or(Err(PostgresSettingsError::NoUser))?,
     };
     let database = setting("dbname", address.path().trim_start_matches('/'), "PGDATABASE")?;
     let database = database.unwrap_or_else(|| user.clone());

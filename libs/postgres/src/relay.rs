@@ -18,6 +18,7 @@ use tokio::time::timeout;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::endpoint::{PostgresEndpoint, socket_name};
+use crate::error::PostgresSettingsError;
 
 /// The SQLSTATE that the driver gets when the server fails its pin. Its standard meaning is "unable to connect".
 pub const TLS_REFUSED: &str = "08001";
@@ -33,18 +34,17 @@ pub(crate) struct TlsRelay {
 }
 
 impl TlsRelay {
-    pub(crate) fn start(endpoint: PostgresEndpoint) -> Result<Self, String> {
+    pub(crate) fn start(endpoint: PostgresEndpoint) -> Result<Self, PostgresSettingsError> {
         let port = endpoint.port();
         // A container with a read-only root can still write to its shared memory.
         let bound = listen_in(&std::env::temp_dir(), port).or_else(|_| listen_in(Path::new("/dev/shm"), port));
-        let advice = "`sslrootcert` needs a folder for a socket. Set TMPDIR to a short path that can be written";
-        let (folder, listener) = bound.map_err(|error| format!("{advice}: {error}"))?;
+        let (folder, listener) = bound.map_err(PostgresSettingsError::RelaySocket)?;
         Ok(Self { folder, _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, Arc::new(endpoint)))) })
     }
 
     /// What the driver takes for its `host`.
-    pub(crate) fn folder(&self) -> Result<&str, String> {
-        self.folder.path().to_str().ok_or_else(|| "set TMPDIR to a path that is UTF-8".to_owned())
+    pub(crate) fn folder(&self) -> Result<&str, PostgresSettingsError> {
+        self.folder.path().to_str().ok_or(PostgresSettingsError::RelayPath)
     }
 }
 

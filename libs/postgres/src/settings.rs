@@ -8,6 +8,7 @@ use remit_types::database_location::DatabaseLocation;
 use url::Url;
 
 use crate::endpoint::{PostgresEndpoint, socket_name};
+use crate::error::PostgresSettingsError;
 use crate::tls::{TlsSettings, TrustedAuthorities};
 
 const DEFAULT_PORT: u16 = 5432;
@@ -48,7 +49,10 @@ pub(crate) struct ConnectionSettings {
 pub(crate) struct Parameters(BTreeMap<String, String>);
 
 impl ConnectionSettings {
-    pub(crate) fn resolve(address: &Url, environment: &dyn Fn(&str) -> Option<String>) -> Result<Self, String> {
+    pub(crate) fn resolve(
+        address: &Url,
+        environment: &dyn Fn(&str) -> Option<String>,
+    ) -> Result<Self, PostgresSettingsError> {
         let written = Parameters::of(address);
         let mut parameters = Parameters::of(address);
         parameters.fill_in(environment)?;
@@ -87,8 +91,11 @@ fn ssl_mode<'a>(written: &'a Parameters, all: &'a Parameters) -> &'a str {
     }
 }
 
-fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String>) -> Result<PostgresEndpoint, String> {
-    let port = parameters.get("port").unwrap_or_default().parse().or(Err("`port` must be a number"))?;
+fn endpoint(
+    parameters: &Parameters,
+    environment: &dyn Fn(&str) -> Option<String>,
+) -> Result<PostgresEndpoint, PostgresSettingsError> {
+    let port = parameters.get("port").unwrap_or_default().parse().or(Err(PostgresSettingsError::Port))?;
     let mode = parameters.get("sslmode");
     let needs_tls = matches!(mode, Some("require" | "verify-ca" | "verify-full"));
     let socket_folder = match parameters.get("host") {
@@ -120,7 +127,7 @@ fn endpoint(parameters: &Parameters, environment: &dyn Fn(&str) -> Option<String
 fn authorities(
     parameters: &Parameters,
     environment: &dyn Fn(&str) -> Option<String>,
-) -> Result<TrustedAuthorities, String> {
+) -> Result<TrustedAuthorities, PostgresSettingsError> {
     let default_file = |name: &str| {
         let path = Path::new(&environment("HOME")?).join(".postgresql").join(name);
         // A link to nothing counts, and fails when it is read.
@@ -135,20 +142,18 @@ fn authorities(
         return match parameters.get("sslmode") {
             Some("require") => Ok(TrustedAuthorities::Unchecked),
             // The machine's authorities vouch for anybody's server, under its own name.
-            Some("verify-ca") => {
-                Err("`sslmode=verify-ca` needs `sslrootcert=FILE`. Add that, or write `sslmode=verify-full`".to_owned())
-            }
+            Some("verify-ca") => Err(PostgresSettingsError::VerifyCaWithoutFile),
             _ => Ok(TrustedAuthorities::Machine),
         };
     };
     if default_file("root.crl").is_some() {
-        return Err("Remit would not honour ~/.postgresql/root.crl. Run it with another HOME".to_owned());
+        return Err(PostgresSettingsError::RevocationList);
     }
     Ok(TrustedAuthorities::File(file))
 }
 
-fn require_valid(address: &Url) -> Result<(), String> {
-    address.as_str().parse::<DatabaseLocation>().map(drop).map_err(|error| error.to_string())
+fn require_valid(address: &Url) -> Result<(), PostgresSettingsError> {
+    address.as_str().parse::<DatabaseLocation>().map(drop).map_err(PostgresSettingsError::Address)
 }
 
 impl Parameters {
@@ -167,17 +172,17 @@ impl Parameters {
         Self(parameters)
     }
 
-    fn fill_in(&mut self, environment: &dyn Fn(&str) -> Option<String>) -> Result<(), String> {
+    fn fill_in(&mut self, environment: &dyn Fn(&str) -> Option<String>) -> Result<(), PostgresSettingsError> {
         for (variable, name) in VARIABLES {
             let Some(value) = environment(variable).filter(|value| !value.is_empty()) else { continue };
             if self.get(name).is_some() {
                 continue;
             }
-            let alone = Url::parse_with_params("postgres://", [(name, &value)]).map_err(|error| error.to_string())?;
+            let alone = Url::parse_with_params("postgres://", [(name, &value)]).map_err(PostgresSettingsError::Url)?;
             match alone.as_str().parse() {
                 Ok(DatabaseLocation::Postgres(kept)) => self.0.extend(kept.query_pairs().into_owned()),
                 Ok(DatabaseLocation::Sqlite(_)) => {}
-                Err(error) => return Err(format!("the variable {variable} cannot be used: {error}")),
+                Err(cause) => return Err(PostgresSettingsError::Variable { name: variable, cause }),
             }
         }
         self.0.entry("port".to_owned()).or_insert(DEFAULT_PORT.to_string());
@@ -226,7 +231,7 @@ mod tests {
         let Ok(DatabaseLocation::Postgres(address)) = address.parse() else { panic!("{address}") };
         let environment =
             |name: &str| variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string());
-        let settings = ConnectionSettings::resolve(&address, &environment)?;
+        let settings = ConnectionSettings::resolve(&address, &environment).map_err(|error| error.to_string())?;
         Ok(match settings.endpoint.pinned_tls() {
             Some(TlsSettings { authorities: TrustedAuthorities::File(file), verifies_name: true, name, .. }) => {
                 format!("{} for {name}", file.display())

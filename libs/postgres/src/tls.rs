@@ -15,7 +15,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::error::ConnectError;
+use crate::error::{ConnectError, PostgresSettingsError};
 use crate::stream::Stream;
 
 /// PostgreSQL's `SSLRequest`: its length, and its code.
@@ -79,7 +79,8 @@ impl TlsSettings {
             _ => return Err(self.not_offered()),
         }
 
-        let connector = TlsConnector::from(Arc::new(self.config().map_err(ConnectError::Tls)?));
+        let config = self.config().map_err(|error| ConnectError::Tls(error.to_string()))?;
+        let connector = TlsConnector::from(Arc::new(config));
         let name = ServerName::try_from(self.name.clone());
         let name = name.map_err(|_| ConnectError::Tls("its host has no name that TLS takes".to_owned()))?;
         match connector.connect(name, socket).await {
@@ -90,7 +91,7 @@ impl TlsSettings {
     }
 
     /// From the files as they are now, so that they can be rotated.
-    pub(crate) fn config(&self) -> Result<ClientConfig, String> {
+    pub(crate) fn config(&self) -> Result<ClientConfig, PostgresSettingsError> {
         #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
         let provider = Arc::new(rustls::crypto::ring::default_provider());
         let (pinned, roots) = match &self.authorities {
@@ -104,18 +105,17 @@ impl TlsSettings {
         let algorithms = provider.signature_verification_algorithms;
         let verifier = LibpqVerifier { pinned, roots, verifies_name: self.verifies_name, algorithms };
         let builder = ClientConfig::builder_with_provider(provider).with_safe_default_protocol_versions();
-        let builder = builder.map_err(|error| error.to_string())?;
+        let builder = builder.map_err(PostgresSettingsError::Tls)?;
         let builder = builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier));
 
         let (certificate, key) = match (&self.client_certificate, &self.client_key) {
             (Some(certificate), Some(key)) => (certificate, key),
             (None, None) => return Ok(builder.with_no_client_auth()),
-            _ => return Err("give `sslcert` and `sslkey` together".to_owned()),
+            _ => return Err(PostgresSettingsError::IncompleteClientCertificate),
         };
-        let key =
-            PrivateKeyDer::from_pem_file(key).or(Err("`sslkey` must be a file with an unencrypted key in PEM form"))?;
+        let key = PrivateKeyDer::from_pem_file(key).or(Err(PostgresSettingsError::ClientKey))?;
         let config = builder.with_client_auth_cert(certificates("sslcert", certificate)?, key);
-        config.map_err(|error| format!("`sslcert` and `sslkey` cannot be used: {error}"))
+        config.map_err(PostgresSettingsError::ClientCertificate)
     }
 
     fn not_offered(&self) -> ConnectError {
@@ -141,10 +141,8 @@ fn root_store(certificates: Vec<CertificateDer<'static>>) -> Arc<RootCertStore> 
     Arc::new(roots)
 }
 
-fn certificates(parameter: &str, path: &Path) -> Result<Vec<CertificateDer<'static>>, String> {
-    let unusable = |problem: String| {
-        format!("`{parameter}` must be a file of certificates in PEM form. {}: {problem}", path.display())
-    };
+fn certificates(parameter: &'static str, path: &Path) -> Result<Vec<CertificateDer<'static>>, PostgresSettingsError> {
+    let unusable = |cause: String| PostgresSettingsError::Certificates { parameter, path: path.to_owned(), cause };
     match CertificateDer::pem_file_iter(path).and_then(Iterator::collect::<Result<Vec<_>, _>>) {
         Ok(certificates) if certificates.is_empty() => Err(unusable("it has none".to_owned())),
         Ok(certificates) => Ok(certificates),

@@ -102,10 +102,17 @@ impl MessageTrimmer<'_> {
             let kept = Vec::from_iter(kept.iter().filter_map(|path| path_below(path, &known)));
             let rows = rows.and_then(|path| path_below(path, &known));
             let is_a_row = known.is_list() && rows.is_some_and(<[String]>::is_empty);
-            if kept.is_empty() && rows.is_none() || is_a_row && self.rows_left == 0 {
+            let is_wanted = !kept.is_empty() || rows.is_some();
+            if !is_wanted {
                 continue;
             }
-            self.rows_left -= usize::from(is_a_row);
+            if is_a_row {
+                if self.rows_left == 0 {
+                    continue;
+                }
+                self.rows_left -= 1;
+            }
+
             let is_kept_whole = known.is_map() || kept.iter().any(|path| path.is_empty());
             let contents = match (known.kind(), field.contents) {
                 (Kind::Message(inner), Some(contents)) if is_a_row => self.row(&inner, contents)?,

@@ -35,7 +35,7 @@ const PUBLIC_VARIABLES: [&str; 5] = ["HOME", "LANG", "PATH", "TMPDIR", "USER"];
 /// The command that starts a server, with its variables expanded.
 #[derive(Debug)]
 pub(crate) struct ChildCommand {
-    words: Vec<String>,
+    argv: Vec<String>,
     variables: Vec<(String, SecretString)>,
     secrets: Arc<[SecretString]>,
 }
@@ -74,8 +74,8 @@ impl ChildCommand {
         for (name, value) in &system.env {
             variables.push((name.clone(), expand(value, &noting_secrets)?.into()));
         }
-        let words = system.command.iter().map(|word| expand(word, &noting_secrets)).collect::<Result<_, _>>()?;
-        Ok(Self { words, variables, secrets: lock(&secrets).drain(..).collect() })
+        let argv = system.command.iter().map(|word| expand(word, &noting_secrets)).collect::<Result<_, _>>()?;
+        Ok(Self { argv, variables, secrets: lock(&secrets).drain(..).collect() })
     }
 
     pub(super) fn without_secrets(&self, json: Json) -> Json {
@@ -83,7 +83,7 @@ impl ChildCommand {
     }
 
     pub(super) fn start(&self) -> Result<ChildTransport, SettingError> {
-        let (program, arguments) = self.words.split_first().ok_or(SettingError::EmptyCommand)?;
+        let (program, arguments) = self.argv.split_first().ok_or(SettingError::EmptyCommand)?;
         let mut command = Command::new(program);
         command
             .args(arguments)

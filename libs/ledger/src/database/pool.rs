@@ -111,8 +111,8 @@ impl LedgerPool {
     pub(crate) async fn open(location: &DatabaseLocation) -> Result<Self> {
         let target = match location {
             DatabaseLocation::Postgres(url) => {
-                let server =
-                    PostgresServer::new(url, &|name| std::env::var(name).ok()).map_err(LedgerError::InvalidAddress)?;
+                let server = PostgresServer::new(url, &|name| std::env::var(name).ok())
+                    .map_err(|error| LedgerError::InvalidAddress(error.to_string()))?;
                 DatabaseTarget::Postgres(Box::new(server))
             }
             DatabaseLocation::Sqlite(path) => {

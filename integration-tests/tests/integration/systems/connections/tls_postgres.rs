@@ -119,6 +119,7 @@ pub(super) fn server(url: &str, variables: Variables<'_>) -> Result<PostgresServ
     PostgresServer::new(&url, &|name| {
         variables.iter().find(|(set, _)| *set == name).map(|(_, value)| value.to_string())
     })
+    .map_err(|error| error.to_string())
 }
 
 pub(super) async fn connect(url: &str, variables: Variables<'_>) -> Result<PostgresConnection, String> {
