@@ -12,7 +12,7 @@ use remit_dev::state_folder::StateFolder;
 use remit_ledger::Ledger;
 use remit_server::shutdown::stop_signal;
 use remit_server::systems::Systems;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 
 use self::stage_log::StageLog;
 use self::support_desk::SupportDesk;

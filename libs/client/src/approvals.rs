@@ -9,13 +9,14 @@ use remit_proto::v1;
 use remit_proto::v1::approval_service_client::ApprovalServiceClient;
 use remit_types::action_summary::ActionSummary;
 use remit_types::budget_reading::BudgetReading;
+use remit_types::clock::Clock;
 use remit_types::limits;
 use remit_types::names::{ActionId, PersonName};
 use remit_types::people::Membership;
 use remit_types::time::{Period, Timestamp};
 use serde::Serialize;
 
-use crate::client::{Client, now};
+use crate::client::Client;
 use crate::error::{ClientError, Result};
 
 /// A vote signs `summary`, so show all of it. The rest is context, which only the approval service vouches for.
@@ -136,7 +137,7 @@ impl Client {
     /// To be given a comment, or another time, before it is cast.
     pub fn draft_vote(&self, waiting: &WaitingAction, verdict: VoteVerdict) -> Result<Vote> {
         let signer = self.signer.as_ref().ok_or(ClientError::NoKey)?;
-        let cast_at = now();
+        let cast_at = Clock::system_now();
         Ok(Vote {
             deployment: signer.deployment.clone(),
             action: waiting.action.clone(),

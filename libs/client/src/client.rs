@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use remit_evidence::person::{PersonError, PersonKey, PersonProof, SignedByPerson};
 use remit_evidence::service::Service;
@@ -10,7 +9,7 @@ use remit_identity::address::ServiceAddress;
 use remit_identity::channel::Channel;
 use remit_identity::svid::Identity;
 use remit_proto::PERSON_PROOF_KEY;
-use remit_types::time::Timestamp;
+use remit_types::clock::Clock;
 use tonic::Request;
 use tonic::metadata::MetadataValue;
 
@@ -92,16 +91,11 @@ impl Client {
             deployment: signer.deployment.clone(),
             method: method.to_owned(),
             via: self.identity.id().clone(),
-            made_at: now(),
+            made_at: Clock::system_now(),
         };
         let signed = SignedByPerson { login: signer.login.clone(), ..proof.sign(&signer.key)? };
         let bytes = serde_json::to_vec(&signed).map_err(|_| PersonError::Malformed)?;
         request.metadata_mut().insert_bin(PERSON_PROOF_KEY, MetadataValue::from_bytes(&bytes));
         Ok(request)
     }
-}
-
-pub(crate) fn now() -> Timestamp {
-    let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default();
-    Timestamp::from_millis(elapsed.as_millis().try_into().unwrap_or(i64::MAX))
 }

@@ -5,7 +5,7 @@ use remit_types::time::Period;
 use crate::system::System;
 
 /// The settings of an external service that is asked about every action.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct DecisionPoint {
     /// The API that it speaks.
     pub protocol: DecisionProtocol,

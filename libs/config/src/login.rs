@@ -9,7 +9,7 @@ use remit_types::time::Period;
 use crate::system::Secret;
 
 /// The OpenID provider through which people log in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct LoginProvider {
     /// Its URL, which every ID token must have as `iss`.
     pub issuer: String,
@@ -85,7 +85,7 @@ impl LoginProvider {
 }
 
 /// An authorisation server whose access tokens stand for workloads.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OauthProvider {
     /// Its URL, which every token must have as `iss`.
     pub issuer: String,

@@ -1,15 +1,13 @@
 //! A system that tools and lookups reach. It comes from the current bundle, never from a task's terms.
 
 use std::collections::BTreeMap;
-use std::net::IpAddr;
 
 use remit_types::money::CurrencyScales;
 use remit_types::names::WorkloadId;
 use remit_types::time::Period;
-use url::Url;
 
 /// One entry under `systems`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct System {
     /// How it is reached.
     pub backend: Backend,
@@ -20,7 +18,7 @@ pub struct System {
 }
 
 /// Addresses and paths may still hold `${NAME}`, which a service fills in when it starts.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Backend {
     /// An HTTP or gRPC API.
     Http(HttpSystem),
@@ -38,7 +36,7 @@ pub enum Backend {
 }
 
 /// A system that is reached over HTTP.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct HttpSystem {
     /// The base URL, which a call's path is added to.
     pub address: String,
@@ -59,7 +57,7 @@ pub struct HttpSystem {
 }
 
 /// An MCP server that is run as a child process, and spoken to over its standard input and output.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct ChildSystem {
     /// The program and its arguments.
     pub command: Vec<String>,
@@ -113,49 +111,4 @@ pub enum Secret {
     Env(String),
     /// Read at each use, so that it can be rotated.
     File(String),
-}
-
-/// A base URL that credentials may be sent to. The error never repeats the address, which may hold one.
-pub fn parse_base_url(address: &str) -> Result<Url, &'static str> {
-    let url = Url::parse(address).map_err(|_| "it is not a URL such as `https://desk.example.com/api`")?;
-    if !url.username().is_empty() || url.password().is_some() {
-        return Err("it holds a credential. Use `bearer`");
-    }
-    if url.query().is_some() || url.fragment().is_some() {
-        return Err("it has a query or a fragment");
-    }
-
-    // Credentials go to this address, so they may be in plain text only where they do not leave the machine.
-    let is_plain_but_local = url.scheme() == "http" && url.host_str().is_some_and(is_loopback);
-    if url.scheme() != "https" && !is_plain_but_local {
-        return Err("it must start with `https://`. Plain `http://` is for loopback only");
-    }
-    Ok(url)
-}
-
-/// The same, but it may have a query.
-pub fn parse_endpoint_url(address: &str) -> Result<Url, &'static str> {
-    let (base, query) = address.split_once('?').map_or((address, None), |(base, query)| (base, Some(query)));
-    let mut url = parse_base_url(base)?;
-    url.set_query(query);
-    Ok(url)
-}
-
-fn is_loopback(host: &str) -> bool {
-    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn plain_http_is_for_loopback_only() {
-        for address in ["http://127.0.0.1:8080", "http://localhost", "http://[::1]/api", "https://desk.example"] {
-            assert!(parse_base_url(address).is_ok(), "{address}");
-        }
-        for address in ["http://desk.example", "http://127.0.0.1.desk.example", "https://a:b@desk.example", "desk"] {
-            assert!(parse_base_url(address).is_err(), "{address}");
-        }
-    }
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::system::Secret;
 
 /// A receiver of events, as `remit.yaml` declares it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Webhook {
     /// It may still hold `${NAME}`.
     pub url: String,

@@ -3,8 +3,8 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::Request;
-use remit_config::system::parse_endpoint_url;
 use remit_config::webhook::{Webhook, WebhookEvent};
+use remit_types::endpoint_url::parse_endpoint_url;
 use remit_types::limits;
 use remit_types::time::Timestamp;
 use ring::hmac;

@@ -11,7 +11,7 @@ use remit_server::keys::keyring_path;
 use remit_server::reload::{LoadedFiles, LoadedKeys, ReloadMode, ServiceFiles};
 use remit_server::systems::Systems;
 use remit_server::wiring::from_environment;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::database_location::DatabaseLocation;
 use url::Url;
 

@@ -11,7 +11,7 @@ use remit_ledger::Ledger;
 use remit_server::files::{read, write_private};
 use remit_server::systems::Systems;
 use remit_server::wiring::from_environment;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use tokio::sync::Mutex;
 

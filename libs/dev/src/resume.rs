@@ -10,7 +10,7 @@ use remit_contract::language::value_type::Type;
 use remit_contract::task::contract::Contract;
 use remit_contract::task::lineage::Lineage;
 use remit_server::files::{make_private_folder, read, write_private};
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::names::{Principal, Tenant};

@@ -1,24 +1,19 @@
-//! Who is calling: by a bearer token if there is one, and otherwise by their certificate.
+//! The extractor by which a handler gets an authenticated workload, and calls gRPC handlers as it.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::extract::{FromRequestParts, Request};
-use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::request::Parts;
 use axum::middleware::Next;
-use axum::response::{IntoResponse, Response};
-use remit_identity::peer::VerifiedPeer;
-use remit_service::clock::Clock;
+use axum::response::Response;
 use remit_service::context::ServiceContext;
 use remit_service::result_memory::{GuardedBody, ResultPermit};
 use remit_service::trace::Trace;
 use remit_types::names::WorkloadId;
-use serde::Deserialize;
-use tonic::{Code, Status};
+use tonic::Status;
 
-use crate::Edge;
 use crate::body::BodyPermit;
-use crate::error::ApiError;
+use crate::state::Edge;
 
 /// The header in which an agent sends its task's contract.
 pub const CONTRACT_HEADER: &str = "Remit-Contract";
@@ -38,12 +33,6 @@ pub struct HttpCaller {
 /// The memory of the result that a request will be answered with.
 #[derive(Clone, Debug, Default)]
 struct ResultPermitSlot(Arc<Mutex<Option<ResultPermit>>>);
-
-/// Read before anything is verified, only to choose who verifies it.
-#[derive(Deserialize)]
-struct UnverifiedClaims {
-    iss: Option<String>,
-}
 
 impl HttpCaller {
     /// A request for the gRPC handler of `method`, if the caller table lets this workload call it.
@@ -93,34 +82,4 @@ pub(crate) async fn hold_result_permit(mut request: Request, next: Next) -> Resp
     let result = ResultPermitSlot::default();
     request.extensions_mut().insert(result.clone());
     next.run(request).await.map(|body| axum::body::Body::new(GuardedBody::new(body, result)))
-}
-
-impl Edge {
-    async fn authenticate(&self, parts: &Parts) -> Result<WorkloadId, Status> {
-        let unknown = || Status::unauthenticated("send `Authorization: Bearer TOKEN`, or a current X.509 SVID");
-        let Some(header) = parts.headers.get(AUTHORIZATION) else {
-            let peer = parts.extensions.get::<VerifiedPeer>();
-            return peer.and_then(|peer| peer.id_at(Clock::system().now())).cloned().ok_or_else(unknown);
-        };
-        let (scheme, token) = header.to_str().ok().and_then(|text| text.split_once(' ')).ok_or_else(unknown)?;
-        let token = Some(token.trim()).filter(|_| scheme.eq_ignore_ascii_case("bearer")).ok_or_else(unknown)?;
-        let claimed = jsonwebtoken::dangerous::insecure_decode::<UnverifiedClaims>(token);
-        let issuer = claimed.map_err(|_| Status::unauthenticated("the token is not a signed JWT"))?.claims.iss;
-        let audiences = ["", "/", "/mcp"].map(|path| format!("{}{path}", self.url));
-        let workload = match self.providers.iter().find(|provider| Some(provider.issuer()) == issuer.as_deref()) {
-            Some(provider) => provider.verify(token, &audiences).await?,
-            None => self.context.identity.verify_token(token, &audiences).await?,
-        };
-        Ok(workload.in_trust_domain(self.context.identity.trust_domain()))
-    }
-
-    fn challenge(&self, status: Status, parts: &Parts) -> Response {
-        tracing::info!(reason = status.message(), "refused a caller");
-        let path = if parts.uri.path() == "/mcp" { "/mcp" } else { "" };
-        let error = if parts.headers.contains_key(AUTHORIZATION) { r#", error="invalid_token""# } else { "" };
-        let challenge =
-            format!(r#"Bearer resource_metadata="{}/.well-known/oauth-protected-resource{path}"{error}"#, self.url);
-        ((status.code() == Code::Unauthenticated).then_some([(WWW_AUTHENTICATE, challenge)]), ApiError::from(status))
-            .into_response()
-    }
 }

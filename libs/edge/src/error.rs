@@ -38,8 +38,8 @@ impl From<Status> for ApiError {
 }
 
 impl From<InvalidField> for ApiError {
-    fn from(malformed: InvalidField) -> Self {
-        Status::from(malformed).into()
+    fn from(invalid: InvalidField) -> Self {
+        Status::from(invalid).into()
     }
 }
 

@@ -25,16 +25,16 @@ struct InUseGuard(Arc<ConnectionSlot>);
 /// connection from eviction by sending a head and holding back the body.
 struct IdleTrackingBody {
     incoming: Incoming,
-    place: Arc<ConnectionSlot>,
+    slot: Arc<ConnectionSlot>,
 }
 
-pub(crate) async fn handle_request(routes: Router, place: Arc<ConnectionSlot>, request: Request<Incoming>) -> Response {
-    if !place.set_in_use() {
+pub(crate) async fn handle_request(routes: Router, slot: Arc<ConnectionSlot>, request: Request<Incoming>) -> Response {
+    if !slot.set_in_use() {
         return ([(CONNECTION, "close")], ApiError::new(StatusCode::SERVICE_UNAVAILABLE, FULL)).into_response();
     }
-    let in_use = InUseGuard(place.clone());
-    let Ok(response) = routes.oneshot(request.map(|incoming| IdleTrackingBody { incoming, place })).await;
-    // The response may be a stream, so its body keeps the place.
+    let in_use = InUseGuard(slot.clone());
+    let Ok(response) = routes.oneshot(request.map(|incoming| IdleTrackingBody { incoming, slot })).await;
+    // The response may be a stream, so its body keeps the slot.
     response.map(|body| {
         Body::new(body.map_err(move |error| {
             let _kept = &in_use;
@@ -56,11 +56,11 @@ impl hyper::body::Body for IdleTrackingBody {
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
         let polled = Pin::new(&mut self.incoming).poll_frame(cx);
         if polled.is_pending() {
-            self.place.set_idle();
+            self.slot.set_idle();
         }
         let frame = ready!(polled);
-        // Only a whole body counts, or a byte now and then would keep the place.
-        if frame.is_none() && !self.place.set_in_use() {
+        // Only a whole body counts, or a byte now and then would keep the slot.
+        if frame.is_none() && !self.slot.set_in_use() {
             return Poll::Ready(Some(Err(FULL.into())));
         }
         Poll::Ready(frame.map(|frame| Ok(frame?)))

@@ -30,7 +30,7 @@ pub struct HttpListener {
 }
 
 impl HttpListener {
-    /// HTTPS. A caller may present an SVID in place of a token.
+    /// HTTPS. A caller may present an SVID in slot of a token.
     pub fn with_tls(socket: TcpListener, tls: HttpsAcceptor) -> Self {
         Self { socket, tls: Some(tls) }
     }
@@ -53,13 +53,13 @@ impl HttpListener {
             Router::new().fallback_service(service_fn(move |request| latest.borrow().clone().oneshot(request)));
         let mut acceptor = TcpAcceptor::new(self.socket);
         let connections = TaskTracker::new();
-        while let Some((socket, place)) = shutdown.run_until_cancelled(acceptor.next()).await {
-            let place = Arc::new(place);
-            let serving = serve_socket(socket, self.tls.clone(), routes.clone(), place.clone(), shutdown.clone());
+        while let Some((socket, slot)) = shutdown.run_until_cancelled(acceptor.next()).await {
+            let slot = Arc::new(slot);
+            let serving = serve_socket(socket, self.tls.clone(), routes.clone(), slot.clone(), shutdown.clone());
             connections.spawn(async move {
                 tokio::select! {
                     biased;
-                    () = place.evicted() => {}
+                    () = slot.evicted() => {}
                     () = serving => {}
                 }
             });
@@ -74,14 +74,14 @@ async fn serve_socket(
     socket: TcpStream,
     tls: Option<HttpsAcceptor>,
     routes: Router,
-    place: Arc<ConnectionSlot>,
+    slot: Arc<ConnectionSlot>,
     shutdown: CancellationToken,
 ) {
     drop(socket.set_nodelay(true));
-    let Some(tls) = tls else { return serve_connection(&shutdown, socket, routes, place).await };
+    let Some(tls) = tls else { return serve_connection(&shutdown, socket, routes, slot).await };
     match tls.accept(socket).await {
-        Ok((stream, Some(peer))) => serve_connection(&shutdown, stream, routes.layer(Extension(peer)), place).await,
-        Ok((stream, None)) => serve_connection(&shutdown, stream, routes, place).await,
+        Ok((stream, Some(peer))) => serve_connection(&shutdown, stream, routes.layer(Extension(peer)), slot).await,
+        Ok((stream, None)) => serve_connection(&shutdown, stream, routes, slot).await,
         Err(error) => tracing::debug!(%error, "handshake failed"),
     }
 }
@@ -90,7 +90,7 @@ async fn serve_connection(
     shutdown: &CancellationToken,
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
-    place: Arc<ConnectionSlot>,
+    slot: Arc<ConnectionSlot>,
 ) {
     let mut builder = http1::Builder::new();
     builder
@@ -98,7 +98,7 @@ async fn serve_connection(
         .header_read_timeout(limits::HTTP_READ.duration())
         .max_buf_size(limits::HTTP_HEAD_BYTES);
     let service = service_fn(move |request| {
-        let response = idle::handle_request(routes.clone(), place.clone(), request);
+        let response = idle::handle_request(routes.clone(), slot.clone(), request);
         async { Ok::<_, Infallible>(response.await) }
     });
     let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));

@@ -3,12 +3,12 @@
 use axum::Router;
 use axum::extract::Path;
 use axum::routing::post;
+use remit_types::clock::Clock;
 use remit_types::limits;
 use remit_types::time::Period;
 use serde_json::{Value, json};
 use sqlx::{Pool, Transaction};
 
-use crate::clock::now;
 use crate::guard::Guard;
 use crate::halt::{Done, Halt};
 use crate::store::Store;
@@ -113,7 +113,7 @@ impl<DB: Store> Work<DB> {
 
     /// Refuses the action if `amount` does not fit. Spend against several limits in the same order everywhere.
     pub async fn spend(mut self, amount: i64, Limit { name, most, window }: Limit<'_>) -> Result<Self, Halt> {
-        let now = now();
+        let now = Clock::system_now();
         let names = [name];
         // A negative amount would give budget back, and a huge one could overflow the sum.
         if amount < 0 || amount > most.min(limits::QUANTITY) {
@@ -169,7 +169,10 @@ async fn take_key<DB: Store>(
     action: &str,
     entry: &Value,
 ) -> sqlx::Result<Option<Value>> {
-    if !DB::run(transaction, TAKE_KEY, &[key, action, &entry.to_string()], &[now().millis()]).await?.is_empty() {
+    if !DB::run(transaction, TAKE_KEY, &[key, action, &entry.to_string()], &[Clock::system_now().millis()])
+        .await?
+        .is_empty()
+    {
         return Ok(None);
     }
     // With no row for this key, the action has come before under another.

@@ -3,7 +3,6 @@
 //! [`Guard::actions`] is a tower layer that lets through only what all of Remit's stages have signed, with no call to
 //! Remit. A [`Journal`] then makes each action happen once, inside the owner's own limits.
 
-mod clock;
 mod guard;
 mod halt;
 mod journal;

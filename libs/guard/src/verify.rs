@@ -10,12 +10,11 @@ use remit_evidence::service::Service;
 use remit_evidence::token::{self, ChainError, PERMIT_HEADER, VerifiedChain, WireRequest};
 use remit_identity::peer::VerifiedPeer;
 use remit_identity::svid::service_id;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::money::Money;
 use remit_types::names::{ActionId, Principal, TaskId, Tenant, ToolName, WorkloadId};
-
-use crate::clock::now;
 
 /// Only the guard makes one, so a handler that takes it cannot be reached unguarded.
 #[derive(Clone, Debug)]
@@ -78,7 +77,7 @@ impl RequestVerifier {
     /// The peer's SPIFFE ID, if its certificate is still valid and is that of one of the `allowed` services.
     pub(crate) fn require_caller<'a>(&self, head: &'a Parts, allowed: &[Service]) -> Result<&'a WorkloadId, Refusal> {
         let peer = head.extensions.get::<VerifiedPeer>().ok_or(Refusal::Sender)?;
-        let id = peer.id_at(now()).ok_or(Refusal::Sender)?;
+        let id = peer.id_at(Clock::system_now()).ok_or(Refusal::Sender)?;
         let is_allowed = allowed.iter().any(|service| service_id(&self.trust_domain, *service) == id.as_str());
         if !is_allowed {
             return Err(Refusal::Sender);
@@ -107,7 +106,7 @@ impl RequestVerifier {
         }
         // The executor sets the permit's expiry alone, so the broker's and the issuer's bind it too.
         let signed_until = credential.expires_at.min(chain.authority().expires_at) + limits::PERMIT_GRACE;
-        if now() >= permit.expires_at.min(signed_until) {
+        if Clock::system_now() >= permit.expires_at.min(signed_until) {
             return Err(Refusal::Expired);
         }
         // The executor may permit only the tool that the stages before it decided on.

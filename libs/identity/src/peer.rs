@@ -1,7 +1,5 @@
 //! What a peer's certificate proves, and until when.
 
-use std::time::SystemTime;
-
 use remit_types::names::WorkloadId;
 use remit_types::time::Timestamp;
 use rustls::pki_types::CertificateDer;
@@ -33,10 +31,4 @@ impl VerifiedPeer {
         let id = spiffe::cert::spiffe_id_from_der(chain.first()?).ok()?.to_string().parse().ok()?;
         Some(Self { id, expires_at: Timestamp::from_millis(expires_s.saturating_mul(1_000)) })
     }
-}
-
-/// Certificates are dated by other machines, so only the real time will do.
-pub(crate) fn now() -> Timestamp {
-    let elapsed = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    Timestamp::from_millis(elapsed.as_millis().try_into().unwrap_or(i64::MAX))
 }

@@ -11,12 +11,13 @@ use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::client::conn::http2::{Builder, SendRequest};
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use remit_types::clock::Clock;
 use remit_types::limits;
 use tokio::io::AsyncBufReadExt;
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
 
-use crate::peer::{VerifiedPeer, now};
+use crate::peer::VerifiedPeer;
 
 /// Finds a peer that has vanished without closing its connection.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
@@ -44,7 +45,9 @@ impl ReplicaConnection {
 
     /// False once it has closed or has refused a request, or once the peer's certificate has expired.
     pub(crate) fn is_usable(&self) -> bool {
-        !self.sender.is_closed() && !self.is_spent.load(Ordering::Relaxed) && self.peer.id_at(now()).is_some()
+        !self.sender.is_closed()
+            && !self.is_spent.load(Ordering::Relaxed)
+            && self.peer.id_at(Clock::system_now()).is_some()
     }
 
     pub(crate) async fn send(

@@ -4,13 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use remit_evidence::service::Service;
+use remit_types::clock::Clock;
 use remit_types::names::WorkloadId;
 use remit_types::time::Timestamp;
 use spiffe::x509_source::{MetricsErrorKind, MetricsRecorder};
 use spiffe::{JwtSvid, SpiffeId, WorkloadApiClient, WorkloadApiError, X509Source, X509SourceBuilder};
 use tonic::Status;
 
-use crate::peer::{VerifiedPeer, now};
+use crate::peer::VerifiedPeer;
 
 /// A Workload API may be slow to know a pod that has just started.
 const FIRST_SVID_TIMEOUT: Duration = Duration::from_secs(30);
@@ -121,7 +122,7 @@ impl Identity {
 
     /// False once the certificate has expired without being renewed.
     pub fn is_current(&self) -> bool {
-        self.expires_at().is_some_and(|end| now() <= end)
+        self.expires_at().is_some_and(|end| Clock::system_now() <= end)
     }
 }
 

@@ -1,8 +1,8 @@
 //! A decision point outside Remit: OPA's data API, or an AuthZEN access evaluation.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
+use remit_types::cache::Cache;
 use remit_config::bundle::Bundle;
 use remit_config::decision_point::{DecisionPoint, DecisionProtocol};
 use remit_connectors::environment::ConnectorContext;
@@ -29,7 +29,7 @@ pub struct DecisionPointClient {
     protocol: DecisionProtocol,
     max_age: Option<Period>,
     /// The decisions that allowed a read with a fallback, by the digest of their request. Losing one allows nothing.
-    allowed: Mutex<HashMap<Digest, ExternalDecision>>,
+    allowed: Cache<Digest, ExternalDecision>,
 }
 
 /// The decision point gave no usable answer, so the action is neither allowed nor denied.
@@ -58,7 +58,7 @@ impl DecisionPointClient {
             endpoint,
             protocol,
             max_age,
-            allowed: Mutex::default(),
+            allowed: Cache::new(limits::CACHED_DECISIONS).with_max_age(limits::CACHED_DECISION_AGE.duration()),
         }))
     }
 
@@ -83,12 +83,12 @@ impl DecisionPointClient {
 
         if !decision.allowed {
             // An earlier "yes" must not stand in during an outage once the answer has become "no".
-            self.cache().remove(&key);
+            self.allowed.remove(&key);
             let denial = denial(PolicyDecision { outside: Some(decision), ..action.policy_decision.clone() }, answer);
             return Ok(Err(Denial { records: action.records.clone(), ..denial }));
         }
         if action.fallback.is_some() {
-            self.remember(key, &decision);
+            self.allowed.replace(key, decision.clone(), 1);
         }
         Ok(Ok(decision))
     }
@@ -152,29 +152,14 @@ impl DecisionPointClient {
     /// The earlier decision on the same request, if the action's fallback lets it stand in.
     fn cached(&self, key: Digest, action: &Action, now: Timestamp) -> Option<ExternalDecision> {
         let fallback = action.fallback.as_ref()?;
-        let decision = self.cache().get(&key)?.clone();
+        let decision = self.allowed.get(&key)?;
         if now >= decision.at + fallback.lasts {
             return None;
         }
         Some(ExternalDecision { at: now, cached_from: Some(decision.at), ..decision })
     }
 
-    fn remember(&self, key: Digest, decision: &ExternalDecision) {
-        let mut cache = self.cache();
-        if cache.len() >= limits::CACHED_DECISIONS {
-            cache.retain(|_, cached| decision.at < cached.at + limits::CACHED_DECISION_AGE);
-            // Half of it is freed, so that this is seldom done.
-            let evicted = Vec::from_iter(cache.keys().copied().skip(limits::CACHED_DECISIONS / 2));
-            for key in &evicted {
-                cache.remove(key);
-            }
-        }
-        cache.insert(key, decision.clone());
-    }
 
-    fn cache(&self) -> MutexGuard<'_, HashMap<Digest, ExternalDecision>> {
-        self.allowed.lock().unwrap_or_else(PoisonError::into_inner)
-    }
 }
 
 /// The request of AuthZEN 1.0, which is also OPA's input.

@@ -8,19 +8,15 @@ use remit_evidence::service::Service;
 use remit_identity::access::{AuthorizedCaller, PersonCredentials, accepts_people, refuse_proof};
 use remit_identity::peer::VerifiedPeer;
 use remit_proto::PERSON_PROOF_KEY;
+use remit_types::clock::Clock;
 use remit_types::names::WorkloadId;
 use tonic::metadata::MetadataMap;
 use tonic::{Request, Status};
 
-use crate::clock::Clock;
 use crate::context::ServiceContext;
+use crate::load::current_call;
 use crate::load::share::{LoadShare, SHARE_HEADER};
 use crate::load::shedder::{CallPermit, MemoryPermit, lock};
-
-tokio::task_local! {
-    /// The place of the call that is being answered.
-    static CURRENT_PERMIT: Arc<Mutex<CallPermit>>;
-}
 
 const TASK_OPENING_METHODS: [&str; 3] = ["/OpenTask", "/DelegateTask", "/BreakGlass"];
 
@@ -44,19 +40,15 @@ impl AdmittedCall {
         lock(&self.permit).assign(share)
     }
 
-    /// Runs `work` as a part of this call. The call keeps its place meanwhile, and what `work` asks of other services
+    /// Runs `work` as a part of this call. The call keeps its permit meanwhile, and what `work` asks of other services
     /// counts there toward the same tenant, task and system.
     pub fn scope<F: Future>(self, work: F) -> impl Future<Output = F::Output> {
-        CURRENT_PERMIT.scope(self.permit, work)
+        current_call::scope(self.permit, work)
     }
 
     /// Tells later stages that the call in scope will take `bytes` more there.
     pub fn add_downstream_bytes(bytes: usize) {
-        CURRENT_PERMIT.try_with(|permit| lock(permit).add_downstream_bytes(bytes)).unwrap_or_default();
-    }
-
-    pub(crate) fn current_share() -> Option<LoadShare> {
-        CURRENT_PERMIT.try_with(|permit| lock(permit).share()).ok().filter(|share| share.tenant.is_some())
+        current_call::add_downstream_bytes(bytes);
     }
 
     pub(crate) fn share(&self) -> LoadShare {
@@ -101,12 +93,8 @@ impl ServiceContext {
     /// Admits a call of a workload that the HTTP edge has authenticated.
     pub fn admit_workload(&self, method: &str, workload: &WorkloadId) -> Result<AdmittedCall, Status> {
         let permit = self.replica.shedder.acquire(false)?;
-        self.charge_caller(
-            self.directory().authorize_id(method, workload, None, Clock::system().now())?,
-            method,
-            permit,
-            None,
-        )
+        let caller = self.directory().authorize_id(method, workload, None, Clock::system_now())?;
+        self.charge_caller(caller, method, permit, None)
     }
 
     /// An empty permit, for the body of an HTTP request that `workload` sends.
@@ -117,8 +105,9 @@ impl ServiceContext {
     /// Admits a gRPC call. The permit is taken first, so that authentication is bounded too.
     pub(crate) async fn admit(&self, request: &http::request::Parts) -> Result<AdmittedCall, Status> {
         let method = request.uri.path();
-        let permit =
-            self.replica.shedder.acquire(request.headers.contains_key(PERSON_PROOF_KEY) && accepts_people(method))?;
+        let may_be_a_person = request.headers.contains_key(PERSON_PROOF_KEY) && accepts_people(method);
+        let permit = self.replica.shedder.acquire(may_be_a_person)?;
+
         let peer = request.extensions.get::<VerifiedPeer>().ok_or_else(|| Status::unauthenticated("no certificate"))?;
         let proof = person_proof(&request.headers)?;
         let login = match proof.as_ref().and_then(|proof| proof.login.as_ref()) {
@@ -127,7 +116,7 @@ impl ServiceContext {
         };
         let sent = proof.as_ref().map(|proof| PersonCredentials { proof, login: login.as_ref() });
         // Certificates and proofs are dated by other machines, so only the real time will do.
-        let caller = self.directory().authorize(method, peer, sent, Clock::system().now())?;
+        let caller = self.directory().authorize(method, peer, sent, Clock::system_now())?;
         self.charge_caller(caller, method, permit, request.headers.get(SHARE_HEADER))
     }
 
@@ -143,26 +132,29 @@ impl ServiceContext {
         if !matches!(caller, AuthorizedCaller::Person(_)) && !method.starts_with("/grpc.") {
             self.require_fit()?;
         }
-        let allowance = match &caller {
-            // It speaks for many, and each of them has been charged at the intake.
-            AuthorizedCaller::Stage(_) => None,
+
+        let own_share = || LoadShare::of_caller(&caller.to_string());
+        let caller_limits = match &caller {
+            // A stage speaks for many, each of whom the intake has charged. Only it is believed about whose load a call is.
+            AuthorizedCaller::Stage(_) => {
+                permit.count_under(share.and_then(LoadShare::from_header).unwrap_or_else(own_share))?;
+                None
+            }
             AuthorizedCaller::Workload(id) => {
+                permit.count_under(own_share())?;
                 Some(self.bundle.caller_limits.for_workload(id, self.identity.trust_domain()))
             }
             AuthorizedCaller::Person(_) => Some(self.bundle.caller_limits.default_limits),
         };
-        let own_share = || LoadShare::of_caller(&caller.to_string());
-        match &caller {
-            // Only a stage is believed about whose load a call is.
-            AuthorizedCaller::Stage(_) => {
-                permit.count_under(share.and_then(LoadShare::from_header).unwrap_or_else(own_share))?
-            }
-            AuthorizedCaller::Workload(_) => permit.count_under(own_share())?,
-            AuthorizedCaller::Person(_) => {}
-        }
-        if let Some(allowance) = allowance {
+        if let Some(caller_limits) = caller_limits {
             let opens_a_task = TASK_OPENING_METHODS.iter().any(|name| method.ends_with(name));
-            self.replica.shedder.charge(&mut permit, caller.to_string(), allowance, opens_a_task, Instant::now())?;
+            self.replica.shedder.charge(
+                &mut permit,
+                caller.to_string(),
+                caller_limits,
+                opens_a_task,
+                Instant::now(),
+            )?;
         }
         Ok(AdmittedCall { caller, permit: Arc::new(Mutex::new(permit)) })
     }
@@ -180,7 +172,11 @@ impl ServiceContext {
 }
 
 fn person_proof(headers: &http::HeaderMap) -> Result<Option<SignedByPerson>, Status> {
-    let metadata = headers.contains_key(PERSON_PROOF_KEY).then(|| MetadataMap::from_headers(headers.clone()));
-    let bytes = metadata.and_then(|metadata| metadata.get_bin(PERSON_PROOF_KEY)?.to_bytes().ok());
+    // Most calls have none, and are spared the copy of their headers.
+    if !headers.contains_key(PERSON_PROOF_KEY) {
+        return Ok(None);
+    }
+    let metadata = MetadataMap::from_headers(headers.clone());
+    let bytes = metadata.get_bin(PERSON_PROOF_KEY).and_then(|value| value.to_bytes().ok());
     bytes.map(|bytes| serde_json::from_slice(&bytes).map_err(refuse_proof)).transpose()
 }

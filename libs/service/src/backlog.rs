@@ -12,7 +12,7 @@ use tokio::time::{sleep, timeout};
 use tonic::Status;
 
 use crate::context::ServiceContext;
-use crate::jobs::Job;
+use crate::jobs::{Job, JobStatus};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(500);
 /// The least pause between two looks, while more is due than may run.
@@ -57,33 +57,8 @@ impl ServiceContext {
         let shutdown = self.shutdown.clone();
         let mut workers = Workers { backlog, tasks: JoinSet::new(), running: HashMap::new() };
         self.spawn(async move {
-            let working = async {
-                loop {
-                    // Some of those that are running may be due again, and must not hide the rest.
-                    let due = timeout(LIST_DEADLINE, workers.backlog.due(2 * limits::BACKGROUND_JOBS_IN_A_GROUP)).await;
-                    let has_more = match due.unwrap_or_else(|_| Err(Status::deadline_exceeded("its list did not come")))
-                    {
-                        Ok(due) => {
-                            status.succeeded();
-                            workers.start(due)
-                        }
-                        Err(failure) => {
-                            status.failed(failure.message());
-                            false
-                        }
-                    };
-                    tokio::select! {
-                        () = sleep(POLL_INTERVAL) => {}
-                        () = wake.notified() => {}
-                        () = workers.one_succeeds(), if has_more => {}
-                    }
-                    // However often it is woken, looking at the list must not become the ledger's main work.
-                    if has_more {
-                        sleep(BUSY_INTERVAL).await;
-                    }
-                }
-            };
-            retired.run_until_cancelled(working).await;
+            retired.run_until_cancelled(workers.keep_polling(&status, &wake)).await;
+
             let finishing = async { while workers.tasks.join_next().await.is_some() {} };
             let must_stop = async {
                 shutdown.cancelled().await;
@@ -95,6 +70,34 @@ impl ServiceContext {
 }
 
 impl<B: Backlog> Workers<B> {
+    /// Lists what is due and starts it, until it is dropped.
+    async fn keep_polling(&mut self, status: &JobStatus, wake: &Notify) {
+        loop {
+            // Some of those that are running may be due again, and must not hide the rest.
+            let listed = timeout(LIST_DEADLINE, self.backlog.due(2 * limits::BACKGROUND_JOBS_IN_A_GROUP)).await;
+            let has_more = match listed.unwrap_or_else(|_| Err(Status::deadline_exceeded("its list did not come"))) {
+                Ok(due) => {
+                    status.succeeded();
+                    self.start(due)
+                }
+                Err(failure) => {
+                    status.failed(failure.message());
+                    false
+                }
+            };
+
+            tokio::select! {
+                () = sleep(POLL_INTERVAL) => {}
+                () = wake.notified() => {}
+                () = self.one_succeeds(), if has_more => {}
+            }
+            // However often it is woken, looking at the list must not become the ledger's main work.
+            if has_more {
+                sleep(BUSY_INTERVAL).await;
+            }
+        }
+    }
+
     /// Starts those that have room. Returns whether any had to be left.
     fn start(&mut self, due: Vec<B::Item>) -> bool {
         while let Some(ended) = self.tasks.try_join_next_with_id() {
@@ -121,7 +124,8 @@ impl<B: Backlog> Workers<B> {
         has_more
     }
 
-    /// One that fails may fail again at once, so it is no reason to look sooner.
+    /// Waits until an item has been handled. One that fails may fail again at once, so it is no reason to poll
+    /// sooner.
     async fn one_succeeds(&mut self) {
         while let Some(ended) = self.tasks.join_next_with_id().await {
             let (task, has_succeeded) = ended.unwrap_or_else(|panic| (panic.id(), false));

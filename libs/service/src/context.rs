@@ -13,8 +13,11 @@ use remit_evidence::service::Service;
 use remit_identity::access::CallerDirectory;
 use remit_identity::address::ServiceAddress;
 use remit_identity::channel::Channel;
+use remit_identity::openid::http::ProviderError;
+use remit_identity::openid::jwt::JwtVerifier;
 use remit_identity::svid::{Identity, IdentityError, service_id};
 use remit_proto::v1::executor_service_client::ExecutorServiceClient;
+use remit_types::clock::Clock;
 use remit_types::limits;
 use remit_types::names::WorkloadId;
 use remit_types::people::{EligibleVoters, Logins};
@@ -23,12 +26,10 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 use tonic::Status;
 
-use crate::access::AdmittedCall;
-use crate::clock::Clock;
-use crate::jobs::Jobs;
+use crate::jobs::{Job, JobError, JobStatus, Jobs, keep_running};
+use crate::load::current_call;
 use crate::load::share::{LoadShare, SHARE_HEADER};
 use crate::load::shedder::LoadShedder;
-use crate::openid::issuer::JwtVerifier;
 use crate::status::OrUnavailable;
 
 /// What a service is started with. A reload replaces the key, the keyring and the bundle.
@@ -56,15 +57,16 @@ pub struct ServiceContext {
     settings: ServiceSettings,
     /// Cancelled when a successor has taken over, or the service stops. This generation's background work ends then.
     pub retired: CancellationToken,
-    pub(crate) login_issuer: Option<Arc<JwtVerifier>>,
-    pub(crate) replica: Arc<ReplicaState>,
+    /// `None` if the bundle has no `login`.
+    pub(crate) login_verifier: Option<Arc<JwtVerifier>>,
+    pub(crate) replica: Arc<ProcessState>,
     /// The router of each of the bundle's routes.
     routers: Vec<WorkloadId>,
 }
 
 /// What all generations of a service share, so that a reload resets no connection, limit or job status.
 #[derive(Debug)]
-pub(crate) struct ReplicaState {
+pub(crate) struct ProcessState {
     peers: HashMap<Service, Channel>,
     /// Work that must finish before the service stops.
     pub(crate) work: TaskTracker,
@@ -95,7 +97,7 @@ pub enum StartError {
     Identity(#[from] IdentityError),
     /// No client for the login provider can be built.
     #[error("the login provider cannot be reached: {0}")]
-    Login(String),
+    Login(ProviderError),
     /// The protobuf descriptors cannot be served.
     #[error("reflection cannot be set up: {0}")]
     Reflection(#[from] tonic_reflection::server::Error),
@@ -117,15 +119,9 @@ impl ServiceContext {
             let channel = Channel::to(peer, addresses, identity, identity.trust_domain())?;
             peers.insert(peer, channel.ok_or(StartError::NoAddress { service: *service, peer })?);
         }
-        Self::from_parts(
-            settings,
-            Arc::new(ReplicaState {
-                peers,
-                work: TaskTracker::new(),
-                shedder: LoadShedder::default(),
-                jobs: Jobs::default(),
-            }),
-        )
+        let replica =
+            ProcessState { peers, work: TaskTracker::new(), shedder: LoadShedder::default(), jobs: Jobs::default() };
+        Self::from_parts(settings, Arc::new(replica))
     }
 
     /// The next generation of the same service, with reloaded files.
@@ -141,23 +137,26 @@ impl ServiceContext {
         if !self.keyring.keys_of(Service::Executor).all(|key| keyring.lists(Service::Executor, key)) {
             return Err(StartError::ReceiptKeyGone);
         }
-        let identity = self.identity.clone();
-        let clock = self.clock.clone();
-        let shutdown = self.shutdown.clone();
-        Self::from_parts(
-            ServiceSettings { service: self.service, identity, key, keyring, bundle, clock, shutdown },
-            self.replica.clone(),
-        )
+        let settings = ServiceSettings {
+            service: self.service,
+            identity: self.identity.clone(),
+            key,
+            keyring,
+            bundle,
+            clock: self.clock.clone(),
+            shutdown: self.shutdown.clone(),
+        };
+        Self::from_parts(settings, self.replica.clone())
     }
 
-    fn from_parts(settings: ServiceSettings, replica: Arc<ReplicaState>) -> Result<Arc<Self>, StartError> {
+    fn from_parts(settings: ServiceSettings, replica: Arc<ProcessState>) -> Result<Arc<Self>, StartError> {
         if !settings.keyring.lists(settings.service, &settings.key.public()) {
             return Err(StartError::WrongKey(settings.service));
         }
-        let login_issuer = settings.bundle.login.as_ref().map(|provider| JwtVerifier::new(&provider.issuer, None));
-        let login_issuer = login_issuer.transpose().map_err(StartError::Login)?;
+        let login_verifier = settings.bundle.login.as_ref().map(|provider| JwtVerifier::new(&provider.issuer, None));
+        let login_verifier = login_verifier.transpose().map_err(StartError::Login)?;
         let routers = settings.bundle.routes.iter().map(|route| route.router.clone()).collect();
-        Ok(Arc::new(Self { retired: settings.shutdown.child_token(), settings, login_issuer, replica, routers }))
+        Ok(Arc::new(Self { retired: settings.shutdown.child_token(), settings, login_verifier, replica, routers }))
     }
 
     /// The time on this service's clock.
@@ -218,10 +217,42 @@ impl ServiceContext {
     pub fn channel(&self, peer: Service) -> Result<Channel, Status> {
         let channel = self.replica.peers.get(&peer).cloned();
         let channel = channel.ok_or("it has no address").or_unavailable(&format!("reach {peer}"))?;
-        Ok(match AdmittedCall::current_share().and_then(LoadShare::to_header) {
+        Ok(match current_call::share().and_then(LoadShare::to_header) {
             Some(share) => channel.with_header(SHARE_HEADER, share),
             None => channel,
         })
+    }
+}
+
+impl ServiceContext {
+    /// Does `run` at once and then every `job.interval`, until this context is retired. The replica is unready while
+    /// the job keeps failing. A run may be dropped at any `await`.
+    pub fn run_job<F>(&self, job: Job, run: impl FnMut() -> F + Send + 'static)
+    where
+        F: Future<Output = Result<(), JobError>> + Send + 'static,
+    {
+        let status = self.register_job(job);
+        self.spawn(keep_running(job, run, status, self.retired.clone(), self.shutdown.clone()));
+    }
+
+    /// As [`Self::run_job`], for a job without which actions are still safe. Its failures leave the replica ready.
+    pub fn run_optional_job<F>(&self, job: Job, run: impl FnMut() -> F + Send + 'static)
+    where
+        F: Future<Output = Result<(), JobError>> + Send + 'static,
+    {
+        let status = self.replica.jobs.register(job, false, self.retired.clone());
+        self.spawn(keep_running(job, run, status, self.retired.clone(), self.shutdown.clone()));
+    }
+
+    /// For a job with a loop of its own. Until this context is retired, the loop must report at least once in each
+    /// `job.interval` plus `job.deadline`.
+    pub fn register_job(&self, job: Job) -> JobStatus {
+        self.replica.jobs.register(job, true, self.retired.clone())
+    }
+
+    /// The jobs of this replica, in every generation.
+    pub fn jobs(&self) -> &Jobs {
+        &self.replica.jobs
     }
 }
 

@@ -1,22 +1,20 @@
 //! The contracts that a replica has parsed, so that it parses each task and each set of terms once.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use remit_contract::task::contract::ContractError;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::parsed::ParsedTerms;
+use remit_types::cache::Cache;
 use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
 
-use crate::cache::Cache;
-
 /// Lineages by the digest in their token. Many tasks share their terms, so those are kept and counted apart.
 #[derive(Debug)]
 pub struct ContractCache {
-    lineages: Cache<Lineage>,
-    terms: Cache<Arc<ParsedTerms>>,
+    lineages: Cache<Digest, Lineage>,
+    terms: Cache<Digest, Arc<ParsedTerms>>,
 }
 
 impl ContractCache {
@@ -32,8 +30,8 @@ impl ContractCache {
         self.insert_tasks(&tasks, &terms)
     }
 
-    /// The same, where `terms` may leave out those that are kept. It fails with [`ContractError::MissingTerms`] if it
-    /// leaves out any other.
+    /// As [`Self::insert`], where `terms` may leave out those that are kept. It fails with
+    /// [`ContractError::MissingTerms`] if it leaves out any other.
     pub fn insert_tasks(&self, tasks: &[&str], terms: &[&str]) -> Result<Lineage, ContractError> {
         let lineage = Lineage::from_tasks(tasks.iter().copied(), |digest| {
             if let Some(known) = self.terms.get(&digest) {
@@ -58,7 +56,7 @@ impl ContractCache {
 impl Default for ContractCache {
     fn default() -> Self {
         // Terms hold nothing of a task, so erasing one is no reason to drop them.
-        Self { lineages: Cache::default(), terms: Cache::new(limits::CACHE_BYTES, Duration::MAX) }
+        Self { lineages: Cache::for_tasks(), terms: Cache::new(limits::CACHE_BYTES) }
     }
 }
 

@@ -11,8 +11,6 @@ use remit_types::limits;
 use serde::{Deserialize, Serialize};
 use tokio_util::sync::CancellationToken;
 
-use crate::context::ServiceContext;
-
 /// A job that keeps failing is logged once in this time.
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
 /// How long a run in progress may go on once the service is told to stop.
@@ -97,39 +95,8 @@ struct JobHistory {
     error: Option<JobError>,
 }
 
-impl ServiceContext {
-    /// Does `run` at once and then every `job.interval`, until this context is retired. The replica is unready while
-    /// the job keeps failing. A run may be dropped at any `await`.
-    pub fn run_job<F>(&self, job: Job, run: impl FnMut() -> F + Send + 'static)
-    where
-        F: Future<Output = Result<(), JobError>> + Send + 'static,
-    {
-        let status = self.register_job(job);
-        self.spawn(keep_running(job, run, status, self.retired.clone(), self.shutdown.clone()));
-    }
-
-    /// As [`Self::run_job`], for a job without which actions are still safe. Its failures leave the replica ready.
-    pub fn run_optional_job<F>(&self, job: Job, run: impl FnMut() -> F + Send + 'static)
-    where
-        F: Future<Output = Result<(), JobError>> + Send + 'static,
-    {
-        let status = self.replica.jobs.register(job, false, self.retired.clone());
-        self.spawn(keep_running(job, run, status, self.retired.clone(), self.shutdown.clone()));
-    }
-
-    /// For a job with a loop of its own. Until this context is retired, the loop must report at least once in each
-    /// `job.interval` plus `job.deadline`.
-    pub fn register_job(&self, job: Job) -> JobStatus {
-        self.replica.jobs.register(job, true, self.retired.clone())
-    }
-
-    /// The jobs of this replica, in every generation.
-    pub fn jobs(&self) -> &Jobs {
-        &self.replica.jobs
-    }
-}
-
-async fn keep_running<F>(
+/// Does `run` every `job.interval`, until `retired` is cancelled.
+pub(crate) async fn keep_running<F>(
     job: Job,
     mut run: impl FnMut() -> F,
     status: JobStatus,
@@ -201,7 +168,7 @@ impl Jobs {
         self.lock().values().find(|history| history.is_unfit()).map(|history| history.job.name)
     }
 
-    fn register(&self, job: Job, is_essential: bool, owner: CancellationToken) -> JobStatus {
+    pub(crate) fn register(&self, job: Job, is_essential: bool, owner: CancellationToken) -> JobStatus {
         // Prometheus sees no rise in a counter that first appears at 1.
         counter!("remit_job_failures_total", "name" => job.name).increment(0);
         let mut histories = self.lock();

@@ -1,14 +1,11 @@
-//! What every service runs in: its server, access control, load shedding, jobs and clock.
+//! What every service runs in: its server, access control, load shedding, channels to its peers and background jobs.
 
 pub mod access;
 pub mod backlog;
-pub mod cache;
-pub mod clock;
 pub mod context;
 pub mod contract_cache;
 pub mod jobs;
 pub mod load;
-pub mod openid;
 pub mod random;
 pub mod result_memory;
 pub mod server;

@@ -41,20 +41,23 @@ pub async fn serve(latest: watch::Receiver<Generation>, listener: TcpListener) -
     let work = first.replica.work.clone();
     let common = common_routes(&first)?;
     drop(first);
-    let answer = tower::service_fn(move |request: http::Request<Body>| {
+
+    let service = tower::service_fn(move |request: http::Request<Body>| {
         let Generation { context, routes } = latest.borrow().clone();
         let routes = if request.uri().path().starts_with("/grpc.") { common.clone() } else { routes };
         context.replica.work.clone().track_future(handle_request(context, routes, request))
     });
+
     let server = Server::builder()
         .timeout(limits::CALL_DEADLINE.duration())
         // Makes clients come back with a fresh certificate, and find new replicas.
         .max_connection_age(limits::CONNECTION_AGE.duration())
         .serve_with_incoming_shutdown(
-            answer,
+            service,
             remit_identity::listener::accept(&identity, listener, "h2")?,
             shutdown.cancelled(),
         );
+
     let finished = async || {
         work.close();
         work.wait().await;

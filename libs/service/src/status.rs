@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use remit_identity::openid::jwt::JwtError;
 use tonic::Status;
 
 /// Turns an internal error into `UNAVAILABLE`, and logs its cause.
@@ -31,4 +32,12 @@ pub fn no_answer(whom: &str, error: impl Display) -> Status {
         "Remit could not get an answer from {whom}, so this may or may not have run. If running it twice would do \
          harm, check first. Remit's log has the cause"
     ))
+}
+
+/// For a token that was not accepted. Its caller is told to try again if the token could not be judged.
+pub fn refuse_token(error: JwtError) -> Status {
+    match error {
+        JwtError::KeysUnavailable => unavailable("fetch the keys of this token's provider", error),
+        JwtError::Invalid(_) | JwtError::UnlistedKey => Status::unauthenticated(error.to_string()),
+    }
 }

@@ -31,7 +31,11 @@ impl Trace {
 
     /// Sets an attribute on the span that is open.
     pub fn set_attribute(name: &'static str, value: &impl ToString) {
-        get_active_span(|span| span.is_recording().then(|| span.set_attribute(KeyValue::new(name, value.to_string()))));
+        get_active_span(|span| {
+            if span.is_recording() {
+                span.set_attribute(KeyValue::new(name, value.to_string()));
+            }
+        });
     }
 
     pub(crate) fn set_error(code: tonic::Code) {

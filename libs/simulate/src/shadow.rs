@@ -16,7 +16,7 @@ use remit_contract::language::request::{Method, OperationTemplate};
 use remit_edge::body::JsonBody;
 use remit_edge::error::ApiError;
 use remit_edge::listener::HttpListener;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::names::{LookupName, Principal, ProfileName, Tenant};

@@ -11,11 +11,11 @@ use remit_contract::task::lineage::Lineage;
 use remit_evidence::keyring::Keyring;
 use remit_evidence::person::SignedByPerson;
 use remit_evidence::service::Service;
-use remit_evidence::token::{AuthorityBlock, VerifiedChain};
+use remit_evidence::token::{AuthorityCache, VerifiedChain};
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
-use remit_service::cache::Cache;
 use remit_service::contract_cache::ContractCache;
+use remit_types::cache::Cache;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::names::{SystemName, WorkloadId};
@@ -29,7 +29,7 @@ const OBLIGATIONS_JSON: &str = "attachment";
 const VOTES: &str = "votes";
 
 /// It holds only what bytes parse to, so it serves every keyring.
-static AUTHORITY_BLOCKS: LazyLock<Cache<Arc<AuthorityBlock>>> = LazyLock::new(Cache::default);
+static AUTHORITY_BLOCKS: LazyLock<AuthorityCache> = LazyLock::new(Cache::for_tasks);
 
 /// A proposal, its token, and what the stages so far have attached. `V` says whether the token has been verified.
 #[derive(Debug)]
@@ -73,7 +73,7 @@ impl Envelope<Unverified> {
 
     /// `last` is the service that should have signed last.
     pub fn verify(self, keyring: &Keyring, last: Service) -> Result<Envelope<Verified>, Status> {
-        let chain = VerifiedChain::verify_cached(&self.message.token, keyring, last, &*AUTHORITY_BLOCKS)
+        let chain = VerifiedChain::verify_cached(&self.message.token, keyring, last, &AUTHORITY_BLOCKS)
             .map_err(invalid_envelope)?;
         if let Some(claim) = chain.proposed()
             && (claim.action != self.proposal.id
@@ -102,7 +102,7 @@ impl Envelope<Verified> {
     pub fn from_contract_token(
         message: v1::Envelope,
         keyring: &Keyring,
-        verified: &Cache<Arc<VerifiedChain>>,
+        verified: &Cache<Digest, Arc<VerifiedChain>>,
     ) -> Result<Self, Status> {
         let bytes = message.token.len();
         let digest = Digest::of("token", [&message.token]);

@@ -1,11 +1,14 @@
-//! Ids, digests, time, money, numbers, JSON, outcomes and limits. No I/O and no clock.
+//! Ids, digests, time, money, numbers, JSON, outcomes and limits, and the one clock and cache. No I/O.
 
 pub mod action_summary;
 pub mod approval;
 pub mod budget_reading;
+pub mod cache;
+pub mod clock;
 pub mod contract_text;
 pub mod database_location;
 pub mod digest;
+pub mod endpoint_url;
 pub mod field_path;
 pub mod invisible;
 pub mod json;

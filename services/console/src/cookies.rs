@@ -10,7 +10,7 @@ use remit_types::time::Period;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::Console;
+use crate::state::Console;
 
 /// Browsers keep 4,096 bytes of one cookie.
 const PIECE_BYTES: usize = 3_800;

@@ -1,33 +1,32 @@
-//! OpenID Connect's code flow, with PKCE. The nonce is the digest of a new key, so the ID token names that key.
+//! Logging in and out: at the bundle's OpenID provider, or by a one-time link.
+//!
+//! The nonce of a login is the digest of a new key, so the ID token names that key.
+
+use std::fmt::Display;
 
 use axum::extract::{Form, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
-use base64::Engine;
-use base64::prelude::BASE64_URL_SAFE_NO_PAD as BASE64;
 use maud::html;
 use remit_config::login::LoginProvider;
-use remit_config::system::parse_endpoint_url;
 use remit_evidence::person::PersonKey;
-use remit_service::clock::Clock;
-use remit_service::openid::http::{ProviderError, fetch_json, provider_client};
-use remit_service::openid::issuer::ProviderMetadata;
+use remit_identity::oauth::{ClientAuth, OauthGrant};
+use remit_identity::openid::jwt::unverified_claim;
+use remit_identity::openid::provider::{AuthorizationRequest, OpenIdProvider};
 use remit_service::random::random_bytes;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::people::Login;
 use remit_types::time::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use sha2::{Digest as _, Sha256};
 use url::Url;
-use url::form_urlencoded::byte_serialize;
 
 use crate::cookies::CookieValue;
 use crate::error::{PageError, PageResult};
+use crate::state::{Console, ConsoleState};
 use crate::view::bare_page;
 use crate::visitor::{BrowserSession, Visitor};
-use crate::{Console, ConsoleState};
 
 const TIME_TO_LOG_IN: Period = Period::minutes(15);
 
@@ -65,8 +64,8 @@ pub(crate) struct CallbackQuery {
 }
 
 #[derive(Deserialize)]
-struct IdTokenResponse {
-    id_token: String,
+pub(crate) struct LinkQuery {
+    code: Digest,
 }
 
 impl CookieValue for LoginAttempt {
@@ -74,8 +73,9 @@ impl CookieValue for LoginAttempt {
 }
 
 pub(crate) async fn begin(State(console): ConsoleState, Query(LoginQuery { next }): Query<LoginQuery>) -> PageResult {
-    let own = console.url.join(&next).ok().filter(|url| url.origin() == console.url.origin());
-    let attempt = LoginAttempt::new(Destination::Page(own.unwrap_or(console.url.clone()).into()));
+    // A page of another origin would make this an open redirect.
+    let own_page = console.url.join(&next).ok().filter(|url| url.origin() == console.url.origin());
+    let attempt = LoginAttempt::new(Destination::Page(own_page.unwrap_or(console.url.clone()).into()));
     let address = attempt.authorization_url(&console).await?;
     Ok((console.set_cookie(&attempt, TIME_TO_LOG_IN), Redirect::to(address.as_str())).into_response())
 }
@@ -102,27 +102,31 @@ pub(crate) async fn begin_for_command(State(console): ConsoleState, Form(command
     Ok((console.set_cookie(&attempt, TIME_TO_LOG_IN), onward, bare_page("Logging in", &body)).into_response())
 }
 
+/// Where the provider sends the browser back to.
 pub(crate) async fn finish(
     State(console): ConsoleState,
     headers: HeaderMap,
     Query(reply): Query<CallbackQuery>,
 ) -> PageResult {
     let refuse = |why: String| PageError::new(StatusCode::UNAUTHORIZED, why);
-    let attempt =
-        console.read_cookie::<LoginAttempt>(&headers).filter(|attempt| reply.state == Some(attempt.derive("state")));
-    let attempt =
-        attempt.ok_or_else(|| refuse("This login is too old, or began in another tab. Start again".into()))?;
+    let stale = || refuse("This login is too old, or began in another tab. Start again".into());
+    let attempt = console.read_cookie::<LoginAttempt>(&headers).ok_or_else(stale)?;
+    // Otherwise another site could log this browser in as somebody else.
+    if reply.state != Some(attempt.derive("state")) {
+        return Err(stale());
+    }
     let code =
         reply.code.ok_or_else(|| refuse(format!("The provider answered: {}", reply.error.unwrap_or_default())))?;
-    let token = attempt.redeem(&console, provider(&console)?, &code).await.map_err(provider_failed)?;
+
+    let token = attempt.redeem(&console, &code).await?;
     if token.len() > limits::ID_TOKEN_BYTES {
         return Err(refuse("The ID token is too large. Have the provider list only the groups that Remit uses".into()));
     }
-    let ends =
-        unverified_claim(&token, "exp").and_then(|expiry| expiry.as_i64()).unwrap_or_default().saturating_mul(1_000);
-    if Timestamp::from_millis(ends) + limits::CLOCK_SKEW < Clock::system().now() {
+    let expiry_seconds = unverified_claim(&token, "exp").and_then(|expiry| expiry.as_i64()).unwrap_or_default();
+    if Timestamp::from_millis(expiry_seconds.saturating_mul(1_000)) + limits::CLOCK_SKEW < Clock::system_now() {
         return Err(refuse("The provider gave an ID token that has expired. Check its clock".into()));
     }
+
     let done = console.clear_cookie::<LoginAttempt>();
     match attempt.next {
         Destination::Page(ref page) => {
@@ -139,8 +143,17 @@ pub(crate) async fn finish(
     }
 }
 
+pub(crate) async fn with_link(State(console): ConsoleState, Query(LinkQuery { code }): Query<LinkQuery>) -> PageResult {
+    let links = console.links.as_ref().ok_or_else(PageError::not_found)?;
+    let spent = "This link has been used, or is too old. `remit link --as NAME` makes another";
+    let id = links.begin(&code).ok_or_else(|| PageError::new(StatusCode::UNAUTHORIZED, spent))?;
+    Ok((console.set_cookie(&BrowserSession::Link(id), limits::LOGIN_LIFETIME), Redirect::to("/")).into_response())
+}
+
 pub(crate) async fn log_out(State(console): ConsoleState, headers: HeaderMap) -> Response {
-    if let (Some(BrowserSession::Link(id)), Some(links)) = (console.read_cookie(&headers), &console.links) {
+    if let Some(BrowserSession::Link(id)) = console.read_cookie(&headers)
+        && let Some(links) = &console.links
+    {
         links.end(&id);
     }
     let body = html! { p { a href="/" { "Log in again" } } };
@@ -152,6 +165,7 @@ impl LoginAttempt {
         Self { seed: Digest(random_bytes()), next }
     }
 
+    /// The state, the PKCE verifier and the key all come from the one seed, so the cookie holds only that.
     fn derive(&self, purpose: &str) -> Digest {
         Digest::of("login-attempt", [purpose.as_bytes(), &self.seed.0])
     }
@@ -164,53 +178,31 @@ impl LoginAttempt {
                 Login::nonce_for(&PersonKey::from_seed(&self.derive("key").0).public().map_err(PageError::malformed)?)
             }
         };
-        let discover = async {
-            let found = ProviderMetadata::discover(&provider.issuer, &provider_client(&provider.issuer)?).await?;
-            Ok(parse_endpoint_url(&found.authorization_endpoint)?)
+        let request = AuthorizationRequest {
+            client_id: &provider.client_id,
+            redirect_uri: &redirect_uri(console),
+            scopes: &provider.scopes,
+            state: &self.derive("state").to_string(),
+            nonce: &nonce,
+            code_verifier: &self.derive("verifier").to_string(),
         };
-        let mut address: Url = discover.await.map_err(provider_failed)?;
-        address.query_pairs_mut().extend_pairs([
-            ("response_type", "code"),
-            ("client_id", &provider.client_id),
-            ("redirect_uri", &redirect_uri(console)),
-            ("scope", &[&["openid".to_owned()], &provider.scopes[..]].concat().join(" ")),
-            ("state", &self.derive("state").to_string()),
-            ("nonce", &nonce),
-            ("code_challenge", &BASE64.encode(Sha256::digest(self.derive("verifier").to_string()))),
-            ("code_challenge_method", "S256"),
-        ]);
-        Ok(address)
+        let discovered = OpenIdProvider::discover(&provider.issuer).await.map_err(provider_failed)?;
+        discovered.authorization_url(&request).map_err(provider_failed)
     }
 
-    async fn redeem(&self, console: &Console, provider: &LoginProvider, code: &str) -> Result<String, ProviderError> {
-        let client = provider_client(&provider.issuer)?;
-        let address = parse_endpoint_url(&ProviderMetadata::discover(&provider.issuer, &client).await?.token_endpoint)?;
-        let mut request = client.post(address);
-        let verifier = self.derive("verifier").to_string();
-        let back = redirect_uri(console);
-        let mut form = vec![
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("code_verifier", &verifier),
-            ("redirect_uri", &back),
-        ];
-        // RFC 6749 has both form-encoded first.
-        let encode = |text: &str| String::from_iter(byte_serialize(text.as_bytes()));
-        match &console.client_secret {
-            Some(reveal) => request = request.basic_auth(encode(&provider.client_id), Some(encode(&reveal()?))),
-            None => form.push(("client_id", &provider.client_id)),
-        }
-        let body = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(form).finish();
-        let IdTokenResponse { id_token } =
-            fetch_json(request.header("content-type", "application/x-www-form-urlencoded").body(body)).await?;
-        Ok(id_token)
+    /// Exchanges `code` for an ID token. The services verify that, and the console does not.
+    async fn redeem(&self, console: &Console, code: &str) -> PageResult<String> {
+        let provider = provider(console)?;
+        let discovered = OpenIdProvider::discover(&provider.issuer).await.map_err(provider_failed)?;
+        let secret = console.client_secret.as_ref().map(|read| read()).transpose().map_err(provider_failed)?;
+        let client = ClientAuth { id: &provider.client_id, secret: secret.as_deref() };
+        let grant = OauthGrant::AuthorizationCode {
+            code,
+            code_verifier: &self.derive("verifier").to_string(),
+            redirect_uri: &redirect_uri(console),
+        };
+        discovered.fetch_id_token(client, grant).await.map_err(provider_failed)
     }
-}
-
-/// It does not verify the token. The services do.
-pub(crate) fn unverified_claim(token: &str, name: &str) -> Option<Value> {
-    let claims: Value = serde_json::from_slice(&BASE64.decode(token.split('.').nth(1)?).ok()?).ok()?;
-    claims.get(name).cloned()
 }
 
 fn redirect_uri(console: &Console) -> String {
@@ -225,7 +217,7 @@ fn provider(console: &Console) -> PageResult<&LoginProvider> {
     console.bundle.login.as_ref().ok_or_else(|| PageError::new(StatusCode::UNAUTHORIZED, advice))
 }
 
-fn provider_failed(error: ProviderError) -> PageError {
+fn provider_failed(error: impl Display) -> PageError {
     tracing::warn!(%error, "the login provider failed");
     PageError::new(StatusCode::BAD_GATEWAY, "The login provider failed. If that lasts, the console's log has the cause")
 }

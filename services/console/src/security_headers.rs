@@ -7,8 +7,8 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use remit_types::limits;
 
-use crate::ConsoleState;
 use crate::error::PageError;
+use crate::state::ConsoleState;
 
 const HEADERS: [(&str, &str); 8] = [
     (

@@ -6,6 +6,7 @@ use axum::extract::FromRequestParts;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use axum::response::{IntoResponse, Redirect, Response};
+use maud::Markup;
 use remit_client::{Caller, Client, Signer};
 use remit_evidence::person::PersonKey;
 use remit_evidence::person::passkey::Passkey;
@@ -14,9 +15,10 @@ use remit_types::names::{Role, Tenant};
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
-use crate::Console;
 use crate::cookies::CookieValue;
 use crate::error::{PageError, PageResult};
+use crate::state::Console;
+use crate::view::{self, Tab};
 
 /// What the session cookie holds.
 #[derive(Serialize, Deserialize)]
@@ -54,6 +56,11 @@ impl Visitor {
         Ok(Self { caller: client.caller().await?, console: console.clone(), client, token })
     }
 
+    /// A whole page around `body`, with their name and their tabs.
+    pub(crate) fn page(&self, tab: Tab, title: &str, body: &Markup) -> Response {
+        view::page(self.caller.name.as_str(), self.is_operator_or_auditor(), tab, title, body).into_response()
+    }
+
     /// It decides only what is offered. The services decide what is allowed.
     pub(crate) fn is_operator_or_auditor(&self) -> bool {
         self.has_any_role(&[Role::operator(), Role::auditor()], None)
@@ -76,14 +83,16 @@ impl Visitor {
 
     /// With no `tenant`, anywhere.
     pub(crate) fn has_any_role(&self, roles: &[Role], tenant: Option<&Tenant>) -> bool {
-        let mut there =
+        let mut in_tenant =
             self.caller.memberships.iter().filter(|membership| tenant.is_none() || membership.covers(tenant));
-        there.any(|membership| roles.iter().any(|role| membership.roles.contains(role)))
+        in_tenant.any(|membership| roles.iter().any(|role| membership.roles.contains(role)))
     }
 
     pub(crate) fn require_operator_or_auditor(&self) -> PageResult<()> {
-        let refusal = || PageError::new(StatusCode::FORBIDDEN, "This page is for operators and auditors");
-        self.is_operator_or_auditor().then_some(()).ok_or_else(refusal)
+        if !self.is_operator_or_auditor() {
+            return Err(PageError::new(StatusCode::FORBIDDEN, "This page is for operators and auditors"));
+        }
+        Ok(())
     }
 
     pub(crate) fn passkeys(&self) -> Vec<&String> {
@@ -100,12 +109,13 @@ impl FromRequestParts<Arc<Console>> for Visitor {
             Some(session) => Self::from_session(console, &session).await,
             None => Err(logged_out()),
         };
-        visitor.map_err(|problem| match problem.status {
-            StatusCode::UNAUTHORIZED if request.method.is_safe() => {
-                let next = String::from_iter(form_urlencoded::byte_serialize(request.uri.to_string().as_bytes()));
-                Redirect::to(&format!("/login?next={next}")).into_response()
+        visitor.map_err(|error| {
+            // After a login the browser comes back with a GET, so a form that was posted cannot be resumed.
+            if error.status != StatusCode::UNAUTHORIZED || !request.method.is_safe() {
+                return error.into_response();
             }
-            _ => problem.into_response(),
+            let next = String::from_iter(form_urlencoded::byte_serialize(request.uri.to_string().as_bytes()));
+            Redirect::to(&format!("/login?next={next}")).into_response()
         })
     }
 }

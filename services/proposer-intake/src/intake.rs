@@ -8,13 +8,13 @@ use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
 use remit_service::access::AdmittedCall;
-use remit_service::cache::Cache;
 use remit_service::context::ServiceContext;
 use remit_service::load::share::LoadShare;
 use remit_service::random::new_serial;
 use remit_stage::envelope::{Envelope, Verified};
-use remit_stage::pipeline;
-use remit_stage::pipeline::{Stage, Verdict};
+use remit_stage::pipeline::{self, Stage, Verdict};
+use remit_types::cache::Cache;
+use remit_types::digest::Digest;
 use remit_types::names::{ActionId, WorkloadId};
 use remit_types::outcome::{Denial, Outcome};
 use tonic::{Request, Response, Status};
@@ -23,7 +23,7 @@ use tonic::{Request, Response, Status};
 #[derive(Clone)]
 pub(crate) struct Intake {
     pub(crate) context: Arc<ServiceContext>,
-    verified_tokens: Arc<Cache<Arc<VerifiedChain>>>,
+    verified_tokens: Arc<Cache<Digest, Arc<VerifiedChain>>>,
 }
 
 impl Stage for Intake {
@@ -98,7 +98,7 @@ impl ProposerIntakeService for Intake {
 
 impl Intake {
     pub(crate) fn new(context: Arc<ServiceContext>) -> Self {
-        Self { context, verified_tokens: Arc::default() }
+        Self { context, verified_tokens: Arc::new(Cache::for_tasks()) }
     }
 
     /// Whose share of the intake's capacity the proposal counts against.

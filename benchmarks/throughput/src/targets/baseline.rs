@@ -62,7 +62,7 @@ impl Baseline {
             processes.push(gate);
         }
         let url = format!("http://{address}/refund");
-        let client = remit_service::openid::http::provider_client(&url).map_err(Error::msg)?;
+        let client = remit_identity::openid::http::provider_client(&url).map_err(Error::msg)?;
         Ok(Self { url, budgets, client, backend, processes })
     }
 }

@@ -80,7 +80,7 @@ impl FloorStageArgs {
             next: self.next.map(|address| channel(address, &identity)).transpose()?,
             database: self.database,
             idle: Mutex::default(),
-            client: remit_service::openid::http::provider_client(&self.backend).map_err(Error::msg)?,
+            client: remit_identity::openid::http::provider_client(&self.backend).map_err(Error::msg)?,
             backend: self.backend,
         });
         let pass = tower::service_fn(move |request: Request<Vec<u8>>| {

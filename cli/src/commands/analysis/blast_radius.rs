@@ -20,7 +20,7 @@ use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::TaskOpening;
 use remit_contract::terms::profile::{Grant, Terms};
 use remit_server::wiring::from_environment;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::digest::Digest;
 use remit_types::names::{Principal, ProfileName, TaskId, Tenant};
 use serde_json::{Map, Value, json};

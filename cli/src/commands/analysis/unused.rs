@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 use remit_analysis::unused::{self, LooseLimit, UsageCollector};
-use remit_service::clock::Clock;
 use remit_simulate::replay::ExportedReceipt;
+use remit_types::clock::Clock;
 use remit_types::time::Period;
 
 use super::format_args::FormatArgs;

@@ -13,11 +13,10 @@ use remit_contract::language::request::OperationTemplate;
 use remit_evidence::service::Service;
 use remit_identity::address::ServiceAddress;
 use remit_identity::channel::Channel;
+use remit_identity::openid::provider::OpenIdProvider;
 use remit_identity::svid::Identity;
 use remit_server::process::CONSOLE_PEERS;
 use remit_server::wiring::from_environment;
-use remit_service::openid::http::provider_client;
-use remit_service::openid::issuer::ProviderMetadata;
 use remit_types::names::SystemName;
 use tonic_health::pb::HealthCheckRequest;
 use tonic_health::pb::health_check_response::ServingStatus;
@@ -85,8 +84,7 @@ pub(super) async fn systems(
                 {
                     RotatingSecret::new(source, &from_environment).map_err(Error::msg)?;
                 }
-                let client = provider_client(&login.issuer).map_err(Error::msg)?;
-                ProviderMetadata::discover(&login.issuer, &client).await.map(|_| &login.issuer).map_err(unreachable)
+                OpenIdProvider::discover(&login.issuer).await.map(|_| &login.issuer).map_err(unreachable)
             };
             checklist.record("login provider", discovered.await);
         }

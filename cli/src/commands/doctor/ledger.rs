@@ -7,7 +7,7 @@ use remit_executor::checkpoint_store::CheckpointStore;
 use remit_ledger::Ledger;
 use remit_ledger::privileges::PrivilegeDiff;
 use remit_ledger::transaction::snapshot::ReadSet;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 
 use super::checklist::{Checklist, with_timeout};
 use crate::commands::service_args::ServiceArgs;

@@ -3,8 +3,8 @@
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use anyhow::{Context, Result, anyhow};
+use remit_identity::openid::http::provider_client;
 use remit_server::telemetry::status::Readiness;
-use remit_service::openid::http::provider_client;
 
 use super::checklist::Checklist;
 

@@ -18,7 +18,7 @@ use remit_evidence::keyring::Keyring;
 use remit_ledger::Ledger;
 use remit_ledger::database::pool::ConnectionPurpose;
 use remit_ledger::transaction::snapshot::ReadSet;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::database_location::DatabaseLocation;
 use remit_types::time::Period;
 use serde::Serialize;

@@ -12,7 +12,7 @@ use crate::support::{Database, TestEnv};
 fn assert_schema(schema: &str, body: Value) -> Value {
     let mut compiler = boon::Compiler::new();
     let mut schemas = boon::Schemas::new();
-    compiler.add_resource("urn:openapi", serde_saphyr::from_str(remit_edge::OPENAPI).unwrap()).unwrap();
+    compiler.add_resource("urn:openapi", serde_saphyr::from_str(remit_edge::router::OPENAPI).unwrap()).unwrap();
     let index = compiler.compile(&format!("urn:openapi#/components/schemas/{schema}"), &mut schemas).unwrap();
     schemas.validate(&body, index).unwrap_or_else(|error| panic!("{error:#}"));
     body

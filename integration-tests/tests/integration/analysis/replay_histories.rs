@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use remit_client::{BudgetHolder, OpenedTask};
 use remit_evidence::vote::VoteVerdict;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::names::Tenant;
 use remit_types::outcome::ReasonCode::{BudgetExhausted, DuplicateAction};
 use remit_types::outcome::{Outcome, State};

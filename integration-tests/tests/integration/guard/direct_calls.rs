@@ -9,7 +9,7 @@ use axum::{Json, Router};
 use futures_util::future::join_all;
 use remit_evidence::service::Service;
 use remit_evidence::token::{self, Claim, PERMIT_HEADER, Permit, VerifiedChain};
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::time::{Period, Timestamp};
 use serde_json::json;
 

@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use remit_client::Search;
-use remit_client::Trees;
+use remit_client::{Search, Trees};
 use remit_evidence::service::Service;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::names::ActionId;
 use remit_types::outcome::ReasonCode::DuplicateAction;
 use remit_types::outcome::State;

@@ -184,7 +184,7 @@ async fn every_spelling_of_a_uuid_is_one_action_and_one_object(database: Databas
     ] {
         let files = BundleFiles::refunds().set("tools.refund_payment.once_per", once_per);
         let mut builder = TestEnvBuilder::new(database).await;
-        builder.clock = remit_service::clock::Clock::stopped_at(builder.clock.now());
+        builder.clock = remit_types::clock::Clock::stopped_at(builder.clock.now());
         let env = builder.start(&files).await;
         let task = env.open_task().await;
         env.set_payment(id, CUSTOMER, "500.00");

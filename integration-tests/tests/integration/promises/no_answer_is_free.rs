@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use remit_client::{ClientError, OpenedTask};
 use remit_evidence::vote::VoteVerdict;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::outcome::ReasonCode::{BudgetExhausted, InvalidContract, ObjectBusy, StateChanged, Stopped};
 use remit_types::outcome::{Outcome, State};
 use remit_types::stop_switch::StopSwitch;

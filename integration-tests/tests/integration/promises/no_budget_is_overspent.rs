@@ -196,7 +196,7 @@ async fn another_spelling_of_a_uuid_gets_no_second_allowance(database: Database)
 
 async fn a_childs_inputs_count_as_sent_and_cannot_probe_for_free(database: Database) {
     let mut builder = TestEnvBuilder::new(database).await;
-    builder.clock = remit_service::clock::Clock::stopped_at(builder.clock.now());
+    builder.clock = remit_types::clock::Clock::stopped_at(builder.clock.now());
     let files = BundleFiles::refunds()
         .add("profiles.refund.budget", "{bytes_sent: 500}")
         .add("profiles.refund.delegation", "{profiles: [refund], workloads: [agent/other]}");

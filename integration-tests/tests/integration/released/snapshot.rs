@@ -11,7 +11,7 @@ use remit_evidence::keys::SigningKey;
 use remit_evidence::person::PersonKey;
 use remit_evidence::service::Service;
 use remit_evidence::vote::VoteVerdict;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::names::ActionId;
 use remit_types::outcome::Outcome;
 use remit_types::time::Timestamp;

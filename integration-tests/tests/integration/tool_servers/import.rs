@@ -59,7 +59,7 @@ async fn a_description_gives_the_same_drafts_however_it_was_saved() {
         assert_eq!(import(&saved).await.exits(0).stdout, clean);
     }
     import("swagger: '2.0'").await.exits(1).says("not OpenAPI 3");
-    import(remit_edge::OPENAPI).await.exits(0).says("drafted 8 tools");
+    import(remit_edge::router::OPENAPI).await.exits(0).says("drafted 8 tools");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -2,31 +2,25 @@
 
 use std::time::{Duration, Instant};
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
-use http::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE};
-use http::{Request, StatusCode};
-use remit_config::system::{OauthClient, parse_endpoint_url};
+use http::StatusCode;
+use remit_config::system::OauthClient;
+use remit_identity::oauth::{ClientAuth, OauthGrant, token_request};
+use remit_types::endpoint_url::parse_endpoint_url;
 use remit_types::json::Json;
 use remit_types::limits;
 use secrecy::{ExposeSecret, SecretString};
-use url::{Url, form_urlencoded};
+use url::Url;
 
 use super::body::BodyReader;
 use super::client_set::ClientSet;
-use super::request::sensitive_header;
 use super::send::send_once;
 use crate::auth::RequestAuth;
 use crate::environment::{Environment, expand};
-use crate::lock;
 use crate::reply_reader::ReplyReader;
 use crate::secret::RotatingSecret;
 use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
-const EXCHANGE: &str = "urn:ietf:params:oauth:grant-type:token-exchange";
-const JWT: &str = "urn:ietf:params:oauth:token-type:jwt";
-const ACCESS_TOKEN: &str = "urn:ietf:params:oauth:token-type:access_token";
 /// The only words of a server's refusal that are passed on.
 const ERRORS: [&str; 7] = [
     "invalid_client",
@@ -76,30 +70,38 @@ impl TokenClient {
         if scope.is_empty() {
             return Err("this task's grant has no scope for it".to_owned());
         }
-        if let Some((token, _)) = lock(&clients.tokens.0).get(&scope).filter(|(_, until)| asked_at < *until) {
-            return Ok(token.clone());
+        if let Some(token) = clients.tokens.get(&scope, asked_at) {
+            return Ok(token);
         }
+
         let answer = self
             .request_token(clients, &scope, auth, time)
             .await
             .map_err(|problem| format!("its OAuth server {problem}"))?;
         let field = |name| answer.get(name).and_then(Json::as_text);
+
+        // A server that names no scope has given the one that was asked for.
         let is_granted = |given: &str| given.split_whitespace().all(|name| auth.rights().scopes.contains(name));
-        if let Some(given) =
-            answer.get("scope").filter(|given| **given != Json::Null && !given.as_text().is_some_and(is_granted))
+        if let Some(given) = answer.get("scope")
+            && *given != Json::Null
+            && !given.as_text().is_some_and(is_granted)
         {
             tracing::warn!(asked = scope, %given, "turn off the scopes that this server adds, or grant them");
             return Err("its OAuth server gave a wider scope than the grant has".to_owned());
         }
-        let token = field("access_token")
-            .filter(|_| field("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("bearer")));
-        let token =
-            SecretString::from(token.ok_or("its OAuth server gave no `access_token` with the `token_type` Bearer")?);
-        if let Some(seconds) =
-            field("expires_in").and_then(|text| text.parse().ok()).filter(|_| !self.uses_token_exchange)
+
+        let missing = "its OAuth server gave no `access_token` with the `token_type` Bearer";
+        let token = SecretString::from(field("access_token").ok_or(missing)?);
+        if !field("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("bearer")) {
+            return Err(missing.to_owned());
+        }
+
+        // An exchanged token names one task's parties, so no other request may use it.
+        if !self.uses_token_exchange
+            && let Some(seconds) = field("expires_in").and_then(|text| text.parse().ok())
         {
             let reuse = (Duration::from_secs(seconds) / 2).min(limits::OAUTH_TOKEN_REUSE.duration());
-            lock(&clients.tokens.0).insert(scope, (token.clone(), asked_at + reuse));
+            clients.tokens.insert(scope, token.clone(), asked_at + reuse);
         }
         Ok(token)
     }
@@ -113,19 +115,19 @@ impl TokenClient {
         time: TimeLimits,
     ) -> Result<Json, String> {
         let client = clients.token_server.as_ref().ok_or("is not set up")?;
-        let mut request = Request::post(self.url.as_str());
-        if let Some(secret) = &self.secret {
-            let secret = secret.current().map_err(|_| "needs a secret that cannot be read")?;
-            let encoded = |text: &str| String::from_iter(form_urlencoded::byte_serialize(text.as_bytes()));
-            let credentials = BASE64_STANDARD.encode([encoded(&self.id), encoded(secret.expose_secret())].join(":"));
-            request = request.header(
-                AUTHORIZATION,
-                sensitive_header(&format!("Basic {credentials}")).map_err(|error| error.to_string())?,
-            );
-        }
-        let request =
-            request.header(ACCEPT, "application/json").header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-        let request = request.body(self.form(scope, auth).into()).map_err(|_| "has an address that cannot be sent")?;
+        let secret = self.secret.as_ref().map(RotatingSecret::current).transpose();
+        let secret = secret.map_err(|_| "needs a secret that cannot be read")?;
+        let client_auth = ClientAuth { id: &self.id, secret: secret.as_ref().map(|secret| secret.expose_secret()) };
+        let resource = &self.resource;
+        let request = if self.uses_token_exchange {
+            let [subject, actor] = auth.exchange_tokens(self.url.as_str());
+            let grant = OauthGrant::TokenExchange { scope, resource, subject_token: &subject, actor_token: &actor };
+            token_request(&self.url, client_auth, grant)
+        } else {
+            token_request(&self.url, client_auth, OauthGrant::ClientCredentials { scope, resource })
+        };
+        let request = request.map_err(|_| "has an address that cannot be sent")?.map(Into::into);
+
         let response = send_once(client, request, time.with_timeout(limits::OAUTH_TIMEOUT));
         let response = response.await.map_err(|_| "could not be reached in time")?;
         let status = response.status();
@@ -134,26 +136,12 @@ impl TokenClient {
             .await
             .unwrap_or_default();
         let answer = Json::parse(&text).unwrap_or(Json::Null);
+        if status == StatusCode::OK {
+            return Ok(answer);
+        }
         match answer.get("error").and_then(Json::as_text).filter(|error| ERRORS.contains(error)) {
-            _ if status == StatusCode::OK => Ok(answer),
             Some(error) => Err(format!("refused, with {error}")),
             None => Err(format!("answered {}", status.as_u16())),
         }
-    }
-
-    fn form(&self, scope: &str, auth: &dyn RequestAuth) -> String {
-        let mut form = form_urlencoded::Serializer::new(String::new());
-        form.extend_pairs([("scope", scope), ("resource", &self.resource)]);
-        // RFC 8705 requires it of a client that only its certificate authenticates.
-        form.extend_pairs(self.secret.is_none().then_some(("client_id", &self.id)));
-        if self.uses_token_exchange {
-            let [subject, actor] = auth.exchange_tokens(self.url.as_str());
-            form.extend_pairs([("grant_type", EXCHANGE), ("requested_token_type", ACCESS_TOKEN)]);
-            form.extend_pairs([("subject_token", &*subject), ("subject_token_type", JWT)]);
-            form.extend_pairs([("actor_token", &*actor), ("actor_token_type", JWT)]);
-        } else {
-            form.append_pair("grant_type", "client_credentials");
-        }
-        form.finish()
     }
 }

@@ -15,7 +15,7 @@ use super::value::Value;
 use super::value_type::Type;
 
 /// One rule on an argument. An argument must meet all of its rules.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Rule {
     /// Any value of the right type.

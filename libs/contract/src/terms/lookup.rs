@@ -12,7 +12,7 @@ use crate::language::reference::ReferenceStep;
 use crate::language::request::RequestTemplate;
 
 /// A named request that reads one record. Inside `call`, a parameter is referred to as an argument.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Lookup {
     /// The names of its parameters, in the order that a reference passes them.
@@ -24,7 +24,7 @@ pub struct Lookup {
 }
 
 /// The fields in which a record counts minor units. Read as they stand, 4000 pence would pass for 4000 pounds.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct MinorUnits {
     /// The amounts that are in minor units.
@@ -37,7 +37,7 @@ pub struct MinorUnits {
 }
 
 /// Where the currency of a record's amounts comes from.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum RecordCurrency {
     /// It is always this one.

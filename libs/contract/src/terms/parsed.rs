@@ -1,8 +1,9 @@
 //! Terms with their text and digest. Every task of a profile has the same, so each is worked out once.
 
-use std::collections::{BTreeMap, VecDeque};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
+use remit_types::cache::Cache;
 use remit_types::contract_text::ContractText;
 use remit_types::digest::Digest;
 use remit_types::limits;
@@ -10,6 +11,18 @@ use remit_types::names::ToolName;
 
 use super::profile::Terms;
 use crate::language::value_type::Type;
+
+/// The terms that this process has met last.
+static BY_DIGEST: LazyLock<Cache<Digest, Arc<ParsedTerms>>> = LazyLock::new(|| Cache::new(limits::CACHE_BYTES));
+/// The same, by the address of the compiled profile that they were written from.
+static BY_PROFILE: LazyLock<Cache<usize, ParsedProfile>> = LazyLock::new(|| Cache::new(limits::CACHE_BYTES));
+
+#[derive(Clone)]
+struct ParsedProfile {
+    parsed: Arc<ParsedTerms>,
+    /// Kept alive, so that no other profile can get its address.
+    _source: Arc<Terms>,
+}
 
 /// Terms that are known to match their text and its digest.
 #[derive(Debug)]
@@ -19,15 +32,6 @@ pub struct ParsedTerms {
     terms: Arc<Terms>,
     /// For each tool, the fields of its results that a `from_results_of` names, and the type that the rule gives each.
     provenance_fields: BTreeMap<ToolName, Vec<(String, Type)>>,
-}
-
-/// The terms that this process has met last, oldest first.
-struct TermsCache(VecDeque<CachedTerms>);
-
-struct CachedTerms {
-    parsed: Arc<ParsedTerms>,
-    /// The compiled profile that they were written from, if any.
-    source: Option<Arc<Terms>>,
 }
 
 impl ParsedTerms {
@@ -49,27 +53,26 @@ impl ParsedTerms {
 
     /// The same, unless this process has lately done so. `digest` is what the text is said to have.
     pub(crate) fn parse_cached(digest: Digest, text: &str) -> serde_json::Result<Arc<Self>> {
-        let known = TermsCache::lock().find(|entry| entry.parsed.digest == digest);
-        if let Some(parsed) = known
+        if let Some(parsed) = BY_DIGEST.get(&digest)
             && parsed.text == text
         {
             return Ok(parsed);
         }
         let parsed = Arc::new(Self::parse(text)?);
-        TermsCache::lock().add(CachedTerms { parsed: parsed.clone(), source: None });
+        BY_DIGEST.insert(parsed.digest, parsed.clone(), text.len());
         Ok(parsed)
     }
 
     /// A compiled profile, as it reads back from its text.
     pub(crate) fn of(profile: &Arc<Terms>) -> serde_json::Result<Arc<Self>> {
-        let is_of_profile =
-            |entry: &CachedTerms| entry.source.as_ref().is_some_and(|source| Arc::ptr_eq(source, profile));
-        let known = TermsCache::lock().find(is_of_profile);
-        if let Some(parsed) = known {
-            return Ok(parsed);
+        let address = Arc::as_ptr(profile).addr();
+        if let Some(known) = BY_PROFILE.get(&address) {
+            return Ok(known.parsed);
         }
         let parsed = Arc::new(Self::parse(&serde_json::to_string(profile)?)?);
-        TermsCache::lock().add(CachedTerms { parsed: parsed.clone(), source: Some(profile.clone()) });
+        let bytes = parsed.text.len();
+        BY_DIGEST.insert(parsed.digest, parsed.clone(), bytes);
+        BY_PROFILE.insert(address, ParsedProfile { parsed: parsed.clone(), _source: profile.clone() }, bytes);
         Ok(parsed)
     }
 
@@ -89,28 +92,6 @@ impl ParsedTerms {
 
     pub(crate) fn provenance_fields_of(&self, tool: &ToolName) -> &[(String, Type)] {
         self.provenance_fields.get(tool).map_or(&[], Vec::as_slice)
-    }
-}
-
-impl TermsCache {
-    fn lock() -> MutexGuard<'static, Self> {
-        static CACHE: Mutex<TermsCache> = Mutex::new(TermsCache(VecDeque::new()));
-        CACHE.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn find(&self, is_wanted: impl Fn(&CachedTerms) -> bool) -> Option<Arc<ParsedTerms>> {
-        self.0.iter().rfind(|entry| is_wanted(entry)).map(|entry| entry.parsed.clone())
-    }
-
-    /// The newest stays, however large it is.
-    fn add(&mut self, newest: CachedTerms) {
-        let mut bytes: usize = self.0.iter().chain([&newest]).map(|entry| entry.parsed.text.len()).sum();
-        while bytes > limits::CACHE_BYTES
-            && let Some(oldest) = self.0.pop_front()
-        {
-            bytes -= oldest.parsed.text.len();
-        }
-        self.0.push_back(newest);
     }
 }
 

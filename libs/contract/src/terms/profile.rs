@@ -47,7 +47,7 @@ pub struct Terms {
 }
 
 /// A value that is fixed when a task opens, usually from a system of record.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Binding {
     /// Rules refer to it as `task.NAME`.
@@ -120,7 +120,7 @@ pub struct SharedBudget {
 }
 
 /// One tier of a grant's `approval`.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ApprovalRule {
     /// The tier applies if all of these hold, and always if there are none.
@@ -132,7 +132,7 @@ pub struct ApprovalRule {
 }
 
 /// What changes once the task tree has read untrusted content.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum WhenTainted {
     /// These further rules apply, and every recipient must be pinned.

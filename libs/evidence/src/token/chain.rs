@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use biscuit_auth::format::{SerializedBiscuit, schema};
+use remit_types::cache::Cache;
 use remit_types::digest::Digest;
 
 use super::block::{FactReader, THIRD_PARTY_VERSION};
@@ -33,13 +34,7 @@ pub struct VerifiedChain {
 }
 
 /// Keeps issuers' blocks once they are parsed. One names every tool of its task, and comes again with each action.
-pub trait AuthorityCache {
-    /// The block whose bytes have this digest, if it is kept.
-    fn get(&self, digest: &Digest) -> Option<Arc<AuthorityBlock>>;
-
-    /// `bytes` is the length of what it was parsed from.
-    fn insert(&self, digest: Digest, block: Arc<AuthorityBlock>, bytes: usize);
-}
+pub type AuthorityCache = Cache<Digest, Arc<AuthorityBlock>>;
 
 impl VerifiedChain {
     /// Checks the size, the signers and every signature, and only then reads the blocks. Expiry is not checked: an
@@ -54,7 +49,7 @@ impl VerifiedChain {
         bytes: &[u8],
         keyring: &Keyring,
         last: Service,
-        cache: &impl AuthorityCache,
+        cache: &AuthorityCache,
     ) -> Result<Self, ChainError> {
         let token = verify_signatures(bytes, keyring, last)?;
         let block = &token.authority.block;

@@ -1,8 +1,6 @@
 //! Tests the token against `docs/token.md`, and against the Biscuit library's own builder, signer and Datalog engine.
 
-use std::cell::RefCell;
 use std::collections::BTreeSet;
-use std::sync::Arc;
 use std::time::Duration;
 
 use biscuit_auth::builder::Term;
@@ -339,34 +337,24 @@ fn a_block_with_more_or_less_than_its_claim_and_checks_is_refused() {
     assert!(matches!(verify(&format!("{source} check if false;")), Err(ChainError::Claim(Service::ContractIssuer))));
 }
 
-/// Answers every digest with the last block that it was given.
-#[derive(Default)]
-struct LastBlock(RefCell<Vec<Arc<AuthorityBlock>>>);
-
-impl AuthorityCache for LastBlock {
-    fn get(&self, _: &Digest) -> Option<Arc<AuthorityBlock>> {
-        self.0.borrow().last().cloned()
-    }
-
-    fn insert(&self, _: Digest, block: Arc<AuthorityBlock>, _: usize) {
-        self.0.borrow_mut().push(block);
-    }
-}
-
 #[test]
 fn a_cache_saves_parsing_and_can_stand_in_for_no_other_block_or_signature() {
-    let cache = LastBlock::default();
+    let cache = AuthorityCache::for_tasks();
     let verify = |token: &[u8]| VerifiedChain::verify_cached(token, &keyring(), BROKER, &cache);
     let mut claims = ClaimSet::new(None, "");
-    verify(&claims.token()).unwrap();
-    verify(&claims.token()).unwrap();
-    assert_eq!(cache.0.borrow().len(), 1);
+    let first = verify(&claims.token()).unwrap();
+    let second = verify(&claims.token()).unwrap();
+    assert!(std::ptr::eq(first.authority(), second.authority()));
 
     let mut forged = decode(&claims.token()).unwrap();
     forged.authority.signature[0] ^= 1;
     assert!(matches!(verify(&biscuit_prost::Message::encode_to_vec(&forged)), Err(ChainError::Biscuit(_))));
 
+    // The cache has the first block under the digest of the second.
+    let block_digest = |claims: &ClaimSet| AuthorityBlock::digest_of(&decode(&claims.token()).unwrap().authority.block);
+    let first_block = cache.get(&block_digest(&claims)).unwrap();
     claims.authority.tenant = parse("other");
+    cache.insert(block_digest(&claims), first_block, 1);
     assert_eq!(verify(&claims.token()).unwrap().authority(), &claims.authority);
 }
 

@@ -127,7 +127,7 @@ impl StatusServer {
 
     fn measure(&self) {
         if let Some(ends) = self.serving.get().and_then(|(identity, _)| identity.expires_at()) {
-            gauge!("remit_svid_left_seconds").set(ends.since(remit_service::clock::Clock::system().now()).duration());
+            gauge!("remit_svid_left_seconds").set(ends.since(remit_types::clock::Clock::system().now()).duration());
         }
         for job in self.jobs() {
             gauge!("remit_job_working", "name" => job.name).set(u8::from(job.health == JobHealth::Working));

@@ -68,7 +68,7 @@ impl PoolPermit {
         fits
     }
 
-    /// The same, by the rule of `capacity`.
+    /// As [`Self::try_resize`], with the room that `capacity` leaves for that share.
     pub(crate) fn try_resize_within(&mut self, share: LoadShare, amount: usize, capacity: PoolCapacity) -> bool {
         self.try_resize(share, amount, |usage| {
             let is_busy =
@@ -94,7 +94,10 @@ impl PoolUsage {
 
     fn add(&mut self, share: &LoadShare, amount: usize) {
         self.total += amount;
-        for owner in share.owners().filter(|_| amount > 0) {
+        if amount == 0 {
+            return;
+        }
+        for owner in share.owners() {
             *self.by_owner.entry(owner).or_default() += amount;
         }
     }

@@ -157,7 +157,7 @@ impl CallPermit {
         self.memory.grow_to(share.bytes)
     }
 
-    /// The same, and in its caller's allowance too, once the call's tenant is known.
+    /// Counts the call under `share` in this replica and in its caller's allowance, once the call's tenant is known.
     pub(crate) fn assign(&mut self, share: LoadShare) -> Result<(), Status> {
         let within_allowance = self.caller.as_mut().map_or(Ok(()), |caller| caller.assign(share));
         let assigned = within_allowance.and_then(|()| self.count_under(share));

@@ -16,7 +16,7 @@ use remit_analysis::worst_case::{Measure, WorstCase, WorstCaseMode};
 use remit_bundle::scenario::{Scenario, ScenarioStep, StepEvent, StepOutcome};
 use remit_config::bundle::Bundle;
 use remit_contract::task::contract::Contract;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::names::ProfileName;
 
 use self::report::{DrillFigure, DrillReport, UntriedTool};

@@ -23,7 +23,7 @@ use remit_ledger::Ledger;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_server::systems::Systems;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::json::Json;
 use remit_types::names::{ActionId, TaskId};
 use remit_types::outcome::{Outcome, State};

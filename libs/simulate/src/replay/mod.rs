@@ -11,7 +11,7 @@ use remit_bundle::scenario::LookupRecords;
 use remit_config::bundle::Bundle;
 use remit_config::caller_limits::{CallerLimitTable, CallerLimits};
 use remit_evidence::receipt::{Payload, Receipt};
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::time::Timestamp;
 
 use self::operator::ReplayOperator;

@@ -6,7 +6,7 @@ mod step_result;
 use anyhow::Result;
 use remit_bundle::scenario::Scenario;
 use remit_config::bundle::Bundle;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 
 pub(crate) use self::player::ScenarioPlayer;
 use crate::harness::Harness;

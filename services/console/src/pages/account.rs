@@ -4,11 +4,11 @@ use axum::extract::Form;
 use axum::response::Response;
 use maud::html;
 use remit_evidence::person::passkey::Passkey;
+use remit_identity::openid::jwt::unverified_claim;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::error::{PageError, PageResult};
-use crate::login::unverified_claim;
 use crate::view::{Tab, row, text};
 use crate::visitor::Visitor;
 

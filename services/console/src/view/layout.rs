@@ -1,11 +1,10 @@
 //! What is around every page.
 
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::Html;
 use maud::{DOCTYPE, Markup, html};
 use remit_types::limits;
 
 use super::text::text;
-use crate::visitor::Visitor;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Tab {
@@ -25,17 +24,16 @@ const TABS: [(Tab, &str, &str); 5] = [
     (Tab::Profiles, "/profiles", "Profiles"),
 ];
 
-impl Visitor {
-    pub(crate) fn page(&self, tab: Tab, title: &str, body: &Markup) -> Response {
-        let current = |own: Tab| (own == tab).then_some("page");
-        let header = html! {
-            @if self.is_operator_or_auditor() {
-                nav aria-label="Sections" { @for (own, path, name) in TABS { a href=(path) aria-current=[current(own)] { (name) } } }
-            }
-            a.you href="/you" aria-current=[current(Tab::You)] { (text(&self.caller.name)) }
-        };
-        document(title, &header, body).into_response()
-    }
+/// For somebody who is logged in as `person`. Only operators and auditors have a use for the tabs.
+pub(crate) fn page(person: &str, shows_tabs: bool, tab: Tab, title: &str, body: &Markup) -> Html<String> {
+    let current = |own: Tab| (own == tab).then_some("page");
+    let header = html! {
+        @if shows_tabs {
+            nav aria-label="Sections" { @for (own, path, name) in TABS { a href=(path) aria-current=[current(own)] { (name) } } }
+        }
+        a.you href="/you" aria-current=[current(Tab::You)] { (text(person)) }
+    };
+    document(title, &header, body)
 }
 
 /// For somebody who may not be logged in.

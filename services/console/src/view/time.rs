@@ -1,11 +1,11 @@
 //! Times, as distances from now. The exact instant is beside each.
 
 use maud::{Markup, html};
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::time::{Period, Timestamp};
 
 pub(crate) fn time(instant: Timestamp) -> Markup {
-    let now = Clock::system().now();
+    let now = Clock::system_now();
     html! { time datetime=(instant) title=(instant) {
         @if instant > now + Period::seconds(1) { "in " (duration(instant.since(now))) }
         @else if now.since(instant) < Period::days(1) { (duration(now.since(instant))) " ago" }

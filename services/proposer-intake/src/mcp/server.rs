@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::limits;
 use remit_types::names::ActionId;
 use remit_types::offered_tool::{OfferedTool, WAIT_TOOL};

@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use remit_client::{BudgetHolder, Client, OpenedTask};
 use remit_evidence::vote::VoteVerdict;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::names::ActionId;
 use remit_types::outcome::{Outcome, State};
 use remit_types::time::{Period, Timestamp};

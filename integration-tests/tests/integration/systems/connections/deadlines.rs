@@ -12,7 +12,7 @@ use remit_connectors::reply::RawReply;
 use remit_contract::language::request::{Method, Operation};
 use remit_contract::terms::profile::CredentialRights;
 use remit_evidence::token::WireRequest;
-use remit_service::clock::Clock;
+use remit_types::clock::Clock;
 use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::outcome::State;

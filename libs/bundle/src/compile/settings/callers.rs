@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use remit_config::login::OauthProvider;
 use remit_config::route::Route;
-use remit_config::system::parse_base_url;
 use remit_evidence::person::canonical_public_key;
+use remit_types::endpoint_url::parse_base_url;
 use remit_types::names::{Role, Tenant};
 use remit_types::people::{People, Person};
 

@@ -1,8 +1,8 @@
 //! The console's address, logins and webhooks.
 
 use remit_config::login::LoginProvider;
-use remit_config::system::{parse_base_url, parse_endpoint_url};
 use remit_config::webhook::{Webhook, WebhookTopic};
+use remit_types::endpoint_url::{parse_base_url, parse_endpoint_url};
 use remit_types::limits::{self, defaults};
 use remit_types::people::Membership;
 use url::Url;

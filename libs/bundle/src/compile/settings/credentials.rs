@@ -1,11 +1,7 @@
 //! A system's credentials, and the addresses that they are sent to.
 
-use remit_config::system::ClientIdentity;
-use remit_config::system::OauthClient;
-use remit_config::system::Secret;
-use remit_config::system::SystemCredentials;
-use remit_config::system::parse_base_url;
-use remit_config::system::parse_endpoint_url;
+use remit_config::system::{ClientIdentity, OauthClient, Secret, SystemCredentials};
+use remit_types::endpoint_url::{parse_base_url, parse_endpoint_url};
 
 use super::text;
 use crate::diagnostics::Diagnostics;

@@ -73,7 +73,7 @@ impl Transaction<'_> {
         }
         let terms = self.loaded(&TermsKey(digest))?.clone();
         let terms = terms.ok_or_else(|| LedgerError::unreadable("a task's terms are missing"))?;
-        self.local.terms.insert(digest, terms.clone());
+        self.local.terms.insert(digest, terms.clone(), terms.len());
         Ok(terms)
     }
 }

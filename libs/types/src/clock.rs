@@ -1,10 +1,10 @@
-//! The time, as something that can be passed in.
+//! The one clock. Whatever decides by the time is given a [`Clock`] or a [`Timestamp`], so that tests can set it.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
-use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-use remit_types::time::{Period, Timestamp};
+use crate::time::{Period, Timestamp};
 
 /// The time of day. Tests and simulations stop or shift it. Clones share one time.
 #[derive(Clone, Debug)]
@@ -30,9 +30,15 @@ impl Clock {
 
     /// The current time, including any shift by [`Self::advance`] or [`Self::set_back`].
     pub fn now(&self) -> Timestamp {
-        let elapsed = SystemTime::now().duration_since(UNIX_EPOCH).ok().filter(|_| self.is_running).unwrap_or_default();
-        let elapsed_ms = i64::try_from(elapsed.as_millis()).unwrap_or(i64::MAX);
-        Timestamp::from_millis(elapsed_ms.saturating_add(self.offset_ms.load(Ordering::Relaxed)))
+        let base_ms = if self.is_running { Self::system_now().millis() } else { 0 };
+        Timestamp::from_millis(base_ms.saturating_add(self.offset_ms.load(Ordering::Relaxed)))
+    }
+
+    /// The operating system's time, for what another machine has dated, such as a certificate.
+    pub fn system_now() -> Timestamp {
+        let millis = UNIX_EPOCH.elapsed().ok().and_then(|elapsed| i64::try_from(elapsed.as_millis()).ok());
+        // If the time cannot be read, everything counts as expired.
+        millis.map_or(Timestamp::never(), Timestamp::from_millis)
     }
 
     /// How long to really wait for `period` to pass. It is zero on a stopped clock, where waiting changes nothing.

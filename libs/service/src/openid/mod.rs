@@ -1,2 +1,0 @@
-pub mod http;
-pub mod issuer;
