@@ -62,8 +62,8 @@ impl InvalidField {
 }
 
 impl From<InvalidField> for Status {
-    fn from(malformed: InvalidField) -> Self {
-        Self::invalid_argument(malformed.to_string())
+    fn from(invalid: InvalidField) -> Self {
+        Self::invalid_argument(invalid.to_string())
     }
 }
 

@@ -5,7 +5,7 @@ use remit_contract::language::value_type::{Field, Type};
 use remit_contract::terms::tool::{Cost, Duty, Risk, Tool};
 use serde::Serialize;
 
-use crate::join;
+use crate::text::join;
 
 /// The answers to the five questions from which a design is chosen.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -122,45 +122,63 @@ fn draft_grant(design: Design, tool: Option<&Tool>) -> String {
     // A tool that commits is not the one to grant for drafting.
     let tool = tool.filter(|tool| design != Design::PrepareOnly || tool.duty == Duty::Prepare);
     let is_split = design == Design::SplitDuties;
+
     let mut lines = Vec::new();
     if is_split {
         lines.push("bindings:\n  earlier: {action: earlier_id, tool: TODO}".to_owned());
     }
     lines.push(format!("tools:\n  {}:", tool.map_or("TODO", |tool| tool.name.as_str())));
-    lines.extend(is_split.then(|| "    follows: earlier".to_owned()));
-    let required = tool.iter().flat_map(|tool| &tool.args.0).filter(|(_, field)| !field.optional);
-    let arguments =
-        Vec::from_iter(required.map(|(name, field)| format!("      {name}: {}", draft_rule(field, is_split))));
-    lines.extend((!arguments.is_empty()).then(|| format!("    args:\n{}", arguments.join("\n"))));
+    if is_split {
+        lines.push("    follows: earlier".to_owned());
+    }
 
-    let has_cost = tool.is_some_and(|tool| tool.cost.is_some() || tool.currency.is_some() && tool.duty >= Duty::Commit);
-    lines.extend(tool.filter(|tool| has_cost && tool.cost.is_none()).map(|_| "    cost: TODO".to_owned()));
-    let limits = [
-        Some(if design == Design::FieldMinimisedRead { "calls: 3, rows: TODO" } else { "calls: 1" }),
-        has_cost.then_some("sum_amount: TODO"),
-        tool.filter(|tool| tool.has_recipients()).map(|_| "contacts: TODO"),
-    ];
-    lines.push(format!("    budget: {{{}}}", join(limits.into_iter().flatten())));
-    let is_costed_by_the_model =
-        |tool: &&Tool| matches!(&tool.cost, Some(Cost::Exactly(cost)) if matches!(cost.root, Root::Argument(_)));
-    lines.extend(match design {
+    let required = Vec::from_iter(tool.iter().flat_map(|tool| &tool.args.0).filter(|(_, field)| !field.optional));
+    if !required.is_empty() {
+        lines.push("    args:".to_owned());
+    }
+    for (name, field) in required {
+        lines.push(format!("      {name}: {}", draft_rule(field, is_split)));
+    }
+
+    let declared_cost = tool.and_then(|tool| tool.cost.as_ref());
+    let moves_money = tool.is_some_and(|tool| tool.currency.is_some() && tool.duty >= Duty::Commit);
+    if moves_money && declared_cost.is_none() {
+        lines.push("    cost: TODO".to_owned());
+    }
+    let mut limits = vec![if design == Design::FieldMinimisedRead { "calls: 3, rows: TODO" } else { "calls: 1" }];
+    if moves_money || declared_cost.is_some() {
+        limits.push("sum_amount: TODO");
+    }
+    if tool.is_some_and(Tool::has_recipients) {
+        limits.push("contacts: TODO");
+    }
+    lines.push(format!("    budget: {{{}}}", join(limits)));
+
+    match design {
         Design::FieldMinimisedRead => {
             let fields = tool.map(|tool| format!("    # of: {}", join(&tool.returns.fields))).unwrap_or_default();
-            vec![format!("    fields: [TODO]{fields}")]
+            lines.push(format!("    fields: [TODO]{fields}"));
         }
-        Design::SplitDuties => vec!["    approval: {by: TODO}".to_owned()],
+        Design::SplitDuties => lines.push("    approval: {by: TODO}".to_owned()),
         Design::BoundedExecution => {
-            let approval = tool.filter(is_costed_by_the_model).map(|_| "    approval: {when: cost > TODO}".to_owned());
-            ["    draws_on: [TODO]    # a budget across tasks".to_owned()].into_iter().chain(approval).collect()
+            lines.push("    draws_on: [TODO]    # a budget across tasks".to_owned());
+            // The model chooses what such a call costs.
+            if let Some(Cost::Exactly(cost)) = declared_cost
+                && matches!(cost.root, Root::Argument(_))
+            {
+                lines.push("    approval: {when: cost > TODO}".to_owned());
+            }
         }
-        Design::PrepareOnly | Design::DoNotExpose => Vec::new(),
-    });
+        Design::PrepareOnly | Design::DoNotExpose => {}
+    }
     lines.join("\n")
 }
 
 fn draft_rule(field: &Field, follows: bool) -> String {
+    if follows {
+        return "{equals: earlier.TODO}".to_owned();
+    }
     match &field.kind {
-        _ if follows => "{equals: earlier.TODO}".to_owned(),
         Type::Money | Type::Integer | Type::Decimal => "{max: TODO}".to_owned(),
         Type::Text => "{max_chars: TODO, no_urls_except: []}".to_owned(),
         Type::Enum(values) => format!("{{one_of: [TODO]}}    # of: {}", join(values)),

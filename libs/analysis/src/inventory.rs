@@ -48,7 +48,7 @@ impl<'a> Inventory<'a> {
     pub fn of(bundle: &'a Bundle) -> Self {
         let tools = Vec::from_iter(bundle.catalog.tools.values().map(|tool| InventoryEntry::of(tool, bundle)));
         let used = BTreeSet::from_iter(bundle.profiles.values().flat_map(|terms| {
-            let of_lookups = terms.lookups.values().map(|lookup| (&lookup.call.system, CredentialUse::Lookups));
+            let of_lookups = terms.lookups.values().map(|lookup| (&lookup.call.system, UsedFor::Lookups));
             terms.grants.values().flat_map(uses).chain(of_lookups)
         }));
         let unused = |(name, system): (&'a SystemName, &'a System)| {
@@ -82,52 +82,50 @@ impl<'a> InventoryEntry<'a> {
     }
 }
 
+/// The requests to a system for which one of its credentials is used.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum CredentialUse<'a> {
+enum UsedFor<'a> {
     AnyCall,
     /// With this named credential, or with none.
     Calls(Option<&'a str>),
     Lookups,
 }
 
-fn uses(grant: &Grant) -> Vec<(&SystemName, CredentialUse<'_>)> {
+fn uses(grant: &Grant) -> Vec<(&SystemName, UsedFor<'_>)> {
     let own = &grant.tool.call.system;
     let queried = grant.tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query.system);
     let credential = |system| grant.rights.credential.as_deref().filter(|_| system == own);
     queried
         .chain([own])
-        .flat_map(|system| [(system, CredentialUse::AnyCall), (system, CredentialUse::Calls(credential(system)))])
+        .flat_map(|system| [(system, UsedFor::AnyCall), (system, UsedFor::Calls(credential(system)))])
         .collect()
 }
 
-fn credentials(system: &System) -> Vec<(String, CredentialUse<'_>)> {
-    let (held, named) = match &system.backend {
+/// Each credential that the system has, by its key in remit.yaml.
+fn credentials(system: &System) -> Vec<(String, UsedFor<'_>)> {
+    let mut held = Vec::new();
+    let mut add_if = |is_held: bool, key: &str, used_for| {
+        if is_held {
+            held.push((key.to_owned(), used_for));
+        }
+    };
+    match &system.backend {
         Backend::Http(http) | Backend::Mcp(http) => {
             let calls = &http.for_calls;
             let lookups = &http.for_lookups;
             let has_own_tls = http.guard.is_none();
-            let held = vec![
-                ("bearer", calls.token.is_some(), CredentialUse::Calls(None)),
-                ("oauth", calls.oauth.is_some(), CredentialUse::AnyCall),
-                ("tls.identity", has_own_tls && calls.identity.is_some(), CredentialUse::AnyCall),
-                ("lookup_bearer", lookups.token.is_some(), CredentialUse::Lookups),
-                ("tls.lookup_identity", has_own_tls && lookups.identity.is_some(), CredentialUse::Lookups),
-            ];
-            (held, Vec::from_iter(calls.named.keys()))
+            add_if(calls.token.is_some(), "bearer", UsedFor::Calls(None));
+            add_if(calls.oauth.is_some(), "oauth", UsedFor::AnyCall);
+            add_if(has_own_tls && calls.identity.is_some(), "tls.identity", UsedFor::AnyCall);
+            add_if(lookups.token.is_some(), "lookup_bearer", UsedFor::Lookups);
+            add_if(has_own_tls && lookups.identity.is_some(), "tls.lookup_identity", UsedFor::Lookups);
+            held.extend(calls.named.keys().map(|name| (format!("credentials.{name}"), UsedFor::Calls(Some(name)))));
         }
-        Backend::Sql { lookup_address, .. } => (
-            vec![
-                ("sql", true, CredentialUse::AnyCall),
-                ("lookup_sql", lookup_address.is_some(), CredentialUse::Lookups),
-            ],
-            Vec::new(),
-        ),
-        Backend::Child(_) => (vec![("command", true, CredentialUse::AnyCall)], Vec::new()),
-    };
-    let named = named.into_iter().map(|name| (format!("credentials.{name}"), CredentialUse::Calls(Some(name))));
-    held.into_iter()
-        .filter(|(_, is_held, _)| *is_held)
-        .map(|(key, _, kind)| (key.to_owned(), kind))
-        .chain(named)
-        .collect()
+        Backend::Sql { lookup_address, .. } => {
+            add_if(true, "sql", UsedFor::AnyCall);
+            add_if(lookup_address.is_some(), "lookup_sql", UsedFor::Lookups);
+        }
+        Backend::Child(_) => add_if(true, "command", UsedFor::AnyCall),
+    }
+    held
 }

@@ -1,5 +1,6 @@
-//! Analysis of a bundle: the worst case, what a change does, what is unused, and advice on a tool. It has no I/O and no
-//! clock.
+//! Analysis of a bundle: the worst case, what a change does, what is unused, and advice on a tool.
+//!
+//! It has no I/O, and never reads the clock.
 
 pub mod advice;
 pub mod diff;
@@ -7,6 +8,4 @@ pub mod inventory;
 pub mod unused;
 pub mod worst_case;
 
-fn join(items: impl IntoIterator<Item: ToString>) -> String {
-    Vec::from_iter(items.into_iter().map(|item| item.to_string())).join(", ")
-}
+mod text;

@@ -49,3 +49,24 @@ impl IntoResponse for ApiError {
         (self.status, Json(json!({"error": self.message, "retry": retry}))).into_response()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_code_has_its_http_status() {
+        for (code, expected) in [
+            (Code::InvalidArgument, 400),
+            (Code::Unauthenticated, 401),
+            (Code::PermissionDenied, 403),
+            (Code::NotFound, 404),
+            (Code::FailedPrecondition, 422),
+            (Code::ResourceExhausted, 429),
+            (Code::Internal, 500),
+            (Code::Unavailable, 503),
+        ] {
+            assert_eq!(ApiError::from(Status::new(code, "")).into_response().status(), expected, "{code:?}");
+        }
+    }
+}

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use remit_types::cache::Cache;
 use remit_config::bundle::Bundle;
 use remit_config::decision_point::{DecisionPoint, DecisionProtocol};
 use remit_connectors::environment::ConnectorContext;
@@ -10,6 +9,7 @@ use remit_connectors::json_endpoint::JsonEndpoint;
 use remit_contract::decision::Action;
 use remit_contract::language::value::Value;
 use remit_contract::task::lineage::Lineage;
+use remit_types::cache::Cache;
 use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::limits;
@@ -158,8 +158,6 @@ impl DecisionPointClient {
         }
         Some(ExternalDecision { at: now, cached_from: Some(decision.at), ..decision })
     }
-
-
 }
 
 /// The request of AuthZEN 1.0, which is also OPA's input.

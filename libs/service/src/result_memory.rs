@@ -80,8 +80,11 @@ impl OutcomeResponder {
     pub fn respond<T>(self, outcome: v1::Outcome, into_response: fn(Option<v1::Outcome>) -> T) -> Response<T> {
         match counted_bytes(&outcome).map(|bytes| ResultPermit::admit(self.memory, bytes)).transpose() {
             Ok(memory) => response_with_permit(memory, into_response(Some(outcome))),
-            Err(_) if !self.may_wait => Response::new(into_response(Some(outcome))),
             Err(_) => {
+                // An agent that does not know to ask again would lose the result, so it gets it uncounted.
+                if !self.may_wait {
+                    return Response::new(into_response(Some(outcome)));
+                }
                 let state = v1::State::Executing.into();
                 Response::new(into_response(Some(v1::Outcome { state, result_json: None, reason: None, ..outcome })))
             }

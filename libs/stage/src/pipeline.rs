@@ -127,9 +127,12 @@ pub async fn act_on<C: Claim, V: Verification>(
             Conclusion::Repeats(first.to_string())
         }
     };
+
     let request = v1::ConcludeRequest { envelope: Some(envelope.message), conclusion: Some(conclusion) };
     let reply = context.executor()?.conclude(request).await;
     let outcome = relay(Service::Executor, reply.map(|reply| reply.into_inner().outcome))?;
+
+    // The executor may have found an earlier outcome, or another reason to deny. The agent then gets that.
     let is_unavailable = |reason: &v1::Reason| reason.code.parse() == Ok(ReasonCode::SystemUnavailable);
     if let Some(status) = failure
         && !outcome.replayed
@@ -177,16 +180,17 @@ pub async fn forward(
 
 /// Passes back a peer's answer. Of its errors, only those that it worded for the caller pass unchanged.
 pub fn relay<T>(peer: Service, reply: Result<Option<T>, Status>) -> Result<T, Status> {
-    let is_for_caller = |status: &Status| {
-        status.source().is_none()
-            && matches!(status.code(), Code::Unavailable | Code::ResourceExhausted | Code::NotFound)
+    let status = match reply.and_then(|outcome| Ok(InvalidField::require("outcome", outcome)?)) {
+        Ok(outcome) => return Ok(outcome),
+        Err(status) => status,
     };
-    match reply {
-        Err(status) if is_for_caller(&status) => Err(status),
-        reply => reply
-            .and_then(|outcome| Ok(InvalidField::require("outcome", outcome)?))
-            .map_err(|error| no_answer(&format!("its {peer}"), error)),
+    // A status with a source was made by the transport, and not by the peer.
+    let is_for_caller = status.source().is_none()
+        && matches!(status.code(), Code::Unavailable | Code::ResourceExhausted | Code::NotFound);
+    if is_for_caller {
+        return Err(status);
     }
+    Err(no_answer(&format!("its {peer}"), status))
 }
 
 /// Calls the policy stage, and once more with the terms if it lacks them. The second call may reach another replica.
@@ -205,4 +209,29 @@ async fn evaluate(
         reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope) }).await?.into_inner();
     }
     Ok(reply.outcome)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+
+    #[test]
+    fn only_what_a_peer_worded_for_the_caller_is_passed_back() {
+        let mut from_transport = Status::unavailable("its words");
+        from_transport.set_source(Arc::new(std::io::Error::other("reset")));
+        for (status, code, keeps_its_words) in [
+            (Status::unavailable("its words"), Code::Unavailable, true),
+            (Status::resource_exhausted("its words"), Code::ResourceExhausted, true),
+            (Status::not_found("its words"), Code::NotFound, true),
+            (Status::failed_precondition("its words"), Code::Unavailable, false),
+            (Status::internal("its words"), Code::Unavailable, false),
+            (from_transport, Code::Unavailable, false),
+        ] {
+            let relayed = relay::<()>(Service::Executor, Err(status)).unwrap_err();
+            assert_eq!((relayed.code(), relayed.message().contains("its words")), (code, keeps_its_words), "{relayed}");
+        }
+        assert_eq!(relay::<()>(Service::Executor, Ok(None)).unwrap_err().code(), Code::Unavailable);
+    }
 }

@@ -33,8 +33,10 @@ impl PageError {
 
 impl From<ClientError> for PageError {
     fn from(error: ClientError) -> Self {
+        if error.is_passing() {
+            return Self::new(StatusCode::SERVICE_UNAVAILABLE, error.to_string());
+        }
         let status = match error {
-            _ if error.is_passing() => StatusCode::SERVICE_UNAVAILABLE,
             ClientError::Refused { code: Code::Unauthenticated, .. } => StatusCode::UNAUTHORIZED,
             ClientError::Refused { code: Code::PermissionDenied, .. } => StatusCode::FORBIDDEN,
             ClientError::Refused { code: Code::NotFound, .. } => StatusCode::NOT_FOUND,

@@ -8,42 +8,56 @@ use remit_contract::terms::profile::SharedBudget;
 use remit_types::json::Json;
 use remit_types::money::{Currency, Money};
 
+use super::change::{ChangeEffect, ChangeList};
 use super::implication::{amounts_imply, is_as_tight};
-use super::{ChangeEffect, ChangeList, or_none};
-use crate::join;
+use crate::text::{join, or_none};
 
-pub(super) fn compare(place: &str, (old, new): (&Budget, &Budget), is_a_task: bool, changes: &mut ChangeList) {
+/// `is_a_task` if they are the budgets of a whole task, in which some dimensions have a default.
+pub(super) fn compare(place: &str, old: &Budget, new: &Budget, is_a_task: bool, changes: &mut ChangeList) {
     for dimension in BTreeSet::from_iter(old.0.keys().chain(new.0.keys()).copied()) {
-        let default = Dimension::TASK_DEFAULTS.into_iter().find(|(own, _)| is_a_task && *own == dimension);
-        let default = default
-            .map(|(_, limit)| vec![DeclaredLimit { value: Operand::Literal(Json::from(limit)), currency: None }]);
-        let [before, after] = [old, new].map(|budget| budget.0.get(&dimension).cloned().or(default.clone()));
-        let show = |limits: &Option<Vec<DeclaredLimit>>| {
-            limits.as_ref().map_or("unset".to_owned(), |limit| or_none(limit.iter().map(|limit| &limit.value)))
-        };
-        let is_within = |inner: &Option<Vec<DeclaredLimit>>, outer: &Option<Vec<DeclaredLimit>>| match (inner, outer) {
+        let default = if is_a_task { task_default(dimension) } else { None };
+        let before = old.0.get(&dimension).or(default.as_ref());
+        let after = new.0.get(&dimension).or(default.as_ref());
+        let is_within = |inner: &Option<&Vec<DeclaredLimit>>, outer: &Option<&Vec<DeclaredLimit>>| match (inner, outer)
+        {
             (Some(inner), Some(outer)) => limits_imply(dimension, inner, outer),
             (None, None) => true,
+            (None, Some(_)) => false,
             // Setting `retries` takes the place of the default for each action.
-            (inner, outer) => inner.is_some() && outer.is_none() && dimension != Dimension::Retries,
+            (Some(_), None) => dimension != Dimension::Retries,
         };
-        changes.compare_values(format!("{place}.{dimension}"), (&before, &after), is_within, show);
+        changes.compare_values(format!("{place}.{dimension}"), &before, &after, is_within, |limits| match limits {
+            Some(limits) => or_none(limits.iter().map(|limit| &limit.value)),
+            None => "unset".to_owned(),
+        });
     }
 }
 
 pub(super) fn compare_shared(place: &str, old: &[SharedBudget], new: &[SharedBudget], changes: &mut ChangeList) {
-    let [before, after] = [old, new].map(|budgets| budgets.iter().map(|budget| &budget.name));
-    changes.compare_sets(place, before, after, ChangeEffect::Narrows, |name| format!("the shared budget `{name}`"));
-    for (before, after) in
-        old.iter().filter_map(|budget| Some((budget, new.iter().find(|own| own.name == budget.name)?)))
-    {
-        let SharedBudget { name, per, window, allowance } = before;
-        let at = |key| format!("budgets.{}{key}", before.name);
-        changes.compare_values(at(".per"), (per, &after.per), |a, b| a == b, |per| or_none(per));
-        changes.compare_values(at(".window"), (window, &after.window), |a, b| a >= b, ToString::to_string);
+    let old_names = old.iter().map(|budget| &budget.name);
+    let new_names = new.iter().map(|budget| &budget.name);
+    changes
+        .compare_sets(place, old_names, new_names, ChangeEffect::Narrows, |name| format!("the shared budget `{name}`"));
+
+    for SharedBudget { name, per, window, allowance } in old {
+        let Some(after) = new.iter().find(|budget| budget.name == *name) else { continue };
+        changes.compare_values(format!("budgets.{name}.per"), per, &after.per, PartialEq::eq, |per| or_none(per));
+        // The same allowance over a longer window is less.
+        changes.compare_values(
+            format!("budgets.{name}.window"),
+            window,
+            &after.window,
+            PartialOrd::ge,
+            ToString::to_string,
+        );
         let is_within = |inner: &Allowance, outer: &Allowance| inner.clone().intersect(outer) == *inner;
-        changes.compare_values(format!("budgets.{name}"), (allowance, &after.allowance), is_within, describe);
+        changes.compare_values(format!("budgets.{name}"), allowance, &after.allowance, is_within, describe);
     }
+}
+
+fn task_default(dimension: Dimension) -> Option<Vec<DeclaredLimit>> {
+    let (_, limit) = Dimension::TASK_DEFAULTS.into_iter().find(|(own, _)| *own == dimension)?;
+    Some(vec![DeclaredLimit { value: Operand::Literal(Json::from(limit)), currency: None }])
 }
 
 fn limits_imply(dimension: Dimension, inner: &[DeclaredLimit], outer: &[DeclaredLimit]) -> bool {

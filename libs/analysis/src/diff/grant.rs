@@ -10,9 +10,10 @@ use remit_contract::terms::profile::{ApprovalRule, Fallback, Grant, WhenTainted}
 use remit_contract::terms::tool::Tool;
 use remit_types::approval::Approval;
 
+use super::budgets;
+use super::change::{ChangeEffect, ChangeList, in_both};
 use super::implication::{condition_implies, may_pin, rules_imply, surely_pins};
-use super::{ChangeEffect, ChangeList, budgets, in_both, is_same, or_none};
-use crate::join;
+use crate::text::{join, or_none};
 
 type RulesByArgument = BTreeMap<String, Vec<Rule>>;
 
@@ -21,6 +22,7 @@ type RulesByArgument = BTreeMap<String, Vec<Rule>>;
 pub(super) struct DependentTasks {
     /// Some profile binds an earlier action of its tool.
     pub(super) is_followed: bool,
+    /// Its task may delegate.
     pub(super) has_children: bool,
 }
 
@@ -58,27 +60,27 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, dependents: Depende
         format!("the argument `{name}`")
     });
     for (name, before, after) in in_both(args, &new.args) {
-        changes.compare_values(at(&format!("args.{name}")), (&before[..], &after[..]), rules_imply, |rules| {
+        changes.compare_values(at(&format!("args.{name}")), &before[..], &after[..], rules_imply, |rules| {
             format!("{{{}}}", join(rules))
         });
     }
     let all_implied = |inner: &[Condition], outer: &[Condition]| {
         outer.iter().all(|condition| inner.iter().any(|own| condition_implies(own, condition)))
     };
-    changes.compare_values(at("where"), (&conditions[..], &new.conditions[..]), all_implied, |conditions| {
+    changes.compare_values(at("where"), &conditions[..], &new.conditions[..], all_implied, |conditions| {
         or_none(conditions)
     });
-    budgets::compare(&at("budget"), (budget, &new.budget), false, changes);
+    budgets::compare(&at("budget"), budget, &new.budget, false, changes);
     budgets::compare_shared(&at("draws_on"), draws_on, &new.draws_on, changes);
     let asks_as_much = |inner: &[ApprovalRule], outer: &[ApprovalRule]| asks_as_much(inner, outer, tool);
-    changes.compare_values(at("approval"), (&approvals[..], &new.approvals[..]), asks_as_much, |tiers| {
+    changes.compare_values(at("approval"), &approvals[..], &new.approvals[..], asks_as_much, |tiers| {
         or_none(tiers.iter().map(describe_tier))
     });
     for (key, before, now) in [("after", after, &new.after), ("until", until, &new.until)] {
         changes.compare_sets(at(key), before, now, ChangeEffect::Narrows, |tool| format!("`{tool}`"));
     }
     changes.compare_sets(at("follows"), follows, &new.follows, ChangeEffect::Narrows, |name| format!("`{name}`"));
-    changes.compare_values(at("when_tainted"), (when_tainted, &new.when_tainted), taint_is_within, describe_taint);
+    changes.compare_values(at("when_tainted"), when_tainted, &new.when_tainted, taint_is_within, describe_taint);
     changes.compare_sets(at("fields"), fields, &new.fields, ChangeEffect::Widens, |field| {
         format!("the returned field `{field}`")
     });
@@ -86,37 +88,40 @@ pub(super) fn compare(place: &str, old: &Grant, new: &Grant, dependents: Depende
     changes.compare_sets(at("scopes"), &rights.scopes, &new.rights.scopes, ChangeEffect::Widens, |scope| {
         format!("the scope {scope}")
     });
-    changes.compare_values(at("cached_decision"), (fallback, &new.fallback), falls_back_within, describe_fallback);
+    changes.compare_values(at("cached_decision"), fallback, &new.fallback, falls_back_within, describe_fallback);
 
-    let frees_a_tainted_task =
-        [when_tainted, &new.when_tainted].iter().all(|when_tainted| matches!(when_tainted, WhenTainted::Narrow(_)));
+    compare_pinning(place, old, new, dependents, changes);
+}
+
+/// A tighter rule or a further approval may pin a value, and a pinned value may be sent to where another may not.
+fn compare_pinning(place: &str, old: &Grant, new: &Grant, dependents: DependentTasks, changes: &mut ChangeList) {
+    let runs_when_tainted = |grant: &Grant| matches!(grant.when_tainted, WhenTainted::Narrow(_));
     for name in new.args.keys().filter(|name| is_newly_pinned(name, old, new)) {
-        if frees_a_tainted_task && tool.takes_a_recipient_from(name) {
+        let place = format!("{place}.args.{name}");
+        let is_a_recipient = old.tool.takes_a_recipient_from(name);
+        if is_a_recipient && runs_when_tainted(old) && runs_when_tainted(new) {
             changes.add(
                 ChangeEffect::Widens,
-                at(&format!("args.{name}")),
+                place,
                 "is now pinned, so it can be sent after untrusted content is read",
             );
-        } else if dependents.is_followed || dependents.has_children && tool.takes_a_recipient_from(name) {
-            changes.add(
-                ChangeEffect::CannotTell,
-                at(&format!("args.{name}")),
-                "is now pinned, so a child, or a task that follows it, may send to it",
-            );
+        } else if dependents.is_followed || (dependents.has_children && is_a_recipient) {
+            let what = "is now pinned, so a child, or a task that follows it, may send to it";
+            changes.add(ChangeEffect::CannotTell, place, what);
         }
     }
-    let may_ask = |grant: &Grant| (grant.approvals.clone(), grant.when_tainted.clone(), grant.args.clone());
-    if dependents.is_followed && new.may_need_approval() && !is_same(&may_ask(old), &may_ask(new)) {
-        changes.add(
-            ChangeEffect::CannotTell,
-            at("approval"),
-            "may be asked more often, and an approval pins what a later task sends to",
-        );
+
+    let asks_alike = old.approvals == new.approvals && old.when_tainted == new.when_tainted && old.args == new.args;
+    if dependents.is_followed && new.may_need_approval() && !asks_alike {
+        let what = "may be asked more often, and an approval pins what a later task sends to";
+        changes.add(ChangeEffect::CannotTell, format!("{place}.approval"), what);
     }
 }
 
 fn compare_tools(old: &Tool, new: &Tool, changes: &mut ChangeList) {
-    let [before, after] = [old, new].map(|tool| serde_json::to_value(tool).unwrap_or_default());
+    // As JSON, so that the keys that differ can be named.
+    let before = serde_json::to_value(old).unwrap_or_default();
+    let after = serde_json::to_value(new).unwrap_or_default();
     // A key that is empty is not written, so either side may lack it.
     let keys = BTreeSet::from_iter(
         [&before, &after].into_iter().filter_map(|tool| tool.as_object()).flat_map(|tool| tool.keys()),
@@ -133,16 +138,18 @@ fn compare_tools(old: &Tool, new: &Tool, changes: &mut ChangeList) {
 }
 
 fn is_newly_pinned(name: &str, old: &Grant, new: &Grant) -> bool {
-    let further = |grant: &Grant| {
-        if let WhenTainted::Narrow(rules) = &grant.when_tainted { rules.get(name).cloned() } else { None }
+    let rules = |grant: &Grant| {
+        let mut rules = grant.args.get(name).cloned().unwrap_or_default();
+        if let WhenTainted::Narrow(further) = &grant.when_tainted {
+            rules.extend(further.get(name).cloned().unwrap_or_default());
+        }
+        rules
     };
-    let rules = |grant: &Grant| [grant.args.get(name).cloned(), further(grant)].map(Option::unwrap_or_default).concat();
     let before = rules(old);
-    let after = rules(new);
-    !before.iter().any(surely_pins)
-        && after.iter().any(|rule| may_pin(rule) && !before.iter().any(|earlier| is_same(earlier, rule)))
+    !before.iter().any(surely_pins) && rules(new).iter().any(|rule| may_pin(rule) && !before.contains(rule))
 }
 
+/// Whether `inner` is sure to ask for every approval that `outer` asks for.
 fn asks_as_much(inner: &[ApprovalRule], outer: &[ApprovalRule], tool: &Tool) -> bool {
     // A condition that cannot be evaluated denies, so dropping one may allow more.
     let never_fails = |condition: &Condition| match (&condition.left, &condition.right) {
@@ -153,13 +160,14 @@ fn asks_as_much(inner: &[ApprovalRule], outer: &[ApprovalRule], tool: &Tool) -> 
         _ => false,
     };
     let covers = |own: &ApprovalRule, tier: &ApprovalRule| {
-        let fires_too = match own.when.len() == tier.when.len() {
-            true => tier.when.iter().zip(&own.when).all(|(theirs, own)| condition_implies(theirs, own)),
-            false => own.when.is_empty() && tier.when.iter().all(never_fails),
+        let fires_too = if own.when.len() == tier.when.len() {
+            tier.when.iter().zip(&own.when).all(|(theirs, own)| condition_implies(theirs, own))
+        } else {
+            own.when.is_empty() && tier.when.iter().all(never_fails)
         };
         fires_too && is_as_strict(&own.approval, &tier.approval) && tier.show.iter().all(|fact| own.show.contains(fact))
     };
-    // So does a currency that no tier names.
+    // A currency that no tier names is denied too, so naming another allows more.
     let named = Vec::from_iter(outer.iter().flat_map(ApprovalRule::currencies));
     let names_no_more =
         named.is_empty() || inner.iter().flat_map(ApprovalRule::currencies).all(|currency| named.contains(&currency));

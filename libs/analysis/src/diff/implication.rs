@@ -5,26 +5,24 @@ use remit_contract::language::reference::Root;
 use remit_contract::language::rule::Rule;
 use remit_types::money::Currency;
 
-use super::is_same;
-
 /// Every value that passes `inner` passes `outer`, with no approval that `inner` did not ask for.
 pub(super) fn rules_imply(inner: &[Rule], outer: &[Rule]) -> bool {
-    outer.iter().all(|outer| match outer {
-        Rule::Any => true,
-        Rule::AnyOf { branches, .. }
-            if branches
-                .iter()
-                .any(|branch| !branch.iter().any(Rule::may_need_approval) && rules_imply(inner, branch)) =>
-        {
-            true
-        }
-        _ => inner.iter().any(|inner| implies(inner, outer)),
+    let implies_branch = |branch: &Vec<Rule>| !branch.iter().any(Rule::may_need_approval) && rules_imply(inner, branch);
+    outer.iter().all(|outer| {
+        let needs_no_like_rule = match outer {
+            Rule::Any => true,
+            Rule::AnyOf { branches, .. } => branches.iter().any(implies_branch),
+            _ => false,
+        };
+        needs_no_like_rule || inner.iter().any(|inner| implies(inner, outer))
     })
 }
 
 fn implies(inner: &Rule, outer: &Rule) -> bool {
+    if inner == outer {
+        return true;
+    }
     match (inner, outer) {
-        _ if is_same(inner, outer) => true,
         (Rule::OneOf(inner), Rule::OneOf(outer)) => inner.iter().all(|option| outer.contains(option)),
         (Rule::Max(inner), Rule::Max(outer)) => bounds_imply(inner, outer, ComparisonOperator::AtMost),
         (Rule::Min(inner), Rule::Min(outer)) => bounds_imply(inner, outer, ComparisonOperator::AtLeast),
@@ -54,20 +52,18 @@ fn implies(inner: &Rule, outer: &Rule) -> bool {
 }
 
 pub(super) fn condition_implies(inner: &Condition, outer: &Condition) -> bool {
-    let has_order = matches!(
-        inner.operator,
-        ComparisonOperator::Less
-            | ComparisonOperator::AtMost
-            | ComparisonOperator::Greater
-            | ComparisonOperator::AtLeast
-    );
-    let direction = if matches!(inner.operator, ComparisonOperator::Less | ComparisonOperator::AtMost) {
-        ComparisonOperator::AtMost
-    } else {
-        ComparisonOperator::AtLeast
-    };
-    (&inner.left, inner.operator) == (&outer.left, outer.operator)
-        && (inner.right == outer.right || has_order && is_as_tight(&inner.right, &outer.right, direction))
+    if inner.left != outer.left || inner.operator != outer.operator {
+        return false;
+    }
+    match inner.operator {
+        ComparisonOperator::Less | ComparisonOperator::AtMost => {
+            is_as_tight(&inner.right, &outer.right, ComparisonOperator::AtMost)
+        }
+        ComparisonOperator::Greater | ComparisonOperator::AtLeast => {
+            is_as_tight(&inner.right, &outer.right, ComparisonOperator::AtLeast)
+        }
+        _ => inner.right == outer.right,
+    }
 }
 
 fn bounds_imply(inner: &[Operand], outer: &[Operand], direction: ComparisonOperator) -> bool {
@@ -92,8 +88,11 @@ pub(super) fn amounts_imply(
     outer: &[(Option<Currency>, &Operand)],
     direction: ComparisonOperator,
 ) -> bool {
-    let adds_no_currency =
-        inner.iter().all(|own| outer.iter().any(|theirs| theirs.0 == own.0 && (own.0.is_some() || theirs.1 == own.1)));
+    // Two references that name no currency are in the same one only if they are the same reference.
+    let is_named_in_outer = |(currency, bound): &(Option<Currency>, &Operand)| {
+        outer.iter().any(|(theirs, their_bound)| theirs == currency && (currency.is_some() || their_bound == bound))
+    };
+    let adds_no_currency = inner.iter().all(is_named_in_outer);
     let is_kept = |(currency, bound): &(Option<Currency>, &Operand)| {
         let is_closed = currency.is_some() && inner.iter().all(|(own, _)| own.is_some() && own != currency);
         is_closed || inner.iter().any(|(own, tighter)| own == currency && is_as_tight(tighter, bound, direction))
@@ -101,12 +100,18 @@ pub(super) fn amounts_imply(
     adds_no_currency && outer.iter().all(is_kept)
 }
 
+/// Whether the bound `inner` is sure to let nothing through that `outer` does not. `direction` is `AtMost` or `AtLeast`.
 pub(super) fn is_as_tight(inner: &Operand, outer: &Operand, direction: ComparisonOperator) -> bool {
-    let number = |operand: &Operand| operand.constant().and_then(|value| value.amount());
-    inner == outer
-        || number(inner).zip(number(outer)).is_some_and(|((own, unit), (theirs, same))| {
-            unit == same && if direction == ComparisonOperator::AtMost { own <= theirs } else { own >= theirs }
-        })
+    if inner == outer {
+        return true;
+    }
+    let number = |operand: &Operand| operand.constant()?.amount();
+    let Some((own, own_currency)) = number(inner) else { return false };
+    let Some((theirs, their_currency)) = number(outer) else { return false };
+    if own_currency != their_currency {
+        return false;
+    }
+    if direction == ComparisonOperator::AtMost { own <= theirs } else { own >= theirs }
 }
 
 /// Whether a reference pins also depends on the task.

@@ -8,9 +8,12 @@ use remit_contract::terms::profile::{Binding, Delegation, Terms};
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::budgets;
+use super::change::{ChangeEffect, ChangeList, in_both};
 use super::grant::{self, DependentTasks};
-use super::{ChangeEffect, ChangeList, budgets, in_both, or_none};
+use crate::text::or_none;
 
+/// `bundle` is the one that has `new`.
 pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut ChangeList) {
     let Terms {
         profile,
@@ -26,34 +29,27 @@ pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut C
         emergency,
     } = old;
     let at = |key: &str| format!("{profile}: {key}");
-    changes.compare_values(at("lifetime_s"), (lifetime, &new.lifetime), |a, b| a <= b, ToString::to_string);
+    changes.compare_values(at("lifetime_s"), lifetime, &new.lifetime, PartialOrd::le, ToString::to_string);
     changes.compare_values(
         at("combines_duties"),
-        (combines_duties, &new.combines_duties),
-        |a, b| a <= b,
+        combines_duties,
+        &new.combines_duties,
+        PartialOrd::le,
         ToString::to_string,
     );
-    changes.compare_values(at("emergency"), (emergency, &new.emergency), |a, b| a == b, |role| or_none(role));
-    changes.compare_values(at("delegation"), (delegation, &new.delegation), delegates_within, describe_delegation);
-    budgets::compare(&at("budget"), (budget, &new.budget), true, changes);
+    changes.compare_values(at("emergency"), emergency, &new.emergency, PartialEq::eq, |role| or_none(role));
+    changes.compare_values(at("delegation"), delegation, &new.delegation, delegates_within, describe_delegation);
+    budgets::compare(&at("budget"), budget, &new.budget, true, changes);
 
     // A new input or binding allows nothing by itself. The rules that use it are compared below.
     for (name, field) in &inputs.0 {
-        changes.flag_if_different(
-            at(&format!("inputs.{name}")),
-            &Some(field),
-            &new.inputs.0.get(name),
-            "is gone, or has another type",
-        );
+        let place = at(&format!("inputs.{name}"));
+        changes.flag_if_different(place, Some(field), new.inputs.0.get(name), "is gone, or has another type");
     }
-    for binding @ Binding { name, .. } in bindings {
-        let after = new.bindings.iter().find(|binding| binding.name == *name);
-        changes.flag_if_different(
-            at(&format!("bindings.{name}")),
-            &Some(binding),
-            &after,
-            "is gone, or is read from elsewhere",
-        );
+    for before in bindings {
+        let place = at(&format!("bindings.{}", before.name));
+        let after = new.bindings.iter().find(|binding| binding.name == before.name);
+        changes.flag_if_different(place, Some(before), after, "is gone, or is read from elsewhere");
     }
     for (name, before, after) in in_both(lookups, &new.lookups) {
         changes.flag_if_different(format!("lookups.{name}"), before, after, "reads another record");
@@ -65,29 +61,23 @@ pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut C
     }
     let is_new_precedent =
         |binding: &&Binding| binding.action_of.is_some() && bindings.iter().all(|own| own.name != binding.name);
-    for binding in new.bindings.iter().filter(is_new_precedent).filter(|_| new.delegation.is_some()) {
-        changes.add(
-            ChangeEffect::CannotTell,
-            at(&format!("bindings.{}", binding.name)),
-            "is new, and a child may bind it too",
-        );
+    if new.delegation.is_some() {
+        for binding in new.bindings.iter().filter(is_new_precedent) {
+            let place = at(&format!("bindings.{}", binding.name));
+            changes.add(ChangeEffect::CannotTell, place, "is new, and a child may bind it too");
+        }
     }
-    let is_delegated =
-        bundle.profiles.values().flat_map(|each| &each.delegation).any(|each| each.profiles.contains(profile));
 
     changes.compare_sets(at("tools"), grants.keys(), new.grants.keys(), ChangeEffect::Widens, |tool| {
         format!("the tool `{tool}`")
     });
+    let mut delegations = bundle.profiles.values().flat_map(|terms| &terms.delegation);
+    let is_delegated = delegations.any(|delegation| delegation.profiles.contains(profile));
     for (name, before, after) in in_both(grants, &new.grants) {
         let mut bindings = bundle.profiles.values().flat_map(|terms| &terms.bindings);
         let is_followed = bindings.any(|binding| binding.action_of.as_ref() == Some(name));
-        grant::compare(
-            &at(name.as_str()),
-            before,
-            after,
-            DependentTasks { is_followed, has_children: new.delegation.is_some() },
-            changes,
-        );
+        let dependents = DependentTasks { is_followed, has_children: new.delegation.is_some() };
+        grant::compare(&at(name.as_str()), before, after, dependents, changes);
         if is_delegated {
             let place = at(&format!("{name}.scopes"));
             let what = "may now fit inside a parent's";
@@ -96,7 +86,7 @@ pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut C
     }
 }
 
-/// Wherever they stand in the terms.
+/// Every call of a lookup, wherever it stands in the terms.
 fn lookup_calls(terms: &Terms) -> BTreeSet<String> {
     let mut calls = BTreeSet::new();
     let mut left = vec![serde_json::to_value(terms).unwrap_or_default()];

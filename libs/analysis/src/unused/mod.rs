@@ -73,7 +73,7 @@ impl UsageCollector {
     pub fn add(&mut self, receipt: &Receipt, payload: Option<&Payload>, is_last: bool) {
         let Some(task) = &receipt.task else { return };
         self.open.entry(task.root.clone()).or_default().add(receipt, task, payload);
-        if let Some(tree) = is_last.then(|| self.open.remove(&task.root)).flatten() {
+        if is_last && let Some(tree) = self.open.remove(&task.root) {
             self.close(task.root.clone(), tree);
         }
     }
@@ -113,7 +113,8 @@ impl UsageCollector {
                 tasks_that_completed: 0,
             };
             let entry = self.denials.entry((profile.clone(), rule.clone())).or_insert_with(none);
-            (entry.denials, entry.tasks) = (entry.denials + count, entry.tasks + 1);
+            entry.denials += count;
+            entry.tasks += 1;
             entry.tasks_that_completed += u64::from(tree.completed);
         }
         let denials = tree.denials.values().sum();

@@ -54,8 +54,8 @@ impl TaskTreeUsage {
                 if reason.code.spends_denials_budget() =>
             {
                 // The agent is told less than which rule it was.
-                let rule =
-                    payload.and_then(|found| found.explanation.as_ref()).map_or(&reason.rule, |found| &found.place);
+                let explanation = payload.and_then(|payload| payload.explanation.as_ref());
+                let rule = explanation.map_or(&reason.rule, |explanation| &explanation.place);
                 *self.denials.entry((task.profile.clone(), rule.clone())).or_default() += 1;
             }
             Some(action) if action.state != State::Denied => {
@@ -75,18 +75,23 @@ impl TaskTreeUsage {
 }
 
 impl Peaks {
+    /// Stands for the profile in the keys of shared budgets.
     pub(super) const SHARED: &str = "";
 
     pub(super) fn merge(&mut self, other: Self) {
-        other
-            .highest
-            .into_iter()
-            .for_each(|((profile, place, currency), amount)| self.raise(&profile, &place, (amount, currency)));
-        other.values.into_iter().for_each(|(key, values)| self.note_values(key, values));
-        other.tasks.into_iter().for_each(|(profile, tasks)| *self.tasks.entry(profile).or_default() += tasks);
+        for ((profile, place, currency), amount) in other.highest {
+            self.raise(&profile, &place, (amount, currency));
+        }
+        for (key, values) in other.values {
+            self.note_values(key, values);
+        }
+        for (profile, tasks) in other.tasks {
+            *self.tasks.entry(profile).or_default() += tasks;
+        }
         self.without_arguments.extend(other.without_arguments);
     }
 
+    /// Whether none was left out. An empty one stands for a value that was too long, or no plain text.
     pub(super) fn has_all_values(values: &BTreeSet<String>) -> bool {
         values.len() < VALUES_KEPT && !values.contains("")
     }
@@ -100,8 +105,12 @@ impl Peaks {
                 None if reading.budget.starts_with("budgets.") => (Self::SHARED, &*reading.budget),
                 None => (own, &*reading.budget),
             };
-            profiles.extend((profile != Self::SHARED).then_some(profile));
-            Value::Text(reading.used.clone()).amount().into_iter().for_each(|used| self.raise(profile, place, used));
+            if profile != Self::SHARED {
+                profiles.insert(profile);
+            }
+            if let Some(used) = Value::Text(reading.used.clone()).amount() {
+                self.raise(profile, place, used);
+            }
         }
         for profile in profiles {
             self.raise(profile, &action.tool, (Decimal::ONE, None));

@@ -12,7 +12,7 @@ use rust_decimal::Decimal;
 use serde::Serialize;
 
 use super::peaks::Peaks;
-use crate::join;
+use crate::text::join;
 
 /// What could be taken away from one profile.
 #[derive(Debug, Serialize)]
@@ -59,7 +59,8 @@ pub struct LimitUsage {
 
 impl ProfileSuggestions {
     pub(super) fn of(terms: &Terms, peaks: &Peaks) -> Self {
-        let (profile, view) = (terms.profile.clone(), ProfilePeaks { peaks, profile: terms.profile.as_str() });
+        let profile = terms.profile.clone();
+        let view = ProfilePeaks { peaks, profile: terms.profile.as_str() };
         let tasks = peaks.tasks.get(profile.as_str()).copied().unwrap_or_default();
         let (used, idle): (Vec<_>, Vec<_>) =
             terms.grants.values().partition(|grant| view.peak(grant.tool.name.as_str(), None).is_some());
@@ -70,7 +71,10 @@ impl ProfileSuggestions {
             slack.extend(view.of_arguments(grant));
             slack.extend(view.of_budget(&format!("{}.budget", grant.tool.name), &grant.budget));
         }
-        let never_called = Vec::from_iter(idle.iter().filter(|_| tasks > 0).map(|grant| grant.tool.name.clone()));
+
+        // A profile that no task has used says nothing of its tools.
+        let never_called =
+            if tasks == 0 { Vec::new() } else { idle.iter().map(|grant| grant.tool.name.clone()).collect() };
         let unseen = peaks
             .without_arguments
             .iter()
@@ -87,10 +91,9 @@ pub(super) fn limit_usage(terms: &Terms, peaks: &Peaks) -> Vec<LimitUsage> {
     let budgets = terms.grants.iter().map(|(name, grant)| (format!("{name}.budget"), &grant.budget));
     for (owner, budget) in budgets.chain([("budget".to_owned(), &terms.budget)]) {
         for (dimension, limits) in budget.0.iter().filter(|(dimension, _)| measures_use(dimension)) {
-            for (limit, currency) in limits
-                .iter()
-                .filter_map(|limit| number(&limit.value, limit.currency.filter(|_| *dimension == Dimension::SumAmount)))
-            {
+            for declared in limits {
+                let bare = if *dimension == Dimension::SumAmount { declared.currency } else { None };
+                let Some((limit, currency)) = number(&declared.value, bare) else { continue };
                 let place = format!("{owner}.{dimension}");
                 let unit = join(currency);
                 all.push(LimitUsage { peak: view.peak(&place, currency).unwrap_or_default(), place, limit, unit });
@@ -150,12 +153,15 @@ impl ProfilePeaks<'_> {
     }
 
     fn of_arguments(&self, grant: &Grant) -> Vec<LooseLimit> {
+        // The arguments that were not seen may have been larger than any that were.
+        if self.peaks.without_arguments.contains(&(self.profile.to_owned(), grant.tool.name.to_string())) {
+            return Vec::new();
+        }
         let mut slack = Vec::new();
-        let is_seen = !self.peaks.without_arguments.contains(&(self.profile.to_owned(), grant.tool.name.to_string()));
-        for (name, rules) in grant.args.iter().filter(|_| is_seen) {
+        for (name, rules) in &grant.args {
             let place = format!("{}.args.{name}", grant.tool.name);
             let kind = grant.tool.args.0.get(name).map(|field| &field.kind);
-            let currency = grant.tool.fixed_currency().filter(|_| kind == Some(&Type::Money));
+            let currency = if kind == Some(&Type::Money) { grant.tool.fixed_currency() } else { None };
             let count = |most: &usize| [Operand::Literal(i64::try_from(*most).unwrap_or(i64::MAX).into())];
             slack.extend(rules.iter().filter_map(|rule| match rule {
                 Rule::Max(bounds) => self.of_limits(&format!("{place}.max"), bounds, currency),
@@ -176,50 +182,75 @@ impl ProfilePeaks<'_> {
             .values
             .get(&(self.profile.to_owned(), place.to_owned()))
             .filter(|values| Peaks::has_all_values(values))?;
-        let is_used = |option: &&Operand| !matches!(option, Operand::Literal(json) if json.as_plain_text().is_some_and(|option| !seen.contains(option)));
-        let used = Vec::from_iter(options.iter().filter(is_used));
-        let limit = format!("[{}]", join(options));
+        let may_be_used = |option: &&Operand| match option {
+            Operand::Literal(json) => json.as_plain_text().is_none_or(|text| seen.contains(text)),
+            _ => true,
+        };
+        let used = Vec::from_iter(options.iter().filter(may_be_used));
+        if used.is_empty() || used.len() == options.len() {
+            return None;
+        }
         let proposed = format!("[{}]", join(&used));
-        (!used.is_empty() && used.len() < options.len()).then(|| LooseLimit {
+        Some(LooseLimit {
             place: format!("{place}.one_of"),
-            limit,
+            limit: format!("[{}]", join(options)),
             peak: proposed.clone(),
             proposed,
         })
     }
 
-    /// A limit of over twice its peak gives way to one of half as much again as that peak.
+    /// `None` unless one of `limits` can be lowered.
     fn of_limits(&self, place: &str, limits: &[Operand], bare: Option<Currency>) -> Option<LooseLimit> {
-        let with_unit = |amount: Decimal, currency: Option<Currency>| match currency {
-            Some(currency) => format!("{} {currency}", amount.normalize()),
-            None => amount.normalize().to_string(),
-        };
-        let lowered = |limit: &Operand| {
-            let (most, currency) = number(limit, bare)?;
-            let peak =
-                self.peak(place, currency).filter(|peak| *peak > Decimal::ZERO && most / Decimal::TWO > *peak)?;
-            let proposed = Some((peak + peak / Decimal::TWO).ceil()).filter(|proposed| *proposed < most)?;
-            Some((with_unit(peak, currency), with_unit(proposed, currency)))
-        };
-        let list =
-            |items: Vec<String>| if items.len() == 1 { items.concat() } else { format!("[{}]", items.join(", ")) };
-        let written = |limit: &Operand| {
-            if let Operand::Literal(json) = limit {
-                json.as_text().unwrap_or_default().to_owned()
+        let mut peaks = Vec::new();
+        let mut proposed = Vec::new();
+        for limit in limits {
+            if let Some((amount, currency)) = number(limit, bare)
+                && let Some(peak) = self.peak(place, currency)
+                && let Some(lower) = lower_limit(amount, peak)
+            {
+                peaks.push(with_unit(peak, currency));
+                proposed.push(with_unit(lower, currency));
             } else {
-                limit.to_string()
+                proposed.push(as_written(limit));
             }
-        };
-        let peaks = Vec::from_iter(limits.iter().filter_map(|limit| Some(lowered(limit)?.0)));
-        (!peaks.is_empty()).then(|| LooseLimit {
+        }
+        if peaks.is_empty() {
+            return None;
+        }
+        Some(LooseLimit {
             place: place.to_owned(),
-            limit: list(limits.iter().map(written).collect()),
-            peak: list(peaks),
-            proposed: list(
-                limits.iter().map(|limit| lowered(limit).map_or_else(|| written(limit), |lowered| lowered.1)).collect(),
-            ),
+            limit: one_or_list(limits.iter().map(as_written).collect()),
+            peak: one_or_list(peaks),
+            proposed: one_or_list(proposed),
         })
     }
+}
+
+/// A limit of over twice its peak gives way to one of half as much again as that peak.
+fn lower_limit(limit: Decimal, peak: Decimal) -> Option<Decimal> {
+    if peak <= Decimal::ZERO || limit / Decimal::TWO <= peak {
+        return None;
+    }
+    let lower = (peak + peak / Decimal::TWO).ceil();
+    (lower < limit).then_some(lower)
+}
+
+fn with_unit(amount: Decimal, currency: Option<Currency>) -> String {
+    match currency {
+        Some(currency) => format!("{} {currency}", amount.normalize()),
+        None => amount.normalize().to_string(),
+    }
+}
+
+fn as_written(limit: &Operand) -> String {
+    match limit {
+        Operand::Literal(json) => json.as_text().unwrap_or_default().to_owned(),
+        _ => limit.to_string(),
+    }
+}
+
+fn one_or_list(items: Vec<String>) -> String {
+    if items.len() == 1 { items.concat() } else { format!("[{}]", items.join(", ")) }
 }
 
 /// `bare` is the currency of an amount that names none.
@@ -249,4 +280,23 @@ fn yaml(slack: &[LooseLimit], never_called: &[ToolName]) -> String {
     }
     lines.extend(never_called.iter().map(|tool| format!("# remove {tool}")));
     lines.join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_limit_is_lowered_only_if_it_is_over_twice_its_peak() {
+        for (limit, peak, expected) in [
+            ("100", "10", Some("15")),
+            ("7", "3", Some("5")),
+            ("20", "10", None),
+            ("100", "0", None),
+            ("1", "0.10", None),
+        ] {
+            let lower = lower_limit(limit.parse().unwrap(), peak.parse().unwrap());
+            assert_eq!(lower, expected.map(|text| text.parse().unwrap()), "{peak} of {limit}");
+        }
+    }
 }

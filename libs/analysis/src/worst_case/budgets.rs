@@ -63,9 +63,10 @@ impl WorstCase<'_> {
 
     /// Calls that may fail and give their place back. The last failure lets no other call begin.
     pub(super) fn spare_attempts(&self) -> UpperBound {
-        let failures = match self.terms.budget.0.contains_key(&Dimension::Failures) {
-            true => self.in_budget(&self.terms.budget, Dimension::Failures, None, "budget"),
-            false => UpperBound::from_rule(Some(remit_types::limits::defaults::FAILURES), "budget.failures"),
+        let failures = if self.terms.budget.0.contains_key(&Dimension::Failures) {
+            self.in_budget(&self.terms.budget, Dimension::Failures, None, "budget")
+        } else {
+            UpperBound::from_rule(Some(remit_types::limits::defaults::FAILURES), "budget.failures")
         };
         self.across_tasks(failures).map(|failures| (failures - 1).max(0))
     }
@@ -97,11 +98,10 @@ impl WorstCase<'_> {
         let is_open = |limit: &DeclaredLimit| {
             matches!(limit.value, Operand::Reference(_)) && self.known_value(&limit.value).is_none()
         };
-        let least = match applying.is_empty() && limits.iter().all(|limit| !is_open(limit) || limit.currency.is_some())
-        {
-            true => Some(0),
-            false => applying.into_iter().filter_map(amount).min(),
-        };
+        let may_name_any = limits.iter().any(|limit| is_open(limit) && limit.currency.is_none());
+        // A currency that a budget does not name gets nothing.
+        let least =
+            if applying.is_empty() && !may_name_any { Some(0) } else { applying.into_iter().filter_map(amount).min() };
         UpperBound::from_rule(least, format!("{place}.{dimension}"))
     }
 }

@@ -20,15 +20,26 @@ struct CallCost<'a> {
     currency: Currency,
 }
 
+/// A condition, turned so that it reads `cost OPERATOR bound`.
+struct CostCondition<'a> {
+    operator: ComparisonOperator,
+    bound: &'a Operand,
+    /// Whether the cost is compared as money, and not as a bare number.
+    is_money: bool,
+}
+
 impl WorstCase<'_> {
     pub(super) fn cost_of_a_call(&self, grant: &Grant, currency: Option<Currency>) -> UpperBound {
         let is_foreign = grant.tool.fixed_currency().is_some_and(|own| Some(own) != currency);
-        match (&grant.cost, currency) {
-            (None, _) => UpperBound::ZERO,
-            _ if is_foreign => UpperBound::ZERO,
-            (Some(cost), Some(currency)) => CallCost { case: self, grant, currency }.upper_bound(cost),
-            (Some(Cost::AtMost(_)), None) => UpperBound::ZERO,
-            (Some(Cost::Exactly(_)), None) => UpperBound::UNBOUNDED,
+        let Some(cost) = &grant.cost else { return UpperBound::ZERO };
+        if is_foreign {
+            return UpperBound::ZERO;
+        }
+        match (cost, currency) {
+            (_, Some(currency)) => CallCost { case: self, grant, currency }.upper_bound(cost),
+            // A fixed amount names its currency, so it is not in one that only a binding names.
+            (Cost::AtMost(_), None) => UpperBound::ZERO,
+            (Cost::Exactly(_), None) => UpperBound::UNBOUNDED,
         }
     }
 
@@ -118,34 +129,40 @@ impl CallCost<'_> {
         let tiers = self.grant.approvals_in(Some(self.currency));
         let unasked = |tier: &ApprovalRule| {
             let [condition] = &tier.when[..] else { return None };
-            let (operator, bound, is_money) = self.on_the_cost(condition)?;
+            let CostCondition { operator, bound, is_money } = self.on_the_cost(condition)?;
             let bound = self.case.known_value(bound)?;
+            // A tier that cannot be evaluated denies.
+            if is_money
+                && let (_, Some(currency)) = bound.amount()?
+                && currency != self.currency
+            {
+                return Some(0);
+            }
+            if self.case.approvals_are_given() {
+                return None;
+            }
             match operator {
-                // A tier that cannot be evaluated denies.
-                _ if is_money && bound.amount()?.1.is_some_and(|currency| currency != self.currency) => Some(0),
-                _ if self.case.approvals_are_given() => None,
-                ComparisonOperator::Greater | ComparisonOperator::AtLeast => {
-                    self.units(&bound, is_money, operator == ComparisonOperator::AtLeast)
-                }
+                ComparisonOperator::Greater => self.units(&bound, is_money, false),
+                ComparisonOperator::AtLeast => self.units(&bound, is_money, true),
                 _ => None,
             }
         };
         UpperBound::from_rule(tiers.filter_map(unasked).min(), format!("{}.approval", self.grant.tool.name))
     }
 
+    /// The most that a call can cost if `condition` holds. `None` if that sets no ceiling.
     fn if_it_holds(&self, condition: &Condition) -> Option<i64> {
-        let (operator, bound, is_money) = self.on_the_cost(condition)?;
-        let is_ceiling =
-            matches!(operator, ComparisonOperator::Less | ComparisonOperator::AtMost | ComparisonOperator::Equal);
-        self.units(
-            &self.case.known_value(bound).filter(|_| is_ceiling)?,
-            is_money,
-            operator == ComparisonOperator::Less,
-        )
+        let CostCondition { operator, bound, is_money } = self.on_the_cost(condition)?;
+        let bound = self.case.known_value(bound)?;
+        match operator {
+            ComparisonOperator::Less => self.units(&bound, is_money, true),
+            ComparisonOperator::AtMost | ComparisonOperator::Equal => self.units(&bound, is_money, false),
+            _ => None,
+        }
     }
 
-    /// As `cost OP bound`, and whether that side is compared as money.
-    fn on_the_cost<'c>(&self, condition: &'c Condition) -> Option<(ComparisonOperator, &'c Operand, bool)> {
+    /// `None` if neither side is the cost.
+    fn on_the_cost<'c>(&self, condition: &'c Condition) -> Option<CostCondition<'c>> {
         let as_cost = |operand: &Operand| match (operand, &self.grant.cost) {
             (Operand::Reference(Reference { root: Root::Cost, .. }), _) => Some(true),
             (Operand::Reference(own), Some(Cost::Exactly(cost))) if own == cost => {
@@ -154,9 +171,10 @@ impl CallCost<'_> {
             _ => None,
         };
         let Condition { left, operator, right } = condition;
-        as_cost(left)
-            .map(|is_money| (*operator, right, is_money))
-            .or_else(|| Some((operator.reversed()?, left, as_cost(right)?)))
+        if let Some(is_money) = as_cost(left) {
+            return Some(CostCondition { operator: *operator, bound: right, is_money });
+        }
+        Some(CostCondition { operator: operator.reversed()?, bound: left, is_money: as_cost(right)? })
     }
 
     fn argument_is_money(&self) -> bool {
@@ -165,7 +183,7 @@ impl CallCost<'_> {
             .is_some_and(|field| field.kind == Type::Money)
     }
 
-    /// Money compares with nothing in another currency.
+    /// The most minor units that `bound` allows. Money in another currency cannot be compared, and so allows none.
     fn units(&self, bound: &Value, is_money: bool, strictly_below: bool) -> Option<i64> {
         match bound.amount()? {
             (_, Some(other)) if is_money && other != self.currency => Some(0),

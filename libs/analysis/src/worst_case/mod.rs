@@ -144,8 +144,9 @@ impl Measure {
 impl<'a> WorstCase<'a> {
     /// With a `contract`, the limits that refer to its inputs and bindings count too.
     pub fn new(terms: &'a Terms, contract: Option<&'a Contract>, mode: WorstCaseMode) -> Self {
-        // Other tasks have other bindings.
-        Self { terms, contract: contract.filter(|_| mode != WorstCaseMode::Daily), mode }
+        // A day has many tasks, and the others have other bindings.
+        let contract = if mode == WorstCaseMode::Daily { None } else { contract };
+        Self { terms, contract, mode }
     }
 
     /// Each currency in which anything can move, and then the counts.

@@ -45,8 +45,10 @@ impl WorstCase<'_> {
 /// Whether the field `name`, or one that `steps` go through, is optional.
 fn is_optional(fields: &Fields, name: &str, steps: &[ReferenceStep]) -> bool {
     let Some(field) = fields.0.get(name) else { return false };
+    if field.optional {
+        return true;
+    }
     match (&field.kind, steps) {
-        _ if field.optional => true,
         (Type::Record(inner), [ReferenceStep::Field(name), rest @ ..]) => is_optional(inner, name, rest),
         _ => false,
     }

@@ -21,19 +21,19 @@ impl<'a> WorstCase<'a> {
             return self.bytes_sent_with_lookups(&contributions);
         }
         let of_effects = self.combined(&contributions, measure, true);
-        let in_failure = |share: &ToolContribution<'_>| self.in_a_failure(share, measure);
+        let in_failure = |contribution: &ToolContribution<'_>| self.in_a_failure(contribution, measure);
         let worst_failure = contributions.iter().map(in_failure).fold(UpperBound::ZERO, UpperBound::max);
         if worst_failure.is_zero() {
             return of_effects;
         }
-        let with_failures = |share: &ToolContribution<'a>| self.with_failures(share, measure);
+        let with_failures = |contribution: &ToolContribution<'a>| self.with_failures(contribution, measure);
         let by_budgets = self.combined(&Vec::from_iter(contributions.iter().map(with_failures)), measure, false);
         by_budgets.min(UpperBound::sum([of_effects, self.spare_attempts().times(worst_failure)]))
     }
 
     /// Of the tools that can run, and that could add to `measure`.
     pub fn contributions(&self, measure: Measure) -> Vec<ToolContribution<'a>> {
-        let share = |(name, calls): (_, UpperBound)| {
+        let contribution = |(name, calls): (_, UpperBound)| {
             let grant = self.terms.grants.get(name)?;
             let each = Some(self.in_a_call(grant, measure)).filter(|each| *each != UpperBound::ZERO)?;
             let each = if calls.is_zero() { calls.clone() } else { each.min(self.limit_on_a_call(grant, measure)) };
@@ -43,26 +43,28 @@ impl<'a> WorstCase<'a> {
                 per_call: each,
             })
         };
-        self.calls().into_iter().filter_map(share).collect()
+        self.calls().into_iter().filter_map(contribution).collect()
     }
 
     /// A call that fails gives its place back, and may still have carried something in or out.
-    fn with_failures(&self, share: &ToolContribution<'a>, measure: Measure) -> ToolContribution<'a> {
-        let total =
-            UpperBound::sum([share.total.clone(), self.spare_attempts().times(self.in_a_failure(share, measure))]);
-        ToolContribution { total: self.capped(share.grant, measure, total), ..share.clone() }
+    fn with_failures(&self, contribution: &ToolContribution<'a>, measure: Measure) -> ToolContribution<'a> {
+        let total = UpperBound::sum([
+            contribution.total.clone(),
+            self.spare_attempts().times(self.in_a_failure(contribution, measure)),
+        ]);
+        ToolContribution { total: self.capped(contribution.grant, measure, total), ..contribution.clone() }
     }
 
     /// A proposal that is denied, or never approved, has still sent its lookups. So only `bytes_sent` bounds them,
     /// even for a tool that can never run.
     fn bytes_sent_with_lookups(&self, contributions: &[ToolContribution<'a>]) -> UpperBound {
         let measure = Measure::BytesSent;
-        let widened = |share: &ToolContribution<'a>| {
-            if !self.may_send_lookups(share.grant) {
-                return self.with_failures(share, measure);
+        let widened = |contribution: &ToolContribution<'a>| {
+            if !self.may_send_lookups(contribution.grant) {
+                return self.with_failures(contribution, measure);
             }
-            let total = self.limit_on_a_tool(share.grant, measure);
-            ToolContribution { grant: share.grant, per_call: total.clone(), total }
+            let total = self.limit_on_a_tool(contribution.grant, measure);
+            ToolContribution { grant: contribution.grant, per_call: total.clone(), total }
         };
         self.combined(&Vec::from_iter(contributions.iter().map(widened)), measure, false)
     }
@@ -132,13 +134,14 @@ impl<'a> WorstCase<'a> {
             let mut left = Vec::from_iter(contributions);
             let mut parts = Vec::new();
             for budget in [first].into_iter().chain(shared.values().copied()) {
-                let draws =
-                    |share: &mut &ToolContribution<'_>| share.grant.draws_on.iter().any(|own| own.name == budget.name);
+                let draws = |contribution: &mut &ToolContribution<'_>| {
+                    contribution.grant.draws_on.iter().any(|own| own.name == budget.name)
+                };
                 let group = Vec::from_iter(left.extract_if(.., draws));
                 let most_calls = calls(self.limit_of_shared(budget, Measure::Writes));
                 parts.push(within(&group, self.limit_of_shared(budget, measure), most_calls));
             }
-            UpperBound::sum(parts.into_iter().chain(left.iter().map(|share| share.total.clone())))
+            UpperBound::sum(parts.into_iter().chain(left.iter().map(|contribution| contribution.total.clone())))
         };
         let whole = within(
             &Vec::from_iter(contributions),
@@ -151,7 +154,11 @@ impl<'a> WorstCase<'a> {
 
 /// What `group` can do under one `limit`, in at most `calls`.
 fn within(group: &[&ToolContribution<'_>], limit: UpperBound, calls: UpperBound) -> UpperBound {
-    UpperBound::least([UpperBound::sum(group.iter().map(|share| share.total.clone())), limit, best_of(group, calls)])
+    UpperBound::least([
+        UpperBound::sum(group.iter().map(|contribution| contribution.total.clone())),
+        limit,
+        best_of(group, calls),
+    ])
 }
 
 /// Spends `calls` on the largest calls first.

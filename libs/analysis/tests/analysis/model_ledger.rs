@@ -73,18 +73,18 @@ impl ModelLedger {
         let Err(Incomplete::NeedsFacts(questions)) = call.judge(&history, &Facts::default(), self.now()) else {
             return (0, true);
         };
-        let mut gauges = BudgetScope::limits_of(task, Some(&proposal.tool), &Catalog::default());
-        gauges.retain(|gauge| gauge.dimension == Dimension::BytesSent);
+        let mut limits = BudgetScope::limits_of(task, Some(&proposal.tool), &Catalog::default());
+        limits.retain(|limit| limit.dimension == Dimension::BytesSent);
         let mut sent = 0;
         for question in questions {
             let FactRequest::Record { request, .. } = question else { panic!("{question:?}") };
             let bytes = i64::try_from(request.size_bytes()).unwrap();
             let usage = self.usage();
-            if gauges.iter().any(|gauge| usage.left_of(gauge) < Some(bytes)) {
+            if limits.iter().any(|limit| usage.left_of(limit) < Some(bytes)) {
                 return (sent, false);
             }
             let now = self.now();
-            self.charges.extend(gauges.iter().map(|gauge| (now, Charge::of(gauge.clone(), bytes))));
+            self.charges.extend(limits.iter().map(|limit| (now, Charge::of(limit.clone(), bytes))));
             sent += bytes;
         }
         (sent, true)

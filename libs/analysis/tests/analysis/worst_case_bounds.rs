@@ -29,9 +29,12 @@ impl Harm {
     fn add(&mut self, action: &Action, disclosure: Option<&FilteredResult>) {
         let is_read = action.once_key.is_none();
         self.count(Measure::BytesSent, action.request(&"0".repeat(64)).unwrap().size_bytes());
-        for recipient in action.recipients.iter().filter(|_| is_read || disclosure.is_some()) {
-            self.count(Measure::Contacts, 1);
-            self.count_once(Measure::Counterparties, recipient);
+        // A read tells its recipients even if the system refuses it.
+        if is_read || disclosure.is_some() {
+            for recipient in &action.recipients {
+                self.count(Measure::Contacts, 1);
+                self.count_once(Measure::Counterparties, recipient);
+            }
         }
         let Some(disclosure) = disclosure else { return };
         self.count(Measure::BytesRead, disclosure.bytes);
@@ -39,7 +42,9 @@ impl Harm {
             return self.count(Measure::Rows, disclosure.rows());
         }
         self.count(Measure::Writes, 1);
-        action.objects.iter().for_each(|object| self.count_once(Measure::Objects, &object.name));
+        for object in &action.objects {
+            self.count_once(Measure::Objects, &object.name);
+        }
         if let Some(cost) = action.summary.cost {
             self.count(Measure::Money(Some(cost.currency())), cost.minor_units().max(pence_in_lines(action)));
         }

@@ -58,10 +58,8 @@ impl LoadShare {
     }
 
     pub(crate) fn to_header(self) -> Option<HeaderValue> {
-        let owners = [self.tenant, self.task, self.system];
-        let [tenant, task, system] =
-            owners.map(|owner| owner.map(|LoadOwner(hash)| format!("{hash:x}")).unwrap_or_default());
-        format!("{tenant},{task},{system},{}", self.bytes).try_into().ok()
+        let hex = |owner: Option<LoadOwner>| owner.map(|LoadOwner(hash)| format!("{hash:x}")).unwrap_or_default();
+        format!("{},{},{},{}", hex(self.tenant), hex(self.task), hex(self.system), self.bytes).try_into().ok()
     }
 
     pub(crate) fn from_header(header: &HeaderValue) -> Option<Self> {

@@ -266,8 +266,8 @@ fn too_many_calls() -> Status {
     shed("overload", "Remit has too many calls in flight".to_owned())
 }
 
-fn over_allowance(limit: &'static str, most: u32) -> Status {
-    shed(limit, format!("you are over your `{limit}`, which is {most}"))
+fn over_allowance(limit: &'static str, max: u32) -> Status {
+    shed(limit, format!("you are over your `{limit}`, which is {max}"))
 }
 
 fn shed(limit: &'static str, problem: String) -> Status {

@@ -52,9 +52,12 @@ pub(crate) async fn enrol(visitor: Visitor, Form(EnrolmentForm { passkey }): For
     // JSON's strings are YAML's too.
     let name = json!(visitor.caller.name);
     let is_listed = visitor.console.bundle.people.0.contains_key(&visitor.caller.name);
-    let subjects =
-        subject(&visitor).filter(|_| !is_listed).map(|subject| format!("    subjects: [{}]\n", json!(subject)));
-    let lines = format!("people:\n  {name}:\n{}    keys:\n      - {}", subjects.unwrap_or_default(), json!(passkey));
+    let mut lines = format!("people:\n  {name}:\n");
+    // A new entry needs the subject, or their login would no longer find them.
+    if !is_listed && let Some(subject) = subject(&visitor) {
+        lines += &format!("    subjects: [{}]\n", json!(subject));
+    }
+    lines += &format!("    keys:\n      - {}", json!(passkey));
     let body = html! { div.narrow {
         h1 { "One step is left" }
         section.card {

@@ -44,10 +44,13 @@ pub(crate) async fn show(visitor: Visitor, Path(action): Path<String>) -> PageRe
         Ok(waiting) => {
             Ok(visitor.page(Tab::Inbox, waiting.summary.tool.as_str(), &approval::describe(&visitor, &waiting)?))
         }
-        Err(problem) if visitor.is_operator_or_auditor() && problem.status.is_client_error() => {
-            show_history(&visitor, &action).await
+        Err(error) => {
+            // It does not wait, or not for them. Only operators and auditors may see what became of it.
+            if error.status.is_client_error() && visitor.is_operator_or_auditor() {
+                return show_history(&visitor, &action).await;
+            }
+            Err(error)
         }
-        Err(problem) => Err(problem),
     }
 }
 
@@ -55,7 +58,7 @@ async fn show_history(visitor: &Visitor, action: &ActionId) -> PageResult {
     // One that is still being sent has no receipt, and one that was erased has nothing else.
     let listed = visitor.client.action(action).await?;
     let lines = match visitor.client.receipts_of(action).await.map_err(PageError::from) {
-        Err(problem) if problem.status == StatusCode::NOT_FOUND && listed.is_some() => Vec::new(),
+        Err(error) if error.status == StatusCode::NOT_FOUND && listed.is_some() => Vec::new(),
         lines => lines?,
     };
     let steps = lines

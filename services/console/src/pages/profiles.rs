@@ -46,7 +46,9 @@ pub(crate) async fn show(visitor: Visitor, Path(name): Path<String>) -> PageResu
     let search = Search { words: Vec::new(), profile: Some(name.clone()), before: None, most };
     let receipts = visitor.client.search_receipts(search).await?.receipts;
     let mut usage = UsageCollector::default();
-    receipts.iter().rev().for_each(|receipt| usage.add(receipt, None, false));
+    for receipt in receipts.iter().rev() {
+        usage.add(receipt, None, false);
+    }
     let peaks = usage.limit_usage(terms);
     let body = html! {
         h1 { (name) }
@@ -74,19 +76,30 @@ pub(crate) async fn show(visitor: Visitor, Path(name): Path<String>) -> PageResu
 
 fn worst_case(terms: &Terms) -> Markup {
     let approved = WorstCase::new(terms, None, WorstCaseMode::Approved);
+    let measures = approved.measures().into_iter().filter(|measure| !approved.upper_bound(*measure).is_zero());
     let per = WorstCase::new(terms, None, WorstCaseMode::Daily).shared_per().into_iter();
     let per = Vec::from_iter(["tenant".to_owned()].into_iter().chain(per)).join(", ");
-    html! { @for measure in approved.measures().into_iter().filter(|measure| !approved.upper_bound(*measure).is_zero()) {
-        @let figures = COLUMNS.map(|(column, label, class)| (WorstCase::new(terms, None, column).upper_bound(measure), column, label, class));
-        @let largest = figures.iter().filter_map(|(most, ..)| most.amount).max().unwrap_or(1).max(1);
-        @let largest = largest.saturating_mul(if figures.iter().any(|(most, ..)| most.amount.is_none()) { 3 } else { 1 });
+    html! { @for measure in measures { (worst_case_bars(terms, measure, &per)) } }
+}
+
+/// One bar for each mode, all on one scale. `per` is what a daily figure is for each of.
+fn worst_case_bars(terms: &Terms, measure: Measure, per: &str) -> Markup {
+    let bounds = COLUMNS.map(|(mode, ..)| WorstCase::new(terms, None, mode).upper_bound(measure));
+    let largest = bounds.iter().filter_map(|bound| bound.amount).max().unwrap_or(1).max(1);
+    // A bar with no end must look far longer than any that has one.
+    let has_no_end = bounds.iter().any(|bound| bound.amount.is_none());
+    let scale = if has_no_end { largest.saturating_mul(3) } else { largest };
+
+    html! {
         h3.sentence { (measure.label()) }
-        @for (most, column, label, class) in figures {
-            @let rules = Vec::from_iter(most.set_by.iter().map(String::as_str)).join(", ");
-            @let part = most.amount.map_or(("endless", largest), |amount| (class, amount));
-            (bar(html! { span title=(rules) { (label) @if column == WorstCaseMode::Daily { ", per " (per) } } }, measure.show(most.amount), &[(part.0, part.1.into())], Decimal::from(largest)))
+        @for ((mode, label, class), bound) in COLUMNS.into_iter().zip(bounds) {
+            @let rules = Vec::from_iter(bound.set_by.iter().map(String::as_str)).join(", ");
+            @let label = html! { span title=(rules) { (label) @if mode == WorstCaseMode::Daily { ", per " (per) } } };
+            @let class = if bound.amount.is_some() { class } else { "endless" };
+            @let length = Decimal::from(bound.amount.unwrap_or(scale));
+            (bar(label, measure.show(bound.amount), &[(class, length)], Decimal::from(scale)))
         }
-    } }
+    }
 }
 
 /// Somebody who is limited to tenants sees only the profiles that can be opened there.

@@ -37,11 +37,11 @@ pub(crate) fn budgets<'a>(readings: impl IntoIterator<Item = &'a BudgetReading>,
 }
 
 fn budget_label(place: &str) -> Markup {
-    let (account, dimension) = place.rsplit_once('.').unwrap_or_default();
-    let account = match account.strip_prefix("budgets.") {
+    let (scope, dimension) = place.rsplit_once('.').unwrap_or_default();
+    let scope = match scope.strip_prefix("budgets.") {
         Some(shared) => format!("in {shared}, shared"),
-        None if account == "budget" => "in the whole task".to_owned(),
-        None => format!("for {}", account.trim_end_matches(".budget").replace("/budget", ", an ancestor")),
+        None if scope == "budget" => "in the whole task".to_owned(),
+        None => format!("for {}", scope.trim_end_matches(".budget").replace("/budget", ", an ancestor")),
     };
-    html! { span title=(place) { (dimension.replace("sum_amount", "money").replace('_', " ")) " " span.quiet { (account) } } }
+    html! { span title=(place) { (dimension.replace("sum_amount", "money").replace('_', " ")) " " span.quiet { (scope) } } }
 }
