@@ -27,11 +27,32 @@ pub struct ClientAuth<'a> {
 #[derive(Clone, Copy)]
 pub enum OauthGrant<'a> {
     /// The code from a person's login, with its PKCE verifier (RFC 7636).
-    AuthorizationCode { code: &'a str, code_verifier: &'a str, redirect_uri: &'a str },
+    AuthorizationCode {
+        /// What the provider sent back through the browser.
+        code: &'a str,
+        /// The secret whose digest began the login.
+        code_verifier: &'a str,
+        /// The same as when the login began.
+        redirect_uri: &'a str,
+    },
     /// Nothing but who it is, for a token of its own that is good at one resource (RFC 8707).
-    ClientCredentials { scope: &'a str, resource: &'a str },
+    ClientCredentials {
+        /// The scopes that are asked for, with spaces between them.
+        scope: &'a str,
+        /// The system at which the token will be used.
+        resource: &'a str,
+    },
     /// Two JWTs, which say for whom and by whom the token will be used (RFC 8693).
-    TokenExchange { scope: &'a str, resource: &'a str, subject_token: &'a str, actor_token: &'a str },
+    TokenExchange {
+        /// The scopes that are asked for, with spaces between them.
+        scope: &'a str,
+        /// The system at which the token will be used.
+        resource: &'a str,
+        /// Names the person for whom it will be used.
+        subject_token: &'a str,
+        /// Names the workload that acts for them.
+        actor_token: &'a str,
+    },
 }
 
 /// The request that asks `endpoint` for a token. It fails only if HTTP cannot carry that address.

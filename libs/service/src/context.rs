@@ -79,7 +79,12 @@ pub(crate) struct ProcessState {
 pub enum StartError {
     /// The process's SPIFFE ID is not this service's.
     #[error("this process has the identity {found}, and must have {expected}. Check its registration entry")]
-    WrongIdentity { found: String, expected: String },
+    WrongIdentity {
+        /// The SPIFFE ID in its SVID.
+        found: String,
+        /// The SPIFFE ID of this service.
+        expected: String,
+    },
     /// The signing key is not one that the keyring lists for this service.
     #[error("the keyring does not list this key for {0}. Check that it is that service's own key file")]
     WrongKey(Service),
@@ -91,7 +96,12 @@ pub enum StartError {
     ReceiptKeyGone,
     /// A service that this one calls has no address.
     #[error("{service} calls {peer}, and has no address for it. Add `--peer {peer}=HOST:PORT`")]
-    NoAddress { service: Service, peer: Service },
+    NoAddress {
+        /// The service that is starting.
+        service: Service,
+        /// The service that it calls.
+        peer: Service,
+    },
     /// Mutual TLS cannot be set up.
     #[error(transparent)]
     Identity(#[from] IdentityError),

@@ -14,7 +14,12 @@ pub enum ProviderError {
     Transport(#[from] reqwest::Error),
     /// It answered with an error.
     #[error("it answered {status}: {body:.200}")]
-    Status { status: http::StatusCode, body: String },
+    Status {
+        /// The reply's HTTP status.
+        status: http::StatusCode,
+        /// The reply's text.
+        body: String,
+    },
     /// Its reply is not the document that was asked for.
     #[error(transparent)]
     Json(#[from] serde_json::Error),
