@@ -74,9 +74,9 @@ fn describe(ExplainedReceipt { receipt, payload }: &ExplainedReceipt) -> Option<
             "agent was told",
             action.reason.as_ref().map(|reason| format!("{} ({}): {}", reason.code, reason.rule, reason.message)),
         )
-        .rows("policies", action.policies.iter().flat_map(|ruling| &ruling.deciding))
-        .rows("policy set", action.policies.as_ref().and_then(|ruling| ruling.set))
-        .rows("decision point", action.policies.as_ref().and_then(|ruling| ruling.outside.as_ref()))
+        .rows("policies", action.policies.iter().flat_map(|policy_decision| &policy_decision.deciding))
+        .rows("policy set", action.policies.as_ref().and_then(|policy_decision| policy_decision.set))
+        .rows("decision point", action.policies.as_ref().and_then(|policy_decision| policy_decision.external.as_ref()))
         .rows("votes", action.votes.iter().map(|vote| format!("{}: {}", vote.voter, vote.verdict)))
         .rows("evidence", receipt.event.as_ref().and_then(|event| event.reason.as_ref()))
         .rows("system said", payload.and_then(|payload| payload.error_text.as_ref()))

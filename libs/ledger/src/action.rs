@@ -114,7 +114,7 @@ impl ActionRecord {
     }
 
     /// `None` unless it is a write that was sent. `lineage` is its task's.
-    pub fn as_precedent(&self, lineage: &Lineage) -> Option<PriorAction> {
+    pub fn as_prior_action(&self, lineage: &Lineage) -> Option<PriorAction> {
         let reserved = self.reserved.as_ref()?;
         let past = PriorActionRecord {
             id: self.id(),

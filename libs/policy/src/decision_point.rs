@@ -84,7 +84,7 @@ impl DecisionPointClient {
         if !decision.allowed {
             // An earlier "yes" must not stand in during an outage once the answer has become "no".
             self.allowed.remove(&key);
-            let denial = denial(PolicyDecision { outside: Some(decision), ..action.policy_decision.clone() }, answer);
+            let denial = denial(PolicyDecision { external: Some(decision), ..action.policy_decision.clone() }, answer);
             return Ok(Err(Denial { records: action.records.clone(), ..denial }));
         }
         if action.fallback.is_some() {

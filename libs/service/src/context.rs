@@ -182,7 +182,7 @@ impl ServiceContext {
     }
 
     /// Who may vote on the actions of the task at the end of `lineage`.
-    pub fn electorate<'a>(&'a self, lineage: &'a Lineage, logins: &'a Logins) -> EligibleVoters<'a> {
+    pub fn eligible_voters<'a>(&'a self, lineage: &'a Lineage, logins: &'a Logins) -> EligibleVoters<'a> {
         let task = lineage.task();
         let profile = &lineage.root().terms.profile;
         let opened_this_task = |route: &&Route| {

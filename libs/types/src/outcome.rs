@@ -130,14 +130,14 @@ pub enum ReasonCode {
 }
 
 /// A refused proposal: the reason for the agent, and the detail that only its receipt keeps.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     /// The only part that the agent is given.
     pub reason: Reason,
     /// For auditors. `None` where the reason says it all.
     pub explanation: Option<Box<Explanation>>,
     /// Set if a policy denied it.
-    pub ruling: Option<Box<PolicyDecision>>,
+    pub policy_decision: Option<Box<PolicyDecision>>,
     /// The fields of records that the decision read, if it read any.
     pub records: Option<Box<RecordedLookups>>,
     /// What is used up is `failures` or `retries`, which a system's failures spend.
@@ -246,7 +246,7 @@ impl Denial {
         Self {
             reason: Reason::new(code, rule, message),
             explanation: None,
-            ruling: None,
+            policy_decision: None,
             records: None,
             is_after_failures: false,
         }
@@ -353,7 +353,7 @@ impl Denial {
 
     /// Adds what the policies decided, for the receipt.
     pub fn with_policy_decision(self, decision: PolicyDecision) -> Self {
-        Self { ruling: Some(Box::new(decision)), ..self }
+        Self { policy_decision: Some(Box::new(decision)), ..self }
     }
 
     /// The same denial, as the executor reports it for an action that had already passed the policy stage.

@@ -21,7 +21,8 @@ pub struct PolicyDecision {
     /// Those that denied the action, or asked for approval.
     pub deciding: Vec<String>,
     /// The decision point's answer, if the bundle names one.
-    pub outside: Option<ExternalDecision>,
+    #[serde(rename = "outside")]
+    pub external: Option<ExternalDecision>,
 }
 
 /// The answer of the organisation's decision point.
@@ -49,13 +50,14 @@ pub struct Obligations {
     /// The approvals that the action needs.
     pub approvals: BTreeSet<Approval>,
     /// The decision point's answer, if the bundle names one.
-    pub outside: Option<ExternalDecision>,
+    #[serde(rename = "outside")]
+    pub external: Option<ExternalDecision>,
 }
 
 impl PolicyDecision {
     /// Whether the decision point gave no answer, and an earlier one stands in.
     pub fn is_cached(&self) -> bool {
-        self.outside.as_ref().is_some_and(|decision| decision.cached_from.is_some())
+        self.external.as_ref().is_some_and(|decision| decision.cached_from.is_some())
     }
 }
 

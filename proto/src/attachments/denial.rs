@@ -9,7 +9,7 @@ use crate::convert::InvalidField;
 use crate::v1;
 
 impl From<Denial> for v1::Denial {
-    fn from(Denial { reason, explanation, ruling, records, is_after_failures }: Denial) -> Self {
+    fn from(Denial { reason, explanation, policy_decision: ruling, records, is_after_failures }: Denial) -> Self {
         Self {
             reason: Some(reason.into()),
             is_after_failures,
@@ -36,7 +36,7 @@ impl TryFrom<v1::Explanation> for Explanation {
 }
 
 impl From<PolicyDecision> for v1::Ruling {
-    fn from(PolicyDecision { set, deciding, outside }: PolicyDecision) -> Self {
+    fn from(PolicyDecision { set, deciding, external: outside }: PolicyDecision) -> Self {
         Self { set: set.map(|digest| digest.0.to_vec()), deciding, outside: outside.map(Into::into) }
     }
 }
@@ -46,7 +46,7 @@ impl TryFrom<v1::Ruling> for PolicyDecision {
 
     fn try_from(v1::Ruling { set, deciding, outside }: v1::Ruling) -> Result<Self, InvalidField> {
         let set = set.map(|bytes| read_digest("ruling", &bytes)).transpose()?;
-        Ok(Self { set, deciding, outside: outside.map(Into::into) })
+        Ok(Self { set, deciding, external: outside.map(Into::into) })
     }
 }
 

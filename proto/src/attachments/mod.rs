@@ -75,7 +75,7 @@ mod tests {
                 [{"record": {"lookup": "l", "params": [], "request": {"system": "s", "operation": {"sql": {
                     "statement": [{"text": "SELECT "}, {"parameter": 0}], "values": ["7"]}}}}}, []]
             ],
-            "standing": {"identity_taken": FLAG4, "already_followed": FLAG5, "identity_refused": FLAG6,
+            "ledger_state": {"once_key_taken": FLAG4, "already_followed": FLAG5, "once_key_refused": FLAG6,
                 "failed_attempts": 2, "usage": {"used": {"b": 3}, "counted": [["b", "DIGEST"]]},
                 "refusals": [{"action": "act_00000000000000000000000000000001", "cost": "1.50 GBP", "by": "ana",
                     "at": "2027-01-01T00:00:00Z", "comment": "no", "approval": APPROVAL}]}

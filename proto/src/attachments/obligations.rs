@@ -9,7 +9,7 @@ use crate::convert::InvalidField;
 use crate::v1;
 
 impl From<Obligations> for v1::Obligations {
-    fn from(Obligations { approvals, outside }: Obligations) -> Self {
+    fn from(Obligations { approvals, external: outside }: Obligations) -> Self {
         Self { approvals: approvals.into_iter().map(Into::into).collect(), outside: outside.map(Into::into) }
     }
 }
@@ -18,7 +18,7 @@ impl TryFrom<v1::Obligations> for Obligations {
     type Error = InvalidField;
 
     fn try_from(message: v1::Obligations) -> Result<Self, InvalidField> {
-        Ok(Self { approvals: read_all(message.approvals)?, outside: message.outside.map(Into::into) })
+        Ok(Self { approvals: read_all(message.approvals)?, external: message.outside.map(Into::into) })
     }
 }
 

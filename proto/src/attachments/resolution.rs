@@ -12,7 +12,7 @@ use crate::convert::InvalidField;
 use crate::v1;
 
 impl From<DecisionInputs> for v1::Resolution {
-    fn from(DecisionInputs { at, history, facts, standing }: DecisionInputs) -> Self {
+    fn from(DecisionInputs { at, history, facts, ledger_state: standing }: DecisionInputs) -> Self {
         Self {
             at: at.millis(),
             history: Some(history.into()),
@@ -30,7 +30,7 @@ impl TryFrom<v1::Resolution> for DecisionInputs {
             at: Timestamp::from_millis(message.at),
             history: InvalidField::require("history", message.history)?.try_into()?,
             facts: Facts(message.facts.into_iter().map(read_fact).collect::<Result<_, _>>()?),
-            standing: InvalidField::require("ledger", message.ledger)?.try_into()?,
+            ledger_state: InvalidField::require("ledger", message.ledger)?.try_into()?,
         })
     }
 }
@@ -68,8 +68,14 @@ impl TryFrom<v1::TaskHistory> for History {
 
 impl From<LedgerState> for v1::LedgerState {
     fn from(state: LedgerState) -> Self {
-        let LedgerState { identity_taken, already_followed, identity_refused, refusals, failed_attempts, usage } =
-            state;
+        let LedgerState {
+            once_key_taken: identity_taken,
+            already_followed,
+            once_key_refused: identity_refused,
+            refusals,
+            failed_attempts,
+            usage,
+        } = state;
         Self {
             identity_taken,
             already_followed,
@@ -86,9 +92,9 @@ impl TryFrom<v1::LedgerState> for LedgerState {
 
     fn try_from(message: v1::LedgerState) -> Result<Self, InvalidField> {
         Ok(Self {
-            identity_taken: message.identity_taken,
+            once_key_taken: message.identity_taken,
             already_followed: message.already_followed,
-            identity_refused: message.identity_refused,
+            once_key_refused: message.identity_refused,
             refusals: read_all(message.refusals)?,
             failed_attempts: message.failed_attempts,
             usage: InvalidField::require("usage", message.usage)?.try_into()?,

@@ -60,7 +60,7 @@ impl PendingAction {
             action: &self.waiting.action,
             digest: self.waiting.summary.digest(),
             approvals: &self.waiting.approvals,
-            electorate: context.electorate(&self.lineage, &self.logins),
+            eligible_voters: context.eligible_voters(&self.lineage, &self.logins),
         }
     }
 

@@ -106,7 +106,7 @@ impl ApprovalStage {
             action: &envelope.proposal().id,
             digest: Envelope::require_claim(envelope.chain().decided())?.action,
             approvals: &envelope.obligations()?.approvals,
-            electorate: self.context.electorate(lineage, logins),
+            eligible_voters: self.context.eligible_voters(lineage, logins),
         };
         Ok(match ballot.tally(&ballot.admissible(votes, now), now).into_result() {
             Ok(until) => Verdict::Narrow(VotedClaim { votes: digest, until }),

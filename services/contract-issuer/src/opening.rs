@@ -68,7 +68,7 @@ impl Issuer {
             let Some(record) = self.ledger.action(&id).await? else { continue };
             let lineage = self.ledger.lineage(Some(&record.tenant), &record.task).await?;
             if let Some(lineage) = lineage
-                && let Some(prior) = record.as_precedent(&lineage)
+                && let Some(prior) = record.as_prior_action(&lineage)
             {
                 found.push(prior);
             }

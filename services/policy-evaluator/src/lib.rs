@@ -137,7 +137,7 @@ impl RulesStage<'_> {
     ) -> Result<Verdict<DecidedClaim>, Status> {
         envelope.attach_access(self.lineage)?;
         let obligations =
-            envelope.attach_obligations(Obligations { approvals: action.approvals, outside: decision_point_answer });
+            envelope.attach_obligations(Obligations { approvals: action.approvals, external: decision_point_answer });
         Ok(Verdict::Narrow(DecidedClaim { action: action.summary.digest(), cost: action.summary.cost, obligations }))
     }
 }

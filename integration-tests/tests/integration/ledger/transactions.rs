@@ -46,7 +46,7 @@ async fn add(
     let lineage = lineage.clone();
     let charges = [Charge::of(limit.clone(), amount)];
     let added = env.ledger.transact(plan, move |ledger| {
-        let before = ledger.usage(&charges)?.used_of(&charges[0].gauge);
+        let before = ledger.usage(&charges)?.used_of(&charges[0].budget_limit);
         ledger.spend(&lineage, &charges)?;
         if amount == 13 { Err(LedgerError::Unreadable("unlucky".to_owned())) } else { Ok(before) }
     });

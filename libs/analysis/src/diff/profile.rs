@@ -59,10 +59,10 @@ pub(super) fn compare(old: &Terms, new: &Terms, bundle: &Bundle, changes: &mut C
     for call in lookup_calls(new).difference(&lookup_calls(old)) {
         changes.add(ChangeEffect::CannotTell, at("lookups"), format!("now sends {call}"));
     }
-    let is_new_precedent =
+    let is_new_prior_action =
         |binding: &&Binding| binding.action_of.is_some() && bindings.iter().all(|own| own.name != binding.name);
     if new.delegation.is_some() {
-        for binding in new.bindings.iter().filter(is_new_precedent) {
+        for binding in new.bindings.iter().filter(is_new_prior_action) {
             let place = at(&format!("bindings.{}", binding.name));
             changes.add(ChangeEffect::CannotTell, place, "is new, and a child may bind it too");
         }

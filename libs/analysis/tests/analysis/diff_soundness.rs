@@ -21,12 +21,12 @@ pub(crate) fn changes(old: &Bundle, new: &Bundle) -> Vec<Change> {
 fn is_within((new, granted): &(Action, Admission), (old, before): &(Action, Admission)) -> bool {
     let is_asked =
         |approval: &Approval| new.approvals.iter().any(|own| own.by == approval.by && own.quorum >= approval.quorum);
-    let room = &granted.room;
-    let before = &before.room;
+    let result_limits = &granted.result_limits;
+    let before = &before.result_limits;
     (new.request("key"), new.summary.cost) == (old.request("key"), old.summary.cost)
         && old.approvals.iter().all(is_asked)
-        && room.fields.is_subset(&before.fields)
-        && (room.rows <= before.rows && room.bytes <= before.bytes)
+        && result_limits.fields.is_subset(&before.fields)
+        && (result_limits.rows <= before.rows && result_limits.bytes <= before.bytes)
 }
 
 /// Both ledgers are told of just what the new bundle let happen. Gives the first call that only the new one allows,
@@ -43,10 +43,11 @@ fn compare(old: &Bundle, new: &Bundle, rng: &mut Rng) -> Result<usize, String> {
             let is = after.allows(&new_task, &proposal);
             match (&was, &is) {
                 (Some(was), Some(is @ (action, admission))) if is_within(is, was) => {
-                    let disclosure = FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.room);
-                    let disclosure = disclosure.filter(|_| rng.u8(..8) > 0);
-                    before.settle(&old_task, was, disclosure.as_ref());
-                    after.settle(&new_task, is, disclosure.as_ref());
+                    let filtered_result =
+                        FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.result_limits);
+                    let filtered_result = filtered_result.filter(|_| rng.u8(..8) > 0);
+                    before.settle(&old_task, was, filtered_result.as_ref());
+                    after.settle(&new_task, is, filtered_result.as_ref());
                 }
                 (_, Some(_)) => return Err(format!("{} {}", proposal.tool, proposal.arguments)),
                 (_, None) => lost += usize::from(was.is_some()),

@@ -100,8 +100,8 @@ impl ModelLedger {
             progress: usage.clone(),
             ..History::default()
         };
-        let standing = LedgerState { usage, ..LedgerState::default() };
-        let mut known = DecisionInputs { at: self.now(), history, facts: self.facts.clone(), standing };
+        let ledger_state = LedgerState { usage, ..LedgerState::default() };
+        let mut known = DecisionInputs { at: self.now(), history, facts: self.facts.clone(), ledger_state };
         let action = loop {
             match decide(task, proposal, &known, None) {
                 Ok(action) => break action,
@@ -113,12 +113,12 @@ impl ModelLedger {
             known.facts = self.facts.clone();
         };
         let identity = action.once_key.map(|identity| identity.digest);
-        let standing = LedgerState {
-            identity_taken: identity.and_then(|digest| self.identities.get(&digest)).is_some_and(|end| known.at < *end),
+        let ledger_state = LedgerState {
+            once_key_taken: identity.and_then(|digest| self.identities.get(&digest)).is_some_and(|end| known.at < *end),
             failed_attempts: identity.and_then(|digest| self.failed.get(&(root.clone(), digest)).copied()).unwrap_or(0),
-            ..known.standing
+            ..known.ledger_state
         };
-        let admission = action.admit(&standing, AdmissionPhase::Run).ok()?;
+        let admission = action.admit(&ledger_state, AdmissionPhase::Run).ok()?;
         Some((action, admission))
     }
 
@@ -127,20 +127,20 @@ impl ModelLedger {
         &mut self,
         task: &Lineage,
         allowed: &(Action, Admission),
-        disclosure: Option<&FilteredResult>,
+        filtered_result: Option<&FilteredResult>,
     ) {
         let (action, admission) = allowed;
         let root = task.root().task.id.clone();
         let now = self.now();
         let spent = ActualUsage {
-            rows: disclosure.map_or(0, FilteredResult::rows),
-            bytes_read: disclosure.map_or(0, |disclosure| disclosure.bytes),
+            rows: filtered_result.map_or(0, FilteredResult::rows),
+            bytes_read: filtered_result.map_or(0, |filtered_result| filtered_result.bytes),
             exposure: if action.once_key.is_some() { Exposure::System } else { Exposure::Recipients },
             ..ActualUsage::default()
         };
-        let state = if disclosure.is_some() { State::Committed } else { State::Rejected };
+        let state = if filtered_result.is_some() { State::Committed } else { State::Rejected };
         self.charges.extend(admission.charges.iter().map(|charge| (now, charge.settled(state, spent))));
-        match (action.once_key, disclosure) {
+        match (action.once_key, filtered_result) {
             (Some(identity), Some(_)) => {
                 self.identities
                     .insert(identity.digest, identity.held_for.map_or(Timestamp::never(), |period| now + period));
@@ -149,9 +149,9 @@ impl ModelLedger {
             (Some(identity), None) => *self.failed.entry((root.clone(), identity.digest)).or_default() += 1,
             (None, _) => {}
         }
-        if let Some(disclosure) = disclosure {
-            self.given.extend(Provenance::from_result(task, &action.tool.name, disclosure));
-            self.tainted.extend(disclosure.untrusted.then_some(root));
+        if let Some(filtered_result) = filtered_result {
+            self.given.extend(Provenance::from_result(task, &action.tool.name, filtered_result));
+            self.tainted.extend(filtered_result.untrusted.then_some(root));
         }
     }
 
@@ -161,10 +161,13 @@ impl ModelLedger {
 
     fn usage(&self) -> BudgetUsage {
         let mut usage = BudgetUsage::default();
-        for (at, Charge { gauge, amount, members }) in &self.charges {
-            if gauge.window.is_none_or(|window| self.now() < *at + window) {
-                let new = members.iter().filter(|member| usage.counted.insert((gauge.meter.clone(), **member))).count();
-                *usage.used.entry(gauge.meter.clone()).or_default() += amount + i64::try_from(new).unwrap();
+        for (at, Charge { budget_limit, amount, members }) in &self.charges {
+            if budget_limit.window.is_none_or(|window| self.now() < *at + window) {
+                let new = members
+                    .iter()
+                    .filter(|member| usage.counted.insert((budget_limit.counter.clone(), **member)))
+                    .count();
+                *usage.used.entry(budget_limit.counter.clone()).or_default() += amount + i64::try_from(new).unwrap();
             }
         }
         usage

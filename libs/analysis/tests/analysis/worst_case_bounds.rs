@@ -26,20 +26,20 @@ struct Harm {
 }
 
 impl Harm {
-    fn add(&mut self, action: &Action, disclosure: Option<&FilteredResult>) {
+    fn add(&mut self, action: &Action, filtered_result: Option<&FilteredResult>) {
         let is_read = action.once_key.is_none();
         self.count(Measure::BytesSent, action.request(&"0".repeat(64)).unwrap().size_bytes());
         // A read tells its recipients even if the system refuses it.
-        if is_read || disclosure.is_some() {
+        if is_read || filtered_result.is_some() {
             for recipient in &action.recipients {
                 self.count(Measure::Contacts, 1);
                 self.count_once(Measure::Counterparties, recipient);
             }
         }
-        let Some(disclosure) = disclosure else { return };
-        self.count(Measure::BytesRead, disclosure.bytes);
+        let Some(filtered_result) = filtered_result else { return };
+        self.count(Measure::BytesRead, filtered_result.bytes);
         if is_read {
-            return self.count(Measure::Rows, disclosure.rows());
+            return self.count(Measure::Rows, filtered_result.rows());
         }
         self.count(Measure::Writes, 1);
         for object in &action.objects {
@@ -94,10 +94,11 @@ fn attack(bundle: &Bundle, mode: WorstCaseMode, rng: &mut Rng) -> (Lineage, Harm
             }
             let Some(allowed @ (action, admission)) = &ledger.allows(proposer, proposal) else { continue };
             if action.approvals.is_empty() || mode != WorstCaseMode::Unattended {
-                let disclosure = FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.room);
-                let disclosure = disclosure.filter(|_| rng.u8(..8) > 0);
-                harm.add(action, disclosure.as_ref());
-                ledger.settle(proposer, allowed, disclosure.as_ref());
+                let filtered_result =
+                    FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.result_limits);
+                let filtered_result = filtered_result.filter(|_| rng.u8(..8) > 0);
+                harm.add(action, filtered_result.as_ref());
+                ledger.settle(proposer, allowed, filtered_result.as_ref());
             }
         }
         last = Some(task);

@@ -14,8 +14,8 @@ const READ: &str = "duty: read, effects: null, reversible: null, object: null, o
 
 /// What a call with no arguments would reserve of `dimension`.
 fn charge(task: &TestTask, dimension: Dimension) -> Option<Charge> {
-    let charges = task.propose("").unwrap().admit(&task.standing, AdmissionPhase::Run).unwrap().charges;
-    charges.into_iter().find(|charge| charge.gauge.dimension == dimension)
+    let charges = task.propose("").unwrap().admit(&task.ledger_state, AdmissionPhase::Run).unwrap().charges;
+    charges.into_iter().find(|charge| charge.budget_limit.dimension == dimension)
 }
 
 fn with_budget(tool: &str, budget: &str) -> TestTask {
@@ -27,16 +27,16 @@ fn a_budget_for_retries_takes_the_place_of_the_default() {
     for place in ["grant", "profile"] {
         let mut task = TestTask::open(&format!("{place}: {{budget: {{retries: 3}}}}"), &[], "");
         assert_eq!(charge(&task, Dimension::Retries), None);
-        task.standing.failed_attempts = 3;
+        task.ledger_state.failed_attempts = 3;
         let retry = charge(&task, Dimension::Retries).unwrap();
         assert_eq!(retry.settled(State::Rejected, ActualUsage::default()).amount, 1);
 
         let action = task.propose("").unwrap();
-        task.standing.usage.used.insert(retry.gauge.meter, 3);
-        assert!(action.admit(&task.standing, AdmissionPhase::Run).unwrap_err().is_after_failures);
+        task.ledger_state.usage.used.insert(retry.budget_limit.counter, 3);
+        assert!(action.admit(&task.ledger_state, AdmissionPhase::Run).unwrap_err().is_after_failures);
     }
     let mut task = TestTask::open("", &[], "");
-    task.standing.failed_attempts = 2;
+    task.ledger_state.failed_attempts = 2;
     task.assert_decides(&[("", "it.budget.retries")]);
 }
 
@@ -67,8 +67,8 @@ fn a_reads_record_is_one_row_and_a_writes_is_none() {
 
 #[test]
 fn time_is_metered_in_milliseconds_and_shown_in_seconds() {
-    let gauge = charge(&with_budget("", "compute_s: 90"), Dimension::ComputeS).unwrap().gauge;
-    assert_eq!((gauge.limit, gauge.format_amount(1_500).as_str()), (Some(90_000), "1.5"));
+    let budget_limit = charge(&with_budget("", "compute_s: 90"), Dimension::ComputeS).unwrap().budget_limit;
+    assert_eq!((budget_limit.limit, budget_limit.format_amount(1_500).as_str()), (Some(90_000), "1.5"));
 }
 
 #[test]
@@ -81,8 +81,8 @@ fn bytes_stay_spent_only_if_they_left() {
 
 #[test]
 fn the_last_of_a_budget_can_be_spent() {
-    let gauge = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap().gauge;
-    let fits = |amount| Charge::of(gauge.clone(), amount).require_room(&BudgetUsage::default()).is_ok();
+    let budget_limit = charge(&with_budget("", "bytes_sent: 50"), Dimension::BytesSent).unwrap().budget_limit;
+    let fits = |amount| Charge::of(budget_limit.clone(), amount).require_room(&BudgetUsage::default()).is_ok();
     assert_eq!([50, 51].map(fits), [true, false]);
 }
 

@@ -144,7 +144,7 @@ fn allowed(contracts: &[ContractText], arguments: &str, tainted: bool) -> Allowe
         at: Timestamp::from_millis(1),
         history,
         facts: Facts::default(),
-        standing: LedgerState::default(),
+        ledger_state: LedgerState::default(),
     };
     loop {
         match decide(&lineage, &proposal, &known, None) {

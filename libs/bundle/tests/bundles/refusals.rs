@@ -32,7 +32,7 @@ fn one_person_of_the_refusers_role_overrules_on_this_grants_terms() {
         ("args: {n: integer}", None, approval("approver", 1, &usual)),
     ] {
         let mut task = TestTask::open(sketch, &[], "");
-        task.standing.refusals = vec![refused(1, refuser)];
+        task.ledger_state.refusals = vec![refused(1, refuser)];
         assert_eq!(task.propose("n: 0").unwrap().approvals, [asked].into());
     }
 }
@@ -41,7 +41,8 @@ fn one_person_of_the_refusers_role_overrules_on_this_grants_terms() {
 fn refusals_that_are_not_shown_are_counted() {
     let mut task = TestTask::open("", &[], "");
     for (more, last) in [(0, "was refused"), (2, "and 2 earlier")] {
-        task.standing.refusals = Vec::from_iter((0..limits::REFUSALS_SHOWN + more).map(|serial| refused(serial, None)));
+        task.ledger_state.refusals =
+            Vec::from_iter((0..limits::REFUSALS_SHOWN + more).map(|serial| refused(serial, None)));
         let summary = task.propose("").unwrap().summary;
         let lines = summary.refusals();
         assert!(lines.len() >= limits::REFUSALS_SHOWN && lines.last().unwrap().ends_with(last), "{lines:?}");

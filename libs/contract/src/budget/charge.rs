@@ -11,10 +11,10 @@ use super::limit::BudgetLimit;
 use crate::terms::allowance::Dimension;
 
 /// What one action adds to one counter.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Charge {
     /// The limit that it counts against.
-    pub gauge: BudgetLimit,
+    pub budget_limit: BudgetLimit,
     /// In the dimension's own unit.
     pub amount: i64,
     /// In a dimension that counts distinct things, the things. The ledger works out how many are new.
@@ -61,15 +61,15 @@ impl ActualUsage {
 
 impl Charge {
     /// A charge of an amount, with no distinct things.
-    pub fn of(gauge: BudgetLimit, amount: i64) -> Self {
-        Self { gauge, amount, members: BTreeSet::new() }
+    pub fn of(budget_limit: BudgetLimit, amount: i64) -> Self {
+        Self { budget_limit, amount, members: BTreeSet::new() }
     }
 
     /// What stays spent, of this reservation, once its action has settled in `state`.
     pub fn settled(&self, state: State, actual: ActualUsage) -> Self {
-        let with_amount = |amount| Self::of(self.gauge.clone(), amount);
+        let with_amount = |amount| Self::of(self.budget_limit.clone(), amount);
         let kept_if = |is_kept| if is_kept { self.clone() } else { with_amount(0) };
-        match self.gauge.dimension {
+        match self.budget_limit.dimension {
             // The most was reserved, and what was not used is given back.
             Dimension::Rows => with_amount(actual.rows.min(self.amount)),
             Dimension::BytesRead => with_amount(actual.bytes_read.min(self.amount)),
@@ -110,7 +110,7 @@ mod tests {
 
     fn reserved(dimension: Dimension, amount: i64) -> Charge {
         let limit = BudgetLimit {
-            meter: CounterKey("counter".to_owned()),
+            counter: CounterKey("counter".to_owned()),
             place: format!("budget.{dimension}"),
             dimension,
             currency: None,

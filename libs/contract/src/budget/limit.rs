@@ -19,10 +19,10 @@ pub(super) const SHARED_PLACE_PREFIX: &str = "budgets.";
 pub struct CounterKey(pub String);
 
 /// One dimension of one budget: a counter in the ledger, and the most that it may reach.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BudgetLimit {
     /// The counter that holds its use.
-    pub meter: CounterKey,
+    pub counter: CounterKey,
     /// Where a bundle sets it, such as `refund_charge.budget.calls`.
     pub place: String,
     /// What it counts.
@@ -86,7 +86,7 @@ impl BudgetLimit {
 impl BudgetUsage {
     /// How much of `limit` is spent or reserved.
     pub fn used_of(&self, limit: &BudgetLimit) -> i64 {
-        self.used.get(&limit.meter).copied().unwrap_or(0)
+        self.used.get(&limit.counter).copied().unwrap_or(0)
     }
 
     /// How much of `limit` remains, which is never negative. `None` if use is only counted.

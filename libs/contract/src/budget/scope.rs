@@ -172,7 +172,7 @@ impl BudgetScope {
     pub fn limit(&self, dimension: Dimension, currency: Option<Currency>) -> BudgetLimit {
         let suffix = currency.map(|currency| format!("/{currency}")).unwrap_or_default();
         BudgetLimit {
-            meter: CounterKey(format!("{}:{dimension}{suffix}", self.key)),
+            counter: CounterKey(format!("{}:{dimension}{suffix}", self.key)),
             place: format!("{}.{dimension}", self.place),
             dimension,
             currency,
@@ -227,9 +227,9 @@ mod tests {
 
     #[test]
     fn each_tenant_and_value_has_one_share_in_any_letter_case() {
-        assert_eq!(calls("uk", "Ana").meter, calls("uk", "ana").meter);
-        assert_ne!(calls("uk", "ana").meter, calls("uk", "ben").meter);
-        assert_ne!(calls("uk", "ana").meter, calls("us", "ana").meter);
+        assert_eq!(calls("uk", "Ana").counter, calls("uk", "ana").counter);
+        assert_ne!(calls("uk", "ana").counter, calls("uk", "ben").counter);
+        assert_ne!(calls("uk", "ana").counter, calls("us", "ana").counter);
     }
 
     #[test]

@@ -22,11 +22,11 @@ use crate::terms::tool::{Duty, ResultShape};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct LedgerState {
     /// Another action holds this once key: anywhere once it is reserved, and in its own task while it waits.
-    pub identity_taken: bool,
+    pub once_key_taken: bool,
     /// Another action follows the one that this would.
     pub already_followed: bool,
     /// An approver refused an action with this once key in this task tree.
-    pub identity_refused: bool,
+    pub once_key_refused: bool,
     /// Those of any task that had this once key, or this tool and one of these objects. The latest comes first.
     #[serde(default)]
     pub refusals: Vec<RefusedAction>,
@@ -46,12 +46,12 @@ pub enum AdmissionPhase {
 }
 
 /// What an action reserves, once it is known to fit its budgets.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Admission {
     /// What the ledger must add to its counters.
     pub charges: Vec<Charge>,
     /// How much the call may return, given what is left.
-    pub room: ResultLimits,
+    pub result_limits: ResultLimits,
 }
 
 /// What an action asks of one limit.
@@ -74,7 +74,7 @@ impl Demand {
             Self::Headroom => 1,
             Self::CountOnly => 0,
             Self::Distinct(members) => {
-                let is_new = |member: &&Digest| !usage.counted.contains(&(limit.meter.clone(), **member));
+                let is_new = |member: &&Digest| !usage.counted.contains(&(limit.counter.clone(), **member));
                 saturating_count(members.iter().filter(is_new).count())
             }
         };
@@ -117,16 +117,16 @@ impl Action {
         }
 
         // An action that waits must fit now, but reserves only its place among the `pending` until it runs.
-        charges.retain(|charge| phase == AdmissionPhase::Run || charge.gauge.dimension == Dimension::Pending);
-        Ok(Admission { charges, room: result_limits })
+        charges.retain(|charge| phase == AdmissionPhase::Run || charge.budget_limit.dimension == Dimension::Pending);
+        Ok(Admission { charges, result_limits })
     }
 
     fn require_new(&self, ledger: &LedgerState) -> Result<(), Denial> {
         let name = &self.tool.name;
-        if ledger.identity_refused {
+        if ledger.once_key_refused {
             return Err(Denial::approval_refused());
         }
-        if ledger.identity_taken {
+        if ledger.once_key_taken {
             let message = "This action has already been done or asked for, with other arguments or in another task. \
                            It happens only once, so do not try it again.";
             return Err(Denial::new(ReasonCode::DuplicateAction, format!("{name}.once_per"), message));
@@ -306,7 +306,7 @@ mod tests {
 
     fn having_used(action: &Action, amount: i64) -> LedgerState {
         let limits = limits_of(&action.budgets, action.summary.cost);
-        let used = limits.into_iter().map(|limit| (limit.meter, amount)).collect();
+        let used = limits.into_iter().map(|limit| (limit.counter, amount)).collect();
         LedgerState { usage: BudgetUsage { used, ..BudgetUsage::default() }, ..LedgerState::default() }
     }
 

@@ -156,7 +156,7 @@ impl<'a> Call<'a> {
 
     /// The earlier action that it would commit or compensate.
     pub fn follows(&self) -> Option<&PriorAction> {
-        self.grants.iter().find_map(|(contract, grant)| contract.task.precedents.get(grant.follows.as_ref()?))
+        self.grants.iter().find_map(|(contract, grant)| contract.task.prior_actions.get(grant.follows.as_ref()?))
     }
 
     /// The arguments in canonical form, as one JSON object.

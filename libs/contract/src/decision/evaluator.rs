@@ -121,7 +121,7 @@ impl<'a> RuleEvaluator<'a> {
     /// `follows`.
     pub(super) fn apply_follows(&mut self, grant: &Grant, contract: &Contract) {
         let Some(name) = &grant.follows else { return };
-        let prior = contract.task.precedents.get(name);
+        let prior = contract.task.prior_actions.get(name);
         if !prior.is_some_and(|prior| self.may_follow(prior, grant, contract)) {
             let message = "This task was not opened for an earlier action that this tool can follow.";
             self.checks.fail(FailureReport::new("follows", format!("follows: {name}"), message));

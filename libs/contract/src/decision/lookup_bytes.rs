@@ -28,8 +28,8 @@ impl Call<'_> {
 impl Charge {
     /// Denies it unless its amount fits in what is left.
     pub fn require_room(&self, usage: &BudgetUsage) -> Result<(), Denial> {
-        if usage.left_of(&self.gauge).is_some_and(|left| self.amount > left) {
-            return Err(budget_exhausted(&self.gauge, self.amount, usage));
+        if usage.left_of(&self.budget_limit).is_some_and(|left| self.amount > left) {
+            return Err(budget_exhausted(&self.budget_limit, self.amount, usage));
         }
         Ok(())
     }

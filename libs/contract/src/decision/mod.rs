@@ -55,7 +55,7 @@ pub struct DecisionInputs {
     /// The records that its rules asked for.
     pub facts: Facts,
     /// What the ledger says of the action's once key and budgets.
-    pub standing: LedgerState,
+    pub ledger_state: LedgerState,
 }
 
 /// The action that a proposal amounts to, if the contract allows it. It may still need approvals.
@@ -68,10 +68,10 @@ pub fn decide(
     inputs.history.require_live(lineage, inputs.at).map_err(Incomplete::Refused)?;
     let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Incomplete::Refused)? };
     let mut action = call.judge(&inputs.history, &inputs.facts, inputs.at)?;
-    action.apply_refusals(&inputs.standing.refusals, &call);
+    action.apply_refusals(&inputs.ledger_state.refusals, &call);
     let phase = if action.approvals.is_empty() { AdmissionPhase::Run } else { AdmissionPhase::Wait };
     action
-        .admit(&inputs.standing, phase)
+        .admit(&inputs.ledger_state, phase)
         .map_err(|denial| Incomplete::Refused(Denial { records: action.records.clone(), ..denial }))?;
     Ok(action)
 }

@@ -53,7 +53,8 @@ pub struct Task {
     /// The value of each binding. One that rests on an omitted optional input is absent.
     pub bindings: BTreeMap<String, Json>,
     /// The bindings that are earlier actions.
-    pub precedents: BTreeMap<String, PriorAction>,
+    #[serde(rename = "precedents")]
+    pub prior_actions: BTreeMap<String, PriorAction>,
     /// The profile's budget, with its references resolved and the defaults added.
     pub budget: Allowance,
     /// The same for each grant's budget, without defaults.
@@ -97,7 +98,7 @@ impl Contract {
             Root::Lookup(_, params) => params.iter().all(|param| self.is_fixed(param)),
             // A delegated task's inputs came from a model, and so did everything bound from them.
             Root::Task(_) if self.task.parent.is_some() => false,
-            Root::Task(name) => match self.task.precedents.get(name) {
+            Root::Task(name) => match self.task.prior_actions.get(name) {
                 Some(prior) => prior.is_pinned(&reference.steps),
                 None => self
                     .terms

@@ -99,7 +99,7 @@ impl Lineage {
 
     /// The earlier actions that the task or an ancestor was opened for.
     pub fn prior_actions(&self) -> impl Iterator<Item = &PriorAction> {
-        self.contracts().flat_map(|contract| contract.task.precedents.values())
+        self.contracts().flat_map(|contract| contract.task.prior_actions.values())
     }
 
     /// From the task to its root.

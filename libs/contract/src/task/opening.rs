@@ -121,7 +121,7 @@ impl TaskOpening<'_> {
             if let Some(tool) = &binding.action_of {
                 let prior = self.prior_action(&value, tool)?;
                 value.clone_from(&prior.value);
-                contract.task.precedents.insert(binding.name.clone(), prior);
+                contract.task.prior_actions.insert(binding.name.clone(), prior);
             }
             contract.task.bindings.insert(binding.name.clone(), value);
         }
@@ -181,7 +181,7 @@ impl TaskOpening<'_> {
             expires_at: self.expires_at(),
             inputs: self.typed_inputs()?,
             bindings: BTreeMap::new(),
-            precedents: BTreeMap::new(),
+            prior_actions: BTreeMap::new(),
             budget: Allowance::default(),
             tool_budgets: BTreeMap::new(),
         })

@@ -27,7 +27,7 @@ pub struct Ballot<'a> {
     /// Each of these must reach its quorum.
     pub approvals: &'a BTreeSet<Approval>,
     /// Who may vote, and with which keys.
-    pub electorate: EligibleVoters<'a>,
+    pub eligible_voters: EligibleVoters<'a>,
 }
 
 /// What the votes on an action come to.
@@ -70,7 +70,7 @@ impl Ballot<'_> {
         if signed.statement.len() + signed.signature.len() > limits::VOTE_BYTES {
             return Err(PersonError::Malformed);
         }
-        let (key, vote) = signed.verify::<Vote>(NAMESPACE, self.electorate.console)?;
+        let (key, vote) = signed.verify::<Vote>(NAMESPACE, self.eligible_voters.console)?;
         let (voter, proof) = self.identify(&key, signed.login.as_ref(), vote.cast_at)?;
 
         if vote.deployment != self.deployment || vote.action != *self.action || vote.digest != self.digest {
@@ -90,8 +90,8 @@ impl Ballot<'_> {
         id_token: Option<&String>,
         cast_at: Timestamp,
     ) -> Result<(Voter, Proof), PersonError> {
-        let login = id_token.and_then(|token| self.electorate.logins.get(token));
-        match self.electorate.voter_with_key(key) {
+        let login = id_token.and_then(|token| self.eligible_voters.logins.get(token));
+        match self.eligible_voters.voter_with_key(key) {
             Some(Voter::Person(listed)) => {
                 // Their own key has signed. A login adds the roles of their groups, but only if it is theirs and
                 // current.
@@ -122,14 +122,14 @@ impl Ballot<'_> {
 
     /// Whether `voter` may give at least one of the approvals.
     pub fn is_eligible(&self, voter: &Voter) -> bool {
-        self.approvals.iter().any(|approval| self.electorate.may_approve(voter, approval))
+        self.approvals.iter().any(|approval| self.eligible_voters.may_approve(voter, approval))
     }
 
     /// Whether `voter` may give some approval that a login is not enough for.
     pub fn requires_key(&self, voter: &Voter) -> bool {
         self.approvals
             .iter()
-            .any(|approval| approval.proof == Proof::Key && self.electorate.may_approve(voter, approval))
+            .any(|approval| approval.proof == Proof::Key && self.eligible_voters.may_approve(voter, approval))
     }
 
     /// Whether `vote` has proof enough for all that its voter can give. A refusal always has.
@@ -139,14 +139,15 @@ impl Ballot<'_> {
 
     /// Whether `vote` still counts toward some approval.
     pub fn is_current(&self, vote: &VerifiedVote, now: Timestamp) -> bool {
-        let counts_for =
-            |approval: &Approval| self.electorate.may_approve(&vote.voter, approval) && now < vote.lapses_at(approval);
+        let counts_for = |approval: &Approval| {
+            self.eligible_voters.may_approve(&vote.voter, approval) && now < vote.lapses_at(approval)
+        };
         self.approvals.iter().any(counts_for)
     }
 
     /// Whether `vote` still counts toward every approval that its voter can give.
     pub fn is_fully_current(&self, vote: &VerifiedVote, now: Timestamp) -> bool {
-        let mut own = self.approvals.iter().filter(|approval| self.electorate.may_approve(&vote.voter, approval));
+        let mut own = self.approvals.iter().filter(|approval| self.eligible_voters.may_approve(&vote.voter, approval));
         own.all(|approval| now < vote.lapses_at(approval))
     }
 
@@ -156,7 +157,7 @@ impl Ballot<'_> {
         if self.refusal(votes, None).is_some() {
             return VoteTally::Refused;
         }
-        let Some(until) = quorum::approved_until(self.approvals, votes, &self.electorate) else {
+        let Some(until) = quorum::approved_until(self.approvals, votes, &self.eligible_voters) else {
             return VoteTally::NoQuorum;
         };
         if until <= now { VoteTally::Lapsed } else { VoteTally::Approved { until } }
@@ -165,7 +166,7 @@ impl Ballot<'_> {
     /// The first refusal by an eligible voter, under the strictest approval that they could have given.
     pub fn refusal(&self, votes: &[VerifiedVote], cost: Option<Money>) -> Option<RefusedAction> {
         votes.iter().filter(|vote| vote.vote.verdict == VoteVerdict::Reject).find_map(|vote| {
-            let own = self.approvals.iter().filter(|approval| self.electorate.may_approve(&vote.voter, approval));
+            let own = self.approvals.iter().filter(|approval| self.eligible_voters.may_approve(&vote.voter, approval));
             let strictest = own.max_by_key(|approval| (approval.quorum, approval.proof))?;
             Some(RefusedAction {
                 action: self.action.clone(),
@@ -237,7 +238,7 @@ mod tests {
             action: &ActionId::from_serial(1),
             digest: Digest([1; 32]),
             approvals: &[approval].into(),
-            electorate: EligibleVoters {
+            eligible_voters: EligibleVoters {
                 people: &People(NAMES.map(|name| (name.parse().unwrap(), person(name))).into()),
                 logins: &Default::default(),
                 console: None,

@@ -18,7 +18,7 @@ type Candidates = Vec<(usize, Timestamp)>;
 pub(super) fn approved_until(
     approvals: &BTreeSet<Approval>,
     votes: &[VerifiedVote],
-    electorate: &EligibleVoters<'_>,
+    eligible_voters: &EligibleVoters<'_>,
 ) -> Option<Timestamp> {
     let mut seats: BTreeMap<(&Approver, u32), Vec<&Approval>> = BTreeMap::new();
     for approval in approvals {
@@ -29,14 +29,14 @@ pub(super) fn approved_until(
             seats.entry((&approval.by, seat)).or_default().push(approval);
         }
     }
-    latest_filled(&Vec::from_iter(seats.values().map(|approvals| candidates(approvals, votes, electorate))))
+    latest_filled(&Vec::from_iter(seats.values().map(|approvals| candidates(approvals, votes, eligible_voters))))
 }
 
 /// Those whose vote counts toward each of the approvals that share a seat.
-fn candidates(approvals: &[&Approval], votes: &[VerifiedVote], electorate: &EligibleVoters<'_>) -> Candidates {
+fn candidates(approvals: &[&Approval], votes: &[VerifiedVote], eligible_voters: &EligibleVoters<'_>) -> Candidates {
     let candidate = |vote: &VerifiedVote| {
         let counts =
-            |approval: &&Approval| vote.proof >= approval.proof && electorate.may_approve(&vote.voter, approval);
+            |approval: &&Approval| vote.proof >= approval.proof && eligible_voters.may_approve(&vote.voter, approval);
         if !approvals.iter().all(counts) {
             return None;
         }

@@ -64,7 +64,7 @@ struct Document<'a> {
 struct StoredReservation<'a> {
     tool: ToolName,
     charges: Vec<StoredCharge>,
-    room: StoredRoom,
+    room: StoredResultLimits,
     identity: Option<StoredIdentity>,
     claim: Option<Digest>,
     objects: Cow<'a, [Digest]>,
@@ -80,7 +80,7 @@ struct StoredReservation<'a> {
 
 #[derive(Serialize, Deserialize)]
 struct StoredCharge {
-    gauge: StoredGauge,
+    gauge: StoredBudgetLimit,
     amount: i64,
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     members: BTreeSet<Digest>,
@@ -88,7 +88,7 @@ struct StoredCharge {
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
-struct StoredGauge {
+struct StoredBudgetLimit {
     meter: String,
     place: String,
     dimension: Dimension,
@@ -98,7 +98,7 @@ struct StoredGauge {
 }
 
 #[derive(Serialize, Deserialize)]
-struct StoredRoom {
+struct StoredResultLimits {
     fields: BTreeSet<String>,
     rows: i64,
     bytes: i64,
@@ -212,7 +212,7 @@ impl<'a> From<&'a ReservationRecord> for StoredReservation<'a> {
         Self {
             tool: reserved.tool.clone(),
             charges: reserved.charges.iter().map(Into::into).collect(),
-            room: StoredRoom { fields, rows, bytes, time, is_narrowed },
+            room: StoredResultLimits { fields, rows, bytes, time, is_narrowed },
             identity: reserved.once_key.map(|OnceKey { digest, held_for, .. }| StoredIdentity { digest, held_for }),
             claim: reserved.follow_key,
             objects: Cow::Borrowed(&reserved.objects),
@@ -235,7 +235,7 @@ impl<'a> From<&'a ReservationRecord> for StoredReservation<'a> {
 
 impl From<StoredReservation<'_>> for ReservationRecord {
     fn from(stored: StoredReservation<'_>) -> Self {
-        let StoredRoom { fields, rows, bytes, time, is_narrowed } = stored.room;
+        let StoredResultLimits { fields, rows, bytes, time, is_narrowed } = stored.room;
         let StoredInfluence { tainted, pinned } = stored.influence;
         let spent = stored.spent;
         Self {
@@ -264,17 +264,18 @@ impl From<StoredReservation<'_>> for ReservationRecord {
 
 impl From<&Charge> for StoredCharge {
     fn from(charge: &Charge) -> Self {
-        let BudgetLimit { meter: CounterKey(meter), place, dimension, currency, limit, window } = charge.gauge.clone();
-        let gauge = StoredGauge { meter, place, dimension, currency, limit, window };
+        let BudgetLimit { counter: CounterKey(meter), place, dimension, currency, limit, window } =
+            charge.budget_limit.clone();
+        let gauge = StoredBudgetLimit { meter, place, dimension, currency, limit, window };
         Self { gauge, amount: charge.amount, members: charge.members.clone() }
     }
 }
 
 impl From<StoredCharge> for Charge {
     fn from(stored: StoredCharge) -> Self {
-        let StoredGauge { meter, place, dimension, currency, limit, window } = stored.gauge;
-        let gauge = BudgetLimit { meter: CounterKey(meter), place, dimension, currency, limit, window };
-        Self { gauge, amount: stored.amount, members: stored.members }
+        let StoredBudgetLimit { meter, place, dimension, currency, limit, window } = stored.gauge;
+        let gauge = BudgetLimit { counter: CounterKey(meter), place, dimension, currency, limit, window };
+        Self { budget_limit: gauge, amount: stored.amount, members: stored.members }
     }
 }
 

@@ -101,7 +101,7 @@ impl LoadKey for MemberKey {
 
 impl BucketsKey {
     pub(crate) fn of(limit: &BudgetLimit) -> Self {
-        Self { counter: limit.meter.clone(), window: limit.window }
+        Self { counter: limit.counter.clone(), window: limit.window }
     }
 }
 

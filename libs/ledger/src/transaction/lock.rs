@@ -56,7 +56,7 @@ impl Lock {
     /// The locks for those counters that the lock on a tree does not cover.
     pub fn shared_counters<'a>(limits: impl IntoIterator<Item = &'a BudgetLimit>) -> impl Iterator<Item = Self> {
         let shared = limits.into_iter().filter(|limit| limit.window.is_some());
-        shared.map(|limit| Self::SharedCounter(limit.meter.clone()))
+        shared.map(|limit| Self::SharedCounter(limit.counter.clone()))
     }
 
     /// All that covers the objects of one action.

@@ -66,7 +66,7 @@ impl CedarPolicies {
         let place = deciding.first().map_or("policies".to_owned(), |name| format!("policies.{name}"));
         Denial::new(ReasonCode::PolicyDenied, &place, message)
             .with_explanation(place, rule, [].into())
-            .with_policy_decision(PolicyDecision { set: Some(self.digest), deciding, outside: None })
+            .with_policy_decision(PolicyDecision { set: Some(self.digest), deciding, external: None })
     }
 }
 
@@ -113,7 +113,7 @@ impl Policies for CedarPolicies {
         if let Some(advice) = denying.values().next().copied() {
             return Err(self.deny(denying.into_keys().collect(), "forbid".to_owned(), advice.unwrap_or(FORBIDDEN)));
         }
-        Ok((approvals, PolicyDecision { set: Some(self.digest), deciding: asking, outside: None }))
+        Ok((approvals, PolicyDecision { set: Some(self.digest), deciding: asking, external: None }))
     }
 }
 

@@ -63,8 +63,9 @@ impl Harness {
         }
         let caught_up = self.ledger.transact(Plan::alone().locking([Lock::tree(&lineage)]), move |ledger| {
             let usage = ledger.usage(&really_used)?;
-            let rest =
-                |real: &Charge| Charge::of(real.gauge.clone(), (real.amount - usage.used_of(&real.gauge)).max(0));
+            let rest = |real: &Charge| {
+                Charge::of(real.budget_limit.clone(), (real.amount - usage.used_of(&real.budget_limit)).max(0))
+            };
             ledger.spend(&lineage, &Vec::from_iter(really_used.iter().map(rest)))
         });
         Ok(caught_up.await.map(drop)?)
@@ -99,9 +100,9 @@ fn record_reply(ledger: &mut Transaction<'_>, lineage: &Lineage, mut record: Act
             ledger.add_label(lineage, &record.root, TaskLabel::Tainted)?;
         }
         ledger.add_provenance(lineage, Provenance::from_result(lineage, &reserved.tool, &filtered));
-        let charge = |held: &Charge| match held.gauge.dimension {
-            Dimension::Rows => Some(Charge::of(held.gauge.clone(), filtered.rows())),
-            Dimension::BytesRead => Some(Charge::of(held.gauge.clone(), filtered.bytes)),
+        let charge = |held: &Charge| match held.budget_limit.dimension {
+            Dimension::Rows => Some(Charge::of(held.budget_limit.clone(), filtered.rows())),
+            Dimension::BytesRead => Some(Charge::of(held.budget_limit.clone(), filtered.bytes)),
             _ => None,
         };
         ledger.spend(lineage, &Vec::from_iter(reserved.charges.iter().filter_map(charge)))?;

@@ -255,9 +255,9 @@ impl<'a> Replayer<'a> {
     /// Whether it is a denial that follows from the moment, and that no bundle would bring about again here.
     fn is_circumstantial(&self, step: &TimelineStep, action: &ActionEntry) -> bool {
         let Some(reason) = denial_reason(action) else { return false };
-        let outside = action.policies.as_ref().and_then(|ruling| ruling.outside.as_ref());
-        let was_refused_outside =
-            self.harness.bundle.decision_point.is_some() && outside.is_some_and(|answer| !answer.allowed);
+        let external = action.policies.as_ref().and_then(|policy_decision| policy_decision.external.as_ref());
+        let was_refused_externally =
+            self.harness.bundle.decision_point.is_some() && external.is_some_and(|answer| !answer.allowed);
         // The intake knows no bundle, and what it refuses as too large is not kept.
         let was_too_large = action.stage == Service::ProposerIntake;
         let had_drifted = reason.code == ReasonCode::ToolNotGranted && reason.rule.ends_with(".call.schema");
@@ -265,7 +265,7 @@ impl<'a> Replayer<'a> {
         let was_too_slow = reason.code == ReasonCode::BudgetExhausted && reason.rule.ends_with(".compute_s");
         CIRCUMSTANTIAL_REASONS.contains(&reason.code)
             || step.was_crowded_out
-            || was_refused_outside
+            || was_refused_externally
             || was_too_large
             || had_drifted
             || was_too_slow

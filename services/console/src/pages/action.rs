@@ -111,8 +111,8 @@ fn outcome(ReceiptLine { receipt, payload }: &ReceiptLine, entry: &ActionEntry) 
             }
         }
         @if let Some(reason) = &entry.reason { p { span.quiet { "The agent was told: " } (text(&reason.message)) } }
-        @for policy in entry.policies.iter().flat_map(|ruling| &ruling.deciding) { p { "Decided by the policy " code { (text(policy)) } } }
-        @if let Some(outside) = entry.policies.as_ref().and_then(|ruling| ruling.outside.as_ref()) { p { "Decision point: " (text(outside)) } }
+        @for policy in entry.policies.iter().flat_map(|policy_decision| &policy_decision.deciding) { p { "Decided by the policy " code { (text(policy)) } } }
+        @if let Some(external) = entry.policies.as_ref().and_then(|policy_decision| policy_decision.external.as_ref()) { p { "Decision point: " (text(external)) } }
         @match payload {
             None => p.banner.plain { "Its arguments and result have been erased." },
             Some(Payload { arguments, why, records, records_omitted, summary, result, error_text, .. }) => {

@@ -53,7 +53,7 @@ impl ExecutorStore {
         let catalog = &self.context.bundle.catalog;
         let charges = BudgetScope::denial_charges(lineage, tool, catalog);
         let plan = screening_plan(request, request.parse_call_by_terms().as_ref())
-            .locking(Lock::shared_counters(charges.iter().map(|charge| &charge.gauge)))
+            .locking(Lock::shared_counters(charges.iter().map(|charge| &charge.budget_limit)))
             .locking(locks)
             .reading(reads.readings(&BudgetScope::limits_of(lineage, Some(tool), catalog)));
         let request = request.clone();
@@ -165,7 +165,7 @@ impl TaskTransaction<'_, '_> {
 }
 
 fn mark_denied(mut record: ActionRecord, denial: Denial) -> ActionRecord {
-    let Denial { reason, explanation, ruling: policy_decision, records, .. } = denial;
+    let Denial { reason, explanation, policy_decision: policy_decision, records, .. } = denial;
     if records.is_some() {
         record.payload.set_records(records);
     }

@@ -36,7 +36,7 @@ fn shared_with_other_trees(
     once_keys: impl Iterator<Item = Digest>,
     objects: &[Digest],
 ) -> Vec<Lock> {
-    Lock::shared_counters(charges.iter().map(|charge| &charge.gauge))
+    Lock::shared_counters(charges.iter().map(|charge| &charge.budget_limit))
         .chain(once_keys.map(Lock::OnceKey))
         .chain(Lock::objects(tenant, objects))
         .collect()

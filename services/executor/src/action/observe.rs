@@ -128,7 +128,7 @@ impl Observer<'_> {
         let Some(decision_point) = self.decision_point else { return Ok(Ok(None)) };
         let is_fresh =
             |reported: &ExternalDecision| reported.allowed && now < reported.at + limits::CREDENTIAL_LIFETIME;
-        if request.votes.is_empty() && claims.obligations.outside.as_ref().is_some_and(is_fresh) {
+        if request.votes.is_empty() && claims.obligations.external.as_ref().is_some_and(is_fresh) {
             return Ok(Ok(None));
         }
         Ok(decision_point.decide(&request.proposal.id, &request.lineage, action, now).await?.map(Some))

@@ -25,7 +25,7 @@ impl ExecutorStore {
     /// Denies a waiting action if its task has ended or is quarantined.
     pub(crate) async fn deny_if_no_longer_live(&self, lineage: &Lineage, known: &Arc<ActionRecord>) -> Result<Outcome> {
         let plan = tenant_plan(lineage)
-            .locking(Lock::shared_counters(known.pending.iter().map(|charge| &charge.gauge)))
+            .locking(Lock::shared_counters(known.pending.iter().map(|charge| &charge.budget_limit)))
             .reading(ReadSet::default().action(known.id()).task_status(lineage));
         let known = known.clone();
         let committed = self.transact(lineage, plan, move |transaction| {

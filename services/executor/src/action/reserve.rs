@@ -113,7 +113,7 @@ pub fn reserve(
     let reserved = ReservationRecord {
         tool: action.tool.name.clone(),
         charges: admission.charges,
-        result_limits: admission.room,
+        result_limits: admission.result_limits,
         once_key: action.once_key,
         follow_key,
         influence: action.influence.clone(),

@@ -227,7 +227,7 @@ impl TaskTransaction<'_, '_> {
     /// Its effect is charged regardless, since it has happened, but its result can be withheld.
     fn has_room_for_result(&self, reserved: &ReservationRecord, spent: ActualUsage) -> Result<bool> {
         let is_of_a_result =
-            |charge: &&Charge| matches!(charge.gauge.dimension, Dimension::Rows | Dimension::BytesRead);
+            |charge: &&Charge| matches!(charge.budget_limit.dimension, Dimension::Rows | Dimension::BytesRead);
         let charges = reserved.charges.iter().filter(is_of_a_result);
         let charges = Vec::from_iter(charges.map(|charge| charge.settled(State::Committed, spent)));
         let usage = self.ledger.usage(&charges)?;

@@ -47,9 +47,9 @@ impl ReportValidator {
         if let Some(records) = sent.records {
             denial.records = Some(Box::new(validate_records(records)?));
         }
-        if let Some(ruling) = sent.ruling {
-            InvalidField::check_size("ruling", ruling.encoded_len(), limits::POLICY_DECISION_BYTES)?;
-            denial.ruling = self.validate_policy_decision(ruling.try_into()?, now)?.map(Box::new);
+        if let Some(policy_decision) = sent.ruling {
+            InvalidField::check_size("ruling", policy_decision.encoded_len(), limits::POLICY_DECISION_BYTES)?;
+            denial.policy_decision = self.validate_policy_decision(policy_decision.try_into()?, now)?.map(Box::new);
         }
         Ok(denial)
     }
@@ -58,7 +58,7 @@ impl ReportValidator {
         if sent.approvals.iter().any(|approval| !(1..=limits::QUORUM).contains(&approval.quorum)) {
             return Err(InvalidField::new("provisos", format!("a quorum is from 1 to {}", limits::QUORUM)));
         }
-        Ok(Obligations { outside: self.validate_decision_point_answer(sent.outside, now)?, ..sent })
+        Ok(Obligations { external: self.validate_decision_point_answer(sent.external, now)?, ..sent })
     }
 
     /// Whether an honest `stage` could deny with `code`, under this bundle. A compromised one can give no other.
@@ -89,7 +89,7 @@ impl ReportValidator {
         let decision = PolicyDecision {
             set: if self.cedar_policies.is_empty() { None } else { sent.set },
             deciding: self.cedar_policies.iter().filter(|name| sent.deciding.contains(name)).cloned().collect(),
-            outside: self.validate_decision_point_answer(sent.outside, now)?,
+            external: self.validate_decision_point_answer(sent.external, now)?,
         };
         Ok(if decision == PolicyDecision::default() { None } else { Some(decision) })
     }

@@ -141,8 +141,10 @@ pub(crate) fn limits_in_receipt(
 ) -> Vec<BudgetLimit> {
     let mut limits = BudgetScope::limits_of(lineage, Some(&record.entry.tool), &context.bundle.catalog);
     for charge in record.reserved.iter().flat_map(|reserved| &reserved.charges) {
-        if charge.gauge.limit.is_some() && !limits.iter().any(|known| known.meter == charge.gauge.meter) {
-            limits.push(charge.gauge.clone());
+        if charge.budget_limit.limit.is_some()
+            && !limits.iter().any(|known| known.counter == charge.budget_limit.counter)
+        {
+            limits.push(charge.budget_limit.clone());
         }
     }
     limits

@@ -32,11 +32,11 @@ impl TaskTransaction<'_, '_> {
     /// own budgets raise none, since it is meant to spend them.
     pub(crate) fn notify_of_budgets(&mut self, charges: &[Charge], usage: &BudgetUsage) -> Result<()> {
         for charge in charges {
-            let budget = &charge.gauge;
+            let budget = &charge.budget_limit;
             let Some(window) = budget.window else { continue };
             let Some(limit) = budget.limit else { continue };
 
-            let is_new = |member: &&Digest| !usage.counted.contains(&(budget.meter.clone(), **member));
+            let is_new = |member: &&Digest| !usage.counted.contains(&(budget.counter.clone(), **member));
             let new_members = charge.members.iter().filter(is_new).count();
             let added = charge.amount + i64::try_from(new_members).unwrap_or_default();
             let used = usage.used_of(budget) + added;
@@ -47,7 +47,11 @@ impl TaskTransaction<'_, '_> {
                     budget.format_amount(used),
                     budget.format_amount(limit)
                 );
-                self.enqueue(self.webhook_event(WebhookTopic::BudgetNearlySpent, None, text), &budget.meter.0, window)?;
+                self.enqueue(
+                    self.webhook_event(WebhookTopic::BudgetNearlySpent, None, text),
+                    &budget.counter.0,
+                    window,
+                )?;
             }
         }
         Ok(())

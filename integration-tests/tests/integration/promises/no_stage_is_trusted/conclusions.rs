@@ -86,13 +86,13 @@ async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
                 assert_denied(&conclude(sent).await.unwrap(), SystemUnavailable);
             }
             Service::PolicyEvaluator => {
-                let ruling = Some(v1::Ruling { deciding: vec![huge.clone()], ..Default::default() });
+                let policy_decision = Some(v1::Ruling { deciding: vec![huge.clone()], ..Default::default() });
                 for (field, sent) in [
                     ("explanation", v1::Denial { explanation: explanation(2 << 20), ..denial(RuleFailed) }),
                     ("records", v1::Denial { records: records(huge.clone()), ..denial(RuleFailed) }),
                     // These are too large only once they are escaped.
                     ("records", v1::Denial { records: records("\u{1}".repeat(60_000)), ..denial(RuleFailed) }),
-                    ("ruling", v1::Denial { ruling, ..denial(RuleFailed) }),
+                    ("ruling", v1::Denial { ruling: policy_decision, ..denial(RuleFailed) }),
                 ] {
                     assert_refused(conclude(sent).await, Code::InvalidArgument, &format!("`{field}` is not valid"));
                 }
@@ -283,20 +283,20 @@ async fn only_a_vote_refuses_or_ends_a_waiting_action(database: Database) {
 async fn the_policy_stage_cannot_sign_in_a_policy_that_does_not_exist(database: Database) {
     let rogue = RogueStage::start(database, Service::PolicyEvaluator).await;
     let task = rogue.env.open_task().await;
-    let outside = json!({"allowed": true, "at": rogue.env.clock.now(), "id": "the-board-agreed"});
+    let external = json!({"allowed": true, "at": rogue.env.clock.now(), "id": "the-board-agreed"});
 
     let mut envelope = rogue.receive_refund(&task, "10").await;
     let summary = rogue.summary(&envelope).await;
-    let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": outside})).await;
+    let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": external})).await;
     let claim = DecidedClaim { action: summary.digest(), cost: summary.cost, obligations };
     let allowed = rogue.forward(rogue.sign(envelope, &claim)).await.unwrap();
     assert_state(&allowed, State::Committed);
     assert_eq!(rogue.receipt(&allowed).await.signed["policies"], Value::Null);
 
-    let ruling = json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": outside});
-    let ruling = Some(v1::Ruling::from(serde_json::from_value::<PolicyDecision>(ruling).unwrap()));
+    let policy_decision = json!({"set": Digest([1; 32]), "deciding": ["sanctions"], "outside": external});
+    let policy_decision = Some(v1::Ruling::from(serde_json::from_value::<PolicyDecision>(policy_decision).unwrap()));
     let conclude = async |code| {
-        let sent = v1::Denial { ruling: ruling.clone(), ..denial(code) };
+        let sent = v1::Denial { ruling: policy_decision.clone(), ..denial(code) };
         rogue.conclude(rogue.receive_refund(&task, "10").await, Conclusion::Denial(sent)).await
     };
     assert_refused(conclude(PolicyDenied).await, Code::PermissionDenied, "`policy_denied` is not a reason");

@@ -264,11 +264,11 @@ async fn the_policy_stages_word_for_the_decision_point_lapses(database: Database
     for (allowed, age_s, runs) in [(false, 0, false), (true, 31, false), (true, 1, true)] {
         let mut envelope = rogue.receive_refund(&task, "10").await;
         let summary = rogue.summary(&envelope).await;
-        let outside = json!({"allowed": allowed, "at": rogue.env.clock.now() - Period::seconds(age_s)});
-        let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": outside})).await;
+        let external = json!({"allowed": allowed, "at": rogue.env.clock.now() - Period::seconds(age_s)});
+        let obligations = rogue.attach_obligations(&mut envelope, json!({"approvals": [], "outside": external})).await;
         let claim = DecidedClaim { action: summary.digest(), cost: summary.cost, obligations };
         let answer = rogue.forward(rogue.sign(envelope, &claim)).await;
-        assert_eq!(answer.is_ok(), runs, "{outside}: {answer:?}");
+        assert_eq!(answer.is_ok(), runs, "{external}: {answer:?}");
     }
     assert_eq!(rogue.env.system.refunded(), [1_000]);
 }

@@ -131,7 +131,7 @@ impl RogueStage {
                         at,
                         history,
                         facts,
-                        standing: LedgerState::default(),
+                        ledger_state: LedgerState::default(),
                     })
                 });
                 envelope.terms = lineage.terms().map(|terms| terms.text().to_owned().into()).collect();
@@ -258,7 +258,7 @@ impl RogueStage {
 /// Nothing is tainted, ended or used up, every value has been returned, and whatever must come first has committed.
 fn most_permissive(call: &Call<'_>) -> History {
     let commits = call.progress_needed().into_iter().filter(|limit| limit.dimension == Dimension::Commits);
-    let progress = BudgetUsage { used: commits.map(|limit| (limit.meter, 1)).collect(), ..BudgetUsage::default() };
+    let progress = BudgetUsage { used: commits.map(|limit| (limit.counter, 1)).collect(), ..BudgetUsage::default() };
     History { given: call.provenance_needed(), progress, ..History::default() }
 }
 

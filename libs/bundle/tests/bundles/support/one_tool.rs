@@ -99,7 +99,7 @@ pub(crate) struct TestTask {
     /// By the first parameter of any lookup.
     records: Json,
     pub(crate) tainted: bool,
-    pub(crate) standing: LedgerState,
+    pub(crate) ledger_state: LedgerState,
 }
 
 impl TestTask {
@@ -123,7 +123,7 @@ impl TestTask {
             lineage: Lineage::of_new(&text, None).unwrap(),
             records,
             tainted: false,
-            standing: LedgerState::default(),
+            ledger_state: LedgerState::default(),
         }
     }
 
@@ -133,7 +133,8 @@ impl TestTask {
         let proposal = Proposal { id: ActionId::from_serial(1), tool: "it".into(), arguments, why: String::new() };
         let decided = with_records(&self.records, |facts| {
             let history = History { tainted: self.tainted, ..History::default() };
-            let inputs = DecisionInputs { at: now(), history, facts: facts.clone(), standing: self.standing.clone() };
+            let inputs =
+                DecisionInputs { at: now(), history, facts: facts.clone(), ledger_state: self.ledger_state.clone() };
             decide(&self.lineage, &proposal, &inputs, None)
         });
         decided.map_err(|denial| denial.explanation.map_or(denial.reason.rule, |explanation| explanation.place))

@@ -50,8 +50,8 @@ impl Transaction<'_> {
         if !*self.loaded(&KnownTermsKey(task.terms))? {
             self.write(row!(AddTerms { digest: task.terms, body: text.terms.to_string() }));
         }
-        for precedent in task.precedents.values() {
-            self.write(row!(AddPrecedents { action: &precedent.action, root }));
+        for prior_action in task.prior_actions.values() {
+            self.write(row!(AddPrecedents { action: &prior_action.action, root }));
         }
         let parent = lineage.contracts().nth(1).map(|parent| &parent.task.id);
         self.write(row!(AddTasks {

@@ -70,13 +70,13 @@ impl Transaction<'_> {
             state.already_followed = self.is_once_key_held(lineage, follow_key)?;
         }
         for once_key in keys.once_key_digests() {
-            state.identity_taken |= self.is_once_key_held(lineage, once_key)?;
+            state.once_key_taken |= self.is_once_key_held(lineage, once_key)?;
             state.failed_attempts += self.failed_attempts(lineage, once_key)?;
             for other in self.actions_put_to_vote(lineage, once_key)?.iter().filter(|asked| asked.id != *call.id()) {
                 if other.state == State::Denied {
-                    state.identity_refused = true;
+                    state.once_key_refused = true;
                 } else if other.task == lineage.task().id {
-                    state.identity_taken = true;
+                    state.once_key_taken = true;
                 }
             }
         }

@@ -30,7 +30,7 @@ enum Posting {
 impl ReadSet {
     /// For [`Transaction::usage`].
     pub fn usage(self, asked: &[Charge]) -> Self {
-        self.readings(asked.iter().map(|charge| &charge.gauge)).members(asked)
+        self.readings(asked.iter().map(|charge| &charge.budget_limit)).members(asked)
     }
 
     /// For [`Transaction::readings`].
@@ -41,7 +41,7 @@ impl ReadSet {
     /// For reserving and settling these.
     pub fn members(self, charges: &[Charge]) -> Self {
         let keys = |charge: &Charge| {
-            Vec::from_iter(charge.members.iter().map(|member| MemberKey(charge.gauge.meter.clone(), *member)))
+            Vec::from_iter(charge.members.iter().map(|member| MemberKey(charge.budget_limit.counter.clone(), *member)))
         };
         self.with(charges.iter().flat_map(keys))
     }
@@ -52,12 +52,12 @@ impl Transaction<'_> {
     pub fn usage(&self, asked: &[Charge]) -> Result<BudgetUsage> {
         self.require(ReadSet::default().usage(asked))?;
         let mut usage = BudgetUsage::default();
-        for Charge { gauge: limit, members, .. } in asked {
-            usage.used.insert(limit.meter.clone(), self.buckets(limit)?.values().sum());
+        for Charge { budget_limit: limit, members, .. } in asked {
+            usage.used.insert(limit.counter.clone(), self.buckets(limit)?.values().sum());
             for member in members {
-                let counted_in = self.member(&limit.meter, *member)?.counted_in(limit.window);
+                let counted_in = self.member(&limit.counter, *member)?.counted_in(limit.window);
                 if counted_in.is_some_and(|bucket| bucket > horizon(limit.window, self.now())) {
-                    usage.counted.insert((limit.meter.clone(), *member));
+                    usage.counted.insert((limit.counter.clone(), *member));
                 }
             }
         }
@@ -67,7 +67,7 @@ impl Transaction<'_> {
     /// The use of `limits`, leaving their members aside.
     pub fn usage_of(&self, limits: &[BudgetLimit]) -> Result<BudgetUsage> {
         self.require(ReadSet::default().readings(limits))?;
-        let used = limits.iter().map(|limit| Ok((limit.meter.clone(), self.buckets(limit)?.values().sum())));
+        let used = limits.iter().map(|limit| Ok((limit.counter.clone(), self.buckets(limit)?.values().sum())));
         Ok(BudgetUsage { used: used.collect::<Result<_>>()?, ..BudgetUsage::default() })
     }
 
@@ -98,7 +98,7 @@ impl Transaction<'_> {
         let mut spent = self.buckets(limit)?;
         spent.remove(&RESERVED);
         let reserved = match lineage {
-            Some(lineage) if limit.window.is_none() => self.reserved_in_tree(lineage, &limit.meter)?,
+            Some(lineage) if limit.window.is_none() => self.reserved_in_tree(lineage, &limit.counter)?,
             _ => 0,
         };
         let given = (spent.values().sum::<i64>() - reserved).clamp(0, amount);
@@ -136,12 +136,12 @@ impl Transaction<'_> {
     }
 
     fn post(&mut self, lineage: &Lineage, charges: &[Charge], posting: Posting) -> Result<()> {
-        self.require_locks(Lock::shared_counters(charges.iter().map(|charge| &charge.gauge)))?;
+        self.require_locks(Lock::shared_counters(charges.iter().map(|charge| &charge.budget_limit)))?;
         self.require(ReadSet::default().members(charges))?;
-        for Charge { gauge: limit, amount, members } in charges {
+        for Charge { budget_limit: limit, amount, members } in charges {
             let this_bucket = bucket_at(limit.window, self.now());
             let earlier =
-                members.iter().map(|member| self.member(&limit.meter, *member)).collect::<Result<Vec<_>>>()?;
+                members.iter().map(|member| self.member(&limit.counter, *member)).collect::<Result<Vec<_>>>()?;
             let change = self.counter_to_change(Some(lineage), limit)?;
             match posting {
                 Posting::Reserve => change.add(reserved_bucket(limit.window), *amount),
@@ -166,7 +166,7 @@ impl Transaction<'_> {
         let mut members = BTreeSet::<&Digest>::new();
         for record in self.loaded(&OpenActionsKey(lineage.root().task.id.clone()))? {
             let charges = record.pending.iter().chain(record.reserved.iter().flat_map(|reserved| &reserved.charges));
-            for charge in charges.filter(|charge| charge.gauge.meter == *counter) {
+            for charge in charges.filter(|charge| charge.budget_limit.counter == *counter) {
                 amount += charge.amount;
                 members.extend(&charge.members);
             }
@@ -177,7 +177,7 @@ impl Transaction<'_> {
     /// What is used in each bucket that still counts.
     fn buckets(&self, limit: &BudgetLimit) -> Result<BTreeMap<i64, i64>> {
         let mut buckets = self.loaded(&BucketsKey::of(limit))?.clone();
-        for (bucket, amount) in self.changes.latest.usage.get(&limit.meter).iter().flat_map(|change| &change.added) {
+        for (bucket, amount) in self.changes.latest.usage.get(&limit.counter).iter().flat_map(|change| &change.added) {
             *buckets.entry(*bucket).or_default() += amount;
         }
         // A member that moves out of a bucket just after that has been pruned leaves less than nothing there.
@@ -200,7 +200,7 @@ impl Transaction<'_> {
             self.require_locks([Lock::tree(lineage)])?;
             CounterOwner::Tree(lineage.root().task.id.clone())
         } else {
-            self.require_locks([Lock::SharedCounter(limit.meter.clone())])?;
+            self.require_locks([Lock::SharedCounter(limit.counter.clone())])?;
             CounterOwner::Shared { budget: limit.shared_budget(), window: limit.window.unwrap_or(limits::WINDOW) }
         };
 
@@ -211,6 +211,6 @@ impl Transaction<'_> {
             stored: loaded.into_iter().flat_map(BTreeMap::keys).copied().collect(),
             members: BTreeMap::new(),
         };
-        Ok(self.changes.latest.usage.entry(limit.meter.clone()).or_insert_with(unchanged))
+        Ok(self.changes.latest.usage.entry(limit.counter.clone()).or_insert_with(unchanged))
     }
 }

@@ -37,8 +37,8 @@ impl<'a> PolicyChecked<'a> {
             Err(Incomplete::Refused(denial)) => return Err(denial.at_recheck().into()),
         };
         action.approvals.extend(claims.obligations.approvals.iter().cloned());
-        action.policy_decision.outside =
-            observation.decision_point_answer().or(claims.obligations.outside.as_ref()).cloned();
+        action.policy_decision.external =
+            observation.decision_point_answer().or(claims.obligations.external.as_ref()).cloned();
 
         // The keys may differ from those that were observed, and what is read without its lock could change.
         let keys = call.keys_of(&action);
@@ -52,7 +52,7 @@ impl<'a> PolicyChecked<'a> {
         copy_to_record(record, &action);
 
         // A refusal in its own task also changes the digest, and is the more useful reason to give.
-        if ledger_state.identity_refused {
+        if ledger_state.once_key_refused {
             return Err(Denial::approval_refused().into());
         }
         if digest != claims.digest {

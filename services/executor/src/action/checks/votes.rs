@@ -62,7 +62,7 @@ impl TaskTransaction<'_, '_> {
             action: &request.proposal.id,
             digest: summary.digest(),
             approvals,
-            electorate: self.context.electorate(self.lineage, &request.logins),
+            eligible_voters: self.context.eligible_voters(self.lineage, &request.logins),
         };
         let votes = ballot.admissible(&request.votes, self.now());
         if !votes.is_empty() {
