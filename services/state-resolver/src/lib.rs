@@ -121,7 +121,7 @@ impl Stage for Resolver {
         envelope.attach_contracts(lineage);
         // The executor reads the same records, and holds them and what the rules made of them until the action ends.
         AdmittedCall::add_downstream_bytes(2 * answers.parsed_bytes());
-        let inputs = DecisionInputs { at: now, history, facts: answers.take_facts(), ledger_state: ledger_state };
+        let inputs = DecisionInputs { at: now, history, facts: answers.take_facts(), ledger_state };
         let resolution = envelope.attach_decision_inputs(inputs);
         Ok(Verdict::Narrow(ResolvedClaim { call: call.fingerprint(), resolution }))
     }

@@ -18,7 +18,8 @@ use crate::support::deployment::Deployment;
 use crate::support::fleet::Fleet;
 use crate::support::postgres::TestPostgres;
 
-/// Shadows PostgreSQL's own functions. Only a reservation shares the lock on the stop switches, whose key is the lowest.
+/// Shadows PostgreSQL's own functions. Only a reservation shares the lock on the stop switches, whose key is the
+/// lowest.
 const WITHOUT_THE_RESERVATIONS_LOCK: &str = "
 CREATE FUNCTION pg_advisory_xact_lock_shared(bigint) RETURNS void LANGUAGE sql
     AS $$ SELECT set_config('campaign.reserving', 'yes', true) WHERE $1 = -9223372036854775808 $$;

@@ -1,4 +1,5 @@
-//! Another tenant is filled with marked work. No RPC, command or page shows a trace of it to somebody limited to theirs.
+//! Another tenant is filled with marked work. No RPC, command or page shows a trace of it to somebody limited to
+//! theirs.
 
 use std::collections::BTreeSet;
 use std::fmt::Debug;

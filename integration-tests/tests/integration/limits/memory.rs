@@ -81,8 +81,8 @@ async fn measure(load: &str, reply: Vec<u8>, callers: usize, tool: &str, argumen
     remit.assert_within_memory(load, &join_all((0..callers).map(call)).await);
 }
 
-/// `REMIT_TEST_CALLERS=760` plays each load with that many callers, which is about the most that one task can have. That
-/// needs an optimised `REMIT_TEST_BINARY`, since the code of a debug build is 40 MB more.
+/// `REMIT_TEST_CALLERS=760` plays each load with that many callers, which is about the most that one task can have.
+/// That needs an optimised `REMIT_TEST_BINARY`, since the code of a debug build is 40 MB more.
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
 async fn no_load_takes_a_service_past_256_megabytes() {

@@ -165,7 +165,7 @@ impl TaskTransaction<'_, '_> {
 }
 
 fn mark_denied(mut record: ActionRecord, denial: Denial) -> ActionRecord {
-    let Denial { reason, explanation, policy_decision: policy_decision, records, .. } = denial;
+    let Denial { reason, explanation, policy_decision, records, .. } = denial;
     if records.is_some() {
         record.payload.set_records(records);
     }

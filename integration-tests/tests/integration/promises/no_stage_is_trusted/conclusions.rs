@@ -131,7 +131,8 @@ async fn no_stage_gets_an_oversized_field_into_a_receipt(database: Database) {
 
 async fn a_stage_gives_only_its_own_reasons(database: Database) {
     for stage in STAGES {
-        // Those that the executor cannot check, and those that are the stage's own and that the ledger shows to be false.
+        // Those that the executor cannot check, and those that are the stage's own and that the ledger shows to be
+        // false.
         let (believed, disproved): (&[_], &[_]) = match stage {
             Service::ProposerIntake => (&[], &[InvalidContract, InvalidArguments]),
             Service::StateResolver => {
