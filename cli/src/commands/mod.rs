@@ -60,7 +60,7 @@ enum CliCommand {
     /// Draft tools from an MCP server or an OpenAPI description
     #[command(subcommand)]
     Import(import::ImportCommand),
-    /// Report every fault in a bundle
+    /// Report every error in a bundle
     Check(check::CheckArgs),
     /// Play a bundle's scenarios, with no system running
     Test(test::TestArgs),

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use remit_config::system::System;
-use remit_contract::language::request::Request;
+use remit_contract::language::request::SystemRequest;
 use remit_types::digest::Digest;
 use remit_types::names::SystemName;
 use remit_types::time::Period;
@@ -39,7 +39,7 @@ impl ToolClient {
     /// effect. Without a `timeout`, the system's own applies.
     pub async fn send(
         &self,
-        request: &Request,
+        request: &SystemRequest,
         access: SystemAccess<'_>,
         auth: Option<&dyn RequestAuth>,
         timeout: Option<Period>,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use remit_config::system::{Backend, HttpSystem, System};
-use remit_contract::language::request::{Operation, Request};
+use remit_contract::language::request::{Operation, SystemRequest};
 use remit_types::digest::Digest;
 use remit_types::names::SystemName;
 use remit_types::outcome::State;
@@ -73,7 +73,7 @@ impl Connectors {
     /// Sends `request` once, and never again. Without a `timeout`, the system's own applies.
     pub(crate) async fn send(
         &self,
-        request: &Request,
+        request: &SystemRequest,
         access: SystemAccess<'_>,
         auth: Option<&dyn RequestAuth>,
         timeout: Option<Period>,

@@ -101,7 +101,7 @@ impl LookupClient {
         loop {
             match evaluate(&answers.facts) {
                 Ok(value) => return Ok((answers.facts, Ok(value))),
-                Err(Incomplete::Refused(refusal)) => return Ok((answers.facts, Err(refusal))),
+                Err(Incomplete::Denied(refusal)) => return Ok((answers.facts, Err(refusal))),
                 Err(Incomplete::NeedsFacts(questions)) => self.answer_all(questions, &mut answers).await?,
             }
         }

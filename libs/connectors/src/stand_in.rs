@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::sync::Arc;
 
-use remit_contract::language::request::Request;
+use remit_contract::language::request::SystemRequest;
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 
@@ -18,7 +18,7 @@ pub trait StandIn: Debug + Send + Sync {
     fn record(&self, lookup: &LookupName, params: &[String]) -> Option<Json>;
 
     /// Answers a tool's call, or a reconcile query.
-    fn answer(&self, request: &Request, access: SystemAccess<'_>) -> RawReply;
+    fn answer(&self, request: &SystemRequest, access: SystemAccess<'_>) -> RawReply;
 }
 
 /// Where a client's requests go.

@@ -94,7 +94,7 @@ impl ActionRecord {
     }
 
     /// What its agent is told.
-    pub fn outcome(&self, replayed: bool) -> Outcome {
+    pub fn outcome(&self) -> Outcome {
         let mut reason = self.entry.reason.clone();
         if let Some(reason) = &mut reason
             && let Some(words) = &self.payload.error_text
@@ -102,14 +102,19 @@ impl ActionRecord {
             reason.message += &format!(" Its own words, which may not be true: {words}");
         }
         let result = self.payload.result.clone();
-        Outcome { action: Some(self.id().clone()), state: self.state(), replayed, result, reason }
+        Outcome { action: Some(self.id().clone()), state: self.state(), replayed: false, result, reason }
+    }
+
+    /// What its agent is told on proposing it again.
+    pub fn replayed_outcome(&self) -> Outcome {
+        Outcome { replayed: true, ..self.outcome() }
     }
 
     /// Like [`Self::outcome`], but moves the result out if nothing else holds this record. A parsed result can take 24
     /// MiB.
     pub fn into_outcome(mut self: Arc<Self>) -> Outcome {
         let result = Arc::get_mut(&mut self).and_then(|record| record.payload.result.take());
-        let outcome = self.outcome(false);
+        let outcome = self.outcome();
         Outcome { result: result.or(outcome.result), ..outcome }
     }
 

@@ -22,12 +22,12 @@ const TASK_OPENING_METHODS: [&str; 3] = ["/OpenTask", "/DelegateTask", "/BreakGl
 
 /// Evidence that the caller table and load shedding let a call in. It holds that call's permit.
 #[derive(Clone, Debug)]
-pub struct AdmittedCall {
+pub struct AuthorizedRpc {
     caller: AuthorizedCaller,
     permit: Arc<Mutex<CallPermit>>,
 }
 
-impl AdmittedCall {
+impl AuthorizedRpc {
     /// Splits a request into who sent it and what it says.
     pub fn from_request<T>(request: Request<T>) -> Result<(Self, T), Status> {
         let (_, mut extensions, message) = request.into_parts();
@@ -91,7 +91,7 @@ fn wrong_caller() -> Status {
 
 impl ServiceContext {
     /// Admits a call of a workload that the HTTP edge has authenticated.
-    pub fn admit_workload(&self, method: &str, workload: &WorkloadId) -> Result<AdmittedCall, Status> {
+    pub fn admit_workload(&self, method: &str, workload: &WorkloadId) -> Result<AuthorizedRpc, Status> {
         let permit = self.replica.shedder.acquire(false)?;
         let caller = self.directory().authorize_id(method, workload, None, Clock::system_now())?;
         self.charge_caller(caller, method, permit, None)
@@ -103,7 +103,7 @@ impl ServiceContext {
     }
 
     /// Admits a gRPC call. The permit is taken first, so that authentication is bounded too.
-    pub(crate) async fn admit(&self, request: &http::request::Parts) -> Result<AdmittedCall, Status> {
+    pub(crate) async fn admit(&self, request: &http::request::Parts) -> Result<AuthorizedRpc, Status> {
         let method = request.uri.path();
         let may_be_a_person = request.headers.contains_key(PERSON_PROOF_KEY) && accepts_people(method);
         let permit = self.replica.shedder.acquire(may_be_a_person)?;
@@ -127,7 +127,7 @@ impl ServiceContext {
         method: &str,
         mut permit: CallPermit,
         share: Option<&http::HeaderValue>,
-    ) -> Result<AdmittedCall, Status> {
+    ) -> Result<AuthorizedRpc, Status> {
         // People still get in, so that an operator can look and can stop things.
         if !matches!(caller, AuthorizedCaller::Person(_)) && !method.starts_with("/grpc.") {
             self.require_fit()?;
@@ -156,7 +156,7 @@ impl ServiceContext {
                 Instant::now(),
             )?;
         }
-        Ok(AdmittedCall { caller, permit: Arc::new(Mutex::new(permit)) })
+        Ok(AuthorizedRpc { caller, permit: Arc::new(Mutex::new(permit)) })
     }
 
     fn require_fit(&self) -> Result<(), Status> {

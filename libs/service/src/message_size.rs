@@ -7,7 +7,7 @@ use hyper::body::{Bytes, Frame};
 use tonic::Status;
 use tonic::body::Body;
 
-use crate::access::AdmittedCall;
+use crate::access::AuthorizedRpc;
 
 /// Whether the message is compressed, and its length.
 const PREFIX_BYTES: usize = 5;
@@ -18,20 +18,20 @@ const COPIES: usize = 3;
 pub(crate) struct SizedBody {
     body: Body,
     /// `None` once the message has been admitted.
-    admitted: Option<AdmittedCall>,
+    rpc: Option<AuthorizedRpc>,
     prefix: Vec<u8>,
 }
 
 impl SizedBody {
-    pub(crate) fn wrap(body: Body, admitted: AdmittedCall) -> Body {
-        Body::new(Self { body, admitted: Some(admitted), prefix: Vec::with_capacity(PREFIX_BYTES) })
+    pub(crate) fn wrap(body: Body, rpc: AuthorizedRpc) -> Body {
+        Body::new(Self { body, rpc: Some(rpc), prefix: Vec::with_capacity(PREFIX_BYTES) })
     }
 
     fn admit(&mut self, chunk: &[u8]) -> Result<(), Status> {
         self.prefix.extend(chunk.iter().take(PREFIX_BYTES - self.prefix.len()));
         let Ok([_, length @ ..]) = <[u8; PREFIX_BYTES]>::try_from(self.prefix.as_slice()) else { return Ok(()) };
         let bytes = COPIES.saturating_mul(u32::from_be_bytes(length) as usize);
-        self.admitted.take().map_or(Ok(()), |admitted| admitted.reserve_bytes(bytes))
+        self.rpc.take().map_or(Ok(()), |rpc| rpc.reserve_bytes(bytes))
     }
 }
 

@@ -10,7 +10,7 @@ use remit_proto::v1;
 use remit_types::names::{TaskId, Tenant};
 use tonic::{Response, Status};
 
-use crate::access::AdmittedCall;
+use crate::access::AuthorizedRpc;
 use crate::context::ServiceContext;
 use crate::load::share::LoadShare;
 use crate::load::shedder::MemoryPermit;
@@ -66,9 +66,9 @@ impl ServiceContext {
     }
 
     /// For a call that proposes `tool`, once it is known whose load that call is.
-    pub fn responder(&self, admitted: &AdmittedCall, tool: &str) -> OutcomeResponder {
+    pub fn responder(&self, rpc: &AuthorizedRpc, tool: &str) -> OutcomeResponder {
         OutcomeResponder {
-            memory: self.replica.shedder.memory_permit(LoadShare { system: None, ..admitted.share() }),
+            memory: self.replica.shedder.memory_permit(LoadShare { system: None, ..rpc.share() }),
             may_wait: self.bundle.catalog.tools.get(tool).is_some_and(|tool| tool.returns.may_wait_for_memory()),
         }
     }

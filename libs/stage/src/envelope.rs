@@ -38,7 +38,7 @@ pub struct Envelope<V> {
     proposal: Proposal,
     proposer: WorkloadId,
     /// The contracts that this stage has attached, whose terms the next may ask for.
-    pub(crate) attached: Option<Lineage>,
+    pub(crate) attached_lineage: Option<Lineage>,
     pub(crate) message: v1::Envelope,
 }
 
@@ -68,7 +68,7 @@ impl Envelope<Unverified> {
         let id = InvalidField::parse("action", &sent.action)?;
         let proposer = InvalidField::parse("proposer", &sent.proposer)?;
         let proposal = Proposal { id, tool: sent.tool, arguments: sent.arguments_json, why: sent.why };
-        Ok(Self { verification: Unverified(()), proposal, proposer, attached: None, message })
+        Ok(Self { verification: Unverified(()), proposal, proposer, attached_lineage: None, message })
     }
 
     /// `last` is the service that should have signed last.
@@ -86,8 +86,8 @@ impl Envelope<Unverified> {
     }
 
     fn with_chain(self, chain: Arc<VerifiedChain>) -> Envelope<Verified> {
-        let Self { proposal, proposer, attached, message, .. } = self;
-        Envelope { verification: Verified(chain), proposal, proposer, attached, message }
+        let Self { proposal, proposer, attached_lineage, message, .. } = self;
+        Envelope { verification: Verified(chain), proposal, proposer, attached_lineage, message }
     }
 }
 
@@ -195,15 +195,15 @@ impl<V: Verification> Envelope<V> {
     }
 
     /// Attaches the tasks, which name their terms by digest. The terms follow only if the next stage asks.
-    pub fn attach_contracts(&mut self, lineage: &Lineage) {
+    pub fn attach_lineage(&mut self, lineage: &Lineage) {
         self.message.contract = digest_bytes(lineage.digest());
         self.message.tasks = lineage.task_texts().map(text_bytes).collect();
         self.message.terms.clear();
-        self.attached = Some(lineage.clone());
+        self.attached_lineage = Some(lineage.clone());
     }
 
     /// The attached contracts, which go no further. `None` if their terms are neither in `known` nor attached.
-    pub fn take_contracts(&mut self, known: &ContractCache) -> Result<Option<Lineage>, Status> {
+    pub fn take_lineage(&mut self, known: &ContractCache) -> Result<Option<Lineage>, Status> {
         let digest = self.contract_digest()?;
         let tasks = std::mem::take(&mut self.message.tasks);
         let terms = std::mem::take(&mut self.message.terms);

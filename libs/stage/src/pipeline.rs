@@ -1,4 +1,4 @@
-//! A stage is one function from an action to narrow, deny or hold. This is everything around it.
+//! A stage is one function from an action to a verdict. This is everything around it.
 
 use std::error::Error;
 
@@ -14,7 +14,7 @@ use remit_proto::v1::credential_broker_service_client::CredentialBrokerServiceCl
 use remit_proto::v1::executor_service_client::ExecutorServiceClient;
 use remit_proto::v1::policy_evaluator_service_client::PolicyEvaluatorServiceClient;
 use remit_proto::v1::state_resolver_service_client::StateResolverServiceClient;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::context::ServiceContext;
 use remit_service::status::{OrUnavailable, no_answer};
 use remit_service::trace::Trace;
@@ -46,22 +46,15 @@ pub enum Verdict<C> {
     Narrow(C),
     /// Have the executor record this denial.
     Deny(Denial),
-    /// Hand the action to the executor, neither allowed nor denied.
-    Hold(HoldReason),
+    /// Have the executor park the action, which needs votes that it does not have yet.
+    Park,
+    /// Have the executor answer with the outcome of this earlier action, which it repeats.
+    Repeat(ActionId),
     /// A system did not answer. Have the denial recorded, and then fail with this status, so that the agent tries
     /// again.
     DenyAndFail(Denial, Status),
     /// The executor has already given this outcome.
     Concluded(v1::Outcome),
-}
-
-/// Why an action goes to the executor undecided.
-#[derive(Debug)]
-pub enum HoldReason {
-    /// It needs votes that it does not have yet.
-    ForApproval,
-    /// It repeats this earlier action, and gets that one's outcome.
-    AsRepeatOf(ActionId),
 }
 
 /// Handles the RPC by which the stage before hands over an action.
@@ -72,9 +65,9 @@ pub async fn receive<S: Stage, R, T>(
     into_envelope: fn(R) -> Option<v1::Envelope>,
     into_response: fn(Option<v1::Outcome>) -> T,
 ) -> Result<Response<T>, Status> {
-    let (admitted, message) = AdmittedCall::from_request(request)?;
-    let envelope = S::Token::open(Envelope::read(into_envelope(message))?, &context.keyring, admitted.stage()?)?;
-    let responder = context.responder(&admitted, &envelope.proposal().tool);
+    let (rpc, message) = AuthorizedRpc::from_request(request)?;
+    let envelope = S::Token::open(Envelope::read(into_envelope(message))?, &context.keyring, rpc.stage()?)?;
+    let responder = context.responder(&rpc, &envelope.proposal().tool);
     Ok(responder.respond(run(context, stage, envelope).await?, into_response))
 }
 
@@ -106,7 +99,7 @@ pub async fn act_on<C: Claim, V: Verification>(
             let token =
                 token::narrow(&envelope.message.token, &context.key, &claim).or_unavailable("sign this action")?;
             let message = v1::Envelope { token: token.into(), ..envelope.message };
-            return forward(context, message, envelope.attached.as_ref()).await;
+            return forward(context, message, envelope.attached_lineage.as_ref()).await;
         }
         Verdict::Concluded(outcome) => return Ok(outcome),
         Verdict::DenyAndFail(denial, status) => {
@@ -118,11 +111,11 @@ pub async fn act_on<C: Claim, V: Verification>(
             tracing::debug!(%stage, %action, to = %denial.reason.rule, "denied");
             Conclusion::Denial(denial.into())
         }
-        Verdict::Hold(HoldReason::ForApproval) => {
+        Verdict::Park => {
             tracing::debug!(%stage, %action, to = %"wait for approval", "held");
             Conclusion::Park(v1::Park {})
         }
-        Verdict::Hold(HoldReason::AsRepeatOf(first)) => {
+        Verdict::Repeat(first) => {
             tracing::debug!(%stage, %action, to = %"answer as a repeat", "held");
             Conclusion::Repeats(first.to_string())
         }
@@ -154,11 +147,11 @@ pub async fn charge_lookups(
     relay(Service::Executor, reply.map(|reply| Some(reply.into_inner().outcome)))
 }
 
-/// Hands an action that this stage has signed to the next. If that asks for terms, it gets those of `attached`.
+/// Hands an action that this stage has signed to the next. If that asks for terms, it gets those of `attached_lineage`.
 pub async fn forward(
     context: &ServiceContext,
     envelope: v1::Envelope,
-    attached: Option<&Lineage>,
+    attached_lineage: Option<&Lineage>,
 ) -> Result<v1::Outcome, Status> {
     let next = context.service.next().unwrap_or(Service::Executor);
     let channel = context.channel(next)?;
@@ -170,7 +163,7 @@ pub async fn forward(
     }
     let reply = match next {
         Service::StateResolver => call!(StateResolverServiceClient, resolve, ResolveRequest),
-        Service::PolicyEvaluator => evaluate(channel, envelope, attached).await,
+        Service::PolicyEvaluator => evaluate(channel, envelope, attached_lineage).await,
         Service::Approval => call!(ApprovalServiceClient, review, ReviewRequest),
         Service::CredentialBroker => call!(CredentialBrokerServiceClient, issue_credential, IssueCredentialRequest),
         _ => call!(ExecutorServiceClient, execute, ExecuteRequest),
@@ -197,13 +190,13 @@ pub fn relay<T>(peer: Service, reply: Result<Option<T>, Status>) -> Result<T, St
 async fn evaluate(
     channel: Channel,
     mut envelope: v1::Envelope,
-    attached: Option<&Lineage>,
+    attached_lineage: Option<&Lineage>,
 ) -> Result<Option<v1::Outcome>, Status> {
     let mut client =
         PolicyEvaluatorServiceClient::new(channel).max_decoding_message_size(limits::INTERNAL_MESSAGE_BYTES);
     let mut reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope.clone()) }).await?.into_inner();
     if reply.needs_terms
-        && let Some(lineage) = attached
+        && let Some(lineage) = attached_lineage
     {
         envelope.terms = lineage.terms().map(|terms| text_bytes(terms.text())).collect();
         reply = client.evaluate(v1::EvaluateRequest { envelope: Some(envelope) }).await?.into_inner();

@@ -1,6 +1,6 @@
 //! What the resolver asked of systems, and their answers.
 
-use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, Request};
+use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, SystemRequest};
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 use remit_contract::task::facts::FactRequest;
 use remit_types::json::Json;
@@ -30,7 +30,7 @@ pub(super) fn read_fact(message: v1::Fact) -> Result<(FactRequest, Json), Invali
         v1::fact::Question::Record(query) => FactRequest::Record {
             lookup: InvalidField::parse("lookup", &query.lookup)?,
             params: query.params,
-            request: Request {
+            request: SystemRequest {
                 system: InvalidField::parse("system", &query.system)?,
                 operation: InvalidField::require("operation", query.operation)?.try_into()?,
             },

@@ -43,7 +43,7 @@ mod tests {
     const EXTERNAL_DECISION: &str = r#"{"allowed": true, "at": "2027-01-02T03:04:05.006Z", "id": "d1",
         "as_of": "2027-01-01T00:00:00Z", "cached_from": "2027-01-02T00:00:00Z"}"#;
 
-    /// `json` is the value in the form that the ledger keeps, in which `DIGEST` stands for any digest.
+    /// `json` is the value as JSON, in which `DIGEST` stands for any digest.
     #[track_caller]
     fn assert_round_trip<T, M>(json: &str)
     where

@@ -6,7 +6,7 @@ use remit_evidence::token::VotedClaim;
 use remit_ledger::Ledger;
 use remit_service::context::ServiceContext;
 use remit_stage::envelope::{Envelope, Unverified};
-use remit_stage::pipeline::{HoldReason, Stage, Verdict};
+use remit_stage::pipeline::{Stage, Verdict};
 use remit_types::time::Timestamp;
 use tokio::sync::Notify;
 use tonic::Status;
@@ -26,7 +26,7 @@ impl Stage for ApprovalStage {
     /// Holds an action that needs approval. The outbox sends it on once its votes have decided it.
     async fn examine(&self, envelope: &mut Envelope<Unverified>) -> Result<Verdict<VotedClaim>, Status> {
         if !envelope.obligations()?.approvals.is_empty() {
-            return Ok(Verdict::Hold(HoldReason::ForApproval));
+            return Ok(Verdict::Park);
         }
         Ok(Verdict::Narrow(VotedClaim { votes: envelope.attach_votes(&[]), until: Timestamp::never() }))
     }

@@ -6,7 +6,7 @@ use remit_ledger::reports::TaskFilter;
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::contract_issuer_service_server::ContractIssuerService;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::load::share::LoadShare;
 use tonic::{Request, Response, Status};
 
@@ -16,11 +16,11 @@ use crate::opening::TaskRequest;
 #[tonic::async_trait]
 impl ContractIssuerService for Issuer {
     async fn open_task(&self, request: Request<v1::OpenTaskRequest>) -> Result<Response<v1::OpenTaskResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let task = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
         let tenant = InvalidField::parse_optional("tenant", message.tenant)?.unwrap_or_default();
-        admitted.assign_share(LoadShare::of_tenant(&tenant))?;
-        let router = admitted.workload()?;
+        rpc.assign_share(LoadShare::of_tenant(&tenant))?;
+        let router = rpc.workload()?;
         let principal = InvalidField::parse("principal", &message.principal)?;
         let opened = self.open_for_router(router, task, tenant, principal).await?;
         Ok(Response::new(v1::OpenTaskResponse { opened: Some(opened) }))
@@ -30,11 +30,11 @@ impl ContractIssuerService for Issuer {
         &self,
         request: Request<v1::DelegateTaskRequest>,
     ) -> Result<Response<v1::DelegateTaskResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let task = TaskRequest::parse(&message.profile, &message.workload, message.inputs)?;
-        let caller = admitted.workload()?;
+        let caller = rpc.workload()?;
         let parent = self.lineage_of_holder(caller, &token::from_text(&message.contract)).await?;
-        admitted.assign_share(LoadShare::of_tenant(&parent.task().tenant))?;
+        rpc.assign_share(LoadShare::of_tenant(&parent.task().tenant))?;
         let opened = self.delegate(caller, &parent, task).await?;
         Ok(Response::new(v1::DelegateTaskResponse { opened: Some(opened) }))
     }
@@ -43,29 +43,28 @@ impl ContractIssuerService for Issuer {
         &self,
         request: Request<v1::BreakGlassRequest>,
     ) -> Result<Response<v1::BreakGlassResponse>, Status> {
-        let (admitted, v1::BreakGlassRequest { profile, tenant, inputs, reason }) =
-            AdmittedCall::from_request(request)?;
+        let (rpc, v1::BreakGlassRequest { profile, tenant, inputs, reason }) = AuthorizedRpc::from_request(request)?;
         let profile = InvalidField::parse("profile", &profile)?;
         let tenant = InvalidField::parse("tenant", &tenant)?;
         let inputs = inputs.into_iter().collect();
         let reason = InvalidField::parse_reason("reason", &reason)?;
-        let opened = self.open_emergency_task(admitted.person()?, profile, tenant, inputs, reason).await?;
+        let opened = self.open_emergency_task(rpc.person()?, profile, tenant, inputs, reason).await?;
         Ok(Response::new(v1::BreakGlassResponse { opened: Some(opened) }))
     }
 
     async fn get_task(&self, request: Request<v1::GetTaskRequest>) -> Result<Response<v1::GetTaskResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let task = InvalidField::parse("task", &message.task)?;
-        Ok(Response::new(self.describe(admitted.caller(), &task).await?))
+        Ok(Response::new(self.describe(rpc.caller(), &task).await?))
     }
 
     async fn list_tasks(
         &self,
         request: Request<v1::ListTasksRequest>,
     ) -> Result<Response<v1::ListTasksResponse>, Status> {
-        let (admitted, v1::ListTasksRequest { quarantined, page_token }) = AdmittedCall::from_request(request)?;
+        let (rpc, v1::ListTasksRequest { quarantined, page_token }) = AuthorizedRpc::from_request(request)?;
         let filter = TaskFilter {
-            tenants: admitted.person()?.tenants(),
+            tenants: rpc.person()?.tenants(),
             quarantined_at: quarantined.then(|| self.context.now()),
             before: InvalidField::parse_optional("page_token", page_token)?,
         };
@@ -73,10 +72,10 @@ impl ContractIssuerService for Issuer {
     }
 
     async fn end_task(&self, request: Request<v1::EndTaskRequest>) -> Result<Response<v1::EndTaskResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let how = if message.revoke { EventKind::Revoked } else { EventKind::Completed };
         let reason = message.reason.map(|reason| InvalidField::parse_reason("reason", &reason)).transpose()?;
-        let state = self.end(admitted.caller(), &InvalidField::parse("task", &message.task)?, how, reason).await?;
+        let state = self.end(rpc.caller(), &InvalidField::parse("task", &message.task)?, how, reason).await?;
         Ok(Response::new(v1::EndTaskResponse { state: state.to_string() }))
     }
 }

@@ -36,7 +36,7 @@ impl Issuer {
         let opening = TaskOpening { parent: Some(parent), ..routed };
 
         // A refusal that needs no record reveals none, so it is given in full and costs nothing.
-        if let Err(Incomplete::Refused(refusal)) = opening.bind(&Facts::default()) {
+        if let Err(Incomplete::Denied(refusal)) = opening.bind(&Facts::default()) {
             return Err(IssuerError::Opening(refusal));
         }
 

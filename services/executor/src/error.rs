@@ -53,7 +53,7 @@ pub enum ExecutorError {
     Forbidden(String),
     /// What a person asked for cannot be done.
     #[error("{0}")]
-    Refused(String),
+    InvalidOperation(String),
 }
 
 impl ExecutorError {
@@ -89,7 +89,9 @@ impl From<ExecutorError> for Status {
             ExecutorError::UnknownAction | ExecutorError::NotFound(_) | ExecutorError::Archived(..) => {
                 Self::not_found(error.to_string())
             }
-            ExecutorError::Inconsistent(_) | ExecutorError::Refused(_) => Self::failed_precondition(error.to_string()),
+            ExecutorError::Inconsistent(_) | ExecutorError::InvalidOperation(_) => {
+                Self::failed_precondition(error.to_string())
+            }
         }
     }
 }

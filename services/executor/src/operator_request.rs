@@ -3,7 +3,7 @@
 use remit_evidence::person::VerifiedPerson;
 use remit_evidence::receipt::{Event, EventKind};
 use remit_proto::convert::InvalidField;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_types::names::Tenant;
 use remit_types::time::Timestamp;
 use tonic::Status;
@@ -24,8 +24,8 @@ pub(crate) struct Attribution {
 }
 
 impl<'a> OperatorRequest<'a> {
-    pub(crate) fn new(admitted: &'a AdmittedCall, reason: &str) -> Result<Self, Status> {
-        Ok(Self { person: admitted.person()?, reason: InvalidField::parse_reason("reason", reason)? })
+    pub(crate) fn new(rpc: &'a AuthorizedRpc, reason: &str) -> Result<Self, Status> {
+        Ok(Self { person: rpc.person()?, reason: InvalidField::parse_reason("reason", reason)? })
     }
 
     pub(crate) fn attribution(&self) -> Attribution {

@@ -11,7 +11,7 @@ use remit_policy::cedar::CedarPolicies;
 use remit_policy::decision_point::{DecisionPointClient, DecisionPointError};
 use remit_proto::v1;
 use remit_proto::v1::policy_evaluator_service_server::{PolicyEvaluatorService, PolicyEvaluatorServiceServer};
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::context::ServiceContext;
 use remit_service::contract_cache::ContractCache;
 use remit_service::status::unavailable;
@@ -58,9 +58,9 @@ struct DecisionPointStage<'a> {
 #[tonic::async_trait]
 impl PolicyEvaluatorService for PolicyEvaluator {
     async fn evaluate(&self, request: Request<v1::EvaluateRequest>) -> Result<Response<v1::EvaluateResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let mut envelope = Envelope::read(message.envelope)?;
-        let Some(lineage) = envelope.take_contracts(&self.contracts)? else {
+        let Some(lineage) = envelope.take_lineage(&self.contracts)? else {
             // The envelope has only the digest of terms that this replica has not seen, so the resolver is asked for
             // them.
             return Ok(Response::new(v1::EvaluateResponse { outcome: None, needs_terms: true }));
@@ -68,11 +68,11 @@ impl PolicyEvaluatorService for PolicyEvaluator {
 
         let context = &*self.context;
         let rules = RulesStage { cedar: &self.cedar, lineage: &lineage };
-        let responder = context.responder(&admitted, &envelope.proposal().tool);
+        let responder = context.responder(&rpc, &envelope.proposal().tool);
         let outcome = match &self.decision_point {
             None => pipeline::run(context, &rules, envelope).await?,
             Some(decision_point) => {
-                let envelope = envelope.verify(&context.keyring, admitted.stage()?)?;
+                let envelope = envelope.verify(&context.keyring, rpc.stage()?)?;
                 pipeline::run(context, &DecisionPointStage { rules, decision_point, context }, envelope).await?
             }
         };
@@ -121,7 +121,7 @@ impl RulesStage<'_> {
         let inputs = envelope.take_decision_inputs()?;
         match decide(self.lineage, envelope.proposal(), &inputs, Some(self.cedar)) {
             Ok(action) => Ok(Ok(action)),
-            Err(Incomplete::Refused(denial)) => Ok(Err(denial)),
+            Err(Incomplete::Denied(denial)) => Ok(Err(denial)),
             Err(Incomplete::NeedsFacts(_)) => {
                 Err(unavailable("decide on this action", "the resolver left out a record"))
             }

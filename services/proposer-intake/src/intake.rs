@@ -7,7 +7,7 @@ use remit_evidence::token::{self, AuthorityClaim, ProposedClaim, VerifiedChain};
 use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::proposer_intake_service_server::ProposerIntakeService;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::context::ServiceContext;
 use remit_service::load::share::LoadShare;
 use remit_service::random::new_serial;
@@ -45,21 +45,22 @@ impl Stage for Intake {
 #[tonic::async_trait]
 impl ProposerIntakeService for Intake {
     async fn propose(&self, request: Request<v1::ProposeRequest>) -> Result<Response<v1::ProposeResponse>, Status> {
-        let (admitted, v1::ProposeRequest { contract, tool, arguments_json, why }) =
-            AdmittedCall::from_request(request)?;
-        let action = ActionId::from_serial(new_serial()).to_string();
-        let proposer = admitted.workload()?.to_string();
-        let proposal = Some(v1::Proposal { action, proposer, tool, arguments_json, why });
-        let message = v1::Envelope { token: token::from_text(&contract).into(), proposal, ..v1::Envelope::default() };
+        let (rpc, v1::ProposeRequest { contract: contract_token, tool, arguments_json, why }) =
+            AuthorizedRpc::from_request(request)?;
+        let action_id = ActionId::from_serial(new_serial()).to_string();
+        let proposer = rpc.workload()?.to_string();
+        let proposal = Some(v1::Proposal { action: action_id, proposer, tool, arguments_json, why });
+        let message =
+            v1::Envelope { token: token::from_text(&contract_token).into(), proposal, ..v1::Envelope::default() };
         let Ok(envelope) = Envelope::from_contract_token(message, &self.context.keyring, &self.verified_tokens) else {
             return Ok(Response::new(v1::ProposeResponse { outcome: Some(invalid_contract_outcome()) }));
         };
 
-        admitted.assign_share(self.share_of(&envelope))?;
-        let responder = self.context.responder(&admitted, &envelope.proposal().tool);
+        rpc.assign_share(self.share_of(&envelope))?;
+        let responder = self.context.responder(&rpc, &envelope.proposal().tool);
         // The executor goes on though the caller hangs up, so the caller's place stays taken too.
         let intake = self.clone();
-        let run = admitted.scope(async move { pipeline::run(&intake.context, &intake, envelope).await });
+        let run = rpc.scope(async move { pipeline::run(&intake.context, &intake, envelope).await });
         Ok(responder.respond(self.context.detach(run).await?, |outcome| v1::ProposeResponse { outcome }))
     }
 
@@ -67,9 +68,9 @@ impl ProposerIntakeService for Intake {
         &self,
         request: Request<v1::GetActionRequest>,
     ) -> Result<Response<v1::GetActionResponse>, Status> {
-        let (admitted, v1::GetActionRequest { contract, action }) = AdmittedCall::from_request(request)?;
+        let (rpc, v1::GetActionRequest { contract, action }) = AuthorizedRpc::from_request(request)?;
         InvalidField::parse::<ActionId>("action", &action)?;
-        let workload = admitted.workload()?;
+        let workload = rpc.workload()?;
         let Some((token, chain)) = self.token_of_holder(&contract, workload) else {
             return Ok(Response::new(v1::GetActionResponse { outcome: Some(invalid_contract_outcome()) }));
         };
@@ -84,8 +85,8 @@ impl ProposerIntakeService for Intake {
         &self,
         request: Request<v1::ListToolsRequest>,
     ) -> Result<Response<v1::ListToolsResponse>, Status> {
-        let (admitted, v1::ListToolsRequest { contract }) = AdmittedCall::from_request(request)?;
-        let workload = admitted.workload()?;
+        let (rpc, v1::ListToolsRequest { contract }) = AuthorizedRpc::from_request(request)?;
+        let workload = rpc.workload()?;
         let Some((token, _)) = self.token_of_holder(&contract, workload) else {
             return Err(Status::permission_denied(Denial::invalid_contract().reason.message));
         };
@@ -110,8 +111,8 @@ impl Intake {
     }
 
     /// The contract's token and its verified chain, if it is genuine and was issued to `workload`.
-    fn token_of_holder(&self, contract: &str, workload: &WorkloadId) -> Option<(Vec<u8>, VerifiedChain)> {
-        let token = token::from_text(contract);
+    fn token_of_holder(&self, contract_token: &str, workload: &WorkloadId) -> Option<(Vec<u8>, VerifiedChain)> {
+        let token = token::from_text(contract_token);
         let chain = VerifiedChain::verify(&token, &self.context.keyring, Service::ContractIssuer).ok()?;
         // A token is no use to any other workload that has got hold of it.
         if chain.authority().workload != *workload {

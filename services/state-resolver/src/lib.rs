@@ -14,13 +14,13 @@ use remit_ledger::error::LedgerError;
 use remit_ledger::ledger::ReadOnlyLedger;
 use remit_proto::v1;
 use remit_proto::v1::state_resolver_service_server::{StateResolverService, StateResolverServiceServer};
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::context::ServiceContext;
 use remit_service::contract_cache::ContractCache;
 use remit_service::status::unavailable;
 use remit_stage::envelope::{Envelope, Verified};
 use remit_stage::pipeline;
-use remit_stage::pipeline::{HoldReason, Stage, Verdict};
+use remit_stage::pipeline::{Stage, Verdict};
 use remit_types::limits;
 use remit_types::outcome::Denial;
 use remit_types::time::Period;
@@ -73,7 +73,7 @@ impl Stage for Resolver {
         let precheck = ledger_reads::precheck(&self.context, &self.ledger, lineage, &proposal, call.as_ref().ok());
         let mut snapshot = match precheck.await.map_err(ledger_unavailable)? {
             Precheck::Denied(denial) => return Ok(Verdict::Deny(denial)),
-            Precheck::RepeatOf(first) => return Ok(Verdict::Hold(HoldReason::AsRepeatOf(first))),
+            Precheck::RepeatOf(first) => return Ok(Verdict::Repeat(first)),
             Precheck::SlowDown(wait) => return Err(slow_down(&proposal.tool, wait)),
             Precheck::Passed(snapshot) => snapshot,
         };
@@ -91,7 +91,7 @@ impl Stage for Resolver {
         let action = loop {
             let questions = match call.judge(&history, answers.facts(), now) {
                 Ok(action) => break Some(action),
-                Err(Incomplete::Refused(_)) => break None,
+                Err(Incomplete::Denied(_)) => break None,
                 Err(Incomplete::NeedsFacts(questions)) => questions,
             };
             // Charged before they are sent, so that proposals which race cannot send more than is left.
@@ -118,9 +118,9 @@ impl Stage for Resolver {
             None => LedgerState::default(),
         };
 
-        envelope.attach_contracts(lineage);
+        envelope.attach_lineage(lineage);
         // The executor reads the same records, and holds them and what the rules made of them until the action ends.
-        AdmittedCall::add_downstream_bytes(2 * answers.parsed_bytes());
+        AuthorizedRpc::add_downstream_bytes(2 * answers.parsed_bytes());
         let inputs = DecisionInputs { at: now, history, facts: answers.take_facts(), ledger_state };
         let resolution = envelope.attach_decision_inputs(inputs);
         Ok(Verdict::Narrow(ResolvedClaim { call: call.fingerprint(), resolution }))

@@ -93,7 +93,7 @@ impl BlastRadiusArgs {
         };
         let text = match opening.bind(&Facts::default()) {
             Ok(text) => text,
-            Err(Incomplete::Refused(refusal)) => return Err(refusal.into()),
+            Err(Incomplete::Denied(refusal)) => return Err(refusal.into()),
             Err(Incomplete::NeedsFacts(_)) => {
                 let mut systems = bundle.systems.clone();
                 systems.retain(|name, _| terms.lookups.values().any(|lookup| lookup.call.system == *name));

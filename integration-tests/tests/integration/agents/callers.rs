@@ -19,7 +19,7 @@ use crate::support::{BundleFiles, Database, TestEnv, serve_http};
 const MINUTE: Duration = Duration::from_secs(60);
 
 #[tokio::test(flavor = "multi_thread")]
-async fn every_door_takes_only_a_token_for_itself_and_the_callers_own_contract() {
+async fn every_transport_takes_only_a_token_for_itself_and_the_callers_own_contract() {
     let env = TestEnv::refunds(Database::Sqlite).await;
     let intake = env.intake(&env.open_task().await).await;
     let token = |authority: &LocalAuthority, id: &str, audience: &str| {

@@ -112,7 +112,7 @@ async fn network_policies_allow_exactly_the_caller_table() {
 
 #[tokio::test]
 #[ignore = "needs helm"]
-async fn each_service_has_only_its_own_secrets_and_a_slip_does_not_install() {
+async fn each_service_has_only_its_own_secrets_and_a_mistake_does_not_install() {
     let chart = Chart::render(&[]).await;
     assert_eq!(chart.all("Deployment").count(), 8);
     assert_eq!(chart.all("Secret").count(), 0);

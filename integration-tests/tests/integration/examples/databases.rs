@@ -11,12 +11,6 @@ use crate::support::{BundleFiles, Database, TestEnv, assert_denied};
 
 on_both_ledgers!(research_reads_forty_rows_of_one_case_through_a_view, analytics_gives_one_tenants_totals_and_no_sql);
 
-/// The analytics example's statement, without PostgreSQL's `ANY`.
-const DAILY_SALES_ON_SQLITE: &str = "
-    SELECT day, product, pence FROM daily_sales
-    WHERE tenant = $tenant AND day >= $first_day AND product IN (SELECT value FROM json_each($products))
-    ORDER BY day, product";
-
 async fn start(database: Database, example: &str, rows: &str, variables: &[&'static str]) -> TestEnv {
     let mut builder = TestEnvBuilder::new(database).await;
     let url = database.create(builder.folder.path()).await;
@@ -25,7 +19,13 @@ async fn start(database: Database, example: &str, rows: &str, variables: &[&'sta
     builder.variables = variables.iter().map(|name| (*name, url.clone())).collect();
     let mut files = BundleFiles::example(example);
     if (example, database) == ("analytics", Database::Sqlite) {
-        files = files.set("tools.daily_sales.call.sql", DAILY_SALES_ON_SQLITE);
+        // The statement stays the example's own, so that its filter on the tenant is what is tested.
+        let tools = std::fs::read_to_string(examples_folder().join("analytics/tools/warehouse.yaml")).unwrap();
+        let tools: Value = serde_saphyr::from_str(&tools).unwrap();
+        let statement = tools["daily_sales"]["call"]["sql"].as_str().unwrap();
+        let (before, after) = statement.split_once("= ANY($products)").expect("only PostgreSQL has `ANY`");
+        let on_sqlite = format!("{before}IN (SELECT value FROM json_each($products)){after}");
+        files = files.set("tools.daily_sales.call.sql", &json!(on_sqlite).to_string());
     }
     builder.start(&files).await
 }

@@ -55,7 +55,7 @@ async fn a_hung_system_that_fills_a_workloads_allowance_keeps_out_no_other_tenan
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn large_calls_are_admitted_by_their_bytes_at_either_door_and_leave_room_for_another_tenant() {
+async fn large_calls_are_admitted_by_their_bytes_over_either_transport_and_leave_room_for_another_tenant() {
     const CALLS: usize = 40;
     for is_over_http in [false, true] {
         let (env, shop) = start(&files()).await;

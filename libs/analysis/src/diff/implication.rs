@@ -127,10 +127,26 @@ pub(super) fn may_pin(rule: &Rule) -> bool {
     }
 }
 
+/// Whether a rule pins its value in every task. There is no default arm, since a new rule that pins and is left out
+/// would hide a widening from `diff`.
 pub(super) fn surely_pins(rule: &Rule) -> bool {
     match rule {
-        Rule::OneOf(_) | Rule::FromResultsOf { trusted: true, .. } => true,
+        Rule::OneOf(_) => true,
+        Rule::FromResultsOf { trusted, .. } => *trusted,
         Rule::Each(rules) => rules.iter().any(surely_pins),
-        _ => false,
+        // These pin in some tasks at most: see `may_pin`.
+        Rule::Equals(_) | Rule::In(_) | Rule::Fields(_) | Rule::AnyOf { .. } => false,
+        Rule::Any
+        | Rule::Min(_)
+        | Rule::Max(_)
+        | Rule::WithinDaysOf { .. }
+        | Rule::Day { .. }
+        | Rule::MaxChars(_)
+        | Rule::NoUrlsExcept(_)
+        | Rule::Hosts(_)
+        | Rule::Under { .. }
+        | Rule::Prefix(_)
+        | Rule::MaxItems(_)
+        | Rule::Where(_) => false,
     }
 }

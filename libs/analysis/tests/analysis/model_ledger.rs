@@ -105,7 +105,7 @@ impl ModelLedger {
         let action = loop {
             match decide(task, proposal, &known, None) {
                 Ok(action) => break action,
-                Err(Incomplete::Refused(_)) => return None,
+                Err(Incomplete::Denied(_)) => return None,
                 Err(Incomplete::NeedsFacts(questions)) => {
                     self.facts.0.extend(questions.iter().map(|question| (question.clone(), record(question))))
                 }

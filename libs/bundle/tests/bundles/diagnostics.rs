@@ -27,31 +27,58 @@ error: unknown key `rols`
 }
 
 #[test]
-fn errors_in_every_file_are_reported_at_once_and_draw_no_others() {
-    let parts = bundle()
-        .settings("budgets: {refunds_per_day: {window: a day}}")
-        .refund_tool("args: {amount: cash}, reversible: null")
-        .refund_grant("approval: {by: refund-approver}")
-        .read_grant("budget: {calls: null, rows: 3}")
-        .scenario(&[OPEN, "sleep: 25h"]);
-    let files = parts.files();
-    let line_of = |path: &str, line: usize| {
-        let (_, text) = files.iter().find(|(known, _)| *known == path).unwrap();
-        text.lines().nth(line - 1).unwrap().trim().trim_end_matches(',')
-    };
-    let report = parts.compile().unwrap_err();
+fn errors_in_every_file_are_reported_at_once_in_order_and_draw_no_others() {
+    let settings = "\
+format: 1
+systems: {desk: {http: '${DESK_URL}', bearer: {env: DESK_TOKEN}}}
+people: {supervisor: {roles: [refund_approver]}}
+routes: [{router: helpdesk, profiles: [refund], workloads: [agent/support]}]
+budgets:
+  refunds_per_day: {per: [principal], window: a day, calls: 5}
+";
+    let tools = "\
+read_ticket: {version: 1, owner: support, description: Read., duty: read, risk: low, args: {ticket_id: id},
+  call: {system: desk, get: '/tickets/{ticket_id}'}, returns: {fields: [message]}}
+refund_payment:
+  {version: 1, owner: payments, description: Pay., duty: commit, risk: high, effects: [moves money],
+  object: [payment_id], once_per: [payment_id], currency: GBP, cost: amount,
+  args: {payment_id: id, amount: cash},
+  call: {system: desk, post: '/payments/{payment_id}/refunds', json: {pence: $amount}, money: minor_units}}
+";
+    let profile = "\
+profile: refund
+lifetime_s: 1200
+tools:
+  read_ticket:
+    args: {ticket_id: {any: true}}
+    budget: {rows: 3}
+  refund_payment:
+    args: {payment_id: {any: true}, amount: {max: 240}}
+    budget: {calls: 5, sum_amount: 1000}
+    draws_on: [refunds_per_day]
+    approval: {by: refund-approver}
+";
+    let tests = "\
+scenarios:
+  it waits:
+    - open: refund
+    - sleep: 25h
+";
+    let files =
+        [("remit.yaml", settings), ("tools/a.yaml", tools), ("profiles/a.yaml", profile), ("tests/a.yaml", tests)];
+
+    let report = compile(&files).unwrap_err();
     let errors = report.entries().filter(|entry| entry.severity == Severity::Error);
-    let mut found = Vec::from_iter(errors.map(|error| format!("{} {}", error.file, line_of(&error.file, error.line))));
-    found.sort();
+    let places = Vec::from_iter(errors.map(|error| format!("{}:{}", error.file, error.line)));
     let expected = [
-        r#"profiles/refund.yaml "budget": {"#,
-        r#"profiles/refund.yaml "by": "refund-approver""#,
-        r#"remit.yaml "window": "a day""#,
-        r#"tests/all.yaml "sleep": "25h""#,
-        r#"tools/all.yaml "amount": "cash""#,
-        r#"tools/all.yaml "refund_payment": {"#,
+        "remit.yaml:6",
+        "tools/a.yaml:3",
+        "tools/a.yaml:6",
+        "profiles/a.yaml:6",
+        "profiles/a.yaml:11",
+        "tests/a.yaml:4",
     ];
-    assert_eq!(found, expected);
+    assert_eq!(places, expected, "{report}");
 }
 
 #[test]
@@ -94,10 +121,21 @@ fn an_unbounded_grant_is_refused() {
 fn a_rule_whose_value_is_left_out_is_refused() {
     let parts = bundle();
     let mut files = parts.files();
-    let profile = "profile: other\nlifetime_s: 60\ntools:\n  read_ticket:\n    args:\n      ticket_id:\n        max:\n";
+    let profile = "\
+profile: other
+lifetime_s: 60
+tools:
+  read_ticket:
+    budget: {calls: 1}
+    args:
+      ticket_id:
+        max:
+";
     files.push(("profiles/other.yaml", profile.to_owned()));
-    let report = compile(&files).unwrap_err().to_string();
-    assert!(report.contains("has no value"), "{report}");
+    let report = compile(&files).unwrap_err();
+    let errors = Vec::from_iter(report.entries().filter(|entry| entry.severity == Severity::Error));
+    assert!(errors.iter().any(|error| error.message.contains("has no value")), "{report}");
+    assert!(errors.iter().all(|error| error.hint.is_some()), "{report}");
 }
 
 #[test]

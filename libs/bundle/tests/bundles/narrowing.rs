@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestCaseResult, TestRunner};
 use remit_contract::decision::{DecisionInputs, History, LedgerState, Proposal, decide};
-use remit_contract::language::request::Request;
+use remit_contract::language::request::SystemRequest;
 use remit_contract::task::facts::{FactRequest, Facts, Incomplete};
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::TaskOpening;
@@ -71,7 +71,7 @@ struct Profile {
 }
 
 /// What is sent, and who must approve it first.
-type Allowed = Option<(Request, BTreeSet<Approval>)>;
+type Allowed = Option<(SystemRequest, BTreeSet<Approval>)>;
 
 fn profiles() -> impl Strategy<Value = Profile> {
     let inputs = (select(&["a@x.example", "evil@y.example"][..]), select(&["30", "200"][..]));
@@ -149,7 +149,7 @@ fn allowed(contracts: &[ContractText], arguments: &str, tainted: bool) -> Allowe
     loop {
         match decide(&lineage, &proposal, &known, None) {
             Ok(action) => return Some((action.request("key").unwrap(), action.approvals)),
-            Err(Incomplete::Refused(_)) => return None,
+            Err(Incomplete::Denied(_)) => return None,
             Err(Incomplete::NeedsFacts(questions)) => {
                 known.facts.0.extend(questions.into_iter().map(|question| (question.clone(), record(&question))))
             }

@@ -269,3 +269,22 @@ fn a_childs_default_workload_is_the_first_that_its_own_parent_names() {
     });
     assert_eq!(Vec::from_iter(children), ["c", "b"]);
 }
+
+#[test]
+fn what_only_yaml_can_spell_is_refused_too() {
+    let valid = bundle().scenario(&[OPEN]);
+    let system = |keys| format!("format: 1\nsystems:\n  desk: {{{keys}}}\n");
+    for (path, text, words) in [
+        ("tests/none.yaml", "scenarios:\n".to_owned(), "this file has no scenario"),
+        ("remit.yaml", system("http: 'https://desk.example', bearer: {file: ~/token}"), "write `${HOME}`"),
+        ("remit.yaml", system("command: [~/bin/server]"), "no shell expands"),
+        ("remit.yaml", system("command: [server], env: {KEY: $KEY}"), "write `${KEY}`"),
+    ] {
+        let mut files = valid.files();
+        files.retain(|(known, _)| *known != path);
+        files.push((path, text));
+        let report = crate::support::compile(&files).unwrap_err();
+        let mut errors = report.entries().filter(|entry| entry.severity == Severity::Error && entry.file == path);
+        assert!(errors.any(|error| format!("{}. {}", error.message, error.hint.unwrap()).contains(words)), "{report}");
+    }
+}

@@ -13,7 +13,7 @@ use super::once_key::{Object, OnceKey};
 use super::reconcile_query::ReconcileQuery;
 use crate::budget::scope::BudgetScope;
 use crate::language::reference::{NoValue, Reference, Root, allow_omitted};
-use crate::language::request::Request;
+use crate::language::request::SystemRequest;
 use crate::language::value::Value;
 use crate::task::prior_action::{ModelInfluence, PriorAction};
 use crate::terms::profile::{CredentialRights, Fallback};
@@ -63,7 +63,7 @@ pub struct Action {
 
 impl Action {
     /// What is sent, under the idempotency key `key`. It is built from checked values alone.
-    pub fn request(&self, key: &str) -> Option<Request> {
+    pub fn request(&self, key: &str) -> Option<SystemRequest> {
         self.tool.call.render(&|reference| self.value(reference, key))
     }
 
@@ -84,7 +84,7 @@ impl Action {
     }
 
     /// The request under a key of the real length, for when there is no real key yet.
-    pub(super) fn draft_request(&self) -> Option<Request> {
+    pub(super) fn draft_request(&self) -> Option<SystemRequest> {
         self.request(&Digest([0; 32]).to_string())
     }
 

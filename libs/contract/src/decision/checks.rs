@@ -91,20 +91,20 @@ impl<'a> Checks<'a> {
         // a rule on records would outrank has to wait for those.
         let must_wait = |denial: &Denial| ReasonCode::RuleFailed.outranks(denial.reason.code);
         if let Some(denial) = self.without_records.take_if(|denial| !must_wait(denial)) {
-            return Err(Incomplete::Refused(denial));
+            return Err(Incomplete::Denied(denial));
         }
         if let Some(requests) = self.evaluation.take_unanswered() {
             return Err(Incomplete::NeedsFacts(requests));
         }
         if let Some(denial) = self.on_records.take() {
-            return Err(Incomplete::Refused(denial));
+            return Err(Incomplete::Denied(denial));
         }
         // After the rules on records, so that a task learns nothing of the size of what those keep from it.
         if let Some(limit) = self.evaluation.limit_exceeded() {
-            return Err(Incomplete::Refused(limit.denial(self.tool)));
+            return Err(Incomplete::Denied(limit.denial(self.tool)));
         }
         match self.without_records.take() {
-            Some(denial) => Err(Incomplete::Refused(denial)),
+            Some(denial) => Err(Incomplete::Denied(denial)),
             None => Ok(()),
         }
     }

@@ -25,16 +25,16 @@ impl Call<'_> {
         evaluation: &Evaluation<'_>,
     ) -> Result<Action, Incomplete<Denial>> {
         if let Some(switch) = &history.stopped {
-            return Err(Incomplete::Refused(Denial::stopped().with_explanation("stop", switch.to_string(), [].into())));
+            return Err(Incomplete::Denied(Denial::stopped().with_explanation("stop", switch.to_string(), [].into())));
         }
         if history.refused {
-            return Err(Incomplete::Refused(Denial::approval_refused()));
+            return Err(Incomplete::Denied(Denial::approval_refused()));
         }
 
         let mut judged = self.apply_grants_and_policies(history, evaluation);
         match &mut judged {
             Ok(action) => action.records = evaluation.take_recorded(),
-            Err(Incomplete::Refused(denial)) => denial.records = evaluation.take_recorded(),
+            Err(Incomplete::Denied(denial)) => denial.records = evaluation.take_recorded(),
             Err(Incomplete::NeedsFacts(_)) => {}
         }
         judged
@@ -64,16 +64,16 @@ impl Call<'_> {
         let Some(action) = action else {
             checked?;
             // No check has said why there is no action, and that must still be a denial.
-            return Err(Incomplete::Refused(records_denial(&self.tool.name)));
+            return Err(Incomplete::Denied(records_denial(&self.tool.name)));
         };
         match checked {
-            Ok(()) => self.apply_policies(action, evaluation.now).map_err(Incomplete::Refused),
-            Err(Incomplete::Refused(denial)) => {
+            Ok(()) => self.apply_policies(action, evaluation.now).map_err(Incomplete::Denied),
+            Err(Incomplete::Denied(denial)) => {
                 // The call is denied either way. Policies are asked only if theirs would be the denial to report.
                 if ReasonCode::PolicyDenied.outranks(denial.reason.code) {
-                    self.apply_policies(action, evaluation.now).map_err(Incomplete::Refused)?;
+                    self.apply_policies(action, evaluation.now).map_err(Incomplete::Denied)?;
                 }
-                Err(Incomplete::Refused(denial))
+                Err(Incomplete::Denied(denial))
             }
             Err(needs_facts) => Err(needs_facts),
         }

@@ -65,13 +65,13 @@ pub fn decide(
     inputs: &DecisionInputs,
     policies: Option<&dyn Policies>,
 ) -> Result<Action, Incomplete<Denial>> {
-    inputs.history.require_live(lineage, inputs.at).map_err(Incomplete::Refused)?;
-    let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Incomplete::Refused)? };
+    inputs.history.require_live(lineage, inputs.at).map_err(Incomplete::Denied)?;
+    let call = Call { policies, ..Call::read(lineage, proposal, None).map_err(Incomplete::Denied)? };
     let mut action = call.judge(&inputs.history, &inputs.facts, inputs.at)?;
     action.apply_refusals(&inputs.ledger_state.refusals, &call);
     let phase = if action.approvals.is_empty() { AdmissionPhase::Run } else { AdmissionPhase::Wait };
     action
         .admit(&inputs.ledger_state, phase)
-        .map_err(|denial| Incomplete::Refused(Denial { records: action.records.clone(), ..denial }))?;
+        .map_err(|denial| Incomplete::Denied(Denial { records: action.records.clone(), ..denial }))?;
     Ok(action)
 }

@@ -5,7 +5,7 @@ use remit_types::limits;
 use serde::{Deserialize, Serialize};
 
 use crate::language::reference::{NoValue, Reference, Root, follow_untyped};
-use crate::language::request::Request;
+use crate::language::request::SystemRequest;
 use crate::terms::reconcile::{Reconcile, ReconcileSearch};
 use crate::terms::tool::{ResultShape, Tool};
 
@@ -35,7 +35,7 @@ pub enum ReconcileAnswer {
 
 impl ReconcileQuery {
     /// `None` while it lacks a value from the write's reply.
-    pub fn request(&self) -> Option<Request> {
+    pub fn request(&self) -> Option<SystemRequest> {
         self.reconcile.query.render_sent(&|wanted| match self.values.iter().find(|(known, _)| known == wanted) {
             Some((_, value)) => value.clone().ok_or(NoValue::Omitted),
             None => Err(NoValue::Missing),

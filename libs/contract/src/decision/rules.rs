@@ -24,9 +24,9 @@ type Checker<'a> = Box<dyn Fn(&Value) -> RuleResult + 'a>;
 
 impl Rule {
     /// What does not depend on the value is worked out once, however many items a list has.
-    pub(super) fn checker<'a>(&'a self, scope: &'a Scope<'_>, given: &'a BTreeSet<Provenance>) -> Checker<'a> {
+    pub(super) fn checker<'a>(&'a self, scope: &'a Scope<'_>, provenance: &'a BTreeSet<Provenance>) -> Checker<'a> {
         let all = |rules: &'a Vec<Rule>| {
-            let checkers: Vec<_> = rules.iter().map(|rule| rule.checker(scope, given)).collect();
+            let checkers: Vec<_> = rules.iter().map(|rule| rule.checker(scope, provenance)).collect();
             move |value: &Value| all_pass(checkers.iter().map(|check| check(value)))
         };
         match self {
@@ -56,12 +56,12 @@ impl Rule {
                 let holds = LazyCell::new(|| scope.holds(condition));
                 Box::new(move |_| (*holds)?.then(BTreeSet::new))
             }
-            _ => Box::new(|value| self.holds(value, scope, given)?.then(BTreeSet::new)),
+            _ => Box::new(|value| self.holds(value, scope, provenance)?.then(BTreeSet::new)),
         }
     }
 
     /// Checks a rule that has no others inside it. `None` if the value cannot be compared, which fails too.
-    fn holds(&self, value: &Value, scope: &Scope<'_>, given: &BTreeSet<Provenance>) -> Option<bool> {
+    fn holds(&self, value: &Value, scope: &Scope<'_>, provenance: &BTreeSet<Provenance>) -> Option<bool> {
         let is_listed = |hosts: &[Host], host: Option<Host>| host.is_some_and(|host| hosts.contains(&host));
         match (self, value) {
             (Self::Any, _) => Some(true),
@@ -82,7 +82,7 @@ impl Rule {
                 operator.holds(&day_of(value)?, &day_of(&scope.operand(other)?)?)
             }
             (Self::FromResultsOf { tool, field, .. }, _) => {
-                Some(given.contains(&Provenance::of(&scope.contract.task, tool, field, value)))
+                Some(provenance.contains(&Provenance::of(&scope.contract.task, tool, field, value)))
             }
             (Self::MaxChars(most), _) => Some(value.as_text()?.chars().count() <= *most),
             (Self::NoUrlsExcept(hosts), _) => {

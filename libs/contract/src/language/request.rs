@@ -128,14 +128,14 @@ pub enum MoneyForm {
 /// A request with all its values filled in. It holds no address and no credential.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Request {
+pub struct SystemRequest {
     /// The system that it goes to.
     pub system: SystemName,
     /// What it asks of that system.
     pub operation: Operation,
 }
 
-/// The part of a [`Request`] that depends on the kind of system.
+/// The part of a [`SystemRequest`] that depends on the kind of system.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Operation {
@@ -207,7 +207,7 @@ impl RequestTemplate {
     }
 
     /// `None` if a value is missing, would vanish, or would not stay data where it goes.
-    pub(crate) fn render(&self, values: Values<'_>) -> Option<Request> {
+    pub(crate) fn render(&self, values: Values<'_>) -> Option<SystemRequest> {
         self.render_sent(&|reference| self.as_sent(&values(reference)?).ok_or(NoValue::Missing))
     }
 
@@ -220,7 +220,7 @@ impl RequestTemplate {
         })
     }
 
-    pub(crate) fn render_sent(&self, json_of: SentValues<'_>) -> Option<Request> {
+    pub(crate) fn render_sent(&self, json_of: SentValues<'_>) -> Option<SystemRequest> {
         let operation = match &self.operation {
             OperationTemplate::Http(http) => Operation::Http(http.render(json_of)?),
             OperationTemplate::Mcp(mcp) => Operation::Mcp(McpRequest {
@@ -238,7 +238,7 @@ impl RequestTemplate {
                 Operation::Sql { statement: statement.clone(), values: values.iter().map(bind).collect::<Option<_>>()? }
             }
         };
-        Some(Request { system: self.system.clone(), operation })
+        Some(SystemRequest { system: self.system.clone(), operation })
     }
 }
 
@@ -283,7 +283,7 @@ impl HttpTemplate {
     }
 }
 
-impl Request {
+impl SystemRequest {
     /// What counts against `bytes_sent`: everything in the request that a value can change.
     pub fn size_bytes(&self) -> usize {
         match &self.operation {

@@ -8,7 +8,7 @@ use remit_types::names::LookupName;
 use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
-use crate::language::request::Request;
+use crate::language::request::SystemRequest;
 
 /// One fact that a decision needs its caller to fetch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,7 +21,7 @@ pub enum FactRequest {
         /// The values that the lookup is called with, in canonical form.
         params: Vec<String>,
         /// What to send for it.
-        request: Request,
+        request: SystemRequest,
     },
     /// Where this path leads once every link in it is followed.
     RealPath(String),
@@ -38,5 +38,5 @@ pub enum Incomplete<E> {
     /// It can go on once these facts have been fetched.
     NeedsFacts(BTreeSet<FactRequest>),
     /// The answer is no, whatever else might be fetched.
-    Refused(E),
+    Denied(E),
 }

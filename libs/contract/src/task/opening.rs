@@ -91,9 +91,9 @@ impl TaskOpening<'_> {
             return Err(Incomplete::NeedsFacts(requests));
         }
         if let Some(limit) = evaluation.limit_exceeded() {
-            return Err(Incomplete::Refused(OpeningError::LimitExceeded(limit)));
+            return Err(Incomplete::Denied(OpeningError::LimitExceeded(limit)));
         }
-        bound.map_err(Incomplete::Refused)
+        bound.map_err(Incomplete::Denied)
     }
 
     /// The earlier actions that its inputs name. There are none unless a binding has `action_of`.

@@ -26,7 +26,7 @@ impl Harness {
     pub(crate) async fn withdraw(&self, action: &ActionId) -> Result<()> {
         let withdrawn = self.edit_action(action, |ledger, lineage, mut record| {
             if record.is_waiting() {
-                ledger.release(lineage, &std::mem::take(&mut record.pending))?;
+                ledger.unreserve(lineage, &std::mem::take(&mut record.pending))?;
                 ledger.remove_waiting(lineage, record.id())?;
                 record.repeat_until = None;
                 record.entry.state = State::Denied;

@@ -6,7 +6,7 @@ use remit_bundle::scenario::LookupRecords;
 use remit_connectors::access::SystemAccess;
 use remit_connectors::reply::RawReply;
 use remit_connectors::stand_in::StandIn;
-use remit_contract::language::request::Request;
+use remit_contract::language::request::SystemRequest;
 use remit_contract::terms::tool::{ResultShape, Tool};
 use remit_types::json::Json;
 use remit_types::names::LookupName;
@@ -87,7 +87,7 @@ impl StandIn for ScriptedSystems {
         self.script().records.get(&(lookup.clone(), params.to_vec())).cloned()
     }
 
-    fn answer(&self, _: &Request, access: SystemAccess<'_>) -> RawReply {
+    fn answer(&self, _: &SystemRequest, access: SystemAccess<'_>) -> RawReply {
         match access {
             // An answer would settle the action in the background, at a moment that no step has chosen.
             SystemAccess::Lookup => {

@@ -102,7 +102,7 @@ impl TaskTransaction<'_, '_> {
         if is_counted {
             self.quarantine_if_out_of_denials()?;
         }
-        Ok(record.outcome(false))
+        Ok(record.outcome())
     }
 
     /// Charges a setback, and returns whether the allowance had room for it.
@@ -129,11 +129,11 @@ impl TaskTransaction<'_, '_> {
     /// delay gets a receipt.
     fn record_delay(&mut self, mut record: ActionRecord, denial: Denial) -> Result<Outcome> {
         if record.payload.explanation.is_some() {
-            return Ok(record.outcome(false));
+            return Ok(record.outcome());
         }
         let reason = denial.reason.clone();
         record.payload.explanation = denial.with_explanation(reason.rule, reason.message, [].into()).explanation;
-        Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome(false))
+        Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome())
     }
 
     /// Quarantines each task of the lineage that has used up its denials.

@@ -23,7 +23,7 @@ impl ExecutorStore {
         let reads = ReadSet::default().readings(limits.iter().chain(&paid));
         let charged = self.screen_then(&request, locks, reads, move |transaction, record| {
             if record.is_waiting() {
-                return Ok(Some(record.outcome(true)));
+                return Ok(Some(record.replayed_outcome()));
             }
             let paid = paid.as_ref().ok_or(ExecutorError::Inconsistent("this proposal has no lookups"))?;
             match transaction.ledger.charge_lookups(transaction.lineage, &limits, paid, bytes)? {

@@ -48,7 +48,7 @@ pub use self::checks::{Approved, PolicyChecked, Stale, TokenAllows, Unchanged, W
 use self::observe::Observer;
 pub use self::reply::SystemReply;
 pub(crate) use self::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
-pub use self::reserve::{Evidence, NotReserved, RecheckResult, Reservation, UncommittedReservation, reserve};
+pub use self::reserve::{NotReserved, PassedChecks, RecheckResult, Reservation, UncommittedReservation, reserve};
 pub use self::send::ActionSender;
 pub(crate) use self::settle::settlement_plan;
 pub(crate) use self::transition::is_allowed_transition;
@@ -127,7 +127,7 @@ impl Executor {
             };
 
             // Nothing was decided, so it starts again: once its objects are free, or while it has time left.
-            if let Stale::Held(holders) = stale {
+            if let Stale::Busy(holders) = stale {
                 if let Err(denial) = store.wait_until_free(&request.lineage, &objects, holders, deadline).await? {
                     return self.deny(request, denial).await;
                 }

@@ -21,7 +21,7 @@ use crate::store::ExecutorStore;
 /// Records that the executor has read for itself, on which an action's rules have passed.
 #[derive(Debug)]
 pub(super) struct Observation {
-    since: LogPosition,
+    log_position: LogPosition,
     facts: Facts,
     keys: LedgerKeys,
     decision_point_answer: Option<ExternalDecision>,
@@ -29,8 +29,8 @@ pub(super) struct Observation {
 
 impl Observation {
     /// Where the ledger was before the first record was asked for.
-    pub(super) fn since(&self) -> LogPosition {
-        self.since
+    pub(super) fn log_position(&self) -> LogPosition {
+        self.log_position
     }
 
     pub(super) fn facts(&self) -> &Facts {
@@ -64,7 +64,7 @@ impl Observer<'_> {
         claims: &StageClaims,
         history: Option<History>,
     ) -> Result<Result<Observation, Denial>> {
-        let since = self.store.ledger.last_seen_position();
+        let log_position = self.store.ledger.last_seen_position();
         let now = self.store.ledger.estimated_time();
         let call = match request.parse_call(&self.store.context) {
             Ok(call) => call,
@@ -81,7 +81,12 @@ impl Observer<'_> {
                 && let (facts, Ok(action)) =
                     self.lookups.evaluate_with_facts(|facts| call.judge(&empty_history, facts, now)).await?
             {
-                return Ok(Ok(Observation { since, facts, keys: call.keys_of(&action), decision_point_answer: None }));
+                return Ok(Ok(Observation {
+                    log_position,
+                    facts,
+                    keys: call.keys_of(&action),
+                    decision_point_answer: None,
+                }));
             }
         }
 
@@ -102,7 +107,7 @@ impl Observer<'_> {
             Ok(answer) => answer,
             Err(denial) => return Ok(Err(denial)),
         };
-        Ok(Ok(Observation { since, facts, keys: call.keys_of(&action), decision_point_answer }))
+        Ok(Ok(Observation { log_position, facts, keys: call.keys_of(&action), decision_point_answer }))
     }
 
     async fn read_history(&self, request: &Arc<ActionRequest>, reads: ReadSet) -> Result<History> {

@@ -32,7 +32,7 @@ impl ExecutorStore {
         if record.is_waiting() && !is_live {
             return self.deny_if_no_longer_live(lineage, &record).await;
         }
-        Ok(record.outcome(false))
+        Ok(record.outcome())
     }
 
     /// The answer to a call that repeats `first`.

@@ -33,13 +33,13 @@ impl ExecutorStore {
             let record = transaction.current_record(&known)?;
             let lineage = transaction.lineage;
             if !record.is_waiting() {
-                return Ok(record.outcome(false));
+                return Ok(record.outcome());
             }
             if let Err(denial) = transaction.ledger.history(lineage)?.require_live(lineage, transaction.now()) {
                 return transaction.deny(ActionRecord::clone(&record), denial);
             }
             transaction.ledger.postpone_action(lineage, record.id(), lineage.task().expires_at)?;
-            Ok(record.outcome(false))
+            Ok(record.outcome())
         });
         Ok(committed.await?.into_inner())
     }
@@ -94,13 +94,13 @@ impl TaskTransaction<'_, '_> {
         self.ledger.add_waiting(self.lineage, waiting, envelope)?;
         let needs = Vec::from_iter(action.approvals.iter().map(ToString::to_string)).join(", and ");
         self.notify_of_action(WebhookTopic::ApprovalNeeded, &record, &format!("waits for {needs}"))?;
-        Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome(false))
+        Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome())
     }
 
     /// Releases the `pending` charges of an action that has been waiting, before it runs or is denied.
     pub(super) fn stop_waiting(&mut self, record: &mut ActionRecord) -> Result<()> {
         if record.is_waiting() {
-            self.ledger.release(self.lineage, &std::mem::take(&mut record.pending))?;
+            self.ledger.unreserve(self.lineage, &std::mem::take(&mut record.pending))?;
             self.ledger.remove_waiting(self.lineage, record.id())?;
             record.repeat_until = None;
             record.entry.reason = None;

@@ -12,7 +12,7 @@ use super::checks::{Approved, PolicyChecked, RecheckFailure, RecheckInputs, Toke
 use super::locks;
 use super::observe::Observation;
 use super::request::{ActionRequest, Intent, StageClaims, VerifiedCredential};
-use super::reserve::{Evidence, NotReserved, RecheckResult, reserve};
+use super::reserve::{NotReserved, PassedChecks, RecheckResult, reserve};
 use super::screen::{Screened, screening_plan};
 use crate::error::{ExecutorError, Result};
 use crate::store::{ExecutorStore, TaskTransaction};
@@ -54,7 +54,7 @@ impl TaskTransaction<'_, '_> {
         };
 
         let failure = match &inputs.claims.intent {
-            Intent::Park(_) if record.is_waiting() => return Ok(answered(record.outcome(true))),
+            Intent::Park(_) if record.is_waiting() => return Ok(answered(record.replayed_outcome())),
             Intent::Park(envelope) => match self.check_to_park(inputs, call, &mut record) {
                 Ok((policy, charges)) => return self.park(record, &policy, charges, envelope).map(answered),
                 Err(failure) => failure,
@@ -86,13 +86,13 @@ impl TaskTransaction<'_, '_> {
         call: Call<'c>,
         credential: &VerifiedCredential,
         record: &mut ActionRecord,
-    ) -> Result<Evidence<'c>, RecheckFailure> {
+    ) -> Result<PassedChecks<'c>, RecheckFailure> {
         let policy = PolicyChecked::check(self, inputs, call, record)?;
         credential.require_unexpired(self.now(), record)?;
         let votes = Approved::check(self, &inputs.request, &policy, record)?;
         let token = TokenAllows::check(self, &inputs.request, credential, &policy)?;
         let budget = WithinBudget::check(&policy)?;
         let objects = Unchanged::check(self, &inputs.observation, &policy)?;
-        Ok(Evidence { policy, votes, token, budget, objects })
+        Ok(PassedChecks { policy, votes, token, budget, objects })
     }
 }

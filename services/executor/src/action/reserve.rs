@@ -1,10 +1,10 @@
-//! Reserve: takes the action's identity, budgets and objects, and records it as executing.
+//! Reserve: takes the action's once-key, budgets and objects, and records it as executing.
 
 use std::sync::Arc;
 use std::time::Instant;
 
 use remit_contract::budget::charge::ActualUsage;
-use remit_contract::language::request::Request;
+use remit_contract::language::request::SystemRequest;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::prior_action::PriorAction;
 use remit_contract::terms::allowance::Dimension;
@@ -24,7 +24,7 @@ use crate::store::TaskTransaction;
 
 /// What each of the five checks has given.
 #[derive(Debug)]
-pub struct Evidence<'a> {
+pub struct PassedChecks<'a> {
     /// The rules and Cedar allow the action.
     pub policy: PolicyChecked<'a>,
     /// It has every approval that it needs.
@@ -61,7 +61,7 @@ pub enum NotReserved {
 #[derive(Debug)]
 pub struct UncommittedReservation(Box<ReservedAction>);
 
-/// Evidence that an action's budgets, identity and objects are durably taken. Nothing is sent without it.
+/// Evidence that an action's budgets, once-key and objects are durably taken. Nothing is sent without it.
 #[derive(Debug)]
 pub struct Reservation(Box<ReservedAction>);
 
@@ -70,19 +70,19 @@ pub struct Reservation(Box<ReservedAction>);
 pub(super) struct ReservedAction {
     pub(super) lineage: Lineage,
     pub(super) record: Arc<ActionRecord>,
-    pub(super) request: Request,
+    pub(super) request: SystemRequest,
     pub(super) chain: Arc<VerifiedChain>,
     /// By this replica's monotonic clock. It is no later than the `send_by` that the ledger has.
     pub(super) deadline: Instant,
 }
 
-/// Takes the action's identity, objects and budgets in `transaction`, and saves `record` as executing.
+/// Takes the action's once-key, objects and budgets in `transaction`, and saves `record` as executing.
 pub fn reserve(
     transaction: &mut TaskTransaction<'_, '_>,
     mut record: ActionRecord,
-    evidence: Evidence<'_>,
+    evidence: PassedChecks<'_>,
 ) -> Result<UncommittedReservation> {
-    let Evidence { policy, votes: _, token, budget, objects } = evidence;
+    let PassedChecks { policy, votes: _, token, budget, objects } = evidence;
     let action = policy.action();
     let admission = budget.into_admission();
     let lineage = transaction.lineage;
@@ -91,7 +91,7 @@ pub fn reserve(
     transaction.count_use(&record.entry.tool, Dimension::Contacts, action.recipients.len());
 
     if let Some(once_key) = action.once_key {
-        let generation = transaction.ledger.hold_once_key(lineage, once_key.digest, record.id())?;
+        let generation = transaction.ledger.take_once_key(lineage, once_key.digest, record.id())?;
         let deployment = transaction.context.keyring.deployment().to_owned();
         let key = Digest::of("idempotency-key", [deployment, once_key.digest.to_string(), generation.to_string()]);
         record.entry.idempotency_key = Some(key.to_string());
@@ -99,10 +99,10 @@ pub fn reserve(
     }
     let follow_key = action.follows.as_ref().map(PriorAction::follow_key);
     if let Some(follow_key) = follow_key {
-        transaction.ledger.hold_once_key(lineage, follow_key, record.id())?;
+        transaction.ledger.take_once_key(lineage, follow_key, record.id())?;
     }
     let objects = objects.into_keys();
-    transaction.ledger.hold_objects(&record.tenant, &objects, record.id())?;
+    transaction.ledger.take_objects(&record.tenant, &objects, record.id())?;
     transaction.ledger.reserve(lineage, &admission.charges)?;
 
     let key = record.entry.idempotency_key.clone().unwrap_or_else(|| record.id().to_string());

@@ -55,7 +55,7 @@ impl TaskTransaction<'_, '_> {
             }
             // An action that has been decided is never decided again, which makes its credential good for one use.
             if !earlier.is_waiting() {
-                return Ok(Screened::Answered(earlier.outcome(true)));
+                return Ok(Screened::Answered(earlier.replayed_outcome()));
             }
             ActionRecord::clone(&earlier)
         } else if self.ledger.is_erased_action(&request.proposal.id)? {

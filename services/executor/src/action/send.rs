@@ -6,7 +6,7 @@ use remit_connectors::access::{ExpectedShape, SystemAccess};
 use remit_connectors::auth::RequestAuth;
 use remit_connectors::calls::ToolClient;
 use remit_connectors::reply::RawReply;
-use remit_contract::language::request::{OperationTemplate, Request};
+use remit_contract::language::request::{OperationTemplate, SystemRequest};
 use remit_contract::terms::tool::{ResultShape, Tool};
 use remit_ledger::action::ActionRecord;
 use remit_service::context::ServiceContext;
@@ -71,7 +71,7 @@ impl ActionSender {
     }
 
     /// Sends a reconcile query, which changes nothing.
-    pub(crate) async fn send_reconcile_query(&self, query: &Request, auth: Option<&ActionAuth<'_>>) -> RawReply {
+    pub(crate) async fn send_reconcile_query(&self, query: &SystemRequest, auth: Option<&ActionAuth<'_>>) -> RawReply {
         self.calls.send(query, SystemAccess::Lookup, auth.map(|auth| auth as &dyn RequestAuth), None).await
     }
 

@@ -59,7 +59,7 @@ impl ExecutorStore {
         });
         match timeout_at(give_up_at, receiver).await {
             Ok(Ok(outcome)) => outcome,
-            _ => record.outcome(false),
+            _ => record.outcome(),
         }
     }
 
@@ -251,7 +251,7 @@ impl TaskTransaction<'_, '_> {
                 due.amount -= charge.settled(from, before).amount.min(due.amount);
             }
         } else {
-            self.ledger.release(lineage, &reserved.charges)?;
+            self.ledger.unreserve(lineage, &reserved.charges)?;
         }
         self.ledger.spend(lineage, &spent)?;
         self.count_use(&record.entry.tool, Dimension::Rows, reserved.spent.rows);
@@ -276,13 +276,13 @@ impl TaskTransaction<'_, '_> {
     fn reopen(&mut self, record: &mut ActionRecord) -> Result<()> {
         let Some(reserved) = &record.reserved else { return Ok(()) };
         self.ledger.reserve(self.lineage, &reserved.charges)?;
-        self.ledger.hold_objects(&record.tenant, &reserved.objects, record.id())?;
+        self.ledger.take_objects(&record.tenant, &reserved.objects, record.id())?;
         for once_key in locks::once_keys_of(reserved) {
             if self.ledger.is_once_key_held(self.lineage, once_key)? {
                 // Another attempt has it. However that ends, there must be no third.
                 self.ledger.settle_once_key(self.lineage, once_key, record.id(), Some(Timestamp::never()), false)?;
             } else {
-                self.ledger.hold_once_key(self.lineage, once_key, record.id())?;
+                self.ledger.take_once_key(self.lineage, once_key, record.id())?;
             }
         }
         self.open_late_review(record, record.state(), "has reached its system")?;

@@ -52,7 +52,7 @@ impl ExecutorStore {
             if !is_same_call {
                 return Err(no_repeat());
             }
-            Ok(first.outcome(true))
+            Ok(first.replayed_outcome())
         });
         self.wait_if_executing(&request, answered.await?).await
     }

@@ -8,7 +8,7 @@ use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::budget_holder::Holder as WireHolder;
 use remit_proto::v1::operations_service_server::OperationsService;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_types::limits;
 use tonic::{Request, Response, Status};
 
@@ -25,14 +25,14 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::ListActionsRequest>,
     ) -> OperationsResult<v1::ListActionsResponse> {
-        let (admitted, v1::ListActionsRequest { states, tenant, task, before, action }) =
-            AdmittedCall::from_request(request)?;
+        let (rpc, v1::ListActionsRequest { states, tenant, task, before, action }) =
+            AuthorizedRpc::from_request(request)?;
         let filter = ActionFilter {
             states: BTreeSet::from_iter(states)
                 .iter()
                 .map(|state| InvalidField::parse("states", state))
                 .collect::<Result<_, _>>()?,
-            tenants: visible_tenants(admitted.person()?, InvalidField::parse_optional("tenant", tenant)?)?,
+            tenants: visible_tenants(rpc.person()?, InvalidField::parse_optional("tenant", tenant)?)?,
             task: InvalidField::parse_optional("task", task)?,
             action: InvalidField::parse_optional("action", action)?,
             before: InvalidField::parse_optional("before", before)?,
@@ -45,11 +45,11 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::ResolveActionRequest>,
     ) -> OperationsResult<v1::ResolveActionResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let action = InvalidField::parse("action", &message.action)?;
         let state = InvalidField::parse("state", &message.state)?;
         InvalidField::parse_reason("evidence", &message.evidence)?;
-        let operator = OperatorRequest::new(&admitted, &message.evidence)?;
+        let operator = OperatorRequest::new(&rpc, &message.evidence)?;
         let reference = message.external_reference;
         if reference.as_ref().is_some_and(|reference| reference.len() > limits::ID_BYTES) {
             return Err(InvalidField::new("external_reference", "it is longer than any id").into());
@@ -62,8 +62,8 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::ReleaseTaskRequest>,
     ) -> OperationsResult<v1::ReleaseTaskResponse> {
-        let (admitted, v1::ReleaseTaskRequest { task, reason }) = AdmittedCall::from_request(request)?;
-        let operator = OperatorRequest::new(&admitted, &reason)?;
+        let (rpc, v1::ReleaseTaskRequest { task, reason }) = AuthorizedRpc::from_request(request)?;
+        let operator = OperatorRequest::new(&rpc, &reason)?;
         let task = InvalidField::parse("task", &task)?;
         Ok(Response::new(v1::ReleaseTaskResponse {
             is_still_held: self.operators.release_quarantine(&operator, &task).await?,
@@ -71,8 +71,8 @@ impl OperationsService for ExecutorApi {
     }
 
     async fn get_budgets(&self, request: Request<v1::GetBudgetsRequest>) -> OperationsResult<v1::GetBudgetsResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
-        let readings = self.operators.budgets(admitted.person()?, &parse_holder(message.holder)?).await?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
+        let readings = self.operators.budgets(rpc.person()?, &parse_holder(message.holder)?).await?;
         Ok(Response::new(v1::GetBudgetsResponse { budgets: readings.into_iter().map(Into::into).collect() }))
     }
 
@@ -80,29 +80,29 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::ReplenishBudgetRequest>,
     ) -> OperationsResult<v1::ReplenishBudgetResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
-        let operator = OperatorRequest::new(&admitted, &message.reason)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
+        let operator = OperatorRequest::new(&rpc, &message.reason)?;
         let holder = parse_holder(message.holder)?;
         let result = self.operators.replenish(&operator, &holder, &message.budget, &message.amount).await?;
         Ok(Response::new(v1::ReplenishBudgetResponse { given: result.given, budget: result.reading.map(Into::into) }))
     }
 
     async fn set_stop(&self, request: Request<v1::SetStopRequest>) -> OperationsResult<v1::SetStopResponse> {
-        let (admitted, v1::SetStopRequest { switch, on, reason }) = AdmittedCall::from_request(request)?;
-        let operator = OperatorRequest::new(&admitted, &reason)?;
+        let (rpc, v1::SetStopRequest { switch, on, reason }) = AuthorizedRpc::from_request(request)?;
+        let operator = OperatorRequest::new(&rpc, &reason)?;
         let switch = InvalidField::require("switch", switch)?.try_into()?;
         Ok(Response::new(v1::SetStopResponse { unlisted: self.operators.set_stop(&operator, switch, on).await? }))
     }
 
     async fn list_stops(&self, request: Request<v1::ListStopsRequest>) -> OperationsResult<v1::ListStopsResponse> {
-        let (admitted, _) = AdmittedCall::from_request(request)?;
+        let (rpc, _) = AuthorizedRpc::from_request(request)?;
         let listed = |ActiveStop { switch, event }| v1::ListedStop {
             switch: Some(switch.into()),
             by: event.by,
             at: event.at.to_string(),
             reason: event.reason.unwrap_or_default(),
         };
-        let stops = self.operators.stops(admitted.person()?).await?.into_iter().map(listed).collect();
+        let stops = self.operators.stops(rpc.person()?).await?.into_iter().map(listed).collect();
         Ok(Response::new(v1::ListStopsResponse { stops }))
     }
 
@@ -110,7 +110,7 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::ListReviewsRequest>,
     ) -> OperationsResult<v1::ListReviewsResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let listed = |review: Review| v1::OpenReview {
             review: review.id(),
             task: review.task.to_string(),
@@ -118,7 +118,7 @@ impl OperationsService for ExecutorApi {
             opened_at: review.opened_at.to_string(),
             summary: review.summary,
         };
-        let reviews = self.reports.reviews(admitted.person()?, &message.after.unwrap_or_default()).await?;
+        let reviews = self.reports.reviews(rpc.person()?, &message.after.unwrap_or_default()).await?;
         Ok(Response::new(v1::ListReviewsResponse { reviews: reviews.into_iter().map(listed).collect() }))
     }
 
@@ -126,15 +126,15 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::CloseReviewRequest>,
     ) -> OperationsResult<v1::CloseReviewResponse> {
-        let (admitted, v1::CloseReviewRequest { review, reason }) = AdmittedCall::from_request(request)?;
-        self.operators.close_review(&OperatorRequest::new(&admitted, &reason)?, &review).await?;
+        let (rpc, v1::CloseReviewRequest { review, reason }) = AuthorizedRpc::from_request(request)?;
+        self.operators.close_review(&OperatorRequest::new(&rpc, &reason)?, &review).await?;
         Ok(Response::new(v1::CloseReviewResponse {}))
     }
 
     async fn get_hold(&self, request: Request<v1::GetHoldRequest>) -> OperationsResult<v1::GetHoldResponse> {
-        let (admitted, _) = AdmittedCall::from_request(request)?;
+        let (rpc, _) = AuthorizedRpc::from_request(request)?;
         // The sizes count the receipts of every tenant, so somebody who is limited to tenants does not get them.
-        let sizes_are_withheld = !admitted.person()?.covers(None);
+        let sizes_are_withheld = !rpc.person()?.covers(None);
         let hold = self.operators.hold_report().await?.map(|HoldReport { hold, size, last_receipt_at }| v1::Hold {
             since: hold.since.to_string(),
             cause: hold.cause.to_string(),
@@ -151,8 +151,8 @@ impl OperationsService for ExecutorApi {
         &self,
         request: Request<v1::AcceptRestoreRequest>,
     ) -> OperationsResult<v1::AcceptRestoreResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
-        let revoked = self.operators.accept_restore(&OperatorRequest::new(&admitted, &message.reason)?).await?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
+        let revoked = self.operators.accept_restore(&OperatorRequest::new(&rpc, &message.reason)?).await?;
         Ok(Response::new(v1::AcceptRestoreResponse { revoked }))
     }
 }

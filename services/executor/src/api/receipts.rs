@@ -6,7 +6,7 @@ use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::erase_payloads_request::Trees;
 use remit_proto::v1::receipts_service_server::ReceiptsService;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::names::ProfileName;
@@ -25,9 +25,9 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::ExportReceiptsRequest>,
     ) -> ReceiptsResult<Self::ExportReceiptsStream> {
-        let (admitted, v1::ExportReceiptsRequest { tenant, size, checkpoint }) = AdmittedCall::from_request(request)?;
-        let tenants = visible_tenants(admitted.person()?, InvalidField::parse_optional("tenant", tenant)?)?;
-        let end = self.reports.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
+        let (rpc, v1::ExportReceiptsRequest { tenant, size, checkpoint }) = AuthorizedRpc::from_request(request)?;
+        let tenants = visible_tenants(rpc.person()?, InvalidField::parse_optional("tenant", tenant)?)?;
+        let end = self.reports.end_of_log(rpc.person()?, size, checkpoint.as_deref()).await?;
         let lines = self.reports.export(tenants, end).await?;
         Ok(Response::new(Box::pin(lines.map_ok(|line| v1::ExportReceiptsResponse { line }).map_err(Status::from))))
     }
@@ -36,8 +36,8 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::GetCheckpointRequest>,
     ) -> ReceiptsResult<v1::GetCheckpointResponse> {
-        let (admitted, _) = AdmittedCall::from_request(request)?;
-        let end = self.reports.end_of_log(admitted.person()?, None, None).await?;
+        let (rpc, _) = AuthorizedRpc::from_request(request)?;
+        let end = self.reports.end_of_log(rpc.person()?, None, None).await?;
         Ok(Response::new(v1::GetCheckpointResponse { line: end.checkpoint }))
     }
 
@@ -45,9 +45,9 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::ExplainActionRequest>,
     ) -> ReceiptsResult<v1::ExplainActionResponse> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let action = InvalidField::parse("action", &message.action)?;
-        let (lines, archived) = self.reports.receipts_of_action(admitted.person()?, &action).await?;
+        let (lines, archived) = self.reports.receipts_of_action(rpc.person()?, &action).await?;
         let archived_until = archived.map(|archived| archived.until.to_string());
         Ok(Response::new(v1::ExplainActionResponse { lines, archived_until }))
     }
@@ -56,8 +56,7 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::SearchReceiptsRequest>,
     ) -> ReceiptsResult<v1::SearchReceiptsResponse> {
-        let (admitted, v1::SearchReceiptsRequest { words, profile, before, most }) =
-            AdmittedCall::from_request(request)?;
+        let (rpc, v1::SearchReceiptsRequest { words, profile, before, most }) = AuthorizedRpc::from_request(request)?;
         if words.len() > limits::SEARCH_WORDS || words.iter().any(|word| word.len() > limits::ID_BYTES) {
             return Err(InvalidField::new(
                 "words",
@@ -65,7 +64,7 @@ impl ReceiptsService for ExecutorApi {
             )
             .into());
         }
-        let mut filter = ReceiptFilter { tenants: admitted.person()?.tenants(), ..ReceiptFilter::default() };
+        let mut filter = ReceiptFilter { tenants: rpc.person()?.tenants(), ..ReceiptFilter::default() };
         let profile: Option<ProfileName> = InvalidField::parse_optional("profile", profile)?;
         if let Some(profile) = profile {
             filter.texts.push(format!(r#""profile":"{profile}""#));
@@ -81,10 +80,10 @@ impl ReceiptsService for ExecutorApi {
     }
 
     async fn prove_action(&self, request: Request<v1::ProveActionRequest>) -> ReceiptsResult<v1::ProveActionResponse> {
-        let (admitted, v1::ProveActionRequest { action, size, checkpoint }) = AdmittedCall::from_request(request)?;
+        let (rpc, v1::ProveActionRequest { action, size, checkpoint }) = AuthorizedRpc::from_request(request)?;
         let action = InvalidField::parse("action", &action)?;
-        let end = self.reports.end_of_log(admitted.person()?, size, checkpoint.as_deref()).await?;
-        let lines = self.reports.prove(admitted.person()?, &action, end).await?;
+        let end = self.reports.end_of_log(rpc.person()?, size, checkpoint.as_deref()).await?;
+        let lines = self.reports.prove(rpc.person()?, &action, end).await?;
         Ok(Response::new(v1::ProveActionResponse { lines }))
     }
 
@@ -92,9 +91,9 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::ErasePayloadsRequest>,
     ) -> ReceiptsResult<v1::ErasePayloadsResponse> {
-        let (admitted, v1::ErasePayloadsRequest { trees, tenant, reason, page_token }) =
-            AdmittedCall::from_request(request)?;
-        let operator = OperatorRequest::new(&admitted, &reason)?;
+        let (rpc, v1::ErasePayloadsRequest { trees, tenant, reason, page_token }) =
+            AuthorizedRpc::from_request(request)?;
+        let operator = OperatorRequest::new(&rpc, &reason)?;
         Ok(Response::new(match InvalidField::require("trees", trees)? {
             Trees::Task(task) => {
                 let tied = self.reports.erase(&operator, &InvalidField::parse("task", &task)?).await?;
@@ -124,8 +123,8 @@ impl ReceiptsService for ExecutorApi {
         &self,
         request: Request<v1::RecordArchiveRequest>,
     ) -> ReceiptsResult<v1::RecordArchiveResponse> {
-        let (admitted, v1::RecordArchiveRequest { checkpoint, reason }) = AdmittedCall::from_request(request)?;
-        self.operators.record_archive(&OperatorRequest::new(&admitted, &reason)?, &checkpoint).await?;
+        let (rpc, v1::RecordArchiveRequest { checkpoint, reason }) = AuthorizedRpc::from_request(request)?;
+        self.operators.record_archive(&OperatorRequest::new(&rpc, &reason)?, &checkpoint).await?;
         Ok(Response::new(v1::RecordArchiveResponse {}))
     }
 }

@@ -10,7 +10,7 @@ use remit_proto::convert::InvalidField;
 use remit_proto::v1;
 use remit_proto::v1::conclude_request::Conclusion;
 use remit_proto::v1::executor_service_server::ExecutorService;
-use remit_service::access::AdmittedCall;
+use remit_service::access::AuthorizedRpc;
 use remit_service::trace::Trace;
 use remit_stage::envelope::{Envelope, Verified};
 use remit_types::limits;
@@ -24,19 +24,19 @@ use crate::error::ExecutorError;
 #[tonic::async_trait]
 impl ExecutorService for ExecutorApi {
     async fn execute(&self, request: Request<v1::ExecuteRequest>) -> Result<Response<v1::ExecuteResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let api = self.clone();
-        let responder = self.context.responder(&admitted, tool_of(message.envelope.as_ref()));
-        let outcome = self.context.detach(async move { api.handle_execute(admitted.stage()?, message).await }).await?;
+        let responder = self.context.responder(&rpc, tool_of(message.envelope.as_ref()));
+        let outcome = self.context.detach(async move { api.handle_execute(rpc.stage()?, message).await }).await?;
         note_in_trace(&outcome);
         Ok(responder.respond(outcome.into(), |outcome| v1::ExecuteResponse { outcome }))
     }
 
     async fn conclude(&self, request: Request<v1::ConcludeRequest>) -> Result<Response<v1::ConcludeResponse>, Status> {
-        let (admitted, message) = AdmittedCall::from_request(request)?;
+        let (rpc, message) = AuthorizedRpc::from_request(request)?;
         let api = self.clone();
-        let responder = self.context.responder(&admitted, tool_of(message.envelope.as_ref()));
-        let outcome = self.context.detach(async move { api.handle_conclude(admitted.stage()?, message).await }).await?;
+        let responder = self.context.responder(&rpc, tool_of(message.envelope.as_ref()));
+        let outcome = self.context.detach(async move { api.handle_conclude(rpc.stage()?, message).await }).await?;
         note_in_trace(&outcome);
         Ok(responder.respond(outcome.into(), |outcome| v1::ConcludeResponse { outcome }))
     }
@@ -45,7 +45,7 @@ impl ExecutorService for ExecutorApi {
         &self,
         request: Request<v1::ChargeLookupsRequest>,
     ) -> Result<Response<v1::ChargeLookupsResponse>, Status> {
-        let (_admitted, v1::ChargeLookupsRequest { envelope, bytes }) = AdmittedCall::from_request(request)?;
+        let (_admitted, v1::ChargeLookupsRequest { envelope, bytes }) = AuthorizedRpc::from_request(request)?;
         if !(1..=limits::QUANTITY).contains(&bytes) {
             return Err(InvalidField::new("bytes", "it must be from 1 to 10^15").into());
         }
@@ -61,7 +61,7 @@ impl ExecutorService for ExecutorApi {
         &self,
         request: Request<v1::ReadOutcomeRequest>,
     ) -> Result<Response<v1::ReadOutcomeResponse>, Status> {
-        let (_admitted, message) = AdmittedCall::from_request(request)?;
+        let (_admitted, message) = AuthorizedRpc::from_request(request)?;
         let Some(lineage) = self.lineage_of_holder(&message.token, &message.workload).await? else {
             return Ok(Response::new(v1::ReadOutcomeResponse { outcome: Some(unknown_task_outcome().into()) }));
         };
@@ -75,7 +75,7 @@ impl ExecutorService for ExecutorApi {
         &self,
         request: Request<v1::ReadToolsRequest>,
     ) -> Result<Response<v1::ReadToolsResponse>, Status> {
-        let (_admitted, message) = AdmittedCall::from_request(request)?;
+        let (_admitted, message) = AuthorizedRpc::from_request(request)?;
         let lineage = self.lineage_of_holder(&message.token, &message.workload).await?;
         let offers = lineage.iter().flat_map(|lineage| lineage.offered_tools(&self.context.bundle.catalog));
         Ok(Response::new(v1::ReadToolsResponse { tools: offers.map(Into::into).collect() }))

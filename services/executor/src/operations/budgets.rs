@@ -103,7 +103,8 @@ impl ExecutorStore {
         let attribution = operator.attribution();
         let released = self.transact(&lineage, plan, move |transaction| {
             let lineage = transaction.lineage;
-            let refuse = |problem: &str| Err(ExecutorError::Refused(format!("{} {problem}", lineage.task().id)));
+            let refuse =
+                |problem: &str| Err(ExecutorError::InvalidOperation(format!("{} {problem}", lineage.task().id)));
             if transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now()) {
                 return refuse("has ended");
             }
@@ -143,13 +144,15 @@ impl ExecutorStore {
                 let limits = limits.ok_or_else(|| ExecutorError::not_found(format!("shared budget `{budget}`")))?;
                 if per.len() != limits.per.len() {
                     let advice = if limits.per.is_empty() { "Leave out --per" } else { "Give one --per for each" };
-                    return Err(ExecutorError::Refused(format!(
+                    return Err(ExecutorError::InvalidOperation(format!(
                         "`{budget}` is kept per [{}]. {advice}",
                         limits.per.join(", ")
                     )));
                 }
                 if self.context.bundle.routes.iter().all(|route| !route.tenants.contains(tenant)) {
-                    return Err(ExecutorError::Refused(format!("no route has the tenant `{tenant}`. Check --tenant")));
+                    return Err(ExecutorError::InvalidOperation(format!(
+                        "no route has the tenant `{tenant}`. Check --tenant"
+                    )));
                 }
                 let grants = self.context.bundle.profiles.values().flat_map(|terms| terms.grants.values());
                 let drawn_on = grants.flat_map(|grant| &grant.draws_on).find(|shared| shared.name == *budget);
@@ -165,7 +168,7 @@ impl Replenishment {
     /// Makes the change, and also returns the event for its receipt.
     fn apply(&self, ledger: &mut Transaction<'_>, lineage: Option<&Lineage>) -> Result<(ReplenishResult, Event)> {
         let given = match ledger.replenish(lineage, &self.limit, self.amount)? {
-            0 => return Err(ExecutorError::Refused(NOTHING_SPENT.to_owned())),
+            0 => return Err(ExecutorError::InvalidOperation(NOTHING_SPENT.to_owned())),
             given => self.limit.format_amount(given),
         };
         let event = self
@@ -184,7 +187,7 @@ fn find_limit<'a>(limits: &'a [BudgetLimit], budget: &str, amount: &str) -> Resu
     if named.is_empty() {
         let names: BTreeSet<_> = limits.iter().map(|limit| limit.place.as_str()).collect();
         let names = Vec::from_iter(names).join(", ");
-        return Err(ExecutorError::Refused(format!("there is no budget `{budget}` here. There are: {names}")));
+        return Err(ExecutorError::InvalidOperation(format!("there is no budget `{budget}` here. There are: {names}")));
     }
 
     for limit in &named {
@@ -196,5 +199,7 @@ fn find_limit<'a>(limits: &'a [BudgetLimit], budget: &str, amount: &str) -> Resu
     }
     let examples = Vec::from_iter(named.iter().map(|limit| limit.format_amount(limit.limit.unwrap_or_default())));
     let examples = examples.join(" or ");
-    Err(ExecutorError::Refused(format!("`{amount}` is no amount of this budget. Write it as its limit is: {examples}")))
+    Err(ExecutorError::InvalidOperation(format!(
+        "`{amount}` is no amount of this budget. Write it as its limit is: {examples}"
+    )))
 }

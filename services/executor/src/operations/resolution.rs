@@ -45,7 +45,7 @@ impl ExecutorStore {
             OperatorResolution { attribution: operator.attribution(), state, reference: reference.map(str::to_owned) };
         let resolved =
             self.transact(&lineage, plan, move |transaction| transaction.resolve(&known, &resolution)).await?;
-        let outcome = resolved.into_inner().outcome(false);
+        let outcome = resolved.into_inner().outcome();
         self.notifier.notify(action, outcome.state);
         Ok(outcome)
     }
@@ -54,11 +54,12 @@ impl ExecutorStore {
 impl TaskTransaction<'_, '_> {
     fn resolve(&mut self, known: &Arc<ActionRecord>, resolution: &OperatorResolution) -> Result<Arc<ActionRecord>> {
         let OperatorResolution { attribution, state, reference } = resolution;
-        let refuse = |problem: String| Err(ExecutorError::Refused(problem));
+        let refuse = |problem: String| Err(ExecutorError::InvalidOperation(problem));
         let mut record = ActionRecord::clone(&*self.current_record(known)?);
         let action = known.id();
         let from = record.state();
-        let never_sent = || ExecutorError::Refused(format!("{action} is {from}, and no write was sent for it"));
+        let never_sent =
+            || ExecutorError::InvalidOperation(format!("{action} is {from}, and no write was sent for it"));
         let reserved = record.reserved.as_ref().ok_or_else(never_sent)?;
         let tool = &self.lineage.own().terms.grants.get(record.entry.tool.as_str()).ok_or_else(never_sent)?.tool;
         let write = tool.write.as_ref().ok_or_else(never_sent)?;

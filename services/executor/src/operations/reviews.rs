@@ -46,7 +46,7 @@ impl ExecutorStore {
             let lineage = transaction.lineage;
             let has_ended = transaction.ledger.history(lineage)?.has_ended(lineage, transaction.now());
             if review.kind == ReviewKind::BreakGlass && !has_ended {
-                return Err(ExecutorError::Refused(format!(
+                return Err(ExecutorError::InvalidOperation(format!(
                     "{} can still act. Wait for it to end, or revoke it",
                     review.task
                 )));
@@ -63,5 +63,7 @@ impl ExecutorStore {
 }
 
 fn not_open(id: &str) -> ExecutorError {
-    ExecutorError::Refused(format!("no review `{id}` is open. Give its whole id, as `remit reviews list` does"))
+    ExecutorError::InvalidOperation(format!(
+        "no review `{id}` is open. Give its whole id, as `remit reviews list` does"
+    ))
 }

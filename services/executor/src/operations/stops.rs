@@ -63,7 +63,7 @@ impl ExecutorStore {
                 ledger.add_stop(&ActiveStop { switch: turned.clone(), event: event.clone() })?;
             } else {
                 if !was_on {
-                    return Err(ExecutorError::Refused(format!(
+                    return Err(ExecutorError::InvalidOperation(format!(
                         "no switch stops exactly {turned}. See `remit stop list`"
                     )));
                 }

@@ -24,7 +24,7 @@ impl ExecutorStore {
             require_unarchived(ledger.archived(), size)?;
             if ledger.root_at(size)? != Some(root) {
                 let refusal = "the log did not grow from that archive, as after a restore. Archive to a new file";
-                return Err(ExecutorError::Refused(refusal.to_owned()));
+                return Err(ExecutorError::InvalidOperation(refusal.to_owned()));
             }
             let detail = format!("the first {size} receipts, with the root {root}");
             let event = attribution.event(EventKind::Archived, ledger.now()).with_detail(detail);
@@ -39,7 +39,7 @@ pub(super) fn require_unarchived(archived: Option<ArchivedPrefix>, size: i64) ->
     if let Some(archived) = archived
         && size < archived.size
     {
-        return Err(ExecutorError::Refused(format!(
+        return Err(ExecutorError::InvalidOperation(format!(
             "the receipts up to {} have been archived, and that checkpoint is older. Use a later one, or the archives",
             archived.until
         )));

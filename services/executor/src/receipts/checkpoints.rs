@@ -96,8 +96,9 @@ impl ExecutorStore {
             let size = size.unwrap_or(log.tree.size());
             require_unarchived(view.archived(), size)?;
             let root = if (0..=whole).contains(&size) { view.root_at(size)? } else { None };
-            let root =
-                root.ok_or_else(|| ExecutorError::Refused(format!("the log has {whole} receipts, and not {size}")))?;
+            let root = root.ok_or_else(|| {
+                ExecutorError::InvalidOperation(format!("the log has {whole} receipts, and not {size}"))
+            })?;
             // A checkpoint of an earlier size must not say that the log was so short just now.
             let at = (size == whole).then_some(view.now());
             Ok::<_, ExecutorError>(LogPrefix { era: log.era, size, root, at })

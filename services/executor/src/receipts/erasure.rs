@@ -27,7 +27,7 @@ impl ExecutorStore {
     pub(crate) async fn erase(&self, operator: &OperatorRequest<'_>, root: &TaskId) -> Result<Vec<TaskId>> {
         let tied = self.ledger.trees_linked_to(root).await?;
         if let Some(obstacle) = self.try_to_erase(operator, root).await? {
-            return Err(ExecutorError::Refused(format!("{root} cannot be erased yet: {obstacle}")));
+            return Err(ExecutorError::InvalidOperation(format!("{root} cannot be erased yet: {obstacle}")));
         }
         self.purge_leftovers().await?;
         Ok(tied)

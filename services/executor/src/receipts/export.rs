@@ -106,7 +106,9 @@ impl ExecutorStore {
         }
         receipts.retain(|receipt| receipt.leaf < size);
         if receipts.is_empty() {
-            return Err(ExecutorError::Refused(format!("that checkpoint is older than {action}. Use a later one")));
+            return Err(ExecutorError::InvalidOperation(format!(
+                "that checkpoint is older than {action}. Use a later one"
+            )));
         }
         lines.extend(with_proofs(&self.ledger, &receipts, size).await?);
         lines.push(checkpoint);

@@ -63,7 +63,7 @@ impl ExecutorStore {
     pub(super) fn parse_checkpoint(&self, line: &str) -> Result<Checkpoint> {
         match self.context.keyring.read_checkpoints(line).as_deref() {
             Ok([checkpoint]) => Ok(checkpoint.clone()),
-            _ => Err(ExecutorError::Refused(
+            _ => Err(ExecutorError::InvalidOperation(
                 "that is no checkpoint of this deployment. Give one line from `remit receipts checkpoint`".to_owned(),
             )),
         }
@@ -77,7 +77,7 @@ impl ExecutorStore {
             self.ledger.view(None, reads, move |view| Ok::<_, LedgerError>((view.position().era, view.root_at(size)?)));
         let (era, root) = found.await?;
         let too_short =
-            || ExecutorError::Refused("the log is shorter than that checkpoint. Tell an operator".to_owned());
+            || ExecutorError::InvalidOperation("the log is shorter than that checkpoint. Tell an operator".to_owned());
         let root = root.ok_or_else(too_short)?;
         let at = self.ledger.time_at(size).await?.unwrap_or(Timestamp::from_millis(0));
         let (_, line) = self.sign_checkpoint(era, size, root, at)?;

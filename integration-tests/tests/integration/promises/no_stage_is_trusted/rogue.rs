@@ -126,7 +126,7 @@ impl RogueStage {
                     facts.0.extend(questions.into_iter().map(|question| (question, lie.clone())));
                 }
                 let resolution = attach(&mut envelope, |envelope| {
-                    envelope.attach_contracts(&lineage);
+                    envelope.attach_lineage(&lineage);
                     envelope.attach_decision_inputs(DecisionInputs {
                         at,
                         history,

@@ -12,7 +12,7 @@ use remit_connectors::auth::RequestAuth;
 use remit_connectors::calls::ToolClient;
 use remit_connectors::environment::ConnectorContext;
 use remit_connectors::reply::RawReply;
-use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, Request};
+use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operation, SystemRequest};
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 use remit_types::digest::Digest;
 use remit_types::json::Json;
@@ -50,7 +50,7 @@ impl TestConnector {
         auth: Option<&dyn RequestAuth>,
         timeout: Option<Period>,
     ) -> RawReply {
-        self.0.send(&Request { system: "it".parse().unwrap(), operation }, access, auth, timeout).await
+        self.0.send(&SystemRequest { system: "it".parse().unwrap(), operation }, access, auth, timeout).await
     }
 
     async fn list_tools(&self) {

@@ -157,7 +157,7 @@ fn with_records<T, Refusal>(
     loop {
         let questions = match attempt(&facts) {
             Ok(done) => return Ok(done),
-            Err(Incomplete::Refused(refusal)) => return Err(refusal),
+            Err(Incomplete::Denied(refusal)) => return Err(refusal),
             Err(Incomplete::NeedsFacts(questions)) => questions,
         };
         for question in questions {

@@ -20,7 +20,7 @@ impl ReadSet {
 
 impl Transaction<'_> {
     /// Takes a free once-key, and returns its generation.
-    pub fn hold_once_key(&mut self, lineage: &Lineage, once_key: Digest, holder: &ActionId) -> Result<i64> {
+    pub fn take_once_key(&mut self, lineage: &Lineage, once_key: Digest, holder: &ActionId) -> Result<i64> {
         self.require_locks([Lock::OnceKey(once_key)])?;
         if self.is_once_key_held(lineage, once_key)? {
             return Err(LedgerError::unreadable("an identity was taken while it was locked"));
@@ -36,7 +36,7 @@ impl Transaction<'_> {
         Ok(self.changes.latest.identities.entry(once_key).insert_entry(row).get().generation)
     }
 
-    /// Says how long `holder` keeps a once-key now that it has settled. With `new_key`, whoever takes it next sends a
+    /// Says how long `holder` keeps a once-key now that it has settled. With `needs_new_idempotency_key`, whoever takes it next sends a
     /// new idempotency key.
     pub fn settle_once_key(
         &mut self,
@@ -44,11 +44,11 @@ impl Transaction<'_> {
         once_key: Digest,
         holder: &ActionId,
         until: Option<Timestamp>,
-        new_key: bool,
+        needs_new_idempotency_key: bool,
     ) -> Result<()> {
         self.require_locks([Lock::OnceKey(once_key)])?;
         let Some(mut row) = self.identity_row(lineage, once_key)?.cloned() else { return Ok(()) };
-        row.generation += i64::from(new_key);
+        row.generation += i64::from(needs_new_idempotency_key);
         // A success that comes late keeps the once-key taken, however the attempt that has it meanwhile ends.
         row.done_until = until.map_or(row.done_until, |until| until.max(row.done_until));
         row.held_until = if row.holder == *holder { row.done_until } else { row.held_until.max(row.done_until) };

@@ -55,7 +55,7 @@ impl Transaction<'_> {
     }
 
     /// Gives `holder` those of an action's objects that are free.
-    pub fn hold_objects(&mut self, tenant: &Tenant, keys: &[Digest], holder: &ActionId) -> Result<()> {
+    pub fn take_objects(&mut self, tenant: &Tenant, keys: &[Digest], holder: &ActionId) -> Result<()> {
         self.change_objects(tenant, keys, |earlier| Some(earlier.unwrap_or(holder).clone()))
     }
 

@@ -83,7 +83,7 @@ impl Transaction<'_> {
     }
 
     /// Gives back what was reserved.
-    pub fn release(&mut self, lineage: &Lineage, charges: &[Charge]) -> Result<()> {
+    pub fn unreserve(&mut self, lineage: &Lineage, charges: &[Charge]) -> Result<()> {
         self.post(lineage, charges, Posting::Release)
     }
 

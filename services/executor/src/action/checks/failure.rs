@@ -21,7 +21,7 @@ pub(in crate::action) enum RecheckFailure {
 #[derive(Debug)]
 pub enum Stale {
     /// These actions are writing to its objects.
-    Held(Vec<ActionId>),
+    Busy(Vec<ActionId>),
     /// Its objects have been written to since its records were read.
     Objects,
     /// Under this history, its rules ask for other records.

@@ -21,10 +21,10 @@ impl Unchanged {
         policy: &PolicyChecked<'_>,
     ) -> Result<Self, RecheckFailure> {
         let objects = &policy.action().objects;
-        match transaction.ledger.objects_since(objects, observation.since())? {
+        match transaction.ledger.objects_since(objects, observation.log_position())? {
             ObjectsState::Unchanged => Ok(Self { keys: objects.iter().map(|object| object.key).collect() }),
             ObjectsState::Changed => Err(RecheckFailure::Stale(Stale::Objects)),
-            ObjectsState::HeldBy(holders) => Err(RecheckFailure::Stale(Stale::Held(holders))),
+            ObjectsState::HeldBy(holders) => Err(RecheckFailure::Stale(Stale::Busy(holders))),
         }
     }
 

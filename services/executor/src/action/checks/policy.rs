@@ -34,7 +34,7 @@ impl<'a> PolicyChecked<'a> {
         let mut action = match call.judge(&history, observation.facts(), ledger.now()) {
             Ok(action) => action,
             Err(Incomplete::NeedsFacts(_)) => return Err(RecheckFailure::Stale(Stale::History(Box::new(history)))),
-            Err(Incomplete::Refused(denial)) => return Err(denial.at_recheck().into()),
+            Err(Incomplete::Denied(denial)) => return Err(denial.at_recheck().into()),
         };
         action.approvals.extend(claims.obligations.approvals.iter().cloned());
         action.policy_decision.external =
@@ -73,7 +73,7 @@ impl<'a> PolicyChecked<'a> {
         &self.action
     }
 
-    /// What the ledger says of the action's identity and budgets, under their locks.
+    /// What the ledger says of the action's once-key and budgets, under their locks.
     pub(in crate::action) fn ledger_state(&self) -> &LedgerState {
         &self.ledger_state
     }
