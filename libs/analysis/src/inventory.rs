@@ -94,7 +94,7 @@ enum UsedFor<'a> {
 fn uses(grant: &Grant) -> Vec<(&SystemName, UsedFor<'_>)> {
     let own = &grant.tool.call.system;
     let queried = grant.tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query.system);
-    let credential = |system| grant.rights.credential.as_deref().filter(|_| system == own);
+    let credential = |system| if system == own { grant.rights.credential.as_deref() } else { None };
     queried
         .chain([own])
         .flat_map(|system| [(system, UsedFor::AnyCall), (system, UsedFor::Calls(credential(system)))])

@@ -51,7 +51,8 @@ proptest! {
 
     #[test]
     fn addresses(name in "[a-z]{1,8}", host in "[a-zé]{1,8}\\.(com|рф)", path in "[a-z]{0,8}") {
-        let (url, loud) = (Type::Url { assume_https: true }, host.to_uppercase());
+        let url = Type::Url { assume_https: true };
+        let loud = host.to_uppercase();
         prop_assert_eq!(text(&Type::Email, &format!("{name}@{loud}")).unwrap(), text(&Type::Email, &format!("{name}@{host}")).unwrap());
         prop_assert_eq!(text(&url, &format!("HTTPS://{loud}:443/x/../{path}")).unwrap(), text(&url, &format!("{host}/{path}")).unwrap());
     }

@@ -25,7 +25,7 @@ pub struct ClientAuth<'a> {
 /// What a client gives for a token.
 #[expect(missing_debug_implementations, reason = "it holds codes and tokens")]
 #[derive(Clone, Copy)]
-pub enum OauthGrant<'a> {
+pub enum TokenGrant<'a> {
     /// The code from a person's login, with its PKCE verifier (RFC 7636).
     AuthorizationCode {
         /// What the provider sent back through the browser.
@@ -59,7 +59,7 @@ pub enum OauthGrant<'a> {
 pub fn token_request(
     endpoint: &Url,
     client: ClientAuth<'_>,
-    grant: OauthGrant<'_>,
+    grant: TokenGrant<'_>,
 ) -> Result<Request<String>, http::Error> {
     let mut request = Request::post(endpoint.as_str())
         .header(ACCEPT, "application/json")
@@ -74,7 +74,7 @@ pub fn token_request(
     request.body(form.finish())
 }
 
-impl<'a> OauthGrant<'a> {
+impl<'a> TokenGrant<'a> {
     fn parameters(self) -> Vec<(&'static str, &'a str)> {
         match self {
             Self::AuthorizationCode { code, code_verifier, redirect_uri } => vec![
@@ -116,7 +116,7 @@ mod tests {
     #[test]
     fn a_client_is_named_in_the_header_if_it_has_a_secret_and_otherwise_in_the_form() {
         let endpoint = "https://login.example/token".parse().unwrap();
-        let grant = OauthGrant::ClientCredentials { scope: "read write", resource: "desk" };
+        let grant = TokenGrant::ClientCredentials { scope: "read write", resource: "desk" };
         let form = "scope=read+write&resource=desk&grant_type=client_credentials";
         for (secret, authorization, rest_of_form) in [
             // `a%3Ab:c+d`

@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use remit_config::login::LoginProvider;
 use remit_evidence::person::PersonKey;
-use remit_identity::oauth::{ClientAuth, OauthGrant};
+use remit_identity::oauth::{ClientAuth, TokenGrant};
 use remit_identity::openid::jwt::unverified_claim;
 use remit_identity::openid::provider::{AuthorizationRequest, OpenIdProvider};
 use remit_service::random::random_bytes;
@@ -196,7 +196,7 @@ impl LoginAttempt {
         let discovered = OpenIdProvider::discover(&provider.issuer).await.map_err(provider_failed)?;
         let secret = console.client_secret.as_ref().map(|read| read()).transpose().map_err(provider_failed)?;
         let client = ClientAuth { id: &provider.client_id, secret: secret.as_deref() };
-        let grant = OauthGrant::AuthorizationCode {
+        let grant = TokenGrant::AuthorizationCode {
             code,
             code_verifier: &self.derive("verifier").to_string(),
             redirect_uri: &redirect_uri(console),

@@ -17,7 +17,7 @@ pub(super) enum Yaml {
 }
 
 /// A list or a map whose end has not been read yet.
-struct OpenCollection {
+struct PartialCollection {
     anchor: usize,
     children: Vec<Yaml>,
 }
@@ -25,14 +25,14 @@ struct OpenCollection {
 impl Yaml {
     #[track_caller]
     pub(super) fn parse(source: &str) -> Self {
-        let mut document = OpenCollection { anchor: 0, children: Vec::new() };
+        let mut document = PartialCollection { anchor: 0, children: Vec::new() };
         let mut open = Vec::new();
         let mut anchors = HashMap::<usize, Self>::new();
         for next in Parser::new_from_str(source) {
             let (event, _) = next.unwrap_or_else(|error| panic!("{error} in\n{source}"));
             let (value, anchor) = match event {
                 Event::SequenceStart { anchor_id, .. } | Event::MappingStart { anchor_id, .. } => {
-                    open.push(OpenCollection { anchor: anchor_id, children: Vec::new() });
+                    open.push(PartialCollection { anchor: anchor_id, children: Vec::new() });
                     continue;
                 }
                 Event::Scalar { value, style, anchor_id, .. } => {

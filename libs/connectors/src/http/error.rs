@@ -27,8 +27,8 @@ pub(crate) enum PrepareError {
     OAuthRemoved,
     #[error("no grant gives a scope for it")]
     NoGrant,
-    #[error("{0}")]
-    OAuth(String),
+    #[error(transparent)]
+    OAuth(AccessTokenError),
     #[error("its token cannot be sent in a header")]
     TokenNotAHeader,
     #[error("its permit could not be signed")]
@@ -56,4 +56,28 @@ impl PrepareError {
         tracing::warn!(problem = cause.to_string(), "cannot read a credential");
         Self::UnreadableCredential
     }
+}
+
+/// Why no OAuth access token could be had. None quotes the server, whose words could hold a secret.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AccessTokenError {
+    #[error("this task's grant has no scope for it")]
+    NoScope,
+    #[error("its OAuth server is not set up")]
+    NotSetUp,
+    #[error("its OAuth server needs a secret that cannot be read")]
+    UnreadableSecret,
+    #[error("its OAuth server has an address that cannot be sent")]
+    InvalidAddress,
+    #[error("its OAuth server could not be reached in time")]
+    Unreachable,
+    /// Holds one of the standard error codes.
+    #[error("its OAuth server refused, with {0}")]
+    Refused(&'static str),
+    #[error("its OAuth server answered {0}")]
+    Status(u16),
+    #[error("its OAuth server gave a wider scope than the grant has")]
+    WiderScope,
+    #[error("its OAuth server gave no `access_token` with the `token_type` Bearer")]
+    NoBearerToken,
 }

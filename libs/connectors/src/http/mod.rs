@@ -240,7 +240,8 @@ impl HttpSystemClient {
         if let Some(oauth) = &self.oauth {
             let auth = auth.ok_or(PrepareError::NoGrant)?;
             let token = oauth.token(clients, auth, limits).await;
-            let token = token.inspect_err(|problem| tracing::warn!(problem, "cannot get an OAuth token"));
+            let token =
+                token.inspect_err(|problem| tracing::warn!(problem = problem.to_string(), "cannot get an OAuth token"));
             return token.map(Some).map_err(PrepareError::OAuth);
         }
         if let Some(rights) = auth.map(RequestAuth::rights) {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use http::StatusCode;
 use remit_config::system::OauthClient;
-use remit_identity::oauth::{ClientAuth, OauthGrant, token_request};
+use remit_identity::oauth::{ClientAuth, TokenGrant, token_request};
 use remit_types::endpoint_url::parse_endpoint_url;
 use remit_types::json::Json;
 use remit_types::limits;
@@ -13,6 +13,7 @@ use url::Url;
 
 use super::body::BodyReader;
 use super::client_set::ClientSet;
+use super::error::AccessTokenError;
 use super::send::send_once;
 use crate::auth::RequestAuth;
 use crate::environment::{Environment, expand};
@@ -64,20 +65,17 @@ impl TokenClient {
         clients: &ClientSet,
         auth: &dyn RequestAuth,
         time: TimeLimits,
-    ) -> Result<SecretString, String> {
+    ) -> Result<SecretString, AccessTokenError> {
         let scope = auth.rights().scope();
         let asked_at = Instant::now();
         if scope.is_empty() {
-            return Err("this task's grant has no scope for it".to_owned());
+            return Err(AccessTokenError::NoScope);
         }
         if let Some(token) = clients.tokens.get(&scope, asked_at) {
             return Ok(token);
         }
 
-        let answer = self
-            .request_token(clients, &scope, auth, time)
-            .await
-            .map_err(|problem| format!("its OAuth server {problem}"))?;
+        let answer = self.request_token(clients, &scope, auth, time).await?;
         let field = |name| answer.get(name).and_then(Json::as_text);
 
         // A server that names no scope has given the one that was asked for.
@@ -87,13 +85,12 @@ impl TokenClient {
             && !given.as_text().is_some_and(is_granted)
         {
             tracing::warn!(asked = scope, %given, "turn off the scopes that this server adds, or grant them");
-            return Err("its OAuth server gave a wider scope than the grant has".to_owned());
+            return Err(AccessTokenError::WiderScope);
         }
 
-        let missing = "its OAuth server gave no `access_token` with the `token_type` Bearer";
-        let token = SecretString::from(field("access_token").ok_or(missing)?);
+        let token = SecretString::from(field("access_token").ok_or(AccessTokenError::NoBearerToken)?);
         if !field("token_type").is_some_and(|kind| kind.eq_ignore_ascii_case("bearer")) {
-            return Err(missing.to_owned());
+            return Err(AccessTokenError::NoBearerToken);
         }
 
         // An exchanged token names one task's parties, so no other request may use it.
@@ -106,30 +103,30 @@ impl TokenClient {
         Ok(token)
     }
 
-    /// An error finishes "its OAuth server …".
+    /// Asks the server for a token, and returns its answer.
     async fn request_token(
         &self,
         clients: &ClientSet,
         scope: &str,
         auth: &dyn RequestAuth,
         time: TimeLimits,
-    ) -> Result<Json, String> {
-        let client = clients.token_server.as_ref().ok_or("is not set up")?;
+    ) -> Result<Json, AccessTokenError> {
+        let client = clients.token_server.as_ref().ok_or(AccessTokenError::NotSetUp)?;
         let secret = self.secret.as_ref().map(RotatingSecret::current).transpose();
-        let secret = secret.map_err(|_| "needs a secret that cannot be read")?;
+        let secret = secret.map_err(|_| AccessTokenError::UnreadableSecret)?;
         let client_auth = ClientAuth { id: &self.id, secret: secret.as_ref().map(|secret| secret.expose_secret()) };
         let resource = &self.resource;
         let request = if self.uses_token_exchange {
             let [subject, actor] = auth.exchange_tokens(self.url.as_str());
-            let grant = OauthGrant::TokenExchange { scope, resource, subject_token: &subject, actor_token: &actor };
+            let grant = TokenGrant::TokenExchange { scope, resource, subject_token: &subject, actor_token: &actor };
             token_request(&self.url, client_auth, grant)
         } else {
-            token_request(&self.url, client_auth, OauthGrant::ClientCredentials { scope, resource })
+            token_request(&self.url, client_auth, TokenGrant::ClientCredentials { scope, resource })
         };
-        let request = request.map_err(|_| "has an address that cannot be sent")?.map(Into::into);
+        let request = request.map_err(|_| AccessTokenError::InvalidAddress)?.map(Into::into);
 
         let response = send_once(client, request, time.with_timeout(limits::OAUTH_TIMEOUT));
-        let response = response.await.map_err(|_| "could not be reached in time")?;
+        let response = response.await.map_err(|_| AccessTokenError::Unreachable)?;
         let status = response.status();
         let text = BodyReader::new(response, &ReplyReader::unmetered(), limits::RECORD_BYTES, 1)
             .text()
@@ -139,9 +136,10 @@ impl TokenClient {
         if status == StatusCode::OK {
             return Ok(answer);
         }
-        match answer.get("error").and_then(Json::as_text).filter(|error| ERRORS.contains(error)) {
-            Some(error) => Err(format!("refused, with {error}")),
-            None => Err(format!("answered {}", status.as_u16())),
+        let error = answer.get("error").and_then(Json::as_text);
+        match ERRORS.into_iter().find(|code| error == Some(*code)) {
+            Some(code) => Err(AccessTokenError::Refused(code)),
+            None => Err(AccessTokenError::Status(status.as_u16())),
         }
     }
 }

@@ -360,7 +360,7 @@ fn a_cache_saves_parsing_and_can_stand_in_for_no_other_block_or_signature() {
 
 /// What verifying comes to, in a form that can be compared.
 #[derive(Debug, PartialEq)]
-enum Verified {
+enum ChainCheck {
     Yes,
     TooLarge,
     WrongSigners,
@@ -369,14 +369,14 @@ enum Verified {
     Broken,
 }
 
-fn verified(token: &[u8], keyring: &Keyring, last: Service) -> Verified {
+fn verified(token: &[u8], keyring: &Keyring, last: Service) -> ChainCheck {
     match VerifiedChain::verify(token, keyring, last) {
-        Ok(_) => Verified::Yes,
-        Err(ChainError::TooLarge) => Verified::TooLarge,
-        Err(ChainError::Signers(_)) => Verified::WrongSigners,
-        Err(ChainError::Unsealed) => Verified::Unsealed,
-        Err(ChainError::Claim(_)) => Verified::WrongClaim,
-        Err(ChainError::Biscuit(_)) => Verified::Broken,
+        Ok(_) => ChainCheck::Yes,
+        Err(ChainError::TooLarge) => ChainCheck::TooLarge,
+        Err(ChainError::Signers(_)) => ChainCheck::WrongSigners,
+        Err(ChainError::Unsealed) => ChainCheck::Unsealed,
+        Err(ChainError::Claim(_)) => ChainCheck::WrongClaim,
+        Err(ChainError::Biscuit(_)) => ChainCheck::Broken,
     }
 }
 
@@ -407,7 +407,7 @@ fn a_token_verifies_only_as_far_as_it_has_come_and_allows_nothing_before_the_bro
     let claims = ClaimSet::new(None, "");
     for (token, signer) in token_at_each_stage(&claims).iter().zip(Service::ALL) {
         for last in Service::ALL {
-            let expected = if last == signer { Verified::Yes } else { Verified::WrongSigners };
+            let expected = if last == signer { ChainCheck::Yes } else { ChainCheck::WrongSigners };
             assert_eq!(verified(token, &keyring(), last), expected, "signed up to {signer}, checked up to {last}");
         }
         let chain = VerifiedChain::verify(token, &keyring(), signer).unwrap();
@@ -423,7 +423,7 @@ fn no_service_can_sign_the_block_of_another() {
             let mut keys = Service::ALL.map(|service| key(service).public());
             keys.swap(first as usize, second as usize);
             let swapped = Keyring::new("tests".to_owned(), Service::ALL.into_iter().zip(keys)).unwrap();
-            assert_eq!(verified(&token, &swapped, BROKER), Verified::WrongSigners, "{first} and {second}");
+            assert_eq!(verified(&token, &swapped, BROKER), ChainCheck::WrongSigners, "{first} and {second}");
         }
     }
 }
@@ -435,18 +435,18 @@ fn a_token_that_was_changed_after_signing_is_refused() {
         decode(&ClaimSet::new(None, "").token()).unwrap().blocks.remove(index)
     }
 
-    let cases: &[(&str, Change, Verified)] = &[
-        ("unchanged", |_| {}, Verified::Yes),
-        ("a block is dropped", |token| token.blocks.truncate(4), Verified::WrongSigners),
-        ("a block is repeated", |token| token.blocks.push(token.blocks[4].clone()), Verified::WrongSigners),
-        ("two blocks change places", |token| token.blocks.swap(1, 2), Verified::WrongSigners),
-        ("a block names no signer", |token| token.blocks[3].external_signature = None, Verified::WrongSigners),
-        ("no issuer is named", |token| token.root_key_id = None, Verified::WrongSigners),
-        ("the contract is edited", |token| token.authority.block[5] ^= 1, Verified::Broken),
-        ("a claim is edited", |token| token.blocks[2].block[5] ^= 1, Verified::Broken),
-        ("a signature is edited", |token| token.blocks[4].signature[0] ^= 1, Verified::Broken),
-        ("a block is from another token", |token| token.blocks[3] = block_of_another_token(3), Verified::Broken),
-        ("the proof is dropped", |token| token.proof.content = None, Verified::Broken),
+    let cases: &[(&str, Change, ChainCheck)] = &[
+        ("unchanged", |_| {}, ChainCheck::Yes),
+        ("a block is dropped", |token| token.blocks.truncate(4), ChainCheck::WrongSigners),
+        ("a block is repeated", |token| token.blocks.push(token.blocks[4].clone()), ChainCheck::WrongSigners),
+        ("two blocks change places", |token| token.blocks.swap(1, 2), ChainCheck::WrongSigners),
+        ("a block names no signer", |token| token.blocks[3].external_signature = None, ChainCheck::WrongSigners),
+        ("no issuer is named", |token| token.root_key_id = None, ChainCheck::WrongSigners),
+        ("the contract is edited", |token| token.authority.block[5] ^= 1, ChainCheck::Broken),
+        ("a claim is edited", |token| token.blocks[2].block[5] ^= 1, ChainCheck::Broken),
+        ("a signature is edited", |token| token.blocks[4].signature[0] ^= 1, ChainCheck::Broken),
+        ("a block is from another token", |token| token.blocks[3] = block_of_another_token(3), ChainCheck::Broken),
+        ("the proof is dropped", |token| token.proof.content = None, ChainCheck::Broken),
     ];
     for (name, change, expected) in cases {
         let mut token = decode(&ClaimSet::new(None, "").token()).unwrap();
@@ -459,11 +459,11 @@ fn a_token_that_was_changed_after_signing_is_refused() {
 fn what_is_no_finished_token_is_refused() {
     let unsealed = narrow(&ClaimSet::new(None, "").token(), &key(Service::Executor), &permit()).unwrap();
     let cases = [
-        ("no bytes", Vec::new(), Verified::Broken),
-        ("text that is not base64", from_text("not base64!"), Verified::Broken),
-        ("64 KiB of nothing", vec![0; 65_536], Verified::Broken),
-        ("one byte more", vec![0; 65_537], Verified::TooLarge),
-        ("a permit with no seal", unsealed, Verified::Unsealed),
+        ("no bytes", Vec::new(), ChainCheck::Broken),
+        ("text that is not base64", from_text("not base64!"), ChainCheck::Broken),
+        ("64 KiB of nothing", vec![0; 65_536], ChainCheck::Broken),
+        ("one byte more", vec![0; 65_537], ChainCheck::TooLarge),
+        ("a permit with no seal", unsealed, ChainCheck::Unsealed),
     ];
     for (name, token, expected) in cases {
         assert_eq!(verified(&token, &keyring(), Service::Executor), expected, "{name}");

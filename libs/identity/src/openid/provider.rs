@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::http::{ProviderError, fetch_json, provider_client};
-use crate::oauth::{ClientAuth, OauthGrant, token_request};
+use crate::oauth::{ClientAuth, TokenGrant, token_request};
 
 /// A provider whose endpoints have been discovered.
 #[derive(Debug)]
@@ -80,7 +80,7 @@ impl OpenIdProvider {
     }
 
     /// Exchanges `grant` for an ID token, which it does not verify.
-    pub async fn fetch_id_token(&self, client: ClientAuth<'_>, grant: OauthGrant<'_>) -> Result<String, ProviderError> {
+    pub async fn fetch_id_token(&self, client: ClientAuth<'_>, grant: TokenGrant<'_>) -> Result<String, ProviderError> {
         let request = token_request(&endpoint(&self.metadata.token_endpoint)?, client, grant)?;
         let request = reqwest::RequestBuilder::from_parts(self.client.clone(), request.try_into()?);
         let IdTokenResponse { id_token } = fetch_json(request).await?;
