@@ -43,7 +43,7 @@ impl Guard {
         self
     }
 
-    /// For what tools call. Handlers find a [`VerifiedAction`] in the request.
+    /// For what tools call. Handlers find a [`crate::VerifiedAction`] in the request.
     pub fn actions(&self) -> GuardLayer {
         GuardLayer::new(&self.verifier, Requirement::Permit)
     }
@@ -56,7 +56,7 @@ impl Guard {
         )
     }
 
-    /// For a handler that calls [`Journal::reconcile`].
+    /// For a handler that calls [`crate::Journal::reconcile`].
     pub fn reconciling(&self) -> GuardLayer {
         GuardLayer::new(&self.verifier, Requirement::Caller(&[Service::Executor]))
     }

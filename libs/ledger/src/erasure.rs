@@ -13,7 +13,7 @@ const PAGE_RECEIPTS: i64 = 2_000;
 const PAGE_PROVENANCE: i64 = 20_000;
 
 impl Ledger {
-    /// Those of `roots` that have too much for [`Transaction::erase_tree`] alone.
+    /// Those of `roots` that have too much for `Transaction::erase_tree` alone.
     pub async fn large_trees(&self, roots: impl IntoIterator<Item = &TaskId>) -> Result<Vec<TaskId>> {
         let select =
             Select::new("SELECT id FROM tasks WHERE ((SELECT MAX(sequence) FROM receipts WHERE chain = id) >=");
@@ -22,7 +22,7 @@ impl Ledger {
     }
 
     /// Erases the actions, payloads and provenance of a tree that has ended with nothing open, a page to a transaction.
-    /// Its tasks stay until [`Transaction::erase_tree`], so an erasure that was interrupted can be asked for again.
+    /// Its tasks stay until `Transaction::erase_tree`, so an erasure that was interrupted can be asked for again.
     pub async fn erase_in_pages(&self, root: &TaskId) -> Result<()> {
         let last = Select::new("SELECT sequence FROM receipts WHERE chain =").bind(root);
         let last: i64 = self.select_first(last.push("ORDER BY sequence DESC LIMIT 1")).await?.unwrap_or_default();

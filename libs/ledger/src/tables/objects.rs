@@ -1,7 +1,7 @@
 //! Who holds an object, and whether it has changed: one writer at a time, and none on records that are out of date.
 //!
 //! An object's version is the size of the log once its last writer had settled. So records that were read after the
-//! ledger was seen at some [`LogPosition`] are current if no version is past that position.
+//! ledger was seen at some `LogPosition` are current if no version is past that position.
 
 use std::collections::BTreeMap;
 

@@ -1,4 +1,4 @@
-//! The parts that pages are made of. Maud escapes every value, and [`text`] also shows what would be invisible.
+//! The parts that pages are made of. Maud escapes every value, and [`mod@text`] also shows what would be invisible.
 
 mod bars;
 mod layout;
