@@ -37,7 +37,7 @@ impl ContractCache {
             if let Some(known) = self.terms.get(&digest) {
                 return Ok(known);
             }
-            let text = terms.iter().find(|text| ParsedTerms::digest_of(text) == digest);
+            let text = terms.iter().find(|text| ContractText::digest_of_terms(text) == digest);
             Ok(Arc::new(ParsedTerms::parse(text.ok_or(ContractError::MissingTerms(digest))?)?))
         })?;
         let mut has_evicted_terms = false;
@@ -77,7 +77,7 @@ mod tests {
 
     fn task(serial: u32, terms: &str) -> String {
         let task = json!({
-            "id": format!("tsk_{serial:032x}"), "salt": Digest([0; 32]), "terms": ParsedTerms::digest_of(terms),
+            "id": format!("tsk_{serial:032x}"), "salt": Digest([0; 32]), "terms": ContractText::digest_of_terms(terms),
             "router": "router", "tenant": "default", "workload": "agent", "principal": "ana",
             "opened_at": "2027-01-01T00:00:00Z", "expires_at": "2027-01-02T00:00:00Z",
             "inputs": {}, "bindings": {}, "precedents": {}, "budget": {"counts": {}}, "tool_budgets": {},

@@ -35,16 +35,11 @@ pub struct ParsedTerms {
 }
 
 impl ParsedTerms {
-    /// The digest by which a task names the terms with this text.
-    pub fn digest_of(text: &str) -> Digest {
-        ContractText::digest_of_terms(text)
-    }
-
     /// Parses and hashes `text`.
     pub fn parse(text: &str) -> serde_json::Result<Self> {
         let terms: Arc<Terms> = serde_json::from_str(text)?;
         Ok(Self {
-            digest: Self::digest_of(text),
+            digest: ContractText::digest_of_terms(text),
             text: text.to_owned(),
             provenance_fields: provenance_fields(&terms),
             terms,

@@ -56,7 +56,7 @@ async fn false_terms_and_tasks_are_refused_and_never_kept() {
     let wider_terms = terms.text().replace("240", "999");
     let task_of_wider_terms = task.replace(
         &terms.digest().to_string(),
-        &remit_contract::terms::parsed::ParsedTerms::digest_of(&wider_terms).to_string(),
+        &remit_types::contract_text::ContractText::digest_of_terms(&wider_terms).to_string(),
     );
     assert!(wider_terms != terms.text());
     assert!(task_of_wider_terms != task);
