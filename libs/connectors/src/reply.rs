@@ -4,6 +4,7 @@ use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
 use remit_contract::terms::tool::Returns;
 use remit_types::json::Json;
 use remit_types::outcome::State;
+use remit_types::time::Period;
 
 use crate::memory::MemoryLease;
 use crate::reply_reader::ParsedBody;
@@ -28,6 +29,8 @@ pub struct RawReply {
     pub is_too_large: bool,
     /// The system answered, but Remit had no memory free to read the whole reply in time.
     pub ran_out_of_memory: bool,
+    /// The system has done nothing, and asks to be left alone for this long.
+    pub retry_after: Option<Period>,
     /// Keep it until the reply has been settled, so that other large replies wait until then.
     pub memory: Option<MemoryLease>,
     /// What happened, in Remit's own words, such as "it answered 503". It is safe to show to anybody.
@@ -54,6 +57,7 @@ impl RawReply {
             excerpt: None,
             is_too_large: false,
             ran_out_of_memory: false,
+            retry_after: None,
             memory: None,
             remark: remark.into(),
         }
@@ -62,6 +66,11 @@ impl RawReply {
     /// The reply for a request that was not sent, because its deadline for sending had passed.
     pub fn too_late() -> Self {
         Self::new(State::FailedBeforeEffect, "Remit was too slow to send it in time")
+    }
+
+    /// The reply for a system that has turned the request away, and will take it after `wait`.
+    pub fn slow_down(wait: Period) -> Self {
+        Self { retry_after: Some(wait), ..Self::new(State::FailedBeforeEffect, "it asked Remit to slow down") }
     }
 
     /// The reply for a system that says that there is no such record.

@@ -82,6 +82,8 @@ pub const WAITING_REPLIES: usize = 288;
 pub const REPLY_HEAD_BYTES: usize = 64 * 1024;
 /// The longest `timeout` that a system may have.
 pub const SYSTEM_TIMEOUT: Period = Period::minutes(2);
+/// The longest wait that a system can ask for with a 429.
+pub const RETRY_AFTER: Period = Period::days(1);
 /// How long an MCP server that the executor runs may take to start.
 pub const CHILD_START: Period = Period::minutes(1);
 /// How long such a server is given to exit once its input is closed.
@@ -268,6 +270,8 @@ pub mod defaults {
     pub const RESULT_BYTES: i64 = 256 * 1024;
     /// A system's `timeout`.
     pub const SYSTEM_TIMEOUT: Period = Period::seconds(10);
+    /// The wait after a 429 that does not say how long.
+    pub const RETRY_AFTER: Period = Period::seconds(5);
     /// The decision point's `timeout`.
     pub const DECISION_TIMEOUT: Period = Period::seconds(2);
     /// An approval's `valid_for`.

@@ -8,6 +8,7 @@ use remit_config::bundle::Bundle;
 use remit_contract::decision::FilteredResult;
 use remit_contract::decision::{Action, Admission};
 use remit_types::approval::Approval;
+use remit_types::time::Timestamp;
 
 use crate::model_ledger::ModelLedger;
 use crate::random_bundles::RandomBundle;
@@ -23,7 +24,8 @@ fn is_within((new, granted): &(Action, Admission), (old, before): &(Action, Admi
         |approval: &Approval| new.approvals.iter().any(|own| own.by == approval.by && own.quorum >= approval.quorum);
     let result_limits = &granted.result_limits;
     let before = &before.result_limits;
-    (new.request("key"), new.summary.cost) == (old.request("key"), old.summary.cost)
+    (new.request("key", Timestamp::from_millis(0)), new.summary.cost)
+        == (old.request("key", Timestamp::from_millis(0)), old.summary.cost)
         && old.approvals.iter().all(is_asked)
         && result_limits.fields.is_subset(&before.fields)
         && (result_limits.rows <= before.rows && result_limits.bytes <= before.bytes)

@@ -11,6 +11,7 @@ use remit_contract::language::rule::RuleTarget;
 use remit_contract::language::value::Value;
 use remit_contract::task::lineage::Lineage;
 use remit_types::time::Period;
+use remit_types::time::Timestamp;
 
 use crate::model_ledger::ModelLedger;
 use crate::random_bundles::RandomBundle;
@@ -28,7 +29,10 @@ struct Harm {
 impl Harm {
     fn add(&mut self, action: &Action, filtered_result: Option<&FilteredResult>) {
         let is_read = action.once_key.is_none();
-        self.count(Measure::BytesSent, action.request(&"0".repeat(64)).unwrap().size_bytes());
+        self.count(
+            Measure::BytesSent,
+            action.request(&"0".repeat(64), Timestamp::from_millis(0)).unwrap().size_bytes(),
+        );
         // A read tells its recipients even if the system refuses it.
         if is_read || filtered_result.is_some() {
             for recipient in &action.recipients {

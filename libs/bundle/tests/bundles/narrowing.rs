@@ -148,7 +148,7 @@ fn allowed(contracts: &[ContractText], arguments: &str, tainted: bool) -> Allowe
     };
     loop {
         match decide(&lineage, &proposal, &known, None) {
-            Ok(action) => return Some((action.request("key").unwrap(), action.approvals)),
+            Ok(action) => return Some((action.request("key", Timestamp::from_millis(0)).unwrap(), action.approvals)),
             Err(Incomplete::Denied(_)) => return None,
             Err(Incomplete::NeedsFacts(questions)) => {
                 known.facts.0.extend(questions.into_iter().map(|question| (question.clone(), record(&question))))

@@ -2,6 +2,7 @@
 
 use remit_config::policy_file::Severity;
 use remit_contract::language::request::Operation;
+use remit_types::time::Timestamp;
 
 use crate::support::one_tool::{TestTask, assert_refused_then_accepted, bundle};
 
@@ -46,7 +47,9 @@ fn an_escape_sends_what_it_stands_for() {
     let body = "{a: 'query($$id: ID!)', b: {$verbatim: {$id: '{id} $$'}}, $$c: $$5, d: $id}";
     let action =
         TestTask::open(&format!("args: {{id: id}}, call: {{json: {body}}}"), &[], "").propose("id: x").unwrap();
-    let Operation::Http(request) = action.request("key").unwrap().operation else { panic!() };
+    let Operation::Http(request) = action.request("key", Timestamp::from_millis(0)).unwrap().operation else {
+        panic!()
+    };
     assert_eq!(request.json.unwrap().to_string(), r#"{"$c":"$5","a":"query($id: ID!)","b":{"$id":"{id} $$"},"d":"x"}"#);
 
     TestTask::open(

@@ -9,6 +9,7 @@ mod oauth;
 mod protobuf;
 mod request;
 pub(crate) mod response;
+pub(crate) mod retry_after;
 pub(crate) mod send;
 mod tls;
 mod token_cache;

@@ -5,6 +5,7 @@ use hyper::body::Incoming;
 use remit_types::outcome::State;
 
 use super::body::BodyReader;
+use super::retry_after::retry_after;
 use crate::access::ExpectedShape;
 use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ParsedBody, ReplyReader};
@@ -12,6 +13,9 @@ use crate::reply_reader::{BodyError, ParsedBody, ReplyReader};
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
 pub(super) async fn read(response: Response<Incoming>, reader: &ReplyReader<'_>) -> RawReply {
     let status = response.status();
+    if status == StatusCode::TOO_MANY_REQUESTS {
+        return RawReply::slow_down(retry_after(response.headers()));
+    }
     let answered = RawReply::new(state_of(status), format!("it answered {}", status.as_u16()));
     let reply = RawReply { is_not_found: status == StatusCode::NOT_FOUND, ..answered };
     match parse(response, reader).await {

@@ -8,6 +8,7 @@ use remit_types::approval::Approval;
 use remit_types::digest::Digest;
 use remit_types::policy_decision::PolicyDecision;
 use remit_types::recorded::RecordedLookups;
+use remit_types::time::Timestamp;
 
 use super::once_key::{Object, OnceKey};
 use super::reconcile_query::ReconcileQuery;
@@ -62,9 +63,18 @@ pub struct Action {
 }
 
 impl Action {
-    /// What is sent, under the idempotency key `key`. It is built from checked values alone.
-    pub fn request(&self, key: &str) -> Option<SystemRequest> {
-        self.tool.call.render(&|reference| self.value(reference, key))
+    /// `digest`, in the form that the tool's system takes.
+    pub fn idempotency_key(&self, digest: Digest) -> String {
+        digest.to_string()
+    }
+
+    /// What is sent at `now`, under the idempotency key `key`. It is built from checked values alone.
+    pub fn request(&self, key: &str, now: Timestamp) -> Option<SystemRequest> {
+        self.tool.call.render(&|reference| match reference.root {
+            // In whole seconds, which every system reads.
+            Root::Now => Ok(Value::DateTime(Timestamp::from_millis(now.millis() / 1_000 * 1_000).into())),
+            _ => self.value(reference, key),
+        })
     }
 
     /// The host of each recipient. One that is neither an address nor a URL gives an empty host, so that a policy with
@@ -85,7 +95,7 @@ impl Action {
 
     /// The request under a key of the real length, for when there is no real key yet.
     pub(super) fn draft_request(&self) -> Option<SystemRequest> {
-        self.request(&Digest([0; 32]).to_string())
+        self.request(&self.idempotency_key(Digest([0; 32])), Timestamp::from_millis(0))
     }
 
     fn query(&self, reconcile: &Reconcile, key: &str) -> Option<ReconcileQuery> {

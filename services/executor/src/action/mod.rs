@@ -22,6 +22,7 @@ mod lookups;
 mod observe;
 mod outcome;
 mod park;
+mod reason;
 mod recheck;
 mod reply;
 mod request;

@@ -8,14 +8,17 @@ use remit_contract::terms::reconcile::OutcomeMapping;
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::json::Json;
 use remit_types::limits;
-use remit_types::outcome::{Reason, ReasonCode, State};
+use remit_types::outcome::{Reason, State};
 use remit_types::time::Period;
+
+use super::reason::{Retry, reason_for};
 
 /// A reply, classified: the state that it puts its action in, and what of it the agent may have.
 #[derive(Clone, Debug)]
 pub struct SystemReply {
     pub(crate) state: State,
     pub(crate) reason: Option<Reason>,
+    pub(crate) retry: Retry,
     /// The part of the result that the agent may read.
     pub(crate) result: Option<FilteredResult>,
     /// The system has shown that it received the request, whatever it said about it.
@@ -84,10 +87,12 @@ impl SystemReply {
         let result_bytes = result.as_ref().map_or(0, |result| result.bytes);
         let error_bytes = error_text.as_ref().map_or(0, |text| text.len().try_into().unwrap_or(result_limits.bytes));
 
+        let retry = reply.retry_after.map_or(Retry::MayHelp, Retry::After);
         let system_record = if is_acknowledged && !is_read { reply.body } else { None };
         Self {
             state,
-            reason: reason_for(state, tool, &remark),
+            reason: reason_for(state, tool, &remark, retry),
+            retry,
             result,
             is_acknowledged,
             external_reference: system_record.as_ref().and_then(|record| external_reference(record, tool)),
@@ -129,32 +134,6 @@ fn external_reference(system_record: &Json, tool: &Tool) -> Option<String> {
     Some(reference.to_owned())
 }
 
-/// What the agent is told about an action in `state`. `None` if it is committed.
-fn reason_for(state: State, tool: &Tool, remark: &str) -> Option<Reason> {
-    const LATER: &str = "so do not do it another way. Ask for this action's outcome later.";
-    let system = &tool.call.system;
-    let (code, message) = match state {
-        State::Rejected => {
-            (ReasonCode::SystemRefused, format!("The system `{system}` refused: {remark}. Nothing happened."))
-        }
-        State::FailedBeforeEffect => (
-            ReasonCode::SystemUnavailable,
-            format!("Nothing happened in the system `{system}`: {remark}. You may propose this again."),
-        ),
-        State::Unknown => (
-            ReasonCode::OutcomeUnknown,
-            format!("This was sent to the system `{system}`, and {remark}. It may have happened, {LATER}"),
-        ),
-        State::Accepted => (ReasonCode::InProgress, format!("The system `{system}` is still working on this, {LATER}")),
-        State::Partial => (
-            ReasonCode::PartlyDone,
-            format!("The system `{system}` did only part of this. Do not repeat it; tell the person you act for."),
-        ),
-        _ => return None,
-    };
-    Some(Reason::new(code, format!("{}.call", tool.name), message))
-}
-
 fn truncate_error_text(body: &Json, result_limits: &ResultLimits) -> String {
     let mut text = body.to_plain_text();
     let max_bytes = limits::ERROR_TEXT_BYTES.min(result_limits.bytes.try_into().unwrap_or(0));
@@ -167,6 +146,7 @@ mod tests {
     use remit_contract::language::request::{OperationTemplate, RequestTemplate};
     use remit_contract::language::sql::SqlStatement;
     use remit_contract::terms::tool::{OncePer, ResultShape, Returns, Risk, TrustedFields, WriteSpec};
+    use remit_types::outcome::ReasonCode;
     use remit_types::outcome::State::{Accepted, Committed, FailedBeforeEffect, Partial, Rejected, Unknown};
 
     use super::*;

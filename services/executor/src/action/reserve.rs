@@ -94,7 +94,7 @@ pub fn reserve(
         let generation = transaction.ledger.take_once_key(lineage, once_key.digest, record.id())?;
         let deployment = transaction.context.keyring.deployment().to_owned();
         let key = Digest::of("idempotency-key", [deployment, once_key.digest.to_string(), generation.to_string()]);
-        record.entry.idempotency_key = Some(key.to_string());
+        record.entry.idempotency_key = Some(action.idempotency_key(key));
         record.repeat_until = Some(Timestamp::never());
     }
     let follow_key = action.follows.as_ref().map(PriorAction::follow_key);
@@ -106,7 +106,7 @@ pub fn reserve(
     transaction.ledger.reserve(lineage, &admission.charges)?;
 
     let key = record.entry.idempotency_key.clone().unwrap_or_else(|| record.id().to_string());
-    let built = action.request(&key).zip(action.queries(&key));
+    let built = action.request(&key, transaction.now()).zip(action.queries(&key));
     let (request, queries) = built.ok_or(ExecutorError::Inconsistent("a checked request cannot be built"))?;
     let oauth_time = if action.rights.scopes.is_empty() { Period::default() } else { limits::OAUTH_TIMEOUT };
     let deadline = Instant::now() + oauth_time.duration() + limits::SEND_WITHIN.duration();
