@@ -3,3 +3,4 @@
 pub mod charge;
 pub mod limit;
 pub mod scope;
+pub mod shortfall;
