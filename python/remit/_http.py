@@ -8,7 +8,7 @@ from datetime import date
 from decimal import Decimal
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from pathlib import PurePath
-from ssl import SSLContext
+from ssl import SSLCertVerificationError, SSLContext
 from urllib.parse import urlsplit
 from uuid import UUID
 
@@ -57,6 +57,8 @@ class Service:
                 connection.request("GET" if sent is None else "POST", target, sent, headers)
                 response = connection.getresponse()
                 text = response.read().decode(errors="replace")
+        except SSLCertVerificationError as error:
+            raise RemitError(f"{self.url} is not trusted, so nothing was sent: {error}") from error
         except (OSError, HTTPException) as error:
             raise RemitError(f"{self.url} gave no answer: {error}{doubt}", retry=True) from error
         if response.status != 200:

@@ -102,6 +102,9 @@ impl Issuer {
         let charged = self.ledger.transact(plan, move |ledger| {
             require_live_parent(ledger, &parent)?;
             if let Some(wait) = ledger.setbacks(&parent, SetbackKind::Delegation)?.wait(ledger.now()) {
+                if ledger.now() + wait >= parent.task().expires_at {
+                    return Err(IssuerError::SetbacksOutlastTask);
+                }
                 return Err(IssuerError::TooManySetbacks { seconds: wait.duration().as_secs() + 1 });
             }
             if !ledger.count_delegation(&parent, 1, max_children(&parent))? {

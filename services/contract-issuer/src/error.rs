@@ -52,6 +52,8 @@ pub(crate) enum IssuerError {
     ParentNotLive(String),
     #[error("Too many tries to delegate have met a system that is down. Send this again in {seconds} s")]
     TooManySetbacks { seconds: u64 },
+    #[error("Too many tries to delegate have met a system that is down, and this task ends before it may try again")]
+    SetbacksOutlastTask,
     #[error("this task has used up its `max_children`")]
     NoChildrenLeft,
     #[error("these inputs do not fit in what is left of `bytes_sent`")]
@@ -87,6 +89,7 @@ impl From<IssuerError> for Status {
             IssuerError::Opening(_)
             | IssuerError::Stopped(_)
             | IssuerError::ParentNotLive(_)
+            | IssuerError::SetbacksOutlastTask
             | IssuerError::ChildRefused
             | IssuerError::ChildOverLimit(_) => Self::failed_precondition(error.to_string()),
             IssuerError::NoRoute { .. }

@@ -267,6 +267,10 @@ fn too_many_calls() -> Status {
 }
 
 fn over_allowance(limit: &'static str, max: u32) -> Status {
+    if max == 0 {
+        counter!("remit_shed_calls_total", "limit" => limit).increment(1);
+        return Status::permission_denied(format!("your `{limit}` is 0, which allows nothing. Tell an operator"));
+    }
     shed(limit, format!("you are over your `{limit}`, which is {max}"))
 }
 
@@ -308,6 +312,15 @@ mod tests {
 
     fn flood(take: impl FnMut(u128) -> Option<CallPermit>) -> Vec<CallPermit> {
         (0..2_000).filter_map(take).collect()
+    }
+
+    #[test]
+    fn only_an_allowance_that_can_have_room_invites_another_try() {
+        for (max, code) in [(1, tonic::Code::ResourceExhausted), (0, tonic::Code::PermissionDenied)] {
+            let status = over_allowance("tasks_per_minute", max);
+            assert_eq!(status.code(), code);
+            assert_eq!(status.message().contains("again"), max > 0, "{status}");
+        }
     }
 
     #[test]
