@@ -192,6 +192,15 @@ components:
           enum: [denied, pending_approval, executing, accepted, unknown, committed, partial, rejected, failed_before_effect]
         replayed: {type: boolean, description: "This is an earlier proposal's outcome, and nothing was done again."}
         result: {type: object}
+        retry_after_s:
+          type: integer
+          minimum: 1
+          description: >-
+            Its system has asked Remit to slow down. Propose a `failed_before_effect` call again after so many seconds.
+            Remit itself tries a `pending_approval` one again.
+        needs_operator:
+          type: boolean
+          description: Present if it is `unknown` or `accepted`, and only an operator can settle it.
         reason:
           type: object
           required: [code, rule, message]

@@ -89,6 +89,8 @@ impl From<Outcome> for v1::Outcome {
             replayed: outcome.replayed,
             result_json: outcome.result.map(|result| result.to_string()),
             reason: outcome.reason.map(Into::into),
+            retry_after_s: outcome.retry_after_s,
+            needs_operator: outcome.needs_operator,
         }
     }
 }
@@ -105,6 +107,8 @@ impl TryFrom<v1::Outcome> for Outcome {
             replayed: outcome.replayed,
             result: result.map_err(|problem| InvalidField::new("result_json", problem))?,
             reason: outcome.reason.map(TryInto::try_into).transpose()?,
+            retry_after_s: outcome.retry_after_s,
+            needs_operator: outcome.needs_operator,
         })
     }
 }

@@ -61,14 +61,27 @@ class Outcome:
     """A number with a fraction is a `Decimal`."""
     reason: Reason | None
     text: str = field(repr=False)
-    """All of the above as JSON, for a model."""
+    """The whole outcome as JSON, for a model."""
+    retry_after_s: int | None = None
+    """Its system has asked Remit to slow down for so long. Remit itself tries a `pending_approval` action again."""
+    needs_operator: bool = False
+    """It is `unknown` or `accepted`, and only an operator can settle it."""
 
     @classmethod
     def parse(cls, text: str) -> "Outcome":
         outcome = json.loads(text, parse_float=Decimal)
         why = outcome.get("reason")
         reason = Reason(why["code"], why["rule"], why["message"]) if why else None
-        return cls(outcome["state"], outcome.get("action"), outcome["replayed"], outcome.get("result"), reason, text)
+        return cls(
+            state=outcome["state"],
+            action=outcome.get("action"),
+            replayed=outcome["replayed"],
+            result=outcome.get("result"),
+            reason=reason,
+            text=text,
+            retry_after_s=outcome.get("retry_after_s"),
+            needs_operator=outcome.get("needs_operator", False),
+        )
 
     @property
     def is_final(self) -> bool:

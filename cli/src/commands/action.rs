@@ -196,6 +196,7 @@ fn show(outcome: &Outcome, globals: &GlobalArgs) -> Result<ExitCode> {
     if let Some(reason) = &outcome.reason {
         table.row("reason", format!("{} ({})", reason.code, reason.rule)).row("", &reason.message);
     }
+    table.rows("retry after", outcome.retry_after_s.map(|seconds| format!("{seconds} s")));
     let replayed = if outcome.replayed { " (replayed: nothing was done again)" } else { "" };
     globals.show(outcome, format!("{}{replayed}\n{table}", outcome.state))?;
     Ok(exit_code(outcome.state))

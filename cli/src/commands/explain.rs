@@ -78,6 +78,8 @@ fn describe(ExplainedReceipt { receipt, payload }: &ExplainedReceipt) -> Option<
         .rows("policy set", action.policies.as_ref().and_then(|policy_decision| policy_decision.set))
         .rows("decision point", action.policies.as_ref().and_then(|policy_decision| policy_decision.external.as_ref()))
         .rows("votes", action.votes.iter().map(|vote| format!("{}: {}", vote.voter, vote.verdict)))
+        .rows("votes lapse", action.approved_until)
+        .rows("paused until", action.retry_at)
         .rows("evidence", receipt.event.as_ref().and_then(|event| event.reason.as_ref()))
         .rows("system said", payload.and_then(|payload| payload.error_text.as_ref()))
         .rows("result", payload.and_then(|payload| payload.result.as_ref()))

@@ -157,6 +157,12 @@ pub struct ActionEntry {
     pub policies: Option<PolicyDecision>,
     /// The votes that were counted.
     pub votes: Vec<CountedVote>,
+    /// When those votes lapse, for an action that waited for them and was approved.
+    pub approved_until: Option<Timestamp>,
+    /// The wait that its agent was told, if its system has asked Remit to slow down.
+    pub retry_after_s: Option<u32>,
+    /// When that wait ends.
+    pub retry_at: Option<Timestamp>,
     /// The id of the broker's credential that it used.
     pub credential: Option<String>,
     /// The key that a write is sent under.

@@ -38,9 +38,9 @@ pub struct ActionRecord {
     pub repeat_until: Option<Timestamp>,
     /// A person refused it.
     pub refused: bool,
-    /// What it is charged toward the `pending` limits, while it waits.
+    /// What it is charged toward the `pending` limits, while it waits or may have to wait again.
     pub pending: Vec<Charge>,
-    /// `None` if it has never been reserved.
+    /// `None` if it has never been reserved, or has gone back to waiting.
     pub reserved: Option<ReservationRecord>,
 }
 
@@ -88,7 +88,12 @@ impl ActionRecord {
         self.entry.state
     }
 
-    /// Whether it waits for votes.
+    /// Whether it was approved and is being sent, so that it goes back to waiting if its system asks it to slow down.
+    pub fn may_wait_again(&self) -> bool {
+        self.state() == State::Executing && self.entry.approved_until.is_some()
+    }
+
+    /// Whether it waits for votes, or has them and waits for its system.
     pub fn is_waiting(&self) -> bool {
         self.state() == State::PendingApproval
     }
@@ -102,7 +107,16 @@ impl ActionRecord {
             reason.message += &format!(" Its own words, which may not be true: {words}");
         }
         let result = self.payload.result.clone();
-        Outcome { action: Some(self.id().clone()), state: self.state(), replayed: false, result, reason }
+        let is_open = matches!(self.state(), State::Unknown | State::Accepted);
+        Outcome {
+            action: Some(self.id().clone()),
+            state: self.state(),
+            replayed: false,
+            result,
+            reason,
+            retry_after_s: self.entry.retry_after_s,
+            needs_operator: is_open && !self.reserved.as_ref().is_some_and(ReservationRecord::can_reconcile),
+        }
     }
 
     /// What its agent is told on proposing it again.
@@ -160,6 +174,11 @@ impl ReservationRecord {
                 query.fill_from_result(answer);
             }
         }
+    }
+
+    /// Whether some reconcile query has all that it needs to be sent.
+    pub fn can_reconcile(&self) -> bool {
+        self.queries.iter().any(|query| query.request().is_some())
     }
 
     /// After this, the executor that reserved it has stopped waiting for an answer.

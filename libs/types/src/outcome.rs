@@ -10,6 +10,7 @@ use crate::names::{ActionId, ToolName};
 use crate::policy_decision::PolicyDecision;
 use crate::recorded::RecordedLookups;
 use crate::setbacks::SetbackKind;
+use crate::time::Period;
 
 /// What an agent is told about its proposal.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +28,12 @@ pub struct Outcome {
     /// Why it was denied, has failed or has not finished.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<Reason>,
+    /// Its system has asked Remit to slow down. The tool is not called for so many seconds from when this was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub retry_after_s: Option<u32>,
+    /// It is `unknown` or `accepted`, and Remit cannot ask its system about it. Only an operator can settle it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub needs_operator: bool,
 }
 
 /// How far an action has come.
@@ -48,7 +55,7 @@ pub struct Outcome {
 pub enum State {
     /// Remit refused it, and sent nothing.
     Denied,
-    /// It waits for votes.
+    /// It waits for votes, or has them and waits for a system that has asked Remit to slow down.
     PendingApproval,
     /// It is reserved, and its system has not answered yet.
     Executing,
@@ -62,7 +69,7 @@ pub enum State {
     Partial,
     /// The system definitely refused.
     Rejected,
-    /// It had no effect: it did not reach the system, or is a read that failed.
+    /// It had no effect: it did not reach the system, was told to slow down, or is a read that failed.
     FailedBeforeEffect,
 }
 
@@ -313,6 +320,20 @@ impl Denial {
         Self::new(ReasonCode::ObjectBusy, "object", message)
     }
 
+    /// An action on one of its objects is open, and only an operator can settle it.
+    pub fn object_held_for_operator() -> Self {
+        let message = "Another action on the same object stays open until an operator settles it. Do not propose this \
+                       again; tell the person you act for.";
+        Self::new(ReasonCode::ObjectBusy, "object", message)
+    }
+
+    /// A tool's allowance for setbacks has no room again before the task ends.
+    pub fn setbacks_outlast_task() -> Self {
+        let message = "Too many calls of this tool have met a system that is down or an object that is busy, and this \
+                       task ends before it may be used again. Tell the person you act for.";
+        Self::new(ReasonCode::SystemUnavailable, "setbacks", message)
+    }
+
     /// Adds the exact rule and the values that it compared, for auditors. Long or many values are cut.
     pub fn with_explanation(
         self,
@@ -359,8 +380,12 @@ impl Denial {
     /// The same denial, as the executor reports it for an action that had already passed the policy stage.
     pub fn at_recheck(self) -> Self {
         match self.reason.code {
-            ReasonCode::RuleFailed | ReasonCode::PolicyDenied | ReasonCode::Tainted => {
-                Self { reason: Self::state_changed().reason, ..self }
+            ReasonCode::RuleFailed | ReasonCode::PolicyDenied => Self { reason: Self::state_changed().reason, ..self },
+            // Taint is never cleared, so the same call would be denied again.
+            ReasonCode::Tainted => {
+                let message = "This task has read untrusted content since this action was checked, and it was not \
+                               sent. Do not propose it again; tell the person you act for.";
+                Self { reason: Reason::new(ReasonCode::StateChanged, "recheck", message), ..self }
             }
             _ => self,
         }
@@ -370,8 +395,41 @@ impl Denial {
 impl Outcome {
     /// A denial of which the ledger keeps no record.
     pub fn unrecorded(denial: Denial) -> Self {
-        Self { action: None, state: State::Denied, replayed: false, result: None, reason: Some(denial.reason) }
+        Self {
+            action: None,
+            state: State::Denied,
+            replayed: false,
+            result: None,
+            reason: Some(denial.reason),
+            retry_after_s: None,
+            needs_operator: false,
+        }
     }
+
+    /// The answer to a call of a tool that is paused for `wait`, in a task that ends after `time_left`. It tells nothing
+    /// of the call, and the ledger keeps no record of it.
+    pub fn paused(tool: &ToolName, wait: Period, time_left: Period) -> Self {
+        let advice = advice_to_wait(wait, time_left);
+        let message = format!("This tool's system has asked Remit to slow down, so this was not sent. {advice}");
+        Self {
+            state: State::FailedBeforeEffect,
+            retry_after_s: Some(whole_seconds(wait)),
+            ..Self::unrecorded(Denial::new(ReasonCode::SystemUnavailable, format!("{tool}.call"), message))
+        }
+    }
+}
+
+/// What to do about a tool that is paused for `wait`, in a task that ends after `time_left`.
+pub fn advice_to_wait(wait: Period, time_left: Period) -> String {
+    if wait >= time_left {
+        return "This task ends before the tool may be used again. Tell the person you act for.".to_owned();
+    }
+    format!("Wait {} s, and then propose this again.", whole_seconds(wait))
+}
+
+/// Rounds up, so that whoever waits so long is not early.
+pub fn whole_seconds(wait: Period) -> u32 {
+    wait.duration().as_millis().div_ceil(1_000).try_into().unwrap_or(u32::MAX)
 }
 
 fn truncate_reason(mut text: String) -> String {
@@ -387,6 +445,30 @@ mod tests {
     use strum::VariantNames;
 
     use super::*;
+
+    #[test]
+    fn a_wait_is_rounded_up_and_advised_only_if_the_task_outlives_it() {
+        for (wait_ms, time_left_s, seconds, advice) in [
+            (1, 60, 1, "Wait 1 s, and then"),
+            (1_000, 60, 1, "Wait 1 s, and then"),
+            (59_001, 61, 60, "Wait 60 s, and then"),
+            (60_000, 60, 60, "This task ends before"),
+        ] {
+            let tool = "refund".parse().unwrap();
+            let outcome = Outcome::paused(&tool, Period::from_millis(wait_ms), Period::seconds(time_left_s));
+            assert_eq!(outcome.retry_after_s, Some(seconds));
+            assert!(outcome.reason.unwrap().message.contains(advice), "{wait_ms} ms");
+        }
+    }
+
+    #[test]
+    fn only_what_can_change_back_is_worth_proposing_again_after_the_recheck() {
+        for (code, may_help) in [(ReasonCode::RuleFailed, true), (ReasonCode::Tainted, false)] {
+            let reason = Denial::new(code, "rule", "message").at_recheck().reason;
+            assert_eq!(reason.code, ReasonCode::StateChanged);
+            assert_eq!(reason.message.contains("and propose it again"), may_help, "{code}");
+        }
+    }
 
     #[test]
     fn denials_rank_in_the_documented_order() {

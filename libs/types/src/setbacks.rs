@@ -19,7 +19,7 @@ pub struct Setbacks {
 /// Which of a tree's allowances pays. They are kept apart, so that neither a stop switch nor a thief slows a tool.
 #[derive(Clone, Copy, Debug)]
 pub enum SetbackKind<'a> {
-    /// A call of this tool met a failed lookup, a busy object or a changed record.
+    /// A call of this tool met a failed lookup, a busy object, a changed record or a system that asked it to slow down.
     Tool(&'a str),
     /// A lookup of a child that is being opened has failed.
     Delegation,
@@ -44,6 +44,23 @@ impl Setbacks {
             spent: self.spent.saturating_add(count),
             refilled_at: self.refilled_at.max(now) + self.time_to_refill(count),
         }
+    }
+
+    /// The most setbacks that one allowance has room for in `lifetime`, if each call has arguments of `argument_bytes`.
+    pub fn most_within(lifetime: Period, argument_bytes: usize) -> i64 {
+        let mut setbacks = Self::default();
+        let mut now = Timestamp::from_millis(0);
+        let end = now + lifetime;
+        let mut count = 0;
+        while now <= end {
+            if let Some(wait) = setbacks.wait(now) {
+                now = now + wait;
+            } else {
+                setbacks = setbacks.spend(argument_bytes, now);
+                count += 1;
+            }
+        }
+        count
     }
 
     fn time_to_refill(self, count: i64) -> Period {
@@ -81,28 +98,13 @@ impl<'a> SetbackKind<'a> {
 mod tests {
     use super::*;
 
-    /// The most answers that a task can get in `lifetime`, if each call has arguments of `bytes`.
-    fn most_answers(lifetime: Period, bytes: usize) -> i64 {
-        let start = Timestamp::from_millis(1_800_000_000_000);
-        let mut setbacks = Setbacks::default();
-        let mut now = start;
-        let mut answers = 0;
-        while now <= start + lifetime {
-            match setbacks.wait(now) {
-                Some(wait) => now = now + wait,
-                None => (setbacks, answers) = (setbacks.spend(bytes, now), answers + 1),
-            }
-        }
-        answers
-    }
-
     #[test]
     fn the_allowance_refills_and_its_total_is_bounded() {
-        assert_eq!(most_answers(Period::seconds(9), 100), 20);
-        assert_eq!(most_answers(Period::seconds(10), 100), 21);
-        assert_eq!(most_answers(Period::seconds(9), limits::ARGUMENTS_BYTES), 2);
-        assert!(most_answers(Period::minutes(20), 100) <= 130);
-        assert!(most_answers(limits::LIFETIME, 100) <= 1_400);
+        assert_eq!(Setbacks::most_within(Period::seconds(9), 100), 20);
+        assert_eq!(Setbacks::most_within(Period::seconds(10), 100), 21);
+        assert_eq!(Setbacks::most_within(Period::seconds(9), limits::ARGUMENTS_BYTES), 2);
+        assert!(Setbacks::most_within(Period::minutes(20), 100) <= 130);
+        assert!(Setbacks::most_within(limits::LIFETIME, 100) <= 1_400);
     }
 
     #[test]

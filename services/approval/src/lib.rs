@@ -1,7 +1,7 @@
 //! Stage 4. Passes on what needs no approval, and holds the rest until the right people decide.
 //!
 //! The executor parks a waiting action in the ledger. This service keeps the votes, and an outbox of decided actions
-//! that it releases until the executor has heard.
+//! that it releases until the executor is done with them.
 
 mod api;
 mod error;

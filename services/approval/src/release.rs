@@ -1,5 +1,8 @@
 //! The outbox, which sends decided actions on. Releasing one twice is safe: the executor answers the second time with
 //! the first outcome.
+//!
+//! An action stays in the outbox for as long as the executor keeps its place among the waiting. So one whose system asks
+//! it to slow down is released again, with the same votes, and no approver sees it meanwhile.
 
 use remit_contract::task::lineage::Lineage;
 use remit_evidence::person::SignedByPerson;
@@ -18,7 +21,7 @@ use remit_stage::pipeline::Verdict;
 use remit_types::limits;
 use remit_types::names::ActionId;
 use remit_types::people::Logins;
-use remit_types::time::Period;
+use remit_types::time::{Period, Timestamp};
 use tonic::Status;
 
 use crate::error::{ApprovalError, Result};
@@ -51,10 +54,11 @@ impl Backlog for ApprovalStage {
 
     async fn handle(&self, action: ActionId) -> Result<(), Status> {
         let Some(Release { envelope, votes }) = self.take_release(&action).await? else { return Ok(()) };
-        if let Some(envelope) = envelope {
-            self.release(&envelope, &votes).await?;
-        }
-        Ok(self.finish_release(&action).await?)
+        let wait = match envelope {
+            Some(envelope) => self.release(&envelope, &votes).await?,
+            None => None,
+        };
+        Ok(self.finish_release(&action, wait).await?)
     }
 }
 
@@ -76,18 +80,21 @@ impl ApprovalStage {
     }
 
     /// Sends a decided action on, to the broker or as a denial. A parked envelope holds no contracts, so they come from
-    /// the ledger.
-    async fn release(&self, parked: &[u8], votes: &[SignedByPerson]) -> Result<(), Status> {
+    /// the ledger. Returns how long to wait before the next try, if its system has asked for that.
+    async fn release(&self, parked: &[u8], votes: &[SignedByPerson]) -> Result<Option<Period>, Status> {
         let mut envelope = Envelope::from_parked(parked, &self.context.keyring, Service::PolicyEvaluator)?;
         let authority = envelope.chain().authority();
         let lineage =
             self.ledger.lineage(Some(&authority.tenant), &authority.task).await.map_err(ApprovalError::from)?;
         // Its task has been erased since, so nothing is left to run.
-        let Some(lineage) = lineage else { return Ok(()) };
+        let Some(lineage) = lineage else { return Ok(None) };
 
         let logins = self.context.verify_logins(votes).await?;
         let verdict = self.count_votes(&mut envelope, &lineage, votes, &logins)?;
-        pipeline::act_on(&self.context, verdict, envelope).await.map(drop)
+        let lapses_at = if let Verdict::Narrow(claim) = &verdict { claim.until } else { Timestamp::never() };
+        let outcome = pipeline::act_on(&self.context, verdict, envelope).await?;
+        // If the votes lapse first, it is released then, to be denied.
+        Ok(outcome.retry_after_s.map(|seconds| Period::seconds(seconds).min(lapses_at.since(self.context.now()))))
     }
 
     /// Attaches the votes, and tallies them again, since one may have lapsed while the action was in the outbox.
@@ -114,11 +121,19 @@ impl ApprovalStage {
         })
     }
 
-    async fn finish_release(&self, action: &ActionId) -> Result<()> {
-        let plan = release_plan(action);
+    /// Takes the action out of the outbox, unless it may yet need another release. That one is due after `wait`.
+    async fn finish_release(&self, action: &ActionId, wait: Option<Period>) -> Result<()> {
+        let plan = release_plan(action).reading(ReadSet::default().votes(action).waiting(action));
         let action = action.clone();
         let ledger = self.ledger.for_purpose(ConnectionPurpose::Jobs);
-        ledger.transact(plan, move |ledger| ledger.finish_release(&action)).await?;
+        let finished = ledger.transact(plan, move |ledger| {
+            if ledger.waiting(&action)?.is_none() {
+                return ledger.finish_release(&action);
+            }
+            // With no wait, another replica's release is being sent. That replica may have set the time since.
+            wait.map_or(Ok(()), |wait| ledger.reschedule_release(&action, ledger.now() + wait))
+        });
+        finished.await?;
         Ok(())
     }
 

@@ -5,6 +5,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use remit_config::webhook::WebhookTopic;
 use remit_connectors::webhook::WebhookSender;
+use remit_ledger::action::ActionRecord;
 use remit_ledger::documents::WebhookDelivery;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
@@ -69,15 +70,22 @@ impl ExecutorStore {
     /// False if the action has since left the state that the event reports.
     async fn is_still_relevant(&self, delivery: &WebhookDelivery) -> Result<bool> {
         let event = &delivery.notice;
-        let reported_state = match event.topic {
-            WebhookTopic::StillUnknown => State::Unknown,
-            WebhookTopic::ApprovalNeeded => State::PendingApproval,
+        let is_as_reported: fn(&ActionRecord) -> bool = match event.topic {
+            WebhookTopic::StillUnknown => |record| record.state() == State::Unknown,
+            // One that has its votes may wait again, for its system.
+            WebhookTopic::ApprovalNeeded => |record| record.is_waiting() && record.entry.votes.is_empty(),
             _ => return Ok(true),
         };
         let Some(action) = event.action.clone() else { return Ok(true) };
         let reads = ReadSet::default().action_state(&action);
-        let state = self.ledger.view(Some(&event.tenant), reads, move |view| view.action_state(&action)).await?;
-        Ok(state == Some(reported_state))
+        let relevant = self.ledger.view(Some(&event.tenant), reads, move |view| {
+            // A final action may have a large result, which there is no need to read.
+            if view.action_state(&action)?.is_none_or(State::is_final) {
+                return Ok(false);
+            }
+            Ok(view.action(&action)?.is_some_and(|record| is_as_reported(&record)))
+        });
+        relevant.await
     }
 }
 

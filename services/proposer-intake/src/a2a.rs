@@ -162,6 +162,8 @@ fn to_task(outcome: &Outcome, context: Option<String>) -> Value {
     let state = match outcome.state {
         State::Committed => "TASK_STATE_COMPLETED",
         State::Denied => "TASK_STATE_REJECTED",
+        // It has its votes, and waits only for its system.
+        State::PendingApproval if outcome.retry_after_s.is_some() => "TASK_STATE_WORKING",
         State::PendingApproval => "TASK_STATE_AUTH_REQUIRED",
         State::Executing | State::Accepted | State::Unknown => "TASK_STATE_WORKING",
         State::Partial | State::Rejected | State::FailedBeforeEffect => "TASK_STATE_FAILED",

@@ -10,7 +10,7 @@ use remit_ledger::transaction::Transaction;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::names::ActionId;
-use remit_types::outcome::Denial;
+use remit_types::outcome::{Denial, Outcome};
 use remit_types::setbacks::SetbackKind;
 use remit_types::time::{Period, Timestamp};
 
@@ -20,6 +20,8 @@ pub(crate) enum Precheck {
     RepeatOf(ActionId),
     /// Its tool has had too many setbacks, and has room again after this.
     SlowDown(Period),
+    /// It gets this answer, which tells nothing of its arguments and has no receipt.
+    TurnedAway(Outcome),
     Passed(Box<TaskSnapshot>),
 }
 
@@ -46,6 +48,7 @@ pub(crate) async fn precheck(
         reads = reads
             .history_for(call)
             .setbacks(lineage, SetbackKind::of_tool(&call.tool().name))
+            .pause(lineage, &call.tool().name)
             .ledger_state(lineage, keys);
     }
     let context = context.clone();
@@ -99,8 +102,18 @@ fn precheck_in_view(
     if let Some(first) = view.repeated_action(&call)? {
         return Ok(Precheck::RepeatOf(first));
     }
-    // Before any rule, so that this answer tells nothing of the arguments.
-    if let Some(wait) = view.setbacks(lineage, SetbackKind::of_tool(&call.tool().name))?.wait(now) {
+    // Before any rule, so that these answers tell nothing of the arguments.
+    let tool = &call.tool().name;
+    let time_left = lineage.task().expires_at.since(now);
+    let wait_for_room = view.setbacks(lineage, SetbackKind::of_tool(tool))?.wait(now);
+    if let Some(pause) = view.pause_left(lineage, tool)? {
+        let wait = pause.max(wait_for_room.unwrap_or_default());
+        return Ok(Precheck::TurnedAway(Outcome::paused(tool, wait, time_left)));
+    }
+    if let Some(wait) = wait_for_room {
+        if wait >= time_left {
+            return Ok(Precheck::TurnedAway(Outcome::unrecorded(Denial::setbacks_outlast_task())));
+        }
         return Ok(Precheck::SlowDown(wait));
     }
 

@@ -75,6 +75,7 @@ impl Stage for Resolver {
             Precheck::Denied(denial) => return Ok(Verdict::Deny(denial)),
             Precheck::RepeatOf(first) => return Ok(Verdict::Repeat(first)),
             Precheck::SlowDown(wait) => return Err(slow_down(&proposal.tool, wait)),
+            Precheck::TurnedAway(outcome) => return Ok(Verdict::Concluded(outcome.into())),
             Precheck::Passed(snapshot) => snapshot,
         };
         let call = match call {

@@ -97,6 +97,15 @@ impl Charge {
             | Dimension::Uses => kept_if(state.had_effect()),
         }
     }
+
+    /// What stays spent once its system has asked Remit to slow down. That is no failure and no attempt, but the
+    /// request has left all the same.
+    pub fn slowed_down(&self, actual: ActualUsage) -> Self {
+        match self.budget_limit.dimension {
+            Dimension::Failures | Dimension::Retries => Self::of(self.budget_limit.clone(), 0),
+            _ => self.settled(State::FailedBeforeEffect, actual),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -154,6 +163,23 @@ mod tests {
             let settled =
                 reserved(dimension, amount).settled(state, ActualUsage { exposure, ..ActualUsage::default() });
             assert_eq!(settled.amount, expected, "{dimension}, {state}, {exposure:?}");
+        }
+    }
+
+    #[test]
+    fn being_told_to_slow_down_costs_only_what_has_left() {
+        for (dimension, amount, exposure, expected) in [
+            (Calls, 1, System, 0),
+            (Uses, 1, System, 0),
+            (SumAmount, 4_000, System, 0),
+            (Failures, 0, System, 0),
+            (Retries, 1, System, 0),
+            (Contacts, 2, System, 0),
+            (Contacts, 2, Recipients, 2),
+            (BytesSent, 300, System, 300),
+        ] {
+            let spent = reserved(dimension, amount).slowed_down(ActualUsage { exposure, ..ActualUsage::default() });
+            assert_eq!(spent.amount, expected, "{dimension}, {exposure:?}");
         }
     }
 

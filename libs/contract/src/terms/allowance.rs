@@ -101,7 +101,8 @@ impl Budget {
         self.resolve(Operand::constant).ok()
     }
 
-    pub(crate) fn limits_retries(&self) -> bool {
+    /// Whether it sets `retries`, so that the default for each action does not apply.
+    pub fn limits_retries(&self) -> bool {
         self.0.contains_key(&Dimension::Retries)
     }
 

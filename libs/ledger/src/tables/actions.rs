@@ -42,6 +42,8 @@ pub(crate) enum ActionState {
     Stored {
         state: State,
         due_at: Option<Timestamp>,
+        /// If it waits or is denied, the place in the log of the receipt that says so.
+        leaf: Option<i64>,
     },
     /// Only its receipts are left.
     Erased,
@@ -130,7 +132,9 @@ impl LoadKey for ActionStateKey {
     const LOAD: &Statement = &Statement::new(
         &[("id", Text)],
         "SELECT place, state, due_at,
-                CASE WHEN state IS NULL THEN (SELECT 1 FROM receipts WHERE action = given.id LIMIT 1) END
+                CASE WHEN state IS NULL THEN (SELECT 1 FROM receipts WHERE action = given.id LIMIT 1) END,
+                CASE WHEN state IN ('pending_approval', 'denied')
+                     THEN (SELECT leaf FROM receipts WHERE chain = actions.root AND sequence = actions.receipt) END
          FROM given LEFT JOIN actions ON actions.id = given.id",
     );
 
@@ -143,8 +147,9 @@ impl LoadKey for ActionStateKey {
         let state: Option<State> = row.take()?;
         let due_at = row.take()?;
         let has_receipt = row.take::<Option<bool>>()?.is_some();
+        let leaf = row.take()?;
         Ok(match state {
-            Some(state) => ActionState::Stored { state, due_at },
+            Some(state) => ActionState::Stored { state, due_at, leaf },
             None if has_receipt => ActionState::Erased,
             None => ActionState::Unknown,
         })
@@ -199,10 +204,15 @@ impl LoadKey for OpenActionsKey {
 }
 
 impl ActionState {
-    /// Erasure takes only actions that have ended, so an erased one has not been lost.
-    pub(crate) fn was_reserved(self) -> bool {
+    /// Whether the ledger knows of a reservation that was made when its log had `size` receipts.
+    pub(crate) fn was_reserved_at(self, size: i64) -> bool {
         match self {
-            Self::Stored { state, .. } => !matches!(state, State::PendingApproval | State::Denied),
+            // An approved action that was told to slow down has gone back to waiting, with a later receipt.
+            Self::Stored { state: State::PendingApproval | State::Denied, leaf, .. } => {
+                leaf.is_some_and(|leaf| leaf >= size)
+            }
+            Self::Stored { .. } => true,
+            // Erasure takes only actions that have ended, so an erased one has not been lost.
             Self::Erased => true,
             Self::Unknown => false,
         }

@@ -1,9 +1,9 @@
-//! Each task tree's allowances for answers that are not its agent's fault.
+//! Each task tree's allowances for answers that are not its agent's fault, and its paused tools.
 
 use std::collections::BTreeMap;
 
 use remit_contract::task::lineage::Lineage;
-use remit_types::names::TaskId;
+use remit_types::names::{TaskId, ToolName};
 use remit_types::setbacks::{SetbackKind, Setbacks};
 use remit_types::time::Timestamp;
 
@@ -42,6 +42,11 @@ impl LoadKey for SetbacksKey {
 impl SetbacksKey {
     pub(crate) fn of(lineage: &Lineage, kind: SetbackKind<'_>) -> Self {
         Self { root: lineage.root().task.id.clone(), kind: kind.key().to_owned() }
+    }
+
+    /// The row whose `refilled_at` says until when `tool` is paused. No tool's name has brackets.
+    pub(crate) fn of_pause(lineage: &Lineage, tool: &ToolName) -> Self {
+        Self { root: lineage.root().task.id.clone(), kind: format!("{tool} (paused)") }
     }
 }
 

@@ -177,8 +177,12 @@ impl ExpectedCommits {
         let status = &snapshot.status;
         let is_recorded = |mark: &SentMark| {
             let found = ActionStateKey::values(snapshot).get(&ActionStateKey(mark.action.clone()));
+            // A shorter log may hold an earlier try of the same action, and not this one.
+            if status.position.size < mark.size {
+                return false;
+            }
             // A ledger that has gone back to before an action cannot have archived what came after it.
-            found.is_some_and(|found| found.was_reserved()) || mark.size < status.archived.size
+            found.is_some_and(|found| found.was_reserved_at(mark.size)) || mark.size < status.archived.size
         };
         self.sent.iter().any(|mark| mark.era >= status.position.era && !is_recorded(mark))
     }

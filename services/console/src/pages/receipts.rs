@@ -93,7 +93,9 @@ fn line(Receipt { at, task, event, action, .. }: &Receipt) -> Markup {
                 (stages(action.stage, action.state))
             }
             // A receipt is of one moment, and a later one may have followed it.
-            @if action.state == State::PendingApproval { (badge("sent for approval")) } @else { (badge(action.state)) }
+            @if action.state != State::PendingApproval { (badge(action.state)) }
+            @else if action.votes.is_empty() { (badge("sent for approval")) }
+            @else { (badge("approved, and delayed")) }
         } @else if let Some(event) = event {
             div {
                 (whose) @if let Some(detail) = &event.detail { " " (text(detail)) }

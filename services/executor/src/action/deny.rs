@@ -106,7 +106,7 @@ impl TaskTransaction<'_, '_> {
     }
 
     /// Charges a setback, and returns whether the allowance had room for it.
-    fn charge_setback(&mut self, kind: SetbackKind<'_>, record: &ActionRecord) -> Result<bool> {
+    pub(super) fn charge_setback(&mut self, kind: SetbackKind<'_>, record: &ActionRecord) -> Result<bool> {
         let had_room = self.ledger.setbacks(self.lineage, kind)?.wait(self.now()).is_none();
         // Only a tool's setbacks reveal anything about its rules, so only they are charged past the allowance.
         if had_room || matches!(kind, SetbackKind::Tool(_)) {

@@ -9,11 +9,12 @@
 //! settle    SystemReply         ─▶ Outcome, and its receipt
 //! ```
 //!
-//! `Executor::run_steps`, below, calls them in that order, and each has a file of its name. Parking (`park.rs`) and
-//! denying (`deny.rs`) are paths of their own. Whichever path a proposal takes, its transaction starts with
-//! `screen.rs`.
+//! `Executor::run_steps`, below, calls them in that order, and each has a file of its name. Parking (`park.rs`),
+//! denying (`deny.rs`) and slowing down (`slow_down.rs`) are paths of their own. Whichever path a proposal takes, its
+//! transaction starts with `screen.rs`.
 #![doc = include_str!("skipping_a_step.md")]
 
+mod advice;
 mod auth;
 mod checks;
 mod deny;
@@ -30,6 +31,7 @@ mod reserve;
 mod screen;
 mod send;
 mod settle;
+mod slow_down;
 mod stage_report;
 mod transition;
 mod wait;
@@ -119,7 +121,7 @@ impl Executor {
                     let (record, reply) = self.sender.send(reservation).await?;
                     return Ok(store.settle_with_retries(&request.lineage, record, reply).await);
                 }
-                Err(NotReserved::Answered(outcome)) => return store.wait_if_executing(request, outcome).await,
+                Err(NotReserved::Answered(outcome)) => return store.wait_if_executing(request, *outcome).await,
                 Err(NotReserved::Repeats(first)) => {
                     let outcome = store.outcome_of_repeat(&request.lineage, &first).await?;
                     return store.wait_if_executing(request, outcome).await;
@@ -133,7 +135,7 @@ impl Executor {
                     return self.deny(request, denial).await;
                 }
             } else if retries >= MIN_RETRIES && Instant::now() >= deadline {
-                return self.deny(request, wait::object_busy(&[])).await;
+                return self.deny(request, wait::held_by(Denial::object_busy(), &[])).await;
             } else if let Stale::History(found) = stale {
                 history = Some(*found);
             }

@@ -6,20 +6,22 @@ use remit_config::webhook::WebhookTopic;
 use remit_contract::budget::charge::Charge;
 use remit_contract::decision::{AdmissionPhase, Call};
 use remit_contract::task::lineage::Lineage;
+use remit_contract::task::prior_action::PriorAction;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::documents::WaitingApproval;
 use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::snapshot::ReadSet;
+use remit_types::digest::Digest;
 use remit_types::outcome::{Outcome, Reason, ReasonCode, State};
 use remit_types::setbacks::SetbackKind;
 use remit_types::time::Timestamp;
 
 use super::checks::{PolicyChecked, RecheckFailure, RecheckInputs};
-use crate::error::Result;
+use crate::error::{ExecutorError, Result};
 use crate::store::{ExecutorStore, TaskTransaction, tenant_plan};
 
 const APPROVAL_REQUESTED: &str =
-    "This needs approval, which has been asked for. Do not ask again; check this action's outcome later.";
+    "This needs approval, which has been asked for. Do not ask again: Remit runs it once it is approved.";
 
 impl ExecutorStore {
     /// Denies a waiting action if its task has ended or is quarantined.
@@ -97,15 +99,42 @@ impl TaskTransaction<'_, '_> {
         Ok(self.record_action(record, Some(self.lineage.task().expires_at), None)?.outcome())
     }
 
-    /// Releases the `pending` charges of an action that has been waiting, before it runs or is denied.
+    /// Frees all that an action holds for having waited, before it is denied.
     pub(super) fn stop_waiting(&mut self, record: &mut ActionRecord) -> Result<()> {
         if record.is_waiting() {
-            self.ledger.unreserve(self.lineage, &std::mem::take(&mut record.pending))?;
-            self.ledger.remove_waiting(self.lineage, record.id())?;
-            record.repeat_until = None;
-            record.entry.reason = None;
-            record.payload.explanation = None;
+            self.end_wait(record)?;
+            self.give_up_place(record)?;
         }
         Ok(())
+    }
+
+    /// Clears what says that an action waits, and frees the once-keys that it has kept since an earlier try.
+    pub(super) fn end_wait(&mut self, record: &mut ActionRecord) -> Result<()> {
+        for once_key in self.once_keys_kept_by(record)? {
+            self.ledger.settle_once_key(self.lineage, once_key, record.id(), None, false)?;
+        }
+        record.repeat_until = None;
+        record.entry.reason = None;
+        record.entry.retry_after_s = None;
+        record.entry.retry_at = None;
+        record.payload.explanation = None;
+        Ok(())
+    }
+
+    /// Releases the `pending` charges and the parked envelope of an action that will not wait again.
+    pub(super) fn give_up_place(&mut self, record: &mut ActionRecord) -> Result<()> {
+        self.ledger.unreserve(self.lineage, &std::mem::take(&mut record.pending))?;
+        Ok(self.ledger.remove_waiting(self.lineage, record.id())?)
+    }
+
+    /// Only a write that has been sent has any. They are read from the ledger, since a recheck may have worked out
+    /// another identity for `record`.
+    fn once_keys_kept_by(&self, record: &ActionRecord) -> Result<Vec<Digest>> {
+        if record.entry.idempotency_key.is_none() {
+            return Ok(Vec::new());
+        }
+        let stored = self.ledger.action(record.id())?.ok_or(ExecutorError::UnknownAction)?;
+        let earlier = self.lineage.prior_actions().find(|prior| Some(&prior.action) == stored.entry.follows.as_ref());
+        Ok(stored.entry.identity.into_iter().chain(earlier.map(PriorAction::follow_key)).collect())
     }
 }

@@ -1,4 +1,5 @@
-//! What an agent is told about an action that was sent and is not committed.
+//! What an agent is told about an action that was sent and is not committed. Whether to wait or to try again depends on
+//! the ledger, so `advice.rs` adds that when the action is settled.
 
 use remit_contract::terms::tool::Tool;
 use remit_types::outcome::{Reason, ReasonCode, State};
@@ -16,7 +17,7 @@ pub(crate) enum Retry {
 
 /// What the agent is told about an action in `state`. `None` if it is committed.
 pub(super) fn reason_for(state: State, tool: &Tool, remark: &str, retry: Retry) -> Option<Reason> {
-    const LATER: &str = "so do not do it another way. Ask for this action's outcome later.";
+    const NO_OTHER_WAY: &str = "so do not do it another way.";
     let system = &tool.call.system;
     let (code, message) = match state {
         State::Rejected => {
@@ -24,17 +25,18 @@ pub(super) fn reason_for(state: State, tool: &Tool, remark: &str, retry: Retry) 
         }
         State::FailedBeforeEffect => {
             let next = match retry {
-                Retry::MayHelp => "You may propose this again.".to_owned(),
-                Retry::After(wait) => format!("Wait {wait}, and then propose this again."),
-                Retry::CannotHelp => "The same call would fail again. Tell the person you act for.".to_owned(),
+                Retry::MayHelp | Retry::After(_) => "",
+                Retry::CannotHelp => " The same call would fail again. Tell the person you act for.",
             };
-            (ReasonCode::SystemUnavailable, format!("Nothing happened in the system `{system}`: {remark}. {next}"))
+            (ReasonCode::SystemUnavailable, format!("Nothing happened in the system `{system}`: {remark}.{next}"))
         }
         State::Unknown => (
             ReasonCode::OutcomeUnknown,
-            format!("This was sent to the system `{system}`, and {remark}. It may have happened, {LATER}"),
+            format!("This was sent to the system `{system}`, and {remark}. It may have happened, {NO_OTHER_WAY}"),
         ),
-        State::Accepted => (ReasonCode::InProgress, format!("The system `{system}` is still working on this, {LATER}")),
+        State::Accepted => {
+            (ReasonCode::InProgress, format!("The system `{system}` is still working on this, {NO_OTHER_WAY}"))
+        }
         State::Partial => (
             ReasonCode::PartlyDone,
             format!("The system `{system}` did only part of this. Do not repeat it; tell the person you act for."),

@@ -29,7 +29,7 @@ impl ExecutorStore {
     ) -> Result<Committed<RecheckResult>> {
         let lineage = &request.lineage;
         let keys = observation.keys();
-        let reads = ReadSet::default().history_for(call).ledger_state(lineage, keys);
+        let reads = ReadSet::default().history_for(call).ledger_state(lineage, keys).pause(lineage, &call.tool().name);
         let plan = screening_plan(request, Some(call))
             .locking(locks::for_recheck(&lineage.task().tenant, keys))
             .reading(reads.objects(keys.objects.iter().flat_map(Object::keys)));
@@ -40,9 +40,9 @@ impl ExecutorStore {
 }
 
 impl TaskTransaction<'_, '_> {
-    /// Screens the proposal, runs the checks, and then reserves, parks or denies it.
+    /// Screens the proposal, runs the checks, and then reserves, parks, holds back or denies it.
     fn recheck(&mut self, inputs: &RecheckInputs) -> Result<RecheckResult> {
-        let answered = |outcome| RecheckResult::NotReserved(NotReserved::Answered(outcome));
+        let answered = |outcome| RecheckResult::NotReserved(NotReserved::Answered(Box::new(outcome)));
         let call = inputs
             .request
             .parse_call(self.context)
@@ -60,7 +60,13 @@ impl TaskTransaction<'_, '_> {
                 Err(failure) => failure,
             },
             Intent::Run(credential) => match self.check_to_run(inputs, call, credential, &mut record) {
-                Ok(evidence) => return reserve(self, record, evidence).map(RecheckResult::Reserved),
+                Ok(evidence) => {
+                    let tool = &evidence.policy.action().tool.name;
+                    if let Some(wait) = self.ledger.pause_left(self.lineage, tool)? {
+                        return self.hold_back(record, tool, evidence.votes.until(), wait).map(answered);
+                    }
+                    return reserve(self, record, evidence).map(RecheckResult::Reserved);
+                }
                 Err(failure) => failure,
             },
         };

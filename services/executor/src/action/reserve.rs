@@ -49,8 +49,8 @@ pub enum RecheckResult {
 /// Why nothing is to be sent, for now or for good.
 #[derive(Debug)]
 pub enum NotReserved {
-    /// It is denied or parked, or has been here before.
-    Answered(Outcome),
+    /// It is denied, parked or paused, or has been here before.
+    Answered(Box<Outcome>),
     /// It is the same call as this earlier action.
     Repeats(ActionId),
     /// The observation is out of date, so nothing was decided.
@@ -82,11 +82,15 @@ pub fn reserve(
     mut record: ActionRecord,
     evidence: PassedChecks<'_>,
 ) -> Result<UncommittedReservation> {
-    let PassedChecks { policy, votes: _, token, budget, objects } = evidence;
+    let PassedChecks { policy, votes, token, budget, objects } = evidence;
     let action = policy.action();
     let admission = budget.into_admission();
     let lineage = transaction.lineage;
-    transaction.stop_waiting(&mut record)?;
+    if record.is_waiting() {
+        // It keeps its place among the waiting until it has settled, since its system may ask it to slow down.
+        transaction.end_wait(&mut record)?;
+        record.entry.approved_until = Some(votes.until());
+    }
     transaction.notify_of_budgets(&admission.charges, &policy.ledger_state().usage)?;
     transaction.count_use(&record.entry.tool, Dimension::Contacts, action.recipients.len());
 

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use remit_config::webhook::WebhookTopic;
-use remit_contract::budget::charge::{ActualUsage, Charge};
+use remit_contract::budget::charge::{ActualUsage, Charge, Exposure};
 use remit_contract::decision::Provenance;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
@@ -13,18 +13,21 @@ use remit_evidence::receipt::Event;
 use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::documents::ReviewKind;
 use remit_ledger::tables::tasks::TaskLabel;
+use remit_ledger::transaction::lock::Lock;
 use remit_ledger::transaction::plan::Plan;
 use remit_ledger::transaction::snapshot::ReadSet;
 use remit_service::context::ServiceContext;
 use remit_types::limits;
-use remit_types::outcome::{Outcome, State};
-use remit_types::time::Timestamp;
+use remit_types::outcome::{Outcome, State, whole_seconds};
+use remit_types::setbacks::SetbackKind;
+use remit_types::time::{Period, Timestamp};
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::locks;
+use super::reason::Retry;
 use super::reply::SystemReply;
-use super::transition::{self, Progress, ReplyEffect};
+use super::transition::{self, Ending, Progress, ReplyEffect};
 use crate::error::{ExecutorError, Result};
 use crate::store::{ExecutorStore, TaskTransaction, limits_in_receipt, tenant_plan};
 
@@ -71,7 +74,13 @@ impl ExecutorStore {
         known: &Arc<ActionRecord>,
         reply: &Arc<SystemReply>,
     ) -> Result<Outcome> {
-        let plan = settlement_plan(tenant_plan(lineage), &self.context, lineage, known);
+        let mut plan = settlement_plan(tenant_plan(lineage), &self.context, lineage, known);
+        if reply.state == State::FailedBeforeEffect
+            && let Some(ReservationRecord { tool, .. }) = &known.reserved
+        {
+            let reads = ReadSet::default().task_status(lineage).setbacks(lineage, SetbackKind::of_tool(tool));
+            plan = plan.reading(reads.pause(lineage, tool));
+        }
         let record = known.clone();
         let reply = reply.clone();
         let settled = self.transact(lineage, plan, move |transaction| transaction.apply_reply(&record, &reply)).await?;
@@ -114,21 +123,40 @@ impl ExecutorStore {
 /// Adds to `plan` what settling `known` locks and reads.
 pub(crate) fn settlement_plan(plan: Plan, context: &ServiceContext, lineage: &Lineage, known: &ActionRecord) -> Plan {
     let reads = ReadSet::default().readings(&limits_in_receipt(context, lineage, known));
-    let reads =
-        if known.state() == State::Executing { reads.action_state(known.id()) } else { reads.action(known.id()) };
+    let reads = if is_sent_only_once(known) { reads.action_state(known.id()) } else { reads.action(known.id()) };
     let Some(reserved) = &known.reserved else { return plan.reading(reads) };
     let reads = reads
         .usage(&reserved.charges)
         .once_keys(lineage, locks::once_keys_of(reserved))
         .objects(reserved.objects.clone());
-    plan.locking(locks::for_settlement(&known.tenant, reserved)).reading(reads)
+    plan.locking(locks::for_settlement(&known.tenant, reserved))
+        .locking(Lock::shared_counters(known.pending.iter().map(|charge| &charge.budget_limit)))
+        .reading(reads)
+}
+
+/// Whether the action is executing, and can never come back to that state once it has left it.
+fn is_sent_only_once(record: &ActionRecord) -> bool {
+    record.state() == State::Executing && !record.may_wait_again()
+}
+
+/// Tells the tries of an approved action apart, since a pause lies between any two.
+fn try_of(record: &ActionRecord) -> Option<Timestamp> {
+    record.reserved.as_ref().map(|reserved| reserved.send_by)
+}
+
+/// How long the system has asked Remit to slow down, if it has.
+fn requested_wait(reply: &SystemReply) -> Option<Period> {
+    match (reply.state, reply.retry) {
+        (State::FailedBeforeEffect, Retry::After(wait)) => Some(wait),
+        _ => None,
+    }
 }
 
 impl TaskTransaction<'_, '_> {
     /// The action's record as it is under the lock. An executing action changes only by leaving that state, so `known`
-    /// is still current if the state is the same.
+    /// is still current if the state is the same and it cannot have come back.
     pub(crate) fn current_record(&self, known: &Arc<ActionRecord>) -> Result<Arc<ActionRecord>> {
-        if known.state() == State::Executing && self.ledger.action_state(known.id())? == Some(State::Executing) {
+        if is_sent_only_once(known) && self.ledger.action_state(known.id())? == Some(State::Executing) {
             return Ok(known.clone());
         }
         self.ledger.action(known.id())?.ok_or(ExecutorError::UnknownAction)
@@ -137,6 +165,10 @@ impl TaskTransaction<'_, '_> {
     /// Settles the action by `reply`, unless what the ledger already knows overrides it. Returns the action's record.
     fn apply_reply(&mut self, known: &Arc<ActionRecord>, reply: &SystemReply) -> Result<Arc<ActionRecord>> {
         let current = self.current_record(known)?;
+        // The try that this is about has been settled already. A later one may be on its way, and must stay reserved.
+        if try_of(&current) != try_of(known) {
+            return Ok(current);
+        }
         let mut record = ActionRecord::clone(&current);
         let from = record.state();
         let reserved = record.reserved.as_mut().ok_or(ExecutorError::Inconsistent("this action was never reserved"))?;
@@ -148,7 +180,8 @@ impl TaskTransaction<'_, '_> {
             ReplyEffect::Ignore => Ok(current),
             ReplyEffect::Acknowledge => {
                 reserved.acknowledge(reply.system_record.as_ref());
-                self.ledger.save_action(Arc::new(record), Some(self.now()))?;
+                let due_at = reserved.can_reconcile().then_some(self.now());
+                self.ledger.save_action(Arc::new(record), due_at)?;
                 Ok(current)
             }
             ReplyEffect::Reopen => {
@@ -187,17 +220,38 @@ impl TaskTransaction<'_, '_> {
 
         let before = reserved.spent;
         reserved.spent = before.plus(reply.spent);
+        let mut retry_at = None;
+        if let Some(wait) = requested_wait(reply) {
+            // The request has arrived, and it may be a read's own recipient that answered.
+            reserved.spent.exposure = if reserved.once_key.is_some() { Exposure::System } else { Exposure::Recipients };
+            retry_at = Some(self.slow_down(&record, &reserved.tool, wait)?);
+        }
+        let ending = Ending { state: reply.state, was_slowed_down: retry_at.is_some() };
+
+        if record.may_wait_again() {
+            // Nothing would wake an action that began to wait after its task had ended.
+            if let Some(retry_at) = retry_at
+                && self.is_live()?
+            {
+                self.close_reservation(&record, &reserved, before, ending)?;
+                return self.wait_again(record, retry_at);
+            }
+            self.give_up_place(&mut record)?;
+        }
+
         let due_at = if reply.state.is_unsettled() {
             reserved.open_since = reserved.open_since.or(Some(self.now()));
             // Recovery asks about it at once, if it has a query. Otherwise it waits for an operator.
-            let can_reconcile = reserved.queries.iter().any(|query| query.request().is_some());
-            can_reconcile.then_some(self.now())
+            reserved.can_reconcile().then_some(self.now())
         } else {
-            self.close_reservation(&mut record, &reserved, before, reply.state)?;
+            self.close_reservation(&record, &reserved, before, ending)?;
+            self.settle_once_keys(&mut record, &reserved, ending)?;
             None
         };
 
         record.entry.state = reply.state;
+        record.entry.retry_at = retry_at;
+        record.entry.retry_after_s = retry_at.map(|retry_at| whole_seconds(retry_at.since(self.now())));
         record.entry.reason = reply.reason.clone();
         record.entry.external_reference = reply.external_reference.clone().or(record.entry.external_reference);
         if let Some(result) = &reply.result {
@@ -208,6 +262,7 @@ impl TaskTransaction<'_, '_> {
         }
         record.payload.error_text = reply.error_text.clone();
         record.reserved = Some(reserved);
+        self.add_advice(&mut record, reply.retry)?;
         let record = self.record_action(record, due_at, event)?;
 
         if reply.state == State::Unknown {
@@ -234,21 +289,21 @@ impl TaskTransaction<'_, '_> {
         Ok(charges.iter().all(|charge| charge.require_room(&usage).is_ok()))
     }
 
-    /// Gives back what was not used, and frees the objects. The once-key stays taken only if there was an effect.
+    /// Gives back what was not used, and frees the objects.
     fn close_reservation(
         &mut self,
-        record: &mut ActionRecord,
+        record: &ActionRecord,
         reserved: &ReservationRecord,
         before: ActualUsage,
-        state: State,
+        ending: Ending,
     ) -> Result<()> {
         let lineage = self.lineage;
-        let from = record.state();
-        let mut spent = Vec::from_iter(reserved.charges.iter().map(|charge| charge.settled(state, reserved.spent)));
-        if from.is_failure() {
+        let earlier = Ending { state: record.state(), was_slowed_down: record.entry.retry_after_s.is_some() };
+        let mut spent = Vec::from_iter(reserved.charges.iter().map(|charge| ending.spent_of(charge, reserved.spent)));
+        if earlier.state.is_failure() {
             // What a late success was charged when it was taken for failed is not charged again.
             for (due, charge) in spent.iter_mut().zip(&reserved.charges) {
-                due.amount -= charge.settled(from, before).amount.min(due.amount);
+                due.amount -= earlier.spent_of(charge, before).amount.min(due.amount);
             }
         } else {
             self.ledger.unreserve(lineage, &reserved.charges)?;
@@ -256,13 +311,25 @@ impl TaskTransaction<'_, '_> {
         self.ledger.spend(lineage, &spent)?;
         self.count_use(&record.entry.tool, Dimension::Rows, reserved.spent.rows);
         self.count_use(&record.entry.tool, Dimension::BytesRead, reserved.spent.bytes_read);
-        self.ledger.free_objects(&record.tenant, &reserved.objects, record.id())?;
+        Ok(self.ledger.free_objects(&record.tenant, &reserved.objects, record.id())?)
+    }
 
+    /// The once-keys stay taken only if there was an effect.
+    fn settle_once_keys(
+        &mut self,
+        record: &mut ActionRecord,
+        reserved: &ReservationRecord,
+        ending: Ending,
+    ) -> Result<()> {
+        let lineage = self.lineage;
+        let state = ending.state;
         if let Some(once_key) = reserved.once_key {
             record.repeat_until = transition::once_key_held_until(state, once_key.held_for, self.now());
             let needs_new_key = transition::needs_new_idempotency_key(state);
             self.ledger.settle_once_key(lineage, once_key.digest, record.id(), record.repeat_until, needs_new_key)?;
-            self.ledger.record_attempt(lineage, once_key.digest, state.is_failure())?;
+            if !ending.was_slowed_down {
+                self.ledger.record_attempt(lineage, once_key.digest, state.is_failure())?;
+            }
         }
         if let Some(follow_key) = reserved.follow_key {
             let held_until = if state.had_effect() { Some(Timestamp::never()) } else { None };

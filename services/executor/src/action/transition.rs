@@ -3,6 +3,7 @@
 //! One action can get several replies, in any order: from the executor that sent it, from recovery in any replica, and
 //! from an operator.
 
+use remit_contract::budget::charge::{ActualUsage, Charge};
 use remit_types::outcome::State;
 use remit_types::time::{Period, Timestamp};
 
@@ -25,6 +26,21 @@ pub(super) enum ReplyEffect {
     Reopen,
     /// The action moves to the reply's state.
     Settle,
+}
+
+/// How a reservation has ended.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Ending {
+    pub(super) state: State,
+    /// Its system has asked Remit to slow down, which counts as no attempt.
+    pub(super) was_slowed_down: bool,
+}
+
+impl Ending {
+    /// What stays spent of `charge`.
+    pub(super) fn spent_of(self, charge: &Charge, actual: ActualUsage) -> Charge {
+        if self.was_slowed_down { charge.slowed_down(actual) } else { charge.settled(self.state, actual) }
+    }
 }
 
 /// Decides between what the ledger has `recorded` and what has been `replied`.

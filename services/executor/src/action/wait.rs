@@ -39,7 +39,9 @@ impl ExecutorStore {
         let mut backoff = Backoff::until(deadline);
         while let Some(holder) = holders.first() {
             if !backoff.wait_for(&self.notifier, holder).await {
-                return Ok(Err(object_busy(&holders)));
+                let is_for_operator = self.any_needs_operator(lineage, &holders).await?;
+                let denial = if is_for_operator { Denial::object_held_for_operator() } else { Denial::object_busy() };
+                return Ok(Err(held_by(denial, &holders)));
             }
             let reads = ReadSet::default().objects(keys.iter().copied());
             let keys = keys.clone();
@@ -75,6 +77,15 @@ impl ExecutorStore {
         Ok(outcome)
     }
 
+    async fn any_needs_operator(&self, lineage: &Lineage, actions: &[ActionId]) -> Result<bool, LedgerError> {
+        let reads = actions.iter().fold(ReadSet::default(), ReadSet::action_state);
+        let actions = actions.to_vec();
+        let found = self.ledger.view(Some(&lineage.task().tenant), reads, move |view| {
+            actions.iter().try_fold(false, |found, action| Ok(found || view.needs_operator(action)?))
+        });
+        found.await
+    }
+
     async fn state_of(&self, lineage: &Lineage, action: &ActionId) -> Result<Option<State>, LedgerError> {
         let reads = ReadSet::default().action_state(action);
         let action = action.clone();
@@ -82,10 +93,10 @@ impl ExecutorStore {
     }
 }
 
-/// The denial for objects that stay held. Its receipt tells an operator which actions held them.
-pub(super) fn object_busy(holders: &[ActionId]) -> Denial {
+/// Completes the denial for objects that stay held, so that its receipt tells an operator which actions held them.
+pub(super) fn held_by(denial: Denial, holders: &[ActionId]) -> Denial {
     let holders = Json::Array(holders.iter().map(|holder| Json::from(holder.as_str())).collect());
-    Denial::object_busy().with_explanation("object", "one writer at a time", [("held by".to_owned(), holders)].into())
+    denial.with_explanation("object", "one writer at a time", [("held by".to_owned(), holders)].into())
 }
 
 impl Backoff {

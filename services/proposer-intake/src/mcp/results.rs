@@ -8,11 +8,13 @@ use serde_json::json;
 use tonic::Status;
 
 const REPLAYED: &str = "This repeats an earlier call, and was not done again. What you see is that call's outcome.";
+const CANNOT_WAIT: &str = " Do not repeat it. Tell the person you act for that it has not finished.";
 const CUT_SHORT: &str = "The text was cut short to fit this task's limits. Asking again gives no more.";
 
 /// A result is text, which keeps every digit. Programs find the rest of the outcome under `_meta`.
-pub(super) fn from_outcome(outcome: &Outcome) -> CallToolResult {
-    let mut blocks = Vec::from_iter(state_text(outcome));
+/// `has_wait_tool` says whether the model has been given the tool that waits.
+pub(super) fn from_outcome(outcome: &Outcome, has_wait_tool: bool) -> CallToolResult {
+    let mut blocks = Vec::from_iter(state_text(outcome, has_wait_tool));
     blocks.extend(outcome.result.iter().flat_map(result_texts));
     if blocks.is_empty() {
         blocks.push("Done.".to_owned());
@@ -34,8 +36,14 @@ pub(super) fn from_status(status: &Status) -> CallToolResult {
     CallToolResult::error(vec![ContentBlock::text(status.message())])
 }
 
+/// Whether the action is open, and moves on without an operator.
+pub(super) fn is_worth_waiting_for(outcome: &Outcome) -> bool {
+    !outcome.state.is_final() && !outcome.needs_operator
+}
+
 /// Tells the model why the action is not committed, and what to do next. `None` if it is.
-fn state_text(Outcome { action, state, reason, .. }: &Outcome) -> Option<String> {
+fn state_text(outcome: &Outcome, has_wait_tool: bool) -> Option<String> {
+    let Outcome { action, state, reason, .. } = outcome;
     let mut text = match (state, reason) {
         (State::Committed, _) => return None,
         (State::Denied, Some(reason)) => {
@@ -44,10 +52,14 @@ fn state_text(Outcome { action, state, reason, .. }: &Outcome) -> Option<String>
         (_, Some(reason)) => format!("The action is {state}. {}", reason.message),
         (_, None) => format!("The action is {state}."),
     };
-    if !state.is_final()
+    if is_worth_waiting_for(outcome)
         && let Some(action) = action
     {
-        text += &format!(r#" To wait for it, call {WAIT_TOOL} with {{"action": "{action}"}}."#);
+        if has_wait_tool {
+            text += &format!(r#" To wait for it, call {WAIT_TOOL} with {{"action": "{action}"}}."#);
+        } else {
+            text += CANNOT_WAIT;
+        }
     }
     Some(text)
 }
@@ -69,4 +81,32 @@ fn result_texts(result: &Json) -> Vec<String> {
         return texts;
     }
     vec![result.to_string()]
+}
+
+#[cfg(test)]
+mod tests {
+    use remit_types::names::ActionId;
+    use remit_types::outcome::Denial;
+
+    use super::*;
+
+    #[test]
+    fn the_tool_that_waits_is_named_only_if_it_is_offered_and_can_help() {
+        // The state, whether it needs an operator and whether the tool is offered, then whether it is named.
+        for (state, needs_operator, has_wait_tool, is_named) in [
+            (State::PendingApproval, false, true, true),
+            (State::PendingApproval, false, false, false),
+            (State::Executing, false, false, false),
+            (State::Unknown, false, true, true),
+            (State::Unknown, true, true, false),
+            (State::Accepted, true, true, false),
+            (State::FailedBeforeEffect, false, true, false),
+        ] {
+            let action = Some(ActionId::from_serial(1));
+            let outcome =
+                Outcome { action, state, needs_operator, reason: None, ..Outcome::unrecorded(Denial::stopped()) };
+            let text = state_text(&outcome, has_wait_tool).unwrap();
+            assert_eq!(text.contains(WAIT_TOOL), is_named, "{text}");
+        }
+    }
 }

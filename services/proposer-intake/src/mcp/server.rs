@@ -9,9 +9,9 @@ use remit_types::offered_tool::{OfferedTool, WAIT_TOOL};
 use remit_types::outcome::{Outcome, State};
 use remit_types::time::Timestamp;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CancelTaskParams, CreateTaskResult, DetailedTask, GetTaskParams,
-    GetTaskResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Task,
-    TaskPayload, TaskStatus, Tool, ToolAnnotations, object,
+    CallToolRequestParams, CallToolResponse, CallToolResult, CancelTaskParams, CreateTaskResult, DetailedTask,
+    GetTaskParams, GetTaskResult, Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities,
+    ServerConfig, Task, TaskPayload, TaskStatus, Tool, ToolAnnotations, object,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -66,7 +66,7 @@ impl<A: Agent> ServerHandler for ToolServer<A> {
             Ok(outcome @ Outcome { action: Some(_), .. }) if has_tasks && is_under_way(&outcome) => {
                 CallToolResponse::Task(CreateTaskResult::new(to_task(&outcome)))
             }
-            Ok(outcome) => CallToolResponse::Complete(results::from_outcome(&outcome)),
+            Ok(outcome) => CallToolResponse::Complete(self.to_result(&outcome).await),
             Err(status) => CallToolResponse::Complete(results::from_status(&status)),
         })
     }
@@ -84,7 +84,7 @@ impl<A: Agent> ServerHandler for ToolServer<A> {
         let payload = if is_under_way(&outcome) {
             TaskPayload::Working
         } else {
-            TaskPayload::Completed { result: object(json!(results::from_outcome(&outcome))) }
+            TaskPayload::Completed { result: object(json!(self.to_result(&outcome).await)) }
         };
         Ok(GetTaskResult::new(DetailedTask::new(to_task(&outcome), payload)))
     }
@@ -95,6 +95,15 @@ impl<A: Agent> ServerHandler for ToolServer<A> {
 }
 
 impl<A: Agent> ToolServer<A> {
+    /// An action can be left open though no tool was listed as one that may wait, as when the ledger is slow.
+    async fn to_result(&self, outcome: &Outcome) -> CallToolResult {
+        if !results::is_worth_waiting_for(outcome) {
+            return results::from_outcome(outcome, false);
+        }
+        let offers = self.agent.tools().await.unwrap_or_default();
+        results::from_outcome(outcome, offers.iter().any(|offer| offer.may_wait))
+    }
+
     async fn wait(&self, arguments: &str) -> Result<Outcome, Status> {
         #[derive(serde::Deserialize)]
         struct Arguments {
@@ -104,13 +113,17 @@ impl<A: Agent> ToolServer<A> {
             let advice = "Give `action`: the id, starting with act_, that the earlier call gave you.";
             return Err(Status::invalid_argument(advice));
         };
+        let outcome = self.agent.outcome(&action).await?;
+        if !results::is_worth_waiting_for(&outcome) {
+            return Ok(outcome);
+        }
         self.agent.wait(&action, limits::LONGEST_WAIT.duration()).await
     }
 }
 
 /// Whether a client should keep waiting. An `unknown` may stay so for days, so the agent is told of it at once.
 fn is_under_way(outcome: &Outcome) -> bool {
-    matches!(outcome.state, State::PendingApproval | State::Executing | State::Accepted)
+    results::is_worth_waiting_for(outcome) && outcome.state != State::Unknown
 }
 
 fn to_task(outcome: &Outcome) -> Task {

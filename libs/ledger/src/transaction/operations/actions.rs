@@ -50,6 +50,12 @@ impl Transaction<'_> {
         Ok(self.state_and_due_time(id)?.map(|(state, _)| state))
     }
 
+    /// Whether the action is open, and no executor is due to look at it again. Like [`Self::action_state`], it does not
+    /// read the document.
+    pub fn needs_operator(&self, id: &ActionId) -> Result<bool> {
+        Ok(matches!(self.state_and_due_time(id)?, Some((State::Unknown | State::Accepted, None))))
+    }
+
     /// Whether only its receipts are left.
     pub fn is_erased_action(&self, id: &ActionId) -> Result<bool> {
         Ok(matches!(self.loaded(&ActionStateKey(id.clone()))?, ActionState::Erased))
@@ -133,7 +139,7 @@ impl Transaction<'_> {
             return Ok(Some((saved.record.state(), saved.due_at)));
         }
         Ok(match *self.loaded(&ActionStateKey(id.clone()))? {
-            ActionState::Stored { state, due_at } => Some((state, due_at)),
+            ActionState::Stored { state, due_at, .. } => Some((state, due_at)),
             ActionState::Erased | ActionState::Unknown => None,
         })
     }

@@ -38,7 +38,7 @@ impl ReadSet {
 }
 
 impl Transaction<'_> {
-    /// `None` if the action does not wait.
+    /// `None` if the action neither waits nor may have to wait again.
     pub fn waiting(&self, action: &ActionId) -> Result<Option<Arc<WaitingApproval>>> {
         match self.changes.latest.waiting.get(action) {
             Some(changed) => Ok(changed.clone()),
@@ -73,7 +73,7 @@ impl Transaction<'_> {
         Ok(())
     }
 
-    /// For an action of `lineage` that has stopped waiting.
+    /// For an action of `lineage` that will not wait again.
     pub fn remove_waiting(&mut self, lineage: &Lineage, action: &ActionId) -> Result<()> {
         self.require_locks([Lock::tree(lineage)])?;
         self.write(row!(RemoveWaiting { action }));
@@ -110,7 +110,12 @@ impl Transaction<'_> {
         Ok(is_due)
     }
 
-    /// Takes an action out of the outbox, once the executor has heard.
+    /// Says when an action that is still in the outbox is next released.
+    pub fn reschedule_release(&mut self, action: &ActionId, due_at: Timestamp) -> Result<()> {
+        if self.is_decided(action)? { self.save_release(action, due_at) } else { Ok(()) }
+    }
+
+    /// Takes an action out of the outbox, once it will not wait again.
     pub fn finish_release(&mut self, action: &ActionId) -> Result<()> {
         self.require_locks([Lock::Votes(action.clone())])?;
         self.write(row!(RemoveReleases { action }));

@@ -67,10 +67,10 @@ impl Transaction<'_> {
             ..LedgerState::default()
         };
         if let Some(follow_key) = keys.follow_key {
-            state.already_followed = self.is_once_key_held(lineage, follow_key)?;
+            state.already_followed = self.is_once_key_held_against(lineage, follow_key, call.id())?;
         }
         for once_key in keys.once_key_digests() {
-            state.once_key_taken |= self.is_once_key_held(lineage, once_key)?;
+            state.once_key_taken |= self.is_once_key_held_against(lineage, once_key, call.id())?;
             state.failed_attempts += self.failed_attempts(lineage, once_key)?;
             for other in self.actions_put_to_vote(lineage, once_key)?.iter().filter(|asked| asked.id != *call.id()) {
                 if other.state == State::Denied {

@@ -72,7 +72,19 @@ impl Transaction<'_> {
         Ok(self.identity_row(lineage, once_key)?.is_some_and(|row| row.held_until > self.now()))
     }
 
-    pub(super) fn failed_attempts(&self, lineage: &Lineage, once_key: Digest) -> Result<i64> {
+    /// Whether anything keeps `action` from taking the once-key. It may hold the key itself, between two tries.
+    pub(super) fn is_once_key_held_against(
+        &self,
+        lineage: &Lineage,
+        once_key: Digest,
+        action: &ActionId,
+    ) -> Result<bool> {
+        let held_until = |row: &IdentityRow| if row.holder == *action { row.done_until } else { row.held_until };
+        Ok(self.identity_row(lineage, once_key)?.is_some_and(|row| held_until(row) > self.now()))
+    }
+
+    /// How often this tree has tried the once-key in vain since it last had an effect.
+    pub fn failed_attempts(&self, lineage: &Lineage, once_key: Digest) -> Result<i64> {
         match self.changes.latest.failed_attempts.get(&(lineage.root().task.id.clone(), once_key)) {
             Some(attempts) => Ok(*attempts),
             None => Ok(self.loaded(&IdentityKey::of(lineage, once_key))?.failed_attempts),

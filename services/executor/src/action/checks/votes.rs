@@ -18,7 +18,7 @@ use crate::store::TaskTransaction;
 /// Evidence that the action has every approval that it needs now, which may be none.
 #[derive(Debug)]
 pub struct Approved {
-    _until: Timestamp,
+    until: Timestamp,
 }
 
 impl Approved {
@@ -30,7 +30,12 @@ impl Approved {
     ) -> Result<Self, RecheckFailure> {
         let action = policy.action();
         let tally = transaction.count_votes(record, request, &action.summary, &action.approvals)?;
-        Ok(Self { _until: tally.into_result()? })
+        Ok(Self { until: tally.into_result()? })
+    }
+
+    /// When its votes lapse.
+    pub(in crate::action) fn until(&self) -> Timestamp {
+        self.until
     }
 }
 
