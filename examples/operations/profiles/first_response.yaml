@@ -13,7 +13,7 @@ tools:
     # A page can steer the model, and a URL can carry data out. So after one page, only the alert's own.
     when_tainted:
       args: {page: {equals: runbook}}
-    budget: {calls: 3}
+    budget: {calls: 3, contacts: 20}
 
   restart_service:
     args:

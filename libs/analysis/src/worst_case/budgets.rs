@@ -6,7 +6,9 @@ use remit_contract::language::condition::Operand;
 use remit_contract::language::reference::Root;
 use remit_contract::terms::allowance::{Budget, DeclaredLimit, Dimension};
 use remit_contract::terms::profile::{Grant, SharedBudget};
+use remit_contract::terms::tool::Duty;
 use remit_types::money::Currency;
+use remit_types::setbacks::Setbacks;
 
 use super::cost::minor_units;
 use super::upper_bound::UpperBound;
@@ -61,8 +63,30 @@ impl WorstCase<'_> {
         })
     }
 
-    /// Calls that may fail and give their place back. The last failure lets no other call begin.
+    /// Calls that may carry something out and give their place back, because they fail or are told to slow down.
     pub(super) fn spare_attempts(&self) -> UpperBound {
+        UpperBound::sum([self.spare_failures().max(self.slowed_senders()), self.slowed_reads()])
+    }
+
+    /// A read that is told to slow down is no failure, and has reached its recipients. Only setbacks bound those.
+    fn slowed_reads(&self) -> UpperBound {
+        let has_recipients = |grant: &&Grant| {
+            let tool = &grant.tool;
+            tool.duty == Duty::Read && !(tool.sends_to.is_empty() && tool.sends_to_records.is_empty())
+        };
+        let setbacks = |_| UpperBound::from_rule(Some(Setbacks::most_within(self.terms.lifetime, 0)), "lifetime_s");
+        UpperBound::sum(self.usable_grants().filter(has_recipients).map(setbacks).map(|most| self.across_tasks(most)))
+    }
+
+    /// By being told to slow down, each tool can use up its own `bytes_sent` and leave its place to the next.
+    fn slowed_senders(&self) -> UpperBound {
+        let is_metered = |grant: &&Grant| self.limit_on_a_call(grant, Measure::BytesSent).amount.is_some();
+        let others = self.usable_grants().filter(is_metered).skip(1);
+        UpperBound::sum(others.map(|_| UpperBound::constant(1)))
+    }
+
+    /// The last failure lets no other call begin.
+    fn spare_failures(&self) -> UpperBound {
         let failures = if self.terms.budget.0.contains_key(&Dimension::Failures) {
             self.in_budget(&self.terms.budget, Dimension::Failures, None, "budget")
         } else {

@@ -48,6 +48,8 @@ pub(super) struct Replayer<'a> {
     /// What became of each action here. Later tasks may name them.
     actions: HashMap<ActionId, Option<ActionId>>,
     waiting: HashMap<ActionId, Outcome>,
+    /// The tenant and tool of each approved action that waits for its system. It held its once-key, as it does not here.
+    slowed_down: HashMap<ActionId, (Option<Tenant>, String)>,
     /// The rules under which an action that could not be played may have caused a denial.
     doubtful_rules: HashSet<(Option<Tenant>, String)>,
     report: ReplayReport,
@@ -62,6 +64,7 @@ impl<'a> Replayer<'a> {
             tasks: HashMap::new(),
             actions: HashMap::new(),
             waiting: HashMap::new(),
+            slowed_down: HashMap::new(),
             doubtful_rules: HashSet::new(),
             report: ReplayReport::default(),
         })
@@ -252,9 +255,15 @@ impl<'a> Replayer<'a> {
         }
     }
 
-    /// Whether it is a denial that follows from the moment, and that no bundle would bring about again here.
+    /// Whether it follows from the moment, so that no bundle would bring it about again here.
     fn is_circumstantial(&self, step: &TimelineStep, action: &ActionEntry) -> bool {
+        // A call that was told to slow down used nothing up. It is judged when it is proposed again.
+        if action.retry_after_s.is_some() {
+            return true;
+        }
         let Some(reason) = denial_reason(action) else { return false };
+        let met_a_slowed_action = reason.code == ReasonCode::DuplicateAction
+            && self.slowed_down.values().any(|(tenant, tool)| *tenant == step.receipt.tenant && *tool == action.tool);
         let external = action.policies.as_ref().and_then(|policy_decision| policy_decision.external.as_ref());
         let was_refused_externally =
             self.harness.bundle.decision_point.is_some() && external.is_some_and(|answer| !answer.allowed);
@@ -269,6 +278,7 @@ impl<'a> Replayer<'a> {
             || was_too_large
             || had_drifted
             || was_too_slow
+            || met_a_slowed_action
     }
 
     /// A denial that is not judged still spent one of the task's `denials`. This spends one here too, by a call that no
@@ -306,8 +316,13 @@ impl<'a> Replayer<'a> {
     async fn resume(&mut self, step: &TimelineStep, entry: &TaskEntry, action: &ActionEntry) -> Result<()> {
         // It was approved and then delayed, and waits on.
         if action.state == State::PendingApproval {
-            return Ok(());
+            if action.retry_after_s.is_none() {
+                return Ok(());
+            }
+            self.slowed_down.insert(action.id.clone(), (step.receipt.tenant.clone(), action.tool.clone()));
+            return self.catch_up(entry, action).await;
         }
+        self.slowed_down.remove(&action.id);
         let payload = step.payload.as_ref();
         let Some(Outcome { action: Some(id), .. }) = self.waiting.remove(&action.id) else { return Ok(()) };
         let Some(Ok(task)) = self.tasks.get(&entry.task).cloned() else { return Ok(()) };
