@@ -313,3 +313,34 @@ async fn a_released_export_replays_but_for_what_was_erased() {
     let found = output.exits(1).json();
     assert_eq!([&found["unchanged"], &found["changed"], &found["in_doubt"]], [13, 0, 1], "{found}");
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn being_told_to_slow_down_changes_nothing_in_a_replay() {
+    let files = BundleFiles::refunds().add("profiles.refund.budget", "{failures: 1}");
+    let env = TestEnv::start(Database::Sqlite, &files).await;
+    let task = env.open_task().await;
+    let payment = env.new_payment("500.00");
+    for status in [429, 429, 429, 200] {
+        env.system.queue_reply(ScriptedReply::without_applying(status));
+        assert!(env.refund_of(&task, &payment, "10").await.action.is_some());
+        env.clock.advance(Period::seconds(5));
+    }
+
+    let payment = env.new_payment("500.00");
+    let waiting = env.refund_of(&task, &payment, "230").await;
+    env.system.state().retry_after_s = Some(120);
+    env.system.queue_reply(ScriptedReply::without_applying(429));
+    env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
+    wait_until("it waits again", async || env.current_outcome(&task, &waiting).await.retry_after_s.is_some()).await;
+    assert_denied(&env.refund_of(&env.open_task().await, &payment, "10").await, DuplicateAction);
+    let is_tried_again = async || {
+        env.clock.advance(Period::seconds(2));
+        env.current_outcome(&task, &waiting).await.state != State::PendingApproval
+    };
+    wait_until("it is tried again", is_tried_again).await;
+    assert_state(&env.final_outcome(&task, &waiting).await, State::Committed);
+
+    let found = replay(&env, &files).await.exits(0).json();
+    assert_eq!(found["differences"], json!([]));
+    assert!(found["not_judged"].as_u64().unwrap() >= 3, "{found}");
+}

@@ -111,3 +111,12 @@ async fn the_drill_says_what_it_needs() {
     run_in_examples("drill", &[&path]).await.exits(1).says("write one with `open: refund`");
     run_in_examples("drill refund nothing", &[]).await.exits(1).says("This bundle has: refund");
 }
+
+#[tokio::test]
+async fn a_read_that_is_told_to_slow_down_still_counts_as_a_contact() {
+    let files = refund_example().add("tools.read_ticket.sends_to", "[ticket_id]");
+    // Three calls, 19 failures, and the setbacks of twenty minutes.
+    assert_eq!(worst_case(&files).await["contacts"], 3 + 19 + 130);
+    let files = files.add("profiles.refund.tools.read_ticket.budget.contacts", "5");
+    assert_eq!(worst_case(&files).await["contacts"], 5);
+}

@@ -10,12 +10,13 @@ use serde_json::{Value, json};
 use super::{TaskAgent, effects};
 use crate::support::test_env::{TestEnvBuilder, new_task};
 use crate::support::tls::serve_mutual_tls;
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, wait_until};
 
 on_both_ledgers!(
     treasury_prepares_approves_sends_and_recalls_under_one_identity,
     one_workload_cannot_do_two_duties_unless_the_profile_says_so,
     a_draft_that_is_not_finished_cannot_be_paid,
+    a_payment_that_is_told_to_slow_down_keeps_its_draft_until_it_ends,
     delegating_does_not_bring_two_duties_together,
     broken_glass_stays_open_until_somebody_else_closes_it,
 );
@@ -112,6 +113,33 @@ async fn one_workload_cannot_do_two_duties_unless_the_profile_says_so(database: 
     let env = start(env.stop().await, &files.add("profiles.pay.combines_duties", "true")).await;
     open(&env, "default").await.unwrap();
     assert!(open(&env, "other").await.unwrap_err().contains("in this tenant"));
+}
+
+async fn a_payment_that_is_told_to_slow_down_keeps_its_draft_until_it_ends(database: Database) {
+    let env = start(TestEnvBuilder::new(database).await, &BundleFiles::example("treasury")).await;
+    let draft = prepare(&env).await;
+    let inputs = [("prepared_id", id(&draft))];
+    for (seconds, is_revoked) in [(60, true), (1, false)] {
+        let payer = TaskAgent::open(&env, "pay", "agent/payer", "payment-run", &inputs).await;
+        let waiting = payer.propose("send_payment", payment()).await;
+        env.system.state().retry_after_s = Some(seconds);
+        env.system.queue_reply(ScriptedReply::without_applying(429));
+        env.system.queue_reply(ScriptedReply::after_applying(200).with_body(json!({"id": "p-1", "status": "settled"})));
+        for voter in ["sanctions_service", "controller"] {
+            env.vote(voter, &waiting, Approve).await.unwrap();
+        }
+        if is_revoked {
+            let outcome = async || payer.client.outcome(&payer.task.contract, waiting.action.as_ref().unwrap()).await;
+            wait_until("it waits again", async || outcome().await.unwrap().retry_after_s.is_some()).await;
+            let other = TaskAgent::open(&env, "pay", "agent/payer", "payment-run", &inputs).await;
+            assert_denied(&other.propose("send_payment", payment()).await, DuplicateAction);
+            env.system.state().queued_replies.clear();
+            env.router.end_task(&payer.task.task, true, None).await.unwrap();
+        }
+        let state = if is_revoked { State::Denied } else { State::Committed };
+        assert_state(&payer.final_outcome(&waiting).await, state);
+    }
+    assert_eq!(effects(&env).len(), 2, "one draft and one payment");
 }
 
 async fn a_draft_that_is_not_finished_cannot_be_paid(database: Database) {

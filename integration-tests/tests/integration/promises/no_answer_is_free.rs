@@ -75,7 +75,7 @@ async fn a_system_that_keeps_refusing_quarantines_nobody(database: Database) {
     let waiting = env.refund(&task, "230").await;
     let payment = env.new_payment("500.00");
     for _ in 0..2 {
-        env.system.queue_reply(ScriptedReply::without_applying(429));
+        env.system.queue_reply(ScriptedReply::without_applying(422));
     }
     for attempt in 0..30 {
         let answer = env.try_refund(&task, &payment, "10").await;

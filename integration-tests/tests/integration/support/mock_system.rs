@@ -50,6 +50,10 @@ pub(crate) struct MockState {
     pub(crate) reconcile_record: Option<Value>,
     /// Reads of paths with this prefix get 503.
     pub(crate) outage: Option<&'static str>,
+    /// During an outage, reads get 429 and not 503.
+    pub(crate) outage_is_a_rate_limit: bool,
+    /// The `Retry-After` of each 429.
+    pub(crate) retry_after_s: Option<u32>,
     /// Becomes `outage` once the next read has been answered.
     pub(crate) outage_after_next_read: Option<&'static str>,
     /// The path of a record that is deleted once it has been read.
@@ -230,7 +234,9 @@ async fn handle_request(
 impl MockState {
     fn read(&mut self, target: &str) -> (Response, Duration) {
         let is_down = self.outage.is_some_and(|prefix| target.starts_with(prefix));
-        let response = if is_down {
+        let response = if is_down && self.outage_is_a_rate_limit {
+            self.with_retry_after(StatusCode::TOO_MANY_REQUESTS.into_response())
+        } else if is_down {
             StatusCode::SERVICE_UNAVAILABLE.into_response()
         } else if let Some(record) = self.records.get(target) {
             record.to_string().into_response()
@@ -263,6 +269,15 @@ impl MockState {
             (StatusCode::from_u16(reply.status).unwrap(), reply.body.unwrap_or(result.to_string())).into_response();
         if let Some(location) = reply.location {
             response.headers_mut().insert(http::header::LOCATION, location.parse().unwrap());
+        }
+        self.with_retry_after(response)
+    }
+
+    fn with_retry_after(&self, mut response: Response) -> Response {
+        if response.status() == StatusCode::TOO_MANY_REQUESTS
+            && let Some(seconds) = self.retry_after_s
+        {
+            response.headers_mut().insert(http::header::RETRY_AFTER, seconds.into());
         }
         response
     }

@@ -14,8 +14,9 @@ use remit_types::time::{Period, Timestamp};
 use serde_json::json;
 
 use self::naive::{BudgetUse, NaiveModel, Payment};
+use crate::support::database::query_column;
 use crate::support::test_env::TestEnvBuilder;
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, eventually};
+use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, eventually, wait_until};
 
 on_both_ledgers!(the_ledger_agrees_with_a_naive_model);
 
@@ -58,7 +59,7 @@ async fn the_ledger_agrees_with_a_naive_model(database: Database) {
         seen.append(&mut simulation.seen);
     }
     let expected = "approval_refused budget_exhausted committed duplicate_action object_busy pending_approval rejected \
-                    replayed rule_failed state_changed task_ended task_quarantined unknown";
+                    replayed rule_failed slowed_down state_changed task_ended task_quarantined unknown waited_again";
     assert_eq!(Vec::from_iter(seen).join(" "), expected, "the histories are too tame");
 }
 
@@ -102,6 +103,11 @@ impl Simulation {
         };
         self.env.system.state().queued_replies =
             [ScriptedReply { applied: status == 200, ..ScriptedReply::after_applying(status) }].into();
+        // Now and then it is first told to slow down, and gets that answer a minute later.
+        self.model.slows_next_write = self.history.len().is_multiple_of(5);
+        if self.model.slows_next_write {
+            self.env.system.state().queued_replies.push_front(ScriptedReply::without_applying(429));
+        }
         let task = self.tasks.len().saturating_sub(self.random.usize(1..=3));
         match self.random.u8(0..100) {
             _ if self.tasks.is_empty() => self.open().await,
@@ -138,7 +144,13 @@ impl Simulation {
         };
         self.history.push(format!("task {task} proposes {payment:?}, to be {answer}"));
         let arguments = json!({"invoice": invoice, "account": payment.account, "amount": payment.amount});
-        let outcome = self.env.propose(&self.tasks[task], "pay", arguments).await;
+        let mut outcome = self.env.propose(&self.tasks[task], "pay", arguments.clone()).await;
+        if outcome.retry_after_s.is_some() {
+            self.seen.insert("slowed_down".to_owned());
+            self.env.clock.advance(Period::minutes(1));
+            self.model.slow_down();
+            outcome = self.env.propose(&self.tasks[task], "pay", arguments).await;
+        }
         let (index, is_repeat) = self.model.propose(task, payment, answer);
         if index == self.actions.len() {
             self.actions.push(outcome.action.clone().unwrap_or(ActionId::from_serial(0)));
@@ -162,10 +174,23 @@ impl Simulation {
         self.compare(decided, expected);
         if decided == Some(true) {
             let has_run = |outcome: &Outcome| ![State::PendingApproval, State::Executing].contains(&outcome.state);
-            let outcome = eventually("it is released", async || Some(self.outcome(index).await).filter(has_run)).await;
+            let was_tried = |outcome: &Outcome| has_run(outcome) || outcome.retry_after_s.is_some();
+            let tried = eventually("it is released", async || Some(self.outcome(index).await).filter(was_tried)).await;
+            if tried.retry_after_s.is_some() {
+                self.wait_out_pause().await;
+            }
+            let outcome = eventually("it has run", async || Some(self.outcome(index).await).filter(has_run)).await;
             self.compare(outcome_label(&outcome), self.model.actions[index].label());
-            self.seen.insert(outcome_label(&outcome));
+            self.seen.insert(if has_run(&tried) { outcome_label(&outcome) } else { "waited_again".to_owned() });
         }
+    }
+
+    /// Lets a minute pass, once the outbox has set the next try for after the pause of 5 s.
+    async fn wait_out_pause(&self) {
+        let next_try = (self.env.clock.now() + Period::seconds(5)).millis().to_string();
+        let due = async || query_column(&self.env.ledger_url, "SELECT CAST(due_at AS TEXT) FROM releases").await;
+        wait_until("its next try is set", async || due().await.contains(&next_try)).await;
+        self.env.clock.advance(Period::minutes(1));
     }
 
     async fn resolve(&mut self) {

@@ -10,6 +10,8 @@ pub(super) struct NaiveModel {
     tasks: Vec<ModelTask>,
     pub(super) actions: Vec<ModelAction>,
     pub(super) sent: usize,
+    /// The next write that is sent is answered with 429.
+    pub(super) slows_next_write: bool,
 }
 
 #[derive(Default)]
@@ -69,6 +71,13 @@ impl NaiveModel {
 
     pub(super) fn wait(&mut self, minutes: i64) {
         self.now += minutes;
+    }
+
+    /// A write that is told to slow down changes nothing, and is tried again a minute later.
+    pub(super) fn slow_down(&mut self) {
+        self.slows_next_write = false;
+        self.sent += 1;
+        self.wait(1);
     }
 
     pub(super) fn revoke(&mut self, task: usize) {
@@ -195,6 +204,14 @@ impl NaiveModel {
         let is_busy = self.count(|action| action.state == Unknown && action.payment.account == payment.account) > 0;
         match self.duplicate_or_budget_denial(index, task, payment).or(is_busy.then_some(ObjectBusy)) {
             Some(code) => self.deny(index, code),
+            None if self.slows_next_write => {
+                self.slow_down();
+                let has_lapsed = self.actions[index].votes.iter().any(|(_, at)| self.now >= at + 10);
+                match self.task_denial(task).or(has_lapsed.then_some(ApprovalExpired)) {
+                    Some(code) => self.deny(index, code),
+                    None => self.run(index, answer),
+                }
+            }
             None => {
                 self.sent += 1;
                 self.settle(index, answer);
@@ -208,8 +225,8 @@ impl NaiveModel {
         let action = &mut self.actions[index];
         action.state = Denied;
         action.denial = Some(code);
-        let is_agents_fault =
-            !is_after_failures && ![TaskEnded, TaskQuarantined, ObjectBusy, StateChanged].contains(&code);
+        let is_agents_fault = !is_after_failures
+            && ![TaskEnded, TaskQuarantined, ObjectBusy, StateChanged, ApprovalExpired].contains(&code);
         if is_agents_fault {
             self.tasks[task].denials += 1;
         }
