@@ -180,3 +180,61 @@ async fn what_the_database_converts_gains_nothing(database: Database) {
         assert_state(&fixture.run(json!({"words": "1234"})).await, State::Committed);
     }
 }
+
+/// `debit` refuses to overdraw, commits by itself for `ben`, and is slow for `cal`.
+const PROCEDURES: &str = r#"
+    CREATE TYPE mood AS ENUM ('calm');
+    CREATE DOMAIN code AS varchar(4);
+    CREATE TYPE pair AS (mood mood, codes code[]);
+    CREATE PROCEDURE debit(who text, amount bigint) LANGUAGE plpgsql AS $$ BEGIN
+        UPDATE accounts SET pence = pence - amount WHERE id = 1;
+        IF who = 'ben' THEN COMMIT; END IF;
+        IF who = 'cal' THEN PERFORM pg_sleep(5); END IF;
+        IF who = 'dan' THEN RAISE 'dan is blocked'; END IF;
+    END $$;
+    CREATE PROCEDURE debit_and_tell(INOUT id bigint, amount bigint, OUT pence numeric, OUT owner pair, OUT "a ""b" date)
+    LANGUAGE plpgsql AS $$ BEGIN
+        UPDATE accounts SET pence = accounts.pence - amount WHERE accounts.id = debit_and_tell.id
+        RETURNING accounts.pence + 0.10000000000000000001 INTO pence;
+        owner := ROW('calm', ARRAY['a', NULL]);
+    END $$;
+    CREATE PROCEDURE owner_of(who bigint, OUT owner text) LANGUAGE sql AS 'SELECT owner FROM accounts WHERE id = who';"#;
+
+async fn with_procedures(duty: &str, statement: &str) -> SqlFixture {
+    let fixture = SqlFixture::start(Database::Postgres, duty, statement, "").await;
+    execute_sql(&fixture.url, PROCEDURES).await;
+    fixture
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn a_procedure_is_committed_whole_or_not_at_all() {
+    let fixture = with_procedures("prepare", "/* once */ call debit($words, $amount);").await;
+    for (who, amount, state) in [
+        ("ana", 1, State::Committed),
+        ("ana", 99, State::Rejected),
+        ("ben", 1, State::Rejected),
+        ("cal", 1, State::FailedBeforeEffect),
+        ("dan", 1, State::Rejected),
+    ] {
+        assert_state(&fixture.run(json!({"words": who, "amount": amount})).await, state);
+        assert_eq!(fixture.balances().await, ["900", "700", "5"], "{who}");
+    }
+
+    let fixture = with_procedures("read", "CALL debit($words, $amount)").await;
+    assert_state(&fixture.run(json!({"words": "ana", "amount": 1})).await, State::Rejected);
+    assert_eq!(fixture.balances().await, ["1000", "700", "5"]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+#[ignore = "needs PostgreSQL: set REMIT_TEST_POSTGRES"]
+async fn a_procedures_out_parameters_are_its_row() {
+    let fixture = with_procedures("prepare", "CALL debit_and_tell($id, $amount, NULL, NULL, NULL)").await;
+    let row = r#"{"id":9007199254740993,"owner":{"codes":["a",null],"mood":"calm"},"pence":3.10000000000000000001}"#;
+    let rows = fixture.rows(json!({"id": "9007199254740993", "amount": "0.02"})).await;
+    assert_eq!(rows, format!(r#"{{"rows":[{row}],"truncated":false}}"#));
+    assert_eq!(fixture.balances().await, ["1000", "700", "3"]);
+
+    let fixture = with_procedures("read", "CALL owner_of(who => $id, owner => NULL)").await;
+    assert_eq!(fixture.rows(json!({"id": 3})).await, r#"{"rows":[{"owner":"ben"}],"truncated":false}"#);
+}

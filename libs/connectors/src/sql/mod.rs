@@ -3,6 +3,7 @@
 mod columns;
 mod error;
 mod postgres;
+mod procedure;
 mod rows;
 mod run;
 mod sqlite;

@@ -11,10 +11,10 @@ use sqlx::{
 use tokio::time::Instant;
 use url::Url;
 
-use super::columns;
 use super::error::StatementError;
 use super::rows::RowCollector;
 use super::run::{OpenTransaction, StatementRun, text_of};
+use super::{columns, procedure};
 use crate::access::SystemAccess;
 use crate::environment::Environment;
 use crate::setup_error::SettingError;
@@ -72,6 +72,14 @@ pub(super) async fn start<'a>(
     }
 
     let text = run.statement.to_sql(cast);
+    if procedure::is_call(&text) {
+        for outputs in bound(text).fetch_all(&mut *transaction).await? {
+            rows.add(&procedure::outputs_as_json(&mut transaction, &outputs).await?).await?;
+        }
+        // The server does not say how many rows a procedure changed, so one that raises no error is committed.
+        rows.note_changed(run.access.is_write().into());
+        return Ok((transaction, rows));
+    }
     if described.columns().is_empty() {
         rows.note_changed(bound(text).execute(&mut *transaction).await?.rows_affected());
         return Ok((transaction, rows));
@@ -110,9 +118,10 @@ impl OpenTransaction for Transaction<'_, Postgres> {
         matches!(code, "40001" | "40P01")
     }
 
-    /// By SQLSTATE class: unsupported, cardinality, data, constraint, read-only, syntax or access, view check, raised.
+    /// By SQLSTATE class: unsupported, cardinality, data, constraint, read-only, a procedure's own `COMMIT`, syntax or
+    /// access, view check, raised.
     fn is_refusal(code: &str) -> bool {
-        ["0A", "21", "22", "23", "25006", "42", "44", "P0"].iter().any(|class| code.starts_with(class))
+        ["0A", "21", "22", "23", "25006", "2D", "42", "44", "P0"].iter().any(|class| code.starts_with(class))
     }
 }
 
@@ -155,6 +164,7 @@ mod tests {
             ("check_violation", "23514", true, false),
             ("invalid_text_representation", "22P02", true, false),
             ("read_only_sql_transaction", "25006", true, false),
+            ("invalid_transaction_termination", "2D000", true, false),
             ("insufficient_privilege", "42501", true, false),
             ("raise_exception", "P0001", true, false),
             ("serialization_failure", "40001", false, true),

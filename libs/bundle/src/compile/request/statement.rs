@@ -34,7 +34,7 @@ pub(crate) fn compile(
         match token.strip_prefix('$') {
             _ if is_blank => plain.push_str(token),
             _ if has_ended => {
-                let hint = "put several steps in a function or a trigger";
+                let hint = "put several steps in a function, a procedure or a trigger";
                 return diagnostics.error(text.span, "this is more than one statement").hint(hint).none();
             }
             _ if token == ";" => has_ended = true,
