@@ -102,3 +102,51 @@ async fn a_child_that_does_not_start_says_why() {
     import(&["no-such-program"]).await.says("cannot run `no-such-program`");
     import(&["/bin/sh", "-c", "echo 'give a folder' >&2"]).await.says("give a folder");
 }
+
+/// Leaves a process behind that heeds neither its input nor `SIGTERM`, and then becomes the server.
+const LAUNCHER: &str = r#"
+(trap '' TERM; exec /bin/sleep 60) </dev/null >/dev/null 2>&1 &
+echo $! >> "$1/helpers"
+exec /bin/sh "$1/server.sh" "$1"
+"#;
+
+async fn wait_until_gone(process_id: &str) {
+    let mut ps = std::process::Command::new("ps");
+    ps.args(["-o", "stat=", "-p", process_id]);
+    // Whoever inherits it may be slow to reap it.
+    wait_until("the helper has gone", async || matches!(ps.output().unwrap().stdout.first(), None | Some(b'Z'))).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_child_has_started_ends_when_it_is_restarted_and_when_remit_stops() {
+    let mut builder = TestEnvBuilder::new(Database::Sqlite).await;
+    let folder = builder.folder.path().to_owned();
+    fs::write(folder.join("server.sh"), SERVER).unwrap();
+    fs::write(folder.join("launcher.sh"), LAUNCHER).unwrap();
+    builder.variables = vec![("FOLDER", folder.display().to_string())];
+    let env = builder.start(&bundle("{command: [/bin/sh, '${FOLDER}/launcher.sh', '${FOLDER}']}", "")).await;
+    let task = open(&env).await;
+    assert_state(&env.propose(&task, "send", json!({"id": 13})).await, State::Unknown);
+    assert_state(&env.propose(&task, "send", json!({"id": 14})).await, State::Committed);
+
+    let helpers = fs::read_to_string(folder.join("helpers")).unwrap();
+    let (first, second) = helpers.trim().split_once('\n').unwrap();
+    wait_until_gone(first).await;
+    assert_state(&env.propose(&task, "send", json!({"id": 15})).await, State::Committed);
+    drop(env.stop().await);
+    wait_until_gone(second).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_child_has_started_ends_when_remit_is_killed() {
+    let folder = tempfile::tempdir().unwrap();
+    // It never answers, so the import is still waiting when it is killed.
+    fs::write(folder.path().join("server.sh"), "while read -r _; do : > \"$1/asked\"; done").unwrap();
+    let mut import = remit(folder.path(), &["import", "mcp", "s", "--", "/bin/sh", "launcher.sh", "."]);
+    fs::write(folder.path().join("launcher.sh"), LAUNCHER).unwrap();
+    let mut import = import.spawn().unwrap();
+    wait_until("the server has been asked", async || folder.path().join("asked").exists()).await;
+    import.kill().unwrap();
+    import.wait().unwrap();
+    wait_until_gone(fs::read_to_string(folder.path().join("helpers")).unwrap().trim()).await;
+}

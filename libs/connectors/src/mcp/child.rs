@@ -20,6 +20,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::error::ExchangeError;
 use super::message::{McpMessage, answer_to};
+use super::process_group::GroupWatcher;
 use super::tool_list::ChangeCounter;
 use crate::charset::Charset;
 use crate::environment::{Environment, expand};
@@ -40,7 +41,7 @@ pub(crate) struct ChildCommand {
     secrets: Arc<[SecretString]>,
 }
 
-/// The process is ended when this is dropped.
+/// The process and its group are ended when this is dropped.
 #[derive(Debug)]
 pub(super) struct ChildTransport {
     pipes: Arc<Pipes>,
@@ -93,6 +94,12 @@ impl ChildCommand {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0).kill_on_drop(true);
         let mut process = command.spawn().map_err(|cause| SettingError::Spawn { program: program.clone(), cause })?;
 
+        let group = GroupWatcher::of(&process)
+            .inspect_err(
+                |cause| tracing::warn!(%cause, "cannot run /bin/sh, so what this server starts may outlive it"),
+            )
+            .ok();
+
         let stdout = process.stdout.take().ok_or(SettingError::NoPipes)?;
         let stderr = process.stderr.take().ok_or(SettingError::NoPipes)?;
         let pipes = Arc::new(Pipes {
@@ -103,7 +110,7 @@ impl ChildCommand {
             changes: ChangeCounter::default(),
         });
         let stop = CancellationToken::new();
-        tokio::spawn(pipes.clone().supervise(process, stdout, stderr, self.secrets.clone(), stop.clone()));
+        tokio::spawn(pipes.clone().supervise(process, group, stdout, stderr, self.secrets.clone(), stop.clone()));
         Ok(ChildTransport { pipes, _stop_on_drop: stop.drop_guard() })
     }
 }
@@ -147,10 +154,11 @@ impl ChildTransport {
 }
 
 impl Pipes {
-    /// Reads the child's output until that ends or `stop` is cancelled, and then ends the child.
+    /// Reads the child's output until that ends or `stop` is cancelled, and then ends the child and its group.
     async fn supervise(
         self: Arc<Self>,
         mut process: Child,
+        group: Option<GroupWatcher>,
         stdout: ChildStdout,
         stderr: ChildStderr,
         secrets: Arc<[SecretString]>,
@@ -165,6 +173,9 @@ impl Pipes {
         drop(timeout(limits::CHILD_STOP.duration(), reading_stderr).await);
         // This wakes every call that still awaits an answer.
         *lock(&self.awaited) = None;
+        if let Some(group) = group {
+            group.end_group().await;
+        }
         drop(process.kill().await);
     }
 

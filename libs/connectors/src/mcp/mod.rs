@@ -6,6 +6,7 @@
 mod child;
 pub(crate) mod error;
 mod message;
+mod process_group;
 mod result;
 mod session;
 mod streamable;
