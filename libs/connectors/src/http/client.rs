@@ -20,8 +20,10 @@ use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder};
 
-/// Below any common server's keep-alive. A write on a connection that the server is closing would end as `unknown`.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A write on a connection that the server is closing ends as `unknown`, since nothing shows whether it was read. So no
+/// connection is used near that moment. Servers close after as little as 1 s, and their count includes a round trip
+/// that this one does not.
+const IDLE_TIMEOUT: Duration = Duration::from_millis(250);
 /// Keeps a firewall from forgetting a connection whose answer is slow, and finds a server that has vanished.
 const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(15);
 const KEEPALIVE_PROBES: u32 = 3;

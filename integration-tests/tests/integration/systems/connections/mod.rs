@@ -1,6 +1,7 @@
 //! Connections that are slow, idle or not to be trusted, and replies that are not plain.
 
 mod deadlines;
+mod keep_alive;
 mod postgres_logins;
 mod postgres_tls;
 mod records;
