@@ -116,8 +116,13 @@ fn credentials(system: &System) -> Vec<(String, UsedFor<'_>)> {
             let has_own_tls = http.guard.is_none();
             add_if(calls.token.is_some(), "bearer", UsedFor::Calls(None));
             add_if(calls.oauth.is_some(), "oauth", UsedFor::AnyCall);
+            add_if(calls.basic.is_some(), "basic", UsedFor::AnyCall);
+            add_if(calls.signing.is_some(), "sign", UsedFor::AnyCall);
             add_if(has_own_tls && calls.identity.is_some(), "tls.identity", UsedFor::AnyCall);
             add_if(lookups.token.is_some(), "lookup_bearer", UsedFor::Lookups);
+            add_if(lookups.oauth.is_some(), "lookup_oauth", UsedFor::Lookups);
+            add_if(lookups.basic.is_some(), "lookup_basic", UsedFor::Lookups);
+            add_if(lookups.signing.is_some(), "lookup_sign", UsedFor::Lookups);
             add_if(has_own_tls && lookups.identity.is_some(), "tls.lookup_identity", UsedFor::Lookups);
             held.extend(calls.named.keys().map(|name| (format!("credentials.{name}"), UsedFor::Calls(Some(name)))));
         }

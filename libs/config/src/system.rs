@@ -1,10 +1,14 @@
 //! A system that tools and lookups reach. It comes from the current bundle, never from a task's terms.
 
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use remit_types::money::CurrencyScales;
 use remit_types::names::WorkloadId;
 use remit_types::time::Period;
+
+pub use crate::credentials::SystemCredentials;
+use crate::network::{Authorities, Proxy};
+pub use crate::secret::Secret;
 
 /// One entry under `systems`.
 #[derive(Clone, Debug, PartialEq)]
@@ -44,8 +48,12 @@ pub struct HttpSystem {
     pub headers: Vec<(String, String)>,
     /// The header that takes the token as it is, in place of `Authorization: Bearer`.
     pub auth_header: Option<String>,
-    /// The path of the only certificates to trust.
-    pub ca_file: Option<String>,
+    /// Who may vouch for it.
+    pub authorities: Authorities,
+    /// Whether it and its OAuth servers may be reached without TLS, though they are not on this machine.
+    pub allows_plain_http: bool,
+    /// The proxy that it is reached through.
+    pub proxy: Option<Proxy>,
     /// Its SPIFFE ID, if it embeds the guard.
     pub guard: Option<WorkloadId>,
     /// The path of its descriptors, if it speaks gRPC.
@@ -65,50 +73,16 @@ pub struct ChildSystem {
     pub env: Vec<(String, String)>,
 }
 
-/// How Remit proves to a system who is calling.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct SystemCredentials {
-    /// The token that is sent unless a grant chooses another.
-    pub token: Option<Secret>,
-    /// Tokens that a grant may choose in its place.
-    pub named: BTreeMap<String, Secret>,
-    /// Set if tokens are fetched from an OAuth server.
-    pub oauth: Option<OauthClient>,
-    /// The client certificate, for mutual TLS.
-    pub identity: Option<ClientIdentity>,
-}
-
-/// Which certificate is shown to a system.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ClientIdentity {
-    /// The path of a certificate and its key.
-    File(String),
-    /// The calling service's own.
-    Svid,
-}
-
-/// Remit's registration at the OAuth server that issues a system's tokens.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct OauthClient {
-    /// The server's token endpoint.
-    pub token_url: String,
-    /// The path of the only certificates to trust there.
-    pub ca_file: Option<String>,
-    /// The client id.
-    pub id: String,
-    /// The client secret, if the server wants one.
-    pub secret: Option<Secret>,
-    /// The `resource` that tokens are asked for.
-    pub resource: Option<String>,
-    /// Whether its tokens speak for the principal and the workload, or for the client alone.
-    pub uses_token_exchange: bool,
-}
-
-/// Where to find a credential. A bundle never holds one.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Secret {
-    /// The name of an environment variable.
-    Env(String),
-    /// Read at each use, so that it can be rotated.
-    File(String),
+impl HttpSystem {
+    /// The headers that its credentials set, for calls or for lookups, in lower case. Nothing else may set them.
+    pub fn credential_headers(&self) -> BTreeSet<String> {
+        let mut names = BTreeSet::from_iter(self.auth_header.clone());
+        for credentials in [&self.for_calls, &self.for_lookups] {
+            if credentials.basic.is_some() || credentials.has_token() && self.auth_header.is_none() {
+                names.insert("authorization".to_owned());
+            }
+            names.extend(credentials.signing.iter().flat_map(|signing| signing.headers()).map(str::to_owned));
+        }
+        names
+    }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use futures_util::future::join_all;
-use remit_config::system::{Backend, HttpSystem, System};
+use remit_config::system::{Backend, System};
 use remit_contract::language::request::{Operation, SystemRequest};
 use remit_types::digest::Digest;
 use remit_types::names::SystemName;
@@ -14,6 +14,7 @@ use remit_types::time::Period;
 use crate::access::SystemAccess;
 use crate::auth::RequestAuth;
 use crate::environment::ConnectorContext;
+pub(crate) use crate::http::CredentialUse;
 use crate::http::HttpSystemClient;
 use crate::mcp::{ChildCommand, ListedTool, McpClient, McpServerKind};
 use crate::memory::{MemoryLease, MemoryPool};
@@ -29,13 +30,6 @@ use crate::time_limits::TimeLimits;
 pub(crate) struct Connectors {
     systems: Arc<BTreeMap<SystemName, Connector>>,
     pub(crate) memory: Arc<MemoryPool>,
-}
-
-/// Which of a system's credentials to use.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CredentialUse {
-    Lookups,
-    Calls,
 }
 
 /// One system, under one credential.
@@ -86,7 +80,7 @@ impl Connectors {
 
         let mut reply = match (&connector.client, &request.operation) {
             (ProtocolClient::Http(http), Operation::Http(request)) => http.send(request, &reader, auth, time).await,
-            (ProtocolClient::Mcp(mcp), Operation::Mcp(call)) => mcp.send(call, &reader, time).await,
+            (ProtocolClient::Mcp(mcp), Operation::Mcp(call)) => mcp.send(call, &reader, auth, time).await,
             (ProtocolClient::Sql(sql), Operation::Sql { statement, values }) => {
                 sql.send(statement, values, &reader, time).await
             }
@@ -144,10 +138,7 @@ impl ProtocolClient {
         credential_use: CredentialUse,
         context: ConnectorContext<'_>,
     ) -> Result<Option<Self>, SettingError> {
-        let http_client = |http: &HttpSystem| match credential_use {
-            CredentialUse::Calls => HttpSystemClient::new(http, &http.for_calls, context),
-            CredentialUse::Lookups => HttpSystemClient::new(http, &http.for_lookups, context),
-        };
+        let http_client = |http| HttpSystemClient::new(http, credential_use, context);
         let client = match &system.backend {
             Backend::Http(http) => Self::Http(http_client(http)?),
             Backend::Mcp(http) => Self::Mcp(McpClient::new(McpServerKind::Http(http_client(http)?), system.timeout)?),

@@ -9,7 +9,7 @@ use remit_types::json::Json;
 use remit_types::time::Period;
 
 use crate::environment::ConnectorContext;
-use crate::http::HttpSystemClient;
+use crate::http::{CredentialUse, HttpSystemClient};
 use crate::reply::UnusableReply;
 use crate::reply_reader::ReplyReader;
 use crate::setup_error::SettingError;
@@ -27,7 +27,7 @@ impl JsonEndpoint {
     /// Sets it up with the system's credentials for lookups. Nothing is contacted yet.
     pub fn connect(system: &System, context: ConnectorContext<'_>) -> Result<Self, SettingError> {
         let Backend::Http(http) = &system.backend else { return Err(SettingError::NotHttp) };
-        Ok(Self { http: HttpSystemClient::new(http, &http.for_lookups, context)?, timeout: system.timeout })
+        Ok(Self { http: HttpSystemClient::new(http, CredentialUse::Lookups, context)?, timeout: system.timeout })
     }
 
     /// Checks that the server can be reached and proves who it is. No token is sent.

@@ -1,8 +1,9 @@
 //! Secrets that can be rotated, and removing them from what a system says.
 
+use std::cmp::Reverse;
 use std::sync::Mutex;
 
-use remit_config::system::Secret;
+use remit_config::secret::{Secret, TextOrSecret};
 use remit_types::json::Json;
 use secrecy::{ExposeSecret, SecretString};
 
@@ -16,26 +17,58 @@ const MIN_SECRET_BYTES: usize = 8;
 #[derive(Debug)]
 pub struct RotatingSecret {
     file: Option<String>,
+    parse: SecretParser,
     /// The previous value and the latest. A reply to a request in flight may still echo the previous one.
     recent: Mutex<[SecretString; 2]>,
+}
+
+/// Takes a secret's text, and the variable or the file that it came from.
+type SecretParser = fn(&str, &str) -> Result<SecretString, EnvironmentError>;
+
+/// A name that the bundle gives either as text or as a secret.
+#[derive(Debug)]
+pub(crate) enum RotatingName {
+    Public(String),
+    Secret(RotatingSecret),
 }
 
 impl RotatingSecret {
     /// Reads the secret now, so that a missing one is found when the service starts.
     pub fn new(secret: &Secret, environment: Environment<'_>) -> Result<Self, EnvironmentError> {
+        Self::with_parser(secret, environment, parse_secret)
+    }
+
+    /// For a secret that has many lines.
+    pub(crate) fn pem(secret: &Secret, environment: Environment<'_>) -> Result<Self, EnvironmentError> {
+        Self::with_parser(secret, environment, |text, _| Ok(text.trim_start_matches('\u{feff}').trim().into()))
+    }
+
+    /// For a secret that the bundle may leave out.
+    pub(crate) fn optional(
+        secret: Option<&Secret>,
+        environment: Environment<'_>,
+    ) -> Result<Option<Self>, EnvironmentError> {
+        secret.map(|secret| Self::new(secret, environment)).transpose()
+    }
+
+    fn with_parser(
+        secret: &Secret,
+        environment: Environment<'_>,
+        parse: SecretParser,
+    ) -> Result<Self, EnvironmentError> {
         let (value, file) = match secret {
-            Secret::Env(name) => (parse_secret(&variable(name, environment)?, name)?, None),
+            Secret::Env(name) => (parse(&variable(name, environment)?, name)?, None),
             Secret::File(path) => {
                 let path = expand(path, environment)?;
-                (read_secret(&path)?, Some(path))
+                (parse(&read_file(&path)?, &path)?, Some(path))
             }
         };
-        Ok(Self { file, recent: Mutex::new([value.clone(), value]) })
+        Ok(Self { file, parse, recent: Mutex::new([value.clone(), value]) })
     }
 
     /// The secret's present value. If it comes from a file, that is read again.
     pub fn current(&self) -> Result<SecretString, EnvironmentError> {
-        let in_file = self.file.as_deref().map(read_secret).transpose()?;
+        let in_file = self.file.as_deref().map(|path| (self.parse)(&read_file(path)?, path)).transpose()?;
         let [previous, latest] = &mut *lock(&self.recent);
         if let Some(in_file) = in_file
             && in_file.expose_secret() != latest.expose_secret()
@@ -51,18 +84,38 @@ impl RotatingSecret {
     }
 }
 
-/// Removes each of `secrets` from `json`.
-pub(crate) fn redact<'a>(mut json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
-    for secret in secrets.map(ExposeSecret::expose_secret) {
-        if secret.len() >= MIN_SECRET_BYTES {
-            json = json.redact(secret);
+impl RotatingName {
+    pub(crate) fn new(name: &TextOrSecret, environment: Environment<'_>) -> Result<Self, EnvironmentError> {
+        match name {
+            TextOrSecret::Text(text) => expand(text, environment).map(Self::Public),
+            TextOrSecret::Secret(secret) => RotatingSecret::new(secret, environment).map(Self::Secret),
         }
     }
-    json
+
+    pub(crate) fn current(&self) -> Result<SecretString, EnvironmentError> {
+        match self {
+            Self::Public(text) => Ok(text.as_str().into()),
+            Self::Secret(secret) => secret.current(),
+        }
+    }
+
+    /// What must be redacted from replies.
+    pub(crate) fn recent_secrets(&self) -> Vec<SecretString> {
+        match self {
+            Self::Public(_) => Vec::new(),
+            Self::Secret(secret) => secret.recent().into(),
+        }
+    }
 }
 
-fn read_secret(path: &str) -> Result<SecretString, EnvironmentError> {
-    parse_secret(&read_file(path)?, path)
+/// Removes each of `secrets` from `json`.
+pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
+    let texts = secrets.map(ExposeSecret::expose_secret);
+    let mut texts = Vec::from_iter(texts.filter(|text| text.len() >= MIN_SECRET_BYTES));
+    // The longest first, or a secret inside another would leave the rest of that one showing.
+    texts.sort_unstable_by_key(|text| (Reverse(text.len()), *text));
+    texts.dedup();
+    texts.into_iter().fold(json, Json::redact)
 }
 
 /// `origin` is the variable or the file that `text` came from.

@@ -2,6 +2,7 @@
 
 use std::io;
 
+use remit_config::signing::{JwsAlgorithm, KeyEncoding};
 use remit_identity::svid::IdentityError;
 use remit_postgres::error::PostgresSettingsError;
 use remit_types::database_location::DatabaseLocationError;
@@ -30,6 +31,21 @@ pub enum SettingError {
     /// The OAuth server's address breaks the rule that this states.
     #[error("its `token_url` cannot be used: {0}")]
     TokenUrl(&'static str),
+    /// The proxy's address breaks the rule that this states.
+    #[error("its `proxy` cannot be used: {0}")]
+    Proxy(&'static str),
+    /// A user of HTTP Basic has a colon, at which the server would take it to end.
+    #[error("the user under its `basic` has a colon. Give what follows it as the `password`")]
+    BasicUser,
+    /// A key for an HMAC is not in the encoding that the bundle names.
+    #[error("its HMAC key is not in {0}. Check `key_encoding`")]
+    HmacKey(KeyEncoding),
+    /// A private key cannot be read, or is of another kind than its algorithm takes.
+    #[error(
+        "its private key cannot sign {0}. Give an unencrypted key in PEM form: RSA of 2,048 to 4,096 bits for RS and \
+         PS, P-256 for ES256, P-384 for ES384 or Ed25519 for EdDSA"
+    )]
+    PrivateKey(JwsAlgorithm),
     /// A JSON endpoint was given a system of another kind.
     #[error("it does not speak HTTP")]
     NotHttp,
@@ -57,8 +73,8 @@ pub enum SettingError {
     /// A client certificate was given for a plain HTTP address, where it would never be presented.
     #[error("its certificates need an https address")]
     CertificateWithoutHttps,
-    /// The `ca` file holds no certificate, or one that cannot be read.
-    #[error("its `ca` file must hold certificates in PEM form")]
+    /// The file under `ca` or `extra_ca` holds no certificate, or one that cannot be read.
+    #[error("its `ca` or `extra_ca` file must hold certificates in PEM form")]
     CaFile,
     /// The identity file lacks a certificate or a key.
     #[error("its identity file must hold a certificate and its unencrypted key, in PEM form")]

@@ -7,6 +7,8 @@ pub mod channel;
 pub mod https;
 pub mod listener;
 #[cfg(feature = "openid")]
+pub mod machine_roots;
+#[cfg(feature = "openid")]
 pub mod oauth;
 #[cfg(feature = "openid")]
 pub mod openid;

@@ -88,11 +88,9 @@ pub fn require_read_only_lookups(bundle: &Bundle, allowed: &[LookupName]) -> Res
         Backend::Http(http) | Backend::Mcp(http) => Some(http),
         Backend::Child(_) | Backend::Sql { .. } => None,
     }));
-    let writes = |token| {
-        all.iter()
-            .any(|system| system.for_calls.token.iter().chain(system.for_calls.named.values()).any(|own| own == token))
-    };
-    let is_shared = all.iter().filter_map(|system| system.for_lookups.token.as_ref()).any(writes);
+    let is_shared = all
+        .iter()
+        .any(|reader| all.iter().any(|writer| reader.for_lookups.shares_a_credential_with(&writer.for_calls)));
     ensure!(
         !is_shared,
         "a lookup or the decision point has a credential that tools write with. Give it one of its own"

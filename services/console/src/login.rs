@@ -10,7 +10,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use maud::html;
 use remit_config::login::LoginProvider;
 use remit_evidence::person::PersonKey;
-use remit_identity::oauth::{ClientAuth, TokenGrant};
+use remit_identity::oauth::{ClientAuth, ClientCredential, TokenGrant};
 use remit_identity::openid::jwt::unverified_claim;
 use remit_identity::openid::provider::{AuthorizationRequest, OpenIdProvider};
 use remit_service::random::random_bytes;
@@ -195,7 +195,8 @@ impl LoginAttempt {
         let provider = provider(console)?;
         let discovered = OpenIdProvider::discover(&provider.issuer).await.map_err(provider_failed)?;
         let secret = console.client_secret.as_ref().map(|read| read()).transpose().map_err(provider_failed)?;
-        let client = ClientAuth { id: &provider.client_id, secret: secret.as_deref() };
+        let credential = secret.as_deref().map_or(ClientCredential::None, ClientCredential::SecretBasic);
+        let client = ClientAuth { id: &provider.client_id, credential };
         let grant = TokenGrant::AuthorizationCode {
             code,
             code_verifier: &self.derive("verifier").to_string(),

@@ -115,7 +115,7 @@ async fn require_pinned_tools(calls: &ToolClient, system: &SystemName, bundle: &
     for tool in bundle.catalog.tools.values().filter(|tool| tool.call.system == *system) {
         if let OperationTemplate::Mcp(pinned) = &tool.call.operation {
             let is_unchanged =
-                listed.iter().any(|offered| offered.name == pinned.tool && offered.digest == pinned.schema);
+                listed.iter().any(|offered| offered.name == pinned.tool && offered.has_schema(pinned.schema));
             ensure!(is_unchanged, "`{}` is not as it was pinned. Review it with `remit import mcp`", tool.name);
         }
     }

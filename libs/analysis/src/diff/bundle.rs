@@ -8,7 +8,7 @@ use remit_types::names::Tenant;
 use remit_types::people::{People, Person};
 
 use super::change::{Change, ChangeEffect, ChangeList, in_both};
-use super::profile;
+use super::{profile, system};
 
 /// A bundle, and each of its Cedar policies in a form without layout.
 #[derive(Clone, Copy, Debug)]
@@ -52,8 +52,7 @@ pub fn between(old: BundleVersion<'_>, new: BundleVersion<'_>) -> Vec<Change> {
     }
 
     for (name, before, after) in in_both(systems, &new.bundle.systems) {
-        let place = format!("systems.{name}");
-        changes.flag_if_different(place, &before.backend, &after.backend, "has another address or credential");
+        system::compare(&format!("systems.{name}"), &before.backend, &after.backend, &mut changes);
     }
     for name in new.bundle.systems.keys().filter(|name| !systems.contains_key(*name)) {
         changes.add(ChangeEffect::CannotTell, format!("systems.{name}"), "is new, with its address and credentials");

@@ -6,6 +6,7 @@ mod change;
 mod grant;
 mod implication;
 mod profile;
+mod system;
 
 pub use self::bundle::{BundleVersion, between};
 pub use self::change::{Change, ChangeEffect};

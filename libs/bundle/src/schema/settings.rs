@@ -1,9 +1,12 @@
 //! `remit.yaml`.
 
-use remit_types::money::Currency;
+pub(crate) mod signing;
+pub(crate) mod system;
+
 use remit_types::names::{BudgetName, LookupName, PersonName, ProfileName, Role, SystemName, Tenant, WorkloadId};
 use remit_types::time::Period;
 
+pub(crate) use self::system::{OauthClientForm, OauthGrant, SystemForm};
 use super::budget::SharedBudgetForm;
 use super::caller_limits::LoadForm;
 use super::console::{LoginForm, WebhookForm};
@@ -42,80 +45,6 @@ record! {
 }
 
 record! {
-    SystemForm {
-        /// The base URL. `${NAME}` is read from the environment when a service starts.
-        http: String,
-        /// For a database: `postgres://..` or `sqlite:PATH`. Only the executor reads it.
-        sql: String,
-        /// The database's address for lookups, with a role that can only read.
-        lookup_sql: String,
-        /// For an MCP server: its URL.
-        mcp: String,
-        /// For an MCP server on stdio: the program that the executor runs, and its arguments.
-        command: List<String>,
-        /// That program's whole environment. `${NAME}` is read from the executor's.
-        env: Map<String, String>,
-        /// The token for tools. Only the executor reads it.
-        bearer: SecretForm,
-        /// Tokens that a grant may choose in place of `bearer`, by name.
-        credentials: Map<String, SecretForm>,
-        /// Where the executor gets tokens, in place of `bearer`.
-        oauth: OauthClientForm,
-        /// The SPIFFE ID of a system that embeds the guard. It is sent a permit with each call, over mutual TLS.
-        guard: WorkloadId,
-        /// For a gRPC service: the path of its descriptor set.
-        protobuf: String,
-        /// The token for lookups, which should be able only to read.
-        lookup_bearer: SecretForm,
-        /// A header that takes the token as it is, in place of `Authorization: Bearer`.
-        auth_header: String,
-        /// Headers for every request, such as an API version. Never a secret.
-        headers: Map<String, String>,
-        /// Certificates.
-        tls: TlsForm,
-        /// The decimal places of this system's minor units, for currencies in which it differs from ISO 4217.
-        currency_digits: Map<Currency, u32>,
-        /// How long one request may take. The default is `10s`.
-        timeout: Period,
-    }
-}
-
-record! {
-    TlsForm {
-        /// The path of a PEM file with the only authorities to trust. The default is the machine's own.
-        ca: String,
-        /// The path of a PEM file with the client certificate and key for tools, or `svid` for the executor's own.
-        identity: String,
-        /// The same for lookups.
-        lookup_identity: String,
-    }
-}
-
-record! {
-    OauthClientForm {
-        /// The token endpoint.
-        [required] token_url: String,
-        /// `token_exchange` for the principal and the workload, or `client_credentials` for Remit itself.
-        [required] grant: OauthGrant,
-        /// Remit's id at that server.
-        [required] client_id: String,
-        /// Without it, the system's client certificate proves who Remit is.
-        client_secret: SecretForm,
-        /// The resource indicator. The default is the system's address.
-        resource: String,
-        /// The path of a PEM file with the only authorities to trust at the token endpoint.
-        ca: String,
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "snake_case")]
-pub(crate) enum OauthGrant {
-    ClientCredentials,
-    TokenExchange,
-}
-
-record! {
     DecisionPointForm {
         /// The URL of a rule in OPA's data API, such as `https://opa.internal/v1/data/remit/decision`.
         opa: String,
@@ -127,6 +56,8 @@ record! {
         bearer: SecretForm,
         /// The path of a PEM file with the only authorities to trust.
         ca: String,
+        /// The path of a PEM file with authorities to trust beside the machine's own.
+        extra_ca: String,
         /// How long it may take. The default is `2s`.
         timeout: Period,
     }

@@ -3,6 +3,7 @@
 
 mod admission;
 mod amounts;
+mod credentials;
 mod diagnostics;
 mod empty_lists;
 mod files;

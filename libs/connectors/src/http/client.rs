@@ -1,24 +1,27 @@
-//! The HTTP client for every system. It follows no redirect, uses no proxy, and resends nothing that may have left.
+//! The HTTP client for every system. It follows no redirect, uses no proxy unasked, and resends nothing that may have
+//! left.
 //!
 //! It is hyper's own, since reqwest lets each connection's buffer grow to 400 KB and has no setting for that.
 
 use std::error::Error;
 use std::io;
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::Request;
-use http::header::{ACCEPT, HeaderValue, USER_AGENT};
+use http::header::{ACCEPT, HeaderMap, HeaderValue, USER_AGENT};
 use http_body_util::combinators::BoxBody;
 use hyper::body::Bytes;
-use hyper_rustls::HttpsConnector;
+use hyper_rustls::{HttpsConnector, MaybeHttpsStream};
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::client::legacy::{self, ResponseFuture};
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use remit_types::limits;
 use rustls::ClientConfig;
-use tokio::net::TcpStream;
 use tower::util::BoxCloneSyncService;
-use tower::{BoxError, ServiceBuilder};
+use tower::{BoxError, ServiceBuilder, ServiceExt, service_fn};
+
+use super::proxy::{EgressProxy, Transport};
 
 /// A write on a connection that the server is closing ends as `unknown`, since nothing shows whether it was read. So no
 /// connection is used near that moment. Servers close after as little as 1 s, and their count includes a round trip
@@ -37,7 +40,7 @@ const STREAM_WINDOW_BYTES: u32 = 128 * 1024;
 const CONNECTION_WINDOW_BYTES: u32 = 1_024 * STREAM_WINDOW_BYTES;
 
 pub(super) type OutgoingBody = BoxBody<Bytes, io::Error>;
-type TlsConnectService = BoxCloneSyncService<http::Uri, hyper_rustls::MaybeHttpsStream<TokioIo<TcpStream>>, BoxError>;
+type TlsConnectService = BoxCloneSyncService<http::Uri, MaybeHttpsStream<Transport>, BoxError>;
 
 /// Clones share their connections.
 #[derive(Clone, Debug)]
@@ -61,11 +64,20 @@ impl HttpVersion {
 }
 
 impl HttpClient {
-    pub(super) fn new(tls: ClientConfig, protocol: HttpVersion) -> Self {
+    /// `proxy` comes with the TLS settings for the proxy itself.
+    pub(super) fn new(
+        tls: ClientConfig,
+        protocol: HttpVersion,
+        proxy: Option<(Arc<EgressProxy>, ClientConfig)>,
+    ) -> Self {
+        let transport = match proxy {
+            Some((proxy, tls)) => through(proxy, tls),
+            None => BoxCloneSyncService::new(tcp_connector().map_response(Transport::Http).map_err(BoxError::from)),
+        };
         // For a connection that is still being made after its request has taken another.
         let connector = ServiceBuilder::new()
             .timeout(limits::SYSTEM_TIMEOUT.duration())
-            .service(HttpsConnector::from((tcp_connector(), tls)));
+            .service(HttpsConnector::from((transport, tls)));
         let client = legacy::Client::builder(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
@@ -79,11 +91,25 @@ impl HttpClient {
 
     /// It has no deadline of its own.
     pub(super) fn send(&self, mut request: Request<OutgoingBody>) -> ResponseFuture {
-        for (name, usual) in [(USER_AGENT, concat!("remit/", env!("CARGO_PKG_VERSION"))), (ACCEPT, "*/*")] {
-            request.headers_mut().entry(name).or_insert(HeaderValue::from_static(usual));
-        }
+        add_usual_headers(request.headers_mut());
         self.0.request(request)
     }
+}
+
+/// Adds those that every request has, unless it has its own.
+pub(super) fn add_usual_headers(headers: &mut HeaderMap) {
+    for (name, usual) in [(USER_AGENT, concat!("remit/", env!("CARGO_PKG_VERSION"))), (ACCEPT, "*/*")] {
+        headers.entry(name).or_insert(HeaderValue::from_static(usual));
+    }
+}
+
+fn through(proxy: Arc<EgressProxy>, tls: ClientConfig) -> BoxCloneSyncService<http::Uri, Transport, BoxError> {
+    let connector = HttpsConnector::from((tcp_connector(), tls));
+    BoxCloneSyncService::new(service_fn(move |server| {
+        let proxy = proxy.clone();
+        let connector = connector.clone();
+        async move { proxy.tunnel(connector, server).await }
+    }))
 }
 
 fn tcp_connector() -> HttpConnector {

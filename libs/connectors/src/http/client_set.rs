@@ -2,15 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use remit_config::system::{ClientIdentity, HttpSystem, SystemCredentials};
+use remit_config::credentials::{ClientIdentity, SystemCredentials};
+use remit_config::system::HttpSystem;
 use remit_identity::svid::Identity;
 use remit_types::digest::Digest;
-use remit_types::names::WorkloadId;
 use url::Url;
 
 use super::client::{HttpClient, HttpVersion};
-use super::tls;
 use super::token_cache::AccessTokenCache;
+use super::trust::{RouteRoots, ServerRoute, ServerTrust};
 use crate::environment::{ConnectorContext, expand, read_file};
 use crate::lock;
 use crate::setup_error::SettingError;
@@ -18,8 +18,8 @@ use crate::setup_error::SettingError;
 /// The HTTP clients for one system and its OAuth server, which are rebuilt when a certificate or an authority changes.
 #[derive(Debug)]
 pub(super) struct RotatingClients {
-    system: ServerTrust,
-    token_server: Option<ServerTrust>,
+    system: ServerRoute,
+    token_server: Option<ServerRoute>,
     certificate: Option<CertificateSource>,
     protocol: HttpVersion,
     current: Mutex<Option<Arc<ClientSet>>>,
@@ -32,19 +32,6 @@ pub(super) struct ClientSet {
     pub(super) system: HttpClient,
     pub(super) token_server: Option<HttpClient>,
     pub(super) tokens: AccessTokenCache,
-}
-
-/// How a server is known to be the right one.
-#[derive(Debug)]
-enum ServerTrust {
-    /// Plain HTTP, which is allowed only to this machine.
-    Loopback,
-    /// By this machine's root certificates.
-    Machine,
-    /// By the authorities in the file at this path, and no others.
-    Authorities(String),
-    /// A guard, by its SPIFFE ID.
-    Spiffe(Box<Identity>, WorkloadId),
 }
 
 /// Where the client certificate comes from.
@@ -75,13 +62,19 @@ impl RotatingClients {
 
         let system_trust = match &system.guard {
             Some(id) => ServerTrust::Spiffe(own_identity()?, id.clone()),
-            None => ServerTrust::of(base, system.ca_file.as_deref(), context)?,
+            None => ServerTrust::of(base.scheme() == "https", &system.authorities, context.environment)?,
         };
-        let token_ca_file = credentials.oauth.as_ref().and_then(|oauth| oauth.ca_file.as_deref());
-        let token_server = token_url.map(|url| ServerTrust::of(url, token_ca_file, context)).transpose()?;
+        let route = ServerRoute::new(system_trust, system.proxy.as_ref(), context.environment)?;
+        let token_server = match credentials.oauth.as_ref().zip(token_url) {
+            Some((oauth, url)) => {
+                let trust = ServerTrust::of(url.scheme() == "https", &oauth.authorities, context.environment)?;
+                Some(ServerRoute::new(trust, oauth.proxy.as_ref(), context.environment)?)
+            }
+            None => None,
+        };
         let protocol = if system.protobuf.is_some() { HttpVersion::Http2 } else { HttpVersion::Http1 };
 
-        let clients = Self { system: system_trust, token_server, certificate, protocol, current: Mutex::default() };
+        let clients = Self { system: route, token_server, certificate, protocol, current: Mutex::default() };
         // A file that cannot be used stops the service now, and not its first action.
         clients.current()?;
         Ok(clients)
@@ -108,10 +101,12 @@ impl RotatingClients {
             None => None,
         };
         let certificate = certificate.as_deref();
-        let roots = self.system.roots()?;
-        let token_roots = self.token_server.as_ref().map(ServerTrust::roots).transpose()?.unwrap_or_default();
+        let roots = self.system.read_roots()?;
+        let token_roots = self.token_server.as_ref().map(ServerRoute::read_roots).transpose()?.unwrap_or_default();
 
-        let certificates_digest = Digest::of("link", [certificate.unwrap_or_default(), &roots, &token_roots]);
+        let texts =
+            [certificate.unwrap_or_default(), &roots.server, &roots.proxy, &token_roots.server, &token_roots.proxy];
+        let certificates_digest = Digest::of("link", texts);
         if let Some(last) = last
             && last.certificates_digest == certificates_digest
         {
@@ -120,7 +115,7 @@ impl RotatingClients {
 
         let system = self.system.client(certificate, &roots, self.protocol)?;
         let token_server = match &self.token_server {
-            Some(trust) => Some(trust.client(certificate, &token_roots, HttpVersion::Http1)?),
+            Some(route) => Some(route.client(certificate, &token_roots, HttpVersion::Http1)?),
             None => None,
         };
         let clients =
@@ -130,45 +125,8 @@ impl RotatingClients {
     }
 }
 
-impl ServerTrust {
-    fn of(url: &Url, ca_file: Option<&str>, context: ConnectorContext<'_>) -> Result<Self, SettingError> {
-        if url.scheme() == "http" {
-            return Ok(Self::Loopback);
-        }
-        match ca_file {
-            Some(path) => Ok(Self::Authorities(expand(path, context.environment)?)),
-            None => Ok(Self::Machine),
-        }
-    }
-
-    /// The text of its file of authorities, or nothing if it has none.
-    fn roots(&self) -> Result<String, SettingError> {
-        if let Self::Authorities(path) = self { Ok(read_file(path)?) } else { Ok(String::new()) }
-    }
-
-    fn client(
-        &self,
-        certificate: Option<&str>,
-        roots: &str,
-        protocol: HttpVersion,
-    ) -> Result<HttpClient, SettingError> {
-        let trusting = |authorities| tls::config(authorities, certificate, protocol);
-        let tls = match self {
-            // It must work on a machine that has no root certificates.
-            Self::Loopback => trusting(tls::TrustedRoots::None)?,
-            Self::Machine => trusting(tls::TrustedRoots::OfMachine)?,
-            Self::Authorities(_) => trusting(tls::TrustedRoots::InPem(roots))?,
-            Self::Spiffe(own, id) => {
-                let expected = id.in_trust_domain(own.trust_domain());
-                own.client_tls(expected.as_str(), protocol.alpn())?
-            }
-        };
-        Ok(HttpClient::new(tls, protocol))
-    }
-}
-
 /// With no client certificate, and the machine's own authorities.
 pub(crate) fn plain_client(url: &Url) -> Result<HttpClient, SettingError> {
-    let trust = if url.scheme() == "http" { ServerTrust::Loopback } else { ServerTrust::Machine };
-    trust.client(None, "", HttpVersion::Http1)
+    let trust = if url.scheme() == "http" { ServerTrust::Plain } else { ServerTrust::Machine };
+    ServerRoute::direct(trust).client(None, &RouteRoots::default(), HttpVersion::Http1)
 }

@@ -31,6 +31,10 @@ pub(crate) enum PrepareError {
     OAuth(AccessTokenError),
     #[error("its token cannot be sent in a header")]
     TokenNotAHeader,
+    #[error("it could not be signed")]
+    Signature,
+    #[error("it has a query parameter that its signature sets too")]
+    SignedParameter,
     #[error("its permit could not be signed")]
     Permit,
 }
@@ -65,8 +69,10 @@ pub(crate) enum AccessTokenError {
     NoScope,
     #[error("its OAuth server is not set up")]
     NotSetUp,
-    #[error("its OAuth server needs a secret that cannot be read")]
+    #[error("its OAuth server needs a secret or a key that cannot be read")]
     UnreadableSecret,
+    #[error("its OAuth server needs a JWT that could not be signed")]
+    Unsigned,
     #[error("its OAuth server has an address that cannot be sent")]
     InvalidAddress,
     #[error("its OAuth server could not be reached in time")]
@@ -76,7 +82,7 @@ pub(crate) enum AccessTokenError {
     Refused(&'static str),
     #[error("its OAuth server answered {0}")]
     Status(u16),
-    #[error("its OAuth server gave a wider scope than the grant has")]
+    #[error("its OAuth server gave a wider scope than was asked for")]
     WiderScope,
     #[error("its OAuth server gave no `access_token` with the `token_type` Bearer")]
     NoBearerToken,

@@ -1,30 +1,36 @@
-//! Systems that speak HTTP: which credential a request gets, and sending it once.
+//! Systems that speak HTTP: putting a request together, and sending it once.
 
+mod basic;
 pub(crate) mod body;
 pub(crate) mod client;
+mod client_auth;
 pub(crate) mod client_set;
+pub(crate) mod credentials;
 pub(crate) mod error;
 mod grpc;
 mod oauth;
+mod private_key;
 mod protobuf;
+mod proxy;
 mod request;
 pub(crate) mod response;
 pub(crate) mod retry_after;
 pub(crate) mod send;
+mod signing;
 mod tls;
 mod token_cache;
+mod trust;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, HeaderMap, HeaderName};
+use http::header::HeaderMap;
 use http::{Request, Response, StatusCode};
 use hyper::body::{Bytes, Incoming};
-use remit_config::system::{HttpSystem, SystemCredentials};
+use remit_config::system::HttpSystem;
 use remit_contract::language::request::HttpRequest;
 use remit_evidence::token::{ACTION_HEADER, CLOSED_HEADER, PERMIT_HEADER};
 use remit_identity::channel::HANDSHAKE_PAUSES;
-use remit_types::endpoint_url::parse_base_url;
+use remit_types::endpoint_url::PlainHttp;
 use remit_types::json::Json;
 use remit_types::outcome::State;
 use remit_types::time::Period;
@@ -32,11 +38,11 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::time::timeout;
 use url::{Position, Url};
 
-use self::client::{HttpClient, OutgoingBody};
+use self::client::OutgoingBody;
 use self::client_set::{ClientSet, RotatingClients};
+use self::credentials::{Credentials, Requester};
 use self::error::{PrepareError, RequestError};
 use self::grpc::{Descriptors, UnaryMethod};
-use self::oauth::TokenClient;
 use self::request::{build, header_map, sensitive_header, wire_request};
 use self::send::{SendError, send_once};
 use crate::access::SystemAccess;
@@ -44,7 +50,7 @@ use crate::auth::RequestAuth;
 use crate::environment::{ConnectorContext, expand};
 use crate::reply::RawReply;
 use crate::reply_reader::ReplyReader;
-use crate::secret::{RotatingSecret, redact};
+use crate::secret::redact;
 use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
@@ -55,14 +61,26 @@ pub(crate) struct HttpSystemClient {
     base: Url,
     /// For every request.
     headers: HeaderMap,
-    auth_header: Option<HeaderName>,
-    token: Option<RotatingSecret>,
-    named_tokens: BTreeMap<String, RotatingSecret>,
-    oauth: Option<TokenClient>,
+    credentials: Credentials,
+    credential_use: CredentialUse,
     is_guarded: bool,
     descriptors: Option<Descriptors>,
     /// The parts of the base path that came from the environment. Some systems take their key there.
     path_secrets: Vec<SecretString>,
+}
+
+/// Which of a system's credentials to use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum CredentialUse {
+    Lookups,
+    Calls,
+}
+
+/// The token for one MCP exchange, which may take several requests, and the clients that it goes with.
+#[derive(Debug)]
+pub(crate) struct ExchangeToken {
+    clients: Arc<ClientSet>,
+    token: Option<SecretString>,
 }
 
 /// A request with everything in it, and the secrets to redact from its reply.
@@ -74,13 +92,15 @@ struct PreparedRequest {
 }
 
 impl HttpSystemClient {
+    /// It reads only the secrets for `credential_use`, so a lookup can never be sent with one that writes.
     pub(crate) fn new(
         system: &HttpSystem,
-        credentials: &SystemCredentials,
+        credential_use: CredentialUse,
         context: ConnectorContext<'_>,
     ) -> Result<Arc<Self>, SettingError> {
         let environment = context.environment;
-        let base = parse_base_url(&expand(&system.address, environment)?).map_err(SettingError::Address)?;
+        let plain_http = PlainHttp::of_system(system.allows_plain_http, system.proxy.is_some());
+        let base = plain_http.parse_base_url(&expand(&system.address, environment)?).map_err(SettingError::Address)?;
         let path_secrets: Vec<_> = base
             .path()
             .split('/')
@@ -90,19 +110,13 @@ impl HttpSystemClient {
 
         // The resource is sent to the OAuth server, which must not learn a key that is in the path.
         let resource = if path_secrets.is_empty() { base.as_str() } else { &base[..Position::BeforePath] };
-        let oauth =
-            credentials.oauth.as_ref().map(|client| TokenClient::new(client, resource, environment)).transpose()?;
-        let token_url = oauth.as_ref().map(|oauth| &oauth.url);
-        let clients = RotatingClients::new(system, credentials, &base, token_url, context)?;
-
+        let settings = match credential_use {
+            CredentialUse::Calls => &system.for_calls,
+            CredentialUse::Lookups => &system.for_lookups,
+        };
+        let credentials = Credentials::new(system, settings, resource, environment)?;
+        let clients = RotatingClients::new(system, settings, &base, credentials.token_url(), context)?;
         let headers = header_map(&system.headers).ok_or(SettingError::Header)?;
-        let auth_header =
-            system.auth_header.as_deref().map(str::parse).transpose().map_err(|_| SettingError::AuthHeader)?;
-        let token = credentials.token.as_ref().map(|secret| RotatingSecret::new(secret, environment)).transpose()?;
-        let mut named_tokens = BTreeMap::new();
-        for (name, secret) in &credentials.named {
-            named_tokens.insert(name.clone(), RotatingSecret::new(secret, environment)?);
-        }
 
         let descriptors = match &system.protobuf {
             Some(path) => Some(Descriptors::read(&expand(path, environment)?)?),
@@ -113,10 +127,8 @@ impl HttpSystemClient {
             clients,
             base,
             headers,
-            auth_header,
-            token,
-            named_tokens,
-            oauth,
+            credentials,
+            credential_use,
             is_guarded,
             descriptors,
             path_secrets,
@@ -145,9 +157,7 @@ impl HttpSystemClient {
             Ok(response) => response,
             Err(error) => return RawReply::new(error.state(), error.to_string()),
         };
-        if self.alert_if_refused(&response) {
-            clients.tokens.clear();
-        }
+        self.note_if_refused(&clients, &response);
 
         let closed_key = self.guard_header(&response, CLOSED_HEADER);
         let action = self.guard_header(&response, ACTION_HEADER);
@@ -156,21 +166,20 @@ impl HttpSystemClient {
             None => response::read(response, reader).await,
         };
         let is_error = !matches!(reply.state, State::Committed | State::Accepted);
-        let reply = reply.redacted(|body| self.without_secrets(redact(body, secrets.iter()), is_error));
+        let reply = reply.redacted(|body| self.without_secrets(body, &secrets, is_error));
         RawReply { closed_key, action, ..reply }
     }
 
-    /// Raises an alert if the system has refused its credential, and returns whether it has.
-    pub(crate) fn alert_if_refused(&self, response: &Response<Incoming>) -> bool {
-        let is_refused = response.status() == StatusCode::UNAUTHORIZED || grpc::is_unauthenticated(response);
-        if is_refused {
+    /// Raises an alert if the system has refused its credential, and forgets its OAuth tokens.
+    fn note_if_refused(&self, clients: &ClientSet, response: &Response<Incoming>) {
+        if response.status() == StatusCode::UNAUTHORIZED || grpc::is_unauthenticated(response) {
+            clients.tokens.clear();
             tracing::error!(
                 alert = "credential_refused",
                 host = self.base.host_str(),
                 "a system refused its credential"
             );
         }
-        is_refused
     }
 
     /// Sends `HEAD` to the base address, with no token. Any answer shows that it is there, and is who it should be.
@@ -181,28 +190,60 @@ impl HttpSystemClient {
         response.map(drop).map_err(RequestError::Connection)
     }
 
-    /// The start of a `POST` to the base address itself, and the client to send it with.
-    pub(crate) fn post(&self) -> Result<(HttpClient, http::request::Builder), PrepareError> {
-        let token = self.token.as_ref().map(current_token).transpose()?;
-        let mut request = Request::post(self.base.as_str());
-        if let Some(headers) = request.headers_mut() {
-            headers.extend(self.headers.clone());
-            self.add_token(headers, token.as_ref())?;
+    /// Whom a request with this `auth` is sent for.
+    pub(crate) fn requester<'a>(&self, auth: Option<&'a dyn RequestAuth>) -> Requester<'a> {
+        match (self.credential_use, auth) {
+            (CredentialUse::Lookups, _) => Requester::Remit,
+            (CredentialUse::Calls, Some(auth)) => Requester::Action(auth),
+            (CredentialUse::Calls, None) => Requester::ActionWithoutGrant,
         }
-        let clients = self.clients.current().map_err(PrepareError::unreadable_credential)?;
-        Ok((clients.system.clone(), request))
     }
 
-    /// Redacts the system's tokens from `body`, and from an error also the secret parts of its path.
-    pub(crate) fn without_secrets(&self, mut body: Json, is_error: bool) -> Json {
+    pub(crate) async fn exchange_token(
+        &self,
+        requester: Requester<'_>,
+        limits: TimeLimits,
+    ) -> Result<ExchangeToken, PrepareError> {
+        let clients = self.clients.current().map_err(PrepareError::unreadable_credential)?;
+        let token = self.credentials.token_for(requester, &clients, limits).await?;
+        Ok(ExchangeToken { clients, token })
+    }
+
+    /// The start of a request to the base address itself.
+    pub(crate) fn request_to_base(&self, method: http::Method) -> http::request::Builder {
+        let mut request = Request::builder().method(method).uri(self.base.as_str());
+        if let Some(headers) = request.headers_mut() {
+            headers.extend(self.headers.clone());
+        }
+        request
+    }
+
+    /// Puts the credentials on a finished request, and gives those that must be redacted from its reply.
+    pub(crate) fn authenticate(
+        &self,
+        request: &mut Request<Bytes>,
+        token: &ExchangeToken,
+    ) -> Result<Vec<SecretString>, PrepareError> {
+        self.credentials.apply(request, token.token.as_ref())
+    }
+
+    /// Sends a request that has been through [`Self::authenticate`], at most once.
+    pub(crate) async fn send_authenticated(
+        &self,
+        request: Request<Bytes>,
+        token: &ExchangeToken,
+        limits: TimeLimits,
+    ) -> Result<Response<Incoming>, SendError> {
+        let response = send_once(&token.clients.system, request, limits).await?;
+        self.note_if_refused(&token.clients, &response);
+        Ok(response)
+    }
+
+    /// Redacts the system's secrets and `sent` from `body`, and from an error also the secret parts of its path.
+    pub(crate) fn without_secrets(&self, body: Json, sent: &[SecretString], is_error: bool) -> Json {
         // An error often echoes the path. In a record, the same text may be an account's id, which rules compare.
-        if is_error {
-            body = redact(body, self.path_secrets.iter());
-        }
-        for token in self.token.iter().chain(self.named_tokens.values()) {
-            body = redact(body, token.recent().iter());
-        }
-        body
+        let in_path = if is_error { self.path_secrets.as_slice() } else { &[] };
+        redact(body, self.credentials.recent_secrets().iter().chain(sent).chain(in_path))
     }
 
     async fn prepare(
@@ -218,43 +259,16 @@ impl HttpSystemClient {
             None => None,
         };
         let mut request = build(&self.base, &self.headers, wanted, access, rpc.as_ref())?;
-        let token = self.token_for(&clients, auth, limits).await?;
+        let token = self.credentials.token_for(self.requester(auth), &clients, limits).await?;
         // The permit is signed before the token is added, so it covers neither the token nor itself.
         let permit = self.permit_for(&request, access, auth)?;
 
-        self.add_token(request.headers_mut(), token.as_ref())?;
         if let Some(permit) = &permit {
             request.headers_mut().insert(PERMIT_HEADER, sensitive_header(permit.expose_secret())?);
         }
-        let secrets = token.into_iter().chain(permit).collect();
+        let mut secrets = self.credentials.apply(&mut request, token.as_ref())?;
+        secrets.extend(permit);
         Ok(PreparedRequest { clients, request, secrets, rpc })
-    }
-
-    /// The token that the grant gives. The system's default token may allow more, so a grant that asks for a named
-    /// credential or for scopes never gets the default in their place.
-    async fn token_for(
-        &self,
-        clients: &ClientSet,
-        auth: Option<&dyn RequestAuth>,
-        limits: TimeLimits,
-    ) -> Result<Option<SecretString>, PrepareError> {
-        if let Some(oauth) = &self.oauth {
-            let auth = auth.ok_or(PrepareError::NoGrant)?;
-            let token = oauth.token(clients, auth, limits).await;
-            let token =
-                token.inspect_err(|problem| tracing::warn!(problem = problem.to_string(), "cannot get an OAuth token"));
-            return token.map(Some).map_err(PrepareError::OAuth);
-        }
-        if let Some(rights) = auth.map(RequestAuth::rights) {
-            if let Some(name) = &rights.credential {
-                let named = self.named_tokens.get(name).ok_or(PrepareError::CredentialRemoved)?;
-                return current_token(named).map(Some);
-            }
-            if !rights.scopes.is_empty() {
-                return Err(PrepareError::OAuthRemoved);
-            }
-        }
-        self.token.as_ref().map(current_token).transpose()
     }
 
     /// The permit for a tool's call of a guarded system.
@@ -271,16 +285,6 @@ impl HttpSystemClient {
         let Some(auth) = auth else { return Ok(None) };
         let permit = auth.permit(&wire_request(request)).ok_or(PrepareError::Permit)?;
         Ok(Some(permit.into()))
-    }
-
-    /// Sets the system's `auth_header` to the bare token, or else `Authorization` to a bearer token.
-    fn add_token(&self, headers: &mut HeaderMap, token: Option<&SecretString>) -> Result<(), PrepareError> {
-        let Some(token) = token.map(ExposeSecret::expose_secret) else { return Ok(()) };
-        match &self.auth_header {
-            Some(name) => headers.insert(name, sensitive_header(token)?),
-            None => headers.insert(AUTHORIZATION, sensitive_header(&format!("Bearer {token}"))?),
-        };
-        Ok(())
     }
 
     /// Sends `request`. Only a connection that was never made is tried again.
@@ -310,8 +314,4 @@ impl HttpSystemClient {
         }
         Some(response.headers().get(name)?.to_str().ok()?.to_owned())
     }
-}
-
-fn current_token(secret: &RotatingSecret) -> Result<SecretString, PrepareError> {
-    secret.current().map_err(PrepareError::unreadable_credential)
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use remit_identity::machine_roots::hidden_roots;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
+use rustls_platform_verifier::Verifier;
 
 use super::client::HttpVersion;
 use crate::setup_error::SettingError;
@@ -14,7 +15,8 @@ use crate::setup_error::SettingError;
 #[derive(Clone, Copy, Debug)]
 pub(super) enum TrustedRoots<'a> {
     None,
-    OfMachine,
+    /// The machine's own, and any in this PEM text.
+    OfMachine(Option<&'a str>),
     InPem(&'a str),
 }
 
@@ -25,11 +27,20 @@ pub(super) fn config(
     protocol: HttpVersion,
 ) -> Result<ClientConfig, SettingError> {
     #[expect(deprecated, reason = "ring is the provider that builds with a C compiler alone")]
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let builder = ClientConfig::builder_with_provider(provider.clone());
     let builder = builder.with_safe_default_protocol_versions().map_err(SettingError::Tls)?;
     let builder = match authorities {
         TrustedRoots::None => builder.with_root_certificates(RootCertStore::empty()),
-        TrustedRoots::OfMachine => builder.with_platform_verifier().map_err(SettingError::Tls)?,
+        TrustedRoots::OfMachine(extra) => {
+            let mut roots = hidden_roots().to_vec();
+            if let Some(pem) = extra {
+                roots.extend(certificates(pem).ok_or(SettingError::CaFile)?);
+            }
+            let verifier = Verifier::new_with_extra_roots(roots, provider).map_err(SettingError::Tls)?;
+            // rustls calls any verifier but its own dangerous. This one is the platform's, and checks as much.
+            builder.dangerous().with_custom_certificate_verifier(Arc::new(verifier))
+        }
         TrustedRoots::InPem(pem) => builder.with_root_certificates(root_store(pem).ok_or(SettingError::CaFile)?),
     };
 

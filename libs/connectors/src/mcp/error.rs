@@ -12,6 +12,9 @@ use crate::http::send::SendError;
 use crate::reply_reader::BodyError;
 use crate::setup_error::SettingError;
 
+/// The most pages in a list of tools. It ends a list whose server makes up a new cursor for ever.
+pub(super) const MAX_LIST_PAGES: usize = 1_000;
+
 /// Why one message got no answer that can be used. The text becomes a reply's remark, so it never quotes the server.
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum ExchangeError {
@@ -26,7 +29,7 @@ pub(crate) enum ExchangeError {
     ListRefused,
     #[error("its list of tools has bytes that are not text")]
     ListNotText,
-    #[error("its list of tools is over {} bytes", limits::REPLY_BYTES)]
+    #[error("its list of tools is over {} bytes or {MAX_LIST_PAGES} pages", limits::REPLY_BYTES)]
     ListTooLong,
 
     // Over HTTP.
@@ -34,6 +37,8 @@ pub(crate) enum ExchangeError {
     Prepare(#[from] PrepareError),
     #[error(transparent)]
     Send(#[from] SendError),
+    #[error("it asked Remit to slow down")]
+    SlowDown(Period),
     #[error("it answered {}", .0.as_u16())]
     Status(StatusCode),
     #[error(transparent)]
@@ -79,6 +84,7 @@ impl ExchangeError {
             Self::NotListed
             | Self::ToolChanged
             | Self::Prepare(_)
+            | Self::SlowDown(_)
             | Self::InputBusy
             | Self::InputClosed
             | Self::NotWritten => State::FailedBeforeEffect,
@@ -110,6 +116,7 @@ mod tests {
             (ExchangeError::ToolChanged, State::FailedBeforeEffect),
             (PrepareError::UnreadableCredential.into(), State::FailedBeforeEffect),
             (SendError::Unreachable.into(), State::FailedBeforeEffect),
+            (ExchangeError::SlowDown(Period::minutes(1)), State::FailedBeforeEffect),
             (ExchangeError::InputBusy, State::FailedBeforeEffect),
             (ExchangeError::InputClosed, State::FailedBeforeEffect),
             (ExchangeError::NotWritten, State::FailedBeforeEffect),

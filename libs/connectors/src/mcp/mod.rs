@@ -3,11 +3,14 @@
 //! The client is Remit's own, because it must keep every digit, know whether a request may have left, and never send
 //! one again. General clients promise none of the three.
 
+mod call_context;
 mod child;
 pub(crate) mod error;
+mod event_stream;
 mod message;
 mod process_group;
 mod result;
+mod schema_pin;
 mod session;
 mod streamable;
 mod tool_list;
@@ -21,12 +24,14 @@ use remit_types::outcome::State;
 use remit_types::time::Period;
 use tokio::sync::OwnedMutexGuard;
 
+use self::call_context::ToolCall;
 pub(crate) use self::child::ChildCommand;
-use self::error::SessionError;
+use self::error::{ExchangeError, SessionError};
 use self::session::{McpSession, McpTransport};
 pub use self::tool_list::ListedTool;
 use self::tool_list::ToolList;
 use crate::access::SystemAccess;
+use crate::auth::RequestAuth;
 use crate::http::HttpSystemClient;
 use crate::lock;
 use crate::reply::RawReply;
@@ -43,6 +48,8 @@ pub(crate) struct McpClient {
     connecting: tokio::sync::Mutex<()>,
     /// Held while a long list is fetched, so that the calls which come meanwhile share it.
     listing: Arc<tokio::sync::Mutex<()>>,
+    /// The wait that the server asked for, if it turned the last listing away. The call that needed it is told.
+    listing_wait: Mutex<Option<Period>>,
 }
 
 #[derive(Debug)]
@@ -60,6 +67,7 @@ impl McpClient {
             session: Mutex::default(),
             connecting: Default::default(),
             listing: Arc::default(),
+            listing_wait: Mutex::default(),
         });
         if let McpServerKind::Child(_) = mcp.server {
             let starting = mcp.clone();
@@ -99,19 +107,30 @@ impl McpClient {
         let mcp = self.clone();
         let list = async move {
             let _turn = turn;
-            let current = mcp.current();
-            if let Some(session) = &current {
-                match session.list(mcp.timeout).await {
-                    Ok(tools) => return Ok(tools),
-                    // A server that does one thing at a time is slow to list while it works.
-                    Err(error) if session.is_in_use() => return Err(error.into()),
-                    Err(_) => {}
-                }
-            }
-            let session = mcp.connect(current, None).await?;
-            Ok(session.list(mcp.timeout).await?)
+            let tools = mcp.list_in_a_session().await;
+            *lock(&mcp.listing_wait) = match &tools {
+                Err(SessionError::Exchange(ExchangeError::SlowDown(wait))) => Some(*wait),
+                _ => None,
+            };
+            tools
         };
         tokio::spawn(list).await?
+    }
+
+    async fn list_in_a_session(&self) -> Result<Arc<ToolList>, SessionError> {
+        let current = self.current();
+        if let Some(session) = &current {
+            match session.list(self.timeout).await {
+                Ok(tools) => return Ok(tools),
+                // A new session would only be more requests.
+                Err(error @ ExchangeError::SlowDown(_)) => return Err(error.into()),
+                // A server that does one thing at a time is slow to list while it works.
+                Err(error) if session.is_in_use() => return Err(error.into()),
+                Err(_) => {}
+            }
+        }
+        let session = self.connect(current, None).await?;
+        Ok(session.list(self.timeout).await?)
     }
 
     /// Sends only to a session that has just listed this very tool. A call's list comes before its reservation.
@@ -119,24 +138,34 @@ impl McpClient {
         self: &Arc<Self>,
         request: &McpRequest,
         reader: &ReplyReader<'_>,
+        auth: Option<&dyn RequestAuth>,
         time: TimeLimits,
     ) -> RawReply {
         if reader.access == SystemAccess::Lookup {
             // If this fails there is no session or no list, and the call below says so.
             drop(tokio::time::timeout(time.timeout.duration(), self.list_for_call()).await);
         }
-        let Some(session) = self.current() else {
-            return RawReply::new(State::FailedBeforeEffect, "it could not be reached");
-        };
-        let reply = match session.call(request, reader, time).await {
+        let Some(session) = self.current() else { return self.unlisted("it could not be reached") };
+        let call = ToolCall { reader, auth, sent_secrets: Mutex::default() };
+        let reply = match session.call(request, &call, time).await {
             Ok(answer) => result::read(answer, request, reader, matches!(self.server, McpServerKind::Child(_))).await,
+            Err(ExchangeError::SlowDown(wait)) => RawReply::slow_down(wait),
+            Err(error @ ExchangeError::NotListed) => self.unlisted(&error.to_string()),
             Err(error) => RawReply::new(error.state(), error.to_string()),
         };
         let is_error = reply.state != State::Committed;
         reply.redacted(|body| match &self.server {
-            McpServerKind::Http(http) => http.without_secrets(body, is_error),
+            McpServerKind::Http(http) => http.without_secrets(body, &lock(&call.sent_secrets), is_error),
             McpServerKind::Child(command) => command.without_secrets(body),
         })
+    }
+
+    /// The reply for a call that is not sent, because there is no list to check it against.
+    fn unlisted(&self, remark: &str) -> RawReply {
+        match *lock(&self.listing_wait) {
+            Some(wait) => RawReply::slow_down(wait),
+            None => RawReply::new(State::FailedBeforeEffect, remark),
+        }
     }
 
     /// Opens a session in place of `ended`, unless another caller has done so meanwhile. `started` is a child that is

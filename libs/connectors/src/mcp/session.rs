@@ -1,5 +1,6 @@
 //! One conversation with a server: the handshake where it has one, its list of tools, and calls.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicI64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
@@ -10,13 +11,13 @@ use remit_types::limits;
 use remit_types::outcome::State;
 use remit_types::time::Period;
 
+use super::call_context::{MessageContext, ToolCall};
 use super::child::ChildTransport;
-use super::error::{ExchangeError, SessionError};
+use super::error::{ExchangeError, MAX_LIST_PAGES, SessionError};
 use super::message::{McpMessage, empty_object};
-use super::streamable::{CallHeaders, StreamableTransport};
+use super::streamable::StreamableTransport;
 use super::tool_list::{ChangeCounter, ToolList};
 use crate::lock;
-use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
 /// The latest version of MCP that begins with `initialize`.
@@ -53,7 +54,7 @@ impl McpSession {
             ("clientInfo", client_info()),
         ];
         let time = TimeLimits::timeout_only(timeout);
-        let agreed = match session.request("initialize", hello.into(), CallHeaders::default(), time).await {
+        let agreed = match session.request("initialize", hello.into(), MessageContext::default(), time).await {
             Ok(answer) => {
                 answer.json.get("result").and_then(|result| Some(result.get("protocolVersion")?.as_text()?.to_owned()))
             }
@@ -65,7 +66,7 @@ impl McpSession {
         session.version = Some(agreed.unwrap_or(WITHOUT_HANDSHAKE.to_owned()));
         if session.has_handshake() {
             let ready = Json::object([("jsonrpc", "2.0".into()), ("method", "notifications/initialized".into())]);
-            session.exchange(&ready, CallHeaders::default(), time).await?;
+            session.exchange(&ready, MessageContext::default(), time).await?;
         }
         Ok(session)
     }
@@ -96,20 +97,20 @@ impl McpSession {
     pub(super) async fn call(
         &self,
         request: &McpRequest,
-        reader: &ReplyReader<'_>,
+        call: &ToolCall<'_>,
         time: TimeLimits,
     ) -> Result<McpMessage, ExchangeError> {
         let _in_use = self.calls.clone();
         let list = self.just_listed()?;
         let tool = list.get(&request.tool).ok_or(ExchangeError::ToolChanged)?;
         // The bundle's rules were written for the pinned schema. Under another, the arguments may mean something else.
-        if tool.digest != request.schema {
+        if !tool.has_schema(request.schema) {
             return Err(ExchangeError::ToolChanged);
         }
 
         let params = [("name", request.tool.as_str().into()), ("arguments", request.arguments.clone())];
         let answer = self
-            .request("tools/call", params.into(), CallHeaders::of_call(tool, &request.arguments, reader), time)
+            .request("tools/call", params.into(), MessageContext::of_call(tool, &request.arguments, call), time)
             .await;
         // The session may have ended, or the tool may be gone. A new list tells which.
         if !answer.as_ref().is_ok_and(|message| message.json.get("result").is_some()) {
@@ -137,10 +138,12 @@ impl McpSession {
     async fn list_all_pages(&self, timeout: Period) -> Result<ToolList, ExchangeError> {
         let mut tools = ToolList::begin(self.changes());
         let mut cursor = None;
-        while tools.bytes() <= limits::REPLY_BYTES {
+        let mut followed = BTreeSet::new();
+        while tools.bytes() <= limits::REPLY_BYTES && followed.len() < MAX_LIST_PAGES {
             let params = Vec::from_iter(cursor.map(|cursor| ("cursor", cursor)));
-            let answer =
-                self.request("tools/list", params, CallHeaders::default(), TimeLimits::timeout_only(timeout)).await?;
+            let answer = self
+                .request("tools/list", params, MessageContext::default(), TimeLimits::timeout_only(timeout))
+                .await?;
             // A schema is pinned by its digest, so it must be read exactly.
             if !answer.is_text {
                 return Err(ExchangeError::ListNotText);
@@ -149,10 +152,12 @@ impl McpSession {
             let Some(Json::Array(listed)) = page.get("tools") else { return Err(ExchangeError::ListRefused) };
 
             tools.add_page(listed, page.to_string().len());
-            cursor = page.get("nextCursor").filter(|cursor| **cursor != Json::Null).cloned();
-            if cursor.is_none() {
+            // Some servers end with an empty cursor, and some give the last page's own cursor again.
+            let next = page.get("nextCursor").unwrap_or(&Json::Null);
+            if *next == Json::Null || next.as_text() == Some("") || !followed.insert(next.clone()) {
                 return Ok(tools);
             }
+            cursor = Some(next.clone());
         }
         Err(ExchangeError::ListTooLong)
     }
@@ -161,7 +166,7 @@ impl McpSession {
         &self,
         method: &str,
         mut params: Vec<(&str, Json)>,
-        headers: CallHeaders<'_>,
+        context: MessageContext<'_>,
         time: TimeLimits,
     ) -> Result<McpMessage, ExchangeError> {
         if !self.has_handshake() {
@@ -178,17 +183,17 @@ impl McpSession {
         let id = Json::from(self.last_id.fetch_add(1, Ordering::Relaxed) + 1);
         let message =
             [("jsonrpc", "2.0".into()), ("id", id), ("method", method.into()), ("params", Json::object(params))];
-        self.exchange(&Json::object(message), headers, time).await
+        self.exchange(&Json::object(message), context, time).await
     }
 
     async fn exchange(
         &self,
         message: &Json,
-        headers: CallHeaders<'_>,
+        context: MessageContext<'_>,
         time: TimeLimits,
     ) -> Result<McpMessage, ExchangeError> {
         match &self.transport {
-            McpTransport::Http(server) => server.exchange(message, self.version.as_deref(), headers, time).await,
+            McpTransport::Http(server) => server.exchange(message, self.version.as_deref(), context, time).await,
             McpTransport::Child(child) => child.exchange(message, time).await,
         }
     }

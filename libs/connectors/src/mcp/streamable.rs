@@ -1,36 +1,39 @@
-//! A server that speaks streamable HTTP. A stream that breaks is never resumed.
+//! A server that speaks streamable HTTP. A stream that ends early is resumed, and its request is never sent again.
 
+use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use encoding_rs::mem::{decode_latin1, encode_latin1_lossy};
-use futures_util::{StreamExt, stream};
+use futures_util::StreamExt;
 use http::header::{ACCEPT, CONTENT_TYPE, HeaderValue};
-use http::{Response, StatusCode};
+use http::{Method, Response, StatusCode, request};
 use hyper::body::{Bytes, Incoming};
 use remit_contract::language::request::is_header_value;
 use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::time::Period;
-use sse_stream::SseStream;
+use tokio::time::{Instant, sleep};
 
+use super::call_context::{MessageContext, ToolCall};
 use super::error::ExchangeError;
+use super::event_stream::{StreamPosition, events, is_event_stream};
 use super::message::{McpMessage, answer_to};
-use super::tool_list::{ChangeCounter, ListedTool};
+use super::tool_list::ChangeCounter;
 use crate::access::SystemAccess;
 use crate::charset::Charset;
-use crate::http::HttpSystemClient;
 use crate::http::body::BodyReader;
+use crate::http::credentials::Requester;
 use crate::http::error::PrepareError;
-use crate::http::send::send_once;
+use crate::http::retry_after::retry_after;
+use crate::http::{ExchangeToken, HttpSystemClient};
+use crate::lock;
 use crate::reply_reader::ReplyReader;
 use crate::time_limits::TimeLimits;
 
 const SESSION: &str = "mcp-session-id";
 /// As it came, as text, as the content of a result, and as the text inside that.
 const COPIES: usize = 4;
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
 #[derive(Debug)]
 pub(super) struct StreamableTransport {
@@ -39,34 +42,13 @@ pub(super) struct StreamableTransport {
     changes: ChangeCounter,
 }
 
-/// The headers that a call has beside those of any message.
-#[derive(Default)]
-pub(super) struct CallHeaders<'a> {
-    mirrored: Vec<(String, &'a str)>,
-    reader: Option<&'a ReplyReader<'a>>,
-}
-
-impl<'a> CallHeaders<'a> {
-    pub(super) fn of_call(tool: &'a ListedTool, arguments: &'a Json, reader: &'a ReplyReader<'a>) -> Self {
-        let mut headers = Self { mirrored: vec![("mcp-name".to_owned(), &tool.name)], reader: Some(reader) };
-        headers.mirror(tool.definition.get("inputSchema"), arguments);
-        headers
-    }
-
-    /// A schema may ask for an argument in a header too, so that proxies can route by it.
-    fn mirror(&mut self, schema: Option<&Json>, value: &'a Json) {
-        let header = schema.and_then(|schema| schema.get("x-mcp-header")?.as_text());
-        if let Some(header) = header
-            && let Some(text) = value.as_plain_text()
-        {
-            self.mirrored.push((format!("mcp-param-{header}"), text));
-        }
-        if let Json::Object(fields) = value {
-            for (name, field) in fields {
-                self.mirror(schema.and_then(|schema| schema.get("properties")?.get(name)), field);
-            }
-        }
-    }
+/// One message, and the requests that it takes to get its answer. They all have one token and one deadline.
+struct Exchange<'a> {
+    transport: &'a StreamableTransport,
+    version: Option<&'a str>,
+    call: Option<&'a ToolCall<'a>>,
+    token: ExchangeToken,
+    answer_by: Instant,
 }
 
 impl StreamableTransport {
@@ -82,12 +64,18 @@ impl StreamableTransport {
         &self,
         message: &Json,
         version: Option<&str>,
-        call_headers: CallHeaders<'_>,
+        context: MessageContext<'_>,
         time: TimeLimits,
     ) -> Result<McpMessage, ExchangeError> {
-        let response = self.post(message, version, &call_headers, time).await?;
-        self.http.alert_if_refused(&response);
+        let requester = context.call.map_or(Requester::Remit, |call| self.http.requester(call.auth));
+        let token = self.http.exchange_token(requester, time).await?;
+        let exchange = Exchange { transport: self, version, call: context.call, token, answer_by: time.answer_by() };
+
+        let response = exchange.post(message, &context, time).await?;
         let status = response.status();
+        if status == StatusCode::TOO_MANY_REQUESTS {
+            return Err(ExchangeError::SlowDown(retry_after(response.headers())));
+        }
         if !status.is_success() {
             return Err(ExchangeError::Status(status));
         }
@@ -101,82 +89,143 @@ impl StreamableTransport {
             return Err(ExchangeError::Status(status));
         }
         let unmetered = ReplyReader::unmetered();
-        self.read_answer(id, response, call_headers.reader.unwrap_or(&unmetered), version, time.timeout).await
+        exchange.read_answer(id, response, context.call.map_or(&unmetered, |call| call.reader)).await
     }
+}
 
+impl Exchange<'_> {
     /// Reads the answer to the request `id`, from a body that is either that one message or a stream of events.
     async fn read_answer(
         &self,
         id: &Json,
-        response: Response<Incoming>,
+        mut response: Response<Incoming>,
         reader: &ReplyReader<'_>,
-        version: Option<&str>,
-        timeout: Period,
     ) -> Result<McpMessage, ExchangeError> {
-        let charset = Charset::declared_in(response.headers());
-        let is_answer =
-            |message: &McpMessage| message.json.get("id") == Some(id) && message.json.get("method").is_none();
-        let content_type = response.headers().get(CONTENT_TYPE);
-        let is_a_stream = content_type.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
-        let mut body = BodyReader::new(response, reader, limits::REPLY_BYTES, COPIES);
-        if !is_a_stream {
-            let bytes = body.bytes().await?;
-            return McpMessage::parse(&bytes, charset).filter(is_answer).ok_or(ExchangeError::NoAnswer);
+        if !is_event_stream(&response) {
+            let charset = Charset::declared_in(response.headers());
+            let bytes = BodyReader::new(response, reader, limits::REPLY_BYTES, COPIES).bytes().await?;
+            let message = McpMessage::parse(&bytes, charset);
+            return message.filter(|message| is_answer(message, id)).ok_or(ExchangeError::NoAnswer);
         }
 
-        let chunks = stream::unfold((body, true), |(mut body, is_first)| async move {
-            let chunk = body.chunk().await.ok()??;
-            let chunk = if is_first { chunk.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&chunk) } else { &chunk };
-            // The parser stops at what is not UTF-8. So each byte goes through it as one character, and comes back.
-            let characters = Bytes::from(decode_latin1(chunk).into_owned());
-            Some((Ok::<_, std::io::Error>(characters), (body, false)))
-        });
-        let mut events = std::pin::pin!(SseStream::from_bytes_stream(chunks));
-        while let Some(Ok(event)) = events.next().await {
-            let Some(data) = event.data else { continue };
-            let Some(message) = McpMessage::parse(&encode_latin1_lossy(&data), charset) else { continue };
-            if is_answer(&message) {
-                return Ok(message);
+        let mut position = StreamPosition::default();
+        loop {
+            if let Some(answer) = self.read_stream(id, response, reader, &mut position).await {
+                return Ok(answer);
+            }
+            // Remit itself stopped reading, and would again.
+            if reader.is_too_large() || reader.ran_out_of_memory() {
+                return Err(ExchangeError::NoAnswer);
+            }
+            // The call has left, so no failure here may say that it had no effect.
+            response = self.resume(&position).await.ok_or(ExchangeError::NoAnswer)?;
+        }
+    }
+
+    /// `None` if the stream ends before the answer.
+    async fn read_stream(
+        &self,
+        id: &Json,
+        response: Response<Incoming>,
+        reader: &ReplyReader<'_>,
+        position: &mut StreamPosition,
+    ) -> Option<McpMessage> {
+        let charset = Charset::declared_in(response.headers());
+        let max_bytes = limits::REPLY_BYTES.saturating_sub(position.read_bytes);
+        let mut events = pin!(events(BodyReader::new(response, reader, max_bytes, COPIES)));
+        while let Some(event) = events.next().await {
+            let Some(data) = position.advance(event) else { continue };
+            let Some(message) = McpMessage::parse(&data, charset) else { continue };
+            if is_answer(&message, id) {
+                return Some(message);
             }
             if let Some(answer) = answer_to(&message.json) {
-                drop(self.post(&answer, version, &CallHeaders::default(), TimeLimits::timeout_only(timeout)).await);
+                drop(self.post(&answer, &MessageContext::default(), self.time_left()).await);
             } else {
-                self.changes.observe(&message.json);
+                self.transport.changes.observe(&message.json);
             }
         }
-        Err(ExchangeError::NoAnswer)
+        None
+    }
+
+    /// Asks for the events after `position`, with a `GET`, which is safe to repeat until the time is up.
+    async fn resume(&self, position: &StreamPosition) -> Option<Response<Incoming>> {
+        let last_event_id = position.last_event_id.as_ref()?;
+        let mut pause = position.pause();
+        while pause < self.answer_by.saturating_duration_since(Instant::now()) {
+            sleep(pause).await;
+            let request = self.request(Method::GET).header(ACCEPT, "text/event-stream");
+            let request = request.header("last-event-id", last_event_id);
+            let Ok(response) = self.send(request, Bytes::new(), self.time_left()).await else { continue };
+            match response.status() {
+                StatusCode::OK if is_event_stream(&response) => return Some(response),
+                StatusCode::TOO_MANY_REQUESTS => pause = retry_after(response.headers()).duration(),
+                // It has not yet noticed that the last stream is gone.
+                StatusCode::CONFLICT => {}
+                status if status.is_server_error() => {}
+                _ => return None,
+            }
+        }
+        None
     }
 
     async fn post(
         &self,
         message: &Json,
-        version: Option<&str>,
-        call_headers: &CallHeaders<'_>,
+        context: &MessageContext<'_>,
         time: TimeLimits,
     ) -> Result<Response<Incoming>, ExchangeError> {
-        let (client, mut request) = self.http.post()?;
-        let headers = [
-            (ACCEPT.as_str(), Some("application/json, text/event-stream")),
-            (CONTENT_TYPE.as_str(), Some("application/json")),
-            ("mcp-protocol-version", version),
-            ("mcp-method", message.get("method").and_then(Json::as_text)),
-            (SESSION, self.session.get().and_then(|session| session.to_str().ok())),
-        ];
-        for (name, value) in headers {
-            if let Some(value) = value {
-                request = request.header(name, value);
-            }
+        let mut request = self
+            .request(Method::POST)
+            .header(ACCEPT, "application/json, text/event-stream")
+            .header(CONTENT_TYPE, "application/json");
+        if let Some(method) = message.get("method").and_then(Json::as_text) {
+            request = request.header("mcp-method", method);
         }
-        for (name, value) in &call_headers.mirrored {
+        for (name, value) in &context.mirrored {
             let is_plain = is_header_value(value) && !value.starts_with("=?base64?");
             let encoded = || format!("=?base64?{}?=", BASE64_STANDARD.encode(value));
             request = request.header(name, if is_plain { (*value).to_owned() } else { encoded() });
         }
-        if let Some(SystemAccess::Write { idempotency_key, .. }) = call_headers.reader.map(|reader| reader.access) {
+        if let Some(SystemAccess::Write { idempotency_key, .. }) = context.call.map(|call| call.reader.access) {
             request = request.header("Idempotency-Key", idempotency_key);
         }
-
-        let request = request.body(message.to_string().into()).map_err(|_| PrepareError::Header)?;
-        Ok(send_once(&client, request, time).await?)
+        self.send(request, message.to_string().into(), time).await
     }
+
+    /// The start of any request in this session.
+    fn request(&self, method: Method) -> request::Builder {
+        let mut request = self.transport.http.request_to_base(method);
+        if let Some(version) = self.version {
+            request = request.header("mcp-protocol-version", version);
+        }
+        if let Some(session) = self.transport.session.get() {
+            request = request.header(SESSION, session);
+        }
+        request
+    }
+
+    async fn send(
+        &self,
+        request: request::Builder,
+        body: Bytes,
+        time: TimeLimits,
+    ) -> Result<Response<Incoming>, ExchangeError> {
+        let http = &self.transport.http;
+        let mut request = request.body(body).map_err(|_| PrepareError::Header)?;
+        let secrets = http.authenticate(&mut request, &self.token)?;
+        if let Some(call) = self.call {
+            lock(&call.sent_secrets).extend(secrets);
+        }
+        Ok(http.send_authenticated(request, &self.token, time).await?)
+    }
+
+    /// For the requests that follow the message. They have no effect, so they may leave until its answer is due.
+    fn time_left(&self) -> TimeLimits {
+        TimeLimits::timeout_only(Period::from(self.answer_by.saturating_duration_since(Instant::now())))
+    }
+}
+
+fn is_answer(message: &McpMessage, id: &Json) -> bool {
+    message.json.get("id") == Some(id) && message.json.get("method").is_none()
 }

@@ -9,6 +9,8 @@ use remit_types::digest::Digest;
 use remit_types::json::Json;
 use remit_types::limits;
 
+use super::schema_pin;
+
 /// One tool, as its server lists it.
 #[derive(Clone, Debug)]
 pub struct ListedTool {
@@ -37,8 +39,14 @@ pub(crate) struct ToolList {
 pub(super) struct ChangeCounter(Arc<AtomicU64>);
 
 impl ListedTool {
+    /// Whether its input schema is the one that `pinned` was made from, whatever the order of its `required` lists.
+    pub fn has_schema(&self, pinned: Digest) -> bool {
+        self.digest == pinned
+            || self.definition.get("inputSchema").is_some_and(|schema| schema_pin::matches(schema, pinned))
+    }
+
     fn of(definition: &Json) -> Option<Self> {
-        let digest = Digest::of("mcp-schema", [definition.get("inputSchema")?.to_string()]);
+        let digest = schema_pin::digest(definition.get("inputSchema")?);
         Some(Self { name: definition.get("name")?.as_text()?.to_owned(), digest, definition: definition.clone() })
     }
 }
@@ -57,6 +65,10 @@ impl ToolList {
 
     pub(super) fn add_page(&mut self, definitions: &[Json], bytes: usize) {
         for tool in definitions.iter().filter_map(ListedTool::of) {
+            // A page comes twice before its cursor shows that it does.
+            if self.get(&tool.name).is_some_and(|first| first.definition == tool.definition) {
+                continue;
+            }
             self.positions.entry(tool.name.clone()).or_insert(self.tools.len());
             self.tools.push(tool);
         }

@@ -3,6 +3,8 @@
 use remit_types::limits;
 use serde::de::DeserializeOwned;
 
+use crate::machine_roots::hidden_roots;
+
 /// Why an identity provider gave no usable answer.
 #[derive(Debug, thiserror::Error)]
 pub enum ProviderError {
@@ -43,6 +45,8 @@ pub fn provider_client(address: &str) -> Result<reqwest::Client, ProviderError> 
     if address.starts_with("http:") {
         // Loopback must work on a machine that has no root certificates.
         client = client.tls_certs_only([]);
+    } else {
+        client = client.tls_certs_merge(hidden_roots().iter().flat_map(|root| reqwest::Certificate::from_der(root)));
     }
     client.timeout(limits::HANDSHAKE_TIMEOUT.duration()).build().map_err(ProviderError::Client)
 }

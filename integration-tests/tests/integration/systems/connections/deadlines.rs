@@ -5,7 +5,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use remit_config::system::{Backend, ClientIdentity, HttpSystem, OauthClient, SystemCredentials};
+use remit_config::credentials::{ClientIdentity, OauthClient, SystemCredentials};
+use remit_config::network::Authorities;
+use remit_config::system::{Backend, HttpSystem};
 use remit_connectors::access::SystemAccess;
 use remit_connectors::auth::RequestAuth;
 use remit_connectors::reply::RawReply;
@@ -137,7 +139,7 @@ impl SlowTls {
         let relay = SlowRelay::to(variable("BANK_URL").replace("https://", "").parse().unwrap(), delay).await;
         let identity = Some(ClientIdentity::File(variable("BANK_CERTIFICATE")));
         let system = HttpSystem {
-            ca_file: Some(variable("BANK_CA")),
+            authorities: Authorities::Only(variable("BANK_CA")),
             for_calls: SystemCredentials { identity, ..SystemCredentials::default() },
             ..http_system(format!("https://{}", relay.address))
         };
@@ -151,10 +153,10 @@ async fn a_write_whose_handshake_is_slow_never_leaves_and_costs_nothing() {
     builder.clock = Clock::stopped_at(Clock::system().now());
     let bank = SlowTls::in_front_of(builder.system.address, limits::SEND_WITHIN.duration() + DELAY).await;
     let Some(ClientIdentity::File(identity)) = &bank.system.for_calls.identity else { panic!() };
+    let Authorities::Only(ca) = &bank.system.authorities else { panic!() };
     let system = format!(
-        "{{http: '{}', tls: {{ca: '{}', identity: '{identity}'}}, bearer: {{env: DESK_TOKEN}}}}",
-        bank.system.address,
-        bank.system.ca_file.as_ref().unwrap()
+        "{{http: '{}', tls: {{ca: '{ca}', identity: '{identity}'}}, bearer: {{env: DESK_TOKEN}}}}",
+        bank.system.address
     );
     let files = BundleFiles::refunds().add("systems.bank", &system).set("tools.refund_payment.call.system", "bank");
     let env = builder.start(&files).await;
@@ -188,14 +190,12 @@ async fn no_http_grpc_or_oauth_request_leaves_late() {
     ];
 
     let mut with_oauth = server.system.clone();
-    with_oauth.for_calls.oauth = Some(OauthClient {
+    with_oauth.for_calls.oauth = Some(Box::new(OauthClient {
         token_url: format!("{}/token", with_oauth.address),
-        ca_file: with_oauth.ca_file.clone(),
+        authorities: with_oauth.authorities.clone(),
         id: "remit".to_owned(),
-        secret: None,
-        resource: None,
-        uses_token_exchange: false,
-    });
+        ..OauthClient::default()
+    }));
     let auth = FixedDeadline {
         time_left: SHORT,
         rights: CredentialRights { credential: None, scopes: ["write".to_owned()].into() },

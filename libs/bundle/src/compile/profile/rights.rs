@@ -5,6 +5,7 @@ use remit_contract::terms::profile::CredentialRights;
 use remit_contract::terms::tool::Tool;
 
 use crate::compile::compiled_settings::CompiledSettings;
+use crate::compile::settings::oauth::check_scopes;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 use crate::schema::GrantForm;
@@ -18,7 +19,7 @@ pub(crate) fn compile(
     let system = &tool.call.system;
     let none = SystemCredentials::default();
     let credentials = match settings.systems.get(system).map(|system| &system.backend) {
-        Some(Backend::Http(http)) => &http.for_calls,
+        Some(Backend::Http(http) | Backend::Mcp(http)) => &http.for_calls,
         _ => &none,
     };
 
@@ -42,12 +43,6 @@ pub(crate) fn compile(
         let hint = "add `scopes`, with the least that this tool needs. With none, a server may give them all";
         diagnostics.error(form.span, format!("`{system}` takes OAuth tokens, and this grant has no scope")).hint(hint);
     }
-    // The scope-token of RFC 6749.
-    let is_scope = |scope: &str| {
-        !scope.is_empty() && scope.bytes().all(|byte| byte.is_ascii_graphic() && !b"\"\\".contains(&byte))
-    };
-    for scope in form.scopes.items().iter().filter(|scope| !is_scope(scope)) {
-        diagnostics.error(scope.span, "this is not one scope").hint("list each by itself, in plain ASCII");
-    }
+    check_scopes(form.scopes.items(), diagnostics);
     CredentialRights { credential: form.credential.cloned(), scopes: form.scopes.values() }
 }

@@ -7,7 +7,8 @@ use remit_types::limits::{self, defaults};
 use remit_types::people::Membership;
 use url::Url;
 
-use super::{callers, credentials, text};
+use super::secret::secret_under;
+use super::{callers, text};
 use crate::compile::values::period;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
@@ -60,7 +61,7 @@ pub(crate) fn login(
 
     let default_scopes = || vec!["email".to_owned(), "profile".to_owned()];
     Some(LoginProvider {
-        client_secret: form.client_secret.spanned().and_then(|secret| credentials::secret(secret, diagnostics)),
+        client_secret: secret_under(&form.client_secret, diagnostics),
         lifetime: period(&form.lasts, limits::LOGIN_LIFETIME, diagnostics).unwrap_or(defaults::LOGIN_LIFETIME),
         issuer: form.issuer.cloned()?,
         client_id: form.client_id.cloned()?,
@@ -112,7 +113,7 @@ pub(crate) fn webhook(form: &Spanned<WebhookForm>, diagnostics: &mut Diagnostics
     }
     Some(Webhook {
         url: url.value.clone(),
-        secret: form.secret.spanned().and_then(|secret| credentials::secret(secret, diagnostics)),
+        secret: secret_under(&form.secret, diagnostics),
         is_slack,
         topics: form.events.is_written().then(|| form.events.values()),
         tenants: callers::tenants(&form.tenants, diagnostics),

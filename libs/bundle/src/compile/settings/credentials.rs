@@ -1,52 +1,76 @@
-//! A system's credentials, and the addresses that they are sent to.
+//! A system's credentials for calls, and those for lookups.
 
-use remit_config::system::{ClientIdentity, OauthClient, Secret, SystemCredentials};
-use remit_types::endpoint_url::{parse_base_url, parse_endpoint_url};
+use remit_config::credentials::{ClientIdentity, SystemCredentials};
+use remit_config::network::Proxy;
 
-use super::text;
-use crate::diagnostics::Diagnostics;
-use crate::reader::typed::{Property, Spanned};
-use crate::schema::OauthClientForm;
-use crate::schema::OauthGrant;
-use crate::schema::SecretForm;
+use super::oauth::{self, OauthUse};
+use super::secret::{basic, secret, secret_under};
+use super::{signing, text};
+use crate::diagnostics::{Diagnostics, SourceSpan};
+use crate::reader::typed::Property;
 use crate::schema::SystemForm;
 
 pub(crate) const WRITE_CREDENTIAL_SHARED: &str = "this gives the issuer and the resolver a credential that can write";
 
-/// A system's credentials for calls, and those for lookups.
-pub(crate) fn compile(form: &SystemForm, diagnostics: &mut Diagnostics) -> (SystemCredentials, SystemCredentials) {
-    let identity = |path: Option<&String>| {
-        // A guard knows Remit only by its SVID.
-        if form.guard.is_written() || path.is_some_and(|path| path == "svid") {
-            return Some(ClientIdentity::Svid);
-        }
-        path.cloned().map(ClientIdentity::File)
-    };
-    let tls = form.tls.get();
+/// Where the keys are that set headers, on the side of calls or on that of lookups.
+struct HeaderKeys {
+    token: Option<SourceSpan>,
+    basic: Option<SourceSpan>,
+    sign: Option<SourceSpan>,
+}
+
+/// `proxy` is the system's, which its OAuth servers share unless they say otherwise.
+pub(crate) fn for_calls(form: &SystemForm, proxy: Option<&Proxy>, diagnostics: &mut Diagnostics) -> SystemCredentials {
     let named = form.credentials.entries();
-    for path in
-        tls.into_iter().flat_map(|tls| [&tls.ca, &tls.identity, &tls.lookup_identity]).filter_map(Property::spanned)
-    {
-        text::check_path(path, diagnostics);
-    }
-
-    let for_calls = SystemCredentials {
+    let credentials = SystemCredentials {
         named: named.filter_map(|(name, token)| Some((name.value.clone(), secret(token, diagnostics)?))).collect(),
-        token: form.bearer.spanned().and_then(|token| secret(token, diagnostics)),
-        oauth: form.oauth.spanned().and_then(|client| oauth(client, form, diagnostics)),
-        identity: identity(tls.and_then(|tls| tls.identity.get())),
+        token: secret_under(&form.bearer, diagnostics),
+        oauth: oauth::compile(form, OauthUse::Calls, proxy, diagnostics).map(Box::new),
+        basic: basic(&form.basic, diagnostics),
+        signing: signing::compile(&form.sign, form, diagnostics).map(Box::new),
+        identity: identity(form, form.tls.get().map(|tls| &tls.identity), diagnostics),
     };
-    let for_lookups = SystemCredentials {
-        token: form.lookup_bearer.spanned().and_then(|token| secret(token, diagnostics)),
-        identity: identity(tls.and_then(|tls| tls.lookup_identity.get())),
-        ..SystemCredentials::default()
-    };
+    let token = form.bearer.key_span.or(form.credentials.key_span).or(form.oauth.key_span);
+    HeaderKeys { token, basic: form.basic.key_span, sign: form.sign.key_span }.check(&credentials, form, diagnostics);
+    credentials
+}
 
-    let writes = |token| for_calls.token.iter().chain(for_calls.named.values()).any(|own| own == token);
-    if let Some(span) = form.lookup_bearer.key_span
-        && for_lookups.token.as_ref().is_some_and(writes)
+pub(crate) fn for_lookups(
+    form: &SystemForm,
+    proxy: Option<&Proxy>,
+    diagnostics: &mut Diagnostics,
+) -> SystemCredentials {
+    let credentials = SystemCredentials {
+        named: Default::default(),
+        token: secret_under(&form.lookup_bearer, diagnostics),
+        oauth: oauth::compile(form, OauthUse::Lookups, proxy, diagnostics).map(Box::new),
+        basic: basic(&form.lookup_basic, diagnostics),
+        signing: signing::compile(&form.lookup_sign, form, diagnostics).map(Box::new),
+        identity: identity(form, form.tls.get().map(|tls| &tls.lookup_identity), diagnostics),
+    };
+    HeaderKeys::of_lookups(form).check(&credentials, form, diagnostics);
+    credentials
+}
+
+/// Warns if the services that only look up records would hold what the executor writes with.
+pub(crate) fn warn_if_shared(
+    form: &SystemForm,
+    for_calls: &SystemCredentials,
+    for_lookups: &SystemCredentials,
+    diagnostics: &mut Diagnostics,
+) {
+    let keys = HeaderKeys::of_lookups(form);
+    if let Some(span) = keys.token.or(keys.basic).or(keys.sign)
+        && for_lookups.shares_a_credential_with(for_calls)
     {
-        diagnostics.warning(span, WRITE_CREDENTIAL_SHARED).hint("make a read-only token for lookups");
+        diagnostics.warning(span, WRITE_CREDENTIAL_SHARED).hint("make a read-only token or key for lookups");
+    }
+    if let (Some(span), Some(writer), Some(reader)) = (form.lookup_oauth.key_span, &for_calls.oauth, &for_lookups.oauth)
+        && writer.token_url == reader.token_url
+        && writer.id == reader.id
+    {
+        let hint = "this client can ask for the scopes of tools. Register another for lookups";
+        diagnostics.warning(span, WRITE_CREDENTIAL_SHARED).hint(hint);
     }
     let is_one_file =
         matches!(for_calls.identity, Some(ClientIdentity::File(_))) && for_calls.identity == for_lookups.identity;
@@ -55,92 +79,46 @@ pub(crate) fn compile(form: &SystemForm, diagnostics: &mut Diagnostics) -> (Syst
     {
         diagnostics.warning(span, WRITE_CREDENTIAL_SHARED).hint("get a read-only certificate for lookups");
     }
-    (for_calls, for_lookups)
 }
 
-pub(crate) fn secret(form: &Spanned<SecretForm>, diagnostics: &mut Diagnostics) -> Option<Secret> {
-    match (form.env.spanned(), form.file.spanned()) {
-        (Some(name), None) => {
-            check_variable(name, diagnostics);
-            Some(Secret::Env(name.value.clone()))
+fn identity(
+    form: &SystemForm,
+    key: Option<&Property<String>>,
+    diagnostics: &mut Diagnostics,
+) -> Option<ClientIdentity> {
+    let path = key.and_then(Property::spanned);
+    if let Some(path) = path {
+        text::check_path(path, diagnostics);
+    }
+    // A guard knows Remit only by its SVID.
+    if form.guard.is_written() || path.is_some_and(|path| path.value == "svid") {
+        return Some(ClientIdentity::Svid);
+    }
+    path.map(|path| ClientIdentity::File(path.value.clone()))
+}
+
+impl HeaderKeys {
+    fn of_lookups(form: &SystemForm) -> Self {
+        let token = form.lookup_bearer.key_span.or(form.lookup_oauth.key_span);
+        Self { token, basic: form.lookup_basic.key_span, sign: form.lookup_sign.key_span }
+    }
+
+    /// Of two credentials in one header, only one would be sent.
+    fn check(&self, credentials: &SystemCredentials, form: &SystemForm, diagnostics: &mut Diagnostics) {
+        let token_header = form.auth_header.get().map_or("authorization".to_owned(), |name| name.to_ascii_lowercase());
+        let signed_headers = credentials.signing.as_ref().map(|signing| signing.headers()).unwrap_or_default();
+        let mut taken = Vec::new();
+        for (key, headers) in [
+            (self.token, vec![token_header.as_str()]),
+            (self.basic, vec!["authorization"]),
+            (self.sign, signed_headers),
+        ] {
+            let Some(span) = key else { continue };
+            if let Some(name) = headers.iter().find(|name| taken.contains(*name)) {
+                let hint = "keep one of them, or send the token in another header with `auth_header`";
+                diagnostics.error(span, format!("two credentials would set the header `{name}`")).hint(hint);
+            }
+            taken.extend(headers);
         }
-        (None, Some(path)) => {
-            text::check_path(path, diagnostics);
-            Some(Secret::File(path.value.clone()))
-        }
-        _ if form.env.is_invalid() || form.file.is_invalid() => None,
-        _ => diagnostics.error(form.span, "a secret is kept in one place").hint("give `env` or `file`").none(),
     }
-}
-
-pub(crate) fn check_variable(name: &Spanned<String>, diagnostics: &mut Diagnostics) {
-    if !text::is_variable(name) {
-        diagnostics
-            .error(name.span, "this is not the name of a variable")
-            .hint("write the name alone, such as `DESK_TOKEN`");
-    }
-}
-
-pub(crate) fn address(key: &Property<String>, diagnostics: &mut Diagnostics) -> Option<String> {
-    check_address(key.spanned()?, diagnostics);
-    key.cloned()
-}
-
-fn check_address(address: &Spanned<String>, diagnostics: &mut Diagnostics) {
-    text::check_expanded(address, diagnostics);
-    if let Err(problem) = parse_base_url(&text::sample_url(address)) {
-        diagnostics.error(address.span, "this address cannot be used").hint(problem);
-    }
-}
-
-pub(crate) fn is_plain_http(address: &str) -> bool {
-    address.trim().to_ascii_lowercase().starts_with("http:")
-}
-
-/// The path of the authorities to trust at `address`.
-pub(crate) fn ca_path(ca: &Property<String>, address: &str, diagnostics: &mut Diagnostics) -> Option<String> {
-    let path = ca.spanned()?;
-    text::check_path(path, diagnostics);
-    if is_plain_http(address) {
-        diagnostics
-            .error(path.span, "certificates need an `https://` address")
-            .hint("change the address, or remove this");
-    }
-    Some(path.value.clone())
-}
-
-fn oauth(form: &Spanned<OauthClientForm>, system: &SystemForm, diagnostics: &mut Diagnostics) -> Option<OauthClient> {
-    for span in [system.bearer.key_span, system.credentials.key_span].into_iter().flatten() {
-        diagnostics.error(span, "this system gets its tokens by `oauth`").hint("remove one or the other");
-    }
-    let has_certificate = system.guard.is_written() || system.tls.get().is_some_and(|tls| tls.identity.is_written());
-    if !has_certificate && !form.client_secret.is_written() {
-        let hint = "add `client_secret`, or give the system `tls: {identity: svid}`";
-        diagnostics.error(form.span, "this client cannot prove who it is").hint(hint);
-    }
-    let is_uri = |text: &str| text.contains("${") || text.contains(':') && !text.contains(['#', ' ']);
-    if let Some(resource) = form.resource.spanned().filter(|resource| !is_uri(resource)) {
-        diagnostics
-            .error(resource.span, "this is no resource indicator")
-            .hint("write an absolute URI, with no fragment");
-    }
-    for written in [&form.token_url, &form.client_id, &form.resource].into_iter().filter_map(Property::spanned) {
-        text::check_expanded(written, diagnostics);
-    }
-    let token_url = form.token_url.spanned()?;
-    if let Err(problem) = parse_endpoint_url(&text::sample_url(token_url)) {
-        diagnostics.error(token_url.span, "this address cannot be used").hint(problem);
-    }
-    if is_plain_http(token_url) && has_certificate && !form.client_secret.is_written() {
-        let hint = "a certificate is shown only over `https://`. Change the address, or add `client_secret`";
-        diagnostics.error(token_url.span, "this client cannot prove who it is").hint(hint);
-    }
-    Some(OauthClient {
-        secret: form.client_secret.spanned().and_then(|client_secret| secret(client_secret, diagnostics)),
-        ca_file: ca_path(&form.ca, token_url, diagnostics),
-        token_url: token_url.value.clone(),
-        uses_token_exchange: form.grant.cloned()? == OauthGrant::TokenExchange,
-        id: form.client_id.cloned()?,
-        resource: form.resource.cloned(),
-    })
 }

@@ -5,7 +5,8 @@ use remit_config::system::{Backend, HttpSystem, System, SystemCredentials};
 use remit_types::limits::{self, defaults};
 use remit_types::time::Period;
 
-use super::credentials;
+use super::network;
+use super::secret::secret_under;
 use crate::compile::values::period;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
@@ -13,7 +14,7 @@ use crate::schema::DecisionPointForm;
 
 pub(crate) fn compile(form: &Spanned<DecisionPointForm>, diagnostics: &mut Diagnostics) -> Option<DecisionPoint> {
     let timeout = period(&form.timeout, limits::DECISION_TIMEOUT, diagnostics).unwrap_or(defaults::DECISION_TIMEOUT);
-    let token = form.bearer.spanned().and_then(|secret| credentials::secret(secret, diagnostics));
+    let token = secret_under(&form.bearer, diagnostics);
     let max_age = form.max_age.spanned().and_then(|text| match text.parse::<Period>() {
         Ok(age) if age == Period::default() => {
             diagnostics.error(text.span, "no answer is as new as this").hint("write a duration above zero").none()
@@ -32,9 +33,9 @@ pub(crate) fn compile(form: &Spanned<DecisionPointForm>, diagnostics: &mut Diagn
                 .none();
         }
     };
-    let address = credentials::address(address, diagnostics)?;
+    let address = network::address(address, diagnostics)?;
     let http = HttpSystem {
-        ca_file: credentials::ca_path(&form.ca, &address, diagnostics),
+        authorities: network::authorities(&form.ca, &form.extra_ca, &address, diagnostics),
         address,
         for_lookups: SystemCredentials { token, ..SystemCredentials::default() },
         ..HttpSystem::default()

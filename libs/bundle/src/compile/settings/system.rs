@@ -5,11 +5,13 @@ use std::collections::BTreeSet;
 use remit_config::system::{Backend, ChildSystem, HttpSystem, System};
 use remit_contract::language::request::is_header_value;
 use remit_types::database_location::DatabaseLocation;
+use remit_types::endpoint_url::PlainHttp;
 use remit_types::limits::{self, defaults};
 use remit_types::money::CurrencyScales;
 
-use super::credentials::{self, check_variable};
-use super::text;
+use super::secret::check_variable;
+use super::signing::credential_header;
+use super::{credentials, network, text};
 use crate::compile::request::header_name;
 use crate::compile::values::period;
 use crate::diagnostics::Diagnostics;
@@ -40,7 +42,7 @@ pub(crate) fn compile(form: &Spanned<SystemForm>, diagnostics: &mut Diagnostics)
     {
         diagnostics.error(span, "this key is for a database").hint("use `lookup_bearer`");
     }
-    let of_http = [form.credentials.key_span, form.oauth.key_span, form.guard.key_span, form.protobuf.key_span];
+    let of_http = [form.credentials.key_span, form.guard.key_span, form.protobuf.key_span];
     if !form.http.is_written() {
         for span in of_http.into_iter().flatten() {
             diagnostics
@@ -61,9 +63,16 @@ pub(crate) fn compile(form: &Spanned<SystemForm>, diagnostics: &mut Diagnostics)
 }
 
 fn http(form: &SystemForm, address: &Property<String>, diagnostics: &mut Diagnostics) -> Option<HttpSystem> {
-    let (for_calls, for_lookups) = credentials::compile(form, diagnostics);
-    let address = credentials::address(address, diagnostics)?;
-    if credentials::is_plain_http(&address) {
+    let proxy = form.proxy.spanned().and_then(|proxy| network::proxy(proxy, diagnostics));
+    let for_calls = credentials::for_calls(form, proxy.as_ref(), diagnostics);
+    let for_lookups = credentials::for_lookups(form, proxy.as_ref(), diagnostics);
+    credentials::warn_if_shared(form, &for_calls, &for_lookups, diagnostics);
+
+    let address = address.spanned()?;
+    let allows_plain_http = allows_plain_http(form, address, diagnostics);
+    let plain_http = PlainHttp::of_system(allows_plain_http, proxy.is_some());
+    network::check_system_address(address, plain_http, PlainHttp::parse_base_url, diagnostics);
+    if network::is_plain_http(address) {
         for span in [form.tls.key_span, form.guard.key_span].into_iter().flatten() {
             diagnostics
                 .error(span, "certificates need an `https://` address")
@@ -75,7 +84,13 @@ fn http(form: &SystemForm, address: &Property<String>, diagnostics: &mut Diagnos
     {
         diagnostics.error(span, "a guarded system and Remit know each other by their SVIDs").hint("remove this");
     }
-    let tokens = [form.bearer.key_span, form.lookup_bearer.key_span, form.credentials.key_span, form.oauth.key_span];
+    let tokens = [
+        form.bearer.key_span,
+        form.lookup_bearer.key_span,
+        form.credentials.key_span,
+        form.oauth.key_span,
+        form.lookup_oauth.key_span,
+    ];
     if let Some(span) = form.auth_header.key_span
         && tokens.iter().all(Option::is_none)
     {
@@ -88,24 +103,29 @@ fn http(form: &SystemForm, address: &Property<String>, diagnostics: &mut Diagnos
         text::check_path(path, diagnostics);
     }
 
-    let auth_header = form.auth_header.spanned().map(|name| {
-        // `Authorization` is reserved everywhere else, because this is where a credential goes.
-        if name.eq_ignore_ascii_case("authorization") {
-            name.to_ascii_lowercase()
-        } else {
-            header_name(name, None, diagnostics)
-        }
-    });
-    Some(HttpSystem {
-        address,
-        headers: headers(form, auth_header.as_deref(), diagnostics),
-        auth_header,
-        ca_file: form.tls.get().and_then(|tls| tls.ca.cloned()),
+    let authorities = form.tls.get().map(|tls| network::authorities(&tls.ca, &tls.extra_ca, address, diagnostics));
+    let system = HttpSystem {
+        address: address.value.clone(),
+        headers: Vec::new(),
+        auth_header: form.auth_header.spanned().map(|name| credential_header(name, diagnostics)),
+        authorities: authorities.unwrap_or_default(),
+        allows_plain_http,
+        proxy,
         guard: form.guard.cloned(),
         protobuf: form.protobuf.cloned(),
         for_calls,
         for_lookups,
-    })
+    };
+    Some(HttpSystem { headers: headers(form, &system.credential_headers(), diagnostics), ..system })
+}
+
+fn allows_plain_http(form: &SystemForm, address: &str, diagnostics: &mut Diagnostics) -> bool {
+    let Some(choice) = form.plain_http.spanned().filter(|choice| choice.value) else { return false };
+    let token_urls = [&form.oauth, &form.lookup_oauth].into_iter().filter_map(|oauth| oauth.get()?.token_url.get());
+    if token_urls.map(String::as_str).chain([address]).all(network::is_https) {
+        diagnostics.error(choice.span, "this system has only `https://` addresses").hint("remove this");
+    }
+    true
 }
 
 fn child(form: &SystemForm, diagnostics: &mut Diagnostics) -> Option<Backend> {
@@ -138,14 +158,28 @@ fn child(form: &SystemForm, diagnostics: &mut Diagnostics) -> Option<Backend> {
 }
 
 fn refuse_http_keys(form: &SystemForm, hint: &str, diagnostics: &mut Diagnostics) {
-    let credentials = [&form.bearer, &form.lookup_bearer].map(|key| key.key_span);
-    let others = [form.auth_header.key_span, form.headers.key_span, form.tls.key_span];
-    for span in credentials.into_iter().chain(others).flatten() {
+    let keys = [
+        form.bearer.key_span,
+        form.lookup_bearer.key_span,
+        form.basic.key_span,
+        form.lookup_basic.key_span,
+        form.oauth.key_span,
+        form.lookup_oauth.key_span,
+        form.sign.key_span,
+        form.lookup_sign.key_span,
+        form.auth_header.key_span,
+        form.headers.key_span,
+        form.tls.key_span,
+        form.plain_http.key_span,
+        form.proxy.key_span,
+    ];
+    for span in keys.into_iter().flatten() {
         diagnostics.error(span, "this key is for an HTTP system").hint(hint);
     }
 }
 
-fn headers(form: &SystemForm, auth_header: Option<&str>, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
+/// `taken` are the headers that its credentials set.
+fn headers(form: &SystemForm, taken: &BTreeSet<String>, diagnostics: &mut Diagnostics) -> Vec<(String, String)> {
     let mut names = BTreeSet::new();
     let header = |(name, value): (&Spanned<String>, &Spanned<String>)| {
         text::check_header_value(value, diagnostics);
@@ -157,7 +191,8 @@ fn headers(form: &SystemForm, auth_header: Option<&str>, diagnostics: &mut Diagn
             let hint = "write plain ASCII. For a secret, use `bearer` with `auth_header`";
             diagnostics.error(value.span, "this cannot be a header's value").hint(hint);
         }
-        (header_name(name, auth_header, diagnostics), value.value.clone())
+        let of_credential = taken.get(&name.to_ascii_lowercase()).map(String::as_str);
+        (header_name(name, of_credential, diagnostics), value.value.clone())
     };
     form.headers.entries().map(header).collect()
 }
