@@ -2,6 +2,7 @@
 
 mod http;
 mod import;
+mod resuming;
 mod stdio;
 
 use remit_client::OpenedTask;

@@ -1,11 +1,15 @@
 //! Connections that are slow, idle or not to be trusted, and replies that are not plain.
 
+mod authorities;
 mod deadlines;
 mod keep_alive;
 mod postgres_logins;
 mod postgres_tls;
+mod proxies;
 mod records;
+mod tls_front;
 mod tls_postgres;
+mod tool_lists;
 
 use remit_config::system::{Backend, HttpSystem, System};
 use remit_connectors::access::{ExpectedShape, SystemAccess};
