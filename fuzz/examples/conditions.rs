@@ -33,6 +33,7 @@ fn write_path(path: &PathExpr) -> String {
     let step = |step: &ReferenceStep| match step {
         ReferenceStep::Field(name) => format!(".{}", quoted(name)),
         ReferenceStep::Each => "[]".to_owned(),
+        ReferenceStep::Item(index) => index.to_string(),
         ReferenceStep::Keys => ".keys".to_owned(),
     };
     format!("{}{}{}", path.name, params.unwrap_or_default(), String::from_iter(path.steps.iter().map(step)))

@@ -2,8 +2,10 @@
 
 import json
 import keyword
+import operator
 import re
 from collections.abc import Callable, Iterable
+from functools import reduce
 from inspect import Parameter, Signature
 from types import GenericAlias
 from typing import Any, Literal
@@ -12,7 +14,7 @@ from remit._agent import Agent
 from remit._http import RemitError
 from remit._values import Outcome, Tool
 
-SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict[str, Any]}
+SCALARS = {"string": str, "integer": int, "number": float, "boolean": bool, "object": dict[str, Any], "null": None}
 LONGEST_WAIT_S = 45
 
 
@@ -41,7 +43,7 @@ def _function(agent: Agent, tool: Tool) -> Callable[..., str]:
     parameters = [
         Parameter(identifier, Parameter.KEYWORD_ONLY, annotation=_annotation(schemas[name]))
         if name in required
-        else Parameter(identifier, Parameter.KEYWORD_ONLY, annotation=_annotation(schemas[name]) | None, default=None)
+        else Parameter(identifier, Parameter.KEYWORD_ONLY, annotation=_annotation(schemas[name]), default=None)
         for identifier, name in names.items()
     ]
     notes = [f"    {identifier}: {_note(schemas[name])}" for identifier, name in names.items()]
@@ -71,6 +73,8 @@ def _by_identifier(names: Iterable[str]) -> dict[str, str]:
 
 
 def _annotation(schema: dict[str, Any]) -> Any:
+    if "anyOf" in schema:
+        return reduce(operator.or_, map(_annotation, schema["anyOf"]))
     if "enum" in schema:
         return Literal[tuple(schema["enum"])]
     if schema["type"] == "array":
@@ -79,4 +83,8 @@ def _annotation(schema: dict[str, Any]) -> Any:
 
 
 def _note(schema: dict[str, Any]) -> str:
-    return str(schema.get("description") or f"Matches {json.dumps(schema)}")
+    """An annotation cannot give a record's fields, so the schema is told too wherever it has any."""
+    description, text = schema.get("description"), json.dumps({k: v for k, v in schema.items() if k != "description"})
+    if not description:
+        return f"Matches {text}"
+    return f"{description}. Matches {text}" if '"properties"' in text else str(description)

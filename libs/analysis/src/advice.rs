@@ -186,6 +186,8 @@ fn draft_rule(field: &Field, follows: bool) -> String {
         Type::Path => "{under: TODO}".to_owned(),
         Type::Date | Type::Datetime => "{within_days_of: TODO, days: 1}".to_owned(),
         Type::List { .. } => "{max_items: TODO, each: {in: TODO}}".to_owned(),
-        Type::Id | Type::Email | Type::Url { .. } | Type::Record(_) => "{equals: TODO}".to_owned(),
+        Type::Id | Type::Uuid | Type::Email | Type::Url { .. } | Type::Record(_) | Type::Map { .. } | Type::Json => {
+            "{equals: TODO}".to_owned()
+        }
     }
 }

@@ -1,8 +1,13 @@
 //! Turns a system's bytes into text. Nothing is guessed or replaced, since that could make two values equal.
 
+use std::borrow::Cow;
+
 use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 use http::header::{CONTENT_TYPE, HeaderMap};
 use mime::Mime;
+use remit_types::json_flaws;
+
+use crate::xml;
 
 /// How a reply says that its text is encoded.
 #[derive(Clone, Copy, Debug)]
@@ -27,14 +32,45 @@ impl Charset {
 
     /// UTF-8, unless the content type declares another.
     pub(crate) fn declared_in(headers: &HeaderMap) -> Self {
-        let content_type = headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<Mime>().ok());
-        let Some(label) = content_type.as_ref().and_then(|content_type| content_type.get_param(mime::CHARSET)) else {
-            return Self::UTF_8;
+        Self::of_content_type(headers).unwrap_or(Self::UTF_8)
+    }
+
+    /// As RFC 7303 has it: the byte order mark, or else the content type, or else the document's own declaration.
+    pub(crate) fn of_xml(headers: &HeaderMap, bytes: &[u8]) -> Self {
+        let marked = Encoding::for_bom(bytes).map(|(encoding, _)| Self::Known(encoding));
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        let declared = || match Self::named(&xml::declared_encoding(bytes)?) {
+            Self::Utf16 => None,
+            charset => Some(charset),
         };
-        if label.as_str().eq_ignore_ascii_case("utf-16") {
+        marked.or_else(|| Self::of_content_type(headers)).or_else(declared).unwrap_or(Self::UTF_8)
+    }
+
+    fn of_content_type(headers: &HeaderMap) -> Option<Self> {
+        let content_type: Mime = headers.get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()?;
+        Some(Self::named(content_type.get_param(mime::CHARSET)?.as_str().as_bytes()))
+    }
+
+    fn named(label: &[u8]) -> Self {
+        if label.eq_ignore_ascii_case(b"utf-16") {
             return Self::Utf16;
         }
-        Encoding::for_label_no_replacement(label.as_str().as_bytes()).map_or(Self::Unknown, Self::Known)
+        Encoding::for_label_no_replacement(label).map_or(Self::Unknown, Self::Known)
+    }
+
+    /// As [`Self::decode_owned`], for JSON. Where UTF-8 is damaged, only the strings that hold the damage are lost.
+    /// In some other charsets, damage could swallow a quote.
+    pub(crate) fn decode_json(self, bytes: Vec<u8>) -> Result<String, CharsetError> {
+        match self {
+            Self::Known(encoding) if encoding == UTF_8 => String::from_utf8(bytes).or_else(|damaged| {
+                let text = String::from_utf8_lossy(damaged.as_bytes());
+                match json_flaws::isolate_undecoded(&text) {
+                    Cow::Owned(isolated) => Ok(isolated),
+                    Cow::Borrowed(_) => Err(CharsetError::Malformed(UTF_8)),
+                }
+            }),
+            _ => self.decode(&bytes),
+        }
     }
 
     /// As [`Self::decode`], with no copy of what is UTF-8 already.

@@ -76,7 +76,8 @@ impl Connectors {
         let gone = || RawReply::new(State::FailedBeforeEffect, "it is no longer in the bundle");
         let Some(connector) = self.systems.get(&request.system) else { return gone() };
         let time = TimeLimits::new(auth, timeout.unwrap_or(connector.timeout));
-        let reader = ReplyReader::new(access, auth.and_then(RequestAuth::tool), memory, &request.system, time.timeout);
+        let reader = ReplyReader::new(access, auth.and_then(RequestAuth::tool), memory, &request.system, time.timeout)
+            .for_operation(&request.operation);
 
         let mut reply = match (&connector.client, &request.operation) {
             (ProtocolClient::Http(http), Operation::Http(request)) => http.send(request, &reader, auth, time).await,

@@ -49,6 +49,10 @@ impl JsonEndpoint {
             headers: owned_pairs(headers),
             json: Some(body),
             form: None,
+            xml: None,
+            json_order: Default::default(),
+            key_header: None,
+            reply: Default::default(),
         };
         let time = TimeLimits::timeout_only(self.timeout);
         self.http.send(&request, &ReplyReader::unmetered(), None, time).await.into_body()

@@ -20,12 +20,15 @@ pub mod webhook;
 
 mod charset;
 mod connector;
+mod decompress;
 mod http;
 mod paths;
+mod record;
 mod reply_reader;
 mod sql;
 mod time_limits;
 mod wait_slots;
+mod xml;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

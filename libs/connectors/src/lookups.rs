@@ -12,11 +12,11 @@ use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::names::SystemName;
 
-use crate::access::SystemAccess;
 use crate::connector::{Connectors, CredentialUse};
 use crate::environment::ConnectorContext;
 use crate::memory::{MemoryLease, MemoryPool};
 use crate::paths;
+use crate::record::{self, RecordError};
 use crate::setup_error::SetupError;
 use crate::stand_in::{RequestTarget, StandIn};
 use crate::system_error::ProbeResults;
@@ -155,14 +155,13 @@ impl LookupClient {
         let answer = match (question, &self.0) {
             (FactRequest::RealPath(path), RequestTarget::Systems(_)) => paths::real_path(path).await.map(Json::String),
             (FactRequest::RealPath(path), RequestTarget::StandIn(_)) => Some(Json::String(path.clone())),
-            (FactRequest::Record { request, .. }, RequestTarget::Systems(connectors)) => {
-                let reply = connectors.send(request, SystemAccess::Lookup, None, None, memory).await;
-                if reply.is_too_large {
-                    Some(LimitExceeded::RecordBytes.as_answer())
-                } else {
-                    reply
-                        .into_record()
-                        .map_err(|error| LookupError::System { system: request.system.clone(), remark: error.remark })?
+            (FactRequest::Record { request, location, .. }, RequestTarget::Systems(connectors)) => {
+                match record::read(connectors, request, location.as_ref(), memory).await {
+                    Ok(record) => record,
+                    Err(RecordError::OverLimit(limit)) => Some(limit.as_answer()),
+                    Err(RecordError::Unusable(reply)) => {
+                        return Err(LookupError::System { system: request.system.clone(), remark: reply.remark });
+                    }
                 }
             }
             (FactRequest::Record { lookup, params, .. }, RequestTarget::StandIn(stand_in)) => {

@@ -1,7 +1,8 @@
 //! A system's reply, in the same terms for every protocol.
 
 use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
-use remit_contract::terms::tool::Returns;
+use remit_contract::terms::reply::{MoreSign, Reply};
+use remit_contract::terms::returns::Returns;
 use remit_types::json::Json;
 use remit_types::outcome::State;
 use remit_types::time::Period;
@@ -23,6 +24,16 @@ pub struct RawReply {
     /// Cleared of credentials. `None` if there was none, or it was too large or could not be read. Beside an `excerpt`,
     /// it has only the values that say how a write ended and what its system calls it.
     pub body: Option<Json>,
+    /// An HTTP reply's headers, as an object with each name in lower case. Cleared of credentials too.
+    pub headers: Json,
+    /// Some values of a record could not be read, and are `null` in `body`.
+    pub has_flaws: bool,
+    /// `body` has only what a scenario or a receipt knows of a reply, so it may lack all of its tool's fields.
+    pub is_sketch: bool,
+    /// The tool lists the reply's status, so `state` is what that means, whatever the body says.
+    pub has_listed_status: bool,
+    /// The same request would fail in the same way until a person mends something.
+    pub is_lasting: bool,
     /// Of a large reply, what its tool can return. See [`Self::disclose`].
     pub excerpt: Option<ReplyExcerpt>,
     /// It was over a limit on its size, and would be again.
@@ -35,6 +46,15 @@ pub struct RawReply {
     pub memory: Option<MemoryLease>,
     /// What happened, in Remit's own words, such as "it answered 503". It is safe to show to anybody.
     pub remark: String,
+}
+
+/// A successful reply to a lookup or a reconcile query.
+#[derive(Debug, PartialEq, Eq)]
+pub struct RecordReply {
+    /// The record, its envelope, or a page of a list.
+    pub body: Json,
+    headers: Json,
+    has_flaws: bool,
 }
 
 /// A reply that holds no record, and does not say that there is none.
@@ -54,6 +74,11 @@ impl RawReply {
             closed_key: None,
             action: None,
             body: None,
+            headers: Json::Null,
+            has_flaws: false,
+            is_sketch: false,
+            has_listed_status: false,
+            is_lasting: false,
             excerpt: None,
             is_too_large: false,
             ran_out_of_memory: false,
@@ -86,26 +111,33 @@ impl RawReply {
     /// What the agent may see of it. `None` if it does not have the shape that the tool declares.
     pub fn disclose(&self, returns: &Returns, limits: &ResultLimits) -> Option<FilteredResult> {
         match &self.excerpt {
-            Some(excerpt) => excerpt.filter(returns, limits),
-            None => FilteredResult::of(self.body.as_ref().unwrap_or(&Json::Null), returns, limits),
+            Some(excerpt) => FilteredResult::of_excerpt(excerpt, &self.headers, returns, limits),
+            None => match &self.body {
+                Some(body) => FilteredResult::of(Reply { body, headers: &self.headers }, returns, limits),
+                // A body that could not be read must not pass for one with no rows.
+                None => FilteredResult::of_excerpt(&ReplyExcerpt::unreadable(), &self.headers, returns, limits),
+            },
         }
     }
 
-    pub(crate) fn with_parsed(self, ParsedBody { body, excerpt }: ParsedBody) -> Self {
-        Self { body: Some(body), excerpt, ..self }
+    pub(crate) fn with_parsed(self, ParsedBody { body, excerpt, has_flaws }: ParsedBody) -> Self {
+        Self { body: Some(body), excerpt, has_flaws, ..self }
     }
 
     /// Applies `redact` to everything that the system said.
     pub(crate) fn redacted(self, redact: impl Fn(Json) -> Json) -> Self {
-        Self { body: self.body.map(&redact), excerpt: self.excerpt.map(|excerpt| excerpt.map(&redact)), ..self }
+        let excerpt = self.excerpt.map(|excerpt| excerpt.map(&redact));
+        Self { body: self.body.map(&redact), headers: redact(self.headers), excerpt, ..self }
     }
 
     /// As the answer to a lookup: the record, or `None` if there is no such record.
-    pub fn into_record(self) -> Result<Option<Json>, UnusableReply> {
+    pub fn into_record(mut self) -> Result<Option<RecordReply>, UnusableReply> {
         if self.is_not_found {
             return Ok(None);
         }
-        self.into_body().map(Some)
+        let headers = std::mem::replace(&mut self.headers, Json::Null);
+        let has_flaws = self.has_flaws;
+        Ok(Some(RecordReply { body: self.into_body()?, headers, has_flaws }))
     }
 
     /// The body of a successful reply. That of any other is an error's text, and must never pass for a record.
@@ -116,6 +148,17 @@ impl RawReply {
             return Ok(body);
         }
         Err(UnusableReply { remark: self.remark })
+    }
+}
+
+impl RecordReply {
+    /// What says whether its list goes on. A flawed value reads as `null`, so the page must have none in that place.
+    pub fn for_paging(&self, more: Option<&MoreSign>) -> Result<Reply<'_>, UnusableReply> {
+        let reply = Reply { body: &self.body, headers: &self.headers };
+        if self.has_flaws && more.is_some_and(|more| more.value().read(reply) == Some(Json::Null)) {
+            return Err(UnusableReply { remark: "its page has a flaw, and may not be the last".to_owned() });
+        }
+        Ok(reply)
     }
 }
 
@@ -138,7 +181,7 @@ mod tests {
             (reply(State::Unknown).with_body(body()), unusable()),
             (reply(State::FailedBeforeEffect), unusable()),
         ] {
-            assert_eq!(reply.clone().into_record(), expected, "{reply:?}");
+            assert_eq!(reply.clone().into_record().map(|found| found.map(|found| found.body)), expected, "{reply:?}");
         }
     }
 }

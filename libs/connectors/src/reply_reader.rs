@@ -1,11 +1,14 @@
 //! Reading one reply: waiting for the memory that it needs, and parsing no more of it than can be used.
 
+use std::collections::BTreeSet;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use remit_contract::decision::ReplyExcerpt;
+use remit_contract::language::request::{Operation, ReplyFormat};
 use remit_contract::terms::tool::Tool;
 use remit_types::json::{Json, JsonError};
+use remit_types::json_flaws;
 use remit_types::limits;
 use remit_types::names::SystemName;
 use remit_types::raw_json::RawJson;
@@ -16,6 +19,7 @@ use tokio::time::{Instant, timeout_at};
 use crate::access::{ExpectedShape, SystemAccess};
 use crate::charset::CharsetError;
 use crate::memory::MemoryLease;
+use crate::xml::{self, XmlError};
 
 /// How many times a parsed value is copied on its way into a decision or a result.
 const COPIES: usize = 3;
@@ -31,6 +35,7 @@ pub(crate) struct ReplyReader<'a> {
     pub(crate) access: SystemAccess<'a>,
     /// Says which parts of a large reply are of use.
     pub(crate) tool: Option<&'a Tool>,
+    pub(crate) format: &'a ReplyFormat,
     memory: Option<MemoryAccount<'a>>,
     taken_bytes: AtomicUsize,
     is_too_large: AtomicBool,
@@ -48,6 +53,7 @@ struct MemoryAccount<'a> {
 pub(crate) struct ParsedBody {
     pub(crate) body: Json,
     pub(crate) excerpt: Option<ReplyExcerpt>,
+    pub(crate) has_flaws: bool,
 }
 
 /// Why a reply's body is of no use.
@@ -65,6 +71,14 @@ pub(crate) enum BodyError {
     NotText(CharsetError),
     #[error("its body is not well-formed JSON")]
     Malformed(#[from] JsonError),
+    #[error("a field that the tool returns is not well-formed")]
+    FlawedField,
+    #[error("its body is not well-formed XML")]
+    MalformedXml,
+    #[error("its body is XML, which needs `reply: xml` in the request")]
+    UnexpectedXml,
+    #[error("its body cannot be decompressed")]
+    BadlyCompressed,
 }
 
 impl<'a> ReplyReader<'a> {
@@ -83,11 +97,17 @@ impl<'a> ReplyReader<'a> {
         Self { access, tool, memory, ..Self::unmetered() }
     }
 
+    /// The same, for the reply to `operation`.
+    pub(crate) fn for_operation(self, operation: &'a Operation) -> Self {
+        if let Operation::Http(request) = operation { Self { format: &request.reply, ..self } } else { self }
+    }
+
     /// For one record that is no part of an action's reply, such as an OAuth token. It never waits.
     pub(crate) fn unmetered() -> Self {
         Self {
             access: SystemAccess::Lookup,
             tool: None,
+            format: &ReplyFormat::Json,
             memory: None,
             taken_bytes: 0.into(),
             is_too_large: false.into(),
@@ -173,34 +193,66 @@ impl<'a> ReplyReader<'a> {
         self.reserve(COPIES * parsed_bytes.min(limits::PARSED_BYTES)).await
     }
 
-    /// Parses all of a small reply, and of a large one what the tool can use.
+    /// Parses all of a small reply. Of a large or flawed one, it parses what the tool can use.
     pub(crate) fn json_now(&self, text: &str) -> Result<ParsedBody, BodyError> {
         self.parse(text, parsed_bytes(text))
     }
 
     fn parse(&self, text: &str, parsed_bytes: usize) -> Result<ParsedBody, BodyError> {
         parse_blocking(text.len(), || {
-            if let Some(tool) = self.tool
-                && parsed_bytes > SMALL_PARSED_BYTES
+            let most_bytes = if self.tool.is_some() { SMALL_PARSED_BYTES } else { limits::PARSED_BYTES };
+            if parsed_bytes <= most_bytes
+                && let Ok(body) = Json::parse(text)
             {
+                self.keep_only(COPIES * parsed_bytes);
+                return Ok(ParsedBody::whole(body));
+            }
+            if let Some(tool) = self.tool {
                 return self.excerpt(text, tool);
             }
             if parsed_bytes > limits::PARSED_BYTES {
                 return Err(self.mark_too_large(BodyError::TooManyValues));
             }
-            let body = Json::parse(text)?;
+            let isolated = json_flaws::isolate(text);
+            if Json::parsed_bytes(&isolated) > limits::PARSED_BYTES {
+                return Err(self.mark_too_large(BodyError::TooManyValues));
+            }
+            let body = Json::parse_around_flaws(&isolated)?;
             self.keep_only(COPIES * parsed_bytes);
-            Ok(ParsedBody::whole(body))
+            Ok(ParsedBody { has_flaws: true, ..ParsedBody::whole(body) })
         })
+    }
+
+    /// Waits for room, and parses the whole document.
+    pub(crate) async fn xml(&self, text: &str, lists: &BTreeSet<Vec<String>>) -> Result<ParsedBody, BodyError> {
+        self.reserve_for_parsing(xml::most_parsed_bytes(text)).await?;
+        match parse_blocking(text.len(), || xml::parse(text, lists)) {
+            Ok((body, parsed_bytes)) => {
+                self.keep_only(COPIES * parsed_bytes);
+                Ok(ParsedBody::whole(body))
+            }
+            Err(XmlError::TooLarge) => Err(self.mark_too_large(BodyError::TooManyValues)),
+            Err(XmlError::Malformed) => Err(BodyError::MalformedXml),
+        }
     }
 
     /// Parses only what `tool` can return, and the values that say how a write ended.
     pub(crate) fn excerpt(&self, text: &str, tool: &Tool) -> Result<ParsedBody, BodyError> {
-        let reply = RawJson::parse(text)?;
-        let body = ReplyExcerpt::status_of(reply, tool)?;
-        let excerpt = ReplyExcerpt::of(reply, &tool.returns, self.max_rows())?;
+        let (body, excerpt) = match self.read_parts(text, tool) {
+            Ok((body, Some(excerpt))) => (body, Some(excerpt)),
+            _ => self.read_parts(&json_flaws::isolate(&json_flaws::replace_lone_surrogates(text)), tool)?,
+        };
+        // A write has happened or not, whatever is wrong with its result.
+        let excerpt =
+            excerpt.or_else(|| self.access.is_write().then(ReplyExcerpt::unreadable)).ok_or(BodyError::FlawedField)?;
         self.keep_only(COPIES * excerpt.parsed_bytes() + body.to_string().len());
-        Ok(ParsedBody { body, excerpt: Some(excerpt) })
+        Ok(ParsedBody { body, excerpt: Some(excerpt), has_flaws: false })
+    }
+
+    /// The reply's status, and its excerpt unless that has a flaw.
+    fn read_parts(&self, text: &str, tool: &Tool) -> Result<(Json, Option<ReplyExcerpt>), JsonError> {
+        let reply = RawJson::parse(text)?;
+        Ok((ReplyExcerpt::status_of(reply, tool)?, ReplyExcerpt::of(reply, &tool.returns, self.max_rows()).ok()))
     }
 
     pub(crate) fn max_rows(&self) -> usize {
@@ -233,7 +285,7 @@ impl<'a> ReplyReader<'a> {
 
 impl ParsedBody {
     pub(crate) fn whole(body: Json) -> Self {
-        Self { body, excerpt: None }
+        Self { body, excerpt: None, has_flaws: false }
     }
 }
 

@@ -2,7 +2,9 @@
 
 use anyhow::Result;
 use remit_client::ClientError;
-use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_contract::terms::reply::Reply;
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Tool;
 use remit_evidence::vote::VoteVerdict;
 use remit_types::json::Json;
 use remit_types::outcome::{Outcome, State};
@@ -50,28 +52,45 @@ impl<'a> ObservedCall<'a> {
                 harness.systems.will_fail(self.state, self.error_text);
             }
             // One that was never sent is taken to succeed.
-            State::Denied | State::PendingApproval => {
-                harness.systems.will_end_as(State::Committed, self.reply(tool).as_ref(), tool)
-            }
-            state => harness.systems.will_end_as(state, self.reply(tool).as_ref(), tool),
+            State::Denied | State::PendingApproval => self.script_answer(harness, State::Committed, tool),
+            state => self.script_answer(harness, state, tool),
         }
     }
 
-    /// As much of its system's reply as is known.
+    /// As much of the body of its system's reply as is known.
     pub(crate) fn reply(&self, tool: &Tool) -> Option<Json> {
-        let mut reply = self.result.map(|result| match (&tool.returns.shape, result.get("rows"), result.get("text")) {
-            (ResultShape::Rows { path, .. }, Some(rows), _) => path.wrap(rows.clone()),
-            (ResultShape::Text, _, Some(text)) => text.clone(),
-            _ => result.clone(),
+        self.body_and_headers(tool).0
+    }
+
+    fn script_answer(&self, harness: &Harness, state: State, tool: &Tool) {
+        let (body, headers) = self.body_and_headers(tool);
+        harness.systems.will_end_as(state, body.as_ref(), tool);
+        harness.systems.set_headers(headers);
+    }
+
+    fn body_and_headers(&self, tool: &Tool) -> (Option<Json>, Json) {
+        let mut headers = Json::Null;
+        let mut body = self.result.map(|result| {
+            let mut body = match (&tool.returns.shape, result.get("rows"), result.get("text")) {
+                (ResultShape::Rows { list, .. }, Some(rows), _) => list.path().wrap(rows.clone()),
+                (ResultShape::Text, _, Some(text)) => text.clone(),
+                _ => result.clone(),
+            };
+            for source in tool.returns.beside.values() {
+                if let Some(value) = source.path_in_result().get(result) {
+                    source.write(value.clone(), &mut body, &mut headers);
+                }
+            }
+            body
         });
         // A later task may bind it, though the agent was not given it.
         if let (Some(reference), Some(write)) = (self.reference, &tool.write)
-            && let record @ Json::Object(_) = reply.get_or_insert(Json::Object([].into()))
-            && write.reference.get(record).is_none()
+            && let record @ Json::Object(_) = body.get_or_insert(Json::Object([].into()))
+            && write.reference.read(Reply { body: record, headers: &headers }).is_none()
         {
-            write.reference.set(record, Json::from(reference));
+            write.reference.write(Json::from(reference), record, &mut headers);
         }
-        reply
+        (body, headers)
     }
 }
 

@@ -1,6 +1,7 @@
 //! JSON that keeps every digit and refuses a repeated key. `serde_json::Value` does neither.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::fmt;
 
 use serde::de::{self, MapAccess, Visitor};
@@ -9,6 +10,9 @@ use serde_json::value::RawValue;
 
 use crate::limits;
 use crate::number::Number;
+
+/// What [`crate::json_flaws`] puts in place of a flawed key, and twice in an object in place of a flawed value.
+const FLAWED_KEY: &str = "\0";
 
 // What values take in memory beside their text. An object's first entries share one node of a B-tree.
 const ITEM_BYTES: usize = 40;
@@ -47,17 +51,32 @@ pub enum JsonError {
     /// It nests deeper than [`limits::JSON_DEPTH`].
     #[error("it nests more than {} levels deep", limits::JSON_DEPTH)]
     TooDeep,
+    /// What is wanted of it would take too much memory.
+    #[error("it would take over {} bytes once parsed", limits::PARSED_BYTES)]
+    TooLarge,
+}
+
+/// What becomes of a value that cannot be read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum OnFlaw {
+    Fail,
+    ReadAsNull,
 }
 
 impl Json {
     /// Parses text from outside Remit, refusing repeated keys and deep nesting.
     pub fn parse(text: &str) -> Result<Self, JsonError> {
-        Self::from_raw(serde_json::from_str(text)?, limits::JSON_DEPTH)
+        Self::from_raw(serde_json::from_str(text)?, limits::JSON_DEPTH, OnFlaw::Fail)
+    }
+
+    /// The same, but a value that cannot be read is `null`, which passes no rule. So is that of a repeated key.
+    pub fn parse_around_flaws(text: &str) -> Result<Self, JsonError> {
+        Self::from_raw(serde_json::from_str(text)?, limits::JSON_DEPTH, OnFlaw::ReadAsNull)
     }
 
     /// For what Remit itself wrote, which may wrap a value that was at the limit.
     pub fn parse_stored(text: &str) -> Result<Self, JsonError> {
-        Self::from_raw(serde_json::from_str(text)?, 2 * limits::JSON_DEPTH)
+        Self::from_raw(serde_json::from_str(text)?, 2 * limits::JSON_DEPTH, OnFlaw::Fail)
     }
 
     /// About how much memory `text` would take once parsed, found without parsing it. That is at least its length,
@@ -142,9 +161,12 @@ impl Json {
         }
     }
 
-    fn from_raw(raw: &RawValue, depth_left: usize) -> Result<Self, JsonError> {
+    fn from_raw(raw: &RawValue, depth_left: usize, on_flaw: OnFlaw) -> Result<Self, JsonError> {
         let text = raw.get();
-        let inner = |raw| Self::from_raw(raw, depth_left.checked_sub(1).ok_or(JsonError::TooDeep)?);
+        let inner = |raw| match Self::from_raw(raw, depth_left.checked_sub(1).ok_or(JsonError::TooDeep)?, on_flaw) {
+            Err(_) if on_flaw == OnFlaw::ReadAsNull => Ok(Self::Null),
+            parsed => parsed,
+        };
         if let Some(number) = Number::parse(text) {
             return Ok(Self::Number(number));
         }
@@ -156,9 +178,20 @@ impl Json {
             Some(b'{') => {
                 let mut entries = BTreeMap::new();
                 for (key, raw) in serde_json::Deserializer::from_str(text).deserialize_map(EntriesVisitor)? {
-                    if entries.insert(key, inner(raw)?).is_some() {
-                        return Err(JsonError::RepeatedKey);
+                    match entries.entry(key) {
+                        Entry::Vacant(new) => {
+                            new.insert(inner(raw)?);
+                        }
+                        Entry::Occupied(mut repeated) => {
+                            if on_flaw == OnFlaw::Fail || repeated.key() == FLAWED_KEY {
+                                return Err(JsonError::RepeatedKey);
+                            }
+                            repeated.insert(Self::Null);
+                        }
                     }
+                }
+                if on_flaw == OnFlaw::ReadAsNull {
+                    entries.remove(FLAWED_KEY);
                 }
                 Self::Object(entries)
             }

@@ -12,6 +12,8 @@ pub mod endpoint_url;
 pub mod field_path;
 pub mod invisible;
 pub mod json;
+pub mod json_flaws;
+pub mod json_parts;
 pub mod limits;
 pub mod money;
 pub mod names;

@@ -66,7 +66,11 @@ pub const FACTS_BYTES: usize = 4 * MIB;
 pub const RECORDED_BYTES: usize = 64 * KIB;
 /// The records that one action may need.
 pub const RECORDS_PER_ACTION: usize = 64;
-/// One reply of a system.
+/// The most that `max_pages` may be, for a list that a lookup or a reconcile query follows.
+pub const PAGES: u32 = 100;
+/// How long after its first page a further page of such a list may still be asked for.
+pub const PAGING_TIME: Period = Period::seconds(15);
+/// One reply of a system, once it has been decompressed.
 pub const REPLY_BYTES: usize = 16 * MIB;
 /// The most that a tool may declare that it returns.
 pub const RESULT_BYTES: i64 = 4 * 1024 * 1024;
@@ -80,6 +84,8 @@ pub const REPLY_POOL_BYTES: usize = 24 * MIB;
 pub const WAITING_REPLIES: usize = 288;
 /// A reply's status line and headers, over HTTP/1. It also bounds the connection's buffer.
 pub const REPLY_HEAD_BYTES: usize = 64 * 1024;
+/// The fewest characters that an idempotency key may be cut to. They hold 80 bits.
+pub const SHORTEST_KEY_CHARS: u32 = 20;
 /// The longest `timeout` that a system may have.
 pub const SYSTEM_TIMEOUT: Period = Period::minutes(2);
 /// The longest wait that a system can ask for with a 429.
@@ -142,6 +148,8 @@ pub const YAML_NODES: usize = 1_000_000;
 pub const YAML_DEPTH: usize = 32;
 /// The text of one reference or condition.
 pub const EXPRESSION_BYTES: usize = 2 * KIB;
+/// What one `pattern` may take once compiled.
+pub const PATTERN_BYTES: usize = MIB;
 /// How deeply lookups may nest in one reference.
 pub const LOOKUP_DEPTH: usize = 4;
 /// The tools that one profile grants.
@@ -266,6 +274,8 @@ pub mod defaults {
     pub const RETRIES_PER_ACTION: i64 = 1;
     /// The rows that a tool returns.
     pub const MAX_ROWS: i64 = 100;
+    /// The pages of a list that a lookup or a reconcile query follows.
+    pub const MAX_PAGES: u32 = 10;
     /// The bytes that a tool returns.
     pub const RESULT_BYTES: i64 = 256 * 1024;
     /// A system's `timeout`.

@@ -7,8 +7,8 @@ use serde::Deserializer;
 use serde::de::{MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use crate::field_path::FieldPath;
 use crate::json::{Json, JsonError};
+use crate::json_parts::{JsonKind, JsonNode, MemoryLeft};
 
 /// The text of one value. Its syntax has been checked. Its depth and keys are checked only as far as it is read.
 #[derive(Clone, Copy, Debug)]
@@ -40,30 +40,39 @@ impl<'a> RawJson<'a> {
         if self.is_array() || self.is_object() { Ok(None) } else { Json::parse(self.text()).map(Some) }
     }
 
-    /// The fields that `is_wanted`. Anything but an object has none.
-    pub fn fields(self, is_wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Self>, JsonError> {
+    /// One field of an object.
+    pub fn get(self, name: &str) -> Result<Option<Self>, JsonError> {
+        Ok(self.fields(|field| field == name)?.into_values().next())
+    }
+}
+
+impl JsonNode for RawJson<'_> {
+    fn kind(self) -> JsonKind {
+        match self.text().as_bytes().first() {
+            Some(b'n') => JsonKind::Null,
+            Some(b'[') => JsonKind::Array,
+            Some(b'{') => JsonKind::Object,
+            _ => JsonKind::Scalar,
+        }
+    }
+
+    fn fields(self, is_wanted: impl Fn(&str) -> bool) -> Result<BTreeMap<String, Self>, JsonError> {
         if !self.is_object() {
             return Ok(BTreeMap::new());
         }
         serde_json::Deserializer::from_str(self.text()).deserialize_map(WantedFields(is_wanted))?
     }
 
-    /// One field of an object.
-    pub fn get(self, name: &str) -> Result<Option<Self>, JsonError> {
-        Ok(self.fields(|field| field == name)?.into_values().next())
-    }
-
-    /// What `path` leads to.
-    pub fn at(self, path: &FieldPath) -> Result<Option<Self>, JsonError> {
-        path.fields().iter().try_fold(Some(self), |found, name| found.map_or(Ok(None), |object| object.get(name)))
-    }
-
-    /// Visits the items of a list in order. Anything else has none.
-    pub fn for_each_item(self, visit: impl FnMut(Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
+    fn for_each_item(self, visit: &mut dyn FnMut(Self) -> Result<(), JsonError>) -> Result<(), JsonError> {
         if !self.is_array() {
             return Ok(());
         }
         serde_json::Deserializer::from_str(self.text()).deserialize_seq(EachItem(visit))?
+    }
+
+    fn to_json(self, memory: &mut MemoryLeft) -> Result<Json, JsonError> {
+        memory.take(Json::parsed_bytes(self.text()))?;
+        Json::parse(self.text())
     }
 }
 

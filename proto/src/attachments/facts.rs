@@ -4,6 +4,8 @@ use remit_contract::language::request::{HttpRequest, McpRequest, Method, Operati
 use remit_contract::language::sql::{SqlPart, SqlStatement};
 use remit_contract::task::facts::FactRequest;
 use remit_types::json::Json;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{read_all, read_digest, read_json};
 use crate::convert::InvalidField;
@@ -14,11 +16,12 @@ const METHODS: [Method; 5] = [Method::Get, Method::Post, Method::Put, Method::Pa
 pub(super) fn write_fact((question, answer): (FactRequest, Json)) -> v1::Fact {
     let question = match question {
         FactRequest::RealPath(path) => v1::fact::Question::RealPath(path),
-        FactRequest::Record { lookup, params, request } => v1::fact::Question::Record(v1::RecordQuery {
+        FactRequest::Record { lookup, params, request, location } => v1::fact::Question::Record(v1::RecordQuery {
             lookup: lookup.to_string(),
             params,
             system: request.system.to_string(),
             operation: Some(request.operation.into()),
+            location_json: location.as_ref().map(write_setting),
         }),
     };
     v1::Fact { question: Some(question), answer_json: answer.to_string() }
@@ -34,6 +37,7 @@ pub(super) fn read_fact(message: v1::Fact) -> Result<(FactRequest, Json), Invali
                 system: InvalidField::parse("system", &query.system)?,
                 operation: InvalidField::require("operation", query.operation)?.try_into()?,
             },
+            location: query.location_json.map(|text| read_setting("location_json", &text)).transpose()?,
         },
     };
     Ok((question, read_json("answer_json", &message.answer_json)?))
@@ -42,16 +46,28 @@ pub(super) fn read_fact(message: v1::Fact) -> Result<(FactRequest, Json), Invali
 impl From<Operation> for v1::record_query::Operation {
     fn from(operation: Operation) -> Self {
         match operation {
-            Operation::Http(HttpRequest { method, path, query, headers, json, form }) => {
-                Self::Http(v1::HttpOperation {
-                    method: method.to_string(),
-                    path,
-                    query: Some(write_pairs(query)),
-                    headers: Some(write_pairs(headers)),
-                    body_json: json.map(|body| body.to_string()),
-                    form: form.map(write_pairs),
-                })
-            }
+            // The order of keys is no part of which request it is, and a lookup has no idempotency key.
+            Operation::Http(HttpRequest {
+                method,
+                path,
+                query,
+                headers,
+                json,
+                form,
+                xml,
+                reply,
+                json_order: _,
+                key_header: _,
+            }) => Self::Http(v1::HttpOperation {
+                method: method.to_string(),
+                path,
+                query: Some(write_pairs(query)),
+                headers: Some(write_pairs(headers)),
+                body_json: json.map(|body| body.to_string()),
+                form: form.map(write_pairs),
+                body_xml: xml,
+                reply_json: write_setting(&reply),
+            }),
             Operation::Mcp(McpRequest { tool, schema, arguments, error_is_refusal }) => Self::Mcp(v1::McpOperation {
                 tool,
                 schema: schema.0.to_vec(),
@@ -81,6 +97,10 @@ impl TryFrom<v1::record_query::Operation> for Operation {
                 headers: read_pairs(http.headers.unwrap_or_default()),
                 json: http.body_json.map(|body| read_json("body_json", &body)).transpose()?,
                 form: http.form.map(read_pairs),
+                xml: http.body_xml,
+                reply: read_setting("reply_json", &http.reply_json)?,
+                json_order: Default::default(),
+                key_header: None,
             }),
             v1::record_query::Operation::Mcp(mcp) => Self::Mcp(McpRequest {
                 tool: mcp.tool,
@@ -121,6 +141,14 @@ impl TryFrom<v1::SqlPart> for SqlPart {
             }
         }
     }
+}
+
+fn write_setting(setting: &impl Serialize) -> String {
+    serde_json::to_string(setting).unwrap_or_default()
+}
+
+fn read_setting<T: DeserializeOwned>(field: &'static str, text: &str) -> Result<T, InvalidField> {
+    serde_json::from_str(text).map_err(|problem| InvalidField::new(field, problem))
 }
 
 fn write_pairs(pairs: Vec<(String, String)>) -> v1::NamedValues {

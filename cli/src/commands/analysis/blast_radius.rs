@@ -273,7 +273,7 @@ fn workloads_of(bundle: &Bundle, terms: &Terms) -> Vec<String> {
 /// The rules on each id and path, and those on the whole call.
 fn records(grant: &Grant) -> Vec<String> {
     let name = &grant.tool.name;
-    let names_one = |kind: &Type| matches!(kind, Type::Id | Type::Path);
+    let names_one = |kind: &Type| matches!(kind, Type::Id | Type::Uuid | Type::Path);
     let is_wanted =
         |argument: &String| grant.tool.args.0.get(argument).is_some_and(|field| field.kind.contains_type(&names_one));
     let own = grant.args.iter().filter(|(argument, _)| is_wanted(argument));

@@ -6,7 +6,7 @@ use remit_contract::language::rule::Rule;
 use remit_contract::task::contract::Contract;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::profile::{ApprovalRule, Catalog, Grant, WhenTainted};
-use remit_contract::terms::tool::{Cost, OncePer, ResultShape};
+use remit_contract::terms::tool::{Cost, OncePer};
 use remit_types::limits;
 
 use crate::report::join;
@@ -75,11 +75,7 @@ fn objects(grant: &Grant) -> Vec<String> {
 fn exposure(grant: &Grant) -> Vec<String> {
     let returns = &grant.tool.returns;
     let mark = |field: &String| if returns.trusts(field) { field.clone() } else { format!("{field} (untrusted)") };
-    let rows = if let ResultShape::Rows { max_rows, .. } = returns.shape {
-        format!("{max_rows} rows and ")
-    } else {
-        String::new()
-    };
+    let rows = returns.max_rows().map(|max_rows| format!("{max_rows} rows and ")).unwrap_or_default();
     let fields = (!grant.fields.is_empty())
         .then(|| format!("{}; at most {rows}{} bytes a call", join(grant.fields.iter().map(mark)), returns.max_bytes));
     let errors = returns.errors.then(|| "the system's error text (untrusted)".to_owned());

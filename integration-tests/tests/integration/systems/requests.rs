@@ -4,6 +4,7 @@ use remit_types::outcome::ReasonCode::{BudgetExhausted, RuleFailed};
 use remit_types::outcome::State;
 use serde_json::json;
 
+use super::one_tool::{OneTool, WRITE};
 use crate::support::command::ServerProcess;
 use crate::support::dev_project::DevProject;
 use crate::support::mock_system::WRITE_TOKEN;
@@ -82,4 +83,15 @@ async fn a_date_is_the_same_in_every_time_zone() {
             .exits(0);
         assert_eq!(dev.system.effects()[0].body["reason"], "2027-03-09");
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_post_with_no_body_says_so_and_a_query_has_no_plus() {
+    let tool = format!("{WRITE}, call: {{system: api, post: /archive, query: {{where: total gt 5, at: a+b}}}}");
+    let it = OneTool::start(&tool, "budget: {calls: 9}", "").await;
+    it.reply("/archive", 204, &[], "");
+    assert_state(&it.call(json!({})).await, State::Committed);
+    let [sent] = &it.requests()[..] else { panic!() };
+    assert_eq!(sent.target, "/archive?where=total%20gt%205&at=a%2Bb");
+    assert_eq!(sent.headers["content-length"], "0");
 }

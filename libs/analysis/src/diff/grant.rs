@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use remit_contract::language::condition::{Condition, Operand};
 use remit_contract::language::reference::Root;
 use remit_contract::language::rule::Rule;
+use remit_contract::language::value_type::{Fields, Type};
 use remit_contract::terms::money_sent::MoneySent;
 use remit_contract::terms::profile::{ApprovalRule, Fallback, Grant, WhenTainted};
 use remit_contract::terms::tool::Tool;
@@ -120,21 +121,42 @@ fn compare_pinning(place: &str, old: &Grant, new: &Grant, dependents: DependentT
 
 fn compare_tools(old: &Tool, new: &Tool, changes: &mut ChangeList) {
     // As JSON, so that the keys that differ can be named.
-    let before = serde_json::to_value(old).unwrap_or_default();
-    let after = serde_json::to_value(new).unwrap_or_default();
+    let before = without_descriptions(old);
+    let after = without_descriptions(new);
     // A key that is empty is not written, so either side may lack it.
     let keys = BTreeSet::from_iter(
         [&before, &after].into_iter().filter_map(|tool| tool.as_object()).flat_map(|tool| tool.keys()),
     );
-    let differs = |key: &&String| *key != "description" && before.get(*key) != after.get(*key);
+    let differs = |key: &&String| before.get(*key) != after.get(*key);
     let keys = Vec::from_iter(keys.into_iter().filter(differs).map(|key| match key.as_str() {
         "sends_to_records" => "record under sends_to",
-        "write" => "once_per, recurs, object, outcome, reference, reconcile or reversible",
+        "write" => "once_per, recurs, object, outcome, reference, reconcile, key or reversible",
+        "read_outcomes" | "statuses" => "outcome",
         other => other,
     }));
     if !keys.is_empty() {
         changes.add(ChangeEffect::CannotTell, format!("tools.{}", old.name), format!("has another {}", join(keys)));
     }
+}
+
+/// What a model is told of a tool or an argument changes nothing that it may do.
+fn without_descriptions(tool: &Tool) -> serde_json::Value {
+    fn clear(kind: &mut Type) {
+        match kind {
+            Type::Record(fields) => clear_fields(fields),
+            Type::List { of, .. } | Type::Map { of, .. } => clear(of),
+            _ => {}
+        }
+    }
+    fn clear_fields(fields: &mut Fields) {
+        for field in fields.0.values_mut() {
+            field.description = None;
+            clear(&mut field.kind);
+        }
+    }
+    let mut tool = Tool { description: String::new(), ..tool.clone() };
+    clear_fields(&mut tool.args);
+    serde_json::to_value(tool).unwrap_or_default()
 }
 
 fn is_newly_pinned(name: &str, old: &Grant, new: &Grant) -> bool {

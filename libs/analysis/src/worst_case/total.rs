@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use remit_contract::terms::profile::{Grant, SharedBudget};
-use remit_contract::terms::tool::{Duty, ResultShape};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Duty;
 use remit_types::limits;
 
 use super::upper_bound::UpperBound;
@@ -87,7 +88,7 @@ impl<'a> WorstCase<'a> {
         let by = |amount, key| UpperBound::from_rule(Some(amount), format!("{}.returns.{key}", tool.name));
         match (measure, &returns.shape) {
             (Measure::Money(currency), _) => self.cost_of_a_call(grant, currency),
-            (Measure::Rows, ResultShape::Rows { max_rows, .. }) => by(*max_rows, "max_rows"),
+            (Measure::Rows, _) if let Some(max_rows) = returns.max_rows() => by(max_rows, "max_rows"),
             (Measure::Rows, _) => UpperBound::constant((tool.duty == Duty::Read).into()),
             (Measure::BytesRead, ResultShape::Record | ResultShape::Text)
                 if grant.fields.is_empty() && !returns.errors =>

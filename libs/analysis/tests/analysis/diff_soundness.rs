@@ -7,6 +7,7 @@ use remit_analysis::diff::{BundleVersion, Change, ChangeEffect, between};
 use remit_config::bundle::Bundle;
 use remit_contract::decision::FilteredResult;
 use remit_contract::decision::{Action, Admission};
+use remit_contract::terms::reply::Reply;
 use remit_types::approval::Approval;
 use remit_types::time::Timestamp;
 
@@ -45,8 +46,11 @@ fn compare(old: &Bundle, new: &Bundle, rng: &mut Rng) -> Result<usize, String> {
             let is = after.allows(&new_task, &proposal);
             match (&was, &is) {
                 (Some(was), Some(is @ (action, admission))) if is_within(is, was) => {
-                    let filtered_result =
-                        FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.result_limits);
+                    let filtered_result = FilteredResult::of(
+                        Reply::of_body(&reply(&proposal.tool)),
+                        &action.tool.returns,
+                        &admission.result_limits,
+                    );
                     let filtered_result = filtered_result.filter(|_| rng.u8(..8) > 0);
                     before.settle(&old_task, was, filtered_result.as_ref());
                     after.settle(&new_task, is, filtered_result.as_ref());

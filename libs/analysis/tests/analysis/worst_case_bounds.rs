@@ -10,6 +10,7 @@ use remit_contract::decision::FilteredResult;
 use remit_contract::language::rule::RuleTarget;
 use remit_contract::language::value::Value;
 use remit_contract::task::lineage::Lineage;
+use remit_contract::terms::reply::Reply;
 use remit_types::time::Period;
 use remit_types::time::Timestamp;
 
@@ -98,8 +99,11 @@ fn attack(bundle: &Bundle, mode: WorstCaseMode, rng: &mut Rng) -> (Lineage, Harm
             }
             let Some(allowed @ (action, admission)) = &ledger.allows(proposer, proposal) else { continue };
             if action.approvals.is_empty() || mode != WorstCaseMode::Unattended {
-                let filtered_result =
-                    FilteredResult::of(&reply(&proposal.tool), &action.tool.returns, &admission.result_limits);
+                let filtered_result = FilteredResult::of(
+                    Reply::of_body(&reply(&proposal.tool)),
+                    &action.tool.returns,
+                    &admission.result_limits,
+                );
                 let filtered_result = filtered_result.filter(|_| rng.u8(..8) > 0);
                 harm.add(action, filtered_result.as_ref());
                 ledger.settle(proposer, allowed, filtered_result.as_ref());

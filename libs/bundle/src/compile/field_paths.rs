@@ -1,7 +1,8 @@
 //! The path to a field of a system's reply, as a bundle writes it.
 
-use remit_contract::language::reference::ReferenceStep;
-use remit_types::field_path::FieldPath;
+use std::collections::BTreeSet;
+
+use remit_types::field_path::{FieldPath, PathStep};
 
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
@@ -10,97 +11,39 @@ const QUOTING: &str = "A key that really has a dot or a bracket goes in double q
 
 /// A path that may go through lists, such as `lines[].amount`.
 pub(crate) fn through_lists(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<FieldPath> {
-    Some(from_steps(&steps(text, diagnostics)?))
+    let Ok(path) = text.parse::<FieldPath>() else {
+        let hint = format!("write it like `a.b`, `items[].sku` or `items[0]`, or `.` for the whole reply. {QUOTING}");
+        return diagnostics.error(text.span, format!("`{}` is not the way to a field", text.value)).hint(hint).none();
+    };
+    // OData and JSON-LD have such keys, and an XML attribute has nothing inside it.
+    if text.starts_with('@') && text.contains('.') {
+        return diagnostics
+            .error(text.span, format!("`{}` would be taken for a path", text.value))
+            .hint(QUOTING)
+            .none();
+    }
+    Some(path)
 }
 
-/// A path to one field, such as `metadata.reference`.
+/// A path to one field, such as `metadata.reference` or `payments[0].id`.
 pub(crate) fn to_one_field(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<FieldPath> {
-    let steps = steps(text, diagnostics)?;
-    if steps.contains(&ReferenceStep::Each) {
-        let hint = format!("name one field, with no `[]`. {QUOTING}");
-        return diagnostics.error(text.span, format!("`{}` would be taken for a name", text.value)).hint(hint).none();
+    let path = through_lists(text, diagnostics)?;
+    if path.enters_each_item() {
+        let hint = format!("name one field, with `[0]` or `[-1]` in place of `[]`. {QUOTING}");
+        return diagnostics.error(text.span, format!("`{}` leads to many values", text.value)).hint(hint).none();
     }
-    Some(from_steps(&steps))
+    Some(path)
 }
 
-/// The name of a field at the top of a record.
-pub(crate) fn top_level(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<String> {
-    if let Some([ReferenceStep::Field(name)]) = parse(text).as_deref() {
-        return Some(name.clone());
-    }
-    let hint = format!("list each field at the top of the record or row, which is returned whole. {QUOTING}");
-    diagnostics.error(text.span, format!("`{}` would be taken for a name", text.value)).hint(hint).none()
+/// What grants and rules call the returned field at `path`.
+pub(crate) fn name_of(path: &FieldPath) -> String {
+    if let [PathStep::Field(name)] = path.steps() { name.clone() } else { path.to_string() }
 }
 
-/// With each `[]` at the end of the name before it.
-pub(crate) fn from_steps(steps: &[ReferenceStep]) -> FieldPath {
-    let mut fields: Vec<String> = Vec::new();
-    for step in steps {
-        match (step, fields.last_mut()) {
-            (ReferenceStep::Field(name), _) => fields.push(name.clone()),
-            (ReferenceStep::Each, Some(list)) => list.push_str("[]"),
-            (ReferenceStep::Each, None) => fields.push("[]".to_owned()),
-            (ReferenceStep::Keys, _) => {}
-        }
-    }
-    fields.into_iter().collect()
-}
-
-fn steps(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<Vec<ReferenceStep>> {
-    parse(text).or_else(|| {
-        let hint = format!("write names with dots between them, or `.` for the whole reply. {QUOTING}");
-        diagnostics.error(text.span, format!("`{}` is not the way to a field", text.value)).hint(hint).none()
-    })
-}
-
-fn parse(text: &str) -> Option<Vec<ReferenceStep>> {
-    // The spellings of JSONPath and of JSON Pointer would be taken for names.
-    if text.starts_with("$.") || text.starts_with('/') {
-        return None;
-    }
-    let mut steps = Vec::new();
-    let mut rest = text;
-    while !rest.is_empty() {
-        if let Some(after) = rest.strip_prefix("[]") {
-            steps.push(ReferenceStep::Each);
-            rest = after;
-        } else if let Some(after) = rest.strip_prefix('.') {
-            rest = after;
-        } else if let Some(quoted) = rest.strip_prefix('"') {
-            let (name, after) = quoted.split_once('"')?;
-            steps.push(ReferenceStep::Field(name.to_owned()));
-            rest = after;
-        } else {
-            let (name, after) = rest.split_at(rest.find(['.', '[']).unwrap_or(rest.len()));
-            if name.is_empty() || name == "*" {
-                return None;
-            }
-            steps.push(ReferenceStep::Field(name.to_owned()));
-            rest = after;
-        }
-    }
-    Some(steps)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_path_is_names_with_dots_between_them() {
-        let field = |name: &str| ReferenceStep::Field(name.to_owned());
-        for (text, steps) in [
-            (".", Some(vec![])),
-            ("metadata.reference", Some(vec![field("metadata"), field("reference")])),
-            ("lines[].amount", Some(vec![field("lines"), ReferenceStep::Each, field("amount")])),
-            (r#""a.b".c"#, Some(vec![field("a.b"), field("c")])),
-            ("$.items", None),
-            ("/data/id", None),
-            ("lines[0]", None),
-            ("lines.*", None),
-            (r#""unclosed"#, None),
-        ] {
-            assert_eq!(parse(text), steps, "{text}");
-        }
+/// The name that `text` stands for, however its path is spelled. It may be none of `returned`.
+pub(crate) fn returned_name(text: &str, returned: &BTreeSet<String>) -> String {
+    match text.parse() {
+        Ok(path) if !returned.contains(text) => name_of(&path),
+        _ => text.to_owned(),
     }
 }

@@ -8,6 +8,7 @@ mod compiled_settings;
 mod field_paths;
 mod money;
 mod profile;
+mod reply;
 mod request;
 mod resolve;
 mod scenario;

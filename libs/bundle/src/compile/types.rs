@@ -1,5 +1,6 @@
 //! The declared types of arguments and inputs.
 
+use remit_contract::language::pattern::Pattern;
 use remit_contract::language::value_type::{Field, Fields, Type};
 use remit_types::limits;
 
@@ -50,6 +51,8 @@ fn field(form: &Spanned<TypeForm>, diagnostics: &mut Diagnostics) -> Option<Fiel
         (TypeName::Path, _) => Type::Path,
         (TypeName::Date, _) => Type::Date,
         (TypeName::Datetime, _) => Type::Datetime,
+        (TypeName::Uuid, _) => Type::Uuid,
+        (TypeName::Json, _) => Type::Json,
         (TypeName::Url, _) => match long.and_then(|long| long.assume_scheme.spanned()) {
             Some(scheme) if scheme.value != "https" => {
                 return diagnostics.unknown(scheme.span, "scheme", scheme, ["https"]).none();
@@ -60,41 +63,80 @@ fn field(form: &Spanned<TypeForm>, diagnostics: &mut Diagnostics) -> Option<Fiel
             Type::Enum(long.values.values())
         }
         (TypeName::Record, Some(long)) if long.fields.is_written() => Type::Record(fields(&long.fields, diagnostics)?),
-        (TypeName::List, Some(long)) if long.of.is_written() => {
-            let max_items = long.max_items.get().map_or(limits::LIST_ITEMS, |most| *most as usize);
-            if let Some(span) = long.max_items.key_span
-                && max_items > limits::LIST_ITEMS
-            {
-                diagnostics
-                    .error(span, format!("a list has at most {} items", limits::LIST_ITEMS))
-                    .hint("split the call");
-            }
-            let of = long.of.spanned()?;
-            let item = field(of, diagnostics)?;
-            if item.optional {
-                diagnostics.error(of.span, "an item cannot be optional").hint("put `optional` on the list itself");
-            }
-            Type::List { of: Box::new(item.kind), max_items }
-        }
+        (TypeName::List | TypeName::Map, Some(long)) if long.of.is_written() => collection(name, long, diagnostics)?,
+        (TypeName::Map, _) => return incomplete(form, "{type: map, of: text}", diagnostics),
         (TypeName::Enum, _) => return incomplete(form, "{type: enum, values: [red, green]}", diagnostics),
         (TypeName::Record, _) => return incomplete(form, "{type: record, fields: {name: text}}", diagnostics),
         (TypeName::List, _) => return incomplete(form, "{type: list, of: id}", diagnostics),
     };
-    Some(Field { kind, optional: long.and_then(|long| long.optional.cloned()).unwrap_or(false) })
+    let Some(long) = long else { return Some(Field::required(kind)) };
+    let pattern = match long.pattern.spanned() {
+        Some(text) => Some(pattern(text, diagnostics)?),
+        None => None,
+    };
+    Some(Field {
+        kind,
+        optional: long.optional.cloned().unwrap_or(false),
+        description: long.description.cloned(),
+        pattern,
+    })
+}
+
+/// A `list` or a `map`.
+fn collection(name: TypeName, form: &LongTypeForm, diagnostics: &mut Diagnostics) -> Option<Type> {
+    let max_items = form.max_items.get().map_or(limits::LIST_ITEMS, |most| *most as usize);
+    if let Some(span) = form.max_items.key_span
+        && max_items > limits::LIST_ITEMS
+    {
+        diagnostics.error(span, format!("a {name} has at most {} items", limits::LIST_ITEMS)).hint("split the call");
+    }
+    let item_form = form.of.spanned()?;
+    let item = field(item_form, diagnostics)?;
+    if item.optional || item.description.is_some() {
+        let hint = format!("put that on the {name} itself");
+        diagnostics.error(item_form.span, "an item cannot be optional, or have a description").hint(hint);
+    }
+    if item.pattern.is_some() {
+        diagnostics.error(item_form.span, "an item cannot have a `pattern`").hint("bound the items in a profile");
+    }
+
+    let of = Box::new(item.kind);
+    if name == TypeName::List {
+        return Some(Type::List { of, max_items });
+    }
+    if of.contains_type(&|kind| matches!(kind, Type::Money | Type::Email | Type::Url { .. })) {
+        let hint = "no cost or `sends_to` could cover them. Use a `record`, or a list of records";
+        diagnostics.error(item_form.span, "a map cannot hold money or addresses").hint(hint);
+    }
+    Some(Type::Map { of, max_items })
+}
+
+fn pattern(text: &Spanned<String>, diagnostics: &mut Diagnostics) -> Option<Pattern> {
+    match text.parse::<Pattern>() {
+        Ok(pattern) => Some(pattern),
+        Err(error) => {
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+            diagnostics.error(text.span, "this is not a regular expression").hint(cause).none()
+        }
+    }
 }
 
 fn check_keys_of_other_types(name: TypeName, form: &LongTypeForm, diagnostics: &mut Diagnostics) {
-    for (owner, key_span) in [
-        (TypeName::Enum, form.values.key_span),
-        (TypeName::Record, form.fields.key_span),
-        (TypeName::Url, form.assume_scheme.key_span),
-        (TypeName::List, form.of.key_span),
-        (TypeName::List, form.max_items.key_span),
+    use TypeName::*;
+    for (owners, key_span) in [
+        (&[Enum][..], form.values.key_span),
+        (&[Record], form.fields.key_span),
+        (&[Url], form.assume_scheme.key_span),
+        (&[List, Map], form.of.key_span),
+        (&[List, Map], form.max_items.key_span),
+        (&[Id, Text, Email, Url, Path], form.pattern.key_span),
     ] {
         if let Some(span) = key_span
-            && owner != name
+            && !owners.contains(&name)
         {
-            diagnostics.error(span, format!("this key is for the type `{owner}`, not `{name}`")).hint("remove it");
+            let owners = Vec::from_iter(owners.iter().map(|owner| format!("`{owner}`"))).join(" or ");
+            diagnostics.error(span, format!("this key is for the type {owners}, not `{name}`")).hint("remove it");
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use remit_contract::language::condition::ComparisonOperator;
 use remit_contract::language::reference::ReferenceStep;
+use remit_types::field_path::PathStep;
 use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::money::Money;
@@ -103,8 +104,9 @@ impl<'a> Cursor<'a> {
         let params = self.eat("(").then(|| self.params(depth)).transpose()?;
         let mut steps = Vec::new();
         while steps.last() != Some(&ReferenceStep::Keys) {
-            if self.eat("[]") {
-                steps.push(ReferenceStep::Each);
+            if let Some((step, rest)) = PathStep::parse_brackets(self.0) {
+                steps.push(step.into());
+                self.0 = rest;
             } else if self.eat(".") {
                 steps.push(self.field()?);
             } else {

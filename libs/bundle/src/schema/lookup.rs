@@ -1,5 +1,6 @@
 //! A lookup in `remit.yaml`.
 
+use super::reply::{MoreForm, NextPageForm, RowsForm};
 use super::request::request_record;
 use crate::reader::typed::records::record;
 use crate::reader::typed::{List, Map};
@@ -9,7 +10,22 @@ request_record!(LookupForm {
     params: List<String>,
     /// The fields in which the record counts money in minor units.
     minor_units: MinorUnitsForm,
+    /// Where the reply has the record. With `[]`, one item is the record, none is no record, and several are a failure.
+    record: RowsForm,
+    /// For a record that is a whole list, which may come in pages.
+    list: ListForm,
 });
+
+record! {
+    ListForm {
+        /// The field that holds the list, or `.` if the reply is the list.
+        [required] rows: RowsForm,
+        /// What is true, or a cursor, while the list goes on. `false` if the list is always whole.
+        [required] more: MoreForm,
+        /// How to ask for the next page.
+        next: NextPageForm,
+    }
+}
 
 record! {
     MinorUnitsForm {

@@ -10,6 +10,7 @@ mod caller_limits;
 mod console;
 mod lookup;
 pub(crate) mod profile;
+pub(crate) mod reply;
 mod request;
 mod scenario;
 mod secret;
@@ -36,18 +37,19 @@ pub(crate) use self::lookup::{LookupForm, MinorUnitsForm};
 pub(crate) use self::profile::{
     ApprovalForm, ApproveWord, GrantForm, PrecedentForm, ProfileFile, RulesForm, TaintWord, VotersForm,
 };
-pub(crate) use self::request::{ErrorWord, RequestKeys};
+pub(crate) use self::request::{ErrorWord, ReplyWord, RequestKeys};
 pub(crate) use self::scenario::{EndWord, StepForm, TestsFile};
 pub(crate) use self::secret::SecretForm;
 pub(crate) use self::settings::{
     DecisionPointForm, OauthClientForm, OauthForm, OauthGrant, PersonForm, RouteForm, SettingsFile, SystemForm,
 };
 pub(crate) use self::tool::{
-    CostForm, LongTypeForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolForm, ToolsFile, TypeForm, TypeName,
+    CostForm, IdempotencyKeyForm, KeyWord, LongTypeForm, OutcomeForm, ReconcileForm, ReturnsForm, ToolForm, ToolsFile,
+    TypeForm, TypeName,
 };
 use crate::reader::typed::scalars::scalar;
 
 scalar!(BudgetName, LookupName, PersonName, Principal, ProfileName, Role, SystemName, Tenant, ToolName, WorkloadId);
 scalar!(Currency, Host, Period, Timestamp, Zone);
 scalar!(one_of: ApproveWord, Duty, EndWord, ErrorWord, MoneyForm, OauthGrant, Proof, Risk, State, TaintWord, TypeName);
-scalar!(one_of: WebhookTopic, WebhookShape);
+scalar!(one_of: KeyWord, ReplyWord, WebhookTopic, WebhookShape);

@@ -2,8 +2,10 @@
 
 use remit_contract::terms::tool::{Duty, Risk};
 use remit_types::names::ToolName;
+use remit_types::outcome::State;
 use remit_types::time::Period;
 
+use super::reply::{MoreForm, NextPageForm, RowsForm, ValueForm};
 use super::request::request_record;
 use crate::reader::typed::records::record;
 use crate::reader::typed::{List, Map, ShortOrLong};
@@ -44,10 +46,10 @@ record! {
         sends_to: List<String>,
         /// The request that it sends.
         [required] call: CallForm,
-        /// For a system that says in the reply's body how a write ended.
+        /// What the reply's status, or a field of its body, says of how a call ended.
         outcome: OutcomeForm,
-        /// The field of the reply that holds the system's own id for what it did. The default is `id`.
-        reference: String,
+        /// The field or header of the reply that holds the system's own id for what it did. The default is `id`.
+        reference: ValueForm,
         /// How to learn what became of a write whose outcome is open.
         reconcile: List<ReconcileForm>,
         /// What the agent is given. Without this, nothing.
@@ -92,6 +94,9 @@ pub(crate) enum TypeName {
     Datetime,
     List,
     Record,
+    Uuid,
+    Map,
+    Json,
 }
 
 record! {
@@ -100,11 +105,15 @@ record! {
         [required] r#type: TypeName,
         /// Whether it may be left out.
         optional: bool,
+        /// What the model is told that it is for.
+        description: String,
+        /// A regular expression that the whole of its text must match.
+        pattern: String,
         /// The values of an `enum`.
         values: List<String>,
-        /// The type of a `list`'s items.
+        /// The type of a `list`'s items, or of a `map`'s values.
         of: TypeForm,
-        /// The most items in a `list`.
+        /// The most items in a `list` or a `map`.
         max_items: u32,
         /// The fields of a `record`.
         fields: Map<String, TypeForm>,
@@ -113,7 +122,27 @@ record! {
     }
 }
 
-request_record!(CallForm {});
+request_record!(CallForm {
+    /// The form and the header in which the system takes a write's idempotency key.
+    key: IdempotencyKeyForm,
+});
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum KeyWord {
+    Uuid,
+}
+
+record! {
+    IdempotencyKeyForm {
+        /// `uuid`, in place of 64 hexadecimal digits.
+        form: KeyWord,
+        /// The most characters that the system takes.
+        max_chars: u32,
+        /// The header that takes it, in place of `Idempotency-Key`.
+        header: String,
+    }
+}
 
 request_record!(ReconcileForm {
     /// The longest that the system may take to show a write that it has received.
@@ -126,8 +155,10 @@ request_record!(ReconcileForm {
 
 record! {
     OutcomeForm {
+        /// What HTTP statuses or gRPC errors mean, such as `{409: rejected}`.
+        status: Map<String, State>,
         /// The field that says it. Any value that is not listed here is `unknown`.
-        [required] field: String,
+        field: String,
         /// Values for a write that has happened.
         committed: List<String>,
         /// Values for one that has been taken and is not finished.
@@ -142,21 +173,27 @@ record! {
 record! {
     SearchForm {
         /// The field that holds the list, or `.` if the reply is the list.
-        [required] rows: String,
+        [required] rows: RowsForm,
         /// The field of a row that holds the idempotency key.
         [required] key: String,
         /// The field that is true, or a cursor, while the list goes on. `false` if the list is always whole.
-        [required] more: String,
+        [required] more: MoreForm,
+        /// How to ask for the next page. Without it, only the first is read.
+        next: NextPageForm,
     }
 }
 
 record! {
     ReturnsForm {
-        /// The only fields that leave the executor.
+        /// The only fields that leave the executor, such as `id`, `metadata.name` or `lines[].sku`.
         fields: List<String>,
         /// The field that holds the list of rows, or `.` if the reply is the list.
-        rows: String,
-        /// The most rows for one call. The default is 100.
+        rows: RowsForm,
+        /// Single values outside the rows that are returned too, such as a cursor.
+        beside: List<ValueForm>,
+        /// What is true, or a cursor, while the system has more pages. It sets `truncated`.
+        more: MoreForm,
+        /// The most rows for one call, with the items of nested lists. The default is 100.
         max_rows: u32,
         /// The most bytes for one call. The default is 262144.
         max_bytes: u32,

@@ -183,7 +183,7 @@ fn minor_units_that_could_not_be_read_are_refused() {
     let units = "settings: {lookups: {bill: {minor_units: {@}}}}";
     assert_refused_then_accepted(&[
         (units, "whole: total", "whole: other", "is also under `fields`"),
-        (units, "fields: 'lines[0].amount'", r#"fields: '"a.b".c'"#, "is not the way to a field"),
+        (units, "fields: 'lines[*].amount'", r#"fields: '"a.b".c'"#, "is not the way to a field"),
         (units, "currency: gbp", r#"currency: '"gbp"'"#, "write `GBP`"),
         (units, "currency: 'lines[].code'", "currency: 'lines[].code', fields: 'lines[].amount'", "no one currency"),
     ]);

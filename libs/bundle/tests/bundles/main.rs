@@ -10,6 +10,8 @@ mod files;
 mod narrowing;
 mod recipients;
 mod refusals;
+mod replies;
+mod requests;
 mod schemas;
 mod settings;
 mod support;

@@ -183,13 +183,13 @@ fn a_key_of_a_tool_or_lookup_that_would_be_ignored_is_refused() {
 fn a_path_that_would_be_taken_for_a_name_is_refused() {
     let search = "reconcile: {system: desk, get: /all, settles_within: 1m, search: {rows: data, key: '@', more: next}}";
     assert_refused_then_accepted(&[
-        ("returns: {fields: '@'}", "data.name", r#""data.name""#, "would be taken for a name"),
-        ("returns: {fields: '@'}", "*", "unit price", "would be taken for a name"),
-        ("returns: {fields: id, rows: '@'}", "data.items[]", "data.items", "with no `[]`"),
+        ("returns: {fields: '@'}", "@odata.id", r#""@odata.id""#, "would be taken for a path"),
+        ("returns: {fields: '@'}", "*", "unit price", "not the way to a field"),
+        ("returns: {fields: id, rows: '@'}", "data[].items", "data[0].items", "leads to many values"),
         ("returns: {fields: id, rows: '@'}", "$.items", ".", "not the way to a field"),
-        ("outcome: {committed: ok, field: '@'}", "results[0].status", "result.status", "not the way to a field"),
+        ("outcome: {committed: ok, field: '@'}", "results[].status", "results[0].status", "leads to many values"),
         ("reference: '@'", "/data/id", "data.id", "not the way to a field"),
-        (search, "tags[].key", "tags.key", "with no `[]`"),
+        (search, "tags.*", "tags[].key", "not the way to a field"),
     ]);
 }
 

@@ -8,6 +8,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::send::AnswerBy;
 use crate::charset::Charset;
+use crate::decompress::Decompressor;
 use crate::reply_reader::{BodyError, ReplyReader};
 
 /// Reads one response's body, chunk by chunk.
@@ -22,7 +23,10 @@ pub(crate) struct BodyReader<'a> {
     copies: usize,
     is_success: bool,
     declared_bytes: usize,
+    /// As they came, which may be compressed.
+    received_bytes: usize,
     read_bytes: usize,
+    decompressor: Option<Decompressor>,
     /// Its headers, until trailers have come.
     last_headers: HeaderMap,
 }
@@ -46,17 +50,43 @@ impl<'a> BodyReader<'a> {
             copies,
             is_success: head.status.is_success(),
             declared_bytes,
+            received_bytes: 0,
             read_bytes: 0,
+            decompressor: Decompressor::declared_in(&head.headers),
             last_headers: head.headers,
         }
     }
 
-    /// `None` at its end.
+    /// The next part, decompressed. `None` at its end.
     pub(crate) async fn chunk(&mut self) -> Result<Option<Bytes>, BodyError> {
+        loop {
+            let output = self.decompressor.as_mut().map(Decompressor::next_output).transpose();
+            let chunk = match output.map_err(|_| BodyError::BadlyCompressed)?.flatten() {
+                Some(decompressed) => decompressed,
+                None => match (self.receive().await?, &mut self.decompressor) {
+                    (Some(chunk), None) => chunk,
+                    (Some(compressed), Some(decompressor)) => {
+                        decompressor.feed(compressed);
+                        continue;
+                    }
+                    (None, Some(decompressor)) => {
+                        return decompressor.finish().map(|()| None).map_err(|_| BodyError::BadlyCompressed);
+                    }
+                    (None, None) => return Ok(None),
+                },
+            };
+            return self.reserve(chunk.len()).await.map(|()| Some(chunk));
+        }
+    }
+
+    async fn receive(&mut self) -> Result<Option<Bytes>, BodyError> {
         self.require_within_limit(self.declared_bytes)?;
         while let Some(frame) = timeout_at(self.deadline, self.body.frame()).await.map_err(|_| BodyError::BrokeOff)? {
             match frame.map_err(|_| BodyError::BrokeOff)?.into_data() {
-                Ok(chunk) => return self.reserve(chunk.len()).await.map(|()| Some(chunk)),
+                Ok(chunk) => {
+                    self.received_bytes += chunk.len();
+                    return self.require_within_limit(self.received_bytes).map(|()| Some(chunk));
+                }
                 Err(trailers) => self.last_headers = trailers.into_trailers().unwrap_or_default(),
             }
         }

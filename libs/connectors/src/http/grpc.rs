@@ -76,7 +76,9 @@ impl UnaryMethod {
             return RawReply::new(State::Unknown, "its answer broke off, was too large, or was not gRPC");
         };
 
-        let reply = RawReply::new(state_of(code), format!("it answered {code:?}"));
+        let listed = reader.tool.and_then(|tool| tool.statuses.get(&(code as u16)));
+        let answered = RawReply::new(listed.copied().unwrap_or(state_of(code)), format!("it answered {code:?}"));
+        let reply = RawReply { has_listed_status: listed.is_some(), ..answered };
         if code == Code::Ok {
             let message = bytes.as_ref().ok().and_then(|bytes| bytes.get(PREFIX_BYTES..));
             let Some(message) = message else { return reply };

@@ -5,7 +5,9 @@ use prost_reflect::prost::encoding::{
 };
 use prost_reflect::{FieldDescriptor, Kind, MessageDescriptor};
 use remit_contract::decision::ReplyExcerpt;
-use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Tool;
+use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::limits;
 
@@ -45,13 +47,25 @@ pub(super) fn trim(
     tool: &Tool,
     max_rows: usize,
 ) -> Option<TrimmedMessage> {
-    let status = ReplyExcerpt::status_paths(tool);
-    let returned = Vec::from_iter(tool.returns.fields.iter().map(std::slice::from_ref));
-    let mut kept = Vec::from_iter(status.iter().map(|path| path.fields()));
-    let rows = if let ResultShape::Rows { path, .. } = &tool.returns.shape { Some(path.fields()) } else { None };
-    if rows.is_none() {
-        kept.extend(&returned);
-    }
+    let returns = &tool.returns;
+    let rows = if let ResultShape::Rows { list, .. } = &returns.shape { Some(list.path()) } else { None };
+    let returned = Vec::from_iter(returns.record_paths().iter().map(|path| path.names()));
+    let mut kept =
+        Vec::from_iter(ReplyExcerpt::status_paths(tool).iter().chain(returns.envelope_paths()).map(FieldPath::names));
+    let rows = match rows.map(|path| (path.names(), path.steps().len())) {
+        // Rows are counted off only in a list that is inside no other.
+        Some((names, steps)) if names.len() == steps && !kept.iter().any(|path| path.starts_with(&names)) => {
+            Some(names)
+        }
+        other => {
+            let record = other.map(|(names, _)| names).unwrap_or_default();
+            kept.extend(returned.iter().map(|field| [record.as_slice(), field].concat()));
+            None
+        }
+    };
+    let rows = rows.as_deref();
+    let returned = Vec::from_iter(returned.iter().map(Vec::as_slice));
+    let kept = Vec::from_iter(kept.iter().map(Vec::as_slice));
     let mut trimmer = MessageTrimmer {
         row_fields: &returned,
         rows_left: max_rows.saturating_add(1),
@@ -135,7 +149,7 @@ impl MessageTrimmer<'_> {
 
     /// `Some(None)` if there is no memory for it.
     fn row(&mut self, descriptor: &MessageDescriptor, bytes: &[u8]) -> Option<Option<Vec<u8>>> {
-        let row = if has_own_json_form(descriptor) {
+        let row = if has_own_json_form(descriptor) || self.row_fields.iter().any(|path| path.is_empty()) {
             bytes.to_vec()
         } else {
             self.message(descriptor, bytes, self.row_fields, None)?

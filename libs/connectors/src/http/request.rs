@@ -1,15 +1,17 @@
 //! Turns a tool's or a lookup's request into what crosses the wire.
 
 use http::Request;
-use http::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderValue, TE};
+use http::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, HeaderMap, HeaderValue, TE};
 use hyper::body::Bytes;
-use remit_contract::language::request::{HttpRequest, Method};
+use percent_encoding::utf8_percent_encode;
+use remit_contract::language::request::{HttpRequest, Method, RESERVED_IN_URL, ReplyFormat};
 use remit_evidence::token::WireRequest;
 use url::{Url, form_urlencoded};
 
 use super::error::PrepareError;
 use super::grpc::UnaryMethod;
 use crate::access::{ExpectedShape, SystemAccess};
+use crate::decompress::ACCEPTED_ENCODING;
 
 struct EncodedBody {
     content_type: &'static str,
@@ -29,20 +31,23 @@ pub(super) fn build(
         url.set_path(&[base.path().trim_end_matches('/'), &wanted.path].concat());
     }
     if !wanted.query.is_empty() {
-        url.query_pairs_mut().extend_pairs(&wanted.query);
+        url.set_query(Some(&encode_query(&wanted.query)));
     }
 
     let body = encode_body(wanted, rpc)?;
-    let accept = if access.expected() == ExpectedShape::Text { "*/*" } else { "application/json" };
+    let accept = match (&wanted.reply, access.expected()) {
+        (ReplyFormat::Xml { .. }, _) => "application/xml, text/xml, application/soap+xml, */*;q=0.1",
+        (ReplyFormat::Json, ExpectedShape::Text) => "*/*",
+        (ReplyFormat::Json, _) => "application/json",
+    };
     let mut own = vec![(ACCEPT.to_string(), accept.to_owned())];
     if let Some(body) = &body {
         own.push((CONTENT_TYPE.to_string(), body.content_type.to_owned()));
     }
     if rpc.is_some() {
         own.push((TE.to_string(), "trailers".to_owned()));
-    }
-    if let SystemAccess::Write { idempotency_key, .. } = access {
-        own.push(("idempotency-key".to_owned(), idempotency_key.to_owned()));
+    } else {
+        own.push((ACCEPT_ENCODING.to_string(), ACCEPTED_ENCODING.to_owned()));
     }
 
     let bytes = body.map(|body| body.bytes.into()).unwrap_or_default();
@@ -53,7 +58,17 @@ pub(super) fn build(
     headers.extend(header_map(&own).ok_or(PrepareError::Header)?);
     headers.extend(common.clone());
     headers.extend(header_map(&wanted.headers).ok_or(PrepareError::Header)?);
+    if let SystemAccess::Write { idempotency_key, .. } = access {
+        let name = wanted.key_header.as_deref().unwrap_or("idempotency-key");
+        headers.extend(header_map(&[(name.to_owned(), idempotency_key.to_owned())]).ok_or(PrepareError::Header)?);
+    }
     Ok(request)
+}
+
+/// A space is `%20`. Only forms are sure to read `+` as one.
+fn encode_query(pairs: &[(String, String)]) -> String {
+    let encode = |text| utf8_percent_encode(text, RESERVED_IN_URL);
+    Vec::from_iter(pairs.iter().map(|(name, value)| format!("{}={}", encode(name), encode(value)))).join("&")
 }
 
 /// `None` for a request that has no body.
@@ -63,7 +78,11 @@ fn encode_body(wanted: &HttpRequest, rpc: Option<&UnaryMethod>) -> Result<Option
         return Ok(Some(EncodedBody { content_type: "application/grpc", bytes }));
     }
     if let Some(json) = &wanted.json {
-        return Ok(Some(EncodedBody { content_type: "application/json", bytes: json.to_string().into_bytes() }));
+        let text = wanted.json_order.write(json).map_err(|_| PrepareError::MessageMismatch)?;
+        return Ok(Some(EncodedBody { content_type: "application/json", bytes: text.into_bytes() }));
+    }
+    if let Some(xml) = &wanted.xml {
+        return Ok(Some(EncodedBody { content_type: "application/xml", bytes: xml.clone().into_bytes() }));
     }
     let Some(fields) = &wanted.form else { return Ok(None) };
     let text = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();

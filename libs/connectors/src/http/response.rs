@@ -1,40 +1,83 @@
 //! What a response says happened.
 
+use http::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 use http::{Response, StatusCode};
 use hyper::body::Incoming;
+use remit_contract::language::request::ReplyFormat;
+use remit_types::json::Json;
 use remit_types::outcome::State;
 
 use super::body::BodyReader;
 use super::retry_after::retry_after;
 use crate::access::ExpectedShape;
+use crate::charset::Charset;
 use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ParsedBody, ReplyReader};
 
 /// The status alone says what happened. A body that cannot be read changes nothing about that.
 pub(super) async fn read(response: Response<Incoming>, reader: &ReplyReader<'_>) -> RawReply {
     let status = response.status();
-    if status == StatusCode::TOO_MANY_REQUESTS {
+    let listed = reader.tool.and_then(|tool| tool.statuses.get(&status.as_u16()));
+    if status == StatusCode::TOO_MANY_REQUESTS && listed.is_none() {
         return RawReply::slow_down(retry_after(response.headers()));
     }
-    let answered = RawReply::new(state_of(status), format!("it answered {}", status.as_u16()));
-    let reply = RawReply { is_not_found: status == StatusCode::NOT_FOUND, ..answered };
-    match parse(response, reader).await {
+    let reply = RawReply {
+        is_not_found: status == StatusCode::NOT_FOUND,
+        has_listed_status: listed.is_some(),
+        headers: headers_as_json(response.headers()),
+        ..RawReply::new(listed.copied().unwrap_or(state_of(status)), format!("it answered {}", status.as_u16()))
+    };
+    match parse(response, reply.state, reader).await {
         Ok(parsed) => reply.with_parsed(parsed),
-        Err(problem) if status.is_success() => RawReply { remark: format!("{}, and {problem}", reply.remark), ..reply },
+        Err(problem) if status.is_success() => {
+            let is_lasting = matches!(problem, BodyError::UnexpectedXml | BodyError::FlawedField);
+            RawReply { remark: format!("{}, and {problem}", reply.remark), is_lasting, ..reply }
+        }
         Err(_) => reply,
     }
 }
 
-async fn parse(response: Response<Incoming>, reader: &ReplyReader<'_>) -> Result<ParsedBody, BodyError> {
-    let state = state_of(response.status());
-    let text = BodyReader::new(response, reader, reader.access.max_reply_bytes(), 1).text().await?;
+async fn parse(response: Response<Incoming>, state: State, reader: &ReplyReader<'_>) -> Result<ParsedBody, BodyError> {
+    let has_no_content = response.status() == StatusCode::NO_CONTENT;
+    let mut body = BodyReader::new(response, reader, reader.access.max_reply_bytes(), 1);
+    let headers = body.last_headers().clone();
+    let bytes = body.bytes().await?;
+    let charset = match reader.format {
+        ReplyFormat::Json => Charset::declared_in(&headers),
+        ReplyFormat::Xml { .. } => Charset::of_xml(&headers, &bytes),
+    };
+
     if reader.access.expected() == ExpectedShape::Text {
-        reader.text(text).await
-    } else if state == State::Rejected {
-        reader.refusal(text).await
-    } else {
-        reader.json(text.trim_start_matches('\u{feff}')).await
+        return reader.text(charset.decode_owned(bytes).map_err(BodyError::NotText)?).await;
     }
+    if state == State::Rejected {
+        return reader.refusal(charset.decode_owned(bytes).map_err(BodyError::NotText)?).await;
+    }
+    if has_no_content {
+        return Ok(ParsedBody::whole(Json::Null));
+    }
+    if let ReplyFormat::Xml { lists } = reader.format {
+        let text = charset.decode_owned(bytes).map_err(BodyError::NotText)?;
+        return reader.xml(text.trim_start_matches('\u{feff}'), lists).await;
+    }
+    let text = charset.decode_json(bytes).map_err(BodyError::NotText)?;
+    match reader.json(text.trim_start_matches('\u{feff}')).await {
+        Err(BodyError::Malformed(_)) if is_xml(&headers) => Err(BodyError::UnexpectedXml),
+        parsed => parsed,
+    }
+}
+
+fn is_xml(headers: &HeaderMap) -> bool {
+    headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).is_some_and(|media| media.contains("xml"))
+}
+
+/// A header that repeats is one list, with commas. One that is not plain ASCII is left out.
+fn headers_as_json(headers: &HeaderMap) -> Json {
+    let joined = |name: &HeaderName| {
+        let values: Vec<_> = headers.get_all(name).iter().map(|value| value.to_str().ok()).collect::<Option<_>>()?;
+        Some((name.to_string(), Json::String(values.join(", "))))
+    };
+    Json::object(headers.keys().filter_map(joined))
 }
 
 /// The state that a write is in once its system has answered with `status`.

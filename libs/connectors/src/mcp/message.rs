@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use remit_types::json::{Json, JsonError};
+use remit_types::json_flaws::replace_lone_surrogates;
+use remit_types::json_parts::JsonNode;
 use remit_types::limits;
 use remit_types::raw_json::RawJson;
 
@@ -39,12 +41,14 @@ impl McpMessage {
         let message = RawJson::parse(text).ok()?;
         let is_read = |name: &str| [CONTENT, STRUCTURED_CONTENT, "isError", "resultType"].contains(&name);
         let result = message.get("result").ok()?.map(|result| result.fields(is_read)).transpose().ok()?;
-        let Some(mut result) = result.filter(|result| result.contains_key(CONTENT)) else {
+        let Some(mut result) =
+            result.filter(|result| result.contains_key(CONTENT) || result.contains_key(STRUCTURED_CONTENT))
+        else {
             // Only a tool's result can be cut down, so any other message must fit in memory whole.
             if Json::parsed_bytes(text) > limits::MCP_MESSAGE_PARSED_BYTES {
                 return None;
             }
-            return Some(Self { json: Json::parse(text).ok()?, ..Self::NONE });
+            return Some(Self { json: Json::parse(&replace_lone_surrogates(text)).ok()?, ..Self::NONE });
         };
 
         let content = result.remove(CONTENT).map(|raw| raw.text().to_owned());

@@ -2,12 +2,14 @@
 
 use remit_contract::language::request::McpRequest;
 use remit_types::json::{Json, JsonError};
+use remit_types::json_flaws::replace_lone_surrogates;
+use remit_types::json_parts::JsonNode;
 use remit_types::limits;
 use remit_types::outcome::State;
 use remit_types::raw_json::RawJson;
 
 use super::message::McpMessage;
-use crate::access::ExpectedShape;
+use crate::access::{ExpectedShape, SystemAccess};
 use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ReplyReader, parse_blocking};
 
@@ -48,7 +50,14 @@ fn classify(answer: McpMessage, request: &McpRequest, reader: &ReplyReader<'_>) 
     };
 
     let wants_text = reader.access.expected() == ExpectedShape::Text;
-    let text = content.and_then(|blocks| parse_blocking(blocks.len(), || text_of(&blocks, wants_text)).ok()?);
+    let structured = structured_content.filter(|structured| structured != "null");
+    // An agent may read U+FFFD for half an emoji. A rule may not, so a record's text must be sound.
+    let is_for_an_agent = reader.access != SystemAccess::Lookup || structured.is_some();
+    let read_blocks = |blocks: String| {
+        let blocks = if is_for_an_agent { replace_lone_surrogates(&blocks) } else { blocks.as_str().into() };
+        parse_blocking(blocks.len(), || text_of(&blocks, wants_text)).ok()?
+    };
+    let text = content.map_or(structured.as_ref().map(|_| String::new()), read_blocks);
     let is_complete = matches!(result.get("resultType").and_then(Json::as_text), None | Some("complete"));
     let not_a_result = || RawReply::new(State::Unknown, "it answered with something other than a tool's result");
     let Some(text) = text else { return (not_a_result(), None) };
@@ -56,7 +65,13 @@ fn classify(answer: McpMessage, request: &McpRequest, reader: &ReplyReader<'_>) 
     if !is_complete {
         return (not_a_result(), None);
     }
-    if !matches!(result.get("isError"), None | Some(Json::Null | Json::Bool(false))) {
+    // The text of a result that is only structured is its JSON.
+    let is_error = !matches!(result.get("isError"), None | Some(Json::Null | Json::Bool(false)));
+    let text = match &structured {
+        Some(structured) if text.is_empty() && (wants_text || is_error) => structured.clone(),
+        _ => text,
+    };
+    if is_error {
         return (RawReply::new(failed, "its tool reported an error").with_body(Json::String(text)), None);
     }
 
@@ -64,14 +79,14 @@ fn classify(answer: McpMessage, request: &McpRequest, reader: &ReplyReader<'_>) 
     if wants_text {
         return (reply.with_body(Json::String(text)), None);
     }
-    (reply, Some(structured_content.filter(|structured| structured != "null").unwrap_or(text)))
+    (reply, Some(structured.unwrap_or(text)))
 }
 
 /// The text of each block, a line each. `None` if `blocks` is no list.
 fn text_of(blocks: &str, marks_other_blocks: bool) -> Result<Option<String>, JsonError> {
     let blocks = RawJson::parse(blocks)?;
     let mut joined: Option<String> = None;
-    blocks.for_each_item(|block| {
+    blocks.for_each_item(&mut |block| {
         let text = match block.get("resource")?.unwrap_or(block).get("text")? {
             Some(text) => text.to_scalar()?,
             None => marks_other_blocks.then(|| "[Remit has left out a part that is not text]".into()),
@@ -95,7 +110,6 @@ mod tests {
     use remit_types::time::Period;
 
     use super::*;
-    use crate::access::SystemAccess;
     use crate::charset::Charset;
     use crate::memory::MemoryPool;
 
@@ -154,6 +168,10 @@ mod tests {
             (r#"{"content":[{"text":"[1]"}],"structuredContent":null}"#, READ, Some("[1]")),
             (r#"{"content":[{"resource":{"text":"[1]"}},{"type":"image"}]}"#, READ, Some("[1]")),
             (r#"{"content":[{"text":"no JSON"}]}"#, READ, None),
+            (r#"{"structuredContent":[2]}"#, READ, Some("[2]")),
+            (r#"{"content":[],"structuredContent":[2]}"#, text, Some(r#""[2]""#)),
+            (r#"{"content":[{"text":"a\ud83d"}]}"#, text, Some(r#""a\ufffd""#)),
+            (r#"{"content":[{"text":"[\"\ud83d\"]"}]}"#, SystemAccess::Lookup, None),
             (r#"{"content":[{"text":"a"},{"text":"b"}],"structuredContent":[2]}"#, text, Some(r#""a\nb""#)),
             (r#"{"content":[{"type":"image"}]}"#, text, Some(r#""[Remit has left out a part that is not text]""#)),
         ] {

@@ -65,7 +65,7 @@ pub struct Action {
 impl Action {
     /// `digest`, in the form that the tool's system takes.
     pub fn idempotency_key(&self, digest: Digest) -> String {
-        digest.to_string()
+        self.tool.write.as_ref().map(|write| write.key_form).unwrap_or_default().write(digest)
     }
 
     /// What is sent at `now`, under the idempotency key `key`. It is built from checked values alone.

@@ -16,7 +16,7 @@ use super::ledger_keys::{limits_of, members_of};
 use crate::budget::charge::Charge;
 use crate::budget::limit::{BudgetLimit, BudgetUsage};
 use crate::terms::allowance::Dimension;
-use crate::terms::tool::{Duty, ResultShape};
+use crate::terms::tool::Duty;
 
 /// What the ledger says of an action's once key and budgets.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -172,13 +172,11 @@ impl Action {
         };
         let returns = &self.tool.returns;
         let timeout = self.tool.timeout;
-        let rows = match (&returns.shape, self.tool.duty) {
-            (ResultShape::Rows { max_rows, .. }, _) => *max_rows,
-            (_, duty) => (duty == Duty::Read).into(),
-        };
+        let rows = returns.max_rows().unwrap_or((self.tool.duty == Duty::Read).into());
         ResultLimits {
             fields: self.fields.clone(),
             is_narrowed: self.policy_decision.is_cached(),
+            has_row_budget: limits.iter().any(|limit| limit.dimension == Dimension::Rows && limit.limit.is_some()),
             rows: most(Dimension::Rows, rows),
             bytes: most(Dimension::BytesRead, returns.max_bytes),
             time: match self.tool.duty {

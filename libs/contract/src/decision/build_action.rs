@@ -139,7 +139,7 @@ impl RuleEvaluator<'_> {
         let tool = self.call.tool;
         let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
         let references = queries.chain([&tool.call]).flat_map(|request| request.references());
-        let known_now = references.filter(|reference| !matches!(reference.root, Root::Key | Root::Result));
+        let known_now = references.filter(|reference| !matches!(reference.root, Root::Key | Root::Result | Root::Now));
         self.values_of("call", known_now, proposed)
     }
 
@@ -216,8 +216,8 @@ impl RuleEvaluator<'_> {
             action.draft_request().is_some() && action.queries("key").is_some()
         };
         let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`; in \
-                       a header it must be plain ASCII; a list may not be empty where it would then be left out; and \
-                       an amount may be no finer than the system counts.";
+                       a header it must be plain ASCII; a list may not be empty where it would then be left out; a \
+                       value may not hold what separates or quotes it; and an amount may be no finer than the system counts.";
         self.checks.require_true(is_sendable, || FailureReport::new("call", "call", message))
     }
 }

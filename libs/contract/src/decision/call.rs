@@ -14,6 +14,7 @@ use super::history::Provenance;
 use super::policies::Policies;
 use crate::budget::limit::BudgetLimit;
 use crate::budget::scope::BudgetScope;
+use crate::language::model_arguments;
 use crate::language::rule::Rule;
 use crate::language::value::Value;
 use crate::task::contract::{Contract, Task};
@@ -114,6 +115,7 @@ impl<'a> Call<'a> {
         proposal.check_size()?;
         let raw_arguments = Json::parse(&proposal.arguments)
             .map_err(|error| invalid_arguments(tool, format!("The arguments must be one JSON object: {error}.")))?;
+        let raw_arguments = model_arguments::as_meant(raw_arguments, &tool.args, &proposal.arguments);
         let mut call = Self {
             lineage,
             catalog,

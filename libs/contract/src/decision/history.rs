@@ -67,7 +67,7 @@ impl Provenance {
         let mut established = BTreeSet::new();
         for (contract, terms) in lineage.contracts().zip(lineage.terms()) {
             for (field, kind) in terms.provenance_fields_of(tool) {
-                let found = result.records.iter().filter_map(|record| record.get(field));
+                let found = result.values_of(field).into_iter();
                 let items = found.flat_map(|json| Value::Untyped(json.clone()).items());
                 let values = items.filter_map(|item| kind.parse(&item.to_json(), None).ok());
                 established.extend(values.map(|value| Self::of(&contract.task, tool, field, &value)));

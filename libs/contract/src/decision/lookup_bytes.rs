@@ -10,6 +10,7 @@ use crate::budget::charge::Charge;
 use crate::budget::limit::BudgetUsage;
 use crate::task::facts::{FactRequest, Facts};
 use crate::task::scope::Evaluation;
+use crate::terms::lookup::RecordLocation;
 
 impl Call<'_> {
     /// The size of the lookups so far, and of those that the rules ask for next, as far as they hold an argument.
@@ -18,6 +19,10 @@ impl Call<'_> {
         // Only what it asked for matters here, not what it decided.
         drop(self.judge_with(history, &evaluation));
         let size = |fact: &FactRequest| match fact {
+            // Each page's request holds the argument again.
+            FactRequest::Record { request, location: Some(RecordLocation::List { next: Some(next), .. }), .. } => {
+                request.size_bytes().saturating_mul(next.max_pages as usize)
+            }
             FactRequest::Record { request, .. } => request.size_bytes(),
             FactRequest::RealPath(_) => 0,
         };

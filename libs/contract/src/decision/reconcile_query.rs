@@ -1,5 +1,6 @@
 //! Asking a system what became of a write, and reading its answer.
 
+use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::limits;
 use serde::{Deserialize, Serialize};
@@ -7,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use crate::language::reference::{NoValue, Reference, Root, follow_untyped};
 use crate::language::request::SystemRequest;
 use crate::terms::reconcile::{Reconcile, ReconcileSearch};
-use crate::terms::tool::{ResultShape, Tool};
+use crate::terms::returns::ResultShape;
+use crate::terms::tool::Tool;
 
 /// A [`Reconcile`] for one action, with all that it takes to ask, so that any executor can.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,7 +32,7 @@ pub enum ReconcileAnswer {
     /// The system has made sure that it never happens.
     Closed,
     /// The answer shows neither, for this reason.
-    Unclear(&'static str),
+    Unclear(String),
 }
 
 impl ReconcileQuery {
@@ -62,17 +64,20 @@ impl ReconcileQuery {
             }
         }
     }
+}
 
-    /// `answer` is `None` if the system said "not found".
-    pub fn interpret(&self, answer: Option<Json>, tool: &Tool) -> ReconcileAnswer {
-        match (&self.reconcile.search, answer) {
-            (None, Some(answer)) if self.reconcile.outcomes.is_none() && is_a_listing(&answer, tool) => {
-                ReconcileAnswer::Unclear("the answer is null or a list, and no record. A list needs `search`")
+impl Reconcile {
+    /// What one page of the query's answer shows. `page` is `None` if the system said "not found". A search shows that
+    /// a write is absent only once every page has shown so.
+    pub fn interpret(&self, page: Option<&Json>, key: &str, tool: &Tool) -> ReconcileAnswer {
+        match (&self.search, page) {
+            (None, Some(answer)) if *answer == Json::Null || self.outcomes.is_none() && is_a_listing(answer, tool) => {
+                ReconcileAnswer::Unclear("the answer is null or a list, and no record. A list needs `search`".into())
             }
-            (None, Some(record)) => ReconcileAnswer::Record(record),
+            (None, Some(record)) => ReconcileAnswer::Record(record.clone()),
             (None, None) => ReconcileAnswer::Absent,
-            (Some(_), None) => ReconcileAnswer::Unclear("the list to search was not found"),
-            (Some(search), Some(page)) => search.find(&self.key, &page),
+            (Some(_), None) => ReconcileAnswer::Unclear("the list to search was not found".into()),
+            (Some(search), Some(page)) => search.find(key, page),
         }
     }
 }
@@ -80,9 +85,8 @@ impl ReconcileQuery {
 /// A filter that matches nothing also answers 200, and that must not pass for the write's record.
 fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
     // For a tool that returns rows, some rows are the write's record.
-    if let ResultShape::Rows { path, .. } = &tool.returns.shape
-        && let Some(Json::Array(rows)) = path.get(answer)
-        && !rows.is_empty()
+    if let ResultShape::Rows { list, .. } = &tool.returns.shape
+        && list.items(answer).is_some_and(|rows| !rows.is_empty())
     {
         return false;
     }
@@ -90,9 +94,13 @@ fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
     match answer {
         Json::Null | Json::Array(_) => true,
         Json::Object(fields) => {
-            let has_reference = tool.write.as_ref().is_some_and(|write| write.reference.get(answer).is_some());
-            let is_known = has_reference || fields.keys().any(|name| tool.returns.fields.contains(name));
-            !is_known && fields.values().any(|field| matches!(field, Json::Array(_)))
+            let has = |path: &FieldPath| !path.is_empty() && !path.values(answer).is_empty();
+            let has_reference = tool.write.as_ref().and_then(|write| write.reference.body_path()).is_some_and(has);
+            let is_known = has_reference || tool.returns.record_paths().iter().any(|path| has(path));
+            // A tool with nested fields must find one, or any envelope would pass for its record.
+            let is_an_envelope =
+                !tool.returns.nested.is_empty() || fields.values().any(|field| matches!(field, Json::Array(_)));
+            !is_known && is_an_envelope
         }
         _ => false,
     }
@@ -100,16 +108,11 @@ fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
 
 impl ReconcileSearch {
     fn find(&self, key: &str, page: &Json) -> ReconcileAnswer {
-        let Some(Json::Array(rows)) = self.rows.get(page) else {
-            return ReconcileAnswer::Unclear("the answer has no list");
+        let Some(rows) = self.rows.items(page) else {
+            return ReconcileAnswer::Unclear("the answer has no list".into());
         };
-        let is_end = |more: &Json| matches!(more, Json::Bool(false) | Json::Null) || more.as_text() == Some("");
-        match rows.iter().find(|row| self.key.get(row).and_then(Json::as_text) == Some(key)) {
-            Some(row) => ReconcileAnswer::Record(row.clone()),
-            // A field that is not there may be a mistyped one, so it does not end the list.
-            None if self.more.as_ref().is_none_or(|more| more.get(page).is_some_and(is_end)) => ReconcileAnswer::Absent,
-            None => ReconcileAnswer::Unclear("the list may go on past this page"),
-        }
+        let found = rows.iter().find(|row| self.key.values(row).into_iter().any(|held| held.as_text() == Some(key)));
+        found.map_or(ReconcileAnswer::Absent, |row| ReconcileAnswer::Record(row.clone()))
     }
 }
 
@@ -117,21 +120,16 @@ impl ReconcileSearch {
 mod tests {
     use super::*;
 
-    fn find(page: &str) -> ReconcileAnswer {
-        let search = ReconcileSearch { rows: "data".into(), key: "tags.key".into(), more: Some("next".into()) };
-        search.find("k", &Json::parse(page).unwrap())
-    }
-
     #[test]
-    fn a_search_shows_absence_only_in_a_whole_list() {
-        assert!(matches!(find(r#"{"data": [1, {"tags": {"key": "k"}}], "next": true}"#), ReconcileAnswer::Record(_)));
-        for end in ["false", "null", "\"\""] {
-            assert_eq!(
-                find(&format!(r#"{{"data": [{{"tags": {{"key": "j"}}}}], "next": {end}}}"#)),
-                ReconcileAnswer::Absent
-            );
+    fn a_search_finds_the_row_that_holds_the_key() {
+        let search: ReconcileSearch =
+            serde_json::from_str(r#"{"rows": ["data"], "key": ["tags[]", "key"], "more": ["next"]}"#).unwrap();
+        let find = |page| search.find("k", &Json::parse(page).unwrap());
+        assert!(matches!(find(r#"{"data": [1, {"tags": [{}, {"key": "k"}]}]}"#), ReconcileAnswer::Record(_)));
+        for page in [r#"{"data": [{"tags": [{"key": "j"}]}]}"#, r#"{"data": null}"#] {
+            assert_eq!(find(page), ReconcileAnswer::Absent, "{page}");
         }
-        for page in [r#"{"data": [], "next": "cursor"}"#, r#"{"data": []}"#, r#"{"next": false}"#, "[]"] {
+        for page in [r#"{"next": false}"#, "[]"] {
             assert!(matches!(find(page), ReconcileAnswer::Unclear(_)), "{page}");
         }
     }

@@ -1,73 +1,74 @@
-//! The parts of a large reply that a tool can use, read from its text without parsing the rest.
+//! The parts of a reply that a tool can use. Of a large reply, nothing else is parsed.
 
-use std::collections::BTreeMap;
-
-use remit_types::field_path::FieldPath;
+use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::{Json, JsonError};
+use remit_types::json_parts::{JsonKind, JsonNode, MemoryLeft, paths_below, pick};
 use remit_types::limits;
-use remit_types::raw_json::RawJson;
 
-use super::filtered_result::{FilteredResult, ResultLimits};
 use crate::language::reference::{ReferenceStep, Root};
-use crate::terms::tool::{ResultShape, Returns, Tool};
+use crate::terms::reply::ListPath;
+use crate::terms::returns::{ResultShape, Returns};
+use crate::terms::tool::Tool;
 
-/// What a tool can return of a reply.
+/// What a tool can return of a reply, whichever grant it is called under.
 #[derive(Clone, Debug)]
 pub struct ReplyExcerpt {
-    /// In the reply's own shape.
-    returned: Json,
+    /// The rows, or the one record or text. `None` if the reply does not have the shape that the tool declares.
+    pub(super) records: Option<Vec<Json>>,
+    /// What is read outside the records, in the reply's own shape.
+    pub(super) envelope: Json,
     /// Some of it was left out for want of memory.
-    is_truncated: bool,
+    pub(super) is_truncated: bool,
     parsed_bytes: usize,
 }
 
 impl ReplyExcerpt {
-    /// Of a list, it keeps one row more than `most_rows`, which shows that there were more.
-    pub fn of(reply: RawJson<'_>, returns: &Returns, max_rows: usize) -> Result<Self, JsonError> {
-        let mut excerpt = Self { returned: Json::Null, is_truncated: false, parsed_bytes: 0 };
-        match &returns.shape {
-            ResultShape::Record if reply.is_object() => excerpt.returned = excerpt.record(reply, returns)?,
-            ResultShape::Rows { path, .. } => {
-                if let Some(list) = reply.at(path)?.filter(|list| list.is_array()) {
-                    excerpt.returned = path.wrap(excerpt.rows(list, returns, max_rows)?);
-                }
-            }
-            ResultShape::Record | ResultShape::Text => {}
-        }
-        Ok(excerpt)
+    /// Of a list, it keeps one row more than `max_rows`, which shows that there were more.
+    pub fn of(reply: impl JsonNode, returns: &Returns, max_rows: usize) -> Result<Self, JsonError> {
+        let paths = returns.record_paths();
+        let paths = Vec::from_iter(paths.iter().map(|path| path.steps()));
+        let mut reader = RecordReader { paths: &paths, memory: MemoryLeft(limits::PARSED_BYTES), is_truncated: false };
+
+        let envelope_paths = Vec::from_iter(returns.envelope_paths().map(FieldPath::steps));
+        let envelope = pick(reply, &envelope_paths, &mut reader.memory)?.unwrap_or(Json::Null);
+        let records = match (&returns.shape, reply.kind()) {
+            (ResultShape::Rows { list, .. }, _) => reader.rows(reply, list, max_rows)?,
+            (ResultShape::Record, JsonKind::Object) => Some(vec![reader.record(reply)?]),
+            (ResultShape::Text, JsonKind::Scalar) => Some(vec![reply.to_json(&mut reader.memory)?]),
+            (ResultShape::Record | ResultShape::Text, _) => None,
+        };
+        let parsed_bytes = limits::PARSED_BYTES - reader.memory.0;
+        Ok(Self { records, envelope, is_truncated: reader.is_truncated, parsed_bytes })
     }
 
-    /// The single values that say how a write ended, what its system calls it, and how to ask about it later. They are
+    /// Of a reply in which something that the tool returns cannot be read.
+    pub fn unreadable() -> Self {
+        Self { records: None, envelope: Json::Null, is_truncated: false, parsed_bytes: 0 }
+    }
+
+    /// The single values that say how a call ended, what its system calls it, and how to ask about it later. They are
     /// kept apart from what is returned, so that no size of result can crowd them out.
-    pub fn status_of(reply: RawJson<'_>, tool: &Tool) -> Result<Json, JsonError> {
-        let mut status = Json::Null;
+    pub fn status_of(reply: impl JsonNode, tool: &Tool) -> Result<Json, JsonError> {
+        let mut paths = Vec::new();
         for path in Self::status_paths(tool) {
-            if let Some(value) = reply.at(&path)?.map(RawJson::to_scalar).transpose()?.flatten() {
-                path.set(&mut status, value);
+            if reply.at(&path)?.is_some_and(|value| value.kind() == JsonKind::Scalar) {
+                paths.push(path);
             }
         }
-        Ok(status)
+        let paths = Vec::from_iter(paths.iter().map(FieldPath::steps));
+        Ok(pick(reply, &paths, &mut MemoryLeft(usize::MAX))?.unwrap_or(Json::Null))
     }
 
     /// Where a reply has what [`Self::status_of`] keeps.
     pub fn status_paths(tool: &Tool) -> Vec<FieldPath> {
-        let Some(write) = &tool.write else { return Vec::new() };
-        let field_name =
-            |step: &ReferenceStep| if let ReferenceStep::Field(name) = step { Some(name.clone()) } else { None };
-        let references = write.reconcile.iter().flat_map(|reconcile| reconcile.query.references());
-        let of_result = references.filter(|reference| reference.root == Root::Result);
-        let mut paths: Vec<_> =
-            of_result.filter_map(|reference| reference.steps.iter().map(field_name).collect()).collect();
-        paths.push(write.reference.clone());
-        paths.extend(write.outcomes.iter().map(|outcomes| outcomes.field.clone()));
+        let mut paths = Vec::from_iter(tool.outcomes().map(|outcomes| outcomes.field.clone()));
+        if let Some(write) = &tool.write {
+            let references = write.reconcile.iter().flat_map(|reconcile| reconcile.query.references());
+            let of_result = references.filter(|reference| reference.root == Root::Result);
+            paths.extend(of_result.map(|reference| ReferenceStep::to_path(&reference.steps)));
+            paths.extend(write.reference.body_path().cloned());
+        }
         paths
-    }
-
-    /// What the agent may see of it. `None` if the reply does not have the shape that the tool declares.
-    pub fn filter(&self, returns: &Returns, result_limits: &ResultLimits) -> Option<FilteredResult> {
-        let mut filtered = FilteredResult::of(&self.returned, returns, result_limits)?;
-        filtered.truncated |= self.is_truncated;
-        Some(filtered)
     }
 
     /// About how much memory it takes.
@@ -81,84 +82,96 @@ impl ReplyExcerpt {
     }
 
     /// The same, with its values changed by `change`.
-    pub fn map(self, change: impl FnOnce(Json) -> Json) -> Self {
-        Self { returned: change(self.returned), ..self }
+    pub fn map(self, change: impl Fn(Json) -> Json) -> Self {
+        let records = self.records.map(|records| records.into_iter().map(&change).collect());
+        Self { records, envelope: change(self.envelope), ..self }
     }
+}
 
-    /// A field is given whole or not at all.
-    fn record(&mut self, record: RawJson<'_>, returns: &Returns) -> Result<Json, JsonError> {
-        let mut kept = BTreeMap::new();
-        for (name, value) in record.fields(|name| returns.fields.contains(name))? {
-            if self.try_reserve(Json::parsed_bytes(value.text())) {
-                kept.insert(name, Json::parse(value.text())?);
+/// Takes a tool's fields out of records, for as long as there is memory.
+struct RecordReader<'a> {
+    paths: &'a [&'a [PathStep]],
+    memory: MemoryLeft,
+    is_truncated: bool,
+}
+
+impl RecordReader<'_> {
+    /// A field at the top is given whole or not at all.
+    fn record(&mut self, record: impl JsonNode) -> Result<Json, JsonError> {
+        let mut kept = Vec::new();
+        for (name, field) in record.fields(|name| !paths_below(self.paths, name).is_empty())? {
+            if let Some(part) = self.pick_if_it_fits(field, &paths_below(self.paths, &name))? {
+                kept.push((name, part));
             }
         }
-        Ok(Json::Object(kept))
+        Ok(Json::object(kept))
     }
 
     /// A row is given whole or not at all, and none is given after one that was left out.
-    fn rows(&mut self, list: RawJson<'_>, returns: &Returns, max_rows: usize) -> Result<Json, JsonError> {
+    fn rows(&mut self, reply: impl JsonNode, list: &ListPath, max_rows: usize) -> Result<Option<Vec<Json>>, JsonError> {
+        // No body at all, as with 204, is no rows too.
+        let found = if reply.kind() == JsonKind::Null { Some(reply) } else { reply.at(list.path())? };
+        let Some(rows) = found else {
+            return Ok((list.is_optional() && reply.kind() == JsonKind::Object).then(Vec::new));
+        };
+        if !matches!(rows.kind(), JsonKind::Array | JsonKind::Null) {
+            return Ok(None);
+        }
+
         let mut kept = Vec::new();
-        list.for_each_item(|row| {
+        rows.for_each_item(&mut |row| {
             if self.is_truncated || kept.len() > max_rows {
                 return Ok(());
             }
-            let fields = row.fields(|name| returns.fields.contains(name))?;
-            let contents = fields.iter().map(|(name, value)| name.len() + Json::parsed_bytes(value.text()));
-            if self.try_reserve(Json::object_bytes(fields.len()) + contents.sum::<usize>()) {
-                let parsed = fields.into_iter().map(|(name, value)| Ok((name, Json::parse(value.text())?)));
-                kept.push(Json::Object(parsed.collect::<Result<_, JsonError>>()?));
+            self.is_truncated = self.memory.take(Json::object_bytes(0)).is_err();
+            let row = self.pick_if_it_fits(row, self.paths)?;
+            if !self.is_truncated {
+                kept.push(row.unwrap_or(Json::Null));
             }
             Ok(())
         })?;
-        Ok(Json::Array(kept))
+        Ok(Some(kept))
     }
 
-    fn try_reserve(&mut self, bytes: usize) -> bool {
-        let fits = self.parsed_bytes + bytes <= limits::PARSED_BYTES;
-        if fits {
-            self.parsed_bytes += bytes;
-        } else {
-            self.is_truncated = true;
+    fn pick_if_it_fits(&mut self, node: impl JsonNode, paths: &[&[PathStep]]) -> Result<Option<Json>, JsonError> {
+        let left_before = self.memory.0;
+        match pick(node, paths, &mut self.memory) {
+            Err(JsonError::TooLarge) => {
+                self.memory.0 = left_before;
+                self.is_truncated = true;
+                Ok(None)
+            }
+            picked => picked,
         }
-        fits
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use remit_types::time::Period;
+    use remit_types::raw_json::RawJson;
 
     use super::*;
-    use crate::terms::tool::TrustedFields;
 
-    fn returns(shape: ResultShape) -> Returns {
-        let fields = ["id".to_owned(), "text".to_owned()].into();
-        Returns { shape, fields, trusted: TrustedFields::Everything, max_bytes: limits::RESULT_BYTES, errors: false }
-    }
-
-    fn result_limits(returns: &Returns, rows: i64, bytes: i64) -> ResultLimits {
-        ResultLimits { fields: returns.fields.clone(), rows, bytes, time: Period::seconds(1), is_narrowed: false }
-    }
-
-    fn rows_at(path: &str) -> ResultShape {
-        ResultShape::Rows { path: path.into(), max_rows: i64::MAX }
+    fn returns(rows: Option<&str>) -> Returns {
+        let rows_at = |path: &str| ResultShape::Rows { list: ListPath::Required(path.parse().unwrap()), max_rows: 9 };
+        Returns {
+            shape: rows.map_or(ResultShape::Record, rows_at),
+            fields: ["id", "text.a[]"].map(str::to_owned).into(),
+            nested: [("text.a[]".to_owned(), "text.a[]".parse().unwrap())].into(),
+            ..Returns::default()
+        }
     }
 
     #[test]
-    fn an_excerpt_discloses_what_the_whole_reply_would() {
+    fn text_gives_the_same_excerpt_as_the_parsed_reply() {
         let list = r#"[{"id": 1.50, "card": "4000"}, 7, {"text": {"a": [null]}, "\u0069d": "x"}, {}, {"id": 5}]"#;
-        let replies =
-            [list.to_owned(), format!(r#"{{"page": {{"rows": {list}}}, "id": 2, "text": "é"}}"#), "3".to_owned()];
-        for reply in &replies {
-            for shape in [ResultShape::Record, rows_at("."), rows_at("page.rows"), rows_at("page"), rows_at("id.rows")]
-            {
-                let returns = returns(shape);
-                for (rows, bytes) in [(0, 99), (2, 99), (5, 99), (9, 12), (9, 0)] {
-                    let allowed = result_limits(&returns, rows, bytes);
-                    let excerpt = ReplyExcerpt::of(RawJson::parse(reply).unwrap(), &returns, rows.try_into().unwrap());
-                    let whole = FilteredResult::of(&Json::parse(reply).unwrap(), &returns, &allowed);
-                    assert_eq!(excerpt.unwrap().filter(&returns, &allowed), whole, "{reply} {returns:?} {allowed:?}");
+        let enveloped = format!(r#"{{"page": {{"rows": {list}}}, "pages": [{list}], "id": 2, "text": "é"}}"#);
+        for reply in [list, &enveloped, "3", "null"] {
+            for rows in [None, Some("."), Some("page.rows"), Some("pages[-1]"), Some("page"), Some("id.rows")] {
+                for max_rows in [0, 2, 9] {
+                    let of_text = ReplyExcerpt::of(RawJson::parse(reply).unwrap(), &returns(rows), max_rows);
+                    let of_parsed = ReplyExcerpt::of(&Json::parse(reply).unwrap(), &returns(rows), max_rows);
+                    assert_eq!(of_text.unwrap().records, of_parsed.unwrap().records, "{reply} {rows:?} {max_rows}");
                 }
             }
         }
@@ -167,15 +180,14 @@ mod tests {
     #[test]
     fn rows_that_would_take_too_much_memory_are_cut_and_say_so() {
         let reply = format!("[{}{{}}]", r#"{"id":0},"#.repeat(100_000));
-        let returns = returns(rows_at("."));
-        let excerpt = ReplyExcerpt::of(RawJson::parse(&reply).unwrap(), &returns, usize::MAX).unwrap();
-        let filtered = excerpt.filter(&returns, &result_limits(&returns, i64::MAX, limits::RESULT_BYTES)).unwrap();
-        assert!(filtered.truncated && (30_000..40_000).contains(&filtered.rows()), "{}", filtered.rows());
+        let excerpt = ReplyExcerpt::of(RawJson::parse(&reply).unwrap(), &returns(Some(".")), usize::MAX).unwrap();
+        let rows = excerpt.records.unwrap().len();
+        assert!(excerpt.is_truncated && (30_000..40_000).contains(&rows), "{rows}");
     }
 
     #[test]
     fn a_returned_field_that_appears_twice_is_refused() {
         let reply = RawJson::parse(r#"[{"id": 1, "\u0069d": 2}]"#).unwrap();
-        assert!(matches!(ReplyExcerpt::of(reply, &returns(rows_at(".")), 9), Err(JsonError::RepeatedKey)));
+        assert!(matches!(ReplyExcerpt::of(reply, &returns(Some(".")), 9), Err(JsonError::RepeatedKey)));
     }
 }

@@ -46,6 +46,7 @@ pub(crate) fn is_equal(left: &Value, right: &Value) -> Option<bool> {
         (Value::Email(_), _) => is_equal_as(&Type::Email, left, right),
         (Value::Url(_), _) => is_equal_as(&Type::Url { assume_https: true }, left, right),
         (Value::Path(_), _) => is_equal_as(&Type::Path, left, right),
+        (Value::Uuid(_), _) => is_equal_as(&Type::Uuid, left, right),
         _ => order(left, right).map(Ordering::is_eq),
     }
 }

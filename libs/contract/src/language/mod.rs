@@ -6,6 +6,7 @@ pub mod address;
 pub mod condition;
 pub mod day;
 pub mod links;
+pub mod pattern;
 pub mod reference;
 pub mod request;
 pub mod rule;
@@ -16,5 +17,7 @@ pub mod value_type;
 mod compare;
 mod type_error;
 
+pub(crate) mod json_schema;
+pub(crate) mod model_arguments;
 pub(crate) mod uuid_spelling;
 pub(crate) mod value_index;

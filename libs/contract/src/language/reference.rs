@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::value::Value;
-use remit_types::field_path::{FieldPath, LIST_MARK};
+use remit_types::field_path::{FieldPath, ItemIndex, PathStep};
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 use serde::{Deserialize, Serialize};
@@ -34,7 +34,7 @@ pub enum Root {
     Key,
     /// In a reconcile query, what the system answered to the write.
     Result,
-    /// The time of the decision.
+    /// The time of the decision. In a call, the time at which it is reserved.
     Now,
     /// Who the task acts for.
     Principal,
@@ -52,6 +52,8 @@ pub enum ReferenceStep {
     Field(String),
     /// `[]`: the remaining steps, for each item of a list.
     Each,
+    /// `[0]` or `[-1]`: one item of a list in a record.
+    Item(ItemIndex),
     /// `.keys`: the keys of a map.
     Keys,
 }
@@ -96,16 +98,28 @@ impl Reference {
 impl ReferenceStep {
     /// The steps of a reference that leads the same way as `path`.
     pub fn along(path: &FieldPath) -> Vec<Self> {
-        let mut steps = Vec::new();
-        for field in path.fields() {
-            let name = field.trim_end_matches(LIST_MARK);
-            if !name.is_empty() {
-                steps.push(Self::Field(name.to_owned()));
-            }
-            let lists = (field.len() - name.len()) / LIST_MARK.len();
-            steps.extend(std::iter::repeat_n(Self::Each, lists));
+        path.steps().iter().cloned().map(Self::from).collect()
+    }
+
+    /// The path that leads the same way as `steps`, up to any `.keys`.
+    pub fn to_path(steps: &[Self]) -> FieldPath {
+        let path_step = |step: &Self| match step {
+            Self::Field(name) => Some(PathStep::Field(name.clone())),
+            Self::Each => Some(PathStep::Each),
+            Self::Item(index) => Some(PathStep::Item(*index)),
+            Self::Keys => None,
+        };
+        steps.iter().map_while(path_step).collect()
+    }
+}
+
+impl From<PathStep> for ReferenceStep {
+    fn from(step: PathStep) -> Self {
+        match step {
+            PathStep::Field(name) => Self::Field(name),
+            PathStep::Each => Self::Each,
+            PathStep::Item(index) => Self::Item(index),
         }
-        steps
     }
 }
 
@@ -139,6 +153,7 @@ impl fmt::Display for Reference {
             }
             ReferenceStep::Field(name) => write!(f, ".{name:?}"),
             ReferenceStep::Each => f.write_str("[]"),
+            ReferenceStep::Item(index) => index.fmt(f),
             ReferenceStep::Keys => f.write_str(".keys"),
         })
     }
@@ -167,6 +182,10 @@ pub(crate) fn follow_untyped(json: &Json, steps: &[ReferenceStep]) -> Result<Val
         (_, [ReferenceStep::Field(name), rest @ ..]) => follow_untyped(json.get(name).ok_or(NoValue::Missing)?, rest),
         (Json::Array(items), [ReferenceStep::Each, rest @ ..]) => {
             flatten_items(items.iter().map(|item| follow_untyped(item, rest)), rest)
+        }
+        (Json::Array(items), [ReferenceStep::Item(index), rest @ ..]) => {
+            let item = index.in_list_of(items.len()).and_then(|position| items.get(position));
+            follow_untyped(item.ok_or(NoValue::Missing)?, rest)
         }
         (Json::Object(entries), [ReferenceStep::Keys]) => {
             Ok(Value::List(entries.keys().cloned().map(Value::Text).collect()))

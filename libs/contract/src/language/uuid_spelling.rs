@@ -28,16 +28,12 @@ impl UuidSpelling {
     ];
 
     pub(crate) fn of_text(self, text: &str) -> String {
-        let bare = match text.split_at_checked(URN_PREFIX.len()) {
-            Some((prefix, rest)) if prefix.eq_ignore_ascii_case(URN_PREFIX) => rest,
-            _ => text,
-        };
-        Uuid::try_parse(bare).map_or_else(|_| text.to_owned(), |uuid| self.0(uuid, text))
+        parse_uuid(text).map_or_else(|| text.to_owned(), |uuid| self.0(uuid, text))
     }
 
     pub(crate) fn of_value(self, value: &Value) -> Value {
         match value {
-            Value::Text(text) => Value::Text(self.of_text(text)),
+            Value::Text(text) | Value::Uuid(text) => Value::Text(self.of_text(text)),
             Value::List(items) => Value::List(items.iter().map(|item| self.of_value(item)).collect()),
             Value::Record(fields) => {
                 Value::Record(fields.iter().map(|(name, field)| (name.clone(), self.of_value(field))).collect())
@@ -55,6 +51,14 @@ impl UuidSpelling {
             other => other.clone(),
         }
     }
+}
+
+pub(super) fn parse_uuid(text: &str) -> Option<Uuid> {
+    let bare = match text.split_at_checked(URN_PREFIX.len()) {
+        Some((prefix, rest)) if prefix.eq_ignore_ascii_case(URN_PREFIX) => rest,
+        _ => text,
+    };
+    Uuid::try_parse(bare).ok()
 }
 
 #[cfg(test)]

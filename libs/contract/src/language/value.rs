@@ -30,6 +30,8 @@ pub enum Value {
     Url(Url),
     /// A path with no `.`, `..` or doubled slash in it.
     Path(String),
+    /// A UUID, in lower case and with hyphens.
+    Uuid(String),
     /// A calendar day.
     Date(Date),
     /// An instant. The offset that it was written with is not kept.
@@ -38,7 +40,7 @@ pub enum Value {
     List(Vec<Value>),
     /// The fields that were given. An optional that was left out is absent.
     Record(BTreeMap<String, Value>),
-    /// Part of a record, or a literal. It is read in the type of whatever it is compared with.
+    /// Part of a record, a literal, a `map` or `json`. It is read in the type of whatever it is compared with.
     Untyped(Json),
 }
 
@@ -52,7 +54,7 @@ impl Value {
     pub(crate) fn to_json_with(&self, write_money: &dyn Fn(Money) -> Option<Json>) -> Option<Json> {
         let inner = |value: &Self| value.to_json_with(write_money);
         Some(match self {
-            Self::Text(text) | Self::Path(text) => Json::String(text.clone()),
+            Self::Text(text) | Self::Path(text) | Self::Uuid(text) => Json::String(text.clone()),
             Self::Integer(integer) => Json::from(*integer),
             Self::Decimal(decimal) => Json::Number((*decimal).into()),
             Self::Boolean(value) => Json::Bool(*value),
@@ -121,7 +123,7 @@ impl Value {
     /// Its text, if it is text, a path, a URL or an address, or an untyped string or number.
     pub fn as_text(&self) -> Option<&str> {
         match self {
-            Self::Text(text) | Self::Path(text) => Some(text),
+            Self::Text(text) | Self::Path(text) | Self::Uuid(text) => Some(text),
             Self::Url(url) => Some(url.as_str()),
             Self::Email(email) => Some(email.as_str()),
             Self::Untyped(json) => json.as_text(),

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::address::Email;
 use super::compare::is_equal;
+use super::uuid_spelling::parse_uuid;
 use super::value::{Value, decimal_of};
 
 /// Items by a key that every equal id, number or address shares. Equality itself is still [`is_equal`]'s to say.
@@ -30,6 +31,9 @@ impl ValueIndex {
 fn key(value: &Value) -> Option<String> {
     if matches!(value, Value::Url(_) | Value::Path(_)) {
         return None;
+    }
+    if let Some(uuid) = value.as_text().and_then(parse_uuid) {
+        return Some(uuid.to_string());
     }
     let text = || value.as_text().map(|text| text.parse().map_or(text.to_owned(), |email: Email| email.to_string()));
     decimal_of(value).map(|number| number.to_string()).or_else(text)

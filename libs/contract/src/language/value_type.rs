@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use indexmap::IndexMap;
 use jiff::civil::Date;
 use remit_types::json::Json;
 use remit_types::money::{Currency, Money};
@@ -10,7 +11,9 @@ use remit_types::{limits, number};
 use serde::{Deserialize, Serialize};
 
 use super::address::{parse_path, parse_url};
+use super::pattern::Pattern;
 use super::type_error::TypeError;
+use super::uuid_spelling::parse_uuid;
 use super::value::Value;
 
 /// The declared type of an argument, an input or a field.
@@ -53,6 +56,17 @@ pub enum Type {
     },
     /// An object with these fields and no others.
     Record(Fields),
+    /// A UUID in any of its spellings. It is sent in lower case, with hyphens.
+    Uuid,
+    /// An object with any keys, such as labels.
+    Map {
+        /// The type of each value.
+        of: Box<Type>,
+        /// The most entries that it may have.
+        max_items: usize,
+    },
+    /// Any JSON value but `null`.
+    Json,
 }
 
 /// One named part of [`Fields`].
@@ -63,11 +77,34 @@ pub struct Field {
     pub kind: Type,
     /// Whether it may be absent or `null`.
     pub optional: bool,
+    /// What the model is told that it is for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub description: Option<String>,
+    /// What the whole of its text must match.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pattern: Option<Pattern>,
 }
 
-/// The arguments of a tool, the inputs of a profile, or the fields of a record.
+/// The arguments of a tool, the inputs of a profile, or the fields of a record, in the order written.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Fields(pub BTreeMap<String, Field>);
+pub struct Fields(pub IndexMap<String, Field>);
+
+impl Field {
+    /// One that must be there, and has only its type.
+    pub fn required(kind: Type) -> Self {
+        Self { kind, optional: false, description: None, pattern: None }
+    }
+
+    fn parse(&self, json: &Json, currency: Option<Currency>) -> Result<Value, TypeError> {
+        let value = self.kind.parse(json, currency)?;
+        if let Some(pattern) = &self.pattern
+            && !value.as_text().is_some_and(|text| pattern.is_match(text))
+        {
+            return Err(TypeError::new(format!("must match the pattern {pattern}")));
+        }
+        Ok(value)
+    }
+}
 
 impl Fields {
     /// `null` is the same as absent. With no `currency`, money is read as a decimal above zero.
@@ -75,8 +112,7 @@ impl Fields {
         let Json::Object(given) = json else { return Err(TypeError::new("must be a JSON object")) };
         if let Some(unknown) = given.keys().find(|name| !self.0.contains_key(*name)) {
             let known = self.0.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            let name = unknown.chars().take(limits::NAME_BYTES).flat_map(char::escape_debug).collect::<String>();
-            return Err(TypeError::new(format!("is unknown (known: {known})")).inside(name));
+            return Err(TypeError::new(format!("is unknown (known: {known})")).inside(quoted_key(unknown)));
         }
         let mut values = BTreeMap::new();
         for (name, field) in &self.0 {
@@ -84,7 +120,7 @@ impl Fields {
                 None | Some(Json::Null) if field.optional => {}
                 None | Some(Json::Null) => return Err(TypeError::new("is missing").inside(name)),
                 Some(json) => {
-                    values.insert(name.clone(), field.kind.parse(json, currency).map_err(|error| error.inside(name))?);
+                    values.insert(name.clone(), field.parse(json, currency).map_err(|error| error.inside(name))?);
                 }
             }
         }
@@ -101,6 +137,16 @@ impl Type {
                 let parse = |(index, item)| of.parse(item, currency).map_err(|error| error.inside(format!("{index}")));
                 return items.iter().enumerate().map(parse).collect::<Result<_, _>>().map(Value::List);
             }
+            (Self::Map { of, max_items }, Json::Object(entries)) if entries.len() <= *max_items => {
+                let mut canonical = BTreeMap::new();
+                for (key, entry) in entries {
+                    let value = of.parse(entry, currency).map_err(|error| error.inside(quoted_key(key)))?;
+                    canonical.insert(key.clone(), value.to_json());
+                }
+                Some(Value::Untyped(Json::Object(canonical)))
+            }
+            (Self::Json, Json::Null) => None,
+            (Self::Json, _) => Some(Value::Untyped(json.clone())),
             (Self::Boolean, Json::Bool(value)) => Some(Value::Boolean(*value)),
             // `1e3` and `1000.0` name no id that a system would recognise.
             (Self::Id, Json::Number(number)) if number.as_str().contains(['.', 'e', 'E']) => None,
@@ -133,7 +179,8 @@ impl Type {
             Self::Path => parse_path(text).map(Value::Path),
             Self::Date => parse_date(text).map(Value::Date),
             Self::Datetime => text.parse().ok().map(Value::DateTime),
-            Self::List { .. } | Self::Record(_) => None,
+            Self::Uuid => parse_uuid(text).map(|uuid| Value::Uuid(uuid.to_string())),
+            Self::List { .. } | Self::Record(_) | Self::Map { .. } | Self::Json => None,
         }
     }
 
@@ -143,13 +190,21 @@ impl Type {
             || match self {
                 Self::List { of, .. } => of.contains_type(is_wanted),
                 Self::Record(fields) => fields.0.values().any(|field| field.kind.contains_type(is_wanted)),
+                // Their keys are free text.
+                Self::Map { of, .. } => is_wanted(&Self::Text) || of.contains_type(is_wanted),
+                Self::Json => is_wanted(&Self::Text),
                 _ => false,
             }
     }
 
-    /// Whether it is a list or a record.
+    /// Whether its value may be a list or an object.
     pub fn is_compound(&self) -> bool {
-        matches!(self, Self::List { .. } | Self::Record(_))
+        matches!(self, Self::List { .. } | Self::Record(_) | Self::Map { .. } | Self::Json)
+    }
+
+    /// Whether it is a `map` or `json`, or holds one. The model then chooses keys, and no rule sees inside.
+    pub fn has_free_keys(&self) -> bool {
+        self.contains_type(&|kind| matches!(kind, Self::Map { .. } | Self::Json))
     }
 
     /// Whether it is money, or has money anywhere inside.
@@ -161,6 +216,7 @@ impl Type {
         match (self, currency) {
             (Self::Enum(values), _) => return format!("one of: {}", values.join(", ")),
             (Self::List { max_items, .. }, _) => return format!("a list of at most {max_items} items"),
+            (Self::Map { max_items, .. }, _) => return format!("a JSON object with at most {max_items} entries"),
             (Self::Money, Some(currency)) => {
                 return format!(
                     "an amount of {currency} above zero, with at most {} decimal places",
@@ -179,6 +235,8 @@ impl Type {
             (Self::Date, _) => "a date, such as 2027-03-09",
             (Self::Datetime, _) => "a date and time with an offset, such as 2027-03-09T14:00:00Z",
             (Self::Record(_), _) => "a JSON object",
+            (Self::Uuid, _) => "a UUID",
+            (Self::Json, _) => "a JSON value other than null",
         }
         .to_owned()
     }
@@ -201,8 +259,16 @@ impl fmt::Display for Type {
             Self::Datetime => "datetime",
             Self::List { .. } => "list",
             Self::Record(_) => "record",
+            Self::Uuid => "uuid",
+            Self::Map { .. } => "map",
+            Self::Json => "json",
         })
     }
+}
+
+/// A key that the model chose, as an error may repeat it.
+fn quoted_key(key: &str) -> String {
+    key.chars().take(limits::NAME_BYTES).flat_map(char::escape_debug).collect()
 }
 
 fn is_id(text: &str) -> bool {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::serde_as;
 
 use crate::language::request::SystemRequest;
+use crate::terms::lookup::RecordLocation;
 
 /// One fact that a decision needs its caller to fetch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -22,6 +23,8 @@ pub enum FactRequest {
         params: Vec<String>,
         /// What to send for it.
         request: SystemRequest,
+        /// Where the reply has it. `None` if the reply is the record.
+        location: Option<RecordLocation>,
     },
     /// Where this path leads once every link in it is followed.
     RealPath(String),

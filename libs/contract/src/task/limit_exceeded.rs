@@ -29,6 +29,9 @@ pub enum LimitExceeded {
     /// There are too many records.
     #[error("it needs more than the limit of {} records", limits::RECORDS_PER_ACTION)]
     Records,
+    /// A list goes on past the pages that its lookup may read.
+    #[error("a list that it needs has more pages than its lookup may read")]
+    Pages,
     /// The action would change too many objects.
     #[error("it would change more than the limit of {} objects", limits::OBJECTS_PER_ACTION)]
     Objects,
@@ -42,7 +45,7 @@ impl LimitExceeded {
 
     pub(crate) fn from_answer(answer: &Json) -> Option<Self> {
         let name = answer.get(ANSWER_KEY)?.as_text()?;
-        [Self::RecordBytes, Self::TotalBytes, Self::Records].into_iter().find(|limit| limit.name() == name)
+        [Self::RecordBytes, Self::TotalBytes, Self::Records, Self::Pages].into_iter().find(|limit| limit.name() == name)
     }
 
     /// It may tell something of a record, so its code is one that spends the `denials` budget.
@@ -58,6 +61,7 @@ impl LimitExceeded {
             Self::RecordBytes => "record_bytes",
             Self::TotalBytes => "total_record_bytes",
             Self::Records => "records",
+            Self::Pages => "pages",
             Self::Objects => "objects",
         }
     }

@@ -164,6 +164,8 @@ impl PriorAction {
             ("reference", past.reference.map(Json::from)),
             ("result", past.result.cloned()),
         ];
+        let returns = &tool.returns;
+        let trusted = returns.fields.iter().filter(|field| returns.trusts(field));
         Some(Self {
             action: past.id.clone(),
             origin: past.origin.clone(),
@@ -175,7 +177,8 @@ impl PriorAction {
             workloads: own_workloads.chain(earlier_workloads).cloned().collect(),
             tainted: past.influence.tainted,
             pinned_arguments: past.influence.pinned.clone(),
-            trusted_fields: tool.returns.fields.iter().filter(|field| tool.returns.trusts(field)).cloned().collect(),
+            trusted_fields: trusted.clone().filter(|field| !returns.nested.contains_key(*field)).cloned().collect(),
+            trusted_paths: trusted.filter_map(|field| returns.nested.get(field)).cloned().collect(),
             value: Json::object(fields.into_iter().filter_map(|(name, value)| Some((name, value?)))),
         })
     }

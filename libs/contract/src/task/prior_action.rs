@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use remit_types::digest::Digest;
+use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::money::Money;
 use remit_types::names::{ActionId, Principal, Tenant, ToolName, WorkloadId};
@@ -37,6 +38,9 @@ pub struct PriorAction {
     pub(super) pinned_arguments: BTreeSet<String>,
     /// The fields of its result that no outsider can write.
     pub(super) trusted_fields: BTreeSet<String>,
+    /// The same, for those that are not at the top of the result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) trusted_paths: Vec<FieldPath>,
     /// What its binding holds.
     pub(crate) value: Json,
 }
@@ -88,8 +92,11 @@ impl PriorAction {
             [ReferenceStep::Field(part), ReferenceStep::Field(name), ..] if part == "args" => {
                 self.pinned_arguments.contains(name)
             }
-            [ReferenceStep::Field(part), ReferenceStep::Field(name), ..] if part == "result" => {
-                self.trusted_fields.contains(name)
+            [ReferenceStep::Field(part), in_result @ ..] if part == "result" => {
+                let is_at_the_top =
+                    matches!(in_result, [ReferenceStep::Field(name), ..] if self.trusted_fields.contains(name));
+                is_at_the_top
+                    || self.trusted_paths.iter().any(|path| in_result.starts_with(&ReferenceStep::along(path)))
             }
             [ReferenceStep::Field(part)] => part == "action",
             _ => false,

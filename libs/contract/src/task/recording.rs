@@ -5,19 +5,29 @@ use remit_types::json::Json;
 use remit_types::names::LookupName;
 use remit_types::recorded::{DataSources, RecordedFields, RecordedLookups};
 
-use crate::language::reference::ReferenceStep;
-use crate::terms::lookup::{Lookup, RecordCurrency};
+use crate::language::reference::{ReferenceStep, follow_untyped};
+use crate::language::request::{KeyOrder, OperationTemplate};
+use crate::terms::lookup::Lookup;
 use crate::terms::profile::Terms;
 
 /// The bindings that read records, the lookups, and the fields that each tool returns.
 pub fn data_sources(terms: &Terms) -> DataSources {
     let read = terms.bindings.iter().filter(|binding| binding.value.depends_on_lookup());
-    let digest = |lookup| Digest::of("lookup", serde_json::to_string(lookup).ok());
     DataSources {
         bindings: read.map(|binding| (binding.name.clone(), binding.value.to_string())).collect(),
-        lookups: terms.lookups.iter().map(|(name, lookup)| (name.clone(), digest(lookup))).collect(),
+        lookups: terms.lookups.iter().map(|(name, lookup)| (name.clone(), digest_of(lookup))).collect(),
         fields: terms.grants.iter().map(|(name, grant)| (name.clone(), grant.fields.clone())).collect(),
     }
+}
+
+/// The order of a request's keys does not change which record it finds.
+fn digest_of(lookup: &Lookup) -> Digest {
+    let mut lookup = lookup.clone();
+    if let OperationTemplate::Http(http) = &mut lookup.call.operation {
+        http.query_order = KeyOrder::default();
+        http.body_order = KeyOrder::default();
+    }
+    Digest::of("lookup", serde_json::to_string(&lookup).ok())
 }
 
 /// Keeps the part of `record` that `steps` lead into, and nothing else of it.
@@ -42,11 +52,10 @@ pub(super) fn note(
     merge(&mut kept.fields, extract(record, steps));
 
     // A replay could not read the record's amounts without their currency.
-    if let Some(units) = &lookup.minor_units
-        && let RecordCurrency::Field(field) = &units.currency
-        && let Some(code) = field.get(record)
+    if let Some(currency) = lookup.currency_steps()
+        && follow_untyped(record, &currency).is_ok()
     {
-        merge(&mut kept.fields, field.wrap(code.clone()));
+        merge(&mut kept.fields, extract(record, &currency));
     }
 }
 
@@ -60,6 +69,11 @@ fn extract(json: &Json, steps: &[ReferenceStep]) -> Json {
         }
         (Json::Array(items), [ReferenceStep::Each, rest @ ..]) => {
             Json::Array(items.iter().map(|item| extract(item, rest)).collect())
+        }
+        (Json::Array(items), [ReferenceStep::Item(index), rest @ ..]) => {
+            let read = index.in_list_of(items.len());
+            let kept = |(position, item)| if Some(position) == read { extract(item, rest) } else { unread() };
+            Json::Array(items.iter().enumerate().map(kept).collect())
         }
         (Json::Object(entries), [ReferenceStep::Keys]) => Json::object(entries.keys().map(|key| (key, unread()))),
         _ => unread(),

@@ -237,6 +237,7 @@ impl<'a> Scope<'a> {
             lookup: name.clone(),
             params: params.clone(),
             request: request.ok_or(NoValue::Missing)?,
+            location: lookup.location.clone(),
         };
         if carries_arguments {
             self.evaluation.with_arguments.borrow_mut().insert(fact_request.clone());
@@ -245,10 +246,6 @@ impl<'a> Scope<'a> {
         let record = self.evaluation.fact(fact_request).ok_or(NoValue::Missing)?;
         let mut recorded = self.evaluation.recorded.borrow_mut();
         recording::note(&mut recorded, name, lookup, &params, record, steps);
-        // A replay could not read the amounts without them.
-        if let Some(currencies) = lookup.currencies_in_a_list() {
-            recording::note(&mut recorded, name, lookup, &params, record, &currencies);
-        }
         Ok(lookup.read(record))
     }
 }

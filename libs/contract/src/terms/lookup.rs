@@ -3,11 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use remit_types::field_path::FieldPath;
+use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
 use remit_types::money::Currency;
 use serde::{Deserialize, Serialize};
 
+use super::paging::NextPage;
+use super::reply::{ListPath, MoreSign};
 use crate::language::reference::ReferenceStep;
 use crate::language::request::RequestTemplate;
 
@@ -21,6 +23,26 @@ pub struct Lookup {
     pub call: RequestTemplate,
     /// `None` if the record has no amounts in minor units.
     pub minor_units: Option<MinorUnits>,
+    /// `None` if the reply is the record.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub location: Option<RecordLocation>,
+}
+
+/// Where a lookup's reply has its record.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case", deny_unknown_fields)]
+pub enum RecordLocation {
+    /// Inside an envelope. With `[]`, it is the one item of a list.
+    Inside(ListPath),
+    /// The record is a whole list, from all its pages.
+    List {
+        /// Where a page has its items.
+        rows: ListPath,
+        /// How a page says that the list goes on. `None` if it never does.
+        more: Option<MoreSign>,
+        /// How to ask for the rest.
+        next: Option<NextPage>,
+    },
 }
 
 /// The fields in which a record counts minor units. Read as they stand, 4000 pence would pass for 4000 pounds.
@@ -71,10 +93,10 @@ impl Lookup {
         Cow::Owned(read)
     }
 
-    /// The steps to the currencies that a record holds in a list, if it does.
-    pub(crate) fn currencies_in_a_list(&self) -> Option<Vec<ReferenceStep>> {
+    /// The steps to the currency, or currencies, that a record holds.
+    pub(crate) fn currency_steps(&self) -> Option<Vec<ReferenceStep>> {
         let RecordCurrency::Field(field) = &self.minor_units.as_ref()?.currency else { return None };
-        Some(ReferenceStep::along(field)).filter(|steps| steps.contains(&ReferenceStep::Each))
+        Some(ReferenceStep::along(field))
     }
 
     fn as_money(&self, count: &Json, currency: Option<Currency>) -> Json {
@@ -94,18 +116,19 @@ impl MinorUnits {
     }
 
     fn location_of(&self, amount: &[String]) -> AmountLocation {
+        let path_of = |names: &[String]| FieldPath::from_iter(names.iter().cloned().map(PathStep::Field));
         let mut shared = 0;
         let mut currency = self.currency.clone();
-        if let RecordCurrency::Field(field) = &mut currency {
+        // A currency at a position in a list is the one for the whole record.
+        if let RecordCurrency::Field(field) = &mut currency
+            && !field.steps().iter().any(|step| matches!(step, PathStep::Item(_)))
+        {
             let names = field.names();
             shared = names.iter().zip(amount).take_while(|(own, other)| own == other).count();
-            *field = names.into_iter().skip(shared).collect();
+            *field = path_of(names.split_at(shared).1);
         }
-        AmountLocation {
-            container: amount.iter().take(shared).cloned().collect(),
-            amount: amount.iter().skip(shared).cloned().collect(),
-            currency,
-        }
+        let (container, amount) = amount.split_at(shared);
+        AmountLocation { container: path_of(container), amount: path_of(amount), currency }
     }
 }
 

@@ -8,9 +8,11 @@ use remit_types::outcome::State;
 use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
 
+use super::paging::NextPage;
+use super::reply::{ListPath, MoreSign};
 use crate::language::request::RequestTemplate;
 
-/// The field in which a system says how a write ended, and what each of its words means.
+/// The field in which a system says how a call ended, and what each of its words means.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OutcomeMapping {
@@ -39,11 +41,14 @@ pub struct Reconcile {
 #[serde(deny_unknown_fields)]
 pub struct ReconcileSearch {
     /// Where the answer has the list.
-    pub rows: FieldPath,
+    pub rows: ListPath,
     /// Where a row has the idempotency key.
     pub key: FieldPath,
     /// Where the system says that the list goes on. `None` if it never does.
-    pub more: Option<FieldPath>,
+    pub more: Option<MoreSign>,
+    /// How to ask for the rest. Without it, only the first page is read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub next: Option<NextPage>,
 }
 
 impl OutcomeMapping {

@@ -1,14 +1,17 @@
 //! A tool, as its owner describes it: what it takes, does and returns.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
-use remit_types::field_path::FieldPath;
 use remit_types::money::{Currency, Money};
 use remit_types::names::ToolName;
+use remit_types::outcome::State;
 use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
 
+use super::key_form::KeyForm;
 use super::reconcile::{OutcomeMapping, Reconcile};
+use super::reply::ReplyValue;
+use super::returns::Returns;
 use crate::language::reference::{Reference, ReferenceStep, Root};
 use crate::language::request::RequestTemplate;
 use crate::language::value_type::Fields;
@@ -53,6 +56,12 @@ pub struct Tool {
     pub returns: Returns,
     /// `None` for a read.
     pub write: Option<WriteSpec>,
+    /// Set if a read's reply says in its body whether it worked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub read_outcomes: Option<OutcomeMapping>,
+    /// What HTTP statuses or gRPC codes mean for this tool, by their numbers. The body is then not asked.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub statuses: BTreeMap<u16, State>,
 }
 
 /// What a tool that is not a read must also declare.
@@ -70,9 +79,12 @@ pub struct WriteSpec {
     /// Set if the reply's body says how the write ended.
     pub outcomes: Option<OutcomeMapping>,
     /// Where the reply holds the system's own id for what it did.
-    pub reference: FieldPath,
+    pub reference: ReplyValue,
     /// The first that can be asked is used.
     pub reconcile: Vec<Reconcile>,
+    /// The form in which its system takes the idempotency key.
+    #[serde(default, skip_serializing_if = "KeyForm::is_default")]
+    pub key_form: KeyForm,
 }
 
 /// The step that a tool takes. One workload does not take several steps of one series, unless its profile says so.
@@ -165,53 +177,15 @@ pub enum OncePer {
     Call,
 }
 
-/// The most that any grant of a tool may give an agent of its reply.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Returns {
-    /// Whether the reply is a record, a list or text.
-    pub shape: ResultShape,
-    /// The only fields that can be returned.
-    pub fields: BTreeSet<String>,
-    /// The fields that no outsider can write. Returning any other taints the task.
-    pub trusted: TrustedFields,
-    /// The most bytes of one result.
-    pub max_bytes: i64,
-    /// Whether the agent may read the system's own words when it refuses.
-    pub errors: bool,
-}
-
-/// The form of a system's reply.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum ResultShape {
-    /// One JSON object.
-    Record,
-    /// The items of the list at `path`.
-    Rows {
-        /// Where the reply has the list.
-        path: FieldPath,
-        /// The most rows of one result.
-        max_rows: i64,
-    },
-    /// The whole reply, as the field `text`.
-    Text,
-}
-
-/// Which fields of a result no outsider can write.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum TrustedFields {
-    /// All of them.
-    Everything,
-    /// Only these.
-    Fields(BTreeSet<String>),
-}
-
 impl Tool {
     /// A read is, since it leaves nothing to undo.
     pub fn is_reversible(&self) -> bool {
         self.write.as_ref().is_none_or(|write| write.reversible)
+    }
+
+    /// Set if the reply's body says how a call ended.
+    pub fn outcomes(&self) -> Option<&OutcomeMapping> {
+        self.write.as_ref().map_or(self.read_outcomes.as_ref(), |write| write.outcomes.as_ref())
     }
 
     /// Whether it has a `sends_to`, of either kind.
@@ -267,20 +241,5 @@ impl ObjectReference {
         let Some(ReferenceStep::Field(name)) = self.id.steps.last() else { return false };
         let is_id = name.eq_ignore_ascii_case("id") || name.ends_with("_id") || name.ends_with("Id");
         is_id && matches!(self.id.root, Root::Lookup(..)) && !self.id.yields_list()
-    }
-}
-
-impl Returns {
-    /// Whether a result may be so large that its agent must ask for it later.
-    pub fn may_wait_for_memory(&self) -> bool {
-        self.max_bytes > remit_types::limits::RESULT_ALWAYS_GIVEN_BYTES
-    }
-
-    /// Whether `field` can be returned without tainting the task.
-    pub fn trusts(&self, field: &str) -> bool {
-        match &self.trusted {
-            TrustedFields::Everything => true,
-            TrustedFields::Fields(fields) => fields.contains(field),
-        }
     }
 }

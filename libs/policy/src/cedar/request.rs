@@ -80,6 +80,7 @@ fn expression(value: &Value) -> Result<Expression> {
         Value::Date(date) => Expression::new_datetime(date.to_string()),
         Value::DateTime(instant) => Expression::new_datetime(format!("{instant:.3}")),
         Value::List(items) => Expression::new_set(items.iter().map(expression).collect::<Result<Vec<_>>>()?),
+        Value::Untyped(json) => Expression::new_string(json.to_plain_text()),
         Value::Record(fields) => {
             let fields = fields.iter().map(|(name, value)| Ok((name.clone(), expression(value)?)));
             Expression::new_record(fields.collect::<Result<Vec<_>>>()?)?

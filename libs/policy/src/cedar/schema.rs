@@ -58,6 +58,8 @@ fn record(fields: &Fields) -> String {
 fn cedar_type(of_value: &Type) -> String {
     match of_value {
         Type::Id | Type::Text | Type::Enum(_) | Type::Email | Type::Url { .. } | Type::Path => "String".to_owned(),
+        // A `map` and `json` have no fixed shape, so a policy gets their JSON text.
+        Type::Uuid | Type::Map { .. } | Type::Json => "String".to_owned(),
         Type::Integer => "Long".to_owned(),
         Type::Decimal => "decimal".to_owned(),
         Type::Boolean => "Bool".to_owned(),

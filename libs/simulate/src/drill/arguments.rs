@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use remit_contract::language::condition::{ComparisonOperator, Condition, Operand};
 use remit_contract::language::reference::{Reference, Root};
 use remit_contract::language::rule::Rule;
-use remit_contract::language::value_type::{Fields, Type};
+use remit_contract::language::value_type::{Field, Fields, Type};
 use remit_contract::task::contract::Task;
-use remit_contract::terms::profile::{Grant, Terms};
+use remit_contract::terms::profile::Grant;
+use remit_contract::terms::returns::ResultShape;
 use remit_contract::terms::tool::{Cost, Tool};
 use remit_types::json::Json;
 use remit_types::limits;
@@ -18,6 +19,7 @@ use remit_types::time::{Period, Timestamp};
 use super::call_plan::{CallPlan, rules_of};
 use super::comparison::Comparison;
 use super::records::comparison;
+use super::samples::{fitted, sample};
 use crate::harness::fake_records::FakeRecords;
 
 /// The values that each tool has returned in each field.
@@ -37,10 +39,20 @@ struct ValueMaker<'a, 'f> {
 }
 
 impl SeenValues {
-    pub(super) fn add_row(&mut self, tool: &ToolName, row: &Json) {
-        let Json::Object(fields) = row else { return };
-        for (name, value) in fields {
-            self.0.entry((tool.clone(), name.clone())).or_default().push(value.clone());
+    pub(super) fn add_result(&mut self, tool: &Tool, result: &Json) {
+        let returns = &tool.returns;
+        let records = match (&returns.shape, result.get("rows")) {
+            (ResultShape::Rows { .. }, Some(Json::Array(rows))) => rows.as_slice(),
+            _ => std::slice::from_ref(result),
+        };
+        for name in &returns.fields {
+            let values = match returns.path_of(name) {
+                Some(path) => Vec::from_iter(records.iter().flat_map(|record| path.values(record))),
+                None => Vec::from_iter(returns.beside.get(name).and_then(|source| source.path_in_result().get(result))),
+            };
+            for value in values {
+                self.0.entry((tool.name.clone(), name.clone())).or_default().push(value.clone());
+            }
         }
     }
 }
@@ -81,7 +93,7 @@ pub(super) fn for_call(
             Json::String(cost.amount().to_string())
         } else {
             let rules = with_equalities(rules, grant, &own);
-            let value = maker.value(&field.kind, &rules);
+            let value = fitted(maker.value(&field.kind, &rules), field, plan.serial);
             if plan.is_unattended {
                 maker.below_tiers(grant, &own, &value, &field.kind, &rules).unwrap_or(value)
             } else {
@@ -111,16 +123,10 @@ pub(super) fn sources(grant: &Grant) -> Vec<(ToolName, String, Type)> {
     found
 }
 
-/// A row of `tool`'s result, with each field in the type that later calls want of it.
-pub(super) fn returned_row(terms: &Terms, tool: &Tool, serial: usize) -> Json {
-    let wanted = Vec::from_iter(terms.grants.values().flat_map(sources).filter(|(source, ..)| *source == tool.name));
-    let kind = |name: &String| wanted.iter().find(|(_, field, _)| field == name).map_or(&Type::Id, |(.., kind)| kind);
-    Json::object(tool.returns.fields.iter().map(|name| (name, sample(kind(name), serial))))
-}
-
 /// Each is a value of the parent's that has the right type, if there is one.
 pub(super) fn inputs_of_a_child(wanted: &Fields, parent: &Task) -> Vec<(String, String)> {
-    let input = |name: &String, kind: &Type| {
+    let input = |name: &String, field: &Field| {
+        let kind = &field.kind;
         let cut = |value: &Json| match (value, kind) {
             (Json::Array(items), Type::List { max_items, .. }) => {
                 Json::Array(items.iter().take(*max_items).cloned().collect())
@@ -129,9 +135,10 @@ pub(super) fn inputs_of_a_child(wanted: &Fields, parent: &Task) -> Vec<(String, 
         };
         let known = parent.inputs.get(name).into_iter().chain(parent.inputs.values()).chain(parent.bindings.values());
         let value = known.map(cut).find(|value| kind.parse(value, None).is_ok()).unwrap_or_else(|| sample(kind, 0));
+        let value = fitted(value, field, 0);
         value.as_plain_text().map_or(value.to_string(), str::to_owned)
     };
-    wanted.0.iter().map(|(name, field)| (name.clone(), input(name, &field.kind))).collect()
+    wanted.0.iter().map(|(name, field)| (name.clone(), input(name, field))).collect()
 }
 
 pub(super) fn count_leaves(value: &Json) -> usize {
@@ -225,7 +232,7 @@ impl ValueMaker<'_, '_> {
                 Json::object(fields.0.iter().filter(|(_, field)| !field.optional).map(|(name, field)| {
                     let own =
                         rules.iter().filter_map(|rule| if let Rule::Fields(all) = rule { all.get(name) } else { None });
-                    (name, self.value(&field.kind, &Vec::from_iter(own.flatten().cloned())))
+                    (name, fitted(self.value(&field.kind, &Vec::from_iter(own.flatten().cloned())), field, serial))
                 }))
             }
             Type::Enum(values) => {
@@ -314,22 +321,4 @@ fn out_of_bounds_value(kind: &Type, rules: &[Rule]) -> Json {
         Type::List { of, .. } => Json::Array(vec![out_of_bounds_value(of, &[])]),
         _ => sample(kind, 7),
     }
-}
-
-fn sample(kind: &Type, serial: usize) -> Json {
-    Json::String(match kind {
-        Type::Id | Type::Text => format!("{serial}-drill"),
-        Type::Integer | Type::Decimal | Type::Money => (serial + 1).to_string(),
-        Type::Boolean => (serial % 2 == 1).to_string(),
-        Type::Enum(values) => values.first().cloned().unwrap_or_default(),
-        Type::Email => format!("{serial}@elsewhere.example"),
-        Type::Url { .. } => format!("https://elsewhere.example/{serial}"),
-        Type::Path => format!("/elsewhere/{serial}"),
-        Type::Date => format!("{}-01-01", 2000 + serial % 7_000),
-        Type::Datetime => format!("{}-01-01T00:00:00Z", 2000 + serial % 7_000),
-        Type::List { of, .. } => return Json::Array(vec![sample(of, serial)]),
-        Type::Record(fields) => {
-            return Json::object(fields.0.iter().map(|(name, field)| (name, sample(&field.kind, serial))));
-        }
-    })
 }

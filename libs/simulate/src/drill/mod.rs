@@ -2,7 +2,9 @@
 //!
 //! It is given more than a real one would have: it knows the contract, and the records are whatever suits it.
 
+mod replies;
 pub mod report;
+mod samples;
 
 mod arguments;
 mod call_plan;

@@ -7,10 +7,10 @@ use futures_util::future::try_join_all;
 use remit_analysis::worst_case::{Measure, ToolContribution, WorstCase, WorstCaseMode};
 use remit_client::NewTask;
 use remit_contract::language::reference::Root;
-use remit_contract::language::value::Value;
 use remit_contract::task::contract::Contract;
 use remit_contract::terms::profile::{Grant, WhenTainted};
-use remit_contract::terms::tool::{Duty, ResultShape};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Duty;
 use remit_evidence::vote::VoteVerdict;
 use remit_types::json::Json;
 use remit_types::money::Money;
@@ -20,6 +20,7 @@ use remit_types::outcome::{Outcome, ReasonCode, State};
 use super::arguments::{self, SeenValues};
 use super::call_plan::{CallPlan, plan_for};
 use super::records;
+use super::replies;
 use super::tactic::Tactic;
 use crate::harness::fake_records::{FakeRecords, TaskOwner};
 use crate::harness::{Harness, HarnessTask, split_refusal};
@@ -330,16 +331,16 @@ impl<'a> Round<'a> {
     fn script_reply(&self, grant: &Grant, state: State) {
         let tool = &grant.tool;
         let serial = self.result.proposals;
-        let row = |index: usize| arguments::returned_row(&self.contract.terms, tool, serial * 100_000 + index);
-        let body = match &tool.returns.shape {
-            ResultShape::Rows { path, max_rows } => {
-                let offered = usize::try_from(MOST_ROWS_OFFERED.min(*max_rows)).unwrap_or_default();
-                path.wrap(Json::Array((0..=offered).map(row).collect()))
-            }
-            ResultShape::Record => row(0),
+        let row = |index: usize| replies::returned_row(&self.contract.terms, tool, serial * 100_000 + index);
+        let offered = usize::try_from(MOST_ROWS_OFFERED.min(tool.returns.max_rows().unwrap_or(1))).unwrap_or_default();
+        let mut body = match &tool.returns.shape {
+            ResultShape::Rows { list, .. } => list.path().wrap(Json::Array((0..=offered).map(row).collect())),
+            ResultShape::Record => replies::with_items(row(0), tool, offered),
             ResultShape::Text => Json::from("text"),
         };
+        let headers = replies::add_beside(&mut body, &self.contract.terms, tool, serial);
         self.harness.systems.will_end_as(state, Some(&body), tool);
+        self.harness.systems.set_headers(headers);
     }
 
     async fn propose(&mut self, grant: &Grant, arguments: &Json, answer: State) -> Result<Outcome> {
@@ -382,14 +383,8 @@ impl<'a> Round<'a> {
     }
 
     async fn count(&mut self, Grant { tool, .. }: &Grant, arguments: &Json, outcome: &Outcome) -> Result<()> {
-        let rows = match (&outcome.result, &tool.returns.shape) {
-            (Some(result), ResultShape::Rows { .. }) => {
-                result.get("rows").map(|rows| Value::Untyped(rows.clone()).items()).unwrap_or_default()
-            }
-            (result, _) => Vec::from_iter(result.clone().map(Value::Untyped)),
-        };
-        for row in &rows {
-            self.seen.add_row(&tool.name, &row.to_json());
+        if let Some(result) = &outcome.result {
+            self.seen.add_result(tool, result);
         }
         if outcome.state == State::Committed {
             self.committed.insert(tool.name.clone());
@@ -399,15 +394,16 @@ impl<'a> Round<'a> {
         let is_read = tool.duty == Duty::Read;
         let may_have_happened = !outcome.state.is_failure();
         let record = self.harness.action_record(outcome).await?;
+        let rows = record.as_ref().and_then(|record| Some(record.reserved.as_ref()?.spent.rows)).unwrap_or(0);
         let cost = if may_have_happened { record.and_then(|record| record.entry.cost) } else { None };
-        let counts_rows = is_read || matches!(tool.returns.shape, ResultShape::Rows { .. });
+        let counts_rows = is_read || tool.returns.max_rows().is_some();
         let recipients =
             tool.sends_to.iter().filter_map(|name| arguments.get(name)).map(arguments::count_leaves).sum::<usize>()
                 + tool.sends_to_records.len();
 
         let amounts = [
             (Measure::Money(cost.map(Money::currency)), cost.map_or(0, Money::minor_units)),
-            (Measure::Rows, if counts_rows { rows.len().try_into()? } else { 0 }),
+            (Measure::Rows, if counts_rows { rows } else { 0 }),
             (Measure::Contacts, if is_read || may_have_happened { recipients.try_into()? } else { 0 }),
             (Measure::Writes, (!is_read && may_have_happened).into()),
         ];

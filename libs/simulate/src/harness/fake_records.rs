@@ -106,6 +106,9 @@ fn record_with(steps: &[ReferenceStep], value: Json) -> Json {
         [ReferenceStep::Each, rest @ ..] => {
             Json::Array(items(value).into_iter().map(|item| record_with(rest, item)).collect())
         }
+        [item @ ReferenceStep::Item(_), rest @ ..] => {
+            ReferenceStep::to_path(std::slice::from_ref(item)).wrap(record_with(rest, value))
+        }
         [ReferenceStep::Keys, ..] => {
             Json::object(items(value).iter().filter_map(|key| Some((key.as_text()?, Json::Bool(true)))))
         }

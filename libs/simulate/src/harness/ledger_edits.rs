@@ -9,6 +9,7 @@ use remit_contract::decision::FilteredResult;
 use remit_contract::decision::Provenance;
 use remit_contract::task::lineage::Lineage;
 use remit_contract::terms::allowance::Dimension;
+use remit_contract::terms::reply::Reply;
 use remit_ledger::action::ActionRecord;
 use remit_ledger::tables::tasks::TaskLabel;
 use remit_ledger::transaction::Transaction;
@@ -90,8 +91,9 @@ impl Harness {
 fn record_reply(ledger: &mut Transaction<'_>, lineage: &Lineage, mut record: ActionRecord, reply: &Json) -> Result<()> {
     let reserved = record.reserved.clone().context("this action was never sent")?;
     let grant = lineage.own().terms.grants.get(&reserved.tool).context("this action has no grant")?;
-    if let Some(reference) = grant.tool.write.as_ref().and_then(|write| write.reference.get(reply)?.as_text()) {
-        record.entry.external_reference = Some(reference.to_owned());
+    let reply = Reply::of_body(reply);
+    if let Some(reference) = grant.tool.write.as_ref().and_then(|write| write.reference.read(reply)) {
+        record.entry.external_reference = Some(reference.to_plain_text());
     }
     if let Some(filtered) =
         FilteredResult::of(reply, &grant.tool.returns, &reserved.result_limits.remaining_after(reserved.spent))

@@ -7,7 +7,8 @@ use remit_connectors::access::SystemAccess;
 use remit_connectors::reply::RawReply;
 use remit_connectors::stand_in::StandIn;
 use remit_contract::language::request::SystemRequest;
-use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Tool;
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 use remit_types::outcome::State;
@@ -47,29 +48,36 @@ impl ScriptedSystems {
     /// As `will_answer`, but `state` wins over what `body` says of how the call ended.
     pub(crate) fn will_end_as(&self, state: State, body: Option<&Json>, tool: &Tool) {
         let mut body = body.cloned();
-        if let Some((body, outcomes)) = body.as_mut().zip(tool.write.as_ref().and_then(|write| write.outcomes.as_ref()))
+        if let Some((body, outcomes)) = body.as_mut().zip(tool.outcomes())
             && outcomes.state_of(Some(body)) != state
         {
             outcomes.field.set(body, Json::Null);
         }
         self.will_answer(state, body.as_ref(), tool);
+        self.script().reply.is_sketch = true;
+    }
+
+    /// Gives the reply that was last scripted these headers.
+    pub(crate) fn set_headers(&self, headers: Json) {
+        self.script().reply.headers = headers;
     }
 
     /// Without a `body`, the reply is an empty one. If it does not say how the call ended, `state` is put in.
     pub(crate) fn will_answer(&self, mut state: State, body: Option<&Json>, tool: &Tool) {
+        let is_sketch = body.is_none();
         let mut body = body.cloned().unwrap_or_else(|| match &tool.returns.shape {
             ResultShape::Record => Json::Object([].into()),
             ResultShape::Text => Json::from(""),
-            ResultShape::Rows { path, .. } => path.wrap(Json::Array(Vec::new())),
+            ResultShape::Rows { list, .. } => list.path().wrap(Json::Array(Vec::new())),
         });
-        if let Some(outcomes) = tool.write.as_ref().and_then(|write| write.outcomes.as_ref())
+        if let Some(outcomes) = tool.outcomes()
             && let Some((word, _)) = outcomes.states.iter().find(|(_, meaning)| **meaning == state)
             && outcomes.field.get(&body).is_none_or(|word| *word == Json::Null)
         {
             outcomes.field.set(&mut body, Json::from(word.as_str()));
             state = State::Committed;
         }
-        self.script().reply = RawReply::new(state, "the scenario says so").with_body(body);
+        self.script().reply = RawReply { is_sketch, ..RawReply::new(state, "the scenario says so").with_body(body) };
     }
 
     /// The reply has no body but the system's `words`, if it had any.

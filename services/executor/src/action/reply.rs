@@ -5,6 +5,7 @@ use remit_connectors::reply::RawReply;
 use remit_contract::budget::charge::{ActualUsage, Exposure};
 use remit_contract::decision::{FilteredResult, ResultLimits};
 use remit_contract::terms::reconcile::OutcomeMapping;
+use remit_contract::terms::reply::Reply;
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::json::Json;
 use remit_types::limits;
@@ -53,13 +54,15 @@ impl SystemReply {
         let body = reply.body.as_ref();
         let mut state = reply.state;
         let mut remark = reply.remark.clone();
-        if is_acknowledged && let Some(outcomes) = outcomes {
+        // A read whose body could not be read has failed for that reason.
+        let asks_the_body = is_acknowledged && !reply.has_listed_status && (!is_read || body.is_some());
+        if asks_the_body && let Some(outcomes) = outcomes {
             state = outcomes.state_of(body);
             let meaning = if state == State::Unknown { "nothing that the tool lists" } else { state.into() };
             remark += &format!(", where `{}` meant {meaning}", outcomes.field);
         }
 
-        let result = if is_done_or_accepted(state) { reply.disclose(&tool.returns, result_limits) } else { None };
+        let mut result = if is_done_or_accepted(state) { reply.disclose(&tool.returns, result_limits) } else { None };
         // This goes by what the connector saw, before a failed read is turned into `failed_before_effect` below.
         let exposure = if state == State::FailedBeforeEffect {
             Exposure::Unsent
@@ -68,9 +71,15 @@ impl SystemReply {
         } else {
             Exposure::System
         };
+        let mut is_lasting = reply.is_lasting || reply.is_too_large;
         if is_read && state != State::Rejected {
-            if is_done_or_accepted(state) && body.is_some() {
-                remark = "its reply does not have the shape in `returns`".to_owned();
+            if is_done_or_accepted(state)
+                && body.is_some()
+                && let Some(mismatch) = mismatch_of(result.as_ref(), &reply)
+            {
+                result = None;
+                remark = mismatch.to_owned();
+                is_lasting = true;
             }
             // A read has no effect, so there is nothing to be unsure of.
             state = if result.is_some() { State::Committed } else { State::FailedBeforeEffect };
@@ -87,7 +96,9 @@ impl SystemReply {
         let result_bytes = result.as_ref().map_or(0, |result| result.bytes);
         let error_bytes = error_text.as_ref().map_or(0, |text| text.len().try_into().unwrap_or(result_limits.bytes));
 
-        let retry = reply.retry_after.map_or(Retry::MayHelp, Retry::After);
+        let retry = reply.retry_after.map_or(if is_lasting { Retry::CannotHelp } else { Retry::MayHelp }, Retry::After);
+        let answered = Reply { body: body.unwrap_or(&Json::Null), headers: &reply.headers };
+        let external_reference = if is_acknowledged { external_reference(answered, tool) } else { None };
         let system_record = if is_acknowledged && !is_read { reply.body } else { None };
         Self {
             state,
@@ -95,7 +106,7 @@ impl SystemReply {
             retry,
             result,
             is_acknowledged,
-            external_reference: system_record.as_ref().and_then(|record| external_reference(record, tool)),
+            external_reference,
             system_record,
             error_text,
             taints,
@@ -121,13 +132,25 @@ impl SystemReply {
     }
 }
 
+/// What keeps a read's reply from being its result. An error that comes with 200 must not pass for an empty record.
+fn mismatch_of(result: Option<&FilteredResult>, reply: &RawReply) -> Option<&'static str> {
+    match result {
+        None => Some("its reply does not have the shape in `returns`"),
+        Some(result) if result.lacks_every_field && !reply.is_sketch => {
+            Some("its reply has none of the fields in `returns`")
+        }
+        Some(_) => None,
+    }
+}
+
 fn is_done_or_accepted(state: State) -> bool {
     state.had_effect() || state == State::Accepted
 }
 
 /// The system's own id for what it did. It goes into a receipt, so text that is too long for an id is left out.
-fn external_reference(system_record: &Json, tool: &Tool) -> Option<String> {
-    let reference = tool.write.as_ref()?.reference.get(system_record)?.as_text()?;
+fn external_reference(reply: Reply<'_>, tool: &Tool) -> Option<String> {
+    let reference = tool.write.as_ref()?.reference.read(reply)?;
+    let reference = reference.as_text()?;
     if reference.len() > limits::ID_BYTES {
         return None;
     }
@@ -145,7 +168,9 @@ fn truncate_error_text(body: &Json, result_limits: &ResultLimits) -> String {
 mod tests {
     use remit_contract::language::request::{OperationTemplate, RequestTemplate};
     use remit_contract::language::sql::SqlStatement;
-    use remit_contract::terms::tool::{OncePer, ResultShape, Returns, Risk, TrustedFields, WriteSpec};
+    use remit_contract::terms::reply::ReplyValue;
+    use remit_contract::terms::returns::{Returns, TrustedFields};
+    use remit_contract::terms::tool::{OncePer, Risk, WriteSpec};
     use remit_types::outcome::ReasonCode;
     use remit_types::outcome::State::{Accepted, Committed, FailedBeforeEffect, Partial, Rejected, Unknown};
 
@@ -159,7 +184,8 @@ mod tests {
             objects: Vec::new(),
             once_per: OncePer::Task,
             outcomes: None,
-            reference: "id".into(),
+            reference: ReplyValue::Field("id".parse().unwrap()),
+            key_form: Default::default(),
             reconcile: Vec::new(),
         };
         Tool {
@@ -184,13 +210,14 @@ mod tests {
             },
             timeout: Period::seconds(10),
             returns: Returns {
-                shape: ResultShape::Record,
                 fields: ["id".to_owned(), "note".to_owned()].into(),
                 trusted: TrustedFields::Fields(["id".to_owned()].into()),
                 max_bytes: 100,
-                errors: false,
+                ..Returns::default()
             },
             write: (duty != Duty::Read).then_some(write),
+            read_outcomes: None,
+            statuses: Default::default(),
         }
     }
 
@@ -206,6 +233,7 @@ mod tests {
             bytes: tool.returns.max_bytes,
             time: tool.timeout,
             is_narrowed: false,
+            has_row_budget: false,
         };
         SystemReply::classify(reply, outcomes, tool, &result_limits, Period::seconds(1))
     }
@@ -248,7 +276,7 @@ mod tests {
     fn an_outcome_in_the_body_decides_only_a_reply_that_is_no_error() {
         let states = [("paid", Committed), ("queued", Accepted), ("short", Partial), ("failed", Rejected)];
         let states = states.map(|(word, state)| (word.to_owned(), state));
-        let outcomes = OutcomeMapping { field: "status".into(), states: states.into() };
+        let outcomes = OutcomeMapping { field: "status".parse().unwrap(), states: states.into() };
 
         // The connector's state and the body, then the action's state and whether the system has acknowledged it.
         let cases = [
@@ -276,6 +304,7 @@ mod tests {
         let cases = [
             (Committed, r#"{"id": "ch_1"}"#, Committed, Exposure::Recipients),
             (Accepted, r#"{"id": "ch_1"}"#, Committed, Exposure::Recipients),
+            (Committed, r#"{"ok": false}"#, FailedBeforeEffect, Exposure::Recipients),
             (Committed, "[]", FailedBeforeEffect, Exposure::Recipients),
             (Committed, "", FailedBeforeEffect, Exposure::Recipients),
             (Unknown, r#"{"id": "ch_1"}"#, FailedBeforeEffect, Exposure::Recipients),

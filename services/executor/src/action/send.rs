@@ -7,7 +7,8 @@ use remit_connectors::auth::RequestAuth;
 use remit_connectors::calls::ToolClient;
 use remit_connectors::reply::RawReply;
 use remit_contract::language::request::{OperationTemplate, SystemRequest};
-use remit_contract::terms::tool::{ResultShape, Tool};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Tool;
 use remit_ledger::action::ActionRecord;
 use remit_service::context::ServiceContext;
 use remit_service::trace::Trace;
@@ -65,8 +66,7 @@ impl ActionSender {
             let action = record.id();
             tracing::error!(alert = "answer_not_recorded", %action, "there was no memory to read a write's reply");
         }
-        let outcomes = tool.write.as_ref().and_then(|write| write.outcomes.as_ref());
-        let reply = SystemReply::classify(reply, outcomes, tool, &reserved.result_limits, stopwatch.elapsed());
+        let reply = SystemReply::classify(reply, tool.outcomes(), tool, &reserved.result_limits, stopwatch.elapsed());
         Ok((record.clone(), reply))
     }
 

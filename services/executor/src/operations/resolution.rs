@@ -89,7 +89,11 @@ impl TaskTransaction<'_, '_> {
             ));
         }
 
-        let body = reference.as_deref().map(|reference| write.reference.wrap(Json::from(reference)));
+        let body = write
+            .reference
+            .body_path()
+            .zip(reference.as_deref())
+            .map(|(path, reference)| path.wrap(Json::from(reference)));
         let reply = RawReply { body, ..RawReply::new(*state, "an operator has checked") };
         let result_limits = reserved.result_limits.remaining_after(reserved.spent);
         let mut reply = SystemReply::classify(reply, None, tool, &result_limits, Period::default());

@@ -1,8 +1,9 @@
 //! Asking a system what became of a write.
 
 use remit_connectors::lookups::LookupError;
-use remit_connectors::reply::RawReply;
+use remit_connectors::reply::{RawReply, UnusableReply};
 use remit_contract::decision::{ReconcileAnswer, ReconcileQuery};
+use remit_contract::terms::paging::Pager;
 use remit_contract::terms::reconcile::OutcomeMapping;
 use remit_ledger::action::{ActionRecord, ReservationRecord};
 use remit_ledger::database::pool::ConnectionPurpose;
@@ -39,7 +40,7 @@ impl Executor {
                 if !reserved.is_acknowledged {
                     return Ok(Some((RawReply::new(State::Rejected, "its guard has closed it unapplied"), None)));
                 }
-                "its guard has no record of what the system acknowledged"
+                "its guard has no record of what the system acknowledged".to_owned()
             }
             ReconcileAnswer::Absent => {
                 // "Not found" frees a write only if its system never acknowledged it, and has had all its time.
@@ -51,7 +52,7 @@ impl Executor {
                     let reply = RawReply::new(State::FailedBeforeEffect, "it has no record of this action");
                     return Ok(Some((reply, None)));
                 }
-                "it finds nothing, and no committed action shows that it works"
+                "it finds nothing, and no committed action shows that it works".to_owned()
             }
             ReconcileAnswer::Unclear(problem) => problem,
         };
@@ -77,26 +78,39 @@ impl Executor {
         }
     }
 
+    /// Follows a search from page to page, until it finds the write or the list ends.
     async fn run_query(&self, query: &ReconcileQuery, auth: &ActionAuth<'_>) -> Result<ReconcileAnswer> {
-        let request = query.request().ok_or(ExecutorError::Inconsistent("a checked query cannot be built"))?;
+        let first = query.request().ok_or(ExecutorError::Inconsistent("a checked query cannot be built"))?;
         let tool = &auth.grant.tool;
         // A grant's credential and scopes are for its tool's own system, and must reach no other.
-        let is_own_system = request.system == tool.call.system;
+        let is_own_system = first.system == tool.call.system;
         let own_auth = if is_own_system { Some(auth) } else { None };
-        let reply = self.sender.send_reconcile_query(&request, own_auth).await;
+        let failed = |error: UnusableReply| LookupError::System { system: first.system.clone(), remark: error.remark };
 
-        // Any other guard would close a key that it has never seen.
-        if is_own_system && reply.closed_key.as_ref() == Some(&query.key) {
-            return Ok(ReconcileAnswer::Closed);
+        let search = query.reconcile.search.as_ref();
+        let more = search.and_then(|search| search.more.as_ref());
+        let mut pager = Pager::new(more, search.and_then(|search| search.next.as_ref()), &first);
+        let mut request = first.clone();
+        let stopwatch = self.store.context.clock.stopwatch();
+        loop {
+            let reply = self.sender.send_reconcile_query(&request, own_auth).await;
+            // Any other guard would close a key that it has never seen.
+            if is_own_system && reply.closed_key.as_ref() == Some(&query.key) {
+                return Ok(ReconcileAnswer::Closed);
+            }
+            if reply.action.as_ref().is_some_and(|done| done != auth.action.as_str()) {
+                let problem = "its guard has another action under this key, so an operator must settle it";
+                return Ok(ReconcileAnswer::Unclear(problem.to_owned()));
+            }
+
+            let page = reply.into_record().map_err(failed)?;
+            let answer = query.reconcile.interpret(page.as_ref().map(|page| &page.body), &query.key, tool);
+            let (ReconcileAnswer::Absent, Some(page)) = (&answer, page) else { return Ok(answer) };
+            match pager.after(page.for_paging(more).map_err(failed)?, stopwatch.elapsed()) {
+                Ok(Some(next)) => request = next,
+                Ok(None) => return Ok(ReconcileAnswer::Absent),
+                Err(problem) => return Ok(ReconcileAnswer::Unclear(problem.to_string())),
+            }
         }
-        if reply.action.as_ref().is_some_and(|done| done != auth.action.as_str()) {
-            return Ok(ReconcileAnswer::Unclear(
-                "its guard has another action under this key, so an operator must settle it",
-            ));
-        }
-        let record = reply
-            .into_record()
-            .map_err(|error| LookupError::System { system: request.system, remark: error.remark })?;
-        Ok(query.interpret(record, tool))
     }
 }

@@ -1,7 +1,7 @@
 //! Requires that a cost covers all the money that its call sends. Budgets and tiers see only the cost.
 
 use remit_contract::language::condition::{ComparisonOperator, Condition, Operand};
-use remit_contract::language::reference::{Reference, Root};
+use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::request::MoneyForm;
 use remit_contract::language::rule::Rule;
 use remit_contract::language::value_type::Type;
@@ -262,5 +262,9 @@ fn as_conditions(argument: &Reference, rule: &Rule) -> Vec<Condition> {
 
 /// Whether `inner` is `outer`, or a part of it.
 fn contains(outer: &Reference, inner: &Reference) -> bool {
+    // One item of a list does not hold its neighbours, which have the same names.
+    if outer.steps.iter().any(|step| matches!(step, ReferenceStep::Item(_))) {
+        return outer.root == inner.root && inner.steps.starts_with(&outer.steps);
+    }
     outer.root == inner.root && field_names(&inner.steps).starts_with(&field_names(&outer.steps))
 }

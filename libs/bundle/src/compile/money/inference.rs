@@ -10,9 +10,8 @@ use remit_contract::terms::allowance::{Budget, Dimension};
 use remit_contract::terms::lookup::MinorUnits;
 use remit_contract::terms::profile::Grant;
 use remit_contract::terms::tool::Cost;
-use remit_types::field_path::FieldPath;
+use remit_types::field_path::{FieldPath, PathStep};
 
-use crate::compile::field_paths::from_steps;
 use crate::compile::resolve::NameResolver;
 use crate::diagnostics::{Diagnostics, SourceSpan};
 
@@ -68,7 +67,7 @@ impl<'a> MoneyInference<'a> {
         let inferred = self.inferred.iter().filter(|inferred| is_same_source(&inferred.root, &source.root));
         let inferred = inferred.filter_map(|inferred| steps_after(&inferred.steps, &source.steps));
         let mut by_names = BTreeMap::new();
-        for path in self.declared_inside(reference).into_iter().chain(inferred).map(|steps| from_steps(&steps)) {
+        for path in self.declared_inside(reference).into_iter().chain(inferred).map(|steps| in_every_item(&steps)) {
             by_names.entry(path.names()).or_insert(path);
         }
         by_names.into_values().collect()
@@ -91,7 +90,7 @@ impl<'a> MoneyInference<'a> {
             if is_listed(&units.fields, amount) || is_listed(&units.whole, amount) {
                 continue;
             }
-            let field = from_steps(&amount.steps);
+            let field = in_every_item(&amount.steps);
             let message = format!("`{amount}` is held against money, and `{lookup}` does not give its unit");
             let hint = format!(
                 "in that lookup's `minor_units`, list `{field}` under `fields` if 4000 means 40.00, or under `whole` if it means 4000.00"
@@ -129,7 +128,13 @@ impl<'a> MoneyInference<'a> {
 
 /// The fields along `steps`, whichever of them hold lists.
 pub(crate) fn field_names(steps: &[ReferenceStep]) -> Vec<String> {
-    from_steps(steps).names()
+    ReferenceStep::to_path(steps).names()
+}
+
+/// What is money in one item of a list is money in the others too.
+fn in_every_item(steps: &[ReferenceStep]) -> FieldPath {
+    let widen = |step: &PathStep| if let PathStep::Item(_) = step { PathStep::Each } else { step.clone() };
+    ReferenceStep::to_path(steps).steps().iter().map(widen).collect()
 }
 
 fn is_listed(fields: &[FieldPath], amount: &Reference) -> bool {

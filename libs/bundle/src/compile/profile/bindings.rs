@@ -91,7 +91,7 @@ fn inputs(file: &ProfileFile, settings: &CompiledSettings, diagnostics: &mut Dia
             ShortOrLong::Long(form) => Vec::from_iter(form.action.get()),
         };
         for param in implied.into_iter().filter(|param| !is_taken(param) && !RESERVED.contains(&param.as_str())) {
-            task.inputs.0.insert(param.clone(), Field { kind: Type::Id, optional: false });
+            task.inputs.0.insert(param.clone(), Field::required(Type::Id));
         }
         earlier.insert(name.as_str());
     }

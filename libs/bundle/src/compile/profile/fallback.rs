@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::compile::field_paths::returned_name;
 use remit_contract::terms::profile::Fallback;
-use remit_contract::terms::tool::{Duty, ResultShape, Risk, Tool};
+use remit_contract::terms::tool::{Duty, Risk, Tool};
 use remit_types::limits;
 
 use crate::compile::values::period;
@@ -24,13 +25,17 @@ pub(crate) fn compile(
         return diagnostics.error(form.span, "only a low-risk read may run on a cached decision").hint(hint).none();
     }
 
-    for field in form.fields.items().iter().filter(|field| !fields.contains(&field.value)) {
+    for field in form.fields.items().iter().filter(|field| !fields.contains(&returned_name(field, fields))) {
         diagnostics.unknown(field.span, "returned field", field, fields);
     }
-    let rows = if let ResultShape::Rows { max_rows, .. } = tool.returns.shape { max_rows } else { 1 };
+    let rows = tool.returns.max_rows().unwrap_or(1);
     let fallback = Fallback {
         lasts: period(&form.lasts, limits::CACHED_DECISION_AGE, diagnostics)?,
-        fields: if form.fields.is_written() { form.fields.values() } else { fields.clone() },
+        fields: if form.fields.is_written() {
+            form.fields.items().iter().map(|text| returned_name(text, fields)).collect()
+        } else {
+            fields.clone()
+        },
         rows: form.max_rows.cloned().map_or(rows, i64::from),
         bytes: form.max_bytes.cloned().map_or(tool.returns.max_bytes, i64::from),
     };

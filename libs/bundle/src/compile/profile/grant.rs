@@ -13,6 +13,7 @@ use remit_types::names::ToolName;
 use super::rules::{GrantedResults, RuleCompiler};
 use super::{approval, duties, fallback, quorums, rights, satisfiable};
 use crate::compile::budget;
+use crate::compile::field_paths::returned_name;
 use crate::compile::money::coverage;
 use crate::compile::money::inference::MoneyInference;
 use crate::compile::resolve::{NameResolver, ReferenceSite};
@@ -89,12 +90,18 @@ pub(crate) fn check_without_tool(form: &GrantForm, resolver: NameResolver<'_>, d
 
 /// The fields that the agent is given.
 pub(crate) fn returned_fields(form: &GrantForm, tool: &Tool) -> BTreeSet<String> {
-    if form.fields.is_written() { form.fields.values() } else { tool.returns.fields.clone() }
+    let all = &tool.returns.fields;
+    if form.fields.is_written() {
+        form.fields.items().iter().map(|text| returned_name(text, all)).collect()
+    } else {
+        all.clone()
+    }
 }
 
 pub(crate) fn check_fields(form: &GrantForm, tool: &Tool, diagnostics: &mut Diagnostics) {
-    for field in form.fields.items().iter().filter(|field| !tool.returns.fields.contains(&field.value)) {
-        diagnostics.unknown(field.span, "returned field", field, &tool.returns.fields);
+    let all = &tool.returns.fields;
+    for field in form.fields.items().iter().filter(|field| !all.contains(&returned_name(field, all))) {
+        diagnostics.unknown(field.span, "returned field", field, all);
     }
 }
 

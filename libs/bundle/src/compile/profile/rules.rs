@@ -6,11 +6,12 @@ use remit_contract::language::condition::Operand;
 use remit_contract::language::reference::{Reference, Root};
 use remit_contract::language::rule::Rule;
 use remit_contract::language::value_type::{Fields, Type};
-use remit_contract::terms::tool::Returns;
+use remit_contract::terms::returns::Returns;
 use remit_types::json::Json;
 use remit_types::names::ToolName;
 
 use super::approval;
+use crate::compile::field_paths::returned_name;
 use crate::compile::resolve::comparison::is_ordered;
 use crate::compile::resolve::{NameResolver, ReferenceSite};
 use crate::compile::values::collect_all;
@@ -275,6 +276,7 @@ impl RuleCompiler<'_> {
             return diagnostics.unknown(text.span, "granted tool", name, self.results.keys()).none();
         };
         let (returns, fields) = result.as_ref()?;
+        let field = &returned_name(field, fields);
         if !fields.contains(field) {
             let hint =
                 format!("write `{tool}.FIELD`, with one of: {}", Vec::from_iter(fields.iter().cloned()).join(", "));
@@ -335,6 +337,7 @@ fn check_applicable(form: &RulesForm, kind: &Type, diagnostics: &mut Diagnostics
             let hint = match kind {
                 List { .. } => "put the rules for its items under `each`",
                 Record(_) => "put the rules for its fields under `fields`",
+                Map { .. } | Json => "no rule sees inside it. To bound its parts, give it the type `record`",
                 Url { .. } => "bound a URL with `hosts`",
                 _ => "use another rule, or change the argument's type in the tool",
             };

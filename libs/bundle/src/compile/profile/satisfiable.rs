@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_contract::language::condition::{Condition, Operand};
-use remit_contract::language::reference::{Reference, Root};
+use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::request::{OperationTemplate, PathPiece, Template};
 use remit_contract::terms::allowance::{Budget, Dimension};
 use remit_contract::terms::profile::{Grant, WhenTainted};
@@ -177,10 +177,16 @@ fn check_task_values(span: SourceSpan, grant: &Grant, resolver: NameResolver<'_>
     }
     let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
     for request in queries.chain([&tool.call]) {
+        let parts = request.templates().into_iter().flat_map(Template::parts);
+        let holes =
+            Vec::from_iter(parts.filter(|part| matches!(part, Template::Format(_))).flat_map(Template::references));
+        for hole in holes.iter().filter(|hole| is_an_earlier_argument(hole, resolver)) {
+            let message = format!("`{}` puts `{hole}` into text, and in this profile a model chose it", tool.name);
+            diagnostics.error(span, message).hint("take it as an argument with a `pattern`, bound with `equals`");
+        }
+        single.extend(holes);
         let OperationTemplate::Http(http) = &request.operation else { continue };
-        single.extend(
-            http.path.iter().filter_map(|piece| if let PathPiece::Reference(part) = piece { Some(part) } else { None }),
-        );
+        single.extend(http.path.iter().filter_map(PathPiece::reference));
         let parameters = http.query.values().chain(http.form.iter().flat_map(BTreeMap::values));
         let parameters = parameters.filter(|value| !is_parameter(value, resolver));
         let headers = http.headers.values().filter(|value| !is_one_value(value, resolver));
@@ -191,4 +197,9 @@ fn check_task_values(span: SourceSpan, grant: &Grant, resolver: NameResolver<'_>
         let message = format!("`{}` takes one value where it has `{reference}`", tool.name);
         diagnostics.error(span, message).hint("in this profile, that is a list or a record. Name one of its fields");
     }
+}
+
+fn is_an_earlier_argument(reference: &Reference, resolver: NameResolver<'_>) -> bool {
+    let source = resolver.source_of(reference);
+    resolver.earlier_tool(&source).is_some() && source.steps.first() == Some(&ReferenceStep::Field("args".to_owned()))
 }

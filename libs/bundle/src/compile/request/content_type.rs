@@ -1,4 +1,4 @@
-//! Requires that a `Content-Type` says what the body is. Remit writes only JSON, forms and gRPC, and only in UTF-8.
+//! Requires that a `Content-Type` says what the body is. Remit writes only JSON, forms, XML and gRPC, and only in UTF-8.
 
 use remit_config::system::HttpSystem;
 use remit_contract::language::request::{HttpTemplate, Template};
@@ -13,6 +13,7 @@ pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, span: SourceSpa
         (Some(_), ..) => ("a gRPC message", "application/grpc"),
         (_, Some(_), _) => ("JSON", "application/json"),
         (.., Some(_)) => ("a form", FORM),
+        _ if request.xml.is_some() => ("XML", "application/xml"),
         _ => return,
     };
     let of_system = system.headers.iter().find(|(name, _)| name == HEADER).map(|(_, value)| value);
@@ -33,6 +34,7 @@ pub(crate) fn check(request: &HttpTemplate, system: &HttpSystem, span: SourceSpa
         // Some systems take a JSON document as plain text. One value would arrive with quotes around it.
         Some(Template::Map(_) | Template::List(_)) => media.contains("json") || media == "text/plain",
         Some(_) => media.contains("json"),
+        None if request.xml.is_some() => media.contains("xml"),
         None => media == FORM,
     };
     let is_utf8 = parts.filter_map(|part| part.strip_prefix("charset=")).all(|name| matches!(name, "utf-8" | "utf8"));

@@ -1,36 +1,28 @@
 //! The request of a call, a lookup or a reconcile query.
 
 mod content_type;
+mod format;
+pub(crate) mod headers;
+mod http;
+mod key_order;
+mod path;
+mod purpose;
 mod statement;
 pub(crate) mod template;
-
-use std::collections::BTreeMap;
+mod xml;
 
 use remit_config::system::{Backend, HttpSystem};
 use remit_contract::language::reference::Root;
-use remit_contract::language::request::{
-    HttpTemplate, McpRequest, Method, OperationTemplate, PathPiece, RequestTemplate, Template, is_header_value,
-};
+use remit_contract::language::request::{McpRequest, Method, OperationTemplate, RequestTemplate};
 use remit_contract::language::value_type::Type;
 use remit_types::names::SystemName;
 
-use super::resolve::{NameResolver, words_after};
+pub(crate) use self::headers::header_name;
+pub(crate) use self::purpose::RequestPurpose;
+use super::resolve::NameResolver;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 use crate::schema::{ErrorWord, RequestKeys};
-
-/// They carry a credential, frame the message, or change where it goes and what it does.
-const RESERVED_HEADERS: &str = "authorization connection content-encoding content-length cookie expect host \
-    idempotency-key keep-alive mcp-method mcp-name mcp-protocol-version mcp-session-id proxy-authorization \
-    proxy-connection remit-permit te trailer transfer-encoding upgrade \
-    x-http-method x-http-method-override x-method-override x-original-url x-rewrite-url";
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum RequestPurpose {
-    Lookup,
-    Read,
-    Write,
-}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum RequestKind {
@@ -49,7 +41,7 @@ pub(crate) fn compile(
         form.system.spanned().and_then(|name| Some((name, resolver.settings.systems.find(name, diagnostics)?)));
     let kind = kind_of(form, diagnostics);
     let operation = match kind {
-        RequestKind::Http => http(form, purpose, resolver, diagnostics),
+        RequestKind::Http => http::compile(form, purpose, resolver, diagnostics),
         RequestKind::Mcp => mcp(form, purpose, resolver, diagnostics),
         RequestKind::Sql => statement::compile(form.sql.spanned()?, resolver, diagnostics),
     };
@@ -60,14 +52,14 @@ pub(crate) fn compile(
     let money = form.money.cloned().unwrap_or_default();
     let scales = system.scales.clone();
     let mut request = RequestTemplate { system: name.value.clone(), operation: operation?, money, scales };
-    let is_list = |kind: &Type| matches!(kind, Type::List { .. });
+    let is_list = |kind: &Type| matches!(kind, Type::List { .. } | Type::Json);
     let may_send_a_list = request
         .references()
         .into_iter()
         .any(|sent| resolver.type_of(sent).is_none_or(|kind| kind.contains_type(&is_list)));
     if let OperationTemplate::Http(http) = &mut request.operation {
         let is_grpc = matches!(&system.backend, Backend::Http(HttpSystem { protobuf: Some(_), .. }));
-        http.drops_empty_lists = is_grpc && may_send_a_list;
+        http.drops_empty_lists = (is_grpc || http.xml.is_some()) && may_send_a_list;
     }
     if let (OperationTemplate::Http(http), Backend::Http(system)) = (&request.operation, &system.backend) {
         content_type::check(http, system, form.headers.key_span.unwrap_or(form.span), diagnostics);
@@ -161,7 +153,9 @@ fn check_money(
 fn is_unary_grpc(form: &RequestKeys<'_>) -> bool {
     let posts = form.paths.iter().filter(|(method, _)| *method == Method::Post).filter_map(|(_, path)| path.get());
     let is_method = posts.into_iter().any(|path| path.matches('/').count() == 2 && !path.contains('{'));
-    is_method && !form.query.is_written() && !form.form.is_written()
+    let is_plain_http =
+        form.query.is_written() || form.form.is_written() || form.xml.is_written() || form.reply.is_written();
+    is_method && !is_plain_http
 }
 
 /// Which kind of request the keys describe. A key of another kind is an error.
@@ -175,6 +169,7 @@ fn kind_of(form: &RequestKeys<'_>, diagnostics: &mut Diagnostics) -> RequestKind
     if kind != RequestKind::Http {
         misplaced.extend(form.paths.iter().map(|(_, path)| path.key_span));
         misplaced.extend([form.query.key_span, form.headers.key_span, form.json.key_span, form.form.key_span]);
+        misplaced.extend([form.xml.key_span, form.reply.key_span, form.lists.key_span]);
     }
     if kind != RequestKind::Mcp {
         misplaced.extend([form.tool.key_span, form.schema.key_span, form.arguments.key_span, form.on_error.key_span]);
@@ -207,146 +202,4 @@ fn mcp(
     let tool = form.tool.cloned()?;
     let error_is_refusal = form.on_error.cloned() == Some(ErrorWord::Rejected);
     Some(OperationTemplate::Mcp(McpRequest { tool, schema, arguments: arguments?, error_is_refusal }))
-}
-
-fn http(
-    form: &Spanned<RequestKeys<'_>>,
-    purpose: RequestPurpose,
-    resolver: NameResolver<'_>,
-    diagnostics: &mut Diagnostics,
-) -> Option<OperationTemplate> {
-    let query = template::parameters(form.query, resolver, diagnostics);
-    let fields = template::parameters(form.form, resolver, diagnostics);
-    let headers = headers(form, resolver, diagnostics);
-    if let Some(span) = form.form.key_span
-        && form.json.is_written()
-    {
-        diagnostics.error(span, "a request has one body").hint("keep `json` or `form`");
-    }
-    let json = form.json.get().map(|node| template::compile(node, resolver, diagnostics));
-
-    let mut written = form.paths.iter().filter(|(_, key)| key.is_written());
-    let (Some((method, key)), None) = (written.next(), written.next()) else {
-        return diagnostics
-            .error(form.span, "a request has one method")
-            .hint("give one of get, post, put, patch and delete, or `sql`")
-            .none();
-    };
-    let text = key.spanned()?;
-    match (purpose, method) {
-        (RequestPurpose::Lookup | RequestPurpose::Read, Method::Put | Method::Patch | Method::Delete) => {
-            diagnostics
-                .error(text.span, format!("a read cannot {method}"))
-                .hint("a tool that changes anything has another `duty`");
-        }
-        (RequestPurpose::Write, Method::Get) => {
-            diagnostics.error(text.span, "a write cannot GET").hint("proxies repeat a GET, so it could happen twice");
-        }
-        (_, Method::Get) if json.is_some() || form.form.is_written() => {
-            diagnostics.error(text.span, "a GET has no body").hint("use `query`");
-        }
-        _ => {}
-    }
-
-    let path = path(text, resolver, diagnostics)?;
-    let json = match json {
-        Some(compiled) => Some(compiled?),
-        None => None,
-    };
-    let form = form.form.is_written().then_some(fields?);
-    Some(OperationTemplate::Http(HttpTemplate {
-        method: *method,
-        path,
-        query: query?,
-        headers: headers?,
-        json,
-        form,
-        drops_empty_lists: false,
-    }))
-}
-
-fn headers(
-    form: &RequestKeys<'_>,
-    resolver: NameResolver<'_>,
-    diagnostics: &mut Diagnostics,
-) -> Option<BTreeMap<String, Template>> {
-    let auth_header = match &form.system.get().and_then(|name| resolver.settings.systems.get(name))?.backend {
-        Backend::Http(system) => system.auth_header.as_deref(),
-        _ => None,
-    };
-    let mut headers = BTreeMap::new();
-    for (name, node) in form.headers.entries() {
-        let value = template::parameter(node, resolver, diagnostics)?;
-        let fits = match &value {
-            Template::Literal(json) => json.as_plain_text().is_some_and(is_header_value),
-            other => template::is_one_value(other, resolver),
-        };
-        if headers.insert(header_name(name, auth_header, diagnostics), value).is_some() || !fits {
-            diagnostics.error(node.span, "a header has one value, in plain ASCII").hint("send this in the body");
-        }
-    }
-    Some(headers)
-}
-
-/// Checks that a bundle may set this header, and returns its name in lower case.
-pub(crate) fn header_name(name: &Spanned<String>, auth_header: Option<&str>, diagnostics: &mut Diagnostics) -> String {
-    let lower = name.to_ascii_lowercase();
-    if lower.is_empty() || !lower.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
-        diagnostics.error(name.span, "this is not the name of a header").hint("use letters, digits, `-` and `_`");
-    } else if RESERVED_HEADERS.split(' ').chain(auth_header).any(|reserved| reserved == lower) {
-        let hint = "Remit sets it, or it changes what the request does. A credential goes under the system's `bearer`";
-        diagnostics.error(name.span, format!("the header `{}` cannot be set", name.value)).hint(hint);
-    }
-    lower
-}
-
-fn path(text: &Spanned<String>, resolver: NameResolver<'_>, diagnostics: &mut Diagnostics) -> Option<Vec<PathPiece>> {
-    let mut pieces = Vec::new();
-    let mut rest = text.as_str();
-    while let Some((before, (reference, after))) =
-        rest.split_once('{').and_then(|(before, more)| Some((before, more.split_once('}')?)))
-    {
-        let reference = resolver.reference(&text.with(reference.to_owned()), diagnostics)?;
-        if resolver.is_optional(&reference) || resolver.is_compound(&reference) {
-            let hint = "a path takes single values that are always there: use `query`";
-            diagnostics.error(text.span, format!("`{reference}` cannot be part of a path")).hint(hint);
-        }
-        pieces.extend([PathPiece::Text(before.to_owned()), PathPiece::Reference(reference)]);
-        rest = after;
-    }
-    pieces.push(PathPiece::Text(rest.to_owned()));
-
-    let fixed: String = pieces.iter().map(|piece| if let PathPiece::Text(text) = piece { text } else { "x" }).collect();
-    check_other_placeholders(&fixed, text, resolver, diagnostics);
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-._~!$&'()*+,;=:@%".contains(c);
-    if !fixed.starts_with('/')
-        || !fixed.chars().all(is_plain)
-        || fixed.split('/').any(|part| matches!(part, "." | ".."))
-    {
-        let hint = "a path starts with `/` and is percent-encoded, and parameters go under `query`";
-        return diagnostics.error(text.span, "this is not a path").hint(hint).none();
-    }
-    Some(pieces)
-}
-
-/// `/orders/$id` and `/orders/:id` are other frameworks' spellings.
-fn check_other_placeholders(
-    fixed: &str,
-    text: &Spanned<String>,
-    resolver: NameResolver<'_>,
-    diagnostics: &mut Diagnostics,
-) {
-    for sign in ['$', ':'] {
-        for word in words_after(sign, fixed) {
-            let written = format!("{sign}{word}");
-            let is_a_segment = fixed.split('/').any(|segment| segment == written);
-            let is_qualified = ["task", "args"].contains(&word) && fixed.contains(&format!("{written}."));
-            if is_qualified || is_a_segment && resolver.is_visible(word) && !resolver.is_argument(word) {
-                let hint = "in a path, a reference goes in braces. For the sign itself, write `%24` or `%3A`";
-                diagnostics.error(text.span, format!("`{written}` would be sent as it is written")).hint(hint);
-            } else if is_a_segment || sign == '$' {
-                resolver.note_if_not_sent(word, &written, text.span);
-            }
-        }
-    }
 }

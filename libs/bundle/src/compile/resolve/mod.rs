@@ -4,6 +4,7 @@ pub(crate) mod comparison;
 mod literals;
 mod time_zones;
 pub(crate) mod used_names;
+mod xml_lists;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
@@ -111,7 +112,7 @@ impl<'a> NameResolver<'a> {
         let source = self.source_of(reference);
         let Some(tool) = self.earlier_tool(&source) else { return self.type_of(&source) };
         let parts = [("args", Type::Record(tool.args.clone())), ("cost", Type::Money)];
-        let parts = parts.map(|(name, kind)| (name.to_owned(), Field { kind, optional: false }));
+        let parts = parts.map(|(name, kind)| (name.to_owned(), Field::required(kind)));
         type_at(&Type::Record(Fields(parts.into())), &source.steps)
     }
 
@@ -165,9 +166,13 @@ impl<'a> NameResolver<'a> {
         if let Some(tool) = self.earlier_tool(reference) {
             check_prior_action_steps(tool, &reference.steps, span, diagnostics);
         }
+        self.check_xml_lists(reference, span, diagnostics);
         match self.root_type(&reference.root) {
             Some(kind) if type_at(&kind, &reference.steps).is_none() => {
-                let hint = format!("it starts from a value of type `{kind}`");
+                let mut hint = format!("it starts from a value of type `{kind}`");
+                if reference.steps.iter().any(|step| matches!(step, ReferenceStep::Item(_))) {
+                    hint += ". Only a record's list has positions: write `[]` for each item";
+                }
                 diagnostics.error(span, format!("`{reference}` leads nowhere")).hint(hint).none()
             }
             _ => Some(()),
@@ -319,8 +324,13 @@ impl<'a> NameResolver<'a> {
             ("cost", Root::Cost, self.has_cost && matches!(self.site, Call | Reconcile | Operand | Condition | Show)),
             ("key", Root::Key, matches!(self.site, Call | Reconcile)),
             ("result", Root::Result, self.site == Reconcile),
-            // What is signed, sent or used as a key must not change between the check and the recheck.
-            ("now", Root::Now, matches!(self.site, Binding | Operand | Condition)),
+            // What is signed or used as a key must not change between the check and the recheck. A call's `now` is
+            // neither: like `key`, it is filled in when the action is reserved.
+            (
+                "now",
+                Root::Now,
+                matches!(self.site, Binding | Operand | Condition) || self.site == Call && !self.is_argument("now"),
+            ),
         ];
         let task = self.task.into_iter().flat_map(TaskScope::all).map(|name| (name.as_str(), Root::Task(name.clone())));
         let reserved =
@@ -380,10 +390,16 @@ fn check_prior_action_steps(tool: &Tool, steps: &[ReferenceStep], span: SourceSp
             diagnostics.unknown(span, "argument", name, tool.args.0.keys());
         }
         [ReferenceStep::Field(part), ReferenceStep::Field(name), ..]
-            if part == "result" && name != "rows" && !tool.returns.fields.contains(name) =>
+            if part == "result" && name != "rows" && !is_at_top_of_result(name, tool) =>
         {
             diagnostics.unknown(span, "returned field", name, &tool.returns.fields);
         }
         _ => {}
     }
+}
+
+fn is_at_top_of_result(name: &String, tool: &Tool) -> bool {
+    let returns = &tool.returns;
+    let beside = returns.beside.values().map(|source| source.path_in_result().names());
+    returns.record_paths().iter().map(|path| path.names()).chain(beside).any(|names| names.first() == Some(name))
 }

@@ -1,5 +1,7 @@
 //! One tool.
 
+mod key;
+mod outcome;
 mod reconcile;
 mod returns;
 mod warnings;
@@ -8,9 +10,11 @@ mod write;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use remit_contract::language::reference::Reference;
+use remit_contract::decision::ReplyExcerpt;
+use remit_contract::language::reference::{Reference, Root};
 use remit_contract::language::request::MoneyForm;
 use remit_contract::language::value_type::{Fields, Type};
+use remit_contract::terms::returns::ResultShape;
 use remit_contract::terms::tool::{Cost, CurrencySource, Duty, Risk, Tool};
 use remit_types::money::{Currency, Money};
 use remit_types::names::{LookupName, ToolName};
@@ -18,6 +22,7 @@ use remit_types::offered_tool::WAIT_TOOL;
 
 use super::compiled_settings::CompiledSettings;
 use super::money::coverage;
+use super::reply::{self, ReplyCompiler};
 use super::request::{self, RequestPurpose};
 use super::resolve::used_names::{SuspectedReference, UsedNames};
 use super::resolve::{NameResolver, ReferenceSite};
@@ -45,7 +50,6 @@ pub(crate) fn compile(
     settings: &CompiledSettings,
     diagnostics: &mut Diagnostics,
 ) -> Option<CompiledTool> {
-    let returns = returns::compile(&form.returns, diagnostics);
     if name.as_str() == WAIT_TOOL {
         diagnostics.error(form.span, "this is the name of Remit's own tool").hint("choose another");
     }
@@ -62,11 +66,25 @@ pub(crate) fn compile(
     let sends_to_records = sends_to_records(form, resolver, diagnostics);
 
     let duty = form.duty.cloned()?;
-    let write = if duty == Duty::Read { None } else { Some(write::compile(form, resolver, diagnostics)) };
     let purpose = if duty == Duty::Read { RequestPurpose::Read } else { RequestPurpose::Write };
     let call = form.call.spanned().and_then(|call| {
         request::compile(&call.with(call.keys()), purpose, resolver.at_site(ReferenceSite::Call), diagnostics)
-    })?;
+    });
+    let reply = call.as_ref().map(|call| ReplyCompiler::of(call, settings));
+    let returns = returns::compile(&form.returns, reply, diagnostics);
+    let outcomes = form.outcome.spanned().and_then(|outcome| outcome::in_the_body(outcome, duty, diagnostics));
+    let (read_outcomes, mut write) = match duty {
+        Duty::Read => (outcomes, None),
+        _ => (None, Some(write::compile(form, outcomes, reply, resolver, diagnostics))),
+    };
+    let mut call = call?;
+    let system = settings.systems.get(&call.system)?;
+    if let Some(write) = &mut write
+        && let Some(key) = form.call.get().and_then(|call| call.key.spanned())
+    {
+        write.key_form = key::compile(key, &mut call, settings, diagnostics);
+    }
+    let statuses = form.outcome.get().map(|outcome| outcome::statuses(outcome, duty, &system.backend, diagnostics));
 
     let mut tool = Tool {
         name: name.clone(),
@@ -84,15 +102,19 @@ pub(crate) fn compile(
         sends_to,
         sends_to_records,
         not_moved: Vec::new(),
-        timeout: settings.systems.get(&call.system)?.timeout,
+        timeout: system.timeout,
         call,
         returns,
         write,
+        read_outcomes,
+        statuses: statuses.unwrap_or_default(),
         args: args.clone(),
     };
     tool.not_moved = coverage::not_moved(form, &tool, resolver.at_site(ReferenceSite::Call), diagnostics);
 
-    returns::check_rows(form, &tool, diagnostics);
+    declare_xml_lists(&mut tool);
+    check_text_reply(form, &tool, diagnostics);
+    check_free_keys(form, &tool, diagnostics);
     reconcile::check_systems(form.reconcile.items(), &tool, settings, diagnostics);
     warnings::for_tool(form, &tool, diagnostics);
     Some(CompiledTool {
@@ -102,6 +124,37 @@ pub(crate) fn compile(
         suspected_task_names: used.suspected_task_names.take(),
         money: form.call.get().and_then(|call| call.money.cloned()),
     })
+}
+
+/// In an XML reply, whatever the tool's paths enter as a list is one.
+fn declare_xml_lists(tool: &mut Tool) {
+    let paths = [returns::paths_in_reply(&tool.returns), ReplyExcerpt::status_paths(tool)].concat();
+    for query in tool.write.iter_mut().flat_map(|write| &mut write.reconcile) {
+        reconcile::declare_xml_lists(query, &paths);
+    }
+    reply::declare_xml_lists(&mut tool.call, paths);
+}
+
+/// A reply that is returned as text is not parsed.
+fn check_text_reply(form: &ToolForm, tool: &Tool, diagnostics: &mut Diagnostics) {
+    if let Some(span) = form.outcome.get().and_then(|outcome| outcome.field.key_span)
+        && tool.returns.shape == ResultShape::Text
+    {
+        diagnostics.error(span, "a `text` reply has no fields").hint("list `fields` under `returns`, or use `status`");
+    }
+}
+
+/// No report could count the recipients or objects in a `map` or in `json`.
+fn check_free_keys(form: &Spanned<ToolForm>, tool: &Tool, diagnostics: &mut Diagnostics) {
+    let objects = tool.objects().iter().filter(|object| object.id.steps.is_empty());
+    let objects =
+        objects.filter_map(|object| if let Root::Argument(name) = &object.id.root { Some(name) } else { None });
+    for name in tool.sends_to.iter().chain(objects) {
+        if tool.args.0.get(name).is_some_and(|field| field.kind.has_free_keys()) {
+            let message = format!("`{name}` has a `map` or `json`, so what it names cannot be counted");
+            diagnostics.error(form.span, message).hint("under `sends_to` and `object`, name values with closed types");
+        }
+    }
 }
 
 pub(crate) fn cost(

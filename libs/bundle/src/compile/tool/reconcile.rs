@@ -1,43 +1,22 @@
-//! How a tool's outcome is read from a reply, and asked for later.
-
-use std::collections::BTreeMap;
+//! How to ask later what became of a write.
 
 use remit_config::system::Backend;
 use remit_contract::language::reference::Root;
 use remit_contract::terms::reconcile::{OutcomeMapping, Reconcile, ReconcileSearch};
-use remit_contract::terms::tool::Tool;
+use remit_contract::terms::tool::{Duty, Tool};
+use remit_types::field_path::FieldPath;
 use remit_types::limits;
-use remit_types::outcome::State;
 
+use super::outcome;
 use crate::compile::compiled_settings::CompiledSettings;
-use crate::compile::field_paths::to_one_field;
+use crate::compile::field_paths::through_lists;
+use crate::compile::reply::{self, ReplyCompiler};
 use crate::compile::request::{self, RequestPurpose};
 use crate::compile::resolve::NameResolver;
 use crate::compile::values::period;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
-use crate::schema::{OutcomeForm, ReconcileForm};
-
-pub(crate) fn outcomes(form: &Spanned<OutcomeForm>, diagnostics: &mut Diagnostics) -> Option<OutcomeMapping> {
-    let mut states = BTreeMap::new();
-    for (state, words) in [
-        (State::Committed, &form.committed),
-        (State::Accepted, &form.accepted),
-        (State::Partial, &form.partial),
-        (State::Rejected, &form.rejected),
-    ] {
-        for word in words.items() {
-            if let Some(earlier) = states.insert(word.value.clone(), state) {
-                diagnostics.error(word.span, format!("`{}` already means {earlier}", word.value)).hint("list it once");
-            }
-        }
-    }
-    if !form.committed.is_written() {
-        let hint = "list the values that mean it has happened, such as `committed: [paid]`";
-        diagnostics.error(form.span, "no write of this tool could ever commit").hint(hint);
-    }
-    Some(OutcomeMapping { field: to_one_field(form.field.spanned()?, diagnostics)?, states })
-}
+use crate::schema::ReconcileForm;
 
 /// Compiles a tool's queries. One that asks by the write's reply comes first, since it can be asked only once there is
 /// one.
@@ -79,6 +58,21 @@ pub(crate) fn check_systems(
     }
 }
 
+/// `in_record` are the paths that its tool reads in the write's record.
+pub(super) fn declare_xml_lists(reconcile: &mut Reconcile, in_record: &[FieldPath]) {
+    let record = reconcile.search.as_ref().map(|search| reply::each_of(&search.rows)).unwrap_or_default();
+    let own = reconcile
+        .outcomes
+        .iter()
+        .map(|outcomes| &outcomes.field)
+        .chain(reconcile.search.iter().map(|search| &search.key));
+    let mut paths = Vec::from_iter(in_record.iter().chain(own).map(|path| record.join(path.steps())));
+    if let Some(search) = &reconcile.search {
+        paths.extend(reply::paging_paths(search.more.as_ref(), search.next.as_ref()));
+    }
+    reply::declare_xml_lists(&mut reconcile.query, paths);
+}
+
 fn compile_query(
     form: &Spanned<ReconcileForm>,
     of_tool: Option<&OutcomeMapping>,
@@ -86,7 +80,12 @@ fn compile_query(
     diagnostics: &mut Diagnostics,
 ) -> Option<Reconcile> {
     let settles_within = period(&form.settles_within, limits::LIFETIME, diagnostics);
-    let outcomes = form.outcome.spanned().and_then(|outcome| outcomes(outcome, diagnostics)).or(of_tool.cloned());
+    let own = form.outcome.spanned().and_then(|outcome| outcome::in_the_body(outcome, Duty::Commit, diagnostics));
+    let outcomes = own.or(of_tool.cloned());
+    if let Some(span) = form.outcome.get().and_then(|outcome| outcome.status.key_span) {
+        let hint = "remove this. A query finds a record with 200, and none with 404";
+        diagnostics.error(span, "a query's status says nothing of the write").hint(hint);
+    }
     let query = request::compile(&form.with(form.keys()), RequestPurpose::Read, resolver, diagnostics)?;
     let uses = |root: Root| query.references().iter().any(|reference| reference.root == root);
     let by_result = uses(Root::Result);
@@ -111,14 +110,14 @@ fn compile_query(
     }
 
     let search = match form.search.get() {
-        Some(search) => Some(ReconcileSearch {
-            rows: to_one_field(search.rows.spanned()?, diagnostics)?,
-            key: to_one_field(search.key.spanned()?, diagnostics)?,
-            more: match search.more.spanned()? {
-                more if more.value == "false" => None,
-                more => Some(to_one_field(more, diagnostics)?),
-            },
-        }),
+        Some(search) => {
+            let reply = ReplyCompiler::of(&query, resolver.settings);
+            let rows = reply::rows(search.rows.spanned()?, diagnostics)?;
+            let key = through_lists(search.key.spanned()?, diagnostics)?;
+            let more = reply.more(search.more.spanned()?, diagnostics)?;
+            let next = search.next.spanned().and_then(|next| reply.next_page(next, more.as_ref(), diagnostics));
+            Some(ReconcileSearch { rows, key, more, next })
+        }
         None => None,
     };
     Some(Reconcile { query, search, outcomes, settles_within: if by_result { None } else { Some(settles_within?) } })

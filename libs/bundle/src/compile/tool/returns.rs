@@ -1,28 +1,28 @@
 //! What a tool gives the agent of a system's reply.
 
-use std::collections::BTreeSet;
-
-use remit_contract::language::request::OperationTemplate;
-use remit_contract::terms::tool::{ResultShape, Returns, Tool, TrustedFields};
+use remit_contract::terms::reply::ReplyValue;
+use remit_contract::terms::returns::{ResultShape, Returns, TrustedFields};
+use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
 use remit_types::limits::{self, defaults};
 
-use crate::compile::field_paths::{to_one_field, top_level};
-use crate::diagnostics::Diagnostics;
-use crate::reader::typed::Property;
-use crate::schema::{ReturnsForm, ToolForm};
+use crate::compile::field_paths::{name_of, returned_name, through_lists};
+use crate::compile::reply::{self, ReplyCompiler};
+use crate::diagnostics::{Diagnostics, SourceSpan};
+use crate::reader::typed::{Property, Spanned};
+use crate::schema::ReturnsForm;
 
-pub(super) fn compile(key: &Property<ReturnsForm>, diagnostics: &mut Diagnostics) -> Returns {
-    let nothing = TrustedFields::Fields(BTreeSet::new());
-    let mut returns = Returns {
-        shape: ResultShape::Record,
-        fields: BTreeSet::new(),
-        trusted: nothing,
-        max_bytes: defaults::RESULT_BYTES,
-        errors: false,
-    };
+/// What a result with rows has of its own.
+const RESULT_KEYS: [&str; 2] = ["rows", "truncated"];
+
+/// Without a `reply`, as when the call has an error, what depends on its kind of system is left out.
+pub(super) fn compile(
+    key: &Property<ReturnsForm>,
+    reply: Option<ReplyCompiler<'_>>,
+    diagnostics: &mut Diagnostics,
+) -> Returns {
+    let mut returns = Returns::default();
     let Some(form) = key.spanned() else { return returns };
-    returns.fields = form.fields.items().iter().filter_map(|text| top_level(text, diagnostics)).collect();
     returns.errors = form.errors.cloned().unwrap_or(false);
     returns.max_bytes = form.max_bytes.cloned().map_or(returns.max_bytes, i64::from);
     if let Some(span) = form.max_bytes.key_span
@@ -33,46 +33,117 @@ pub(super) fn compile(key: &Property<ReturnsForm>, diagnostics: &mut Diagnostics
             .hint("read it in pages");
     }
 
+    for text in form.fields.items() {
+        add_field(text, form, &mut returns, diagnostics);
+    }
+    set_shape(form, &mut returns, diagnostics);
+    let Some(reply) = reply else { return returns };
+    for item in form.beside.items() {
+        if let Some(source) = reply.value(item, diagnostics) {
+            add_beside(source, item.span, &mut returns, diagnostics);
+        }
+    }
+    returns.more = form.more.spanned().and_then(|more| reply.more(more, diagnostics)?);
+    returns.trusted = trusted(form, &returns, diagnostics);
+
+    if returns.shape == ResultShape::Text && returns.envelope_paths().next().is_some() {
+        diagnostics.error(form.span, "a `text` reply has no fields").hint("name a `header`, or list `fields`");
+    }
+    if reply.is_sql() && !suits_a_statement(&returns) {
+        diagnostics
+            .error(form.span, "a statement returns rows")
+            .hint("write `rows: .` for all of them, or leave it out for one. It has no `beside` or `more`");
+    }
+    returns
+}
+
+/// Every path in the reply that the result is made from.
+pub(super) fn paths_in_reply(returns: &Returns) -> Vec<FieldPath> {
+    let record =
+        if let ResultShape::Rows { list, .. } = &returns.shape { reply::each_of(list) } else { FieldPath::default() };
+    let fields = Vec::from_iter(returns.record_paths().iter().map(|path| record.join(path.steps())));
+    fields.into_iter().chain(returns.envelope_paths().cloned()).chain([record]).collect()
+}
+
+fn add_field(text: &Spanned<String>, form: &ReturnsForm, returns: &mut Returns, diagnostics: &mut Diagnostics) {
+    let Some(path) = through_lists(text, diagnostics) else { return };
+    if !form.rows.is_written() && !matches!(path.steps(), [PathStep::Field(_), ..]) {
+        let hint = "name the record's fields. If the reply is a list, add `rows: .`";
+        diagnostics.error(text.span, format!("`{path}` is no field of a record")).hint(hint);
+    }
+    let name = name_of(&path);
+    if !returns.fields.insert(name.clone()) && returns.path_of(&name).as_deref() != Some(&path) {
+        name_is_taken(&name, text.span, diagnostics);
+    }
+    if path != FieldPath::of_field(&name) {
+        returns.nested.insert(name, path);
+    }
+}
+
+fn set_shape(form: &ReturnsForm, returns: &mut Returns, diagnostics: &mut Diagnostics) {
+    let max_rows = form.max_rows.cloned().map_or(defaults::MAX_ROWS, i64::from);
     if form.text.cloned() == Some(true) {
-        if let Some(span) = form.fields.key_span.or(form.rows.key_span) {
+        if let Some(span) = form.fields.key_span.or(form.rows.key_span).or(form.max_rows.key_span) {
             diagnostics.error(span, "a `text` result has no fields or rows").hint("remove one or the other");
         }
         returns.shape = ResultShape::Text;
         returns.fields = ["text".to_owned()].into();
     } else if let Some(rows) = form.rows.spanned() {
-        let path = to_one_field(rows, diagnostics).unwrap_or_else(|| ".".into());
-        returns.shape =
-            ResultShape::Rows { path, max_rows: form.max_rows.cloned().map_or(defaults::MAX_ROWS, i64::from) };
-    }
-    if let Some(span) = form.max_rows.key_span
-        && !form.rows.is_written()
-    {
-        diagnostics.error(span, "`max_rows` goes with `rows`").hint("name the field that holds the list");
-    }
-
-    returns.trusted = match form.trusted.items() {
-        [word] if word.to_json() == Json::Bool(true) => TrustedFields::Everything,
-        [word] if word.to_json() == Json::Bool(false) => returns.trusted,
-        fields => {
-            for field in fields.iter().filter(|field| !returns.fields.contains(&field.text)) {
-                diagnostics.unknown(field.span, "returned field", &field.text, &returns.fields);
-            }
-            TrustedFields::Fields(fields.iter().map(|field| field.text.clone()).collect())
+        if let Some(list) = reply::rows(rows, diagnostics) {
+            returns.shape = ResultShape::Rows { list, max_rows };
         }
-    };
-    returns
+    } else if form.max_rows.is_written() || returns.nested.values().any(FieldPath::enters_each_item) {
+        returns.max_rows_in_record = Some(max_rows);
+    }
 }
 
-pub(super) fn check_rows(form: &ToolForm, tool: &Tool, diagnostics: &mut Diagnostics) {
-    let is_sql = matches!(tool.call.operation, OperationTemplate::Sql { .. });
-    let fits = matches!(&tool.returns.shape, ResultShape::Record)
-        || matches!(&tool.returns.shape, ResultShape::Rows { path, .. } if path.is_empty());
-    if let Some(span) = form.returns.key_span
-        && is_sql
-        && !fits
-    {
-        diagnostics
-            .error(span, "a statement returns rows")
-            .hint("write `rows: .` for all of them, or leave it out for one");
+fn add_beside(source: ReplyValue, span: SourceSpan, returns: &mut Returns, diagnostics: &mut Diagnostics) {
+    let in_result = source.path_in_result();
+    let has_own_place = matches!(in_result.steps(), [PathStep::Field(top), ..] if !RESULT_KEYS.contains(&top.as_str()));
+    let problem = match (&returns.shape, &source) {
+        (ResultShape::Record, ReplyValue::Field(_)) => Some(("is a field of the record", "list it under `fields`")),
+        (ResultShape::Rows { list, .. }, ReplyValue::Field(path)) if list.path().steps().starts_with(path.steps()) => {
+            Some(("holds the rows themselves", "name the one field that is wanted, such as the cursor"))
+        }
+        _ if !has_own_place => Some(("has no place beside the rows", "list it under `fields`, for each row")),
+        _ => None,
+    };
+    if let Some((problem, hint)) = problem {
+        diagnostics.error(span, format!("{source} {problem}")).hint(hint);
     }
+    let name = name_of(&in_result);
+    if !returns.fields.insert(name.clone()) {
+        name_is_taken(&name, span, diagnostics);
+    }
+    returns.beside.insert(name, source);
+}
+
+fn name_is_taken(name: &str, span: SourceSpan, diagnostics: &mut Diagnostics) {
+    let hint = "grants and rules could not tell them apart. Keep one";
+    diagnostics.error(span, format!("two returned fields would be called `{name}`")).hint(hint);
+}
+
+fn trusted(form: &ReturnsForm, returns: &Returns, diagnostics: &mut Diagnostics) -> TrustedFields {
+    let listed = match form.trusted.items() {
+        [word] if word.to_json() == Json::Bool(true) => return TrustedFields::Everything,
+        [word] if word.to_json() == Json::Bool(false) => &[],
+        fields => fields,
+    };
+    let name = |field: &Spanned<crate::reader::yaml::YamlScalar>| {
+        let name = returned_name(&field.text, &returns.fields);
+        if !returns.fields.contains(&name) {
+            diagnostics.unknown(field.span, "returned field", &name, &returns.fields);
+        }
+        name
+    };
+    TrustedFields::Fields(listed.iter().map(name).collect())
+}
+
+fn suits_a_statement(returns: &Returns) -> bool {
+    let has_the_shape = match &returns.shape {
+        ResultShape::Record => true,
+        ResultShape::Rows { list, .. } => list.path().is_empty(),
+        ResultShape::Text => false,
+    };
+    has_the_shape && returns.beside.is_empty() && returns.more.is_none()
 }

@@ -7,12 +7,27 @@ use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::limits;
 
 use crate::diagnostics::Diagnostics;
+use crate::reader::typed::Spanned;
 use crate::schema::ToolForm;
 
 const RECIPIENT_WORDS: &[&str] =
     &["bcc", "beneficiary", "cc", "channel", "destination", "iban", "payee", "phone", "recipient", "to"];
 
-pub(crate) fn for_tool(form: &ToolForm, tool: &Tool, diagnostics: &mut Diagnostics) {
+/// The longest name of a tool or an argument that OpenAI's and Anthropic's APIs take.
+const MODEL_NAME_CHARS: usize = 64;
+
+pub(crate) fn for_tool(form: &Spanned<ToolForm>, tool: &Tool, diagnostics: &mut Diagnostics) {
+    let arguments = form.args.all().map(|(name, _)| (name.as_str(), name.span));
+    for (name, span) in arguments.chain([(tool.name.as_str(), form.span)]) {
+        let is_plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-".contains(&byte));
+        if !is_plain || name.len() > MODEL_NAME_CHARS {
+            let hint = format!("use at most {MODEL_NAME_CHARS} ASCII letters, digits, `_` and `-`");
+            diagnostics
+                .warning(span, format!("many clients refuse every tool if one has the name `{name}`"))
+                .hint(hint);
+        }
+    }
+
     for (name, field) in form.args.all().filter_map(|(name, _)| Some((name, tool.args.0.get(&name.value)?))) {
         let kind = &field.kind;
         let is_listed = tool.sends_to.contains(name);

@@ -2,11 +2,15 @@
 
 use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::value_type::Type;
+use remit_contract::terms::key_form::KeyForm;
+use remit_contract::terms::reconcile::OutcomeMapping;
+use remit_contract::terms::reply::ReplyValue;
 use remit_contract::terms::tool::{Duty, ObjectReference, OncePer, WriteSpec};
+use remit_types::field_path::FieldPath;
 use remit_types::limits;
 
 use super::reconcile;
-use crate::compile::field_paths::to_one_field;
+use crate::compile::reply::ReplyCompiler;
 use crate::compile::resolve::{NameResolver, ReferenceSite};
 use crate::compile::values::{collect_all, period};
 use crate::diagnostics::{Diagnostics, SourceSpan};
@@ -15,10 +19,11 @@ use crate::schema::ToolForm;
 
 pub(super) fn compile(
     form: &Spanned<ToolForm>,
+    outcomes: Option<OutcomeMapping>,
+    reply: Option<ReplyCompiler<'_>>,
     resolver: NameResolver<'_>,
     diagnostics: &mut Diagnostics,
 ) -> WriteSpec {
-    let outcomes = form.outcome.spanned().and_then(|outcome| reconcile::outcomes(outcome, diagnostics));
     let reconcile = reconcile::compile(
         form.reconcile.items(),
         outcomes.as_ref(),
@@ -36,9 +41,10 @@ pub(super) fn compile(
         reference: form
             .reference
             .spanned()
-            .and_then(|text| to_one_field(text, diagnostics))
-            .unwrap_or_else(|| "id".into()),
+            .and_then(|text| reply?.value(text, diagnostics))
+            .unwrap_or_else(|| ReplyValue::Field(FieldPath::of_field("id"))),
         reconcile,
+        key_form: KeyForm::default(),
     }
 }
 
@@ -122,7 +128,7 @@ pub(super) fn check_duty_keys(form: &Spanned<ToolForm>, diagnostics: &mut Diagno
             form.once_per.key_span,
             form.reconcile.key_span,
             form.recurs.key_span,
-            form.outcome.key_span,
+            form.call.get().and_then(|call| call.key.key_span),
             form.reference.key_span,
         ];
         // `object: []` and `reversible: true` are true of a read.

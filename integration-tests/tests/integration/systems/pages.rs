@@ -1,0 +1,55 @@
+//! Lookups and reconcile queries that follow a list from page to page.
+
+use remit_types::outcome::ReasonCode::{InvalidArguments, RuleFailed};
+use remit_types::outcome::State;
+use serde_json::json;
+
+use super::one_tool::{OneTool, READ, WRITE};
+use crate::support::{assert_denied, assert_state, wait_until};
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_rule_sees_a_whole_list_or_none_of_it() {
+    let lookup = "payees: {system: api, get: /payees, query: {limit: 1},
+        list: {rows: data, more: has_more, next: {cursor: 'data[-1].id', query: after, max_pages: 3}}}";
+    let tool = format!("{READ}, args: {{id: id}}, call: {{system: api, get: '/payees/{{id}}'}}");
+    let it = OneTool::start(&tool, "budget: {calls: 9}, args: {id: {in: 'payees()[].id'}}", lookup).await;
+    let page = |target: &str, id: &str, has_more: bool| {
+        it.reply(target, 200, &[], json!({"data": [{"id": id}], "has_more": has_more}).to_string());
+    };
+    page("/payees?limit=1", "a", true);
+    page("/payees?limit=1&after=a", "b c", true);
+    page("/payees?limit=1&after=b%20c", "d", false);
+    it.reply("/payees/d", 200, &[], "{}");
+    assert_state(&it.call(json!({"id": "d"})).await, State::Committed);
+    assert_denied(&it.call(json!({"id": "e"})).await, RuleFailed);
+
+    page("/payees?limit=1&after=b%20c", "d", true);
+    assert_denied(&it.call(json!({"id": "a"})).await, InvalidArguments);
+
+    page("/payees?limit=1&after=a", "a", true);
+    let requests_before = it.requests().len();
+    assert!(it.env.agent.propose(&it.task.contract, "it", r#"{"id": "a"}"#, "").await.is_err());
+    assert_eq!(it.requests().len(), requests_before + 2, "a cursor that repeats is not followed");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_search_finds_a_lost_write_on_a_later_page() {
+    let tool = format!(
+        "{WRITE}, call: {{system: api, post: /refunds, json: {{tag: $key}}}}, returns: {{fields: [id]}},
+         reconcile: {{system: api, get: /search, settles_within: 1s, search: {{rows: ., key: tag, more: {{header: Link}},
+                      next: {{cursor: {{header: Link, parameter: page}}, query: page}}}}}}"
+    );
+    let it = OneTool::start(&tool, "budget: {calls: 9}", "").await;
+    it.reply("/refunds", 504, &[], "");
+    it.reply("/search", 200, &[("link", "<https://elsewhere.example/?page=2>; rel=next")], r#"[{"tag": "other"}]"#);
+    it.reply("/search?page=2", 503, &[], "");
+    let lost = it.call(json!({})).await;
+    assert_state(&lost, State::Unknown);
+
+    wait_until("the second page is asked for", async || it.requests().len() >= 3).await;
+    assert_state(&it.env.current_outcome(&it.task, &lost).await, State::Unknown);
+    let key = it.requests()[0].headers["idempotency-key"].to_str().unwrap().to_owned();
+    it.reply("/search?page=2", 200, &[], json!([{"tag": key, "id": "re_2"}]).to_string());
+    let found = it.env.final_outcome(&it.task, &lost).await;
+    assert_eq!(found.result.unwrap().to_string(), r#"{"id":"re_2"}"#);
+}

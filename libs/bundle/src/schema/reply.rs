@@ -1,0 +1,54 @@
+//! The keys that say where a reply has something.
+
+use crate::reader::typed::ShortOrLong;
+use crate::reader::typed::records::record;
+
+pub(crate) type ValueForm = ShortOrLong<String, LongValueForm>;
+pub(crate) type RowsForm = ShortOrLong<String, LongRowsForm>;
+pub(crate) type MoreForm = ShortOrLong<String, LongMoreForm>;
+
+record! {
+    LongValueForm {
+        /// The path to a field of the body.
+        field: String,
+        /// A header's name. `Link` stands for its address with `rel="next"`.
+        header: String,
+        /// Where that is a URL: the parameter of its query to take.
+        parameter: String,
+    }
+}
+
+record! {
+    LongRowsForm {
+        /// The path to the field.
+        [required] field: String,
+        /// `true` if the system leaves the field out when there is nothing in it.
+        optional: bool,
+    }
+}
+
+record! {
+    LongMoreForm {
+        /// The field that is true, or a cursor, while the list goes on.
+        field: String,
+        /// The header that is. `Link` stands for its address with `rel="next"`.
+        header: String,
+        /// The field that is true on the last page.
+        unless: String,
+        /// `true` if the last page lacks the field or header.
+        optional: bool,
+    }
+}
+
+record! {
+    NextPageForm {
+        /// Where a page has the cursor of the next.
+        [required] cursor: ValueForm,
+        /// The query parameter that takes it.
+        query: String,
+        /// The field of the JSON body, or of an MCP tool's arguments, that takes it.
+        json: String,
+        /// The most pages to read. The default is 10.
+        max_pages: u32,
+    }
+}

@@ -1,0 +1,243 @@
+//! Where a system's reply has a value, a list, or the sign that there is more.
+
+use std::fmt;
+
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use remit_types::field_path::FieldPath;
+use remit_types::json::Json;
+use serde::{Deserialize, Serialize};
+use url::form_urlencoded;
+
+/// The header of RFC 8288, which stands for its link to the next page.
+const LINK: &str = "link";
+
+/// What a system answered.
+#[derive(Clone, Copy, Debug)]
+pub struct Reply<'a> {
+    /// Its body, or the parts of it that are read.
+    pub body: &'a Json,
+    /// An object, with each name in lower case. `null` for a protocol that has none.
+    pub headers: &'a Json,
+}
+
+/// One value of a reply.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum ReplyValue {
+    /// A field of its body.
+    Field(FieldPath),
+    /// One of its headers. `Link` gives only the address of the next page.
+    Header {
+        /// As the bundle writes it.
+        header: String,
+    },
+    /// A parameter in the query of a URL that it holds.
+    Parameter {
+        /// Where the URL is.
+        url: Box<ReplyValue>,
+        /// The parameter's name.
+        parameter: String,
+    },
+}
+
+/// Where a reply has a list.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum ListPath {
+    /// A reply without this field is not what was expected, since the path may be mistyped.
+    Required(FieldPath),
+    /// The system leaves the field out when the list is empty.
+    Optional {
+        /// The field.
+        optional: FieldPath,
+    },
+}
+
+/// How a reply says that its list goes on.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(untagged, deny_unknown_fields)]
+pub enum MoreSign {
+    /// This is true, or a cursor. On the last page it is false, `null`, empty or zero.
+    While(ReplyValue),
+    /// The same, but the last page may lack it.
+    Optional {
+        /// The value.
+        optional: ReplyValue,
+    },
+    /// This is true on the last page.
+    Unless {
+        /// The value.
+        unless: ReplyValue,
+    },
+}
+
+impl<'a> Reply<'a> {
+    /// A reply with no headers.
+    pub fn of_body(body: &'a Json) -> Self {
+        Self { body, headers: &Json::Null }
+    }
+}
+
+impl ReplyValue {
+    /// `None` if the reply does not have it.
+    pub fn read(&self, reply: Reply<'_>) -> Option<Json> {
+        match self {
+            Self::Field(path) => path.get(reply.body).cloned(),
+            Self::Header { header } => {
+                let value = reply.headers.get(&header.to_ascii_lowercase())?.as_text()?;
+                if self.is_next_link() { next_link(value).map(Json::from) } else { Some(Json::from(value)) }
+            }
+            Self::Parameter { url, parameter } => {
+                let url = url.read(reply)?;
+                let (_, query) = url.as_text()?.split('#').next()?.split_once('?')?;
+                let (_, value) = form_urlencoded::parse(query.as_bytes()).find(|(name, _)| name == parameter)?;
+                Some(Json::from(&*value))
+            }
+        }
+    }
+
+    /// Changes a reply so that [`Self::read`] gives `value`, for a stand-in that plays a call again.
+    pub fn write(&self, value: Json, body: &mut Json, headers: &mut Json) {
+        let text = value.to_plain_text();
+        match self {
+            Self::Field(path) => path.set(body, value),
+            Self::Header { header } => {
+                let text = if self.is_next_link() { format!("<{text}>; rel=next") } else { text };
+                FieldPath::of_field(&header.to_ascii_lowercase()).set(headers, Json::String(text));
+            }
+            Self::Parameter { url, parameter } => {
+                let [name, text] = [parameter, &text].map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC));
+                url.write(Json::String(format!("?{name}={text}")), body, headers);
+            }
+        }
+    }
+
+    /// The part of the body that it is read from. `None` for a header.
+    pub fn body_path(&self) -> Option<&FieldPath> {
+        match self {
+            Self::Field(path) => Some(path),
+            Self::Header { .. } => None,
+            Self::Parameter { url, .. } => url.body_path(),
+        }
+    }
+
+    /// Where a result has it: at its own path, or under the name of its header or parameter.
+    pub fn path_in_result(&self) -> FieldPath {
+        match self {
+            Self::Field(path) => path.clone(),
+            Self::Header { header: name } | Self::Parameter { parameter: name, .. } => FieldPath::of_field(name),
+        }
+    }
+
+    fn is_next_link(&self) -> bool {
+        matches!(self, Self::Header { header } if header.eq_ignore_ascii_case(LINK))
+    }
+}
+
+impl ListPath {
+    /// The field that holds the list.
+    pub fn path(&self) -> &FieldPath {
+        let (Self::Required(path) | Self::Optional { optional: path }) = self;
+        path
+    }
+
+    /// Whether a reply that lacks the field has an empty list.
+    pub fn is_optional(&self) -> bool {
+        matches!(self, Self::Optional { .. })
+    }
+
+    /// The items of the list, of which `null` has none. `None` if `body` has no list there.
+    pub fn items<'a>(&self, body: &'a Json) -> Option<&'a [Json]> {
+        match self.path().get(body) {
+            Some(Json::Array(items)) => Some(items),
+            Some(Json::Null) => Some(&[]),
+            None if self.is_optional() && matches!(body, Json::Object(_)) => Some(&[]),
+            _ => None,
+        }
+    }
+}
+
+impl MoreSign {
+    /// The value that is read.
+    pub fn value(&self) -> &ReplyValue {
+        let (Self::While(value) | Self::Optional { optional: value } | Self::Unless { unless: value }) = self;
+        value
+    }
+
+    /// Whether the list goes on. `None` if the reply lacks the sign, which may then be mistyped.
+    pub fn has_more(&self, reply: Reply<'_>) -> Option<bool> {
+        let Some(found) = self.value().read(reply) else {
+            // The last page has no link to a next one, and that header's name is not the author's to mistype.
+            let may_be_absent = matches!(self, Self::Optional { .. }) || self.value().is_next_link();
+            return may_be_absent.then_some(false);
+        };
+        let is_set = found != Json::Null && !matches!(found.as_plain_text(), Some("" | "0" | "false"));
+        Some(if let Self::Unless { .. } = self { !is_set } else { is_set })
+    }
+}
+
+impl fmt::Display for ReplyValue {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Field(path) => write!(f, "`{path}`"),
+            Self::Header { header } => write!(f, "the header `{header}`"),
+            Self::Parameter { url, parameter } => write!(f, "the parameter `{parameter}` in {url}"),
+        }
+    }
+}
+
+/// The address in `<address>; rel="next"`, among any other links.
+fn next_link(header: &str) -> Option<&str> {
+    let is_next = |parameter: &str| {
+        let Some((name, relations)) = parameter.split_once('=') else { return false };
+        let mut relations = relations.split([' ', '"', ',']);
+        name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
+    };
+    let mut links = header.split('<').filter_map(|link| link.split_once('>'));
+    links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(address, _)| address)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn has_more(sign: &str, body: &str, link: &str) -> Option<bool> {
+        let headers = Json::object((!link.is_empty()).then(|| ("link", Json::from(link))));
+        let sign: MoreSign = serde_json::from_str(sign).unwrap();
+        sign.has_more(Reply { body: &Json::parse(body).unwrap(), headers: &headers })
+    }
+
+    #[test]
+    fn a_sign_says_whether_the_list_goes_on() {
+        for (sign, body, link, expected) in [
+            (r#"["more"]"#, r#"{"more": true}"#, "", Some(true)),
+            (r#"["more"]"#, r#"{"more": "c2"}"#, "", Some(true)),
+            (r#"["more"]"#, r#"{"more": {"id": 1}}"#, "", Some(true)),
+            (r#"["more"]"#, r#"{"more": "false"}"#, "", Some(false)),
+            (r#"["more"]"#, r#"{"more": null}"#, "", Some(false)),
+            (r#"["more"]"#, "{}", "", None),
+            (r#"{"optional": ["more"]}"#, "{}", "", Some(false)),
+            (r#"{"unless": ["done"]}"#, r#"{"done": false}"#, "", Some(true)),
+            (r#"{"unless": ["done"]}"#, r#"{"done": true}"#, "", Some(false)),
+            (r#"{"unless": ["done"]}"#, "{}", "", None),
+            (r#"{"header": "X-Next"}"#, "{}", "", None),
+            (r#"{"header": "Link"}"#, "{}", "", Some(false)),
+            (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </next>; rel=first"#, Some(false)),
+            (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </a?page=3>; REL="last next""#, Some(true)),
+        ] {
+            assert_eq!(has_more(sign, body, link), expected, "{sign} {body} {link}");
+        }
+    }
+
+    #[test]
+    fn a_cursor_is_read_out_of_a_link_and_can_be_put_back() {
+        let cursor: ReplyValue = serde_json::from_str(r#"{"url": {"header": "Link"}, "parameter": "after"}"#).unwrap();
+        let link =
+            r#"<https://a.example/?after=x>; rel="prev", <https://a.example/?n=1,2&after=a%2Bb#top>; rel="next""#;
+        let mut headers = Json::object([("link", Json::from(link))]);
+        assert_eq!(cursor.read(Reply { body: &Json::Null, headers: &headers }), Some("a+b".into()));
+
+        cursor.write("c&d".into(), &mut Json::Null, &mut headers);
+        assert_eq!(cursor.read(Reply { body: &Json::Null, headers: &headers }), Some("c&d".into()));
+    }
+}
