@@ -1,17 +1,16 @@
 //! What the chart renders, and what a real API server makes of it.
 
 use std::collections::BTreeSet;
-use std::fs;
-use std::process::{Command, Stdio};
 
 use remit_evidence::service::Service;
 use remit_identity::access::{CALLER_TABLE, CallerKind};
 use serde_json::{Value, json};
 
-use super::{run_in_repository, subnet};
+use super::run_in_repository;
+use crate::support::BundleFiles;
+use crate::support::api_server::ApiServer;
 use crate::support::command::{CommandOutput, remit, run};
 use crate::support::paths::repository_root;
-use crate::support::{BundleFiles, wait_until};
 
 const VALUES: &str = "k8s/ci/refund-values.yaml";
 pub(super) const COMPONENT: &str = "app.kubernetes.io/component";
@@ -156,60 +155,30 @@ fn identity_kind() -> Value {
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "needs helm, kubectl, kube-apiserver and etcd"]
 async fn it_installs_under_the_restricted_level_with_no_warning() {
-    let folder = tempfile::tempdir().unwrap();
-    let host = format!("{}.1", subnet());
-    let write = |name: &str, text: String| fs::write(folder.path().join(name), text).unwrap();
-    let command = |line: &str| {
-        let mut words = line.split_whitespace();
-        let mut command = Command::new("env");
-        command.args(&mut words).current_dir(folder.path()).env("KUBECONFIG", "config").env("HOME", folder.path());
-        command
-    };
-    let key = rcgen::KeyPair::generate().unwrap();
-    write("accounts.key", key.serialize_pem());
-    write("accounts.pub", key.public_key_pem());
-    write("tokens", "letmein,admin,1,system:masters\n".to_owned());
-    let cluster = json!({"server": format!("https://{host}:6443"), "insecure-skip-tls-verify": true});
-    let config = json!({"clusters": [{"name": "it", "cluster": cluster}], "users": [{"name": "it", "user": {"token": "letmein"}}],
-                        "contexts": [{"name": "it", "context": {"cluster": "it", "user": "it", "namespace": "remit"}}],
-                        "current-context": "it"});
-    write("config", config.to_string());
-    let _servers = [
-        format!("etcd --listen-client-urls http://{host}:2379 --advertise-client-urls http://{host}:2379 --listen-peer-urls http://{host}:2380"),
-        format!(
-            "kube-apiserver --etcd-servers http://{host}:2379 --bind-address {host} --advertise-address 192.0.2.1 --cert-dir certs
-             --endpoint-reconciler-type none --token-auth-file tokens --service-cluster-ip-range 10.96.0.0/24
-             --service-account-issuer https://kubernetes.example --service-account-key-file accounts.pub
-             --service-account-signing-key-file accounts.key"
-        ),
-    ]
-    .map(|line| tokio::process::Command::from(command(&line)).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap());
-    let kubectl = async |line: &str| run(command(&format!("kubectl --warnings-as-errors {line}"))).await;
-    wait_until("the API server is ready", async || kubectl("get --raw /readyz").await.code == 0).await;
-
-    write("kind.json", identity_kind().to_string());
-    BundleFiles::example("refund").write(&folder.path().join("bundle"));
-    write("bundle.json", run(remit(folder.path(), &["pack", "bundle"])).await.exits(0).stdout);
-    write("all.yaml", template(&[]).await.exits(0).stdout);
+    let cluster = ApiServer::start("remit").await;
+    cluster.write("kind.json", &identity_kind().to_string());
+    BundleFiles::example("refund").write(&cluster.folder().join("bundle"));
+    cluster.write("bundle.json", &run(remit(cluster.folder(), &["pack", "bundle"])).await.exits(0).stdout);
+    cluster.write("all.yaml", &template(&[]).await.exits(0).stdout);
     for line in [
         "create --filename kind.json",
         "wait --for condition=Established --filename kind.json",
-        "create namespace remit",
         "label namespace remit pod-security.kubernetes.io/enforce=restricted pod-security.kubernetes.io/warn=restricted",
         "create configmap remit-bundle --from-file bundle.json",
         "apply --dry-run=server --validate=strict --filename all.yaml",
     ] {
-        kubectl(line).await.exits(0);
+        cluster.kubectl(line).await.exits(0);
     }
-    kubectl("create deployment careless --image remit --dry-run=server").await.exits(1).says("PodSecurity");
+    cluster.kubectl("create deployment careless --image remit --dry-run=server").await.exits(1).says("PodSecurity");
     // No pod runs here, so the migration's job would never end.
     let chart = repository_root().join("k8s");
     for verb in ["install", "upgrade"] {
-        let mut helm = command(&format!("helm {verb} --no-hooks remit"));
+        let mut helm = cluster.command(&format!("helm {verb} --no-hooks remit"));
         helm.arg(&chart).arg("--values").arg(repository_root().join(VALUES));
         let said = run(helm).await.exits(0).says("remit doctor").stderr;
         assert!(!said.contains("Warning"), "{said}");
     }
-    let installed = kubectl("get deployments,clusterspiffeids,hpa,pdb,networkpolicies --output name").await.exits(0);
+    let installed =
+        cluster.kubectl("get deployments,clusterspiffeids,hpa,pdb,networkpolicies --output name").await.exits(0);
     assert_eq!(installed.stdout.lines().count(), 5 * 8);
 }

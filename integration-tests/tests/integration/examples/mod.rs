@@ -3,6 +3,7 @@
 mod coding_agent;
 mod databases;
 mod duties;
+mod kubernetes_agent;
 mod messages;
 mod stripe;
 mod treasury;

@@ -1,5 +1,6 @@
 //! What the tests share: ways to run Remit, mock systems, bundles and assertions.
 
+pub(crate) mod api_server;
 mod assertions;
 pub(crate) mod bundle_files;
 pub(crate) mod clients;
