@@ -13,8 +13,8 @@ install_postgres() {
 
 install_programs() {
     install_postgres
-    if ! hash chromium curl git pgbouncer ssh-keygen python3 || ! python3 -c 'import ensurepip'; then
-        install_packages chromium curl git pgbouncer openssh-client python3-venv
+    if ! hash chromium curl git pgbouncer ps ssh-keygen tinyproxy python3 || ! python3 -c 'import ensurepip'; then
+        install_packages chromium curl git pgbouncer openssh-client procps python3-venv tinyproxy-bin
     fi
     if ! { cargo fmt --version && cargo clippy --version; } >/dev/null; then
         rustup component add rustfmt clippy
@@ -27,7 +27,8 @@ install_programs() {
         playwright-core@1.64.1 standardwebhooks@1.4.2 \
         @modelcontextprotocol/{sdk@1.32.3,server-filesystem@2026.8.31,server-everything@2026.8.31,conformance@0.1.16}
     once pip install_python python localstripe==1.15.10 mcp==2.4.1 mcp-server-git==2026.10.19 a2a-sdk==1.4.1 \
-        biscuit-python==0.4.0 spiffe==0.4.0 ruff==0.17.8 mypy==2.5.0
+        biscuit-python==0.4.0 spiffe==0.4.0 ruff==0.17.8 mypy==2.5.0 \
+        botocore==1.45.11 jwcrypto==1.6.4 slack_sdk==3.53.0 standardwebhooks==1.4.2 python-okx==0.4.4 binance-connector==3.13.0
     once pgbouncer unpack_pgbouncer
     once promtool unpack_package prometheus
     install_agentdojo

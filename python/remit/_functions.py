@@ -26,7 +26,7 @@ def functions(agent: Agent) -> list[Callable[..., str]]:
 
     def remit_wait(action: str) -> str:
         """Wait a while for an action that needs approval or has not finished. It approves nothing."""
-        return _for_a_model(lambda: agent.outcome(action, wait_s=LONGEST_WAIT_S))
+        return _for_a_model(lambda: _wait(agent, action))
 
     tools = agent.tools()
     waiting = [remit_wait] if any(tool.may_wait for tool in tools) else []
@@ -52,6 +52,11 @@ def _function(agent: Agent, tool: Tool) -> Callable[..., str]:
     call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters} | {"return": str}
     vars(call)["__signature__"] = Signature(parameters, return_annotation=str)
     return call
+
+
+def _wait(agent: Agent, action: str) -> Outcome:
+    outcome = agent.outcome(action)
+    return outcome if outcome.is_final or outcome.needs_operator else agent.outcome(action, wait_s=LONGEST_WAIT_S)
 
 
 def _for_a_model(ask: Callable[[], Outcome]) -> str:

@@ -5,14 +5,14 @@ use std::sync::Arc;
 
 use remit_config::system::System;
 use remit_contract::language::request::SystemRequest;
-use remit_types::digest::Digest;
 use remit_types::names::SystemName;
 use remit_types::time::Period;
 
 use crate::access::SystemAccess;
 use crate::auth::RequestAuth;
-use crate::connector::{Connectors, CredentialUse};
+use crate::connector::Connectors;
 use crate::environment::ConnectorContext;
+use crate::http::CredentialUse;
 use crate::mcp::ListedTool;
 use crate::reply::RawReply;
 use crate::setup_error::SetupError;
@@ -59,11 +59,11 @@ impl ToolClient {
         self.0.probe().await
     }
 
-    /// The digest of the input schema that an MCP server lists for `tool`, or `None` if it lists no such tool. A call
-    /// of the tool is sent only just after this has found it unchanged.
-    pub async fn schema_digest(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, SystemError> {
+    /// What an MCP server lists as `tool`, or `None` if it lists no such tool. A call of the tool is sent only just
+    /// after this has found it unchanged.
+    pub async fn listed_tool(&self, system: &SystemName, tool: &str) -> Result<Option<ListedTool>, SystemError> {
         match &self.0 {
-            RequestTarget::Systems(connectors) => connectors.schema_digest(system, tool).await,
+            RequestTarget::Systems(connectors) => connectors.listed_tool(system, tool).await,
             RequestTarget::StandIn(_) => Err(SystemError(SystemErrorKind::StandIn)),
         }
     }

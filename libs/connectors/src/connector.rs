@@ -6,7 +6,6 @@ use std::sync::Arc;
 use futures_util::future::join_all;
 use remit_config::system::{Backend, System};
 use remit_contract::language::request::{Operation, SystemRequest};
-use remit_types::digest::Digest;
 use remit_types::names::SystemName;
 use remit_types::outcome::State;
 use remit_types::time::Period;
@@ -14,8 +13,7 @@ use remit_types::time::Period;
 use crate::access::SystemAccess;
 use crate::auth::RequestAuth;
 use crate::environment::ConnectorContext;
-pub(crate) use crate::http::CredentialUse;
-use crate::http::HttpSystemClient;
+use crate::http::{CredentialUse, HttpSystemClient};
 use crate::mcp::{ChildCommand, ListedTool, McpClient, McpServerKind};
 use crate::memory::{MemoryLease, MemoryPool};
 use crate::reply::RawReply;
@@ -73,7 +71,10 @@ impl Connectors {
         timeout: Option<Period>,
         memory: &MemoryLease,
     ) -> RawReply {
-        let gone = || RawReply::new(State::FailedBeforeEffect, "it is no longer in the bundle");
+        let gone = || RawReply {
+            is_lasting: true,
+            ..RawReply::new(State::FailedBeforeEffect, "it is no longer in the bundle")
+        };
         let Some(connector) = self.systems.get(&request.system) else { return gone() };
         let time = TimeLimits::new(auth, timeout.unwrap_or(connector.timeout));
         let reader = ReplyReader::new(access, auth.and_then(RequestAuth::tool), memory, &request.system, time.timeout)
@@ -109,9 +110,9 @@ impl Connectors {
         Ok(list.all().to_vec())
     }
 
-    pub(crate) async fn schema_digest(&self, system: &SystemName, tool: &str) -> Result<Option<Digest>, SystemError> {
+    pub(crate) async fn listed_tool(&self, system: &SystemName, tool: &str) -> Result<Option<ListedTool>, SystemError> {
         let list = self.mcp(system)?.list_for_call().await.map_err(SystemError::mcp)?;
-        Ok(list.get(tool).map(|listed| listed.digest))
+        Ok(list.get(tool).cloned())
     }
 
     fn mcp(&self, system: &SystemName) -> Result<&Arc<McpClient>, SystemError> {

@@ -12,11 +12,13 @@ use remit_types::json::Json;
 use remit_types::limits;
 use remit_types::names::SystemName;
 
-use crate::connector::{Connectors, CredentialUse};
+use crate::connector::Connectors;
 use crate::environment::ConnectorContext;
+use crate::http::CredentialUse;
 use crate::memory::{MemoryLease, MemoryPool};
 use crate::paths;
 use crate::record::{self, RecordError};
+use crate::reply::UnusableReply;
 use crate::setup_error::SetupError;
 use crate::stand_in::{RequestTarget, StandIn};
 use crate::system_error::ProbeResults;
@@ -25,17 +27,14 @@ use crate::system_error::ProbeResults;
 #[derive(Clone, Debug)]
 pub struct LookupClient(RequestTarget);
 
-/// A lookup that may work when it is tried again. What is over a limit is no such error: the decision refuses it.
+/// A system gave neither a record nor "not found". What is over a limit is no such error: the decision refuses it.
 #[derive(Debug, thiserror::Error)]
-pub enum LookupError {
-    /// The system gave neither a record nor "not found".
-    #[error("a lookup in the system `{system}` failed: {remark}")]
-    System {
-        /// Where the record was looked up.
-        system: SystemName,
-        /// How it answered, in Remit's own words.
-        remark: String,
-    },
+#[error("a lookup in the system `{system}` failed: {reply}")]
+pub struct LookupError {
+    /// Where the record was looked up.
+    pub system: SystemName,
+    /// How it answered, in Remit's own words.
+    pub reply: UnusableReply,
 }
 
 /// The answers for one decision, and the memory that they hold.
@@ -50,8 +49,7 @@ pub struct LookupAnswers {
 impl LookupError {
     /// Finishes "Remit could not …". It leaves out how the system answered, which might tell of a record.
     pub fn what_failed(&self) -> String {
-        let Self::System { system, .. } = self;
-        format!("look up a record in the system `{system}`")
+        format!("look up a record in the system `{}`", self.system)
     }
 }
 
@@ -160,7 +158,7 @@ impl LookupClient {
                     Ok(record) => record,
                     Err(RecordError::OverLimit(limit)) => Some(limit.as_answer()),
                     Err(RecordError::Unusable(reply)) => {
-                        return Err(LookupError::System { system: request.system.clone(), remark: reply.remark });
+                        return Err(LookupError { system: request.system.clone(), reply });
                     }
                 }
             }

@@ -88,7 +88,7 @@ fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordE
 }
 
 fn unusable(remark: String) -> RecordError {
-    RecordError::Unusable(UnusableReply { remark })
+    RecordError::Unusable(UnusableReply { remark, is_lasting: false })
 }
 
 impl From<UnusableReply> for RecordError {

@@ -63,6 +63,8 @@ pub struct RecordReply {
 pub struct UnusableReply {
     /// The reply's [`RawReply::remark`].
     pub remark: String,
+    /// The reply's [`RawReply::is_lasting`].
+    pub is_lasting: bool,
 }
 
 impl RawReply {
@@ -147,7 +149,7 @@ impl RawReply {
         {
             return Ok(body);
         }
-        Err(UnusableReply { remark: self.remark })
+        Err(UnusableReply { remark: self.remark, is_lasting: self.is_lasting })
     }
 }
 
@@ -156,7 +158,10 @@ impl RecordReply {
     pub fn for_paging(&self, more: Option<&MoreSign>) -> Result<Reply<'_>, UnusableReply> {
         let reply = Reply { body: &self.body, headers: &self.headers };
         if self.has_flaws && more.is_some_and(|more| more.value().read(reply) == Some(Json::Null)) {
-            return Err(UnusableReply { remark: "its page has a flaw, and may not be the last".to_owned() });
+            return Err(UnusableReply {
+                remark: "its page has a flaw, and may not be the last".to_owned(),
+                is_lasting: false,
+            });
         }
         Ok(reply)
     }
@@ -170,7 +175,7 @@ mod tests {
     fn only_a_successful_reply_with_a_body_is_a_record() {
         let body = || Json::from("body");
         let reply = |state| RawReply::new(state, "remark");
-        let unusable = || Err(UnusableReply { remark: "remark".to_owned() });
+        let unusable = || Err(UnusableReply { remark: "remark".to_owned(), is_lasting: false });
         for (reply, expected) in [
             (reply(State::Committed).with_body(body()), Ok(Some(body()))),
             (RawReply::not_found("remark"), Ok(None)),

@@ -25,6 +25,18 @@ pub fn unavailable(what: &str, error: impl Display) -> Status {
     ))
 }
 
+/// As [`unavailable`], unless the failure `is_lasting`: then no caller is invited to try again.
+pub fn failed(what: &str, error: impl Display, is_lasting: bool) -> Status {
+    if !is_lasting {
+        return unavailable(what, error);
+    }
+    tracing::warn!(%error, "could not {what}");
+    Status::failed_precondition(format!(
+        "Remit could not {what}, and cannot until a person mends its settings. Do not send this again. Remit's log has \
+         the cause"
+    ))
+}
+
 /// For a call that was handed to `whom`, and so may have run.
 pub fn no_answer(whom: &str, error: impl Display) -> Status {
     tracing::warn!(%error, "could not get an answer from {whom}");

@@ -6,7 +6,7 @@ use remit_contract::task::opening::OpeningError;
 use remit_evidence::token::ChainError;
 use remit_ledger::error::LedgerError;
 use remit_proto::convert::InvalidField;
-use remit_service::status::unavailable;
+use remit_service::status::{failed, unavailable};
 use remit_types::limits;
 use remit_types::names::{ProfileName, Role, TaskId, Tenant, WorkloadId};
 use remit_types::stop_switch::StopSwitch;
@@ -79,7 +79,7 @@ impl From<IssuerError> for Status {
     fn from(error: IssuerError) -> Self {
         match error {
             IssuerError::Ledger(error) => unavailable(error.what_failed(), error),
-            IssuerError::Lookup(error) => unavailable(&error.what_failed(), error),
+            IssuerError::Lookup(error) => failed(&error.what_failed(), &error, error.reply.is_lasting),
             IssuerError::UnreadableContract(error) => unavailable("read the contract back", error),
             IssuerError::Signing(error) => unavailable("sign the contract", error),
             IssuerError::InvalidField(error) => error.into(),

@@ -4,7 +4,7 @@ use remit_connectors::lookups::LookupError;
 use remit_ledger::error::LedgerError;
 use remit_policy::decision_point::DecisionPointError;
 use remit_service::result_memory::no_room_for_result;
-use remit_service::status::unavailable;
+use remit_service::status::{failed, unavailable};
 use remit_types::names::ActionId;
 use remit_types::outcome::Denial;
 use remit_types::time::Timestamp;
@@ -81,7 +81,7 @@ impl From<ExecutorError> for Status {
         match &error {
             ExecutorError::Ledger(ledger) => unavailable(ledger.what_failed(), &error),
             ExecutorError::Encoding(_) => unavailable("use its ledger", error),
-            ExecutorError::Lookup(lookup) => unavailable(&lookup.what_failed(), &error),
+            ExecutorError::Lookup(lookup) => failed(&lookup.what_failed(), &error, lookup.reply.is_lasting),
             ExecutorError::DecisionPoint(_) => unavailable(DecisionPointError::WHAT_FAILED, error),
             ExecutorError::CredentialExpired => unavailable(TOO_SLOW, error),
             ExecutorError::NoMemory => no_room_for_result(),

@@ -17,7 +17,7 @@ use remit_proto::v1::state_resolver_service_server::{StateResolverService, State
 use remit_service::access::AuthorizedRpc;
 use remit_service::context::ServiceContext;
 use remit_service::contract_cache::ContractCache;
-use remit_service::status::unavailable;
+use remit_service::status::{failed, unavailable};
 use remit_stage::envelope::{Envelope, Verified};
 use remit_stage::pipeline;
 use remit_stage::pipeline::{Stage, Verdict};
@@ -105,7 +105,7 @@ impl Stage for Resolver {
             charged = bytes;
             if let Err(error) = self.lookups.answer_all(questions, &mut answers).await {
                 let denial = Denial::system_unavailable("lookups", &error.what_failed());
-                return Ok(Verdict::DenyAndFail(denial, unavailable(&error.what_failed(), error)));
+                return Ok(Verdict::DenyAndFail(denial, failed(&error.what_failed(), &error, error.reply.is_lasting)));
             }
         };
 

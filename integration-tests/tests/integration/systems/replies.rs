@@ -145,3 +145,16 @@ async fn xml_goes_out_in_order_and_comes_back_by_the_same_paths() {
     assert_eq!(sent.body, body);
     assert!(it.env.export().await.concat().contains("/payments/7"));
 }
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_lookup_that_only_a_person_can_mend_invites_no_retry() {
+    let grant = format!("{CALLS}, where: 'shop().open == true'");
+    let it =
+        OneTool::start(&format!("{READ}, call: {{system: api, get: /it}}"), &grant, "shop: {system: api, get: /shop}")
+            .await;
+    for (status, content_type, invites_a_retry) in [(503, "text/xml", true), (200, "text/xml", false)] {
+        it.reply("/shop", status, &[("content-type", content_type)], "<shop/>");
+        let error = it.env.agent.propose(&it.task.contract, "it", "{}", "").await.unwrap_err();
+        assert_eq!(error.to_string().contains("may be sent again"), invites_a_retry, "{error}");
+    }
+}

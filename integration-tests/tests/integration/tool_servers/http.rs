@@ -8,6 +8,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{IntoResponse, Response};
 use futures_util::future::join_all;
 use remit_client::OpenedTask;
+use remit_types::digest::Digest;
 use remit_types::limits;
 use remit_types::outcome::{ReasonCode, State};
 use serde_json::{Value, json};
@@ -92,6 +93,26 @@ async fn a_tool_on_page_three_is_found_and_then_denied_once_it_has_drifted() {
     assert_denied(&drifted, ReasonCode::ToolNotGranted);
     assert_eq!(drifted.reason.unwrap().rule, "send.call.schema");
     assert_eq!(server.lock().unwrap().calls, [r#"{"id":9007199254740993123}"#]);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_pin_that_was_made_from_any_order_of_required_holds_in_any_other() {
+    let schema = |required: &[&str]| json!({"required": required});
+    let pinned = Digest::of("mcp-schema", [schema(&["to", "id", "from"]).to_string()]);
+    let answer_to_calls = json!({"result": {"content": []}});
+    let server = Arc::new(Mutex::new(MockMcpServer { answer: answer_to_calls, ..MockMcpServer::default() }));
+    let address = serve_http(axum::Router::new().fallback(answer).with_state(server.clone())).await;
+    let files = bundle(&format!("{{mcp: 'http://{address}', bearer: {{env: DESK_TOKEN}}}}"), "");
+    let env = TestEnv::start(Database::Sqlite, &files.set("tools.send.call.schema", &format!("'{pinned}'"))).await;
+    let task = open(&env).await;
+    for (id, required, state) in [
+        (1, &["to", "id", "from"][..], State::Committed),
+        (2, &["id", "to", "from"], State::Committed),
+        (3, &["id", "to"], State::Denied),
+    ] {
+        server.lock().unwrap().schema = schema(required);
+        assert_state(&env.propose(&task, "send", json!({"id": id})).await, state);
+    }
 }
 
 async fn start_with_a_long_list() -> (TestEnv, Arc<Mutex<MockMcpServer>>, FaultRelay, OpenedTask) {

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 use super::profile::ProfileFile;
 use super::scenario::TestsFile;
 use super::settings::SettingsFile;
-pub(crate) use super::settings::{signing, system};
 use super::tool::ToolsFile;
 use crate::reader::typed::{Definitions, FromYaml};
 

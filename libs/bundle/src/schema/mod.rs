@@ -14,7 +14,7 @@ pub(crate) mod reply;
 mod request;
 mod scenario;
 mod secret;
-mod settings;
+pub(crate) mod settings;
 mod tool;
 
 use remit_config::webhook::WebhookTopic;

@@ -55,6 +55,17 @@ pub(crate) enum RequestError {
 }
 
 impl PrepareError {
+    /// Whether only a person can mend it. An OAuth server that is down or busy may come back by itself.
+    pub(crate) fn is_lasting(&self) -> bool {
+        match self {
+            Self::OAuth(AccessTokenError::Unreachable | AccessTokenError::NoBearerToken) => false,
+            Self::OAuth(AccessTokenError::Status(status)) => {
+                (400..500).contains(status) && ![408, 429].contains(status)
+            }
+            _ => true,
+        }
+    }
+
     /// `cause` names a file, so it goes only to the log.
     pub(super) fn unreadable_credential(cause: impl std::error::Error) -> Self {
         tracing::warn!(problem = cause.to_string(), "cannot read a credential");

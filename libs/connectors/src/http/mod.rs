@@ -146,7 +146,12 @@ impl HttpSystemClient {
         let PreparedRequest { clients, request, secrets, rpc } =
             match self.prepare(request, reader.access, auth, limits).await {
                 Ok(prepared) => prepared,
-                Err(error) => return RawReply::new(State::FailedBeforeEffect, error.to_string()),
+                Err(error) => {
+                    return RawReply {
+                        is_lasting: error.is_lasting(),
+                        ..RawReply::new(State::FailedBeforeEffect, error.to_string())
+                    };
+                }
             };
         // Fetching an OAuth token may have used up the time in which the action could be sent.
         if auth.is_some_and(|auth| !auth.is_in_time()) {

@@ -23,6 +23,8 @@ pub(super) async fn read(response: Response<Incoming>, reader: &ReplyReader<'_>)
     }
     let reply = RawReply {
         is_not_found: status == StatusCode::NOT_FOUND,
+        // Remit follows no redirect. That a lookup met one would tell of its record.
+        is_lasting: status.is_redirection() && reader.tool.is_some(),
         has_listed_status: listed.is_some(),
         headers: headers_as_json(response.headers()),
         ..RawReply::new(listed.copied().unwrap_or(state_of(status)), format!("it answered {}", status.as_u16()))

@@ -8,14 +8,14 @@ use std::pin::{Pin, pin};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
-use http::{Request, Response};
+use http::{Method, Request, Response};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Bytes, Frame, Incoming, SizeHint};
 use remit_types::outcome::State;
 use remit_types::time::Period;
 use tokio::time::{Instant, timeout_at};
 
-use super::client::{HttpClient, is_timeout, root_cause};
+use super::client::{HttpClient, OutgoingBody, is_timeout, root_cause};
 use crate::time_limits::TimeLimits;
 
 /// Why a request got no response.
@@ -50,6 +50,8 @@ struct GatedBody {
     gate: Arc<SendGate>,
     /// `None` once it has been taken.
     bytes: Option<Bytes>,
+    /// Its method has a body, so some servers want `Content-Length: 0` where that is empty.
+    is_expected: bool,
 }
 
 /// Sends `request` at most once, and not at all after its deadline for sending.
@@ -59,7 +61,7 @@ pub(crate) async fn send_once(
     limits: TimeLimits,
 ) -> Result<Response<Incoming>, SendError> {
     let gate = Arc::new(SendGate { send_by: limits.send_by(), is_sent: OnceLock::new() });
-    let request = request.map(|bytes| GatedBody { gate: gate.clone(), bytes: Some(bytes) }.boxed());
+    let request = gated(request, gate.clone());
     let answer_by = limits.answer_by();
 
     let host = request.uri().host().map(str::to_owned);
@@ -85,6 +87,11 @@ pub(crate) async fn send_once(
     })?;
     response.extensions_mut().insert(AnswerBy(answer_by));
     Ok(response)
+}
+
+fn gated(request: Request<Bytes>, gate: Arc<SendGate>) -> Request<OutgoingBody> {
+    let is_expected = [Method::POST, Method::PUT, Method::PATCH].contains(request.method());
+    request.map(|bytes| GatedBody { gate, bytes: Some(bytes), is_expected }.boxed())
 }
 
 fn timed_out(host: Option<&str>, timeout: Period) -> SendError {
@@ -131,8 +138,9 @@ impl Body for GatedBody {
     }
 
     /// An empty body is never polled, so this question, which comes just before the head is written, decides for it.
+    /// The client states the length of a body that has not ended. Setting that header by hand would get round the gate.
     fn is_end_stream(&self) -> bool {
-        self.bytes.as_ref().is_none_or(Bytes::is_empty) && self.gate.try_send()
+        self.bytes.as_ref().is_none_or(Bytes::is_empty) && self.gate.try_send() && !self.is_expected
     }
 
     fn size_hint(&self) -> SizeHint {
@@ -172,8 +180,8 @@ mod tests {
             let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
             let url: Url = format!("http://{}", listener.local_addr().unwrap()).parse().unwrap();
             let gate = Arc::new(SendGate { send_by: Instant::now(), is_sent: OnceLock::new() });
-            let body = GatedBody { gate, bytes: Some(bytes.into()) }.boxed();
-            let request = Request::builder().method(method).uri(url.as_str()).body(body).unwrap();
+            let request = Request::builder().method(method).uri(url.as_str()).body(bytes.into()).unwrap();
+            let request = gated(request, gate);
             assert!(!plain_client(&url).unwrap().send(request).await.unwrap_err().is_connect());
 
             let mut received = String::new();

@@ -78,6 +78,14 @@ pub(crate) enum SessionError {
 }
 
 impl ExchangeError {
+    /// Whether the same call would fail in the same way until a person mends something.
+    pub(super) fn is_lasting(&self) -> bool {
+        match self {
+            Self::Prepare(error) => error.is_lasting(),
+            other => matches!(other, Self::ToolChanged | Self::AnswerTooLong),
+        }
+    }
+
     /// The state that a write is left in.
     pub(super) fn state(&self) -> State {
         match self {

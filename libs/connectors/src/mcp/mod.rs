@@ -151,7 +151,9 @@ impl McpClient {
             Ok(answer) => result::read(answer, request, reader, matches!(self.server, McpServerKind::Child(_))).await,
             Err(ExchangeError::SlowDown(wait)) => RawReply::slow_down(wait),
             Err(error @ ExchangeError::NotListed) => self.unlisted(&error.to_string()),
-            Err(error) => RawReply::new(error.state(), error.to_string()),
+            Err(error) => {
+                RawReply { is_lasting: error.is_lasting(), ..RawReply::new(error.state(), error.to_string()) }
+            }
         };
         let is_error = reply.state != State::Committed;
         reply.redacted(|body| match &self.server {

@@ -16,7 +16,7 @@ use super::schema_pin;
 pub struct ListedTool {
     /// The server's name for it, which need not be the name of the bundle's tool.
     pub name: String,
-    /// What a call's `schema` must be.
+    /// What to pin as a call's `schema`.
     pub digest: Digest,
     /// The server's whole entry for it, with its description and its input schema.
     pub definition: Json,
@@ -46,7 +46,7 @@ impl ListedTool {
     }
 
     fn of(definition: &Json) -> Option<Self> {
-        let digest = schema_pin::digest(definition.get("inputSchema")?);
+        let digest = schema_pin::digest(&schema_pin::sorted(definition.get("inputSchema")?));
         Some(Self { name: definition.get("name")?.as_text()?.to_owned(), digest, definition: definition.clone() })
     }
 }

@@ -5,7 +5,7 @@ use remit_types::outcome::State;
 use remit_types::raw_json::RawJson;
 
 use super::error::StatementError;
-use crate::access::ExpectedShape;
+use crate::access::{ExpectedShape, SystemAccess};
 use crate::reply::RawReply;
 use crate::reply_reader::{BodyError, ReplyReader, SMALL_PARSED_BYTES};
 
@@ -84,7 +84,9 @@ impl<'a> RowCollector<'a> {
             return RawReply::not_found("it has no such row");
         } else if self.count > 1 && !is_write {
             // Which of them came first is the planner's choice, and no rule may rest on that.
-            return RawReply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
+            let several = RawReply::new(State::FailedBeforeEffect, "it has several rows where one was expected");
+            // Whether a lookup may be tried again must not tell of its records.
+            return RawReply { is_lasting: self.reader.access != SystemAccess::Lookup, ..several };
         } else if self.kept == 0 {
             // It changed rows, and returned none.
             return done;
@@ -123,7 +125,6 @@ mod tests {
     use remit_types::time::Period;
 
     use super::*;
-    use crate::access::SystemAccess;
     use crate::memory::MemoryPool;
 
     const LIST: SystemAccess<'_> = SystemAccess::Read(ExpectedShape::Rows { max_rows: 1 });

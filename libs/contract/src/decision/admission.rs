@@ -15,6 +15,7 @@ use super::filtered_result::ResultLimits;
 use super::ledger_keys::{limits_of, members_of};
 use crate::budget::charge::Charge;
 use crate::budget::limit::{BudgetLimit, BudgetUsage};
+use crate::budget::shortfall::Shortfall;
 use crate::terms::allowance::Dimension;
 use crate::terms::tool::Duty;
 
@@ -68,7 +69,7 @@ enum Demand {
 
 impl Demand {
     /// The charge for it, unless it needs more than is left of `limit`.
-    fn fit(self, limit: BudgetLimit, usage: &BudgetUsage) -> Result<Charge, Denial> {
+    fn fit(self, limit: BudgetLimit, usage: &BudgetUsage, action: &Action) -> Result<Charge, Box<Shortfall>> {
         let needed = match &self {
             Self::Exactly(amount) => *amount,
             Self::Headroom => 1,
@@ -82,7 +83,10 @@ impl Demand {
         // A limit of zero allows nothing, not even a call that costs nothing.
         let is_closed = limit.limit == Some(0) && limit.dimension == Dimension::SumAmount;
         if is_closed || usage.left_of(&limit).is_some_and(|left| needed > left) {
-            return Err(budget_exhausted(&limit, needed, usage));
+            let needed_alone =
+                if let Self::Distinct(members) = &self { saturating_count(members.len()) } else { needed };
+            let depends_on_arguments = Shortfall::is_set_by_arguments(limit.dimension, &action.tool);
+            return Err(Box::new(Shortfall { limit, needed, needed_alone, depends_on_arguments }));
         }
 
         Ok(match self {
@@ -111,9 +115,16 @@ impl Action {
         }
 
         let mut charges = Vec::new();
+        let mut shortfalls = Vec::new();
         for limit in limits {
             let Some(demand) = self.demand(limit.dimension, ledger, &result_limits, phase) else { continue };
-            charges.push(demand.fit(limit, usage)?);
+            match demand.fit(limit, usage, self) {
+                Ok(charge) => charges.push(charge),
+                Err(shortfall) => shortfalls.push(*shortfall),
+            }
+        }
+        if let Some((first, others)) = shortfalls.split_first() {
+            return Err(first.denial(others, usage));
         }
 
         // An action that waits must fit now, but reserves only its place among the `pending` until it runs.
@@ -223,22 +234,6 @@ impl Action {
 
 pub(super) fn saturating_count(length: usize) -> i64 {
     length.try_into().unwrap_or(i64::MAX)
-}
-
-pub(super) fn budget_exhausted(limit: &BudgetLimit, needed: i64, usage: &BudgetUsage) -> Denial {
-    let next = match (limit.dimension, limit.window) {
-        (Dimension::Pending, _) => "Wait until an earlier action has been approved or refused.",
-        (_, Some(_)) => {
-            "It is shared with other tasks and frees up with time. Do less, or report that the limit is reached."
-        }
-        _ => "Do less, or report that the limit is reached.",
-    };
-    let message = format!("This call does not fit in what is left of the `{}` budget. {next}", limit.dimension);
-    let amounts = [("limit", limit.limit.unwrap_or_default()), ("used", usage.used_of(limit)), ("needed", needed)];
-    let values = amounts.map(|(name, amount)| (name.to_owned(), Json::String(limit.format_amount(amount)))).into();
-    let denial = Denial::new(ReasonCode::BudgetExhausted, &limit.place, message);
-    let is_after_failures = matches!(limit.dimension, Dimension::Failures | Dimension::Retries);
-    Denial { is_after_failures, ..denial.with_explanation(&limit.place, "used + needed <= limit", values) }
 }
 
 #[cfg(test)]
@@ -353,6 +348,16 @@ mod tests {
             let action = action(duty, dimension, limit);
             let reserved = reserved(&action, &having_used(&action, used), AdmissionPhase::Run);
             assert_eq!(reserved, expected, "{duty}, {used} of {limit} {dimension}");
+        }
+    }
+
+    #[test]
+    fn time_is_said_to_help_only_if_the_call_alone_is_within_a_shared_budget() {
+        for (limit, frees_up) in [(4_000, true), (3_999, false)] {
+            let action = action(Duty::Commit, SumAmount, limit);
+            let message = action.admit(&having_used(&action, 1), AdmissionPhase::Run).unwrap_err().reason.message;
+            assert_eq!(message.contains("frees up with time"), frees_up, "{message}");
+            assert!(!message.contains("Do less"), "no argument sets its cost: {message}");
         }
     }
 

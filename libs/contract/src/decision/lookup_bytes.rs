@@ -3,11 +3,12 @@
 use remit_types::outcome::Denial;
 use remit_types::time::Timestamp;
 
-use super::admission::{budget_exhausted, saturating_count};
+use super::admission::saturating_count;
 use super::call::Call;
 use super::history::History;
 use crate::budget::charge::Charge;
 use crate::budget::limit::BudgetUsage;
+use crate::budget::shortfall::Shortfall;
 use crate::task::facts::{FactRequest, Facts};
 use crate::task::scope::Evaluation;
 use crate::terms::lookup::RecordLocation;
@@ -34,7 +35,10 @@ impl Charge {
     /// Denies it unless its amount fits in what is left.
     pub fn require_room(&self, usage: &BudgetUsage) -> Result<(), Denial> {
         if usage.left_of(&self.budget_limit).is_some_and(|left| self.amount > left) {
-            return Err(budget_exhausted(&self.budget_limit, self.amount, usage));
+            let limit = self.budget_limit.clone();
+            let shortfall =
+                Shortfall { limit, needed: self.amount, needed_alone: self.amount, depends_on_arguments: true };
+            return Err(shortfall.denial(&[], usage));
         }
         Ok(())
     }

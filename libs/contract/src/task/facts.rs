@@ -14,6 +14,7 @@ use crate::terms::lookup::RecordLocation;
 /// One fact that a decision needs its caller to fetch.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "nearly every fact is a record")]
 pub enum FactRequest {
     /// One record of a system.
     Record {

@@ -50,9 +50,8 @@ impl LimitExceeded {
 
     /// It may tell something of a record, so its code is one that spends the `denials` budget.
     pub(crate) fn denial(self, tool: &ToolName) -> Denial {
-        let message = format!(
-            "This call cannot be made: {self}. Do not send it again. Ask for less, or tell the person you act for."
-        );
+        let next = if matches!(self, Self::RecordBytes | Self::Pages) { "Tell" } else { "Ask for less, or tell" };
+        let message = format!("This call cannot be made: {self}. Do not send it again. {next} the person you act for.");
         Denial::new(ReasonCode::InvalidArguments, format!("{tool}.limits.{}", self.name()), message)
     }
 

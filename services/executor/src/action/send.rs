@@ -80,12 +80,12 @@ impl ActionSender {
     pub(super) async fn check_schema_drift(&self, tool: &Tool) -> Option<Denial> {
         let OperationTemplate::Mcp(pinned) = &tool.call.operation else { return None };
         let max_wait = limits::CREDENTIAL_LIFETIME.duration() / 2;
-        let found = timeout(max_wait, self.calls.schema_digest(&tool.call.system, &pinned.tool)).await.ok()?.ok()?;
-        if found == Some(pinned.schema) {
+        let found = timeout(max_wait, self.calls.listed_tool(&tool.call.system, &pinned.tool)).await.ok()?.ok()?;
+        if found.as_ref().is_some_and(|listed| listed.has_schema(pinned.schema)) {
             return None;
         }
         tracing::error!(alert = "tool_drifted", tool = %tool.name, "review it with `remit import mcp`");
-        let found = found.map_or(Json::Null, |digest| Json::String(digest.to_string()));
+        let found = found.map_or(Json::Null, |listed| Json::String(listed.digest.to_string()));
         let rule = format!("schema: {}", pinned.schema);
         let values = [("its server has".to_owned(), found)];
         Some(Denial::tool_schema_changed(&tool.name).with_explanation("call", rule, values.into()))

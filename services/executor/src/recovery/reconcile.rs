@@ -1,7 +1,7 @@
 //! Asking a system what became of a write.
 
 use remit_connectors::lookups::LookupError;
-use remit_connectors::reply::{RawReply, UnusableReply};
+use remit_connectors::reply::RawReply;
 use remit_contract::decision::{ReconcileAnswer, ReconcileQuery};
 use remit_contract::terms::paging::Pager;
 use remit_contract::terms::reconcile::OutcomeMapping;
@@ -85,7 +85,7 @@ impl Executor {
         // A grant's credential and scopes are for its tool's own system, and must reach no other.
         let is_own_system = first.system == tool.call.system;
         let own_auth = if is_own_system { Some(auth) } else { None };
-        let failed = |error: UnusableReply| LookupError::System { system: first.system.clone(), remark: error.remark };
+        let failed = |reply| LookupError { system: first.system.clone(), reply };
 
         let search = query.reconcile.search.as_ref();
         let more = search.and_then(|search| search.more.as_ref());

@@ -73,7 +73,18 @@ fn sql_backend(address: &str) -> Backend {
 
 fn http(method: Method, path: &str, json: Option<Json>) -> Operation {
     let path = path.to_owned();
-    Operation::Http(HttpRequest { method, path, query: Vec::new(), headers: Vec::new(), json, form: None })
+    Operation::Http(HttpRequest {
+        method,
+        path,
+        query: Vec::new(),
+        headers: Vec::new(),
+        json,
+        form: None,
+        xml: None,
+        json_order: Default::default(),
+        key_header: None,
+        reply: Default::default(),
+    })
 }
 
 fn sql(text: &str) -> Operation {

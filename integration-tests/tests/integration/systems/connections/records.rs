@@ -46,7 +46,7 @@ async fn two_columns_with_one_name_fail_and_are_named(kind: Database) {
     }
     let named = sql("SELECT o.status, b.status AS buyer FROM orders o, buyers b");
     let found = connector.send(named, SystemAccess::Lookup).await.into_record().unwrap().unwrap();
-    assert_eq!(found.to_string(), r#"{"buyer":"active","status":"cancelled"}"#);
+    assert_eq!(found.body.to_string(), r#"{"buyer":"active","status":"cancelled"}"#);
 
     let write = connector.send(sql("UPDATE orders SET status = 'paid' RETURNING status, 1 AS status"), WRITE).await;
     assert_eq!(write.state, State::FailedBeforeEffect, "{write:?}");
@@ -86,9 +86,11 @@ async fn an_http_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state(
     let connector = TestConnector::to(Backend::Http(http_system(format!("http://{address}"))));
     let send = async |path: String, access| connector.send(http(Method::Post, &path, None), access).await;
 
-    assert_eq!(send("/200/ISO-8859-1".to_owned(), SystemAccess::Lookup).await.into_record().unwrap(), record());
+    assert_eq!(send("/200/ISO-8859-1".to_owned(), SystemAccess::Lookup).await.body, record());
     for charset in ["none", "utf-8", "unheard-of"] {
-        assert!(send(format!("/200/{charset}"), SystemAccess::Lookup).await.into_record().is_err(), "{charset}");
+        // In UTF-8, only the damaged field is lost.
+        let rest = (charset != "unheard-of").then(|| Json::object([("payer", Json::Null)]));
+        assert_eq!(send(format!("/200/{charset}"), SystemAccess::Lookup).await.body, rest, "{charset}");
         assert_eq!(
             send(format!("/200/{charset}"), SystemAccess::Read(ExpectedShape::Text)).await.body,
             None,
@@ -97,7 +99,7 @@ async fn an_http_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state(
         for (status, state) in [(200, State::Committed), (202, State::Accepted), (422, State::Rejected)] {
             let write = send(format!("/{status}/{charset}"), WRITE).await;
             assert_eq!(write.state, state, "{charset}");
-            assert_eq!(write.body, None, "{charset}");
+            assert_eq!(write.body, rest.clone().filter(|_| state != State::Rejected), "{charset}");
         }
     }
 }
@@ -128,7 +130,7 @@ async fn an_mcp_reply_is_read_in_its_charset_or_not_at_all_and_keeps_its_state()
         let address = serve_http(Router::new().fallback(answer)).await;
         let connector = TestConnector::to(Backend::Mcp(http_system(format!("http://{address}"))));
         let found = connector.send(mcp_call(""), SystemAccess::Lookup).await.into_record();
-        assert_eq!(found.ok(), body.clone().map(Some), "{content_type}");
+        assert_eq!(found.ok().flatten().map(|found| found.body), body, "{content_type}");
         let write = connector.send(mcp_call(""), WRITE).await;
         assert_eq!(write.state, state, "{content_type}");
         assert_eq!(write.body, body, "{content_type}");

@@ -46,11 +46,11 @@ pub(crate) fn settable_name(
     settings: &CompiledSettings,
     diagnostics: &mut Diagnostics,
 ) -> String {
-    let auth_header = match settings.systems.get(system).map(|system| &system.backend) {
-        Some(Backend::Http(system)) => system.auth_header.as_deref(),
-        _ => None,
+    let of_credentials = match settings.systems.get(system).map(|system| &system.backend) {
+        Some(Backend::Http(system)) => system.credential_headers(),
+        _ => Default::default(),
     };
-    header_name(name, auth_header, diagnostics)
+    header_name(name, of_credentials.get(&name.to_ascii_lowercase()).map(String::as_str), diagnostics)
 }
 
 /// Checks that a bundle may set this header, and returns its name in lower case.

@@ -115,7 +115,7 @@ fn check_backend(
         && *for_lookups == Default::default()
         && for_calls != for_lookups
     {
-        let hint = format!("give `{}` a `lookup_bearer`, or a `lookup_identity`, that can only read", name.value);
+        let hint = format!("give `{}` a credential that can only read, such as a `lookup_bearer`", name.value);
         diagnostics.warning(name.span, "this lookup is sent with no credential").hint(hint);
     }
 }

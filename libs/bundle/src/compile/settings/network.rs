@@ -7,7 +7,7 @@ use super::secret::basic;
 use super::text;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::{Property, ShortOrLong, Spanned};
-use crate::schema::json_schema::system::ProxyForm;
+use crate::schema::settings::system::ProxyForm;
 
 /// The base address of a server that is no system, and so cannot opt in to plain HTTP.
 pub(crate) fn address(key: &Property<String>, diagnostics: &mut Diagnostics) -> Option<String> {

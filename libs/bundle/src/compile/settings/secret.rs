@@ -6,7 +6,7 @@ use super::text;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::{Property, ShortOrLong, Spanned};
 use crate::schema::SecretForm;
-use crate::schema::json_schema::system::BasicForm;
+use crate::schema::settings::system::BasicForm;
 
 pub(crate) fn secret(form: &Spanned<SecretForm>, diagnostics: &mut Diagnostics) -> Option<Secret> {
     borrowed_secret(&form.with(&form.value), diagnostics)

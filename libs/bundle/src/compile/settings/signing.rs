@@ -10,7 +10,7 @@ use crate::compile::request::header_name;
 use crate::compile::values::collect_all;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::{Property, ShortOrLong, Spanned};
-use crate::schema::json_schema::signing::{AwsForm, HmacForm, JwsForm, SignForm};
+use crate::schema::settings::signing::{AwsForm, HmacForm, JwsForm, SignForm};
 use crate::schema::{SecretForm, SystemForm};
 
 /// The parameters of a JWS header that other keys decide, and those keys.

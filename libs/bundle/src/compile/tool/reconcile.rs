@@ -48,7 +48,7 @@ pub(crate) fn check_systems(
     diagnostics: &mut Diagnostics,
 ) {
     for name in forms.iter().filter_map(|form| form.system.spanned()).filter(|name| name.value != tool.call.system) {
-        if let Some(Backend::Http(http)) = settings.systems.get(name).map(|system| &system.backend)
+        if let Some(Backend::Http(http) | Backend::Mcp(http)) = settings.systems.get(name).map(|system| &system.backend)
             && http.for_calls.token.is_none()
             && (http.for_calls.oauth.is_some() || !http.for_calls.named.is_empty())
         {
