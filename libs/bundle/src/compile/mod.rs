@@ -5,6 +5,7 @@
 
 mod budget;
 mod compiled_settings;
+mod drafts;
 mod field_paths;
 mod money;
 mod profile;
@@ -25,6 +26,7 @@ use remit_config::policy_file::PolicyFile;
 use remit_contract::terms::profile::Terms;
 use remit_types::names::ProfileName;
 
+use self::drafts::ToolsAndDrafts;
 use self::symbol_table::SymbolTable;
 use crate::diagnostics::Diagnostics;
 use crate::reader::files::FileKind;
@@ -32,21 +34,23 @@ use crate::reader::sources::BundleSources;
 use crate::reader::typed::{FromYaml, Spanned};
 use crate::reader::yaml;
 use crate::scenario::Scenario;
-use crate::schema::{ProfileFile, SettingsFile, TestsFile, ToolsFile};
+use crate::schema::{ProfileFile, SettingsFile, TestsFile};
 
 /// Compiles the settings, then the tools against them, then the profiles against both.
 pub(crate) fn bundle(sources: &BundleSources, diagnostics: &mut Diagnostics) -> Bundle {
     let settings_files = read_files::<SettingsFile>(sources, FileKind::Settings, diagnostics);
-    let tool_files = read_files::<ToolsFile>(sources, FileKind::Tools, diagnostics);
+    let tool_files = read_files::<ToolsAndDrafts>(sources, FileKind::Tools, diagnostics);
     let profile_files = read_files::<ProfileFile>(sources, FileKind::Profile, diagnostics);
     let Some(settings_file) = settings_files.files.first() else { return Bundle::default() };
     let settings = settings::compile(settings_file, diagnostics);
 
     let mut tools = SymbolTable::new("tool", tool_files.is_complete);
-    for (name, form) in tool_files.files.iter().flat_map(|file| &file.0) {
+    for (name, form) in tool_files.files.iter().flat_map(|file| &file.tools.0) {
         let tool = form.as_ref().and_then(|form| tool::compile(name, form, &settings, diagnostics));
         tools.insert_unique(name, tool, sources, diagnostics);
     }
+
+    drafts::report(&tool_files.files, &profile_files.files, &mut tools, sources, diagnostics);
 
     let all_have_names = profile_files.files.iter().all(|file| file.profile.get().is_some());
     let mut profiles = SymbolTable::new("profile", profile_files.is_complete && all_have_names);

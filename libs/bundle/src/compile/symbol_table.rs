@@ -45,13 +45,18 @@ impl<K: Ord + Clone + ToString, V> SymbolTable<K, V> {
         }
     }
 
+    /// Whether the name is declared, with an error or without.
+    pub(crate) fn contains(&self, name: &K) -> bool {
+        self.entries.contains_key(name)
+    }
+
     pub(crate) fn get(&self, name: &K) -> Option<&V> {
         self.entries.get(name)?.1.as_ref()
     }
 
     /// Like `get`, but reports a name that is not declared.
     pub(crate) fn find(&self, name: &Spanned<K>, diagnostics: &mut Diagnostics) -> Option<&V> {
-        if self.is_complete && !self.entries.contains_key(&name.value) {
+        if self.is_complete && !self.contains(name) {
             diagnostics.unknown(name.span, self.kind, &name.to_string(), self.entries.keys().map(K::to_string));
         }
         self.get(name)
