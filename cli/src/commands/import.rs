@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clap::{ArgGroup, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use remit_config::system::{Backend, ChildSystem, HttpSystem, Secret, System, SystemCredentials};
 use remit_connectors::calls::ToolClient;
 use remit_connectors::environment::ConnectorContext;
+use remit_connectors::mcp::ListedTool;
 use remit_server::wiring::from_environment;
 use remit_types::limits::{self, OPENAPI_BYTES, defaults};
 use remit_types::money::CurrencyScales;
@@ -15,7 +16,8 @@ use remit_types::names::SystemName;
 use serde_json::json;
 
 use super::global_args::GlobalArgs;
-use crate::import::draft::{self, ToolDraft};
+use crate::import::drafts_file::DraftsFile;
+use crate::import::selection::{Prefix, Selection};
 use crate::import::{mcp, openapi};
 use crate::terminal::count;
 
@@ -36,6 +38,8 @@ pub(super) enum ImportCommand {
         /// A variable to pass on to the program, beside PATH and HOME
         #[arg(long, value_name = "NAME", conflicts_with = "url")]
         env: Vec<String>,
+        #[command(flatten)]
+        selection: SelectionArgs,
         /// The program to run, and its arguments
         #[arg(last = true, group = "server")]
         command: Vec<String>,
@@ -46,35 +50,59 @@ pub(super) enum ImportCommand {
         system: SystemName,
         /// The description, in JSON or YAML
         file: PathBuf,
+        #[command(flatten)]
+        selection: SelectionArgs,
     },
+}
+
+#[derive(Debug, Args)]
+pub(super) struct SelectionArgs {
+    /// Draft only those with this name, tag, path or "METHOD /path". `*` stands for any text
+    #[arg(long, value_name = "PATTERN", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Put this before each tool's name, such as `shop_`
+    #[arg(long, value_name = "TEXT")]
+    prefix: Option<Prefix>,
+}
+
+impl From<SelectionArgs> for Selection {
+    fn from(args: SelectionArgs) -> Self {
+        Self::new(args.only, args.prefix.unwrap_or_default())
+    }
 }
 
 impl ImportCommand {
     pub(super) async fn run(self, globals: &GlobalArgs) -> Result<()> {
-        let (system, settings, drafts) = match self {
-            Self::Mcp { system, url, bearer, env, command } => {
+        let drafts = match self {
+            Self::Mcp { system, url, bearer, env, selection, command } => {
                 let (backend, settings) = match url {
                     Some(url) => remote_server(url, bearer),
                     None => child_server(command, env),
                 };
-                let drafts = list_tools(&system, backend).await?;
-                (system, settings, drafts)
+                let listed = list_tools(&system, backend).await?;
+                mcp::from_mcp(system, &settings, &listed, selection.into())?
             }
-            Self::Openapi { system, file } => {
+            Self::Openapi { system, file, selection } => {
                 let read = std::fs::File::open(&file)
                     .and_then(|file| std::io::read_to_string(file.take(OPENAPI_BYTES as u64 + 1)));
                 let text = read.with_context(|| format!("cannot read {}, which must be UTF-8 text", file.display()))?;
                 ensure!(text.len() <= OPENAPI_BYTES, "a description takes at most {OPENAPI_BYTES} bytes");
-                let (settings, drafts) =
-                    openapi::from_openapi(&text).with_context(|| format!("cannot use {}", file.display()))?;
-                (system, settings, drafts)
+                openapi::from_openapi(system, &text, selection.into())
+                    .with_context(|| format!("cannot use {}", file.display()))?
             }
         };
-        let tools = drafts.len();
-        let yaml = draft::write(&system, &settings, drafts);
-        eprintln!("drafted {}. Save this under tools/, and settle each TODO", count(tools, "tool"));
-        globals.show(&json!({"tools": tools, "yaml": yaml}), &yaml)
+        print(&drafts, globals)
     }
+}
+
+fn print(drafts: &DraftsFile, globals: &GlobalArgs) -> Result<()> {
+    let yaml = drafts.to_yaml()?;
+    let tools = drafts.tools.len();
+    eprintln!("drafted {}. Save this under tools/, and settle each TODO in those that you grant", count(tools, "tool"));
+    if !drafts.left_out.is_empty() {
+        eprintln!("{} could not be drafted. The file's first comment says why", count(drafts.left_out.len(), "part"));
+    }
+    globals.show(&json!({"tools": tools, "left_out": drafts.left_out, "yaml": yaml}), &yaml)
 }
 
 /// A server that is run as a program, and its entry for `systems`.
@@ -93,13 +121,11 @@ fn remote_server(address: String, bearer: Option<String>) -> (Backend, serde_jso
     (Backend::Mcp(HttpSystem { address, for_calls, ..HttpSystem::default() }), settings)
 }
 
-async fn list_tools(name: &SystemName, backend: Backend) -> Result<Vec<ToolDraft>> {
+async fn list_tools(name: &SystemName, backend: Backend) -> Result<Vec<ListedTool>> {
     let timeout = defaults::SYSTEM_TIMEOUT.max(limits::CHILD_START);
     let calls = ToolClient::connect(
         &[(name.clone(), System { backend, timeout, scales: CurrencyScales::default() })].into(),
         ConnectorContext { environment: &from_environment, identity: None },
     )?;
-    let listed =
-        calls.list_tools(name).await.map_err(|problem| anyhow!("cannot list the tools of `{name}`: {problem}"))?;
-    listed.iter().map(mcp::from_mcp).collect()
+    calls.list_tools(name).await.map_err(|problem| anyhow!("cannot list the tools of `{name}`: {problem}"))
 }

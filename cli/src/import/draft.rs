@@ -1,105 +1,147 @@
-//! A tool's draft, and writing drafts as YAML.
+//! One tool's draft.
 
-use std::collections::BTreeSet;
+use indexmap::IndexMap;
 
-use remit_types::limits;
-use remit_types::names::SystemName;
-use serde_json::Value;
+use super::names::{free_name, is_one_of, nearest_name};
+use super::schema::Schema;
+use super::types::{Amount, Field, Fields, Kind, fit, money};
+use super::yaml::{Entry, Node};
 
-use super::json_schema::SchemaResolver;
-use super::yaml::{escaped, quoted};
+/// In a request or a rule, these would also mean Remit's own values.
+const RESERVED: [&str; 8] = ["args", "cost", "key", "now", "principal", "task", "tenant", "workload"];
+const KEY_FIELDS: &str = "idempotency_key idempotency_token";
+/// The length of an idempotency key, unless `key` shortens it.
+const KEY_CHARS: u64 = 64;
 
 #[derive(Debug, Default)]
 pub(crate) struct ToolDraft {
     pub(super) name: String,
     pub(super) description: String,
-    /// What its source says of it, which may not be true.
+    /// What its source says of its duty, which may not be true.
     pub(super) hint: &'static str,
-    pub(super) args: Vec<DraftArgument>,
-    /// The keys of its `call`, beside those that hold arguments.
-    pub(super) call: Vec<(&'static str, String)>,
-    pub(super) returns: String,
-}
-
-#[derive(Debug)]
-pub(super) struct DraftArgument {
-    name: String,
-    kind: String,
-    /// The key of `call` that it goes under, and its name there. `None` if it is in the path.
-    sent_as: Option<(&'static str, String)>,
+    /// The comments above it.
+    pub(super) notes: Vec<String>,
+    /// The keys of `call` that say what is called.
+    pub(super) target: Vec<Entry>,
+    /// The keys of `call` that follow the values.
+    pub(super) options: Vec<Entry>,
+    pub(super) returns: Option<Entry>,
+    args: Fields,
+    /// The values under each of `query`, `json` and the like.
+    sent: IndexMap<&'static str, Vec<Entry>>,
+    /// What must be settled before its request is right.
+    problems: Vec<String>,
+    key: Option<Node>,
 }
 
 impl ToolDraft {
-    pub(super) fn add_properties(&mut self, key: &'static str, schema: &Value, schemas: &SchemaResolver<'_>) {
-        for (name, (property, is_required)) in schemas.writable(schema) {
-            self.add_argument(Some(key), name, schemas.write(property, !is_required));
-        }
-    }
-
-    /// Returns the name that the argument gets.
-    pub(super) fn add_argument(&mut self, key: Option<&'static str>, name: &str, kind: String) -> String {
-        // In a request, these would also mean Remit's own values.
-        let is_reserved =
-            |name: &str| ["args", "cost", "key", "principal", "task", "tenant", "workload"].contains(&name);
-        let own = free_name(name, |name| is_reserved(name) || self.args.iter().any(|argument| argument.name == name));
-        self.args.push(DraftArgument { name: own.clone(), kind, sent_as: key.map(|key| (key, name.to_owned())) });
+    /// Returns the name that it gets. If its own is taken, `place` tells the two apart.
+    pub(super) fn add_argument(&mut self, place: &str, name: &str, mut field: Field) -> String {
+        let is_taken = |name: &str| RESERVED.contains(&name) || self.args.contains_key(name);
+        let plain = nearest_name(name);
+        let own = free_name(&if is_taken(&plain) { format!("{place}_{plain}") } else { plain }, is_taken);
+        fit::fit(&mut field);
+        self.args.insert(own.clone(), field);
         own
     }
 
-    fn lines(&self, name: &str, system: &SystemName) -> Vec<String> {
-        let mut lines = vec![
-            format!("\n{name}:\n  version: 1\n  owner:       # TODO"),
-            format!("  description: {}", quoted(self.description.trim())),
-            format!("  duty: TODO   # read, prepare, commit or compensate. {}", self.hint),
-            "  risk: TODO   # low, medium or high".to_owned(),
-        ];
-        if !self.args.is_empty() {
-            lines.push("  args:".to_owned());
-        }
-        lines.extend(self.args.iter().map(|argument| format!("    {}: {}", argument.name, argument.kind)));
-        lines.push(format!("  call:\n    system: {system}"));
-        lines.extend(self.call.iter().map(|(key, value)| format!("    {key}: {value}")));
-        for key in BTreeSet::from_iter(self.args.iter().filter_map(|argument| Some(argument.sent_as.as_ref()?.0))) {
-            lines.push(format!("    {key}:"));
-            for DraftArgument { name, sent_as, .. } in &self.args {
-                if let Some((own_key, sent_name)) = sent_as
-                    && *own_key == key
-                {
-                    lines.push(format!("      {}: ${name}", quoted(sent_name)));
-                }
+    /// Takes an argument for one property of a body, and returns the entry that sends it.
+    pub(super) fn add_property(&mut self, place: &str, name: &str, field: Field, of: &Schema<'_>) -> Entry {
+        // A key that the model chose would let it make the system skip one action, or repeat another.
+        if is_one_of(name, KEY_FIELDS) && matches!(field.kind, Kind::Text | Kind::Uuid) {
+            if let Some(property) = of.properties().get(name) {
+                self.set_key(None, property);
             }
+            return sent_as(name, reference("key")).with_remark("A guess from its name, that it takes Remit's own key");
         }
-        if !self.returns.is_empty() {
-            lines.push(format!("  returns: {}", self.returns));
+        sent_as(name, reference(&self.add_argument(place, name, field)))
+    }
+
+    /// Puts a value under a key of `call`, such as `query`.
+    pub(super) fn send(&mut self, key: &'static str, entry: Entry) {
+        let entries = self.sent.entry(key).or_default();
+        if entries.iter().any(|known| known.key == entry.key) {
+            self.block(format!("Two values would go under `{key}` as `{}`. Keep one argument for it", entry.key));
+        } else {
+            entries.push(entry);
         }
-        lines
+    }
+
+    /// Has the idempotency key sent as `schema` wants it, and in `header` if that is not the usual one.
+    pub(super) fn set_key(&mut self, header: Option<&str>, schema: &Schema<'_>) {
+        let mut keys = Vec::from_iter(header.map(|header| ("header", Node::text(header))));
+        if matches!(schema.text("format"), Some("uuid" | "guid")) {
+            keys.push(("form", Node::plain("uuid")));
+        } else if let Some(most) =
+            schema.get("maxLength").and_then(|most| most.as_u64()).filter(|most| *most < KEY_CHARS)
+        {
+            keys.push(("max_chars", Node::plain(most)));
+        }
+        if !keys.is_empty() {
+            self.key = Some(Node::map(keys));
+        }
+    }
+
+    /// Keeps the tool from running until a person has dealt with `problem`.
+    pub(super) fn block(&mut self, problem: impl ToString) {
+        self.problems.push(problem.to_string());
+    }
+
+    pub(super) fn to_entry(&self, system: &str) -> Entry {
+        let mut args = self.args.clone();
+        let amounts = money::settle(&mut args);
+        let mut keys = vec![
+            Entry::new("version", Node::plain(1)),
+            // Empty, since any word would pass for the name of a team.
+            Entry::new("owner", Node::plain("")).with_remark("TODO"),
+            Entry::new("description", Node::text(&self.description)),
+            Entry::new("duty", Node::todo()).with_remark(format!("read, prepare, commit or compensate. {}", self.hint)),
+            Entry::new("risk", Node::todo()).with_remark("low, medium or high"),
+        ];
+        if !args.is_empty() {
+            keys.push(Entry::new("args", Node::Block(args.iter().map(|(name, field)| field.to_entry(name)).collect())));
+        }
+        if amounts.is_some() {
+            keys.push(Entry::new("currency", Node::todo()).with_remark("A code such as USD, or a required argument"));
+            keys.push(Entry::new("cost", Node::todo()).with_remark("A required amount, or {at_most: 500 USD}"));
+        }
+        keys.push(Entry::new("call", Node::Block(self.call(system, amounts))));
+        keys.extend(self.returns.clone());
+        Entry::new(&self.name, Node::Block(keys)).with_notes(&self.notes)
+    }
+
+    fn call(&self, system: &str, amounts: Option<Amount>) -> Vec<Entry> {
+        let mut keys = vec![Entry::new("system", Node::text(system))];
+        keys.extend(self.target.iter().cloned());
+        keys.extend(self.sent.iter().map(|(key, entries)| Entry::new(key, Node::Block(entries.clone()))));
+        keys.extend(self.options.iter().cloned());
+        keys.extend(self.key.clone().map(|key| Entry::new("key", key)));
+        // Never filled in, since the wrong one would move a hundred times the amount.
+        keys.extend(amounts.map(|amounts| {
+            Entry::new("money", Node::todo()).with_remark(match amounts {
+                Amount::Integer => "A guess: minor_units, which sends 40.00 as 4000. Check the system's units",
+                Amount::Number => "A guess: number, which sends 40.00. Check the system's units",
+                Amount::Text => "A guess: decimal, which sends \"40.00\". Check the system's units",
+            })
+        }));
+        if !self.problems.is_empty() {
+            let problems = Node::List(self.problems.iter().map(|problem| Node::text(problem)).collect());
+            keys.push(Entry::new("TODO", problems).with_remark("Settle these, and then delete this key"));
+        }
+        keys
     }
 }
 
-pub(crate) fn write(system: &SystemName, settings: &Value, drafts: Vec<ToolDraft>) -> String {
-    let mut lines = vec![
-        "# Drafts. Delete those that you do not need, and classify the rest by the worst that a hostile caller could do.".to_owned(),
-        "# A tool that writes also needs `effects`, `reversible`, `object` and `once_per`. Give money, paths and".to_owned(),
-        "# addresses their own types. Models read each description, so check that it says nothing else to them.".to_owned(),
-        format!("#\n# Under `systems` in remit.yaml:\n#   {system}: {}", escaped(&settings.to_string())),
-    ];
-    let mut names = BTreeSet::new();
-    for draft in drafts {
-        let name = free_name(&draft.name, |name| names.contains(name));
-        lines.extend(draft.lines(&name, system));
-        names.insert(name);
-    }
-    lines.join("\n")
+pub(super) fn reference(argument: &str) -> Node {
+    Node::text(&format!("${argument}"))
 }
 
-/// The nearest name that a bundle can have, and that is not taken.
-fn free_name(wanted: &str, is_taken: impl Fn(&str) -> bool) -> String {
-    let words = wanted.split(|c: char| !c.is_ascii_alphanumeric() && c != '-').filter(|word| !word.is_empty());
-    let mut name = words.collect::<Vec<_>>().join("_");
-    name.truncate(limits::NAME_BYTES - 8);
-    if !name.starts_with(|c: char| c.is_ascii_alphabetic()) {
-        name.insert(0, '_');
-    }
-    let numbered = (2..).map(|number| format!("{name}_{number}"));
-    [name.clone()].into_iter().chain(numbered).find(|name| !is_taken(name)).unwrap_or_default()
+/// A value under the system's own name for it, which is never read as `$format` or the like.
+pub(super) fn sent_as(name: &str, value: Node) -> Entry {
+    Entry::new(&name.replace('$', "$$"), value)
+}
+
+/// Text that is sent as it is.
+pub(super) fn literal(text: &str) -> Node {
+    Node::text(&text.replace('$', "$$"))
 }
