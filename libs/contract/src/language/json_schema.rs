@@ -74,12 +74,12 @@ fn format_note(kind: &Type, currency: Option<Currency>) -> Option<String> {
 }
 
 fn nullable(mut schema: Value) -> Value {
-    let null = json!({"type": "null"});
+    let null_type = json!({"type": "null"});
     if let Some(Value::Array(choices)) = schema.get_mut("anyOf") {
-        choices.push(null);
+        choices.push(null_type);
         return schema;
     }
-    json!({"anyOf": [schema, null]})
+    json!({"anyOf": [schema, null_type]})
 }
 
 fn with_description(mut schema: Value, sentences: impl IntoIterator<Item = Option<String>>) -> Value {
@@ -90,4 +90,20 @@ fn with_description(mut schema: Value, sentences: impl IntoIterator<Item = Optio
         keywords.insert("description".to_owned(), description.into());
     }
     schema
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_optional_also_takes_null() {
+        let typed = |name| json!({"type": name});
+        for (kind, choices) in [
+            (Type::Integer, vec![typed("integer"), typed("null")]),
+            (Type::Money, vec![typed("string"), typed("number"), typed("null")]),
+        ] {
+            assert_eq!(nullable(bare_schema(&kind, None)), json!({"anyOf": choices}));
+        }
+    }
 }
