@@ -5,7 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use clap::{ArgGroup, Args, Subcommand};
-use remit_config::system::{Backend, ChildSystem, HttpSystem, Secret, System, SystemCredentials};
+use remit_config::credentials::SystemCredentials;
+use remit_config::secret::Secret;
+use remit_config::system::{Backend, ChildSystem, HttpSystem, System};
 use remit_connectors::calls::ToolClient;
 use remit_connectors::environment::ConnectorContext;
 use remit_connectors::mcp::ListedTool;

@@ -8,6 +8,7 @@ pub mod login;
 pub mod network;
 pub mod open_ended;
 pub mod policy_file;
+pub mod reserved_headers;
 pub mod route;
 pub mod secret;
 pub mod signing;

@@ -6,7 +6,7 @@ use remit_types::names::WorkloadId;
 use remit_types::people::{Member, Membership, People, Person, contains_ignoring_case};
 use remit_types::time::Period;
 
-use crate::system::Secret;
+use crate::secret::Secret;
 
 /// The OpenID provider through which people log in.
 #[derive(Clone, Debug, PartialEq)]

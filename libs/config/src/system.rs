@@ -6,9 +6,8 @@ use remit_types::money::CurrencyScales;
 use remit_types::names::WorkloadId;
 use remit_types::time::Period;
 
-pub use crate::credentials::SystemCredentials;
+use crate::credentials::SystemCredentials;
 use crate::network::{Authorities, Proxy};
-pub use crate::secret::Secret;
 
 /// One entry under `systems`.
 #[derive(Clone, Debug, PartialEq)]

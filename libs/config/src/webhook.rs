@@ -6,7 +6,7 @@ use remit_types::names::{ActionId, TaskId, Tenant};
 use remit_types::time::{Period, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::system::Secret;
+use crate::secret::Secret;
 
 /// A receiver of events, as `remit.yaml` declares it.
 #[derive(Clone, Debug, PartialEq)]

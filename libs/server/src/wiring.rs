@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::{Context as _, Error, Result, anyhow, bail};
 use remit_client::Client;
 use remit_config::bundle::Bundle;
-use remit_config::system::Secret;
+use remit_config::secret::Secret;
 use remit_connectors::environment::Environment;
 use remit_connectors::secret::RotatingSecret;
 use remit_console::Console;

@@ -1,5 +1,6 @@
 //! An operation's parameters, and those of them that go in its query and headers.
 
+use remit_config::reserved_headers::is_reserved_header;
 use serde_json::Value;
 
 use super::media;
@@ -16,10 +17,6 @@ use crate::import::yaml::Node;
 /// Remit sets these itself, and OpenAPI says to ignore a parameter with one of the first three names.
 const OWN_HEADERS: &str =
     "accept content_type authorization accept_encoding connection content_length host transfer_encoding";
-/// No bundle may set these.
-const REFUSED_HEADERS: &str = "content_encoding cookie expect keep_alive mcp_method mcp_name mcp_protocol_version \
-    mcp_session_id proxy_authorization proxy_connection remit_permit te trailer upgrade x_http_method \
-    x_http_method_override x_method_override x_original_url x_rewrite_url";
 /// Headers for an idempotency key that do not have that word.
 const KEY_HEADERS: &str = "pay_pal_request_id paypal_request_id repeatability_request_id";
 
@@ -94,11 +91,12 @@ fn add_header<'a>(operation: &Operation<'a>, parameter: &Parameter<'a>, draft: &
         return;
     }
     let is_plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-    if !is_plain || is_one_of(name, REFUSED_HEADERS) {
+    let words = snake_case(name);
+    let takes_key = words.contains("idempoten") && !words.contains("expir") || is_one_of(name, KEY_HEADERS);
+    if !is_plain || is_reserved_header(name) && !takes_key {
         return parameter.leave_out("header", draft);
     }
-    let words = snake_case(name);
-    if words.contains("idempoten") && !words.contains("expir") || is_one_of(name, KEY_HEADERS) {
+    if takes_key {
         if operation.may_write() {
             let own_name = Some(name).filter(|name| !name.eq_ignore_ascii_case("idempotency-key"));
             draft.set_key(own_name, &operation.schema_of(parameter.definition));

@@ -1,6 +1,7 @@
 //! The part of a system's credentials that a grant gets.
 
-use remit_config::system::{Backend, SystemCredentials};
+use remit_config::credentials::SystemCredentials;
+use remit_config::system::Backend;
 use remit_contract::terms::profile::CredentialRights;
 use remit_contract::terms::tool::Tool;
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use remit_config::reserved_headers::is_reserved_header;
 use remit_config::system::Backend;
 use remit_contract::language::request::{Template, is_header_value};
 use remit_types::names::SystemName;
@@ -12,12 +13,6 @@ use crate::compile::resolve::NameResolver;
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 use crate::schema::RequestKeys;
-
-/// They carry a credential, frame the message, or change where it goes and what it does.
-const RESERVED_HEADERS: &str = "authorization connection content-encoding content-length cookie expect host \
-    idempotency-key keep-alive mcp-method mcp-name mcp-protocol-version mcp-session-id proxy-authorization \
-    proxy-connection remit-permit te trailer transfer-encoding upgrade \
-    x-http-method x-http-method-override x-method-override x-original-url x-rewrite-url";
 
 pub(super) fn compile(
     form: &RequestKeys<'_>,
@@ -58,7 +53,7 @@ pub(crate) fn header_name(name: &Spanned<String>, auth_header: Option<&str>, dia
     let lower = name.to_ascii_lowercase();
     if lower.is_empty() || !lower.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
         diagnostics.error(name.span, "this is not the name of a header").hint("use letters, digits, `-` and `_`");
-    } else if RESERVED_HEADERS.split(' ').chain(auth_header).any(|reserved| reserved == lower) {
+    } else if is_reserved_header(&lower) || auth_header == Some(&lower) {
         let hint = "Remit sets it, or it changes what the request does. A credential goes under the system's `bearer`";
         diagnostics.error(name.span, format!("the header `{}` cannot be set", name.value)).hint(hint);
     }

@@ -1,7 +1,8 @@
 //! The external decision point.
 
+use remit_config::credentials::SystemCredentials;
 use remit_config::decision_point::{DecisionPoint, DecisionProtocol};
-use remit_config::system::{Backend, HttpSystem, System, SystemCredentials};
+use remit_config::system::{Backend, HttpSystem, System};
 use remit_types::limits::{self, defaults};
 use remit_types::time::Period;
 
