@@ -16,7 +16,8 @@ routes:
   - {router: pager, profiles: [tend_app], workloads: [agent/on-call]}
 
 people:
-  on-call-engineer: {roles: [sre, operator, auditor]}
+  on-call-engineer: {roles: [sre]}
+  compliance: {roles: [operator, auditor]}
 
 budgets:
   # Across tasks, so that a new alert does not bring new restarts.

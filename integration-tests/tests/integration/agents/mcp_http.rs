@@ -20,7 +20,7 @@ async fn the_tool_list_holds_only_granted_tools_and_no_bound_value() {
     let tools = listed.expect_json(200)["result"]["tools"].take();
     let names = Vec::from_iter(tools.as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()));
     assert_eq!(names, ["read_ticket", "refund_payment", "remit_wait"]);
-    assert_eq!(tools[1]["inputSchema"]["required"], json!(["amount", "payment_id", "reason"]));
+    assert_eq!(tools[1]["inputSchema"]["required"], json!(["payment_id", "amount", "reason"]));
     for secret in [CUSTOMER, "T-1", "240", "200", &task.contract] {
         assert!(!listed.text.contains(secret), "{secret}");
     }

@@ -37,7 +37,7 @@ async fn calendar_drafts_and_invites_nobody_unapproved(database: Database) {
     env.vote("organiser", &waiting, Approve).await.unwrap();
     assert_state(&sender.final_outcome(&waiting).await, State::Committed);
     let expected = [
-        r#"/calendars/organiser/drafts {"participants":["legal@firm.example"],"starts":"2099-03-09T14:00:00Z","title":"Review"}"#,
+        r#"/calendars/organiser/drafts {"title":"Review","starts":"2099-03-09T14:00:00Z","participants":["legal@firm.example"]}"#,
         "/drafts/fx_1/proposal null",
         r#"/drafts/fx_1/invitations {"participants":["legal@firm.example"]}"#,
     ];
@@ -104,7 +104,7 @@ async fn shipping_ships_once_through_a_timeout(database: Database) {
     env.system.state().outage = None;
     assert_eq!(agent.final_outcome(&lost).await.result.unwrap().to_string(), r#"{"id":"fx_1"}"#);
     let keys = env.system.idempotency_keys();
-    assert_eq!(effects(&env), [format!(r#"/shipments {{"order":17,"reference":"{}","speed":"standard"}}"#, keys[0])]);
+    assert_eq!(effects(&env), [format!(r#"/shipments {{"order":17,"speed":"standard","reference":"{}"}}"#, keys[0])]);
 
     // A request that never arrived keeps its reservation too, until the warehouse has had time to show it.
     env.system.put("/orders/SO-18", json!({"id": 18, "status": "paid"}));
@@ -136,7 +136,7 @@ async fn booking_cancels_under_separate_authority_and_opens_redress(database: Da
     env.vote("duty_manager", &waiting, Approve).await.unwrap();
     assert_state(&recovery.final_outcome(&waiting).await, State::Committed);
     assert_denied(&open().await.propose("book_room", room(14)).await, BudgetExhausted);
-    assert_eq!(effects(&env), [r#"/bookings {"guest":"g-1","night":"2099-02-14","room":"12"}"#, "/bookings/fx_1 null"]);
+    assert_eq!(effects(&env), [r#"/bookings {"guest":"g-1","room":"12","night":"2099-02-14"}"#, "/bookings/fx_1 null"]);
 
     let compliance = env.client("compliance").await;
     let redress = compliance.reviews().await.unwrap().remove(0);

@@ -71,8 +71,8 @@ async fn treasury_prepares_approves_sends_and_recalls_under_one_identity(databas
     env.vote("treasurer", &recall, Approve).await.unwrap();
     assert_state(&recovery.final_outcome(&recall).await, State::Partial);
     let expected = [
-        r#"/drafts {"account":"KW-4417","amount":"1.250","invoice":"INV-1"}"#,
-        r#"/payments {"amount":1250,"creditor":"KW-4417","currency":"KWD"}"#,
+        r#"/drafts {"invoice":"INV-1","account":"KW-4417","amount":"1.250"}"#,
+        r#"/payments {"creditor":"KW-4417","amount":1250,"currency":"KWD"}"#,
         "/payments/p-1/recall null",
     ];
     assert_eq!(effects(&env), expected);

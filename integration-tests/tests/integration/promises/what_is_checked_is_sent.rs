@@ -21,12 +21,8 @@ async fn a_value_stays_data_in_a_path_and_a_query(database: Database) {
     env.set_payment(id, CUSTOMER, "500.00");
     assert_state(&env.refund_of(&task, id, "19.9").await, State::Committed);
     let segment = "..%2Fadmin%3Fa%3D1%26b%3D%252e%23%C3%A9%20%2B";
-    let parameter = "..%2Fadmin%3Fa%3D1%26b%3D%252e%23%C3%A9+%2B";
     let targets: Vec<_> = env.system.state().requests.iter().skip(2).map(|request| request.line.clone()).collect();
-    assert_eq!(
-        targets,
-        [format!("GET /payments/{segment}"), format!("POST /payments/{segment}/refunds?of={parameter}")]
-    );
+    assert_eq!(targets, [format!("GET /payments/{segment}"), format!("POST /payments/{segment}/refunds?of={segment}")]);
     assert_eq!(env.system.effects()[0].body, json!({"pence": 1990, "reason": "charged_twice"}));
 
     env.set_payment("9007199254740993123", CUSTOMER, "500.00");

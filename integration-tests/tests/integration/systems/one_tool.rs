@@ -44,6 +44,7 @@ impl OneTool {
         let address = serve_http(axum::Router::new().fallback(answer).with_state(system.clone())).await;
         let settings = format!(
             "{{format: 1, systems: {{api: {{http: 'http://{address}'}}}}, lookups: {{{lookups}}},
+              people: {{compliance: {{roles: [operator, auditor]}}}},
               routes: [{{router: router, profiles: [job], workloads: [agent]}}]}}"
         );
         let files = BundleFiles::new([
