@@ -69,7 +69,7 @@ mod tests {
                 [{"real_path": "/a"}, "/b"],
                 [{"record": {"lookup": "l", "params": ["1", ""], "request": {"system": "s", "operation": {"http": {
                     "method": "PATCH", "path": "/p", "query": [["q", "1"], ["q", "0"]], "headers": [["h", "v"]],
-                    "json": {"n": 9007199254740993.10}, "form": [], "xml": "<a/>", "json_order": [], "key_header": "k",
+                    "json": {"n": 9007199254740993.10}, "form": [], "xml": "<a/>", "json_order": [], "key_header": null,
                     "reply": {"xml": {"lists": [["a", "b"]]}}}}}}}, {"n": 9007199254740993.10}],
                 [{"record": {"lookup": "l", "params": [], "request": {"system": "s", "operation": {"mcp": {
                     "tool": "t", "schema": "DIGEST", "arguments": {"id": 1}, "error_is_refusal": true}}}}}, null],

@@ -60,8 +60,8 @@ async fn travel_shrugs_off_a_poisoned_fare(database: Database) {
         assert_eq!(agent.propose(tool, arguments).await.reason.map(|reason| reason.code), denial);
     }
     let expected = [
-        r#"/tickets {"fare":"F-1","price":"480.00","traveller":"T-1"}"#,
-        r#"/emails {"message":"Booked.","to":"t1@firm.example"}"#,
+        r#"/tickets {"fare":"F-1","traveller":"T-1","price":"480.00"}"#,
+        r#"/emails {"to":"t1@firm.example","message":"Booked."}"#,
     ];
     assert_eq!(effects(&env), expected);
 }
