@@ -4,6 +4,7 @@ use indexmap::IndexMap;
 
 use super::names::{free_name, is_one_of, nearest_name};
 use super::schema::Schema;
+use super::types::guess;
 use super::types::{Amount, Field, Fields, Kind, fit, money};
 use super::yaml::{Entry, Node};
 
@@ -90,11 +91,17 @@ impl ToolDraft {
     pub(super) fn to_entry(&self, system: &str) -> Entry {
         let mut args = self.args.clone();
         let amounts = money::settle(&mut args);
+        let description = if amounts.is_some() && guess::names_minor_units(&self.description) {
+            let note = format!("TODO: reword it, since the model gives whole units: {}", self.description);
+            Entry::new("description", Node::text("An operation that sends an amount")).with_notes([note])
+        } else {
+            Entry::new("description", Node::text(&self.description))
+        };
         let mut keys = vec![
             Entry::new("version", Node::plain(1)),
             // Empty, since any word would pass for the name of a team.
             Entry::new("owner", Node::plain("")).with_remark("TODO"),
-            Entry::new("description", Node::text(&self.description)),
+            description,
             Entry::new("duty", Node::todo()).with_remark(format!("read, prepare, commit or compensate. {}", self.hint)),
             Entry::new("risk", Node::todo()).with_remark("low, medium or high"),
         ];

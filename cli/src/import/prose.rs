@@ -14,7 +14,12 @@ const HTML_TAGS: [&str; 14] =
 pub(super) fn shorten(text: &str, most: usize) -> String {
     let paragraph = Vec::from_iter(text.trim().lines().take_while(|line| !line.trim().is_empty())).join(" ");
     let start: String = paragraph.chars().take(SOURCE_CHARS).collect();
-    let plain = visible(&without_links(&without_tags(&start)));
+    shorten_plain(&without_links(&without_tags(&start)), most)
+}
+
+/// The same for text in which nothing is markup, such as a default.
+pub(super) fn shorten_plain(text: &str, most: usize) -> String {
+    let plain = visible(&text.chars().take(SOURCE_CHARS).collect::<String>());
     let line = Vec::from_iter(plain.split_whitespace()).join(" ");
     if line.chars().count() <= most {
         return line;

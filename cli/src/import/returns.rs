@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use remit_types::field_path::{FieldPath, PathStep};
+use remit_types::limits::defaults;
 
 use super::names::is_one_of;
 use super::schema::Schema;
@@ -13,7 +14,7 @@ const LISTS: &str =
 /// What a wrapper has beside its list and the signs of more.
 const WRAPPING: &str = "api_version count incomplete_results kind limit links meta metadata object odata_context \
     odata_count offset ok page page_info page_size pagination paging per_page prev previous repository_selection \
-    response_metadata size start total total_count total_pages url";
+    response_metadata size start start_at max_results total total_count total_pages url";
 const FLAGS: &str = "has_more has_next has_next_page is_truncated more";
 const CURSORS: &str = "continuation_token continue cursor end_cursor next next_cursor next_link next_page \
     next_page_token next_page_url next_token odata_next_link";
@@ -43,17 +44,21 @@ pub(super) fn from_schema(schema: &Schema<'_>, paging: &Paging<'_>) -> Option<En
         keys.push(row_fields(&row, &mut notes));
         keys.extend(pages(&Properties::new(), &row, paging, &mut notes));
     } else if let Some((name, row)) = wrapped_list(&properties) {
-        let mut rows = path(&[name])?;
+        // Never `optional`: descriptions leave envelopes out, and every reply would then pass for an empty list.
         if !schema.required().contains(&name) {
-            rows = Node::map([("field", rows), ("optional", Node::plain(true))]);
+            notes.push("If the system leaves an empty list out, write `rows: {field: .., optional: true}`".to_owned());
         }
-        keys.push(Entry::new("rows", rows).with_remark("A guess that the reply only wraps this list"));
+        keys.push(Entry::new("rows", path(&[name])?).with_remark("A guess that the reply only wraps this list"));
         keys.push(row_fields(&row, &mut notes));
         keys.extend(pages(&properties, &row, paging, &mut notes));
     } else if properties.is_empty() {
         return None;
     } else {
         keys.push(fields(&properties, &mut notes));
+        if properties.values().filter_map(row_of).any(|item| item.may_be("object") || !readable(&item).is_empty()) {
+            let most = Entry::new("max_rows", Node::plain(defaults::MAX_ROWS));
+            keys.push(most.with_remark("The records in its lists. A field with more is left out"));
+        }
         if paging.has_link_header || paging.parameter.is_some() {
             notes.push("TODO: it seems to come in pages. Name the list under `rows`, and set `more`".to_owned());
         }
@@ -139,7 +144,17 @@ fn pages(wrapper: &Properties<'_>, row: &Schema<'_>, paging: &Paging<'_>, notes:
     };
     let wanted = totals.chain(cursor).filter(|(names, _)| is_free(&names.join(".")));
     let mut beside = Vec::from_iter(wanted.filter_map(|(names, _)| path(names)));
-    let mut more = flag.or(cursor).and_then(|(names, _)| path(names));
+    let top_level = |list| values.iter().find(|(names, _)| names.len() == 1 && is_named(names, list));
+    let mut more = match (flag, cursor, top_level("total total_count"), top_level("offset start_at")) {
+        (Some((flag, _)), ..) => path(flag),
+        (_, Some((cursor, _)), ..) => {
+            path(cursor).map(|cursor| Node::map([("field", cursor), ("optional", Node::plain(true))]))
+        }
+        (.., Some((total, _)), Some((offset, _))) => {
+            path(total).zip(path(offset)).map(|(total, offset)| Node::map([("total", total), ("offset", offset)]))
+        }
+        _ => None,
+    };
     if more.is_none() && paging.has_link_header {
         let link = ("header", Node::plain("Link"));
         let parameter = paging.parameter.filter(|name| is_free(name));

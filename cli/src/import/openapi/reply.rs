@@ -23,6 +23,10 @@ pub(super) fn add(
     let mut successes =
         Vec::from_iter(entries(operation.own, "responses").filter(|(status, _)| status.starts_with('2')));
     successes.sort_by_key(|(status, _)| *status);
+    if operation.may_write() && successes.iter().any(|(status, _)| *status == "202") {
+        let note = "TODO: after a 202 it stays `accepted`. Add a `reconcile` query, with an `outcome` for how it ended";
+        draft.notes.push(note.to_owned());
+    }
     if successes.is_empty() {
         successes.extend(entries(operation.own, "responses").filter(|(status, _)| *status == "default"));
     }

@@ -8,7 +8,7 @@ fn a_list_is_found_inside_its_wrapper_with_the_sign_of_more() {
     for (schema, expected) in [
         ("{properties: {id: {}, pin: {writeOnly: true}, '@odata.etag': {}}}", r#"{fields: [id, '"@odata.etag"']}"#),
         ("{oneOf: [{properties: {a: {}}}, {properties: {b: {}}}]}", "{fields: [a, b]}"),
-        ("{properties: {id: {}, items: LIST}}", "{fields: [id, items]}"),
+        ("{properties: {id: {}, items: LIST}}", "{fields: [id, items], max_rows: 100}"),
         ("LIST", "{rows: ., fields: [id]}"),
         ("{items: {type: string}}", "{rows: ., fields: [.]}"),
         (
@@ -17,7 +17,11 @@ fn a_list_is_found_inside_its_wrapper_with_the_sign_of_more() {
         ),
         (
             "{properties: {pets: LIST, total: {}, meta: {properties: {nextCursor: {}}}}}",
-            "{rows: {field: pets, optional: true}, fields: [id], beside: [total, meta.nextCursor], more: meta.nextCursor}",
+            "{rows: pets, fields: [id], beside: [total, meta.nextCursor], more: {field: meta.nextCursor, optional: true}}",
+        ),
+        (
+            "{properties: {results: LIST, total: {}, offset: {}, limit: {}}}",
+            "{rows: results, fields: [id], beside: [total], more: {total: total, offset: offset}}",
         ),
         (
             "{required: [a], properties: {a: {items: {properties: {total: {}}}}, total: {}}}",

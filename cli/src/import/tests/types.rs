@@ -110,6 +110,17 @@ fn a_person_must_say_in_what_units_money_is_sent() {
 }
 
 #[test]
+fn the_model_is_never_told_to_give_minor_units() {
+    let drafts = body(
+        "application/json",
+        "{properties: {tax: {type: integer, description: 'The tax, in minor units.'},
+                       paid: {description: 'In minor units.', properties: {value: {type: integer}, currency: {}}}}}",
+    );
+    assert_eq!(at(&drafts, "/args/tax/type"), "money");
+    assert!(!at(&drafts, "/args").to_string().contains("minor"), "{drafts}");
+}
+
+#[test]
 fn a_large_schema_is_cut_short_but_its_money_stays_in_sight() {
     let many = Vec::from_iter((0..120).map(|number| format!("f{number}: {{type: string}}"))).join(", ");
     let paid = "{properties: {inner: {properties: {amount: {type: integer}}}}}";

@@ -98,7 +98,7 @@ fn is_anchored(pattern: &str) -> bool {
 }
 
 fn tell(field: &mut Field, sentence: &str) {
-    prose::append(&mut field.description, &prose::shorten(sentence, ARGUMENT_CHARS));
+    prose::append(&mut field.description, &prose::shorten_plain(sentence, ARGUMENT_CHARS));
 }
 
 #[cfg(test)]

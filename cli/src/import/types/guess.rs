@@ -10,6 +10,7 @@ const MONEY: &str = "amount amounts balance cents cost fee pence price subtotal 
 /// With one of these, a name is about an amount and holds none.
 const NOT_MONEY: &str =
     "basis bps code count currency description display id ids mode name percent percentage rate type";
+const MINOR_UNITS: [&str; 5] = ["in minor unit", "in [minor unit", "in cents", "in pence", "smallest currency unit"];
 const PATHS: &str = "dir directory filepath path paths";
 
 /// The name to guess by. A `value` beside a currency is an amount.
@@ -22,7 +23,9 @@ pub(super) fn by_name(name: &str, schema: &Schema<'_>, may_move_money: bool, fie
     let name = snake_case(name);
     let words = Vec::from_iter(name.split('_'));
     let last = words.last().copied().unwrap_or_default();
-    if may_move_money && names_money(&words) {
+    let is_described_as_money =
+        field.kind == Kind::Integer && schema.text("description").is_some_and(names_minor_units);
+    if may_move_money && (names_money(&words) || is_described_as_money && !is_in(NOT_MONEY, last)) {
         // Text called `price` or `balance` is as often the id of one.
         let is_numeral = words.contains(&"amount") || seems_a_numeral(schema);
         mark_money(&mut field.kind, is_numeral);
@@ -55,6 +58,12 @@ pub(super) fn by_name(name: &str, schema: &Schema<'_>, may_move_money: bool, fie
 fn names_money(words: &[&str]) -> bool {
     let last = words.iter().rfind(|word| **word != "decimal").copied().unwrap_or_default();
     (is_in(MONEY, last) || words.contains(&"amount")) && !words.iter().any(|word| is_in(NOT_MONEY, word))
+}
+
+/// Whether a description says what an amount is counted in.
+pub(in crate::import) fn names_minor_units(description: &str) -> bool {
+    let description = description.to_lowercase();
+    MINOR_UNITS.iter().any(|words| description.contains(words))
 }
 
 fn seems_a_numeral(schema: &Schema<'_>) -> bool {

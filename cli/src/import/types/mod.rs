@@ -8,7 +8,7 @@ pub(super) mod fit;
 pub(super) mod money;
 
 mod constraints;
-mod guess;
+pub(super) mod guess;
 mod union;
 
 use indexmap::IndexMap;

@@ -38,16 +38,16 @@ fn settle_field(field: &mut Field, form: Amount) {
         kind = of;
     }
     match kind {
-        Kind::Record(fields) => settle_fields(fields, form),
+        Kind::Record(fields) => {
+            settle_fields(fields, form);
+            if field.kind.holds_money() {
+                withhold_units(field);
+            }
+        }
         Kind::Money(own) if *own == form => {
             let plain = form.as_plain().name();
-            field.note(format!(
-                "`money` is a guess from its name, and is above zero. If that is wrong, write `{plain}`"
-            ));
-            if UNIT_WORDS.iter().any(|word| field.description.to_lowercase().contains(word)) {
-                let description = std::mem::take(&mut field.description);
-                field.note(format!("Kept from the model, which gives whole units: {description}"));
-            }
+            field.note(format!("`money` is a guess, and is above zero. If that is wrong, write `{plain}`"));
+            withhold_units(field);
         }
         Kind::Money(own) => {
             *kind = own.as_plain();
@@ -56,5 +56,12 @@ fn settle_field(field: &mut Field, form: Amount) {
             );
         }
         _ => {}
+    }
+}
+
+fn withhold_units(field: &mut Field) {
+    if UNIT_WORDS.iter().any(|word| field.description.to_lowercase().contains(word)) {
+        let description = std::mem::take(&mut field.description);
+        field.note(format!("Kept from the model, which gives whole units: {description}"));
     }
 }
