@@ -15,7 +15,7 @@ list_pods:
     # A pod's `spec` holds its environment, which often holds secrets.
     fields: [metadata.name, status.phase]
     beside: [metadata.continue]
-    more: metadata.continue
+    more: {field: metadata.continue, optional: true}
     trusted: true
 
 read_scale:

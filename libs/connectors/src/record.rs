@@ -4,9 +4,10 @@ use remit_contract::language::request::SystemRequest;
 use remit_contract::task::limit_exceeded::LimitExceeded;
 use remit_contract::terms::lookup::RecordLocation;
 use remit_contract::terms::paging::{Pager, PagingError};
-use remit_contract::terms::reply::ListPath;
+use remit_contract::terms::reply::{ListPath, MoreSign, ReplyValue};
 use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
+use remit_types::json_parts::JsonNode;
 use remit_types::limits;
 use tokio::time::Instant;
 
@@ -33,8 +34,13 @@ pub(crate) async fn read(
     let Some(mut page) = fetch(connectors, request, memory).await? else { return Ok(None) };
     let (rows, more, next) = match location {
         None => return Ok(Some(page.body)),
-        Some(RecordLocation::Inside(at)) => return Ok(inside(&page.body, at)?.cloned()),
-        Some(RecordLocation::List { .. }) if page.body == Json::Null => return Ok(Some(Json::Array(Vec::new()))),
+        Some(RecordLocation::Inside(at)) => {
+            require_readable(&page, at.path())?;
+            return Ok(inside(&page.body, at)?.cloned());
+        }
+        Some(RecordLocation::List { .. }) if page.body == Json::Null && !page.has_flaws() => {
+            return Ok(Some(Json::Array(Vec::new())));
+        }
         Some(RecordLocation::List { rows, more, next }) => (rows, more.as_ref(), next.as_ref()),
     };
 
@@ -46,10 +52,14 @@ pub(crate) async fn read(
         if bytes > limits::RECORD_BYTES {
             return Err(RecordError::OverLimit(LimitExceeded::RecordBytes));
         }
-        items.extend_from_slice(
-            rows.items(&page.body).ok_or_else(|| unusable(format!("its reply has no list at `{}`", rows.path())))?,
-        );
-        let next = match pager.after(page.for_paging(more)?, started_at.elapsed().into()) {
+        let signs = more.into_iter().flat_map(MoreSign::values).filter_map(ReplyValue::body_path);
+        for path in signs.chain([&rows.path().join(&[PathStep::Each])]) {
+            require_readable(&page, path)?;
+        }
+        let found = rows.items(&page.body);
+        let found = found.ok_or_else(|| unusable(format!("its reply has no list at `{}`", rows.path())))?;
+        items.extend_from_slice(found);
+        let next = match pager.after(page.as_page(), found.len(), started_at.elapsed().into()) {
             Ok(Some(next)) => next,
             Ok(None) => return Ok(Some(Json::Array(items))),
             Err(PagingError::TooManyPages) => return Err(RecordError::OverLimit(LimitExceeded::Pages)),
@@ -71,6 +81,14 @@ async fn fetch(
     Ok(reply.into_record()?)
 }
 
+/// A flaw reads as `null`, which must not pass for no record, no rows or the last page.
+fn require_readable(page: &RecordReply, path: &FieldPath) -> Result<(), RecordError> {
+    if page.may_be_flawed_at(path) {
+        return Err(unusable(format!("its reply is not well-formed, and `{path}` cannot be read")));
+    }
+    Ok(())
+}
+
 /// The one record in an envelope, or `None` if the envelope shows that there is none.
 fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordError> {
     let path = at.path();
@@ -80,7 +98,8 @@ fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordE
             let first_list =
                 FieldPath::from_iter(path.steps().iter().take_while(|step| **step != PathStep::Each).cloned());
             let is_empty = *body == Json::Null || first_list.get(body) == Some(&Json::Null) || path.is_found_in(body);
-            if is_empty || at.is_optional() { Ok(None) } else { Err(unusable(format!("its reply has no `{path}`"))) }
+            let is_left_out = at.is_optional() && body.leaves_out(&first_list).unwrap_or(false);
+            if is_empty || is_left_out { Ok(None) } else { Err(unusable(format!("its reply has no `{path}`"))) }
         }
         // Which of them comes first is the system's choice, and no rule may rest on that.
         _ => Err(unusable(format!("its reply has several records at `{path}`"))),

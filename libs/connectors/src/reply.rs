@@ -1,8 +1,9 @@
 //! A system's reply, in the same terms for every protocol.
 
 use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
-use remit_contract::terms::reply::{MoreSign, Reply};
+use remit_contract::terms::reply::Reply;
 use remit_contract::terms::returns::Returns;
+use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::outcome::State;
 use remit_types::time::Period;
@@ -154,16 +155,19 @@ impl RawReply {
 }
 
 impl RecordReply {
-    /// What says whether its list goes on. A flawed value reads as `null`, so the page must have none in that place.
-    pub fn for_paging(&self, more: Option<&MoreSign>) -> Result<Reply<'_>, UnusableReply> {
-        let reply = Reply { body: &self.body, headers: &self.headers };
-        if self.has_flaws && more.is_some_and(|more| more.value().read(reply) == Some(Json::Null)) {
-            return Err(UnusableReply {
-                remark: "its page has a flaw, and may not be the last".to_owned(),
-                is_lasting: false,
-            });
-        }
-        Ok(reply)
+    /// Its body and its headers.
+    pub fn as_page(&self) -> Reply<'_> {
+        Reply { body: &self.body, headers: &self.headers }
+    }
+
+    /// Whether some of its values could not be read, and are `null`.
+    pub fn has_flaws(&self) -> bool {
+        self.has_flaws
+    }
+
+    /// Whether a `null` at `path`, or on the way there, may stand for a value that could not be read.
+    pub(crate) fn may_be_flawed_at(&self, path: &FieldPath) -> bool {
+        self.has_flaws && path.prefixes().any(|start| start.values(&self.body).contains(&&Json::Null))
     }
 }
 

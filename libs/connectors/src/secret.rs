@@ -1,8 +1,10 @@
 //! Secrets that can be rotated, and removing them from what a system says.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::sync::Mutex;
 
+use percent_encoding::percent_decode_str;
 use remit_config::secret::{Secret, TextOrSecret};
 use remit_types::json::Json;
 use secrecy::{ExposeSecret, SecretString};
@@ -12,6 +14,7 @@ use crate::lock;
 
 /// Anything shorter is a placeholder, and redacting it would mangle ids.
 const MIN_SECRET_BYTES: usize = 8;
+const REDACTED: &str = "[redacted]";
 
 /// A token or a password. One that comes from a file is read again at each use, so it can be rotated.
 #[derive(Debug)]
@@ -115,7 +118,29 @@ pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretStr
     // The longest first, or a secret inside another would leave the rest of that one showing.
     texts.sort_unstable_by_key(|text| (Reverse(text.len()), *text));
     texts.dedup();
-    texts.into_iter().fold(json, Json::redact)
+    if texts.is_empty() {
+        return json;
+    }
+    json.map_texts(&|text| {
+        let text = texts.iter().fold(text, |text, secret| strike(text, secret));
+        if text.contains('%') { strike_in_addresses(&text, &texts) } else { text }
+    })
+}
+
+fn strike(text: String, secret: &str) -> String {
+    if text.contains(secret) { text.replace(secret, REDACTED) } else { text }
+}
+
+/// A link that echoes a secret has it percent-encoded. Only that parameter changes, so a cursor beside it still works.
+fn strike_in_addresses(text: &str, secrets: &[&str]) -> String {
+    let strike_in_parameter = |parameter| {
+        let decoded = percent_decode_str(parameter).decode_utf8_lossy();
+        if !secrets.iter().any(|secret| decoded.contains(secret)) {
+            return Cow::Borrowed(parameter);
+        }
+        Cow::Owned(secrets.iter().fold(decoded.into_owned(), |text, secret| strike(text, secret)))
+    };
+    text.split_inclusive(['?', '&']).map(strike_in_parameter).collect()
 }
 
 /// `origin` is the variable or the file that `text` came from.
@@ -125,4 +150,18 @@ fn parse_secret(text: &str, origin: &str) -> Result<SecretString, EnvironmentErr
         return Err(EnvironmentError::NotOneSecret(origin.to_owned()));
     }
     Ok(SecretString::from(line))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_struck_in_any_percent_encoding() {
+        let secret = SecretString::from("c2Vj+a2V5/MTIz==");
+        for echoed in ["c2Vj+a2V5/MTIz==", "c2Vj%2Ba2V5%2FMTIz%3D%3D", "c2Vj%2ba2V5/MTIz=="] {
+            let link = Json::String(format!("</a?after=b%26c&token={echoed}>; rel=next"));
+            assert_eq!(redact(link, [&secret].into_iter()), "</a?after=b%26c&token=[redacted]>; rel=next".into());
+        }
+    }
 }

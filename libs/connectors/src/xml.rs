@@ -107,8 +107,9 @@ impl DocumentReader<'_> {
         let parent = self.ancestors.pop().ok_or(XmlError::Malformed)?;
         let OpenElement { mut fields, text, has_children, is_nil } = std::mem::replace(&mut self.current, parent);
         let has_text = !text.trim().is_empty();
-        // Only an empty element shows that its lists are empty. In any other, a list's name may be mistyped.
-        if !has_children && !has_text {
+        // Only an empty element shows that its lists are empty. Any other may be an error, or have a list whose name
+        // is mistyped.
+        if !has_children && !has_text && fields.is_empty() {
             let inside = self.lists.iter().filter_map(|list| list.strip_prefix(self.names.as_slice()));
             for list in inside.filter_map(|names| if let [name] = names { Some(name) } else { None }) {
                 fields.insert(list.clone(), Json::Array(Vec::new()));
@@ -190,6 +191,7 @@ mod tests {
             ("<b><c>1</c><d/><c>2</c><c>3</c></b>", r#"{"b":{"c":["1","2","3"],"d":""}}"#),
             ("<a><item>1</item></a>", r#"{"a":{"item":["1"]}}"#),
             ("<a>\n</a>", r#"{"a":{"item":[]}}"#),
+            (r#"<a error="denied"/>"#, r#"{"a":{"@error":"denied"}}"#),
             ("<a><Item>1</Item></a>", r#"{"a":{"Item":"1"}}"#),
         ] {
             assert_eq!(read(xml).as_deref(), Ok(json), "{xml}");

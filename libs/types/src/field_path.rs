@@ -73,6 +73,11 @@ impl FieldPath {
         Self([&self.0, steps].concat())
     }
 
+    /// Each path that it starts with, from the empty one to itself.
+    pub fn prefixes(&self) -> impl Iterator<Item = Self> {
+        (0..=self.0.len()).map(|length| self.0.iter().take(length).cloned().collect())
+    }
+
     /// The one value that it leads to. A path with `[]` has none.
     pub fn get<'a>(&self, json: &'a Json) -> Option<&'a Json> {
         self.0.iter().try_fold(json, |json, step| match (step, json) {

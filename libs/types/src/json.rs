@@ -54,6 +54,9 @@ pub enum JsonError {
     /// What is wanted of it would take too much memory.
     #[error("it would take over {} bytes once parsed", limits::PARSED_BYTES)]
     TooLarge,
+    /// A path goes on to a field where there is a list. Leaving its items out would pass for there being none.
+    #[error("it has a list where a path expects one value")]
+    UnexpectedList,
 }
 
 /// What becomes of a value that cannot be read.
@@ -148,14 +151,13 @@ impl Json {
         if let Self::Bool(value) = self { Some(if *value { "true" } else { "false" }) } else { self.as_text() }
     }
 
-    /// With `secret` struck out of every string and key.
-    pub fn redact(self, secret: &str) -> Self {
-        let redact_text = |text: String| if text.contains(secret) { text.replace(secret, "[redacted]") } else { text };
+    /// With every string and key changed by `change`.
+    pub fn map_texts(self, change: &impl Fn(String) -> String) -> Self {
         match self {
-            Self::String(text) => Self::String(redact_text(text)),
-            Self::Array(items) => Self::Array(items.into_iter().map(|item| item.redact(secret)).collect()),
+            Self::String(text) => Self::String(change(text)),
+            Self::Array(items) => Self::Array(items.into_iter().map(|item| item.map_texts(change)).collect()),
             Self::Object(entries) => {
-                Self::object(entries.into_iter().map(|(key, value)| (redact_text(key), value.redact(secret))))
+                Self::object(entries.into_iter().map(|(key, value)| (change(key), value.map_texts(change))))
             }
             other => other,
         }

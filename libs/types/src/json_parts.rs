@@ -32,6 +32,19 @@ pub trait JsonNode: Copy {
         }
         Ok(found)
     }
+
+    /// Whether an object on the way lacks the next field of `path`. A way that ends at anything else, such as the `null`
+    /// beside an error, shows a reply of another shape.
+    fn leaves_out(self, path: &FieldPath) -> Result<bool, JsonError> {
+        let mut last_found = self;
+        for start in path.prefixes() {
+            match self.at(&start)? {
+                Some(found) => last_found = found,
+                None => return Ok(last_found.kind() == JsonKind::Object),
+            }
+        }
+        Ok(false)
+    }
 }
 
 /// The sorts of value that paths tell apart.
@@ -70,6 +83,7 @@ pub fn pick(node: impl JsonNode, paths: &[&[PathStep]], memory: &mut MemoryLeft)
     match node.kind() {
         JsonKind::Null => Ok(Some(Json::Null)),
         JsonKind::Array if paths.iter().any(enters_a_list) => pick_items(node, paths, memory).map(Some),
+        JsonKind::Array if !paths.is_empty() && length_of(node)? > 0 => Err(JsonError::UnexpectedList),
         JsonKind::Object if !paths.iter().all(enters_a_list) => pick_fields(node, paths, memory).map(Some),
         _ => Ok(None),
     }
@@ -181,7 +195,7 @@ mod tests {
         for (paths, expected) in [
             (&["meta.name"][..], r#"{"meta":{"name":"web"}}"#),
             (&["meta.owner.name", "meta.absent"], r#"{"meta":{"owner":null}}"#),
-            (&["phase.name", "containers.env", "meta[]"], "{}"),
+            (&["phase.name", "meta[]"], "{}"),
             (&["containers[].image"], r#"{"containers":[{"image":"a"},null,{},{"image":"d"}]}"#),
             (&["containers[3].image"], r#"{"containers":[null,null,null,{"image":"d"}]}"#),
             (&["containers[0].image", "containers[-1].image"], r#"{"containers":[{"image":"a"},{"image":"d"}]}"#),
@@ -194,6 +208,26 @@ mod tests {
             for path in &paths {
                 assert_eq!(path.values(&picked), path.values(&pod), "{path}");
             }
+        }
+    }
+
+    #[test]
+    fn a_list_that_no_path_expects_is_not_dropped_in_silence() {
+        let path: FieldPath = "containers.image".parse().unwrap();
+        let picked = pick(&Json::parse(POD).unwrap(), &[path.steps()], &mut MemoryLeft(usize::MAX));
+        assert!(matches!(picked, Err(JsonError::UnexpectedList)));
+    }
+
+    #[test]
+    fn only_an_object_leaves_a_field_out() {
+        for (json, expected) in [
+            ("{}", true),
+            (r#"{"a": {}}"#, true),
+            (r#"{"a": {"b": 1}}"#, false),
+            (r#"{"a": null}"#, false),
+            (r#"{"a": [{"b": 1}]}"#, false),
+        ] {
+            assert_eq!(Json::parse(json).unwrap().leaves_out(&"a.b".parse().unwrap()).unwrap(), expected, "{json}");
         }
     }
 }

@@ -18,7 +18,10 @@ use remit_contract::task::contract::Contract;
 use remit_contract::task::facts::{Facts, Incomplete};
 use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::TaskOpening;
+use remit_contract::terms::allowance::Dimension;
 use remit_contract::terms::profile::{Grant, Terms};
+use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::tool::Duty;
 use remit_server::wiring::from_environment;
 use remit_types::clock::Clock;
 use remit_types::digest::Digest;
@@ -249,6 +252,13 @@ fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
     for grant in case.usable_grants().filter(|grant| grant.tool.currency.is_some() && grant.cost.is_none()) {
         notes.push(format!("The amounts in {} are unmetered: it has no cost.", grant.tool.name));
     }
+    let uncounted = case.usable_grants().filter(|grant| may_return_uncounted_rows(grant, case.terms));
+    let uncounted = join(uncounted.map(|grant| &grant.tool.name));
+    if !uncounted.is_empty() {
+        notes.push(format!(
+            "If a field of {uncounted} holds a list, only its bytes are bounded. A `rows` budget counts its records."
+        ));
+    }
     if let Some(delegation) = &case.terms.delegation {
         notes.push(format!(
             "It may open {} of {}. They spend its budgets, and add nothing above.",
@@ -260,6 +270,13 @@ fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
         notes.push("Policies may lower these figures.".to_owned());
     }
     notes
+}
+
+fn may_return_uncounted_rows(grant: &Grant, terms: &Terms) -> bool {
+    let returns = &grant.tool.returns;
+    let has_row_budget = [&grant.budget, &terms.budget].iter().any(|budget| budget.0.contains_key(&Dimension::Rows));
+    let has_fields = returns.shape != ResultShape::Text && !returns.fields.is_empty();
+    grant.tool.duty == Duty::Read && has_fields && !has_row_budget && returns.max_rows_in_record.is_none()
 }
 
 /// The workloads that a task of these terms, or a child of one, may be for.

@@ -87,7 +87,7 @@ fn a_guess_from_a_name_is_said_to_be_one() {
     ] {
         let drafts = property(name, &format!("{{type: {kind}}}"));
         assert_eq!(at(&drafts, &format!("/args/{name}")), expected);
-        assert_eq!(drafts.contains("is a guess from its name"), is_a_guess, "{drafts}");
+        assert_eq!(drafts.contains("` is a guess"), is_a_guess, "{drafts}");
         assert_compiles(&drafts);
     }
 }

@@ -58,7 +58,8 @@ impl OneTool {
     }
 
     pub(super) fn reply(&self, target: &str, status: u16, headers: &[(&'static str, &str)], body: impl AsRef<[u8]>) {
-        let headers = headers.iter().map(|(name, value)| (HeaderName::from_static(name), value.parse().unwrap()));
+        let headers =
+            headers.iter().map(|(name, value)| (HeaderName::from_static(name), value.as_bytes().try_into().unwrap()));
         let reply = (StatusCode::from_u16(status).unwrap(), headers.collect(), body.as_ref().to_vec());
         self.system.lock().unwrap().replies.insert(target.to_owned(), reply);
     }

@@ -2,6 +2,7 @@
 
 use remit_types::outcome::ReasonCode::{InvalidArguments, RuleFailed};
 use remit_types::outcome::State;
+use remit_types::time::Period;
 use serde_json::json;
 
 use super::one_tool::{OneTool, READ, WRITE};
@@ -30,6 +31,53 @@ async fn a_rule_sees_a_whole_list_or_none_of_it() {
     let requests_before = it.requests().len();
     assert!(it.env.agent.propose(&it.task.contract, "it", r#"{"id": "a"}"#, "").await.is_err());
     assert_eq!(it.requests().len(), requests_before + 2, "a cursor that repeats is not followed");
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_flaw_never_shortens_a_list() {
+    let lookup = "held: {system: api, get: /held, list: {rows: data, more: {field: meta.next, optional: true}}}";
+    let tool = format!("{READ}, call: {{system: api, post: /it, json: {{ids: '$held()[].id'}}}}");
+    let it = OneTool::start(&tool, "budget: {calls: 9}", lookup).await;
+    it.reply("/it", 200, &[], "{}");
+    for page in [
+        r#"{"data": [{"id": 1}], "data": [{"id": 1}]}"#,
+        r#"{"data": [{"id": 1}, NaN]}"#,
+        r#"{"data": [{"id": 1}], "meta": {"next": 2}, "meta": {"next": 2}}"#,
+    ] {
+        it.reply("/held", 200, &[], page);
+        assert!(it.env.agent.propose(&it.task.contract, "it", "{}", "").await.is_err(), "{page}");
+    }
+    it.reply("/held", 200, &[], r#"{"data": [{"id": 1, "score": NaN}]}"#);
+    assert_state(&it.call(json!({})).await, State::Committed);
+    assert_eq!(it.requests().pop().unwrap().body, r#"{"ids":[1]}"#);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn an_answer_that_shows_nothing_settles_nothing() {
+    for (query, answer) in [
+        ("search: {rows: ., key: meta.tag, more: false}", r#"[{"meta": {"tag": "KNOWN"}}, {"meta": 1, "meta": 1}]"#),
+        ("query: {tag: $key}, reply: xml", "<Payments/>"),
+    ] {
+        let tool = format!(
+            "{WRITE}, args: {{n: integer}}, call: {{system: api, post: '/pay/{{n}}', json: {{tag: $key}}}},
+             reference: Payments.Id, reconcile: {{system: api, get: /find, settles_within: 1s, {query}}}"
+        );
+        let tool = tool.replace("once_per: task", "once_per: [n]");
+        let it = OneTool::start(&tool, "budget: {calls: 9}, args: {n: {any: true}}", "").await;
+        it.reply("/pay/1", 200, &[], "{}");
+        assert_state(&it.call(json!({"n": 1})).await, State::Committed);
+        let known = it.requests()[0].headers["idempotency-key"].to_str().unwrap().to_owned();
+        it.reply("/find", 200, &[], answer.replace("KNOWN", &known));
+        it.reply("/pay/2", 504, &[], "");
+        let lost = it.call(json!({"n": 2})).await;
+
+        for _ in 0..3 {
+            let requests_before = it.requests().len();
+            it.env.clock.advance(Period::minutes(11));
+            wait_until("it is asked about", async || it.requests().len() > requests_before).await;
+        }
+        assert_state(&it.env.current_outcome(&it.task, &lost).await, State::Unknown);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]

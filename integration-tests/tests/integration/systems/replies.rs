@@ -33,7 +33,7 @@ async fn a_cursor_in_a_link_leads_to_the_next_page_and_nowhere_else() {
          returns: {{rows: ., fields: [user.login], beside: [{{header: Link, parameter: page}}], more: {{header: Link}}}}"
     );
     let it = OneTool::start(&tool, &format!("{CALLS}, args: {{page: {{from_results_of: it}}}}"), "").await;
-    let link = r#"<https://api.example/issues?page=2>; rel="next", <https://api.example/issues?page=9>; rel="last""#;
+    let link = r#"<https://api.example/issues?page=2>; rel="next"; title="nächste", <https://api.example/issues?page=9>; rel="last""#;
     it.reply("/issues", 200, &[("link", link)], r#"[{"user": {"login": "ana", "email": "secret"}}]"#);
     it.reply("/issues?page=2", 204, &[], "");
 
@@ -116,6 +116,18 @@ async fn a_read_says_what_its_reply_means() {
     assert_failed(&it.call(json!({})).await, "reply: xml");
     it.reply("/member", 203, &[], r#"{"member": {"name": "Robin"}}"#);
     assert_eq!(it.result(json!({})).await, json!({"member": {"name": "Robin"}}));
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn what_a_system_has_answered_stays_sent_whatever_its_status_means() {
+    let tool = format!(
+        "{READ}, args: {{words: text}}, call: {{system: api, get: /find, query: {{q: $words}}}},
+         outcome: {{status: {{503: failed_before_effect}}}}"
+    );
+    let it = OneTool::start(&tool, "budget: {calls: 9, bytes_sent: 200}, args: {words: {any: true}}", "").await;
+    it.reply("/find", 503, &[], "");
+    assert_failed(&it.call(json!({"words": "a".repeat(120)})).await, "503");
+    assert_denied(&it.call(json!({"words": "b".repeat(120)})).await, BudgetExhausted);
 }
 
 #[tokio::test(flavor = "multi_thread")]

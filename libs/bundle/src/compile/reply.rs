@@ -54,13 +54,28 @@ impl<'a> ReplyCompiler<'a> {
         let field = |text, diagnostics: &mut _| to_one_field(&text, diagnostics).map(ReplyValue::Field);
         let long = match &form.value {
             ShortOrLong::Short(text) if text == "false" => return Some(None),
+            ShortOrLong::Short(text) if text == "true" => {
+                let hint = "name the field that says so, such as `more: has_more`";
+                return diagnostics.error(form.span, "`more` takes a field, or `false`").hint(hint).none();
+            }
             ShortOrLong::Short(text) => {
                 return Some(Some(MoreSign::While(field(form.with(text.clone()), diagnostics)?)));
             }
             ShortOrLong::Long(long) => long,
         };
+        let key_of_a_value = long.field.key_span.or(long.header.key_span).or(long.optional.key_span);
+        if long.total.is_written() || long.offset.is_written() {
+            let (Some(total), Some(offset), None) =
+                (long.total.spanned(), long.offset.spanned(), key_of_a_value.or(long.unless.key_span))
+            else {
+                let hint = "write both, and no other key";
+                return diagnostics.error(form.span, "`total` and `offset` go together").hint(hint).none();
+            };
+            let total = field(total.clone(), diagnostics)?;
+            return Some(Some(MoreSign::Count { total, offset: field(offset.clone(), diagnostics)? }));
+        }
         if let Some(text) = long.unless.spanned() {
-            if let Some(span) = long.field.key_span.or(long.header.key_span).or(long.optional.key_span) {
+            if let Some(span) = key_of_a_value {
                 diagnostics.error(span, "this key does not go with `unless`").hint("remove one of them");
             }
             return Some(Some(MoreSign::Unless { unless: field(text.clone(), diagnostics)? }));
@@ -165,16 +180,23 @@ pub(crate) fn each_of(list: &ListPath) -> FieldPath {
 
 /// The paths in the body that paging reads.
 pub(crate) fn paging_paths(more: Option<&MoreSign>, next: Option<&NextPage>) -> Vec<FieldPath> {
-    let values = more.map(MoreSign::value).into_iter().chain(next.map(|next| &next.cursor));
+    let values = more.into_iter().flat_map(MoreSign::values).chain(next.map(|next| &next.cursor));
     values.filter_map(ReplyValue::body_path).cloned().collect()
 }
 
-/// If the reply is XML, takes every element that one of `paths` enters as a list for one.
-pub(crate) fn declare_xml_lists(request: &mut RequestTemplate, paths: impl IntoIterator<Item = FieldPath>) {
-    if let OperationTemplate::Http(http) = &mut request.operation
-        && let ReplyFormat::Xml { lists } = &mut http.reply
-    {
-        lists.extend(paths.into_iter().flat_map(|path| lists_along(&path)));
+/// If the reply is XML, takes every element that one of `paths` enters as a list for one, and checks their names.
+pub(crate) fn declare_xml_paths(
+    request: &mut RequestTemplate,
+    paths: &[FieldPath],
+    span: SourceSpan,
+    diagnostics: &mut Diagnostics,
+) {
+    let OperationTemplate::Http(http) = &mut request.operation else { return };
+    let ReplyFormat::Xml { lists } = &mut http.reply else { return };
+    lists.extend(paths.iter().flat_map(lists_along));
+    if let Some(name) = paths.iter().flat_map(FieldPath::names).find(|name| name.contains(':')) {
+        let hint = "leave its prefix out: each reply may choose its own";
+        diagnostics.error(span, format!("`{name}` would never be found in XML")).hint(hint);
     }
 }
 

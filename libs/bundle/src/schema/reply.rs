@@ -35,6 +35,10 @@ record! {
         header: String,
         /// The field that is true on the last page.
         unless: String,
+        /// The field that says how many items the whole list has.
+        total: String,
+        /// With `total`: the field that says how many come before this page.
+        offset: String,
         /// `true` if the last page lacks the field or header.
         optional: bool,
     }

@@ -66,10 +66,9 @@ fn a_path_of_several_segments_stays_below_its_start() {
 
 #[test]
 fn no_value_changes_what_formatted_text_means() {
-    let sketch = "args: {tier: {type: id, pattern: '[a-z]+', optional: true}}, profile: {inputs: {app: text}},
+    let sketch = "args: {tier: {type: id, pattern: '[a-z]+'}}, profile: {inputs: {app: text}},
         call: {query: {q: {$format: '{{app=\"{task.app}\",tier={tier}}} $$'}}}";
     assert_eq!(query(sketch, &[("app", "my shop")], "tier: web").unwrap(), r#"q={app="my shop",tier=web} $"#);
-    assert_eq!(query(sketch, &[("app", "shop")], "").unwrap(), "");
     for (app, arguments) in [("shop", "tier: 'web,app=bank'"), (r#"a" or ""#, "tier: web"), ("", "tier: web")] {
         assert_eq!(query(sketch, &[("app", app)], arguments), None, "{app} {arguments}");
     }
@@ -96,6 +95,20 @@ fn values_stay_text_in_xml() {
     for arguments in [r#"note: "\0", tags: [a]"#, "note: a, tags: []"] {
         assert_eq!(request(sketch, &[], arguments), None, "{arguments}");
     }
+}
+
+#[test]
+fn a_records_keys_never_become_elements() {
+    let sketch =
+        "args: {id: id, to: {type: record, fields: {zip: id}}}, call: {xml: {a: {b: $order(id).note, c: $to}}}";
+    let task = TestTask::open(sketch, &[], "plain: {note: hello}, keyed: {note: {Amount: '999'}}");
+    task.assert_decides(&[("id: plain, to: {zip: z}", "allowed"), ("id: keyed, to: {zip: z}", "it.call")]);
+}
+
+#[test]
+fn text_in_a_map_stays_text() {
+    let sketch = "args: {data: {type: map, of: json}}, call: {json: $data}";
+    assert_eq!(json(sketch, "data: {file: '[1]'}").unwrap(), r#"{"file":"[1]"}"#);
 }
 
 #[test]
@@ -128,6 +141,24 @@ fn a_template_that_would_not_do_what_it_says_is_refused() {
         ("args: {a: json}, call: {@: {q: {$brackets: $a}}}", "json", "form", "means nothing here"),
         ("args: {a: {type: map, of: id}}, call: {form: {q: @}}", "$a", "{$brackets: $a}", "takes one value"),
         ("args: {a: @}, call: {post: '/a/{+a}'}", "id", "path", "is not a path"),
+        ("profile: {inputs: {a: @}}, call: {post: '/a/{+task.a}'}", "id", "path", "is not a path"),
+        (
+            "args: {a: @}, grant: {where: 'find(a).ok == true'},
+             settings: {lookups: {find: {params: [p], system: desk, get: '/a/{+p}'}}}",
+            "id",
+            "path",
+            "is not a path",
+        ),
+        ("args: {a: path}, rules: {a: {@}}, call: {post: '/a/{+a}'}", "under: /b", "prefix: b/", "could pass `under`"),
+        ("args: {a: {type: date@}}, call: {json: {$format: 'mine {a}'}}", ", optional: true", "", "is optional"),
+        (
+            "args: {n: integer, a: money}, currency: GBP, cost: a, call: {money: decimal, json: {$format: '{n}@{a}.'}}",
+            "",
+            " for ",
+            "touches a digit",
+        ),
+        ("profile: {inputs: {a: @}}, call: {xml: {a: $task.a}}", "json", "text", "it has keys"),
+        ("call: {key: {header: @}}", "Content-Type", "X-Key", "cannot hold a key"),
         ("call: {xml: @}", "{a: 1, b: 2}", "{a: {b: 2}}", "one element"),
         ("call: {xml: {a: {'@': 1}}}", "b c", "b", "no name in XML"),
         ("args: {a: @}, call: {xml: {a: $a}}", "json", "text", "names of elements"),

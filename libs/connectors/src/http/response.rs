@@ -73,13 +73,13 @@ fn is_xml(headers: &HeaderMap) -> bool {
     headers.get(CONTENT_TYPE).and_then(|value| value.to_str().ok()).is_some_and(|media| media.contains("xml"))
 }
 
-/// A header that repeats is one list, with commas. One that is not plain ASCII is left out.
+/// A header that repeats is one list, with commas. None is left out, since a missing `Link` ends a list.
 fn headers_as_json(headers: &HeaderMap) -> Json {
     let joined = |name: &HeaderName| {
-        let values: Vec<_> = headers.get_all(name).iter().map(|value| value.to_str().ok()).collect::<Option<_>>()?;
-        Some((name.to_string(), Json::String(values.join(", "))))
+        let values = headers.get_all(name).iter().map(|value| String::from_utf8_lossy(value.as_bytes()));
+        (name.to_string(), Json::String(Vec::from_iter(values).join(", ")))
     };
-    Json::object(headers.keys().filter_map(joined))
+    Json::object(headers.keys().map(joined))
 }
 
 /// The state that a write is in once its system has answered with `status`.

@@ -184,10 +184,11 @@ impl Action {
         let returns = &self.tool.returns;
         let timeout = self.tool.timeout;
         let rows = returns.max_rows().unwrap_or((self.tool.duty == Duty::Read).into());
+        let has_row_budget = limits.iter().any(|limit| limit.dimension == Dimension::Rows && limit.limit.is_some());
         ResultLimits {
             fields: self.fields.clone(),
             is_narrowed: self.policy_decision.is_cached(),
-            has_row_budget: limits.iter().any(|limit| limit.dimension == Dimension::Rows && limit.limit.is_some()),
+            counts_nested_records: has_row_budget || returns.max_rows_in_record.is_some(),
             rows: most(Dimension::Rows, rows),
             bytes: most(Dimension::BytesRead, returns.max_bytes),
             time: match self.tool.duty {

@@ -215,9 +215,10 @@ impl RuleEvaluator<'_> {
             }
             action.draft_request().is_some() && action.queries("key").is_some()
         };
-        let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`; in \
-                       a header it must be plain ASCII; a list may not be empty where it would then be left out; a \
-                       value may not hold what separates or quotes it; and an amount may be no finer than the system counts.";
+        let message = "A value cannot be sent where this tool puts it. In a path it may not be empty, `.` or `..`, or \
+                       start with `/`; in a header it must be plain ASCII; a list may not be empty where it would \
+                       then be left out; a value may not hold what separates or quotes it; \
+                       and an amount may be no finer than the system counts.";
         self.checks.require_true(is_sendable, || FailureReport::new("call", "call", message))
     }
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::reply_excerpt::ReplyExcerpt;
 use crate::budget::charge::ActualUsage;
-use crate::terms::reply::Reply;
+use crate::terms::reply::{MoreSign, Reply};
 use crate::terms::returns::{ResultShape, Returns};
 
 /// How much one call may return, and how long it may take.
@@ -26,8 +26,8 @@ pub struct ResultLimits {
     pub time: Period,
     /// The agent is given less than usual, and is told so.
     pub is_narrowed: bool,
-    /// A budget limits `rows`, so the records in a field that is returned whole count as rows too.
-    pub has_row_budget: bool,
+    /// The records in a field that is returned whole count as rows too.
+    pub counts_nested_records: bool,
 }
 
 /// A system's reply, reduced to the fields, rows and bytes that the agent may see.
@@ -104,8 +104,9 @@ impl FilteredResult {
             filtered.bytes -= beside_bytes;
         }
 
-        let has_more = returns.more.as_ref().is_some_and(|more| more.has_more(envelope) == Some(true));
-        filtered.truncated |= has_more || limits.is_narrowed;
+        // A sign that is missing may be mistyped. With no rows, as in a 204, there is no page to follow.
+        let may_go_on = |more: &MoreSign| more.has_more(envelope, records.len()).unwrap_or(!records.is_empty());
+        filtered.truncated |= returns.more.as_ref().is_some_and(may_go_on) || limits.is_narrowed;
         filtered.untrusted =
             limits.fields.iter().any(|field| !returns.trusts(field) && !filtered.values_of(field).is_empty());
         Some(filtered)
@@ -225,7 +226,7 @@ fn allowed_parts(json: &Json, paths: &[&[PathStep]]) -> Option<Json> {
 /// How many rows the lists in `json` would make if they were laid out flat. `paths` are those that it was picked by.
 fn rows_inside(json: &Json, paths: &[&[PathStep]], limits: &ResultLimits) -> i64 {
     let is_whole = paths.iter().any(|path| path.is_empty());
-    if is_whole && limits.has_row_budget {
+    if is_whole && limits.counts_nested_records {
         return records_inside(json).max(rows_by_paths(json, paths, limits));
     }
     rows_by_paths(json, paths, limits)
@@ -282,7 +283,7 @@ fn entry_bytes(name: &str, value: &Json) -> i64 {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::terms::reply::{ListPath, MoreSign, ReplyValue};
+    use crate::terms::reply::{ListPath, ReplyValue};
     use crate::terms::returns::TrustedFields;
 
     /// Only `id` is trusted.
@@ -302,7 +303,7 @@ mod tests {
 
     fn limits(returns: &Returns, rows: i64, bytes: i64) -> ResultLimits {
         let fields = returns.fields.clone();
-        ResultLimits { fields, rows, bytes, time: Period::seconds(1), is_narrowed: false, has_row_budget: false }
+        ResultLimits { fields, rows, bytes, time: Period::seconds(1), is_narrowed: false, counts_nested_records: false }
     }
 
     fn filter_within(reply: &str, returns: &Returns, limits: &ResultLimits) -> Option<FilteredResult> {
@@ -339,6 +340,7 @@ mod tests {
         assert_eq!(filter(r#"{"notes": "none"}"#, &notes_of(&["id"]), 9, 999), None);
         assert_eq!(filter("{}", &notes_of(&["id"]), 9, 999), None);
         assert_eq!(filter("[1]", &record_of(&["id"]), 9, 999), None);
+        assert_eq!(filter(r#"{"id": 1, "to": [{"name": "a"}]}"#, &record_of(&["id", "to.name"]), 9, 999), None);
     }
 
     #[test]
@@ -362,8 +364,8 @@ mod tests {
     fn the_items_of_nested_lists_count_as_rows() {
         let note = r#"{"id": 1, "to": [{"name": "a"}, {"name": "b"}, {"name": "c"}], "tags": ["x", "y"]}"#;
         let reply = format!(r#"{{"notes": [{note}, {note}, {{"id": 2}}]}}"#);
-        // The fields, whether a budget limits rows, and what all three notes count as.
-        for (fields, has_row_budget, rows) in [
+        // The fields, whether records inside a field count, and what all three notes count as.
+        for (fields, counts_nested_records, rows) in [
             (&["id", "to[].name"][..], false, 7),
             (&["id", "to[].name", "tags[]"], false, 11),
             (&["id", "to[0].name"], true, 3),
@@ -372,7 +374,7 @@ mod tests {
             (&["."], true, 7),
         ] {
             let returns = notes_of(fields);
-            let within = |rows| ResultLimits { has_row_budget, ..limits(&returns, rows, 999) };
+            let within = |rows| ResultLimits { counts_nested_records, ..limits(&returns, rows, 999) };
             let whole = filter_within(&reply, &returns, &within(rows)).unwrap();
             assert_eq!((whole.rows(), whole.truncated), (rows, false), "{fields:?}");
             let cut = filter_within(&reply, &returns, &within(rows - 1)).unwrap();
@@ -397,5 +399,6 @@ mod tests {
         let cut = filter(reply, &returns, 1, 999).unwrap();
         assert_eq!((cut.result().to_string().as_str(), cut.bytes), (r#"{"rows":[{"id":1}],"truncated":true}"#, 7));
         assert!(!filter(r#"{"notes": [], "meta": {}}"#, &returns, 1, 999).unwrap().truncated);
+        assert!(filter(r#"{"notes": [{"id": 1}], "meta": {}}"#, &returns, 1, 999).unwrap().truncated);
     }
 }

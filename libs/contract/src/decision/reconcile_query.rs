@@ -70,9 +70,10 @@ impl Reconcile {
     /// What one page of the query's answer shows. `page` is `None` if the system said "not found". A search shows that
     /// a write is absent only once every page has shown so.
     pub fn interpret(&self, page: Option<&Json>, key: &str, tool: &Tool) -> ReconcileAnswer {
+        let is_no_record = |answer| self.outcomes.is_none() && is_a_listing(answer, tool, self.query.has_xml_reply());
         match (&self.search, page) {
-            (None, Some(answer)) if *answer == Json::Null || self.outcomes.is_none() && is_a_listing(answer, tool) => {
-                ReconcileAnswer::Unclear("the answer is null or a list, and no record. A list needs `search`".into())
+            (None, Some(answer)) if *answer == Json::Null || is_no_record(answer) => {
+                ReconcileAnswer::Unclear("the answer is no record of this tool's. A list needs `search`".into())
             }
             (None, Some(record)) => ReconcileAnswer::Record(record.clone()),
             (None, None) => ReconcileAnswer::Absent,
@@ -83,7 +84,7 @@ impl Reconcile {
 }
 
 /// A filter that matches nothing also answers 200, and that must not pass for the write's record.
-fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
+fn is_a_listing(answer: &Json, tool: &Tool, is_xml: bool) -> bool {
     // For a tool that returns rows, some rows are the write's record.
     if let ResultShape::Rows { list, .. } = &tool.returns.shape
         && list.items(answer).is_some_and(|rows| !rows.is_empty())
@@ -96,11 +97,15 @@ fn is_a_listing(answer: &Json, tool: &Tool) -> bool {
         Json::Object(fields) => {
             let has = |path: &FieldPath| !path.is_empty() && !path.values(answer).is_empty();
             let has_reference = tool.write.as_ref().and_then(|write| write.reference.body_path()).is_some_and(has);
-            let is_known = has_reference || tool.returns.record_paths().iter().any(|path| has(path));
-            // A tool with nested fields must find one, or any envelope would pass for its record.
-            let is_an_envelope =
-                !tool.returns.nested.is_empty() || fields.values().any(|field| matches!(field, Json::Array(_)));
-            !is_known && is_an_envelope
+            if has_reference {
+                return false;
+            }
+            // A tool with nested fields must find one of those, or any envelope would pass for its record.
+            if !tool.returns.nested.is_empty() {
+                return !tool.returns.nested.values().any(has);
+            }
+            let is_an_envelope = is_xml || fields.values().any(|field| matches!(field, Json::Array(_)));
+            is_an_envelope && !tool.returns.record_paths().iter().any(|path| has(path))
         }
         _ => false,
     }
@@ -111,8 +116,15 @@ impl ReconcileSearch {
         let Some(rows) = self.rows.items(page) else {
             return ReconcileAnswer::Unclear("the answer has no list".into());
         };
-        let found = rows.iter().find(|row| self.key.values(row).into_iter().any(|held| held.as_text() == Some(key)));
-        found.map_or(ReconcileAnswer::Absent, |row| ReconcileAnswer::Record(row.clone()))
+        let has_the_key = |row: &&Json| self.key.values(row).into_iter().any(|held| held.as_text() == Some(key));
+        if let Some(row) = rows.iter().find(has_the_key) {
+            return ReconcileAnswer::Record(row.clone());
+        }
+        // As when XML repeats its element, or a bank pads a reference or changes its case.
+        if rows.iter().any(|row| row.to_string().to_ascii_lowercase().contains(key)) {
+            return ReconcileAnswer::Unclear(format!("a row holds its key, but not as the whole of `{}`", self.key));
+        }
+        ReconcileAnswer::Absent
     }
 }
 
@@ -124,12 +136,12 @@ mod tests {
     fn a_search_finds_the_row_that_holds_the_key() {
         let search: ReconcileSearch =
             serde_json::from_str(r#"{"rows": ["data"], "key": ["tags[]", "key"], "more": ["next"]}"#).unwrap();
-        let find = |page| search.find("k", &Json::parse(page).unwrap());
-        assert!(matches!(find(r#"{"data": [1, {"tags": [{}, {"key": "k"}]}]}"#), ReconcileAnswer::Record(_)));
+        let find = |page| search.find("c0ffee", &Json::parse(page).unwrap());
+        assert!(matches!(find(r#"{"data": [1, {"tags": [{}, {"key": "c0ffee"}]}]}"#), ReconcileAnswer::Record(_)));
         for page in [r#"{"data": [{"tags": [{"key": "j"}]}]}"#, r#"{"data": null}"#] {
             assert_eq!(find(page), ReconcileAnswer::Absent, "{page}");
         }
-        for page in [r#"{"next": false}"#, "[]"] {
+        for page in [r#"{"next": false}"#, "[]", r#"{"data": [{"tags": [{"key": ["C0FFEE ", "j"]}]}]}"#] {
             assert!(matches!(find(page), ReconcileAnswer::Unclear(_)), "{page}");
         }
     }

@@ -1,7 +1,7 @@
 //! Reads arguments as models really write them, before they are typed.
 //!
 //! A model that must fill in every property writes `""` for one that it means to leave out. Many write a list or a
-//! record as JSON text. Neither is a value of its type, so reading it this way changes no call that was valid.
+//! record as JSON text. Only for `json` is that also a value of its type, and its schema asks for objects in that way.
 
 use remit_types::json::Json;
 use remit_types::json_parts::MemoryLeft;
@@ -39,7 +39,8 @@ fn read_value(json: &mut Json, kind: &Type, memory: &mut MemoryLeft) {
     match (kind, &mut *json) {
         (Type::Record(fields), _) => read_fields(json, fields, memory),
         (Type::List { of, .. }, Json::Array(items)) => items.iter_mut().for_each(|item| read_value(item, of, memory)),
-        (Type::Map { of, .. }, Json::Object(entries)) => {
+        // No schema asks for a map's values as text, so text there is meant.
+        (Type::Map { of, .. }, Json::Object(entries)) if **of != Type::Json => {
             entries.values_mut().for_each(|entry| read_value(entry, of, memory));
         }
         _ => {}

@@ -165,7 +165,7 @@ impl PriorAction {
             ("result", past.result.cloned()),
         ];
         let returns = &tool.returns;
-        let trusted = returns.fields.iter().filter(|field| returns.trusts(field));
+        let trusted = returns.fields.iter().filter(|field| returns.trusts(field) && returns.keeps_its_place(field));
         Some(Self {
             action: past.id.clone(),
             origin: past.origin.clone(),

@@ -64,10 +64,16 @@ impl<'a> Pager<'a> {
         Self { more, next, first, cursors: Vec::new() }
     }
 
-    /// The request for the page after `page`, or `None` if that was the last. `elapsed` counts from the first page.
-    pub fn after(&mut self, page: Reply<'_>, elapsed: Period) -> Result<Option<SystemRequest>, PagingError> {
+    /// The request for the page after `page`, or `None` if that was the last. `rows` is how many it has, and
+    /// `elapsed` counts from the first page.
+    pub fn after(
+        &mut self,
+        page: Reply<'_>,
+        rows: usize,
+        elapsed: Period,
+    ) -> Result<Option<SystemRequest>, PagingError> {
         let Some(more) = self.more else { return Ok(None) };
-        if !more.has_more(page).ok_or(PagingError::NoSign)? {
+        if !more.has_more(page, rows).ok_or(PagingError::NoSign)? {
             return Ok(None);
         }
         let Some(next) = self.next else { return Err(PagingError::TooManyPages) };

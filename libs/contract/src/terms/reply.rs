@@ -5,6 +5,7 @@ use std::fmt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
+use remit_types::json_parts::JsonNode;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
@@ -68,6 +69,13 @@ pub enum MoreSign {
     Unless {
         /// The value.
         unless: ReplyValue,
+    },
+    /// The page ends before the list's length.
+    Count {
+        /// How many items the whole list has.
+        total: ReplyValue,
+        /// How many come before this page.
+        offset: ReplyValue,
     },
 }
 
@@ -151,28 +159,33 @@ impl ListPath {
         match self.path().get(body) {
             Some(Json::Array(items)) => Some(items),
             Some(Json::Null) => Some(&[]),
-            None if self.is_optional() && matches!(body, Json::Object(_)) => Some(&[]),
+            None if self.is_optional() && body.leaves_out(self.path()).ok()? => Some(&[]),
             _ => None,
         }
     }
 }
 
 impl MoreSign {
-    /// The value that is read.
-    pub fn value(&self) -> &ReplyValue {
-        let (Self::While(value) | Self::Optional { optional: value } | Self::Unless { unless: value }) = self;
-        value
+    /// The values that are read.
+    pub fn values(&self) -> Vec<&ReplyValue> {
+        match self {
+            Self::While(value) | Self::Optional { optional: value } | Self::Unless { unless: value } => vec![value],
+            Self::Count { total, offset } => vec![total, offset],
+        }
     }
 
-    /// Whether the list goes on. `None` if the reply lacks the sign, which may then be mistyped.
-    pub fn has_more(&self, reply: Reply<'_>) -> Option<bool> {
-        let Some(found) = self.value().read(reply) else {
+    /// Whether the list goes on after a page of so many `rows`. `None` if the page lacks the sign, which may then be
+    /// mistyped.
+    pub fn has_more(&self, page: Reply<'_>, rows: usize) -> Option<bool> {
+        let is_set = |found: Json| found != Json::Null && !is_one_of(&found, &["", "0", "false"]);
+        let count = |value: &ReplyValue| value.read(page)?.as_plain_text()?.parse::<usize>().ok();
+        match self {
             // The last page has no link to a next one, and that header's name is not the author's to mistype.
-            let may_be_absent = matches!(self, Self::Optional { .. }) || self.value().is_next_link();
-            return may_be_absent.then_some(false);
-        };
-        let is_set = found != Json::Null && !matches!(found.as_plain_text(), Some("" | "0" | "false"));
-        Some(if let Self::Unless { .. } = self { !is_set } else { is_set })
+            Self::While(value) if !value.is_next_link() => value.read(page).map(is_set),
+            Self::While(value) | Self::Optional { optional: value } => Some(value.read(page).is_some_and(is_set)),
+            Self::Unless { unless } => Some(!is_one_of(&unless.read(page)?, &["1", "true"])),
+            Self::Count { total, offset } => Some(count(offset)?.saturating_add(rows) < count(total)?),
+        }
     }
 }
 
@@ -184,6 +197,10 @@ impl fmt::Display for ReplyValue {
             Self::Parameter { url, parameter } => write!(f, "the parameter `{parameter}` in {url}"),
         }
     }
+}
+
+fn is_one_of(value: &Json, words: &[&str]) -> bool {
+    value.as_plain_text().is_some_and(|text| words.iter().any(|word| text.eq_ignore_ascii_case(word)))
 }
 
 /// The address in `<address>; rel="next"`, among any other links.
@@ -204,7 +221,7 @@ mod tests {
     fn has_more(sign: &str, body: &str, link: &str) -> Option<bool> {
         let headers = Json::object((!link.is_empty()).then(|| ("link", Json::from(link))));
         let sign: MoreSign = serde_json::from_str(sign).unwrap();
-        sign.has_more(Reply { body: &Json::parse(body).unwrap(), headers: &headers })
+        sign.has_more(Reply { body: &Json::parse(body).unwrap(), headers: &headers }, 2)
     }
 
     #[test]
@@ -219,7 +236,12 @@ mod tests {
             (r#"{"optional": ["more"]}"#, "{}", "", Some(false)),
             (r#"{"unless": ["done"]}"#, r#"{"done": false}"#, "", Some(true)),
             (r#"{"unless": ["done"]}"#, r#"{"done": true}"#, "", Some(false)),
+            (r#"{"unless": ["done"]}"#, r#"{"done": "False"}"#, "", Some(true)),
+            (r#"{"unless": ["done"]}"#, r#"{"done": "no"}"#, "", Some(true)),
             (r#"{"unless": ["done"]}"#, "{}", "", None),
+            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": 5, "at": 2}"#, "", Some(true)),
+            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": "5", "at": "3"}"#, "", Some(false)),
+            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": -1, "at": 0}"#, "", None),
             (r#"{"header": "X-Next"}"#, "{}", "", None),
             (r#"{"header": "Link"}"#, "{}", "", Some(false)),
             (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </next>; rel=first"#, Some(false)),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 
-use remit_types::field_path::FieldPath;
+use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::limits;
 use serde::{Deserialize, Serialize};
 
@@ -87,7 +87,18 @@ impl Returns {
 
     /// The paths in the body that are read outside the records.
     pub fn envelope_paths(&self) -> impl Iterator<Item = &FieldPath> {
-        self.beside.values().chain(self.more.iter().map(MoreSign::value)).filter_map(ReplyValue::body_path)
+        self.beside.values().chain(self.more.iter().flat_map(MoreSign::values)).filter_map(ReplyValue::body_path)
+    }
+
+    /// Whether what a result has at the path `name` is sure to be that field. A row's is inside `rows`, and the last item
+    /// of a list is returned in the first free position.
+    pub(crate) fn keeps_its_place(&self, name: &str) -> bool {
+        let Some(path) = self.path_of(name) else { return true };
+        let is_last = |step: &PathStep| matches!(step, PathStep::Item(index) if index.counted_from_start().is_none());
+        let is_position = |step: &PathStep| matches!(step, PathStep::Item(_)) && !is_last(step);
+        let may_be_displaced =
+            path.steps().iter().any(is_position) && self.nested.values().flat_map(FieldPath::steps).any(is_last);
+        !matches!(self.shape, ResultShape::Rows { .. }) && !may_be_displaced
     }
 
     /// Whether a result may be so large that its agent must ask for it later.

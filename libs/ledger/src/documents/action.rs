@@ -105,7 +105,7 @@ struct StoredResultLimits {
     time: Period,
     is_narrowed: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    has_row_budget: bool,
+    counts_nested_records: bool,
 }
 
 #[skip_serializing_none]
@@ -208,13 +208,14 @@ impl StoredReservation<'_> {
 
 impl<'a> From<&'a ReservationRecord> for StoredReservation<'a> {
     fn from(reserved: &'a ReservationRecord) -> Self {
-        let ResultLimits { fields, rows, bytes, time, is_narrowed, has_row_budget } = reserved.result_limits.clone();
+        let ResultLimits { fields, rows, bytes, time, is_narrowed, counts_nested_records } =
+            reserved.result_limits.clone();
         let ModelInfluence { tainted, pinned } = reserved.influence.clone();
         let spent = reserved.spent;
         Self {
             tool: reserved.tool.clone(),
             charges: reserved.charges.iter().map(Into::into).collect(),
-            room: StoredResultLimits { fields, rows, bytes, time, is_narrowed, has_row_budget },
+            room: StoredResultLimits { fields, rows, bytes, time, is_narrowed, counts_nested_records },
             identity: reserved.once_key.map(|OnceKey { digest, held_for, .. }| StoredIdentity { digest, held_for }),
             claim: reserved.follow_key,
             objects: Cow::Borrowed(&reserved.objects),
@@ -237,13 +238,13 @@ impl<'a> From<&'a ReservationRecord> for StoredReservation<'a> {
 
 impl From<StoredReservation<'_>> for ReservationRecord {
     fn from(stored: StoredReservation<'_>) -> Self {
-        let StoredResultLimits { fields, rows, bytes, time, is_narrowed, has_row_budget } = stored.room;
+        let StoredResultLimits { fields, rows, bytes, time, is_narrowed, counts_nested_records } = stored.room;
         let StoredInfluence { tainted, pinned } = stored.influence;
         let spent = stored.spent;
         Self {
             tool: stored.tool,
             charges: stored.charges.into_iter().map(Into::into).collect(),
-            result_limits: ResultLimits { fields, rows, bytes, time, is_narrowed, has_row_budget },
+            result_limits: ResultLimits { fields, rows, bytes, time, is_narrowed, counts_nested_records },
             once_key: stored.identity.map(|identity| OnceKey::new(identity.digest, identity.held_for)),
             follow_key: stored.claim,
             objects: stored.objects.into_owned(),

@@ -64,7 +64,7 @@ impl SystemReply {
 
         let mut result = if is_done_or_accepted(state) { reply.disclose(&tool.returns, result_limits) } else { None };
         // This goes by what the connector saw, before a failed read is turned into `failed_before_effect` below.
-        let exposure = if state == State::FailedBeforeEffect {
+        let exposure = if state == State::FailedBeforeEffect && !reply.has_listed_status {
             Exposure::Unsent
         } else if is_read {
             Exposure::Recipients
@@ -83,6 +83,10 @@ impl SystemReply {
             }
             // A read has no effect, so there is nothing to be unsure of.
             state = if result.is_some() { State::Committed } else { State::FailedBeforeEffect };
+        }
+
+        if !reply.is_sketch && result.as_ref().is_some_and(|result| result.lacks_every_field) {
+            tracing::warn!(tool = %tool.name, "the reply to a write has none of the fields in `returns`");
         }
 
         // A system's error can quote anything, so the agent gets it only if the tool says so, and is then tainted.
@@ -233,7 +237,7 @@ mod tests {
             bytes: tool.returns.max_bytes,
             time: tool.timeout,
             is_narrowed: false,
-            has_row_budget: false,
+            counts_nested_records: false,
         };
         SystemReply::classify(reply, outcomes, tool, &result_limits, Period::seconds(1))
     }

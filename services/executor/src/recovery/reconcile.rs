@@ -105,8 +105,14 @@ impl Executor {
 
             let page = reply.into_record().map_err(failed)?;
             let answer = query.reconcile.interpret(page.as_ref().map(|page| &page.body), &query.key, tool);
-            let (ReconcileAnswer::Absent, Some(page)) = (&answer, page) else { return Ok(answer) };
-            match pager.after(page.for_paging(more).map_err(failed)?, stopwatch.elapsed()) {
+            let (ReconcileAnswer::Absent, Some(page), Some(search)) = (&answer, page, search) else {
+                return Ok(answer);
+            };
+            if page.has_flaws() {
+                return Ok(ReconcileAnswer::Unclear("a page is not well-formed, and may hold the write".to_owned()));
+            }
+            let rows = search.rows.items(&page.body).map_or(0, <[_]>::len);
+            match pager.after(page.as_page(), rows, stopwatch.elapsed()) {
                 Ok(Some(next)) => request = next,
                 Ok(None) => return Ok(ReconcileAnswer::Absent),
                 Err(problem) => return Ok(ReconcileAnswer::Unclear(problem.to_string())),

@@ -9,6 +9,7 @@ mod quorums;
 mod rights;
 mod rules;
 pub(crate) mod satisfiable;
+mod task_values;
 mod warnings;
 
 use std::collections::{BTreeMap, BTreeSet};

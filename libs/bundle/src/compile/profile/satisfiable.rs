@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_contract::language::condition::{Condition, Operand};
-use remit_contract::language::reference::{Reference, ReferenceStep, Root};
-use remit_contract::language::request::{OperationTemplate, PathPiece, Template};
+use remit_contract::language::reference::Root;
+use remit_contract::language::rule::Rule;
 use remit_contract::terms::allowance::{Budget, Dimension};
 use remit_contract::terms::profile::{Grant, WhenTainted};
-use remit_contract::terms::tool::{Cost, CurrencySource, Duty};
+use remit_contract::terms::tool::Duty;
 use remit_types::names::ToolName;
 
+use super::task_values::check_task_values;
 use crate::compile::compiled_settings::CompiledSettings;
-use crate::compile::request::template::{is_one_value, is_parameter};
 use crate::compile::resolve::NameResolver;
-use crate::diagnostics::{Diagnostics, SourceSpan};
+use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
 use crate::schema::{BudgetForm, GrantForm, ProfileFile};
 
@@ -29,6 +29,7 @@ pub(crate) fn check_grant(
     check_shared_budgets(form, grant, diagnostics);
     check_withheld_arguments(form, grant, diagnostics);
     check_task_values(form.span, grant, resolver, diagnostics);
+    check_folders(form, grant, diagnostics);
 }
 
 /// `grants` are those that spend it.
@@ -160,46 +161,13 @@ fn check_withheld_arguments(form: &Spanned<GrantForm>, grant: &Grant, diagnostic
     }
 }
 
-/// A tool's `task.x` has a type only once a profile grants it.
-fn check_task_values(span: SourceSpan, grant: &Grant, resolver: NameResolver<'_>, diagnostics: &mut Diagnostics) {
-    let tool = &grant.tool;
-    let is_of_the_task = |reference: &&Reference| matches!(reference.root, Root::Task(_));
-    for reference in tool.references().into_iter().filter(is_of_the_task) {
-        resolver.check_steps(reference, span, diagnostics);
-    }
-    let mut single = Vec::new();
-    let mut mismatches = Vec::new();
-    if let Some(CurrencySource::Reference(currency)) = &tool.currency {
-        single.push(currency);
-    }
-    if let Some(Cost::Exactly(cost)) = &tool.cost {
-        single.push(cost);
-    }
-    let queries = tool.write.iter().flat_map(|write| &write.reconcile).map(|reconcile| &reconcile.query);
-    for request in queries.chain([&tool.call]) {
-        let parts = request.templates().into_iter().flat_map(Template::parts);
-        let holes =
-            Vec::from_iter(parts.filter(|part| matches!(part, Template::Format(_))).flat_map(Template::references));
-        for hole in holes.iter().filter(|hole| is_an_earlier_argument(hole, resolver)) {
-            let message = format!("`{}` puts `{hole}` into text, and in this profile a model chose it", tool.name);
-            diagnostics.error(span, message).hint("take it as an argument with a `pattern`, bound with `equals`");
+/// `under` takes only an absolute path, and `{+name}` only a relative one.
+fn check_folders(form: &Spanned<GrantForm>, grant: &Grant, diagnostics: &mut Diagnostics) {
+    for (name, rules) in &grant.args {
+        let fills_segments = grant.tool.call.segments().any(|value| value.root == Root::Argument(name.clone()));
+        if fills_segments && rules.iter().any(|rule| matches!(rule, Rule::Under { .. })) {
+            let hint = "`under` is for this machine's folders. For a path at a system, write `prefix: team/`";
+            diagnostics.error(form.span, format!("no `{name}` could pass `under` and fill `{{+{name}}}`")).hint(hint);
         }
-        single.extend(holes);
-        let OperationTemplate::Http(http) = &request.operation else { continue };
-        single.extend(http.path.iter().filter_map(PathPiece::reference));
-        let parameters = http.query.values().chain(http.form.iter().flat_map(BTreeMap::values));
-        let parameters = parameters.filter(|value| !is_parameter(value, resolver));
-        let headers = http.headers.values().filter(|value| !is_one_value(value, resolver));
-        mismatches.extend(parameters.chain(headers).flat_map(Template::references));
     }
-    mismatches.extend(single);
-    for reference in mismatches.into_iter().filter(is_of_the_task).filter(|reference| resolver.is_compound(reference)) {
-        let message = format!("`{}` takes one value where it has `{reference}`", tool.name);
-        diagnostics.error(span, message).hint("in this profile, that is a list or a record. Name one of its fields");
-    }
-}
-
-fn is_an_earlier_argument(reference: &Reference, resolver: NameResolver<'_>) -> bool {
-    let source = resolver.source_of(reference);
-    resolver.earlier_tool(&source).is_some() && source.steps.first() == Some(&ReferenceStep::Field("args".to_owned()))
 }

@@ -33,7 +33,26 @@ pub(super) fn compile(
         }
     }
     pieces.push(FormatPiece::Text(fixed + &resolver.sent_text(rest, text.span, diagnostics)?));
+    if let Some(amount) = amount_beside_digits(&pieces, resolver) {
+        let hint = "the system could read a larger amount. Put a space or a word between them";
+        diagnostics.error(text.span, format!("`{amount}` touches a digit or another value")).hint(hint);
+    }
     Some(Template::Format(pieces))
+}
+
+/// An amount that could run together with what is next to it. There is a text, perhaps empty, on each side of a hole.
+pub(crate) fn amount_beside_digits<'a>(pieces: &'a [FormatPiece], resolver: NameResolver<'_>) -> Option<&'a Reference> {
+    pieces.windows(3).enumerate().find_map(|(position, window)| {
+        let [FormatPiece::Text(before), FormatPiece::Hole(value, _), FormatPiece::Text(after)] = window else {
+            return None;
+        };
+        let before = before.trim_end_matches(['.', ',']);
+        let after = after.trim_start_matches(['.', ',']);
+        let touches_a_digit = before.ends_with(char::is_numeric) || after.starts_with(char::is_numeric);
+        let touches_a_value = before.is_empty() && position > 0 || after.is_empty() && position + 3 < pieces.len();
+        let is_money = resolver.declared_type(value) == Some(Type::Money);
+        (is_money && (touches_a_digit || touches_a_value)).then_some(value)
+    })
 }
 
 fn hole_text(
@@ -44,6 +63,10 @@ fn hole_text(
 ) -> Option<HoleText> {
     let (problem, hint) = match (&reference.root, resolver.type_of(reference)) {
         _ if resolver.is_compound(reference) => ("is not one value", "send it whole, or with `$join`"),
+        // Without it, the rest of the text would go too, and that may be what confines the request.
+        _ if may_be_absent(reference, resolver) => {
+            ("is optional", "make it required, and add a tool that does without")
+        }
         (Root::Lookup(..), _) => {
             ("is a record's field, which can hold anything", "bind it in the profile, and write `task.NAME`")
         }
@@ -59,6 +82,13 @@ fn hole_text(
         _ => return Some(HoleText::Unquoted),
     };
     diagnostics.error(span, format!("`{reference}` {problem}")).hint(hint).none()
+}
+
+fn may_be_absent(reference: &Reference, resolver: NameResolver<'_>) -> bool {
+    let Root::Argument(name) = &reference.root else { return false };
+    let Some(argument) = resolver.arguments.and_then(|arguments| arguments.0.get(name)) else { return false };
+    let mut on_the_way = (0..=reference.steps.len()).filter_map(|end| field_at(argument, reference.steps.get(..end)?));
+    on_the_way.any(|field| field.optional)
 }
 
 fn has_fixed_characters(kind: &Type) -> bool {

@@ -61,11 +61,14 @@ pub(super) fn compile(
         form: form.form.is_written().then_some(fields?),
         xml: xml.map_or(Some(None), |compiled| compiled.map(Some))?,
         drops_empty_lists: false,
+        xml_records: Vec::new(),
         query_order: KeyOrder::default(),
         body_order: KeyOrder::default(),
         key_header: None,
         reply,
     };
+    let in_xml = http.xml.iter().flat_map(Template::references);
+    http.xml_records = in_xml.filter(|sent| xml::has_keys(sent, resolver)).cloned().collect();
     note_key_order(&mut http, form, resolver);
     Some(OperationTemplate::Http(Box::new(http)))
 }

@@ -1,7 +1,7 @@
 //! The request of a call, a lookup or a reconcile query.
 
 mod content_type;
-mod format;
+pub(crate) mod format;
 pub(crate) mod headers;
 mod http;
 mod key_order;
@@ -9,7 +9,7 @@ mod path;
 mod purpose;
 mod statement;
 pub(crate) mod template;
-mod xml;
+pub(crate) mod xml;
 
 use remit_config::system::{Backend, HttpSystem};
 use remit_contract::language::reference::Root;

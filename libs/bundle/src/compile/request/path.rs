@@ -1,7 +1,6 @@
 //! The path of an HTTP request.
 
 use remit_contract::language::request::PathPiece;
-use remit_contract::language::value_type::Type;
 
 use crate::compile::resolve::{NameResolver, words_after};
 use crate::diagnostics::Diagnostics;
@@ -23,10 +22,8 @@ pub(super) fn compile(
             let hint = "a path takes single values that are always there: use `query`";
             diagnostics.error(text.span, format!("`{reference}` cannot be part of a path")).hint(hint);
         }
-        // Only that type is made canonical, so that rules and `once_per` see one spelling of each path.
-        if has_segments && resolver.type_of(&reference).is_some_and(|kind| kind != Type::Path) {
-            let hint = format!("give it the type `path`, or write `{{{reference}}}` for one segment");
-            diagnostics.error(text.span, format!("`{reference}` is not a path")).hint(hint);
+        if has_segments {
+            resolver.check_is_path(&reference, text.span, diagnostics);
         }
         let value = if has_segments { PathPiece::Segments(reference) } else { PathPiece::Reference(reference) };
         pieces.extend([PathPiece::Text(before.to_owned()), value]);

@@ -1,6 +1,8 @@
 //! An XML body, and a reply that is XML.
 
+use remit_contract::language::reference::Reference;
 use remit_contract::language::request::{ATTRIBUTE_MARK, ReplyFormat, TEXT_KEY, Template, is_xml_name};
+use remit_contract::language::value_type::Type;
 use remit_types::field_path::PathStep;
 
 use super::template::{self, is_one_value};
@@ -44,6 +46,12 @@ pub(super) fn body(
         }
     }
     Some(document)
+}
+
+/// Whether its type has keys, which XML would take for the names of elements.
+pub(crate) fn has_keys(reference: &Reference, resolver: NameResolver<'_>) -> bool {
+    let is_keyed = |kind: &Type| matches!(kind, Type::Record(_) | Type::Map { .. } | Type::Json);
+    resolver.declared_type(reference).is_some_and(|kind| kind.contains_type(&is_keyed))
 }
 
 pub(super) fn reply_format(form: &RequestKeys<'_>, diagnostics: &mut Diagnostics) -> ReplyFormat {

@@ -2,6 +2,7 @@
 
 pub(crate) mod comparison;
 mod literals;
+mod segments;
 mod time_zones;
 pub(crate) mod used_names;
 mod xml_lists;
@@ -212,6 +213,7 @@ impl<'a> NameResolver<'a> {
             let hint = "the recheck would ask for another record. Let the system use its own clock";
             return diagnostics.error(span, "a lookup in a rule cannot take `now`").hint(hint).none();
         }
+        self.check_paths_passed(lookup, &params, span, diagnostics);
         self.used.lookups.borrow_mut().insert(name.clone());
         Some(Root::Lookup(name, params))
     }

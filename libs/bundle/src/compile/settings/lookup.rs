@@ -44,7 +44,12 @@ pub(crate) fn compile(
     }
     let minor_units = form.minor_units.get().and_then(|form| minor_units(form, diagnostics));
     let location = location(form, ReplyCompiler::of(&call, settings), diagnostics);
-    reply::declare_xml_lists(&mut call, paths_in_reply(location.as_ref(), minor_units.as_ref()));
+    reply::declare_xml_paths(
+        &mut call,
+        &paths_in_reply(location.as_ref(), minor_units.as_ref()),
+        form.span,
+        diagnostics,
+    );
     Some(Lookup { params: form.params.values(), call, minor_units, location })
 }
 

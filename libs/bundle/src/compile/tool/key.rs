@@ -27,6 +27,11 @@ pub(super) fn compile(
             if http.headers.contains_key(&lower) {
                 diagnostics.error(name.span, "this header is also under `headers`").hint("remove it there");
             }
+            if ["accept", "accept-encoding", "content-type"].contains(&lower.as_str()) {
+                diagnostics
+                    .error(name.span, "this header cannot hold a key")
+                    .hint("name the one that the system takes");
+            }
             http.key_header = Some(lower);
         }
     } else if form.header.is_written() || !sends_it_by_name {

@@ -28,7 +28,7 @@ use super::resolve::used_names::{SuspectedReference, UsedNames};
 use super::resolve::{NameResolver, ReferenceSite};
 use super::types;
 use super::values::currency_code;
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::expression;
 use crate::reader::typed::{ShortOrLong, Spanned};
 use crate::schema::{CostForm, ToolForm};
@@ -112,10 +112,11 @@ pub(crate) fn compile(
     };
     tool.not_moved = coverage::not_moved(form, &tool, resolver.at_site(ReferenceSite::Call), diagnostics);
 
-    declare_xml_lists(&mut tool);
+    declare_xml_paths(&mut tool, form.span, diagnostics);
     check_text_reply(form, &tool, diagnostics);
     check_free_keys(form, &tool, diagnostics);
     reconcile::check_systems(form.reconcile.items(), &tool, settings, diagnostics);
+    reconcile::check_xml_records(form.span, &tool, diagnostics);
     warnings::for_tool(form, &tool, diagnostics);
     Some(CompiledTool {
         tool: Arc::new(tool),
@@ -127,12 +128,12 @@ pub(crate) fn compile(
 }
 
 /// In an XML reply, whatever the tool's paths enter as a list is one.
-fn declare_xml_lists(tool: &mut Tool) {
+fn declare_xml_paths(tool: &mut Tool, span: SourceSpan, diagnostics: &mut Diagnostics) {
     let paths = [returns::paths_in_reply(&tool.returns), ReplyExcerpt::status_paths(tool)].concat();
     for query in tool.write.iter_mut().flat_map(|write| &mut write.reconcile) {
-        reconcile::declare_xml_lists(query, &paths);
+        reconcile::declare_xml_paths(query, &paths, span, diagnostics);
     }
-    reply::declare_xml_lists(&mut tool.call, paths);
+    reply::declare_xml_paths(&mut tool.call, &paths, span, diagnostics);
 }
 
 /// A reply that is returned as text is not parsed.

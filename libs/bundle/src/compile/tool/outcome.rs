@@ -66,7 +66,7 @@ pub(super) fn statuses(
         let Some(status) = status(name, backend, diagnostics) else { continue };
         // Such a status shows that the system has the request, so that it can never be taken for lost.
         let denies_an_acknowledgement =
-            matches!(status, 200..=202 | 204) && matches!(state.value, State::Unknown | State::FailedBeforeEffect);
+            matches!((status, state.value), (200..=202 | 204, State::Unknown) | (200..=299, State::FailedBeforeEffect));
         if !can_end_as(duty, state.value) || denies_an_acknowledgement {
             let hint = if duty == Duty::Read {
                 "write `committed` or `rejected`"

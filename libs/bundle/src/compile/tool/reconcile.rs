@@ -14,7 +14,7 @@ use crate::compile::reply::{self, ReplyCompiler};
 use crate::compile::request::{self, RequestPurpose};
 use crate::compile::resolve::NameResolver;
 use crate::compile::values::period;
-use crate::diagnostics::Diagnostics;
+use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::typed::Spanned;
 use crate::schema::ReconcileForm;
 
@@ -58,8 +58,25 @@ pub(crate) fn check_systems(
     }
 }
 
+/// Any XML has a root, so only a value inside it can show that it is a write's record.
+pub(super) fn check_xml_records(span: SourceSpan, tool: &Tool, diagnostics: &mut Diagnostics) {
+    let Some(write) = &tool.write else { return };
+    let has_reference = write.reference.body_path().is_some_and(|path| path.names().len() > 1);
+    let is_blind =
+        |query: &Reconcile| query.query.has_xml_reply() && query.search.is_none() && query.outcomes.is_none();
+    if !has_reference && tool.returns.nested.is_empty() && write.reconcile.iter().any(is_blind) {
+        let hint = "name a value that only a record has, as in `reference: Payment.Id`";
+        diagnostics.error(span, "its reconcile query could not tell a record from an empty answer").hint(hint);
+    }
+}
+
 /// `in_record` are the paths that its tool reads in the write's record.
-pub(super) fn declare_xml_lists(reconcile: &mut Reconcile, in_record: &[FieldPath]) {
+pub(super) fn declare_xml_paths(
+    reconcile: &mut Reconcile,
+    in_record: &[FieldPath],
+    span: SourceSpan,
+    diagnostics: &mut Diagnostics,
+) {
     let record = reconcile.search.as_ref().map(|search| reply::each_of(&search.rows)).unwrap_or_default();
     let own = reconcile
         .outcomes
@@ -70,7 +87,7 @@ pub(super) fn declare_xml_lists(reconcile: &mut Reconcile, in_record: &[FieldPat
     if let Some(search) = &reconcile.search {
         paths.extend(reply::paging_paths(search.more.as_ref(), search.next.as_ref()));
     }
-    reply::declare_xml_lists(&mut reconcile.query, paths);
+    reply::declare_xml_paths(&mut reconcile.query, &paths, span, diagnostics);
 }
 
 fn compile_query(
@@ -99,6 +116,10 @@ fn compile_query(
     {
         let hint = "the system has had that write, so \"not found\" never counts. Remove this, or add a query by `key`";
         diagnostics.error(span, "a query by `result` has no `settles_within`").hint(hint);
+    }
+    if by_result && outcomes.is_none() {
+        let hint = "a job that has failed has a record too. Add an `outcome` that says how it ended";
+        diagnostics.warning(form.span, "whatever record this query finds would commit the action").hint(hint);
     }
     if !by_result && !is_exact {
         let hint = "ask for `{key}`, the idempotency key, or `search` for it";

@@ -1,6 +1,6 @@
 //! What a tool gives the agent of a system's reply.
 
-use remit_contract::terms::reply::ReplyValue;
+use remit_contract::terms::reply::{MoreSign, ReplyValue};
 use remit_contract::terms::returns::{ResultShape, Returns, TrustedFields};
 use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
@@ -48,6 +48,9 @@ pub(super) fn compile(
 
     if returns.shape == ResultShape::Text && returns.envelope_paths().next().is_some() {
         diagnostics.error(form.span, "a `text` reply has no fields").hint("name a `header`, or list `fields`");
+    }
+    if matches!(returns.more, Some(MoreSign::Count { .. })) && !form.rows.is_written() {
+        diagnostics.error(form.span, "`total` counts rows").hint("name the list under `rows`");
     }
     if reply.is_sql() && !suits_a_statement(&returns) {
         diagnostics

@@ -37,6 +37,9 @@ pub struct HttpTemplate {
     /// An XML body: one root element.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub xml: Option<Template>,
+    /// The values in `xml` that are declared as records. The keys of any other must not become elements.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub xml_records: Vec<Reference>,
     /// The order of the query's parameters.
     #[serde(default, skip_serializing_if = "KeyOrder::is_sorted")]
     pub query_order: KeyOrder,
@@ -80,6 +83,11 @@ impl HttpTemplate {
             if values.any(|value| holds_an_empty_list(&value)) {
                 return None;
             }
+        }
+        let in_xml = self.xml.iter().flat_map(Template::references);
+        let mut of_no_type = in_xml.filter(|reference| !self.xml_records.contains(reference));
+        if of_no_type.any(|reference| json_of(reference).is_ok_and(|value| holds_an_object(&value))) {
+            return None;
         }
         let headers = parameters::render(&self.headers, &KeyOrder::default(), json_of)?;
         // Anything else might not arrive as it was checked, or might start a header of its own.
@@ -128,6 +136,13 @@ fn holds_an_empty_list(json: &Json) -> bool {
         Json::Array(items) => items.is_empty() || items.iter().any(holds_an_empty_list),
         Json::Object(entries) => entries.values().any(holds_an_empty_list),
         _ => false,
+    }
+}
+
+fn holds_an_object(json: &Json) -> bool {
+    match json {
+        Json::Array(items) => items.iter().any(holds_an_object),
+        other => matches!(other, Json::Object(_)),
     }
 }
 

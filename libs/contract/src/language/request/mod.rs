@@ -90,6 +90,17 @@ impl RequestTemplate {
         }
     }
 
+    /// The values that fill a `{+name}` in its path.
+    pub fn segments(&self) -> impl Iterator<Item = &Reference> {
+        let path = if let OperationTemplate::Http(http) = &self.operation { http.path.as_slice() } else { &[] };
+        path.iter().filter_map(|piece| if let PathPiece::Segments(value) = piece { Some(value) } else { None })
+    }
+
+    /// Whether its reply is read as XML.
+    pub fn has_xml_reply(&self) -> bool {
+        matches!(&self.operation, OperationTemplate::Http(http) if matches!(http.reply, ReplyFormat::Xml { .. }))
+    }
+
     /// The text that says when this system takes two values for one thing.
     pub(crate) fn canonical_text(&self, value: &Value) -> String {
         match self.operation {

@@ -22,7 +22,7 @@ pub enum Template {
     List(Vec<Template>),
     /// An object of templates.
     Map(BTreeMap<String, Template>),
-    /// `$format`: text with values in it. It is left out if one of them is.
+    /// `$format`: text with values in it. It needs them all, since its own text may be a filter.
     Format(Vec<FormatPiece>),
     /// `$join`: the items of a list as one text.
     Join {
@@ -126,7 +126,7 @@ impl FormatPiece {
     fn render(&self, json_of: SentValues<'_>) -> Result<String, NoValue> {
         match self {
             Self::Text(text) => Ok(text.clone()),
-            Self::Hole(reference, allowed) => match json_of(reference)?.as_plain_text() {
+            Self::Hole(reference, allowed) => match json_of(reference).or(Err(NoValue::Missing))?.as_plain_text() {
                 Some(text) if allowed.allows(text) => Ok(text.to_owned()),
                 _ => Err(NoValue::Missing),
             },
