@@ -94,7 +94,10 @@ impl SystemCredentials {
 
     /// Whether whoever can read these secrets has one of the credentials of `other` too.
     pub fn shares_a_credential_with(&self, other: &Self) -> bool {
-        let held = self.secrets_by_credential().concat();
+        let sent =
+            if let Some(Signing::Hmac(hmac)) = self.signing.as_deref() { hmac.secrets_sent() } else { Vec::new() };
+        let mut held = self.secrets_by_credential().concat();
+        held.extend(&sent);
         other.secrets_by_credential().iter().any(|needed| needed.iter().all(|secret| held.contains(secret)))
     }
 

@@ -225,6 +225,21 @@ impl Signing {
     }
 }
 
+impl HmacSigning {
+    /// The secrets and variables whose values it adds to a request.
+    pub fn secrets_sent(&self) -> Vec<Secret> {
+        let variable = |piece: &TemplatePiece| match piece {
+            TemplatePiece::Variable(name) => Some(Secret::Env(name.clone())),
+            TemplatePiece::Text(_) | TemplatePiece::Hole(..) => None,
+        };
+        let secrets_in = |(_, value): &(String, AddedValue)| match value {
+            AddedValue::Secret(secret) => vec![secret.clone()],
+            AddedValue::Template(template) => template.0.iter().filter_map(variable).collect(),
+        };
+        self.headers.iter().chain(&self.query).flat_map(secrets_in).collect()
+    }
+}
+
 impl SigningTemplate {
     /// What its holes stand for.
     pub fn parts(&self) -> impl Iterator<Item = &RequestPart> {

@@ -3,6 +3,7 @@
 use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
 use remit_contract::terms::reply::Reply;
 use remit_contract::terms::returns::Returns;
+use remit_contract::terms::tool::Tool;
 use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::outcome::State;
@@ -127,10 +128,15 @@ impl RawReply {
         Self { body: Some(body), excerpt, has_flaws, ..self }
     }
 
-    /// Applies `redact` to everything that the system said.
-    pub(crate) fn redacted(self, redact: impl Fn(Json) -> Json) -> Self {
-        let excerpt = self.excerpt.map(|excerpt| excerpt.map(&redact));
-        Self { body: self.body.map(&redact), headers: redact(self.headers), excerpt, ..self }
+    /// Applies `redact` to everything that the system said, and tells it which parts may quote the request's address:
+    /// the headers, and a body that is an error, also one that `tool` takes for something else.
+    pub(crate) fn redacted(self, tool: Option<&Tool>, redact: impl Fn(Json, bool) -> Json) -> Self {
+        let state = tool.and_then(Tool::outcomes).map_or(self.state, |outcomes| outcomes.state_of(self.body.as_ref()));
+        let is_success = |state| matches!(state, State::Committed | State::Accepted);
+        let is_error = self.has_listed_status || !is_success(self.state) || !is_success(state);
+        let in_body = |json| redact(json, is_error);
+        let excerpt = self.excerpt.map(|excerpt| excerpt.map(in_body));
+        Self { body: self.body.map(in_body), headers: redact(self.headers, true), excerpt, ..self }
     }
 
     /// As the answer to a lookup: the record, or `None` if there is no such record.

@@ -15,6 +15,13 @@ use crate::lock;
 /// Anything shorter is a placeholder, and redacting it would mangle ids.
 const MIN_SECRET_BYTES: usize = 8;
 const REDACTED: &str = "[redacted]";
+/// How a reply that is returned as text may spell a secret: as PHP, Gson and .NET write JSON, and as XML has it.
+const ESCAPES: [&[(char, &str)]; 4] = [
+    &[('/', r"\/")],
+    &[('=', r"\u003d"), ('&', r"\u0026")],
+    &[('+', r"\u002B"), ('&', r"\u0026")],
+    &[('&', "&amp;"), ('<', "&lt;"), ('>', "&gt;")],
+];
 
 /// A token or a password. One that comes from a file is read again at each use, so it can be rotated.
 #[derive(Debug)]
@@ -121,10 +128,17 @@ pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretStr
     if texts.is_empty() {
         return json;
     }
+    let spellings = Vec::from_iter(texts.iter().flat_map(|secret| spellings_of(secret)));
     json.map_texts(&|text| {
-        let text = texts.iter().fold(text, |text, secret| strike(text, secret));
+        let text = spellings.iter().fold(text, |text, secret| strike(text, secret));
         if text.contains('%') { strike_in_addresses(&text, &texts) } else { text }
     })
+}
+
+fn spellings_of(secret: &str) -> impl Iterator<Item = Cow<'_, str>> {
+    let escapes = ESCAPES.iter().filter(|escapes| escapes.iter().any(|(sign, _)| secret.contains(*sign)));
+    let escape = |text: String, (sign, escaped): &(char, &str)| text.replace(*sign, escaped);
+    escapes.map(move |escapes| Cow::Owned(escapes.iter().fold(secret.to_owned(), escape))).chain([secret.into()])
 }
 
 fn strike(text: String, secret: &str) -> String {
@@ -157,9 +171,15 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_secret_is_struck_in_any_percent_encoding() {
+    fn a_secret_is_struck_however_it_is_escaped() {
         let secret = SecretString::from("c2Vj+a2V5/MTIz==");
-        for echoed in ["c2Vj+a2V5/MTIz==", "c2Vj%2Ba2V5%2FMTIz%3D%3D", "c2Vj%2ba2V5/MTIz=="] {
+        for echoed in [
+            "c2Vj+a2V5/MTIz==",
+            "c2Vj%2Ba2V5%2FMTIz%3D%3D",
+            "c2Vj%2ba2V5/MTIz==",
+            r"c2Vj+a2V5\/MTIz==",
+            r"c2Vj+a2V5/MTIz\u003d\u003d",
+        ] {
             let link = Json::String(format!("</a?after=b%26c&token={echoed}>; rel=next"));
             assert_eq!(redact(link, [&secret].into_iter()), "</a?after=b%26c&token=[redacted]>; rel=next".into());
         }

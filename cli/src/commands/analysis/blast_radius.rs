@@ -252,6 +252,11 @@ fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
     for grant in case.usable_grants().filter(|grant| grant.tool.currency.is_some() && grant.cost.is_none()) {
         notes.push(format!("The amounts in {} are unmetered: it has no cost.", grant.tool.name));
     }
+    for tool in case.usable_grants().map(|grant| &grant.tool).filter(|tool| tool.currency.is_some()) {
+        if tool.args.0.values().any(|field| field.kind.contains_type(&|kind| *kind == Type::Json)) {
+            notes.push(format!("An amount inside the `json` that {} takes is unmetered.", tool.name));
+        }
+    }
     let uncounted = case.usable_grants().filter(|grant| may_return_uncounted_rows(grant, case.terms));
     let uncounted = join(uncounted.map(|grant| &grant.tool.name));
     if !uncounted.is_empty() {

@@ -88,6 +88,7 @@ async fn a_credential_goes_only_to_its_own_system(database: Database) {
 async fn a_key_in_an_address_is_struck_from_an_error(database: Database) {
     let files = BundleFiles::refunds()
         .add("tools.refund_payment.returns.errors", "true")
+        .add("tools.refund_payment.outcome", "{field: refund.status, committed: paid, rejected: failed}")
         .set("tools.refund_payment.call.system", "bot");
     let mut builder = TestEnvBuilder::new(database).await;
     builder.variables.push(("BOT_KEY", "SECRET123456".to_owned()));
@@ -96,4 +97,10 @@ async fn a_key_in_an_address_is_struck_from_an_error(database: Database) {
     env.system.queue_reply(ScriptedReply::without_applying(404).with_body("Cannot POST /botSECRET123456/payments"));
     let told = env.refund(&env.open_task().await, "10").await.reason.unwrap().message;
     assert!(told.ends_with("Cannot POST /[redacted]/payments"), "{told}");
+
+    // An error that comes with 200.
+    let body = r#"{"refund": {"status": "failed"}, "at": "/botSECRET123456/payments"}"#;
+    env.system.queue_reply(ScriptedReply::without_applying(200).with_body(body));
+    let told = env.refund(&env.open_task().await, "11").await.reason.unwrap().message;
+    assert!(told.contains("/[redacted]/payments"), "{told}");
 }

@@ -34,6 +34,19 @@ async fn a_rule_sees_a_whole_list_or_none_of_it() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_list_is_whole_only_if_its_counts_add_up() {
+    let lookup = "held: {system: api, get: /held, list: {rows: data, more: {total: total, offset: at}}}";
+    let tool = format!("{READ}, call: {{system: api, post: /it, json: '$held()[]'}}");
+    let it = OneTool::start(&tool, "budget: {calls: 9}", lookup).await;
+    it.reply("/it", 200, &[], "{}");
+    for (total, offset, is_whole) in [(2, 0, true), (0, 0, false), (3, 0, false), (3, 1, false)] {
+        it.reply("/held", 200, &[], json!({"data": ["a", "b"], "total": total, "at": offset}).to_string());
+        let outcome = it.env.agent.propose(&it.task.contract, "it", "{}", "").await;
+        assert_eq!(outcome.is_ok_and(|outcome| outcome.state == State::Committed), is_whole, "{total} {offset}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_flaw_never_shortens_a_list() {
     let lookup = "held: {system: api, get: /held, list: {rows: data, more: {field: meta.next, optional: true}}}";
     let tool = format!("{READ}, call: {{system: api, post: /it, json: {{ids: '$held()[].id'}}}}");

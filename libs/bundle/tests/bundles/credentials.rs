@@ -100,6 +100,7 @@ fn a_signature_that_no_system_could_check_is_refused() {
             ("headers: {X-Sig: '{signature|hex}', x-sig: a}", "is repeated"),
             ("headers: {Host: '{signature|hex}'}", "cannot be set"),
             ("headers: {X-Sig: '{signature|hex}', X-Key: {env: KEY}}", "send the key that signs"),
+            ("headers: {X-Sig: '{signature|hex}', X-Key: '${KEY}'}", "send the key that signs"),
         ],
     );
     assert_cases(

@@ -19,6 +19,7 @@ fn a_way_into_a_reply_that_would_not_do_what_it_says_is_refused() {
         ("outcome: {status: {@: rejected}}", "4xx", "409", "not an HTTP status"),
         ("outcome: {status: {@: unknown}}", "200", "422", "cannot mean"),
         ("outcome: {status: {@: failed_before_effect}}", "207", "503", "cannot mean"),
+        ("outcome: {status: {207: @}}", "rejected", "partial", "cannot mean"),
         ("returns: {rows: a, more: @}", "true", "b", "takes a field"),
         ("returns: {rows: a, more: {total: b@}}", "", ", offset: c", "go together"),
         ("returns: {more: {total: b, offset: c}@}", "", ", rows: a", "counts rows"),

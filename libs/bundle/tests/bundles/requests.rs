@@ -159,6 +159,13 @@ fn a_template_that_would_not_do_what_it_says_is_refused() {
         ),
         ("profile: {inputs: {a: @}}, call: {xml: {a: $task.a}}", "json", "text", "it has keys"),
         ("call: {key: {header: @}}", "Content-Type", "X-Key", "cannot hold a key"),
+        (
+            "call: {query: {@: 1}}, settings: {systems: {desk: {sign: {hmac:
+                {key: {env: KEY}, hash: sha256, message: '{query}', query: {sig: '{signature|hex}'}}}}}}",
+            "sig",
+            "page",
+            "signature adds",
+        ),
         ("call: {xml: @}", "{a: 1, b: 2}", "{a: {b: 2}}", "one element"),
         ("call: {xml: {a: {'@': 1}}}", "b c", "b", "no name in XML"),
         ("args: {a: @}, call: {xml: {a: $a}}", "json", "text", "names of elements"),

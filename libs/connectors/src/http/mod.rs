@@ -170,8 +170,7 @@ impl HttpSystemClient {
             Some(rpc) => rpc.read(response, reader).await,
             None => response::read(response, reader).await,
         };
-        let is_error = !matches!(reply.state, State::Committed | State::Accepted);
-        let reply = reply.redacted(|body| self.without_secrets(body, &secrets, is_error));
+        let reply = reply.redacted(reader.tool, |body, is_error| self.without_secrets(body, &secrets, is_error));
         RawReply { closed_key, action, ..reply }
     }
 

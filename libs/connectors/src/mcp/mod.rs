@@ -155,8 +155,7 @@ impl McpClient {
                 RawReply { is_lasting: error.is_lasting(), ..RawReply::new(error.state(), error.to_string()) }
             }
         };
-        let is_error = reply.state != State::Committed;
-        reply.redacted(|body| match &self.server {
+        reply.redacted(reader.tool, |body, is_error| match &self.server {
             McpServerKind::Http(http) => http.without_secrets(body, &lock(&call.sent_secrets), is_error),
             McpServerKind::Child(command) => command.without_secrets(body),
         })

@@ -39,6 +39,7 @@ pub struct Pager<'a> {
     next: Option<&'a NextPage>,
     first: &'a SystemRequest,
     cursors: Vec<Json>,
+    rows_read: usize,
 }
 
 /// Why a list cannot be read to its end. A part of it must never pass for the whole.
@@ -53,6 +54,9 @@ pub enum PagingError {
     /// A page does not say whether it is the last.
     #[error("a page lacks the field that `more` names. If the last page does, mark it `optional`")]
     NoSign,
+    /// A page does not start where the one before it ended.
+    #[error("a page's `offset` is not the number of rows before it")]
+    WrongOffset,
     /// A page that is not the last has no new cursor.
     #[error("the list goes on, and its page has no new `cursor`")]
     NoCursor,
@@ -61,7 +65,7 @@ pub enum PagingError {
 impl<'a> Pager<'a> {
     /// With no `more`, the list is always whole. With no `next`, only the page that `first` asks for is read.
     pub fn new(more: Option<&'a MoreSign>, next: Option<&'a NextPage>, first: &'a SystemRequest) -> Self {
-        Self { more, next, first, cursors: Vec::new() }
+        Self { more, next, first, cursors: Vec::new(), rows_read: 0 }
     }
 
     /// The request for the page after `page`, or `None` if that was the last. `rows` is how many it has, and
@@ -73,6 +77,10 @@ impl<'a> Pager<'a> {
         elapsed: Period,
     ) -> Result<Option<SystemRequest>, PagingError> {
         let Some(more) = self.more else { return Ok(None) };
+        if matches!(more, MoreSign::Count { offset, .. } if offset.count(page) != Some(self.rows_read)) {
+            return Err(PagingError::WrongOffset);
+        }
+        self.rows_read += rows;
         if !more.has_more(page, rows).ok_or(PagingError::NoSign)? {
             return Ok(None);
         }

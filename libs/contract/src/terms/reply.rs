@@ -137,6 +137,11 @@ impl ReplyValue {
         }
     }
 
+    /// `None` unless it is a whole number.
+    pub(super) fn count(&self, reply: Reply<'_>) -> Option<usize> {
+        self.read(reply)?.as_plain_text()?.parse().ok()
+    }
+
     fn is_next_link(&self) -> bool {
         matches!(self, Self::Header { header } if header.eq_ignore_ascii_case(LINK))
     }
@@ -175,16 +180,17 @@ impl MoreSign {
     }
 
     /// Whether the list goes on after a page of so many `rows`. `None` if the page lacks the sign, which may then be
-    /// mistyped.
+    /// mistyped, or if its counts do not add up.
     pub fn has_more(&self, page: Reply<'_>, rows: usize) -> Option<bool> {
         let is_set = |found: Json| found != Json::Null && !is_one_of(&found, &["", "0", "false"]);
-        let count = |value: &ReplyValue| value.read(page)?.as_plain_text()?.parse::<usize>().ok();
         match self {
             // The last page has no link to a next one, and that header's name is not the author's to mistype.
             Self::While(value) if !value.is_next_link() => value.read(page).map(is_set),
             Self::While(value) | Self::Optional { optional: value } => Some(value.read(page).is_some_and(is_set)),
             Self::Unless { unless } => Some(!is_one_of(&unless.read(page)?, &["1", "true"])),
-            Self::Count { total, offset } => Some(count(offset)?.saturating_add(rows) < count(total)?),
+            Self::Count { total, offset } => {
+                Some(total.count(page)?.checked_sub(offset.count(page)?)?.checked_sub(rows)? > 0)
+            }
         }
     }
 }
@@ -241,7 +247,7 @@ mod tests {
             (r#"{"unless": ["done"]}"#, "{}", "", None),
             (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": 5, "at": 2}"#, "", Some(true)),
             (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": "5", "at": "3"}"#, "", Some(false)),
-            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": -1, "at": 0}"#, "", None),
+            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": 0, "at": 0}"#, "", None),
             (r#"{"header": "X-Next"}"#, "{}", "", None),
             (r#"{"header": "Link"}"#, "{}", "", Some(false)),
             (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </next>; rel=first"#, Some(false)),

@@ -11,6 +11,7 @@ mod statement;
 pub(crate) mod template;
 pub(crate) mod xml;
 
+use remit_config::signing::Signing;
 use remit_config::system::{Backend, HttpSystem};
 use remit_contract::language::reference::Root;
 use remit_contract::language::request::{McpRequest, Method, OperationTemplate, RequestTemplate};
@@ -63,6 +64,7 @@ pub(crate) fn compile(
     }
     if let (OperationTemplate::Http(http), Backend::Http(system)) = (&request.operation, &system.backend) {
         content_type::check(http, system, form.headers.key_span.unwrap_or(form.span), diagnostics);
+        check_signed_parameters(form, system, purpose, diagnostics);
     }
 
     for suspected in suspected_arguments {
@@ -73,6 +75,20 @@ pub(crate) fn compile(
     }
     check_money(form, &request, purpose, resolver, diagnostics);
     Some(request)
+}
+
+/// The system might read the request's own value in place of the one that goes with the signature.
+fn check_signed_parameters(
+    form: &RequestKeys<'_>,
+    system: &HttpSystem,
+    purpose: RequestPurpose,
+    diagnostics: &mut Diagnostics,
+) {
+    let credentials = if purpose == RequestPurpose::Lookup { &system.for_lookups } else { &system.for_calls };
+    let Some(Signing::Hmac(hmac)) = credentials.signing.as_deref() else { return };
+    for (name, _) in form.query.entries().filter(|(name, _)| hmac.query.iter().any(|(added, _)| *added == name.value)) {
+        diagnostics.error(name.span, format!("the system's signature adds `{}`", name.value)).hint("remove it here");
+    }
 }
 
 /// Requires that the system called `name` takes this kind of request, and has what a lookup needs.

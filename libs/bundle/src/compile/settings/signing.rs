@@ -84,13 +84,13 @@ fn added_value(form: &Spanned<ShortOrLong<String, SecretForm>>, diagnostics: &mu
 /// Requires that the system is sent what it needs to check the signature, and that nothing signs itself.
 fn check_hmac(signing: &HmacSigning, form: &Spanned<HmacForm>, diagnostics: &mut Diagnostics) {
     let message_span = form.message.spanned().map_or(form.span, |message| message.span);
-    let added = || signing.headers.iter().chain(&signing.query).map(|(_, value)| value);
-    let sent = Vec::from_iter(added().filter_map(template_of).flat_map(SigningTemplate::parts));
+    let added = signing.headers.iter().chain(&signing.query).map(|(_, value)| value);
+    let sent = Vec::from_iter(added.filter_map(template_of).flat_map(SigningTemplate::parts));
     if !sent.contains(&&RequestPart::Signature) {
         let hint = "add it under `headers` or `query`, as in `X-Signature: \"{signature|hex}\"`";
         diagnostics.error(form.span, "the signature is never sent").hint(hint);
     }
-    if added().any(|value| *value == AddedValue::Secret(signing.key.clone())) {
+    if signing.secrets_sent().contains(&signing.key) {
         diagnostics.error(form.span, "this would send the key that signs").hint("send only the key's id");
     }
 

@@ -64,9 +64,12 @@ pub(super) fn statuses(
     let mut statuses = BTreeMap::new();
     for (name, state) in form.status.entries() {
         let Some(status) = status(name, backend, diagnostics) else { continue };
-        // Such a status shows that the system has the request, so that it can never be taken for lost.
-        let denies_an_acknowledgement =
-            matches!((status, state.value), (200..=202 | 204, State::Unknown) | (200..=299, State::FailedBeforeEffect));
+        // Such a status shows that the system has the request, so that it can never be taken for lost. A 206 or a 207
+        // may be partly done.
+        let denies_an_acknowledgement = matches!(
+            (status, state.value),
+            (200..=202 | 204, State::Unknown) | (200..=299, State::FailedBeforeEffect) | (206 | 207, State::Rejected)
+        );
         if !can_end_as(duty, state.value) || denies_an_acknowledgement {
             let hint = if duty == Duty::Read {
                 "write `committed` or `rejected`"

@@ -39,6 +39,9 @@ pub(crate) fn for_tool(form: &Spanned<ToolForm>, tool: &Tool, diagnostics: &mut 
                 "seems to say who receives something, and is not in `sends_to`",
                 "list it, so that it must be pinned once a task has read untrusted content",
             ),
+            None if tool.currency.is_some() && kind.contains_type(&|kind| *kind == Type::Json) => {
+                ("has `json`, so no cost covers an amount in it", "make it a `record`, with `money` for each amount")
+            }
             None if kind.contains_type(&|kind| *kind == Type::Text) && !form.sends_to.is_written() => (
                 "is free text, which could carry data out",
                 "list under `sends_to` who reads it, or the text itself if anybody can. If no outsider can, write `[]`",

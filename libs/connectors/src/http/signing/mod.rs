@@ -6,8 +6,8 @@ mod jws;
 mod target;
 mod template;
 
-use http::Request;
 use http::header::CONTENT_LENGTH;
+use http::{Method, Request};
 use hyper::body::Bytes;
 use remit_config::signing::Signing;
 use secrecy::SecretString;
@@ -43,7 +43,7 @@ impl RequestSigner {
         // The client would add these later, and a signature may name them.
         add_usual_headers(request.headers_mut());
         let length = request.body().len();
-        if length > 0 {
+        if length > 0 || [Method::POST, Method::PUT, Method::PATCH].contains(request.method()) {
             request.headers_mut().insert(CONTENT_LENGTH, length.into());
         }
 
