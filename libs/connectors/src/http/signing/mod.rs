@@ -48,11 +48,16 @@ impl RequestSigner {
         }
 
         let moment = Moment::now()?;
-        match self {
+        let derived = match self {
             Self::Hmac(signer) => signer.sign(request, &moment),
             Self::Jws(signer) => signer.sign(request, &moment),
             Self::Aws(signer) => signer.sign(request, moment.time),
+        };
+        // The client states a length of 0 itself. Left here, it would take a late request round the gate in `send.rs`.
+        if length == 0 {
+            request.headers_mut().remove(CONTENT_LENGTH);
         }
+        derived
     }
 
     pub(super) fn recent_secrets(&self) -> Vec<SecretString> {
@@ -61,5 +66,32 @@ impl RequestSigner {
             Self::Jws(signer) => signer.recent_secrets(),
             Self::Aws(signer) => signer.recent_secrets(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use remit_config::secret::Secret;
+    use remit_config::signing::{AddedValue, HmacHash, HmacSigning, RequestPart, SigningTemplate, TemplatePiece};
+
+    use super::*;
+
+    #[test]
+    fn an_empty_post_is_signed_with_its_length_and_leaves_that_header_to_the_client() {
+        let hole = TemplatePiece::Hole(RequestPart::Header("content-length".to_owned()), Vec::new());
+        let length = SigningTemplate(vec![hole]);
+        let signing = Signing::Hmac(HmacSigning {
+            key: Secret::Env("KEY".to_owned()),
+            key_encoding: Default::default(),
+            hash: HmacHash::Sha256,
+            message: length.clone(),
+            headers: vec![("x-signed-length".to_owned(), AddedValue::Template(length))],
+            query: Vec::new(),
+        });
+        let signer = RequestSigner::new(&signing, &|_| Some("a long secret".to_owned())).unwrap();
+        let mut request = Request::post("https://desk.example/void").body(Bytes::new()).unwrap();
+        signer.sign(&mut request).unwrap();
+        assert_eq!(request.headers()["x-signed-length"], "0");
+        assert!(!request.headers().contains_key(CONTENT_LENGTH));
     }
 }
