@@ -79,7 +79,8 @@ pub fn parse_proxy_url(address: &str) -> Result<Url, &'static str> {
     Ok(url)
 }
 
-fn is_loopback(host: &str) -> bool {
+/// Whether a URL's host is this machine.
+pub fn is_loopback(host: &str) -> bool {
     host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 

@@ -1,6 +1,6 @@
 //! An operation's parameters, and those of them that go in its query and headers.
 
-use remit_config::reserved_headers::is_reserved_header;
+use remit_config::header_names::{is_header_name, is_reserved_header};
 use serde_json::Value;
 
 use super::media;
@@ -90,10 +90,9 @@ fn add_header<'a>(operation: &Operation<'a>, parameter: &Parameter<'a>, draft: &
     if is_one_of(name, OWN_HEADERS) {
         return;
     }
-    let is_plain = !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
     let words = snake_case(name);
     let takes_key = words.contains("idempoten") && !words.contains("expir") || is_one_of(name, KEY_HEADERS);
-    if !is_plain || is_reserved_header(name) && !takes_key {
+    if !is_header_name(name) || is_reserved_header(name) && !takes_key {
         return parameter.leave_out("header", draft);
     }
     if takes_key {

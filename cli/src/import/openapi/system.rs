@@ -1,9 +1,10 @@
 //! The entry for `systems`, from `servers` and the security schemes.
 
 use indexmap::IndexMap;
+use remit_types::endpoint_url::is_loopback;
 use remit_types::names::SystemName;
 use serde_json::Value;
-use url::{Host, Url};
+use url::Url;
 
 use super::operation::{Operation, Place};
 use crate::import::draft::ToolDraft;
@@ -137,12 +138,7 @@ impl<'a> SystemDraft<'a> {
         if entries(server, "variables").next().is_some() {
             notes.push(format!("TODO: this has the defaults for {}", text(server, "url").unwrap_or_default()));
         }
-        let is_loopback = match url.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            other => other == Some(Host::Domain("localhost")),
-        };
-        if url.scheme() != "https" && !is_loopback {
+        if url.scheme() != "https" && !url.host_str().is_some_and(is_loopback) {
             notes.push(
                 "TODO: this has no TLS. Write https://, or inside a service mesh add `plain_http: true`".to_owned(),
             );

@@ -5,8 +5,9 @@ use remit_types::time::Period;
 use serde_json::json;
 use tokio::net::TcpSocket;
 
-use super::{assert_told, slow_down_next_write, start};
+use super::{assert_told, slow_down_next_write};
 use crate::support::http_client::result_text;
+use crate::support::stopped_clock::start;
 use crate::support::test_env::{TestEnvBuilder, refund_arguments};
 use crate::support::{BundleFiles, Database, ScriptedReply, assert_denied, assert_state};
 

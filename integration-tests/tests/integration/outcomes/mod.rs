@@ -6,22 +6,9 @@ mod reconciling;
 mod slowing_down;
 mod slowing_down_after_approval;
 
-use remit_client::OpenedTask;
-use remit_types::clock::Clock;
 use remit_types::outcome::Outcome;
-use remit_types::time::Timestamp;
 
-use crate::support::test_env::TestEnvBuilder;
-use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv};
-
-/// Its clock stands still, so that no wait ends until a test says so.
-async fn start(database: Database, files: &BundleFiles) -> (TestEnv, OpenedTask) {
-    let mut builder = TestEnvBuilder::new(database).await;
-    builder.clock = Clock::stopped_at("2030-01-01T00:00:00Z".parse::<Timestamp>().unwrap());
-    let env = builder.start(files).await;
-    let task = env.open_task().await;
-    (env, task)
-}
+use crate::support::{ScriptedReply, TestEnv};
 
 /// Has the next write answered with 429.
 fn slow_down_next_write(env: &TestEnv, seconds: u32) {

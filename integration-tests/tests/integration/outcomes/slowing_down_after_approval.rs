@@ -12,8 +12,9 @@ use remit_types::stop_switch::StopSwitch;
 use remit_types::time::Period;
 use serde_json::json;
 
-use super::{assert_told, slow_down_next_write, start};
+use super::{assert_told, slow_down_next_write};
 use crate::support::database::query_column;
+use crate::support::stopped_clock::start;
 use crate::support::test_env::CUSTOMER;
 use crate::support::{BundleFiles, Database, TestEnv, assert_denied, assert_state, eventually, wait_until};
 

@@ -3,15 +3,15 @@
 use futures_util::future::join_all;
 use remit_client::{ClientError, OpenedTask};
 use remit_evidence::vote::VoteVerdict;
-use remit_types::clock::Clock;
 use remit_types::outcome::ReasonCode::{BudgetExhausted, InvalidContract, ObjectBusy, StateChanged, Stopped};
 use remit_types::outcome::{Outcome, State};
 use remit_types::stop_switch::StopSwitch;
-use remit_types::time::{Period, Timestamp};
+use remit_types::time::Period;
 use serde_json::json;
 use tonic::Code;
 
-use crate::support::test_env::{TestEnvBuilder, refund_arguments};
+use crate::support::stopped_clock::start;
+use crate::support::test_env::refund_arguments;
 use crate::support::{BundleFiles, Database, ScriptedReply, TestEnv, assert_denied, assert_state, eventually};
 
 on_both_ledgers!(
@@ -21,15 +21,6 @@ on_both_ledgers!(
     no_denial_can_fill_the_ledger,
     a_lookup_that_fails_at_the_executor_is_recorded,
 );
-
-/// Its clock stands still, so that nothing refills until a test says so.
-async fn start(database: Database, files: &BundleFiles) -> (TestEnv, OpenedTask) {
-    let mut builder = TestEnvBuilder::new(database).await;
-    builder.clock = Clock::stopped_at("2030-01-01T00:00:00Z".parse::<Timestamp>().unwrap());
-    let env = builder.start(files).await;
-    let task = env.open_task().await;
-    (env, task)
-}
 
 impl TestEnv {
     async fn try_refund(&self, task: &OpenedTask, payment: &str, amount: &str) -> Result<Outcome, Code> {

@@ -16,6 +16,7 @@ pub(crate) mod mock_system;
 pub(crate) mod paths;
 pub(crate) mod postgres;
 pub(crate) mod relay;
+pub(crate) mod stopped_clock;
 pub(crate) mod tables;
 pub(crate) mod test_env;
 pub(crate) mod tls;

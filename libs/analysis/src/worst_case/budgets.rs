@@ -70,10 +70,7 @@ impl WorstCase<'_> {
 
     /// A read that is told to slow down is no failure, and has reached its recipients. Only setbacks bound those.
     fn slowed_reads(&self) -> UpperBound {
-        let has_recipients = |grant: &&Grant| {
-            let tool = &grant.tool;
-            tool.duty == Duty::Read && !(tool.sends_to.is_empty() && tool.sends_to_records.is_empty())
-        };
+        let has_recipients = |grant: &&Grant| grant.tool.duty == Duty::Read && grant.tool.has_recipients();
         let setbacks = |_| UpperBound::from_rule(Some(Setbacks::most_within(self.terms.lifetime, 0)), "lifetime_s");
         UpperBound::sum(self.usable_grants().filter(has_recipients).map(setbacks).map(|most| self.across_tasks(most)))
     }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use remit_config::header_names::is_header_name;
 use remit_config::system::{Backend, HttpSystem};
 use remit_contract::language::request::{OperationTemplate, ReplyFormat, RequestTemplate};
 use remit_contract::terms::paging::{CursorPlace, NextPage};
@@ -133,9 +134,7 @@ impl<'a> ReplyCompiler<'a> {
             let hint = "name a field. Only a plain HTTP system's headers are read";
             return diagnostics.error(name.span, "this reply has no headers").hint(hint).none();
         }
-        let is_a_name =
-            !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
-        if !is_a_name || SECRET_HEADERS.iter().any(|secret| name.eq_ignore_ascii_case(secret)) {
+        if !is_header_name(name) || SECRET_HEADERS.iter().any(|secret| name.eq_ignore_ascii_case(secret)) {
             let hint = "name a header that holds no credential, in letters, digits, `-` and `_`";
             return diagnostics
                 .error(name.span, format!("the header `{}` cannot be read", name.value))

@@ -4,13 +4,14 @@ use std::time::{Duration, SystemTime};
 
 use http::header::{DATE, HeaderMap, HeaderName, RETRY_AFTER};
 use remit_types::limits::{self, defaults};
+use remit_types::outcome::whole_seconds;
 use remit_types::time::Period;
 
 /// In whole seconds, from one up to [`limits::RETRY_AFTER`].
 pub(crate) fn retry_after(headers: &HeaderMap) -> Period {
     let Some(wait) = requested_wait(headers) else { return defaults::RETRY_AFTER };
     let wait = Period::from(wait.clamp(Duration::from_secs(1), limits::RETRY_AFTER.duration()));
-    Period::from_millis((wait.millis() + 999) / 1_000 * 1_000)
+    Period::seconds(whole_seconds(wait))
 }
 
 fn requested_wait(headers: &HeaderMap) -> Option<Duration> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use remit_config::reserved_headers::is_reserved_header;
+use remit_config::header_names::{is_header_name, is_reserved_header};
 use remit_config::system::Backend;
 use remit_contract::language::request::{Template, is_header_value};
 use remit_types::names::SystemName;
@@ -51,7 +51,7 @@ pub(crate) fn settable_name(
 /// Checks that a bundle may set this header, and returns its name in lower case.
 pub(crate) fn header_name(name: &Spanned<String>, auth_header: Option<&str>, diagnostics: &mut Diagnostics) -> String {
     let lower = name.to_ascii_lowercase();
-    if lower.is_empty() || !lower.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte)) {
+    if !is_header_name(&lower) {
         diagnostics.error(name.span, "this is not the name of a header").hint("use letters, digits, `-` and `_`");
     } else if is_reserved_header(&lower) || auth_header == Some(&lower) {
         let hint = "Remit sets it, or it changes what the request does. A credential goes under the system's `bearer`";

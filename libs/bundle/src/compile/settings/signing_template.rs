@@ -1,5 +1,6 @@
 //! Text with holes for the parts of a request, such as `{timestamp}.{body|sha256|hex}`.
 
+use remit_config::header_names::is_header_name;
 use remit_config::signing::{RequestPart, SigningTemplate, TemplatePiece, Transform};
 use strum::VariantNames;
 
@@ -100,8 +101,4 @@ fn hole(inside: &str, span: SourceSpan, diagnostics: &mut Diagnostics) -> Option
     let step =
         |word: &str| word.parse().ok().or_else(|| diagnostics.unknown(span, "step", word, Transform::VARIANTS).none());
     Some(TemplatePiece::Hole(part, words.map(step).collect::<Option<_>>()?))
-}
-
-fn is_header_name(name: &str) -> bool {
-    !name.is_empty() && name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte))
 }

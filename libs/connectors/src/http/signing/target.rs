@@ -2,15 +2,13 @@
 
 use http::Request;
 use hyper::body::Bytes;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use percent_encoding::percent_encode;
+use remit_contract::language::request::RESERVED_IN_URL;
 
 use crate::http::error::PrepareError;
 
-/// All but the unreserved characters of RFC 3986.
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
-
 pub(super) fn encode(bytes: &[u8]) -> String {
-    percent_encode(bytes, RESERVED).to_string()
+    percent_encode(bytes, RESERVED_IN_URL).to_string()
 }
 
 /// What the client sends as `Host`. The address has been through `Url`, which drops a scheme's own port.
