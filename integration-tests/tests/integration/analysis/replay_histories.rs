@@ -333,11 +333,8 @@ async fn being_told_to_slow_down_changes_nothing_in_a_replay() {
     env.vote("supervisor", &waiting, VoteVerdict::Approve).await.unwrap();
     wait_until("it waits again", async || env.current_outcome(&task, &waiting).await.retry_after_s.is_some()).await;
     assert_denied(&env.refund_of(&env.open_task().await, &payment, "10").await, DuplicateAction);
-    let is_tried_again = async || {
-        env.clock.advance(Period::seconds(2));
-        env.current_outcome(&task, &waiting).await.state != State::PendingApproval
-    };
-    wait_until("it is tried again", is_tried_again).await;
+    env.until_next_try_is_set().await;
+    env.clock.advance(Period::seconds(120));
     assert_state(&env.final_outcome(&task, &waiting).await, State::Committed);
 
     let found = replay(&env, &files).await.exits(0).json();

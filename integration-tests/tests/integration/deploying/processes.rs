@@ -8,7 +8,7 @@ use remit_evidence::service::Service;
 use crate::support::command::run;
 use crate::support::database::execute_sql;
 use crate::support::deployment::Deployment;
-use crate::support::{BundleFiles, Database, eventually};
+use crate::support::{BundleFiles, Database, eventually, wait_until};
 
 on_both_ledgers!(
     twenty_refunds_at_once_against_a_cap_of_100_cause_three_effects,
@@ -22,12 +22,14 @@ async fn twenty_refunds_at_once_against_a_cap_of_100_cause_three_effects(databas
         .set("budgets.refunds_per_day.sum_amount", "100 GBP")
         .set("profiles.refund.tools.refund_payment.budget.calls", "50");
     let deployment = Deployment::prepare(database, files).await.start().await;
+    let earlier_actions = read_until_both_executors_take_calls(&deployment).await;
     // In twenty tasks, only the shared budget's own lock stands between them. In one, the task's lock does too.
     let apart = join_all((0..20).map(|_| deployment.open_task("apart"))).await;
     let together = vec![deployment.open_task("together").await; 20];
     // Slow lookups let every refund pass the policy stage before the first is reserved.
     deployment.system.state().read_delay = Duration::from_millis(700);
     for (round, contracts) in [apart, together].into_iter().enumerate() {
+        let recorded_before = recorded_by_each_executor(&deployment);
         let payments: Vec<_> = (0..20).map(|index| format!("pay_{round}_{index}")).collect();
         let output = join_all(
             contracts.iter().zip(&payments).map(|(contract, payment)| deployment.refund(contract, payment, "30.00")),
@@ -40,12 +42,30 @@ async fn twenty_refunds_at_once_against_a_cap_of_100_cause_three_effects(databas
         assert_eq!(output.iter().filter(|refund| refund.code == 0).count(), 3, "{output:#?}");
         assert_eq!(denied, 17, "{output:#?}");
         assert_eq!(deployment.system.refunded(), vec![3_000; 3 * (round + 1)]);
+        for (before, after) in recorded_before.into_iter().zip(recorded_by_each_executor(&deployment)) {
+            assert!(after > before, "one executor had no part in round {round}");
+        }
     }
-    for executor in &deployment.servers[..2] {
-        assert!(executor.ready_line.starts_with("executor="), "one executor had no part in it");
-        assert!(executor.log().contains("recorded"), "one executor had no part in it");
-    }
-    assert_eq!(deployment.verified_states().await.len(), 40);
+    assert_eq!(deployment.verified_states().await.len(), earlier_actions + 40);
+}
+
+/// A service connects at its first call, and every call goes to whichever replica answers first until the other has.
+/// So a first burst may not race between replicas at all. Gives how many reads it took.
+async fn read_until_both_executors_take_calls(deployment: &Deployment) -> usize {
+    let mut reads = 0;
+    wait_until("both executors take calls", async || {
+        let contract = deployment.open_task("reader").await;
+        let args = ["propose", "read_ticket", "--contract", &contract, "--args", r#"{"ticket_id": "T-1"}"#];
+        run(deployment.command("agent/support", &args)).await.exits(0);
+        reads += 1;
+        !recorded_by_each_executor(deployment).contains(&0)
+    })
+    .await;
+    reads
+}
+
+fn recorded_by_each_executor(deployment: &Deployment) -> [usize; 2] {
+    [0, 1].map(|place| deployment.servers[place].log().matches("recorded").count())
 }
 
 async fn an_executor_killed_in_mid_call_causes_no_second_refund(database: Database) {

@@ -170,12 +170,14 @@ async fn every_transport_gives_the_wait() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn calls_that_race_into_a_429_are_all_paid_for() {
-    let files = BundleFiles::refunds().set("profiles.refund.tools.read_ticket.budget.calls", "30");
+    let files = BundleFiles::refunds()
+        .set("profiles.refund.tools.read_ticket.budget.calls", "30")
+        .set("systems.desk.timeout", "25s");
     let (env, task) = start(Database::Sqlite, &files).await;
     env.system.state().outage = Some("/tickets");
     env.system.state().outage_is_a_rate_limit = true;
-    env.system.state().read_delay = std::time::Duration::from_secs(3);
     let read = async |_| env.propose(&task, "read_ticket", json!({"ticket_id": "T-1"})).await;
-    let waits = join_all((0..24).map(read)).await.into_iter().map(|slowed| slowed.retry_after_s);
+    let slowed = env.system.with_reads_at_once(24, join_all((0..24).map(read))).await;
+    let waits = slowed.into_iter().map(|slowed| slowed.retry_after_s);
     assert_eq!(waits.max(), Some(Some(50)));
 }

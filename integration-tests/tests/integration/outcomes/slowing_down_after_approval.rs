@@ -65,17 +65,11 @@ impl LargeRefund {
         self.env.current_outcome(&self.task, &self.proposed).await
     }
 
-    /// Waits for the outbox too, so that the clock is not moved while that works out the time of the next try.
     async fn until_told_to_wait(&self, seconds: u32) -> Outcome {
         let is_told = |outcome: &Outcome| outcome.retry_after_s == Some(seconds);
         let outcome = eventually("it is told to wait", async || Some(self.outcome().await).filter(is_told)).await;
         assert_state(&outcome, State::PendingApproval);
-        let after_lease = (self.env.clock.now() + Period::seconds(2)).millis();
-        let is_rescheduled = async || {
-            let due = query_column(&self.env.ledger_url, "SELECT CAST(due_at AS TEXT) FROM releases").await;
-            due[0].parse::<i64>().unwrap() > after_lease
-        };
-        wait_until("its next try is set", is_rescheduled).await;
+        self.env.until_next_try_is_set().await;
         outcome
     }
 
@@ -242,11 +236,7 @@ async fn a_second_release_of_a_try_sends_nothing_and_loses_no_vote(database: Dat
     refund.until_told_to_wait(30).await;
     assert_eq!(refund.tries(), 1);
 
-    let has_ended = async || {
-        env.clock.advance(Period::seconds(1));
-        refund.outcome().await.state != State::PendingApproval
-    };
-    wait_until("it is tried again", has_ended).await;
+    env.clock.advance(Period::seconds(30));
     assert_state(&refund.ending().await, State::Committed);
     assert_eq!((refund.tries(), env.system.refunded()), (2, vec![23_000]));
 }

@@ -31,6 +31,8 @@ pub(crate) struct MockSystem {
     state: Arc<Mutex<MockState>>,
     /// While it is false, a write takes effect and its answer is held back.
     answers_writes: watch::Sender<bool>,
+    /// The same for reads.
+    answers_reads: watch::Sender<bool>,
 }
 
 /// What a mock system holds, what it has received, and how it is set to fail.
@@ -119,6 +121,7 @@ impl MockSystem {
             address,
             state: Arc::default(),
             answers_writes: watch::Sender::new(true),
+            answers_reads: watch::Sender::new(true),
         };
         tokio::spawn(
             axum::serve(listener, axum::Router::new().fallback(handle_request).with_state(system.clone()))
@@ -168,6 +171,17 @@ impl MockSystem {
         tokio::join!(first, overtake).0
     }
 
+    /// Runs `work`, and answers none of its reads until `count` requests have come.
+    pub(crate) async fn with_reads_at_once<T>(&self, count: usize, work: impl Future<Output = T>) -> T {
+        let wanted = self.state().requests.len() + count;
+        self.answers_reads.send_replace(false);
+        let release = async {
+            wait_until("all the reads have come", async || self.state().requests.len() >= wanted).await;
+            self.answers_reads.send_replace(true);
+        };
+        tokio::join!(work, release).0
+    }
+
     /// The writes that have been applied, in order.
     pub(crate) fn effects(&self) -> Vec<AppliedWrite> {
         self.state().effects.clone()
@@ -213,6 +227,7 @@ async fn handle_request(
         if let Some(released) = held {
             drop(released.await);
         }
+        system.answers_reads.subscribe().wait_for(|answers| *answers).await.unwrap();
         tokio::time::sleep(delay).await;
         return response;
     }

@@ -22,9 +22,9 @@ use tempfile::TempDir;
 use tonic::service::Routes;
 
 use super::bundle_files::BundleFiles;
-use super::database::{Database, create_roles, url_for_role};
+use super::database::{Database, create_roles, query_column, url_for_role};
 use super::mock_system::MockSystem;
-use super::waiting::eventually;
+use super::waiting::{eventually, wait_until};
 
 /// The customer of ticket T-1.
 pub(crate) const CUSTOMER: &str = "customer-4471";
@@ -326,6 +326,16 @@ impl TestEnv {
             .into_iter()
             .map(|summary| summary.action)
             .collect()
+    }
+
+    /// For an approved action that was told to slow down. The clock must not move while the outbox works out when.
+    pub(crate) async fn until_next_try_is_set(&self) {
+        let is_set = async || {
+            let after_lease = (self.clock.now() + Period::seconds(2)).millis();
+            let due = query_column(&self.ledger_url, "SELECT CAST(due_at AS TEXT) FROM releases").await;
+            due[0].parse::<i64>().unwrap() > after_lease
+        };
+        wait_until("its next try is set", is_set).await;
     }
 
     /// Advances the clock by `pace` until the mock system has had two more requests that start with `query`.

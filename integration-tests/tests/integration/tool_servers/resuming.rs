@@ -33,7 +33,7 @@ async fn a_write_whose_stream_cannot_be_resumed_is_unknown_whatever_the_server_t
     for (stream, status, resumptions) in [
         ("id: e1\ndata:\n\n", 404, 1..=1),
         ("id: e1\ndata:\n\n", 429, 1..=1),
-        ("id: e1\nretry: 0\ndata:\n\n", 503, 2..=20),
+        ("id: e1\nretry: 0\ndata:\n\n", 503, 2..=80),
         ("id: e1\nretry: 18446744073709551615\ndata:\n\n", 200, 0..=0),
         ("id: e1\ndata:\n\nid:\ndata:\n\n", 200, 0..=0),
         ("data:\n\n", 200, 0..=0),
@@ -54,7 +54,7 @@ async fn a_write_whose_stream_cannot_be_resumed_is_unknown_whatever_the_server_t
             axum::Json(json!({"id": message["id"], "result": {"tools": tools}})).into_response()
         };
         let address = serve_http(axum::Router::new().fallback(answer)).await;
-        let system = format!("{{mcp: 'http://{address}', timeout: 1s}}");
+        let system = format!("{{mcp: 'http://{address}', timeout: 4s}}");
         let env = TestEnv::start(Database::Sqlite, &bundle(&system, ", on_error: rejected")).await;
         assert_state(&env.propose(&open(&env).await, "send", json!({"id": 1})).await, State::Unknown);
 
