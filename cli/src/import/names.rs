@@ -1,9 +1,8 @@
 //! Names that a bundle can have, and that the APIs of models take.
 
 use remit_types::digest::Digest;
+use remit_types::limits::MODEL_NAME_CHARS;
 
-/// The longest name of a tool or an argument that OpenAI's and Anthropic's APIs take.
-pub(super) const NAME_CHARS: usize = 64;
 const DIGEST_CHARS: usize = 6;
 
 /// Whether a reference can spell it.
@@ -29,11 +28,11 @@ pub(super) fn nearest_name(wanted: &str) -> String {
 
 /// Long names often differ only at their ends, so a digest of the whole stands for what is cut.
 fn shortened(name: String) -> String {
-    if name.len() <= NAME_CHARS {
+    if name.len() <= MODEL_NAME_CHARS {
         return name;
     }
     let digest = Digest::of("remit import name", [&name]).to_string();
-    format!("{name:.kept$}_{digest:.DIGEST_CHARS$}", kept = NAME_CHARS - DIGEST_CHARS - 1)
+    format!("{name:.kept$}_{digest:.DIGEST_CHARS$}", kept = MODEL_NAME_CHARS - DIGEST_CHARS - 1)
 }
 
 /// `unitAmount`, `Unit-Amount` and `UNIT_AMOUNT` all as `unit_amount`.
@@ -73,7 +72,7 @@ mod tests {
         }
         let long = ["a", "b"].map(|end| free_name(&("x".repeat(200) + end), |_| false));
         assert_ne!(long[0], long[1]);
-        assert_eq!(long[0].len(), NAME_CHARS);
-        assert_eq!(free_name(&"x".repeat(64), |name| name == "x".repeat(64)).len(), NAME_CHARS);
+        assert_eq!(long[0].len(), MODEL_NAME_CHARS);
+        assert_eq!(free_name(&"x".repeat(64), |name| name == "x".repeat(64)).len(), MODEL_NAME_CHARS);
     }
 }

@@ -12,9 +12,10 @@ use super::yaml::{Entry, Node};
 const LISTS: &str =
     "content data edges elements entries hits items list nodes objects records results rows value values";
 /// What a wrapper has beside its list and the signs of more.
-const WRAPPING: &str = "api_version count incomplete_results kind limit links meta metadata object odata_context \
-    odata_count offset ok page page_info page_size pagination paging per_page prev previous repository_selection \
-    response_metadata size start start_at max_results total total_count total_pages url";
+const WRAPPING: &str = "api_version count incomplete_results items_per_page kind limit links max_results meta metadata \
+    object odata_context odata_count offset ok page page_info page_size pagination paging per_page prev previous \
+    repository_selection response_metadata schemas size start start_at start_index total total_count total_pages \
+    total_results url";
 const FLAGS: &str = "has_more has_next has_next_page is_truncated more";
 const CURSORS: &str = "continuation_token continue cursor end_cursor next next_cursor next_link next_page \
     next_page_token next_page_url next_token odata_next_link";
@@ -131,9 +132,9 @@ fn pages(wrapper: &Properties<'_>, row: &Schema<'_>, paging: &Paging<'_>, notes:
     let is_named = |names: &[&str], list| names.last().is_some_and(|name| is_one_of(name, list));
     let flag = values.iter().find(|(names, schema)| is_named(names, FLAGS) && schema.may_be("boolean"));
     let cursor = values.iter().find(|(names, schema)| is_named(names, CURSORS) && !schema.may_be("object"));
-    let totals = values
-        .iter()
-        .filter(|(names, _)| names.len() == 1 && is_named(names, "count incomplete_results total total_count"));
+    let totals = values.iter().filter(|(names, _)| {
+        names.len() == 1 && is_named(names, "count incomplete_results total total_count total_results")
+    });
 
     let in_rows = readable(row);
     let mut is_free = |name: &str| {
@@ -144,14 +145,10 @@ fn pages(wrapper: &Properties<'_>, row: &Schema<'_>, paging: &Paging<'_>, notes:
     };
     let wanted = totals.chain(cursor).filter(|(names, _)| is_free(&names.join(".")));
     let mut beside = Vec::from_iter(wanted.filter_map(|(names, _)| path(names)));
-    let top_level = |list| values.iter().find(|(names, _)| names.len() == 1 && is_named(names, list));
-    let mut more = match (flag, cursor, top_level("total total_count"), top_level("offset start_at")) {
-        (Some((flag, _)), ..) => path(flag),
-        (_, Some((cursor, _)), ..) => {
+    let mut more = match (flag, cursor) {
+        (Some((flag, _)), _) => path(flag),
+        (_, Some((cursor, _))) => {
             path(cursor).map(|cursor| Node::map([("field", cursor), ("optional", Node::plain(true))]))
-        }
-        (.., Some((total, _)), Some((offset, _))) => {
-            path(total).zip(path(offset)).map(|(total, offset)| Node::map([("total", total), ("offset", offset)]))
         }
         _ => None,
     };
@@ -160,6 +157,16 @@ fn pages(wrapper: &Properties<'_>, row: &Schema<'_>, paging: &Paging<'_>, notes:
         let parameter = paging.parameter.filter(|name| is_free(name));
         beside.extend(parameter.map(|name| Node::map([link.clone(), ("parameter", Node::text(name))])));
         more = Some(Node::map([link]));
+    }
+    let total = values.iter().find(|(names, _)| names.len() == 1 && is_named(names, "total total_count total_results"));
+    if more.is_none()
+        && let Some((total, _)) = total
+    {
+        // No description says whether an offset counts from 0.
+        notes.push(
+            "Every page of several is `truncated`. To tell the last, give `more` an `offset` and `from`".to_owned(),
+        );
+        more = path(total).map(|total| Node::map([("total", total)]));
     }
     if more.is_none() && paging.parameter.is_some() {
         notes.push("TODO: it seems to come in pages. Set `more`, or one page will pass for the whole list".to_owned());

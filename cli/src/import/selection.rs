@@ -3,12 +3,13 @@
 use std::collections::HashSet;
 use std::str::FromStr;
 
+use remit_types::limits::MODEL_NAME_CHARS;
 use remit_types::offered_tool::WAIT_TOOL;
 
 use super::error::ImportError;
-use super::names::{NAME_CHARS, free_name, is_name, nearest_name};
+use super::names::{free_name, is_name, nearest_name};
 
-const PREFIX_CHARS: usize = NAME_CHARS / 2;
+const PREFIX_CHARS: usize = MODEL_NAME_CHARS / 2;
 
 /// The start of each tool's name.
 #[derive(Clone, Debug, Default)]

@@ -96,9 +96,14 @@ impl SystemCredentials {
     pub fn shares_a_credential_with(&self, other: &Self) -> bool {
         let sent =
             if let Some(Signing::Hmac(hmac)) = self.signing.as_deref() { hmac.secrets_sent() } else { Vec::new() };
-        let mut held = self.secrets_by_credential().concat();
+        let mut held = self.secrets();
         held.extend(&sent);
         other.secrets_by_credential().iter().any(|needed| needed.iter().all(|secret| held.contains(secret)))
+    }
+
+    /// The secrets that it takes to use them.
+    pub fn secrets(&self) -> Vec<&Secret> {
+        self.secrets_by_credential().concat()
     }
 
     /// For each credential, the secrets that it takes to use it. Two may have a part in common, such as a user's name.

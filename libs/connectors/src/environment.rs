@@ -58,6 +58,12 @@ pub(crate) fn expand(text: &str, environment: Environment<'_>) -> Result<String,
     Ok(expanded + rest)
 }
 
+/// The value of each `${NAME}` in `text` that has one.
+pub(crate) fn values_in<'a>(text: &'a str, environment: Environment<'a>) -> impl Iterator<Item = String> + 'a {
+    let names = text.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+    names.filter_map(move |name| variable(name, environment).ok())
+}
+
 /// The variable's value, trimmed, because one that was filled from a file often ends in a line break.
 pub(crate) fn variable(name: &str, environment: Environment<'_>) -> Result<String, EnvironmentError> {
     let value = environment(name).unwrap_or_default();

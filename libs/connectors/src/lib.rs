@@ -4,6 +4,7 @@
 //! `sql`), which sends the request at most once and describes what came of it as a [`reply::RawReply`].
 
 pub mod access;
+pub mod address_secrets;
 pub mod auth;
 pub mod calls;
 pub mod environment;

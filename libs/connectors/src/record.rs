@@ -7,7 +7,6 @@ use remit_contract::terms::paging::{Pager, PagingError};
 use remit_contract::terms::reply::{ListPath, MoreSign, ReplyValue};
 use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
-use remit_types::json_parts::JsonNode;
 use remit_types::limits;
 use tokio::time::Instant;
 
@@ -38,13 +37,10 @@ pub(crate) async fn read(
             require_readable(&page, at.path())?;
             return Ok(inside(&page.body, at)?.cloned());
         }
-        Some(RecordLocation::List { .. }) if page.body == Json::Null && !page.has_flaws() => {
-            return Ok(Some(Json::Array(Vec::new())));
-        }
         Some(RecordLocation::List { rows, more, next }) => (rows, more.as_ref(), next.as_ref()),
     };
 
-    let mut pager = Pager::new(more, next, request);
+    let mut pager = Pager::new(rows, more, next, request);
     let mut items = Vec::new();
     let mut bytes = 0;
     loop {
@@ -59,7 +55,7 @@ pub(crate) async fn read(
         let found = rows.items(&page.body);
         let found = found.ok_or_else(|| unusable(format!("its reply has no list at `{}`", rows.path())))?;
         items.extend_from_slice(found);
-        let next = match pager.after(page.as_page(), found.len(), started_at.elapsed().into()) {
+        let next = match pager.after(page.as_page(), started_at.elapsed().into()) {
             Ok(Some(next)) => next,
             Ok(None) => return Ok(Some(Json::Array(items))),
             Err(PagingError::TooManyPages) => return Err(RecordError::OverLimit(LimitExceeded::Pages)),
@@ -95,10 +91,8 @@ fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordE
     match path.values(body)[..] {
         [record] => Ok(Some(record)),
         [] => {
-            let first_list =
-                FieldPath::from_iter(path.steps().iter().take_while(|step| **step != PathStep::Each).cloned());
-            let is_empty = *body == Json::Null || first_list.get(body) == Some(&Json::Null) || path.is_found_in(body);
-            let is_left_out = at.is_optional() && body.leaves_out(&first_list).unwrap_or(false);
+            let is_empty = *body == Json::Null || path.is_found_in(body);
+            let is_left_out = at.is_left_out_of(body).unwrap_or(false);
             if is_empty || is_left_out { Ok(None) } else { Err(unusable(format!("its reply has no `{path}`"))) }
         }
         // Which of them comes first is the system's choice, and no rule may rest on that.

@@ -3,12 +3,12 @@
 use remit_contract::decision::{FilteredResult, ReplyExcerpt, ResultLimits};
 use remit_contract::terms::reply::Reply;
 use remit_contract::terms::returns::Returns;
-use remit_contract::terms::tool::Tool;
 use remit_types::field_path::FieldPath;
 use remit_types::json::Json;
 use remit_types::outcome::State;
 use remit_types::time::Period;
 
+use crate::address_secrets::AddressSecrets;
 use crate::memory::MemoryLease;
 use crate::reply_reader::ParsedBody;
 
@@ -28,6 +28,8 @@ pub struct RawReply {
     pub body: Option<Json>,
     /// An HTTP reply's headers, as an object with each name in lower case. Cleared of credentials too.
     pub headers: Json,
+    /// What `body` may still hold of its system's address. See [`Self::error_body`].
+    pub address_secrets: AddressSecrets,
     /// Some values of a record could not be read, and are `null` in `body`.
     pub has_flaws: bool,
     /// `body` has only what a scenario or a receipt knows of a reply, so it may lack all of its tool's fields.
@@ -51,11 +53,12 @@ pub struct RawReply {
 }
 
 /// A successful reply to a lookup or a reconcile query.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Debug)]
 pub struct RecordReply {
     /// The record, its envelope, or a page of a list.
     pub body: Json,
     headers: Json,
+    address_secrets: AddressSecrets,
     has_flaws: bool,
 }
 
@@ -79,6 +82,7 @@ impl RawReply {
             action: None,
             body: None,
             headers: Json::Null,
+            address_secrets: AddressSecrets::default(),
             has_flaws: false,
             is_sketch: false,
             has_listed_status: false,
@@ -114,29 +118,31 @@ impl RawReply {
 
     /// What the agent may see of it. `None` if it does not have the shape that the tool declares.
     pub fn disclose(&self, returns: &Returns, limits: &ResultLimits) -> Option<FilteredResult> {
-        match &self.excerpt {
+        let result = match &self.excerpt {
             Some(excerpt) => FilteredResult::of_excerpt(excerpt, &self.headers, returns, limits),
             None => match &self.body {
                 Some(body) => FilteredResult::of(Reply { body, headers: &self.headers }, returns, limits),
                 // A body that could not be read must not pass for one with no rows.
                 None => FilteredResult::of_excerpt(&ReplyExcerpt::unreadable(), &self.headers, returns, limits),
             },
-        }
+        };
+        // Any `null` may stand for a value that could not be read.
+        result.filter(|result| !self.has_flaws || !result.result().holds(&|value| *value == Json::Null))
+    }
+
+    /// Its body, for an agent to read as an error. An error often quotes the path, which may hold a key.
+    pub fn error_body(&self) -> Option<Json> {
+        self.body.clone().map(|body| self.address_secrets.strike_from(body))
     }
 
     pub(crate) fn with_parsed(self, ParsedBody { body, excerpt, has_flaws }: ParsedBody) -> Self {
         Self { body: Some(body), excerpt, has_flaws, ..self }
     }
 
-    /// Applies `redact` to everything that the system said, and tells it which parts may quote the request's address:
-    /// the headers, and a body that is an error, also one that `tool` takes for something else.
-    pub(crate) fn redacted(self, tool: Option<&Tool>, redact: impl Fn(Json, bool) -> Json) -> Self {
-        let state = tool.and_then(Tool::outcomes).map_or(self.state, |outcomes| outcomes.state_of(self.body.as_ref()));
-        let is_success = |state| matches!(state, State::Committed | State::Accepted);
-        let is_error = self.has_listed_status || !is_success(self.state) || !is_success(state);
-        let in_body = |json| redact(json, is_error);
-        let excerpt = self.excerpt.map(|excerpt| excerpt.map(in_body));
-        Self { body: self.body.map(in_body), headers: redact(self.headers, true), excerpt, ..self }
+    /// Applies `redact` to everything that the system said.
+    pub(crate) fn redacted(self, redact: impl Fn(Json) -> Json) -> Self {
+        let excerpt = self.excerpt.map(|excerpt| excerpt.map(&redact));
+        Self { body: self.body.map(&redact), headers: redact(self.headers), excerpt, ..self }
     }
 
     /// As the answer to a lookup: the record, or `None` if there is no such record.
@@ -145,8 +151,9 @@ impl RawReply {
             return Ok(None);
         }
         let headers = std::mem::replace(&mut self.headers, Json::Null);
+        let address_secrets = self.address_secrets.clone();
         let has_flaws = self.has_flaws;
-        Ok(Some(RecordReply { body: self.into_body()?, headers, has_flaws }))
+        Ok(Some(RecordReply { body: self.into_body()?, headers, address_secrets, has_flaws }))
     }
 
     /// The body of a successful reply. That of any other is an error's text, and must never pass for a record.
@@ -166,6 +173,12 @@ impl RecordReply {
         Reply { body: &self.body, headers: &self.headers }
     }
 
+    /// Stands in for the lost reply to a write, whose `record` was found in this.
+    pub fn as_reply_to_write(&self, record: Json) -> RawReply {
+        let reply = RawReply::new(State::Committed, "the reconcile query found its record").with_body(record);
+        RawReply { address_secrets: self.address_secrets.clone(), has_flaws: self.has_flaws, ..reply }
+    }
+
     /// Whether some of its values could not be read, and are `null`.
     pub fn has_flaws(&self) -> bool {
         self.has_flaws
@@ -173,7 +186,7 @@ impl RecordReply {
 
     /// Whether a `null` at `path`, or on the way there, may stand for a value that could not be read.
     pub(crate) fn may_be_flawed_at(&self, path: &FieldPath) -> bool {
-        self.has_flaws && path.prefixes().any(|start| start.values(&self.body).contains(&&Json::Null))
+        self.has_flaws && path.meets_null_in(&self.body)
     }
 }
 

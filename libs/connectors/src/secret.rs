@@ -13,7 +13,7 @@ use crate::environment::{Environment, EnvironmentError, expand, read_file, varia
 use crate::lock;
 
 /// Anything shorter is a placeholder, and redacting it would mangle ids.
-const MIN_SECRET_BYTES: usize = 8;
+pub(crate) const MIN_SECRET_BYTES: usize = 8;
 const REDACTED: &str = "[redacted]";
 /// How a reply that is returned as text may spell a secret: as PHP, Gson and .NET write JSON, and as XML has it.
 const ESCAPES: [&[(char, &str)]; 4] = [
@@ -91,6 +91,12 @@ impl RotatingSecret {
     /// The previous value and the latest, both of which must be redacted from replies.
     pub(crate) fn recent(&self) -> [SecretString; 2] {
         lock(&self.recent).clone()
+    }
+
+    /// The same, for a secret that nothing else reads again. If its file is gone, the values that it had still count.
+    pub(crate) fn recent_after_reading(&self) -> [SecretString; 2] {
+        drop(self.current());
+        self.recent()
     }
 }
 

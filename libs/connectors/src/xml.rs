@@ -10,6 +10,7 @@ use quick_xml::escape::resolve_xml_entity;
 use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 use remit_contract::language::request::{ATTRIBUTE_MARK, TEXT_KEY};
+use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
 use remit_types::json_parts::MemoryLeft;
 use remit_types::limits;
@@ -110,10 +111,7 @@ impl DocumentReader<'_> {
         // Only an empty element shows that its lists are empty. Any other may be an error, or have a list whose name
         // is mistyped.
         if !has_children && !has_text && fields.is_empty() {
-            let inside = self.lists.iter().filter_map(|list| list.strip_prefix(self.names.as_slice()));
-            for list in inside.filter_map(|names| if let [name] = names { Some(name) } else { None }) {
-                fields.insert(list.clone(), Json::Array(Vec::new()));
-            }
+            fields = self.empty_lists();
         }
 
         let is_list = self.lists.contains(&self.names);
@@ -131,6 +129,17 @@ impl DocumentReader<'_> {
         };
         add_field(&mut self.current.fields, name, value, is_list);
         Ok(())
+    }
+
+    /// The outermost lists below the open element, at whatever depth, each with no items.
+    fn empty_lists(&self) -> BTreeMap<String, Json> {
+        let mut element = Json::Null;
+        let inside = self.lists.iter().filter_map(|list| list.strip_prefix(self.names.as_slice()));
+        // Backwards, so that a list replaces those that would be inside its items.
+        for names in inside.filter(|names| !names.is_empty()).rev() {
+            FieldPath::from_iter(names.iter().cloned().map(PathStep::Field)).set(&mut element, Json::Array(Vec::new()));
+        }
+        if let Json::Object(fields) = element { fields } else { BTreeMap::new() }
     }
 
     fn finish(self) -> Result<(Json, usize), XmlError> {
@@ -175,7 +184,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<String, XmlError> {
-        let lists = [vec!["a".to_owned(), "item".to_owned()]].into();
+        let lists =
+            ["a.item", "r.page.row", "r.page.row.tag"].map(|path| path.split('.').map(str::to_owned).collect()).into();
         parse(text, &lists).map(|(json, _)| json.to_string())
     }
 
@@ -191,6 +201,7 @@ mod tests {
             ("<b><c>1</c><d/><c>2</c><c>3</c></b>", r#"{"b":{"c":["1","2","3"],"d":""}}"#),
             ("<a><item>1</item></a>", r#"{"a":{"item":["1"]}}"#),
             ("<a>\n</a>", r#"{"a":{"item":[]}}"#),
+            ("<r/>", r#"{"r":{"page":{"row":[]}}}"#),
             (r#"<a error="denied"/>"#, r#"{"a":{"@error":"denied"}}"#),
             ("<a><Item>1</Item></a>", r#"{"a":{"Item":"1"}}"#),
         ] {

@@ -7,8 +7,6 @@ pub mod channel;
 pub mod https;
 pub mod listener;
 #[cfg(feature = "openid")]
-pub mod machine_roots;
-#[cfg(feature = "openid")]
 pub mod oauth;
 #[cfg(feature = "openid")]
 pub mod openid;

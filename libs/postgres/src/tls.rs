@@ -4,6 +4,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
+use remit_machine_roots::hidden_roots;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
@@ -26,7 +27,7 @@ static MACHINE_ROOTS: LazyLock<Arc<RootCertStore>> = LazyLock::new(|| {
     for error in found.errors {
         tracing::warn!(%error, "some of this machine's authorities cannot be read");
     }
-    root_store(found.certs)
+    root_store([&found.certs, hidden_roots()].concat())
 });
 
 #[derive(Clone, Debug)]

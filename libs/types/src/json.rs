@@ -54,9 +54,9 @@ pub enum JsonError {
     /// What is wanted of it would take too much memory.
     #[error("it would take over {} bytes once parsed", limits::PARSED_BYTES)]
     TooLarge,
-    /// A path goes on to a field where there is a list. Leaving its items out would pass for there being none.
-    #[error("it has a list where a path expects one value")]
-    UnexpectedList,
+    /// It has a list where a path expects one value, or the reverse. Leaving that out would pass for there being none.
+    #[error("it has a list where a path expects one value, or the reverse")]
+    UnexpectedShape,
 }
 
 /// What becomes of a value that cannot be read.
@@ -149,6 +149,21 @@ impl Json {
     /// Like [`Self::as_text`], but a boolean also has a text.
     pub fn as_plain_text(&self) -> Option<&str> {
         if let Self::Bool(value) = self { Some(if *value { "true" } else { "false" }) } else { self.as_text() }
+    }
+
+    /// Whether it, or any value inside it, `is_wanted`.
+    pub fn holds(&self, is_wanted: &impl Fn(&Self) -> bool) -> bool {
+        is_wanted(self)
+            || match self {
+                Self::Array(items) => items.iter().any(|item| item.holds(is_wanted)),
+                Self::Object(entries) => entries.values().any(|value| value.holds(is_wanted)),
+                _ => false,
+            }
+    }
+
+    /// Whether it has nothing but `null`s and empty texts, lists and objects.
+    pub fn is_blank(&self) -> bool {
+        !self.holds(&|value| value.as_plain_text().is_some_and(|text| !text.is_empty()))
     }
 
     /// With every string and key changed by `change`.

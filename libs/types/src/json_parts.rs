@@ -72,7 +72,7 @@ impl MemoryLeft {
     }
 }
 
-/// The parts of `node` that `paths` lead to. `None` if it does not even have the shape that they start with.
+/// The parts of `node` that `paths` lead to. `None` if they lead to nothing in it.
 ///
 /// An item that a path names by its position stays at that position, with `null` for the unnamed items before it.
 pub fn pick(node: impl JsonNode, paths: &[&[PathStep]], memory: &mut MemoryLeft) -> Result<Option<Json>, JsonError> {
@@ -83,10 +83,21 @@ pub fn pick(node: impl JsonNode, paths: &[&[PathStep]], memory: &mut MemoryLeft)
     match node.kind() {
         JsonKind::Null => Ok(Some(Json::Null)),
         JsonKind::Array if paths.iter().any(enters_a_list) => pick_items(node, paths, memory).map(Some),
-        JsonKind::Array if !paths.is_empty() && length_of(node)? > 0 => Err(JsonError::UnexpectedList),
         JsonKind::Object if !paths.iter().all(enters_a_list) => pick_fields(node, paths, memory).map(Some),
-        _ => Ok(None),
+        JsonKind::Scalar if !paths.iter().all(enters_a_list) => Ok(None),
+        _ if paths.is_empty() || stands_for_nothing(node, memory)? => Ok(None),
+        _ => Err(JsonError::UnexpectedShape),
     }
+}
+
+/// Systems mix these up: PHP writes an empty object as `[]`, and others write no list as `{}`, `""` or `false`.
+fn stands_for_nothing(node: impl JsonNode, memory: &mut MemoryLeft) -> Result<bool, JsonError> {
+    Ok(match node.kind() {
+        JsonKind::Null => true,
+        JsonKind::Array => length_of(node)? == 0,
+        JsonKind::Object => node.fields(|_| true)?.is_empty(),
+        JsonKind::Scalar => matches!(node.to_json(memory)?.as_plain_text(), Some("" | "false")),
+    })
 }
 
 /// The rest of each path that starts with the field `name`.
@@ -195,7 +206,7 @@ mod tests {
         for (paths, expected) in [
             (&["meta.name"][..], r#"{"meta":{"name":"web"}}"#),
             (&["meta.owner.name", "meta.absent"], r#"{"meta":{"owner":null}}"#),
-            (&["phase.name", "meta[]"], "{}"),
+            (&["phase.name"], "{}"),
             (&["containers[].image"], r#"{"containers":[{"image":"a"},null,{},{"image":"d"}]}"#),
             (&["containers[3].image"], r#"{"containers":[null,null,null,{"image":"d"}]}"#),
             (&["containers[0].image", "containers[-1].image"], r#"{"containers":[{"image":"a"},{"image":"d"}]}"#),
@@ -212,10 +223,22 @@ mod tests {
     }
 
     #[test]
-    fn a_list_that_no_path_expects_is_not_dropped_in_silence() {
-        let path: FieldPath = "containers.image".parse().unwrap();
-        let picked = pick(&Json::parse(POD).unwrap(), &[path.steps()], &mut MemoryLeft(usize::MAX));
-        assert!(matches!(picked, Err(JsonError::UnexpectedList)));
+    fn one_value_for_a_list_or_a_list_for_one_value_is_not_dropped_in_silence() {
+        for (path, value, is_refused) in [
+            ("a.b", r#"[{"b": 1}]"#, true),
+            ("a[].b", r#"{"b": 1}"#, true),
+            ("a[]", r#""b""#, true),
+            ("a[0]", "1", true),
+            ("a.b", "[]", false),
+            ("a[].b", "{}", false),
+            ("a[]", "false", false),
+            ("a[]", r#""""#, false),
+        ] {
+            let path: FieldPath = path.parse().unwrap();
+            let json = Json::object([("a", Json::parse(value).unwrap())]);
+            let picked = pick(&json, &[path.steps()], &mut MemoryLeft(usize::MAX));
+            assert_eq!(matches!(picked, Err(JsonError::UnexpectedShape)), is_refused, "{path} in {json}");
+        }
     }
 
     #[test]

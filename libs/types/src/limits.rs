@@ -14,6 +14,8 @@ pub const PARSED_ARGUMENTS_BYTES: usize = 8 * MIB;
 pub const WHY_BYTES: usize = 4 * KIB;
 /// The name of a tool, profile, system, lookup, budget or role.
 pub const NAME_BYTES: usize = 128;
+/// The longest name of a tool or an argument that OpenAI's and Anthropic's APIs take.
+pub const MODEL_NAME_CHARS: usize = 64;
 /// An id, a host name or a SPIFFE ID. A path may be twice as long.
 pub const ID_BYTES: usize = 2 * KIB;
 /// A principal, a tenant or a person's name.

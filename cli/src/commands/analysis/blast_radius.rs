@@ -20,7 +20,7 @@ use remit_contract::task::lineage::Lineage;
 use remit_contract::task::opening::TaskOpening;
 use remit_contract::terms::allowance::Dimension;
 use remit_contract::terms::profile::{Grant, Terms};
-use remit_contract::terms::returns::ResultShape;
+use remit_contract::terms::returns::{ResultShape, Returns};
 use remit_contract::terms::tool::Duty;
 use remit_server::wiring::from_environment;
 use remit_types::clock::Clock;
@@ -257,13 +257,7 @@ fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
             notes.push(format!("An amount inside the `json` that {} takes is unmetered.", tool.name));
         }
     }
-    let uncounted = case.usable_grants().filter(|grant| may_return_uncounted_rows(grant, case.terms));
-    let uncounted = join(uncounted.map(|grant| &grant.tool.name));
-    if !uncounted.is_empty() {
-        notes.push(format!(
-            "If a field of {uncounted} holds a list, only its bytes are bounded. A `rows` budget counts its records."
-        ));
-    }
+    notes.extend(notes_on_lists(case));
     if let Some(delegation) = &case.terms.delegation {
         notes.push(format!(
             "It may open {} of {}. They spend its budgets, and add nothing above.",
@@ -277,11 +271,24 @@ fn notes(bundle: &Bundle, case: &WorstCase<'_>) -> Vec<String> {
     notes
 }
 
-fn may_return_uncounted_rows(grant: &Grant, terms: &Terms) -> bool {
-    let returns = &grant.tool.returns;
+/// What a read could return in a field, beyond the rows that the report counts.
+fn notes_on_lists(case: &WorstCase<'_>) -> Vec<String> {
+    let has_fields = |returns: &Returns| returns.shape != ResultShape::Text && !returns.fields.is_empty();
+    let reads = case.usable_grants().filter(|grant| grant.tool.duty == Duty::Read && has_fields(&grant.tool.returns));
+    let (counted, uncounted): (Vec<_>, Vec<_>) = reads.partition(|grant| counts_nested_records(grant, case.terms));
+    let note = |grants: Vec<&Grant>, what: &str| {
+        let tools = join(grants.iter().map(|grant| &grant.tool.name));
+        (!tools.is_empty()).then(|| format!("If a field of {tools} holds {what}"))
+    };
+    let on_any_list = note(uncounted, "a list, only its bytes are bounded. A `rows` budget counts its records.");
+    let on_plain_values =
+        note(counted, "a list of plain values, only its bytes are bounded, unless its path ends in `[]`.");
+    on_any_list.into_iter().chain(on_plain_values).collect()
+}
+
+fn counts_nested_records(grant: &Grant, terms: &Terms) -> bool {
     let has_row_budget = [&grant.budget, &terms.budget].iter().any(|budget| budget.0.contains_key(&Dimension::Rows));
-    let has_fields = returns.shape != ResultShape::Text && !returns.fields.is_empty();
-    grant.tool.duty == Duty::Read && has_fields && !has_row_budget && returns.max_rows_in_record.is_none()
+    has_row_budget || grant.tool.returns.max_rows_in_record.is_some()
 }
 
 /// The workloads that a task of these terms, or a child of one, may be for.

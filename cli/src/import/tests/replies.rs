@@ -21,11 +21,11 @@ fn a_list_is_found_inside_its_wrapper_with_the_sign_of_more() {
         ),
         (
             "{properties: {results: LIST, total: {}, offset: {}, limit: {}}}",
-            "{rows: results, fields: [id], beside: [total], more: {total: total, offset: offset}}",
+            "{rows: results, fields: [id], beside: [total], more: {total: total}}",
         ),
         (
             "{required: [a], properties: {a: {items: {properties: {total: {}}}}, total: {}}}",
-            "{rows: a, fields: [total]}",
+            "{rows: a, fields: [total], more: {total: total}}",
         ),
         ("{type: object}", "{text: true}"),
     ] {

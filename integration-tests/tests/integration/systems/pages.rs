@@ -1,12 +1,11 @@
-//! Lookups and reconcile queries that follow a list from page to page.
+//! Lists that come in pages.
 
 use remit_types::outcome::ReasonCode::{InvalidArguments, RuleFailed};
 use remit_types::outcome::State;
-use remit_types::time::Period;
 use serde_json::json;
 
-use super::one_tool::{OneTool, READ, WRITE};
-use crate::support::{assert_denied, assert_state, wait_until};
+use super::one_tool::{OneTool, READ};
+use crate::support::{assert_denied, assert_state};
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_rule_sees_a_whole_list_or_none_of_it() {
@@ -35,7 +34,7 @@ async fn a_rule_sees_a_whole_list_or_none_of_it() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_list_is_whole_only_if_its_counts_add_up() {
-    let lookup = "held: {system: api, get: /held, list: {rows: data, more: {total: total, offset: at}}}";
+    let lookup = "held: {system: api, get: /held, list: {rows: data, more: {total: total, offset: at, from: 0}}}";
     let tool = format!("{READ}, call: {{system: api, post: /it, json: '$held()[]'}}");
     let it = OneTool::start(&tool, "budget: {calls: 9}", lookup).await;
     it.reply("/it", 200, &[], "{}");
@@ -43,6 +42,85 @@ async fn a_list_is_whole_only_if_its_counts_add_up() {
         it.reply("/held", 200, &[], json!({"data": ["a", "b"], "total": total, "at": offset}).to_string());
         let outcome = it.env.agent.propose(&it.task.contract, "it", "{}", "").await;
         assert_eq!(outcome.is_ok_and(|outcome| outcome.state == State::Committed), is_whole, "{total} {offset}");
+    }
+}
+
+/// The query that asks for it, its headers and its body.
+type Page<'a> = (&'a str, &'a [(&'static str, &'a str)], &'a str);
+
+/// The list that the lookup `held` gave to a request, or `None` if nothing was sent.
+async fn list_sent(list: &str, pages: &[Page<'_>]) -> Option<String> {
+    let tool = format!("{READ}, call: {{system: api, post: /it, json: '$held()[]'}}");
+    let it =
+        OneTool::start(&tool, "budget: {calls: 9}", &format!("held: {{system: api, get: /held, list: {list}}}")).await;
+    it.reply("/it", 200, &[], "{}");
+    for (query, headers, body) in pages {
+        it.reply(&format!("/held{query}"), 200, headers, body);
+    }
+    drop(it.env.agent.propose(&it.task.contract, "it", "{}", "").await);
+    let sent = it.requests().into_iter().find(|request| request.target == "/it")?;
+    Some(String::from_utf8(sent.body.to_vec()).unwrap())
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_list_is_counted_to_its_end_and_never_with_a_gap_or_an_overlap() {
+    let total = &[("x-total-count", "4")][..];
+    // A system that numbers its pages from 1 at `page`, and its rows from 1 at `start`.
+    let pages = [
+        ("", total, "[1, 2]"),
+        ("?page=1", total, "[1, 2]"),
+        ("?page=2", total, "[3, 4]"),
+        ("?start=2", total, "[2, 3]"),
+        ("?start=3", total, "[3, 4]"),
+        ("?from_zero=2", total, "[]"),
+        ("?grown=2", &[("x-total-count", "5")], "[3, 4]"),
+    ];
+    for (next, expected) in [
+        ("count: pages, from: 1, query: page", Some("[1,2,3,4]")),
+        ("count: rows, from: 1, query: start", Some("[1,2,3,4]")),
+        ("count: pages, from: 0, query: page", None),
+        ("count: rows, from: 0, query: start", None),
+        ("count: pages, from: 1, query: from_zero", None),
+        ("count: pages, from: 1, query: grown", None),
+    ] {
+        let list = format!("{{rows: ., more: {{total: {{header: X-Total-Count}}}}, next: {{{next}}}}}");
+        assert_eq!(list_sent(&list, &pages).await.as_deref(), expected, "{next}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn neither_an_error_nor_a_first_page_passes_for_a_lookups_list() {
+    let link = &[("link", "</held?page=2>; rel=next")][..];
+    for (list, headers, body, expected) in [
+        ("{rows: data, more: false}", &[][..], r#"{"data": null}"#, Some("[]")),
+        ("{rows: data, more: has_more}", &[], "null", Some("[]")),
+        ("{rows: data, more: has_more}", &[], r#"{"data": null, "has_more": false}"#, Some("[]")),
+        ("{rows: {field: data, optional: true}, more: false}", &[], r#"{"kind": "list"}"#, Some("[]")),
+        ("{rows: data, more: false}", &[], r#"{"data": null, "errors": ["timeout"]}"#, None),
+        ("{rows: ., more: {header: Link}}", link, "null", None),
+        ("{rows: ., more: false}", link, "[1]", None),
+        ("{rows: ., more: {header: Link}}", &[("x-total-count", "2")], "[1]", None),
+        ("{rows: a, more: {field: links.next, optional: true}}", &[], r#"{"a": [1], "links": [{"next": 2}]}"#, None),
+    ] {
+        assert_eq!(list_sent(list, &[("", headers, body)]).await.as_deref(), expected, "{list} with {body}");
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_page_says_that_it_is_one_of_several() {
+    for (more, headers, body, is_truncated) in [
+        ("", &[][..], r#"{"a": [1]}"#, false),
+        ("", &[("link", "</a?page=2>; rel=next")], r#"{"a": [1]}"#, true),
+        ("more: {header: Link}", &[("x-total-count", "2")], r#"{"a": [1]}"#, true),
+        ("more: {header: Link}", &[("x-total-count", "2"), ("link", "</a>; rel=prev")], r#"{"a": [1]}"#, false),
+        ("more: {total: n, offset: at, from: 1}", &[], r#"{"a": [4, 5, 6], "n": 7, "at": 4}"#, true),
+        ("more: {total: n, offset: at, from: 1}", &[], r#"{"a": [7], "n": 7, "at": 7}"#, false),
+        ("more: has_more", &[], r#"{"a": null, "errors": ["timeout"]}"#, true),
+    ] {
+        let tool = format!("{READ}, call: {{system: api, get: /a}}, returns: {{rows: a, fields: [.], {more}}}");
+        let it = OneTool::start(&tool, "budget: {calls: 9}", "").await;
+        it.reply("/a", 200, headers, body);
+        assert_eq!(it.result(json!({})).await["truncated"], is_truncated, "{more} with {headers:?} and {body}");
     }
 }
 
@@ -63,54 +141,4 @@ async fn a_flaw_never_shortens_a_list() {
     it.reply("/held", 200, &[], r#"{"data": [{"id": 1, "score": NaN}]}"#);
     assert_state(&it.call(json!({})).await, State::Committed);
     assert_eq!(it.requests().pop().unwrap().body, r#"{"ids":[1]}"#);
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn an_answer_that_shows_nothing_settles_nothing() {
-    for (query, answer) in [
-        ("search: {rows: ., key: meta.tag, more: false}", r#"[{"meta": {"tag": "KNOWN"}}, {"meta": 1, "meta": 1}]"#),
-        ("query: {tag: $key}, reply: xml", "<Payments/>"),
-    ] {
-        let tool = format!(
-            "{WRITE}, args: {{n: integer}}, call: {{system: api, post: '/pay/{{n}}', json: {{tag: $key}}}},
-             reference: Payments.Id, reconcile: {{system: api, get: /find, settles_within: 1s, {query}}}"
-        );
-        let tool = tool.replace("once_per: task", "once_per: [n]");
-        let it = OneTool::start(&tool, "budget: {calls: 9}, args: {n: {any: true}}", "").await;
-        it.reply("/pay/1", 200, &[], "{}");
-        assert_state(&it.call(json!({"n": 1})).await, State::Committed);
-        let known = it.requests()[0].headers["idempotency-key"].to_str().unwrap().to_owned();
-        it.reply("/find", 200, &[], answer.replace("KNOWN", &known));
-        it.reply("/pay/2", 504, &[], "");
-        let lost = it.call(json!({"n": 2})).await;
-
-        for _ in 0..3 {
-            let requests_before = it.requests().len();
-            it.env.clock.advance(Period::minutes(11));
-            wait_until("it is asked about", async || it.requests().len() > requests_before).await;
-        }
-        assert_state(&it.env.current_outcome(&it.task, &lost).await, State::Unknown);
-    }
-}
-
-#[tokio::test(flavor = "multi_thread")]
-async fn a_search_finds_a_lost_write_on_a_later_page() {
-    let tool = format!(
-        "{WRITE}, call: {{system: api, post: /refunds, json: {{tag: $key}}}}, returns: {{fields: [id]}},
-         reconcile: {{system: api, get: /search, settles_within: 1s, search: {{rows: ., key: tag, more: {{header: Link}},
-                      next: {{cursor: {{header: Link, parameter: page}}, query: page}}}}}}"
-    );
-    let it = OneTool::start(&tool, "budget: {calls: 9}", "").await;
-    it.reply("/refunds", 504, &[], "");
-    it.reply("/search", 200, &[("link", "<https://elsewhere.example/?page=2>; rel=next")], r#"[{"tag": "other"}]"#);
-    it.reply("/search?page=2", 503, &[], "");
-    let lost = it.call(json!({})).await;
-    assert_state(&lost, State::Unknown);
-
-    wait_until("the second page is asked for", async || it.requests().len() >= 3).await;
-    assert_state(&it.env.current_outcome(&it.task, &lost).await, State::Unknown);
-    let key = it.requests()[0].headers["idempotency-key"].to_str().unwrap().to_owned();
-    it.reply("/search?page=2", 200, &[], json!([{"tag": key, "id": "re_2"}]).to_string());
-    let found = it.env.final_outcome(&it.task, &lost).await;
-    assert_eq!(found.result.unwrap().to_string(), r#"{"id":"re_2"}"#);
 }

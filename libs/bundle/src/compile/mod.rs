@@ -8,6 +8,7 @@ mod compiled_settings;
 mod drafts;
 mod field_paths;
 mod money;
+mod paging;
 mod profile;
 mod reply;
 mod request;

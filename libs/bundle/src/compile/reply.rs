@@ -1,20 +1,18 @@
-//! Where a reply has a value, a list or a next page. Tools, lookups and reconcile queries share these forms.
+//! Where a reply has a value or a list. Tools, lookups and reconcile queries share these forms.
 
 use std::collections::BTreeSet;
 
 use remit_config::header_names::is_header_name;
 use remit_config::system::{Backend, HttpSystem};
 use remit_contract::language::request::{OperationTemplate, ReplyFormat, RequestTemplate};
-use remit_contract::terms::paging::{CursorPlace, NextPage};
-use remit_contract::terms::reply::{ListPath, MoreSign, ReplyValue};
+use remit_contract::terms::reply::{ListPath, ReplyValue};
 use remit_types::field_path::{FieldPath, PathStep};
-use remit_types::limits::{self, defaults};
 
 use super::compiled_settings::CompiledSettings;
 use super::field_paths::{through_lists, to_one_field};
 use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::typed::{Property, ShortOrLong, Spanned};
-use crate::schema::reply::{MoreForm, NextPageForm, RowsForm, ValueForm};
+use crate::schema::reply::{RowsForm, ValueForm};
 
 /// They carry a credential, so no rule or agent may read them.
 const SECRET_HEADERS: [&str; 3] = ["authorization", "set-cookie", "remit-permit"];
@@ -22,8 +20,8 @@ const SECRET_HEADERS: [&str; 3] = ["authorization", "set-cookie", "remit-permit"
 /// Compiles the forms that read the reply to one request.
 #[derive(Clone, Copy)]
 pub(crate) struct ReplyCompiler<'a> {
-    request: &'a RequestTemplate,
-    has_headers: bool,
+    pub(super) request: &'a RequestTemplate,
+    pub(super) has_headers: bool,
 }
 
 impl<'a> ReplyCompiler<'a> {
@@ -50,75 +48,40 @@ impl<'a> ReplyCompiler<'a> {
         })
     }
 
-    /// `Some(None)` for `false`, which says that the list is always whole.
-    pub(crate) fn more(self, form: &Spanned<MoreForm>, diagnostics: &mut Diagnostics) -> Option<Option<MoreSign>> {
-        let field = |text, diagnostics: &mut _| to_one_field(&text, diagnostics).map(ReplyValue::Field);
-        let long = match &form.value {
-            ShortOrLong::Short(text) if text == "false" => return Some(None),
-            ShortOrLong::Short(text) if text == "true" => {
-                let hint = "name the field that says so, such as `more: has_more`";
-                return diagnostics.error(form.span, "`more` takes a field, or `false`").hint(hint).none();
-            }
-            ShortOrLong::Short(text) => {
-                return Some(Some(MoreSign::While(field(form.with(text.clone()), diagnostics)?)));
-            }
-            ShortOrLong::Long(long) => long,
-        };
-        let key_of_a_value = long.field.key_span.or(long.header.key_span).or(long.optional.key_span);
-        if long.total.is_written() || long.offset.is_written() {
-            let (Some(total), Some(offset), None) =
-                (long.total.spanned(), long.offset.spanned(), key_of_a_value.or(long.unless.key_span))
-            else {
-                let hint = "write both, and no other key";
-                return diagnostics.error(form.span, "`total` and `offset` go together").hint(hint).none();
-            };
-            let total = field(total.clone(), diagnostics)?;
-            return Some(Some(MoreSign::Count { total, offset: field(offset.clone(), diagnostics)? }));
-        }
-        if let Some(text) = long.unless.spanned() {
-            if let Some(span) = key_of_a_value {
-                diagnostics.error(span, "this key does not go with `unless`").hint("remove one of them");
-            }
-            return Some(Some(MoreSign::Unless { unless: field(text.clone(), diagnostics)? }));
-        }
-        let value = self.field_or_header(&long.field, &long.header, form.span, diagnostics)?;
-        let is_optional = long.optional.cloned() == Some(true);
-        Some(Some(if is_optional { MoreSign::Optional { optional: value } } else { MoreSign::While(value) }))
+    /// The field that holds a list. A `[]` at its end changes nothing.
+    pub(crate) fn rows(self, form: &Spanned<RowsForm>, diagnostics: &mut Diagnostics) -> Option<ListPath> {
+        self.list_path(form, diagnostics, |text, diagnostics| {
+            to_one_field(&text.with(text.strip_suffix("[]").unwrap_or(text).to_owned()), diagnostics)
+        })
     }
 
-    /// `more` is the sign that goes with it.
-    pub(crate) fn next_page(
+    /// Where a lookup's reply has its record.
+    pub(crate) fn record(self, form: &Spanned<RowsForm>, diagnostics: &mut Diagnostics) -> Option<ListPath> {
+        self.list_path(form, diagnostics, through_lists)
+    }
+
+    fn list_path(
         self,
-        form: &Spanned<NextPageForm>,
-        more: Option<&MoreSign>,
+        form: &Spanned<RowsForm>,
         diagnostics: &mut Diagnostics,
-    ) -> Option<NextPage> {
-        if more.is_none() {
-            diagnostics.error(form.span, "a list that is always whole has no next page").hint("set `more`");
-        }
-        let max_pages = form.max_pages.cloned().unwrap_or(defaults::MAX_PAGES);
-        if !(2..=limits::PAGES).contains(&max_pages) {
-            let hint = format!("write a number from 2 to {}", limits::PAGES);
-            diagnostics.error(form.span, "`max_pages` is out of range").hint(hint);
-        }
-        let cursor = self.value(form.cursor.spanned()?, diagnostics)?;
-        let (takes_query, takes_json) = match &self.request.operation {
-            OperationTemplate::Http(http) => (self.has_headers, http.json.is_some()),
-            OperationTemplate::Mcp(_) => (false, true),
-            OperationTemplate::Sql { .. } => (false, false),
-        };
-        let sent_in = match (form.query.get(), form.json.spanned()) {
-            (Some(name), None) if takes_query => CursorPlace::Query(name.clone()),
-            (None, Some(path)) if takes_json => CursorPlace::Json(to_one_field(path, diagnostics)?),
-            _ => {
-                let hint = "write `query: NAME` for a query parameter, or `json: PATH` for a field of its JSON body";
-                return diagnostics.error(form.span, "this request has no such place for a cursor").hint(hint).none();
+        read: impl Fn(&Spanned<String>, &mut Diagnostics) -> Option<FieldPath>,
+    ) -> Option<ListPath> {
+        match &form.value {
+            ShortOrLong::Short(text) => read(&form.with(text.clone()), diagnostics).map(ListPath::Required),
+            ShortOrLong::Long(long) => {
+                let path = read(long.field.spanned()?, diagnostics)?;
+                let is_optional = long.optional.cloned() == Some(true);
+                let starts_at_root = self.request.has_xml_reply();
+                Some(if is_optional {
+                    ListPath::Optional { optional: path, starts_at_root }
+                } else {
+                    ListPath::Required(path)
+                })
             }
-        };
-        Some(NextPage { cursor, sent_in, max_pages })
+        }
     }
 
-    fn field_or_header(
+    pub(super) fn field_or_header(
         self,
         field: &Property<String>,
         header: &Property<String>,
@@ -145,42 +108,9 @@ impl<'a> ReplyCompiler<'a> {
     }
 }
 
-/// The field that holds a list. A `[]` at its end changes nothing.
-pub(crate) fn rows(form: &Spanned<RowsForm>, diagnostics: &mut Diagnostics) -> Option<ListPath> {
-    list_path(form, diagnostics, |text, diagnostics| {
-        to_one_field(&text.with(text.strip_suffix("[]").unwrap_or(text).to_owned()), diagnostics)
-    })
-}
-
-/// Where a lookup's reply has its record.
-pub(crate) fn record(form: &Spanned<RowsForm>, diagnostics: &mut Diagnostics) -> Option<ListPath> {
-    list_path(form, diagnostics, through_lists)
-}
-
-fn list_path(
-    form: &Spanned<RowsForm>,
-    diagnostics: &mut Diagnostics,
-    read: impl Fn(&Spanned<String>, &mut Diagnostics) -> Option<FieldPath>,
-) -> Option<ListPath> {
-    match &form.value {
-        ShortOrLong::Short(text) => read(&form.with(text.clone()), diagnostics).map(ListPath::Required),
-        ShortOrLong::Long(long) => {
-            let path = read(long.field.spanned()?, diagnostics)?;
-            let is_optional = long.optional.cloned() == Some(true);
-            Some(if is_optional { ListPath::Optional { optional: path } } else { ListPath::Required(path) })
-        }
-    }
-}
-
 /// The way to each item of `list`.
 pub(crate) fn each_of(list: &ListPath) -> FieldPath {
     list.path().join(&[PathStep::Each])
-}
-
-/// The paths in the body that paging reads.
-pub(crate) fn paging_paths(more: Option<&MoreSign>, next: Option<&NextPage>) -> Vec<FieldPath> {
-    let values = more.into_iter().flat_map(MoreSign::values).chain(next.map(|next| &next.cursor));
-    values.filter_map(ReplyValue::body_path).cloned().collect()
 }
 
 /// If the reply is XML, takes every element that one of `paths` enters as a list for one, and checks their names.

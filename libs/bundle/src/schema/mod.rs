@@ -52,4 +52,4 @@ use crate::reader::typed::scalars::scalar;
 scalar!(BudgetName, LookupName, PersonName, Principal, ProfileName, Role, SystemName, Tenant, ToolName, WorkloadId);
 scalar!(Currency, Host, Period, Timestamp, Zone);
 scalar!(one_of: ApproveWord, Duty, EndWord, ErrorWord, MoneyForm, OauthGrant, Proof, Risk, State, TaintWord, TypeName);
-scalar!(one_of: KeyWord, ReplyWord, WebhookTopic, WebhookShape);
+scalar!(one_of: reply::CountWord, KeyWord, ReplyWord, WebhookTopic, WebhookShape);

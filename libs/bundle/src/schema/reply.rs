@@ -35,19 +35,32 @@ record! {
         header: String,
         /// The field that is true on the last page.
         unless: String,
-        /// The field that says how many items the whole list has.
-        total: String,
-        /// With `total`: the field that says how many come before this page.
-        offset: String,
+        /// Where a page says how many rows the whole list has.
+        total: ValueForm,
+        /// With `total`: where it has the number of its first row.
+        offset: ValueForm,
+        /// With `offset`: the number of the list's first row, 0 or 1.
+        from: u32,
         /// `true` if the last page lacks the field or header.
         optional: bool,
     }
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::EnumString, strum::VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub(crate) enum CountWord {
+    Rows,
+    Pages,
+}
+
 record! {
     NextPageForm {
         /// Where a page has the cursor of the next.
-        [required] cursor: ValueForm,
+        cursor: ValueForm,
+        /// In place of `cursor`: whether a request names its page by the number of its first row, or by its own.
+        count: CountWord,
+        /// With `count`: the number of the first row or page, 0 or 1.
+        from: u32,
         /// The query parameter that takes it.
         query: String,
         /// The field of the JSON body, or of an MCP tool's arguments, that takes it.

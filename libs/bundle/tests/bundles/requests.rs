@@ -58,8 +58,8 @@ fn brackets_name_each_value_and_no_key_names_another_parameter() {
 fn a_path_of_several_segments_stays_below_its_start() {
     let sketch = "args: {file: path}, call: {post: '/contents/{+file}'}";
     assert_eq!(request(sketch, &[], "file: 'docs/./a b/../c?d.md'").unwrap().path, "/contents/docs/c%3Fd.md");
-    assert_eq!(request(sketch, &[], "file: '%2e%2e/a'").unwrap().path, "/contents/%252e%252e/a");
-    for arguments in ["file: /etc", "file: ../a", "file: ."] {
+    assert_eq!(request(sketch, &[], "file: 'docs/100%25.md'").unwrap().path, "/contents/docs/100%2525.md");
+    for arguments in ["file: /etc", "file: ../a", "file: '%2e%2e/a'", "file: ."] {
         assert_eq!(request(sketch, &[], arguments), None, "{arguments}");
     }
 }
@@ -133,6 +133,9 @@ fn a_uuid_equals_itself_in_any_spelling() {
 
 #[test]
 fn a_template_that_would_not_do_what_it_says_is_refused() {
+    let with_amount = |call: &str| {
+        format!("args: {{n: integer, a: money}}, currency: GBP, cost: a, call: {{money: decimal, {call}}}")
+    };
     assert_refused_then_accepted(&[
         ("args: {a: @}, call: {query: {q: {$format: 'a={a}'}}}", "text", "date", "could change the meaning"),
         ("args: {a: id}, call: {json: {$format: '{@}'}}", "order(a).name", "principal", "a record's field"),
@@ -157,6 +160,9 @@ fn a_template_that_would_not_do_what_it_says_is_refused() {
             " for ",
             "touches a digit",
         ),
+        (&with_amount("json: {$format: '{a}@{n}'}"), "e", " each ", "touches a digit"),
+        (&with_amount("post: '/pay/{a}@{n}'"), "", "/", "touches a digit"),
+        (&with_amount("post: '/pay/{n}/{a}@'"), "00", "%20EUR", "touches a digit"),
         ("profile: {inputs: {a: @}}, call: {xml: {a: $task.a}}", "json", "text", "it has keys"),
         ("call: {key: {header: @}}", "Content-Type", "X-Key", "cannot hold a key"),
         (

@@ -31,7 +31,6 @@ use remit_contract::language::request::HttpRequest;
 use remit_evidence::token::{ACTION_HEADER, CLOSED_HEADER, PERMIT_HEADER};
 use remit_identity::channel::HANDSHAKE_PAUSES;
 use remit_types::endpoint_url::PlainHttp;
-use remit_types::json::Json;
 use remit_types::outcome::State;
 use remit_types::time::Period;
 use secrecy::{ExposeSecret, SecretString};
@@ -46,11 +45,12 @@ use self::grpc::{Descriptors, UnaryMethod};
 use self::request::{build, header_map, sensitive_header, wire_request};
 use self::send::{SendError, send_once};
 use crate::access::SystemAccess;
+use crate::address_secrets::AddressSecrets;
 use crate::auth::RequestAuth;
 use crate::environment::{ConnectorContext, expand};
 use crate::reply::RawReply;
 use crate::reply_reader::ReplyReader;
-use crate::secret::redact;
+use crate::secret::{RotatingSecret, redact};
 use crate::setup_error::SettingError;
 use crate::time_limits::TimeLimits;
 
@@ -65,8 +65,9 @@ pub(crate) struct HttpSystemClient {
     credential_use: CredentialUse,
     is_guarded: bool,
     descriptors: Option<Descriptors>,
-    /// The parts of the base path that came from the environment. Some systems take their key there.
-    path_secrets: Vec<SecretString>,
+    address_secrets: AddressSecrets,
+    /// A client for calls never sends these. It knows them only to strike them from what an agent reads.
+    lookup_secrets: Vec<RotatingSecret>,
 }
 
 /// Which of a system's credentials to use.
@@ -92,7 +93,7 @@ struct PreparedRequest {
 }
 
 impl HttpSystemClient {
-    /// It reads only the secrets for `credential_use`, so a lookup can never be sent with one that writes.
+    /// For lookups it reads only their own secrets, so a lookup can never be sent with one that writes.
     pub(crate) fn new(
         system: &HttpSystem,
         credential_use: CredentialUse,
@@ -101,15 +102,10 @@ impl HttpSystemClient {
         let environment = context.environment;
         let plain_http = PlainHttp::of_system(system.allows_plain_http, system.proxy.is_some());
         let base = plain_http.parse_base_url(&expand(&system.address, environment)?).map_err(SettingError::Address)?;
-        let path_secrets: Vec<_> = base
-            .path()
-            .split('/')
-            .filter(|segment| !system.address.contains(segment))
-            .map(SecretString::from)
-            .collect();
+        let address_secrets = AddressSecrets::of(&system.address, &base, environment);
 
         // The resource is sent to the OAuth server, which must not learn a key that is in the path.
-        let resource = if path_secrets.is_empty() { base.as_str() } else { &base[..Position::BeforePath] };
+        let resource = if address_secrets.is_empty() { base.as_str() } else { &base[..Position::BeforePath] };
         let settings = match credential_use {
             CredentialUse::Calls => &system.for_calls,
             CredentialUse::Lookups => &system.for_lookups,
@@ -123,6 +119,11 @@ impl HttpSystemClient {
             None => None,
         };
         let is_guarded = system.guard.is_some();
+        // A command that makes no lookup, such as an import, need not have been given them.
+        let for_lookups =
+            if credential_use == CredentialUse::Calls { system.for_lookups.secrets() } else { Vec::new() };
+        let lookup_secrets =
+            for_lookups.into_iter().flat_map(|secret| RotatingSecret::new(secret, environment)).collect();
         Ok(Arc::new(Self {
             clients,
             base,
@@ -131,7 +132,8 @@ impl HttpSystemClient {
             credential_use,
             is_guarded,
             descriptors,
-            path_secrets,
+            address_secrets,
+            lookup_secrets,
         }))
     }
 
@@ -170,8 +172,7 @@ impl HttpSystemClient {
             Some(rpc) => rpc.read(response, reader).await,
             None => response::read(response, reader).await,
         };
-        let reply = reply.redacted(reader.tool, |body, is_error| self.without_secrets(body, &secrets, is_error));
-        RawReply { closed_key, action, ..reply }
+        RawReply { closed_key, action, ..self.without_secrets(reply, &secrets) }
     }
 
     /// Raises an alert if the system has refused its credential, and forgets its OAuth tokens.
@@ -243,11 +244,13 @@ impl HttpSystemClient {
         Ok(response)
     }
 
-    /// Redacts the system's secrets and `sent` from `body`, and from an error also the secret parts of its path.
-    pub(crate) fn without_secrets(&self, body: Json, sent: &[SecretString], is_error: bool) -> Json {
-        // An error often echoes the path. In a record, the same text may be an account's id, which rules compare.
-        let in_path = if is_error { self.path_secrets.as_slice() } else { &[] };
-        redact(body, self.credentials.recent_secrets().iter().chain(sent).chain(in_path))
+    /// Redacts the system's secrets and `sent` from `reply`.
+    pub(crate) fn without_secrets(&self, reply: RawReply, sent: &[SecretString]) -> RawReply {
+        let mut own = self.credentials.recent_secrets();
+        own.extend(self.lookup_secrets.iter().flat_map(RotatingSecret::recent_after_reading));
+        let reply = reply.redacted(|json| redact(json, own.iter().chain(sent).chain(self.address_secrets.in_links())));
+        let headers = self.address_secrets.strike_from(reply.headers);
+        RawReply { headers, address_secrets: self.address_secrets.clone(), ..reply }
     }
 
     async fn prepare(

@@ -32,7 +32,8 @@ pub(super) async fn read(response: Response<Incoming>, reader: &ReplyReader<'_>)
     match parse(response, reply.state, reader).await {
         Ok(parsed) => reply.with_parsed(parsed),
         Err(problem) if status.is_success() => {
-            let is_lasting = matches!(problem, BodyError::UnexpectedXml | BodyError::FlawedField);
+            let is_lasting =
+                matches!(problem, BodyError::UnexpectedXml | BodyError::FlawedField | BodyError::NotText(_));
             RawReply { remark: format!("{}, and {problem}", reply.remark), is_lasting, ..reply }
         }
         Err(_) => reply,

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use remit_identity::machine_roots::hidden_roots;
+use remit_machine_roots::hidden_roots;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ClientConfig, RootCertStore};

@@ -155,10 +155,10 @@ impl McpClient {
                 RawReply { is_lasting: error.is_lasting(), ..RawReply::new(error.state(), error.to_string()) }
             }
         };
-        reply.redacted(reader.tool, |body, is_error| match &self.server {
-            McpServerKind::Http(http) => http.without_secrets(body, &lock(&call.sent_secrets), is_error),
-            McpServerKind::Child(command) => command.without_secrets(body),
-        })
+        match &self.server {
+            McpServerKind::Http(http) => http.without_secrets(reply, &lock(&call.sent_secrets)),
+            McpServerKind::Child(command) => reply.redacted(|json| command.without_secrets(json)),
+        }
     }
 
     /// The reply for a call that is not sent, because there is no list to check it against.

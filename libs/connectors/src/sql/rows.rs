@@ -164,6 +164,6 @@ mod tests {
 
     #[tokio::test]
     async fn a_lookup_that_finds_no_row_finds_no_record() {
-        assert_eq!(reply_to(SystemAccess::Lookup, 0, 0).await.into_record(), Ok(None));
+        assert!(matches!(reply_to(SystemAccess::Lookup, 0, 0).await.into_record(), Ok(None)));
     }
 }

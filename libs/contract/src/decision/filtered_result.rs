@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use remit_types::field_path::PathStep;
-use remit_types::json::Json;
+use remit_types::json::{Json, JsonError};
 use remit_types::json_parts::{MemoryLeft, paths_below, pick};
 use remit_types::time::Period;
 use serde::{Deserialize, Serialize};
@@ -93,8 +93,8 @@ impl FilteredResult {
         filtered.take_beside(envelope, limits);
         let beside_bytes = filtered.bytes;
         match (&returns.shape, records) {
-            (ResultShape::Rows { .. }, rows) => filtered.take_rows(rows, &paths, limits),
-            (ResultShape::Record, [Json::Object(fields)]) => filtered.take_record(fields, &paths, limits),
+            (ResultShape::Rows { .. }, rows) => filtered.take_rows(rows, &paths, limits).ok()?,
+            (ResultShape::Record, [Json::Object(fields)]) => filtered.take_record(fields, &paths, limits).ok()?,
             (ResultShape::Text, [text]) => filtered.take_text(text.as_text()?, &paths, limits),
             _ => {}
         }
@@ -104,9 +104,13 @@ impl FilteredResult {
             filtered.bytes -= beside_bytes;
         }
 
-        // A sign that is missing may be mistyped. With no rows, as in a 204, there is no page to follow.
-        let may_go_on = |more: &MoreSign| more.has_more(envelope, records.len()).unwrap_or(!records.is_empty());
+        // A sign that is missing may be mistyped, or the page may be an error. With no body, as in a 204, neither holds.
+        let has_body = !records.is_empty() || excerpt.envelope != Json::Null;
+        let may_go_on = |more: &MoreSign| more.has_more(envelope, records.len()).unwrap_or(has_body);
         filtered.truncated |= returns.more.as_ref().is_some_and(may_go_on) || limits.is_narrowed;
+        if matches!(returns.shape, ResultShape::Rows { .. }) {
+            filtered.truncated |= envelope.headers_show_more(returns.more.as_ref(), records.len());
+        }
         filtered.untrusted =
             limits.fields.iter().any(|field| !returns.trusts(field) && !filtered.values_of(field).is_empty());
         Some(filtered)
@@ -151,7 +155,7 @@ impl FilteredResult {
         for (name, source) in self.returns.beside.iter().filter(|(name, _)| limits.fields.contains(*name)) {
             let Some(value) = source.read(envelope) else { continue };
             let bytes = entry_bytes(name, &value);
-            if holds_a_list(&value) || self.bytes + bytes > limits.bytes {
+            if value.holds(&|part| matches!(part, Json::Array(_))) || self.bytes + bytes > limits.bytes {
                 self.truncated = true;
             } else {
                 self.bytes += bytes;
@@ -160,30 +164,36 @@ impl FilteredResult {
         }
     }
 
-    fn take_rows(&mut self, rows: &[Json], paths: &[&[PathStep]], limits: &ResultLimits) {
+    fn take_rows(&mut self, rows: &[Json], paths: &[&[PathStep]], limits: &ResultLimits) -> Result<(), JsonError> {
         for row in rows {
-            let row = allowed_parts(row, paths).unwrap_or(Json::Object([].into()));
+            let row = allowed_parts(row, paths)?.unwrap_or(Json::Object([].into()));
             let count = rows_inside(&row, paths, limits).max(1);
             let bytes = row_bytes(&row);
             if self.rows + count > limits.rows || self.bytes + bytes > limits.bytes {
                 self.truncated = true;
-                return;
+                break;
             }
             self.rows += count;
             self.bytes += bytes;
             self.records.push(row);
         }
+        Ok(())
     }
 
     /// A field is kept whole or dropped, because a value that was cut short could be taken for a different one.
-    fn take_record(&mut self, fields: &BTreeMap<String, Json>, paths: &[&[PathStep]], limits: &ResultLimits) {
+    fn take_record(
+        &mut self,
+        fields: &BTreeMap<String, Json>,
+        paths: &[&[PathStep]],
+        limits: &ResultLimits,
+    ) -> Result<(), JsonError> {
         let mut kept = BTreeMap::new();
         for (name, field) in fields {
             let below = paths_below(paths, name);
             if below.is_empty() {
                 continue;
             }
-            let Some(value) = allowed_parts(field, &below) else { continue };
+            let Some(value) = allowed_parts(field, &below)? else { continue };
             let rows = self.rows + rows_inside(&value, &below, limits);
             let bytes = self.bytes + entry_bytes(name, &value);
             // The record itself is given even where no row is left, as a write's is.
@@ -197,6 +207,7 @@ impl FilteredResult {
         }
         self.rows = self.rows.max(1);
         self.records.push(Json::Object(kept));
+        Ok(())
     }
 
     fn take_text(&mut self, text: &str, paths: &[&[PathStep]], limits: &ResultLimits) {
@@ -211,16 +222,20 @@ impl FilteredResult {
 /// This goes by all of the tool's fields, since a grant may allow only one that is seldom there.
 fn lacks_every_field(records: &[Json], returns: &Returns) -> bool {
     let paths = returns.record_paths();
-    let has_a_field = |record: &Json| paths.iter().any(|path| path.is_found_in(record));
+    // In a row, `null` on the way to a field says that there is none. In a whole reply, it may stand beside an error.
+    let is_row = |record: &Json| matches!((&returns.shape, record), (ResultShape::Rows { .. }, Json::Object(_)));
+    let has_a_field = |record: &Json| {
+        paths.iter().any(|path| path.is_found_in(record) || is_row(record) && path.meets_null_in(record))
+    };
     returns.shape != ResultShape::Text && !paths.is_empty() && !records.is_empty() && !records.iter().any(has_a_field)
 }
 
 /// An excerpt has been counted against memory already.
-fn allowed_parts(json: &Json, paths: &[&[PathStep]]) -> Option<Json> {
+fn allowed_parts(json: &Json, paths: &[&[PathStep]]) -> Result<Option<Json>, JsonError> {
     if paths.is_empty() {
-        return None;
+        return Ok(None);
     }
-    pick(json, paths, &mut MemoryLeft(usize::MAX)).ok()?
+    pick(json, paths, &mut MemoryLeft(usize::MAX))
 }
 
 /// How many rows the lists in `json` would make if they were laid out flat. `paths` are those that it was picked by.
@@ -256,14 +271,6 @@ fn records_inside(json: &Json) -> i64 {
         Json::Object(fields) => fields.values().map(records_inside).sum(),
         Json::Array(items) => items.iter().filter(is_compound).map(|item| records_inside(item).max(1)).sum(),
         _ => 0,
-    }
-}
-
-fn holds_a_list(json: &Json) -> bool {
-    match json {
-        Json::Array(_) => true,
-        Json::Object(fields) => fields.values().any(holds_a_list),
-        _ => false,
     }
 }
 
@@ -344,6 +351,22 @@ mod tests {
     }
 
     #[test]
+    fn a_grants_own_path_is_held_to_the_replys_shape_too() {
+        let returns = notes_of(&["id", "to", "to.name"]);
+        let fields = ["id", "to.name"].map(str::to_owned).into();
+        let limits = ResultLimits {
+            fields,
+            rows: 9,
+            bytes: 999,
+            time: Period::default(),
+            is_narrowed: false,
+            counts_nested_records: false,
+        };
+        let reply = Json::parse(r#"{"notes": [{"id": 1, "to": [{"name": "a"}]}]}"#).unwrap();
+        assert_eq!(FilteredResult::of(Reply::of_body(&reply), &returns, &limits), None);
+    }
+
+    #[test]
     fn a_reply_with_none_of_the_fields_is_marked() {
         for (reply, returns, lacks_every_field) in [
             (r#"{"ok": false}"#, record_of(&["id"]), true),
@@ -351,6 +374,8 @@ mod tests {
             (r#"{"notes": ["urgent", {"name": 1}]}"#, notes_of(&["id"]), true),
             (r#"{"id": null}"#, record_of(&["id"]), false),
             (r#"{"tags": []}"#, record_of(&["tags[].name"]), false),
+            (r#"{"tags": null}"#, record_of(&["tags[].name"]), false),
+            (r#"{"notes": [{"by": null}]}"#, notes_of(&["by.name"]), false),
             (r#"{"notes": [{}, {"id": 1}]}"#, notes_of(&["id"]), false),
             (r#"{"notes": ["urgent"]}"#, notes_of(&["."]), false),
             (r#"{"notes": null}"#, notes_of(&["id"]), false),
@@ -398,7 +423,8 @@ mod tests {
         assert!(whole.untrusted);
         let cut = filter(reply, &returns, 1, 999).unwrap();
         assert_eq!((cut.result().to_string().as_str(), cut.bytes), (r#"{"rows":[{"id":1}],"truncated":true}"#, 7));
-        assert!(!filter(r#"{"notes": [], "meta": {}}"#, &returns, 1, 999).unwrap().truncated);
+        assert!(!filter("null", &returns, 1, 999).unwrap().truncated);
+        assert!(filter(r#"{"notes": [], "meta": {}}"#, &returns, 1, 999).unwrap().truncated);
         assert!(filter(r#"{"notes": [{"id": 1}], "meta": {}}"#, &returns, 1, 999).unwrap().truncated);
     }
 }

@@ -24,15 +24,27 @@ pub struct ReconcileQuery {
 
 /// What the answer to a reconcile query says of a write.
 #[derive(Debug, PartialEq, Eq)]
-pub enum ReconcileAnswer {
+pub enum ReconcileAnswer<R> {
     /// The system has this record of it.
-    Record(Json),
+    Record(R),
     /// The system has no record of it now, though one may yet appear.
     Absent,
     /// The system has made sure that it never happens.
     Closed,
     /// The answer shows neither, for this reason.
     Unclear(String),
+}
+
+impl<R> ReconcileAnswer<R> {
+    /// The same, with its record changed by `change`.
+    pub fn map<S>(self, change: impl FnOnce(R) -> S) -> ReconcileAnswer<S> {
+        match self {
+            Self::Record(record) => ReconcileAnswer::Record(change(record)),
+            Self::Absent => ReconcileAnswer::Absent,
+            Self::Closed => ReconcileAnswer::Closed,
+            Self::Unclear(reason) => ReconcileAnswer::Unclear(reason),
+        }
+    }
 }
 
 impl ReconcileQuery {
@@ -67,52 +79,59 @@ impl ReconcileQuery {
 }
 
 impl Reconcile {
-    /// What one page of the query's answer shows. `page` is `None` if the system said "not found". A search shows that
-    /// a write is absent only once every page has shown so.
-    pub fn interpret(&self, page: Option<&Json>, key: &str, tool: &Tool) -> ReconcileAnswer {
-        let is_no_record = |answer| self.outcomes.is_none() && is_a_listing(answer, tool, self.query.has_xml_reply());
-        match (&self.search, page) {
-            (None, Some(answer)) if *answer == Json::Null || is_no_record(answer) => {
-                ReconcileAnswer::Unclear("the answer is no record of this tool's. A list needs `search`".into())
-            }
-            (None, Some(record)) => ReconcileAnswer::Record(record.clone()),
-            (None, None) => ReconcileAnswer::Absent,
-            (Some(_), None) => ReconcileAnswer::Unclear("the list to search was not found".into()),
-            (Some(search), Some(page)) => search.find(key, page),
+    /// What it shows that the system said "not found".
+    pub fn when_not_found<R>(&self) -> ReconcileAnswer<R> {
+        if self.search.is_some() {
+            return ReconcileAnswer::Unclear("the list to search was not found".into());
         }
+        ReconcileAnswer::Absent
+    }
+
+    /// What one page of the query's answer shows. A search shows that a write is absent only once every page has.
+    pub fn interpret(&self, page: &Json, key: &str, tool: &Tool) -> ReconcileAnswer<Json> {
+        if let Some(search) = &self.search {
+            return search.find(key, page);
+        }
+        // An `outcome` takes anything that is no record for `unknown`.
+        let is_judged_by_outcome = self.outcomes.is_some() && *page != Json::Null;
+        if is_judged_by_outcome || is_a_record(page, tool, self.query.has_xml_reply()) {
+            return ReconcileAnswer::Record(page.clone());
+        }
+        ReconcileAnswer::Unclear(
+            "the answer has neither the tool's `reference` nor one of its `fields`. A list needs `search`".into(),
+        )
     }
 }
 
-/// A filter that matches nothing also answers 200, and that must not pass for the write's record.
-fn is_a_listing(answer: &Json, tool: &Tool, is_xml: bool) -> bool {
+/// A filter that matches nothing also answers 200, as some errors do. Neither must pass for the write's record.
+fn is_a_record(answer: &Json, tool: &Tool, is_xml: bool) -> bool {
+    let returns = &tool.returns;
+    let has = |path: &FieldPath| !path.is_empty() && path.values(answer).iter().any(|value| !value.is_blank());
+    if tool.write.as_ref().and_then(|write| write.reference.body_path()).is_some_and(has) {
+        return true;
+    }
     // For a tool that returns rows, some rows are the write's record.
-    if let ResultShape::Rows { list, .. } = &tool.returns.shape
+    if let ResultShape::Rows { list, .. } = &returns.shape
         && list.items(answer).is_some_and(|rows| !rows.is_empty())
     {
-        return false;
+        return true;
+    }
+    // A field at the top may be one that every envelope has.
+    if !returns.nested.is_empty() {
+        return returns.nested.values().any(has);
+    }
+    if returns.shape != ResultShape::Text && !returns.fields.is_empty() {
+        return returns.record_paths().iter().any(|path| has(path));
     }
 
-    match answer {
-        Json::Null | Json::Array(_) => true,
-        Json::Object(fields) => {
-            let has = |path: &FieldPath| !path.is_empty() && !path.values(answer).is_empty();
-            let has_reference = tool.write.as_ref().and_then(|write| write.reference.body_path()).is_some_and(has);
-            if has_reference {
-                return false;
-            }
-            // A tool with nested fields must find one of those, or any envelope would pass for its record.
-            if !tool.returns.nested.is_empty() {
-                return !tool.returns.nested.values().any(has);
-            }
-            let is_an_envelope = is_xml || fields.values().any(|field| matches!(field, Json::Array(_)));
-            is_an_envelope && !tool.returns.record_paths().iter().any(|path| has(path))
-        }
-        _ => false,
-    }
+    // The tool says nothing of its record, so only an empty answer and a list can be told from one.
+    let is_a_list = |json: &Json| matches!(json, Json::Array(_));
+    let wraps_a_list = matches!(answer, Json::Object(fields) if fields.values().any(is_a_list));
+    !answer.is_blank() && !is_xml && !is_a_list(answer) && !wraps_a_list
 }
 
 impl ReconcileSearch {
-    fn find(&self, key: &str, page: &Json) -> ReconcileAnswer {
+    fn find(&self, key: &str, page: &Json) -> ReconcileAnswer<Json> {
         let Some(rows) = self.rows.items(page) else {
             return ReconcileAnswer::Unclear("the answer has no list".into());
         };

@@ -26,7 +26,7 @@ impl ReplyExcerpt {
     /// Of a list, it keeps one row more than `max_rows`, which shows that there were more.
     pub fn of(reply: impl JsonNode, returns: &Returns, max_rows: usize) -> Result<Self, JsonError> {
         match Self::of_expected_shape(reply, returns, max_rows) {
-            Err(JsonError::UnexpectedList) => Ok(Self::unreadable()),
+            Err(JsonError::UnexpectedShape) => Ok(Self::unreadable()),
             excerpt => excerpt,
         }
     }
@@ -119,7 +119,7 @@ impl RecordReader<'_> {
         // No body at all, as with 204, is no rows too.
         let found = if reply.kind() == JsonKind::Null { Some(reply) } else { reply.at(list.path())? };
         let Some(rows) = found else {
-            return Ok((list.is_optional() && reply.leaves_out(list.path())?).then(Vec::new));
+            return Ok(list.is_left_out_of(reply)?.then(Vec::new));
         };
         if !matches!(rows.kind(), JsonKind::Array | JsonKind::Null) {
             return Ok(None);

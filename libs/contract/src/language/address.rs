@@ -1,8 +1,10 @@
 //! Values that say where something goes: hosts, mailboxes, URLs and paths.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
+use percent_encoding::percent_decode;
 use remit_types::limits;
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use url::Url;
@@ -108,6 +110,9 @@ pub(crate) fn parse_path(text: &str) -> Option<String> {
     if text.is_empty() || text.len() > 2 * limits::ID_BYTES || text.contains(|c: char| c.is_control() || c == '\\') {
         return None;
     }
+    if climbs_once_decoded(text) {
+        return None;
+    }
     let mut parts = Vec::new();
     for part in text.split('/') {
         match part {
@@ -124,4 +129,33 @@ pub(crate) fn parse_path(text: &str) -> Option<String> {
         (false, joined) if joined.is_empty() => ".".to_owned(),
         (false, joined) => joined,
     })
+}
+
+/// A system may decode a path that it gets in a header or a body, as S3 does the source of a copy, and more than once.
+fn climbs_once_decoded(path: &str) -> bool {
+    path.split('/').any(|part| {
+        let mut part = part.as_bytes().to_vec();
+        while let Cow::Owned(decoded) = percent_decode(&part).into() {
+            if decoded.split(|byte| b"/\\".contains(byte)).any(|inner| inner == b"..") {
+                return true;
+            }
+            part = decoded;
+        }
+        false
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_path_that_would_climb_once_it_is_decoded_is_refused() {
+        for path in ["a/%2e%2e/b", "a/.%2E", "a/..%2fb", "a/b%2f..%2f..", "a/..%5cb", "a/%252e%252e/b"] {
+            assert_eq!(parse_path(path), None, "{path}");
+        }
+        for path in ["a/100%", "a/b%20c", "a/b%2fc..", "a/%2e%2eb"] {
+            assert_eq!(parse_path(path).as_deref(), Some(path));
+        }
+    }
 }

@@ -231,7 +231,7 @@ impl Type {
             (Self::Boolean, _) => "true or false",
             (Self::Email, _) => "one email address, with no display name",
             (Self::Url { .. }, _) => "a URL with a scheme and a host",
-            (Self::Path, _) => "a path with `/` between its parts, that does not climb above where it starts",
+            (Self::Path, _) => "a path with `/` between its parts, that does not climb above where it starts, and has no percent-encoded `..`",
             (Self::Date, _) => "a date, such as 2027-03-09",
             (Self::Datetime, _) => "a date and time with an offset, such as 2027-03-09T14:00:00Z",
             (Self::Record(_), _) => "a JSON object",

@@ -3,14 +3,16 @@
 use std::fmt;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use remit_types::field_path::FieldPath;
-use remit_types::json::Json;
+use remit_types::field_path::{FieldPath, PathStep};
+use remit_types::json::{Json, JsonError};
 use remit_types::json_parts::JsonNode;
 use serde::{Deserialize, Serialize};
 use url::form_urlencoded;
 
 /// The header of RFC 8288, which stands for its link to the next page.
 const LINK: &str = "link";
+/// The length of a whole list, by a habit that many systems share.
+const TOTAL_COUNT: &str = "x-total-count";
 
 /// What a system answered.
 #[derive(Clone, Copy, Debug)]
@@ -51,6 +53,9 @@ pub enum ListPath {
     Optional {
         /// The field.
         optional: FieldPath,
+        /// Its first name is an XML document's root, which is never left out.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        starts_at_root: bool,
     },
 }
 
@@ -74,15 +79,39 @@ pub enum MoreSign {
     Count {
         /// How many items the whole list has.
         total: ReplyValue,
-        /// How many come before this page.
-        offset: ReplyValue,
+        /// Without it, a page by itself cannot show that it is the last of several.
+        offset: Option<PageOffset>,
     },
+}
+
+/// Where a page says at which item of its list it starts.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PageOffset {
+    /// The number of its first item.
+    pub value: ReplyValue,
+    /// The number of the list's first item: 0 or 1.
+    pub from: u32,
 }
 
 impl<'a> Reply<'a> {
     /// A reply with no headers.
     pub fn of_body(body: &'a Json) -> Self {
         Self { body, headers: &Json::Null }
+    }
+
+    /// Whether the usual headers show that a list goes on past so many `rows`. They count where the bundle has no sign,
+    /// or has `Link`, whose absence looks the same as a list's end.
+    pub fn headers_show_more(self, more: Option<&MoreSign>, rows: usize) -> bool {
+        if more.is_some_and(|more| !more.values().iter().all(|value| value.is_next_link())) {
+            return false;
+        }
+        let header = |name| self.headers.get(name).and_then(Json::as_text);
+        let total = header(TOTAL_COUNT).and_then(|total| total.parse::<usize>().ok());
+        match header(LINK) {
+            Some(links) => next_link(links).is_some(),
+            None => total.is_some_and(|total| total > rows),
+        }
     }
 }
 
@@ -142,6 +171,13 @@ impl ReplyValue {
         self.read(reply)?.as_plain_text()?.parse().ok()
     }
 
+    /// Whether a reply that does not have it has the shape in which it would stand.
+    fn is_left_out(&self, reply: Reply<'_>) -> bool {
+        let Some(path) = self.body_path() else { return true };
+        let last_found = path.prefixes().map_while(|start| start.get(reply.body)).last();
+        last_found.is_some_and(|found| matches!(found, Json::Object(_)) || found.is_blank())
+    }
+
     fn is_next_link(&self) -> bool {
         matches!(self, Self::Header { header } if header.eq_ignore_ascii_case(LINK))
     }
@@ -150,7 +186,7 @@ impl ReplyValue {
 impl ListPath {
     /// The field that holds the list.
     pub fn path(&self) -> &FieldPath {
-        let (Self::Required(path) | Self::Optional { optional: path }) = self;
+        let (Self::Required(path) | Self::Optional { optional: path, .. }) = self;
         path
     }
 
@@ -159,14 +195,32 @@ impl ListPath {
         matches!(self, Self::Optional { .. })
     }
 
-    /// The items of the list, of which `null` has none. `None` if `body` has no list there.
+    /// Whether it is optional, and `body` has the shape in which it would stand. For `a[].b`, that is said of `a`.
+    pub fn is_left_out_of(&self, body: impl JsonNode) -> Result<bool, JsonError> {
+        let Self::Optional { optional: path, starts_at_root } = self else { return Ok(false) };
+        let root = FieldPath::from_iter(path.steps().iter().take(1).cloned());
+        if *starts_at_root && body.at(&root)?.is_none() {
+            return Ok(false);
+        }
+        body.leaves_out(&path.steps().iter().take_while(|step| **step != PathStep::Each).cloned().collect())
+    }
+
+    /// The items of the list, of which `null` and an empty reply have none. `None` if `body` has no list there.
     pub fn items<'a>(&self, body: &'a Json) -> Option<&'a [Json]> {
         match self.path().get(body) {
             Some(Json::Array(items)) => Some(items),
             Some(Json::Null) => Some(&[]),
-            None if self.is_optional() && body.leaves_out(self.path()).ok()? => Some(&[]),
+            None if *body == Json::Null => Some(&[]),
+            None if self.is_left_out_of(body).ok()? => Some(&[]),
             _ => None,
         }
+    }
+}
+
+impl PageOffset {
+    /// How many items come before `page`.
+    pub(super) fn rows_before(&self, page: Reply<'_>) -> Option<usize> {
+        self.value.count(page)?.checked_sub(self.from as usize)
     }
 }
 
@@ -175,7 +229,9 @@ impl MoreSign {
     pub fn values(&self) -> Vec<&ReplyValue> {
         match self {
             Self::While(value) | Self::Optional { optional: value } | Self::Unless { unless: value } => vec![value],
-            Self::Count { total, offset } => vec![total, offset],
+            Self::Count { total, offset } => {
+                [total].into_iter().chain(offset.iter().map(|offset| &offset.value)).collect()
+            }
         }
     }
 
@@ -186,10 +242,13 @@ impl MoreSign {
         match self {
             // The last page has no link to a next one, and that header's name is not the author's to mistype.
             Self::While(value) if !value.is_next_link() => value.read(page).map(is_set),
-            Self::While(value) | Self::Optional { optional: value } => Some(value.read(page).is_some_and(is_set)),
+            Self::While(value) | Self::Optional { optional: value } => {
+                value.read(page).map(is_set).or_else(|| value.is_left_out(page).then_some(false))
+            }
             Self::Unless { unless } => Some(!is_one_of(&unless.read(page)?, &["1", "true"])),
             Self::Count { total, offset } => {
-                Some(total.count(page)?.checked_sub(offset.count(page)?)?.checked_sub(rows)? > 0)
+                let rows_before = offset.as_ref().map_or(Some(0), |offset| offset.rows_before(page))?;
+                Some(total.count(page)?.saturating_sub(rows_before).checked_sub(rows)? > 0)
             }
         }
     }
@@ -224,6 +283,9 @@ fn next_link(header: &str) -> Option<&str> {
 mod tests {
     use super::*;
 
+    const FROM_0: &str = r#"{"total": ["n"], "offset": {"value": ["at"], "from": 0}}"#;
+    const FROM_1: &str = r#"{"total": ["n"], "offset": {"value": ["at"], "from": 1}}"#;
+
     fn has_more(sign: &str, body: &str, link: &str) -> Option<bool> {
         let headers = Json::object((!link.is_empty()).then(|| ("link", Json::from(link))));
         let sign: MoreSign = serde_json::from_str(sign).unwrap();
@@ -240,20 +302,39 @@ mod tests {
             (r#"["more"]"#, r#"{"more": null}"#, "", Some(false)),
             (r#"["more"]"#, "{}", "", None),
             (r#"{"optional": ["more"]}"#, "{}", "", Some(false)),
+            (r#"{"optional": ["links", "next"]}"#, r#"{"links": {"self": "/1"}}"#, "", Some(false)),
+            (r#"{"optional": ["links", "next"]}"#, r#"{"links": null}"#, "", Some(false)),
+            (r#"{"optional": ["links", "next"]}"#, r#"{"links": []}"#, "", Some(false)),
+            (r#"{"optional": ["links", "next"]}"#, r#"{"links": [{"next": "/2"}]}"#, "", None),
+            (r#"{"optional": ["links", "next"]}"#, r#"{"links": "/2"}"#, "", None),
             (r#"{"unless": ["done"]}"#, r#"{"done": false}"#, "", Some(true)),
             (r#"{"unless": ["done"]}"#, r#"{"done": true}"#, "", Some(false)),
             (r#"{"unless": ["done"]}"#, r#"{"done": "False"}"#, "", Some(true)),
             (r#"{"unless": ["done"]}"#, r#"{"done": "no"}"#, "", Some(true)),
             (r#"{"unless": ["done"]}"#, "{}", "", None),
-            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": 5, "at": 2}"#, "", Some(true)),
-            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": "5", "at": "3"}"#, "", Some(false)),
-            (r#"{"total": ["n"], "offset": ["at"]}"#, r#"{"n": 0, "at": 0}"#, "", None),
+            (r#"{"total": ["n"]}"#, r#"{"n": 3}"#, "", Some(true)),
+            (r#"{"total": ["n"]}"#, r#"{"n": 2}"#, "", Some(false)),
+            (r#"{"total": ["n"]}"#, r#"{"n": 0}"#, "", None),
+            (FROM_0, r#"{"n": 5, "at": 2}"#, "", Some(true)),
+            (FROM_0, r#"{"n": "5", "at": "3"}"#, "", Some(false)),
+            (FROM_0, r#"{"n": 5, "at": 4}"#, "", None),
+            (FROM_1, r#"{"n": 3, "at": 1}"#, "", Some(true)),
+            (FROM_1, r#"{"n": 3, "at": 2}"#, "", Some(false)),
+            (FROM_1, r#"{"n": 2, "at": 0}"#, "", None),
             (r#"{"header": "X-Next"}"#, "{}", "", None),
             (r#"{"header": "Link"}"#, "{}", "", Some(false)),
             (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </next>; rel=first"#, Some(false)),
             (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </a?page=3>; REL="last next""#, Some(true)),
         ] {
             assert_eq!(has_more(sign, body, link), expected, "{sign} {body} {link}");
+        }
+    }
+
+    #[test]
+    fn an_xml_document_with_another_root_has_no_empty_list() {
+        let list = ListPath::Optional { optional: "Bucket.Contents".parse().unwrap(), starts_at_root: true };
+        for (body, rows) in [(r#"{"Bucket": {"Name": "a"}}"#, Some(0)), (r#"{"Error": {"Code": "Slow"}}"#, None)] {
+            assert_eq!(list.items(&Json::parse(body).unwrap()).map(<[_]>::len), rows, "{body}");
         }
     }
 

@@ -1,9 +1,8 @@
 //! Small JSON documents from an identity provider.
 
+use remit_machine_roots::hidden_roots;
 use remit_types::limits;
 use serde::de::DeserializeOwned;
-
-use crate::machine_roots::hidden_roots;
 
 /// Why an identity provider gave no usable answer.
 #[derive(Debug, thiserror::Error)]

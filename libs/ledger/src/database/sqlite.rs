@@ -1,6 +1,7 @@
 //! Steps on SQLite, on a thread that may block.
 
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use remit_types::limits;
 use rusqlite::types::{ToSqlOutput, ValueRef};
@@ -15,6 +16,7 @@ const WRITER_PRAGMAS: &str =
 const READER_PRAGMAS: &str = "PRAGMA query_only = ON";
 /// More statements than the ledger has, so that none is prepared twice.
 const STATEMENT_CACHE_SIZE: usize = 128;
+const PRAGMA_RETRY_DELAY: Duration = Duration::from_millis(10);
 
 /// It holds `None` while steps run on another thread, and for good if their caller stops waiting.
 #[derive(Debug)]
@@ -27,7 +29,7 @@ impl SqliteConnection {
             let connection = rusqlite::Connection::open(path)?;
             connection.busy_timeout(limits::LEDGER_STATEMENT.duration())?;
             connection.set_prepared_statement_cache_capacity(STATEMENT_CACHE_SIZE);
-            connection.execute_batch(if writes { WRITER_PRAGMAS } else { READER_PRAGMAS })?;
+            set_pragmas(&connection, if writes { WRITER_PRAGMAS } else { READER_PRAGMAS })?;
             Ok(Self(Some(connection)))
         })
         .await
@@ -43,6 +45,20 @@ impl SqliteConnection {
         .await?;
         self.0 = Some(connection);
         Ok(answers)
+    }
+}
+
+/// A restored copy is not in WAL mode, and SQLite does not wait for the lock that changing the mode takes. So services
+/// that start together would fail on each other.
+fn set_pragmas(connection: &rusqlite::Connection, pragmas: &str) -> rusqlite::Result<()> {
+    let give_up_at = Instant::now() + limits::LEDGER_STATEMENT.duration();
+    loop {
+        match connection.execute_batch(pragmas) {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) && Instant::now() < give_up_at => {
+                std::thread::sleep(PRAGMA_RETRY_DELAY);
+            }
+            done => return done,
+        }
     }
 }
 
@@ -117,5 +133,25 @@ impl From<rusqlite::Error> for DatabaseError {
             _ if message.starts_with("no such table") => Self::MissingTable(message),
             _ => Self::Rejected(message),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_restored_file_opens_while_another_process_is_opening_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("ledger.db");
+        let other = rusqlite::Connection::open(&path).unwrap();
+        other.execute_batch("CREATE TABLE a (b); BEGIN IMMEDIATE").unwrap();
+
+        let finish = async {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+            other.execute_batch("COMMIT").unwrap();
+        };
+        let (opened, ()) = tokio::join!(SqliteConnection::open(&path, true), finish);
+        opened.unwrap();
     }
 }

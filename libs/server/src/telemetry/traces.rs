@@ -8,6 +8,7 @@ use opentelemetry_otlp::{
 use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::propagation::TraceContextPropagator;
 use opentelemetry_sdk::trace::SdkTracerProvider;
+use remit_machine_roots::hidden_anchors;
 use tonic::transport::ClientTlsConfig;
 
 /// The process's exporter of spans.
@@ -24,7 +25,8 @@ impl TraceExporter {
         let mut exporter = SpanExporter::builder().with_tonic();
         if !address.starts_with("http://") {
             // By itself it would trust no authority.
-            exporter = exporter.with_tls_config(ClientTlsConfig::new().with_native_roots());
+            exporter =
+                exporter.with_tls_config(ClientTlsConfig::new().with_native_roots().trust_anchors(hidden_anchors()));
         }
         let exporter = exporter.build().context("traces cannot be sent")?;
         let resource = Resource::builder().with_service_name(format!("remit-{service}")).build();

@@ -91,7 +91,7 @@ impl SystemReply {
 
         // A system's error can quote anything, so the agent gets it only if the tool says so, and is then tainted.
         let error_text = if state == State::Rejected && tool.returns.errors {
-            body.map(|body| truncate_error_text(body, result_limits))
+            reply.error_body().map(|body| truncate_error_text(&body, result_limits))
         } else {
             None
         };

@@ -31,10 +31,7 @@ impl Executor {
         let answer = answer.inspect_err(|error| tracing::warn!(action = %record.id(), %error, "cannot reconcile"))?;
 
         let problem = match answer {
-            ReconcileAnswer::Record(found) => {
-                let reply = RawReply::new(State::Committed, "the reconcile query found its record").with_body(found);
-                return Ok(Some((reply, query.reconcile.outcomes.as_ref())));
-            }
+            ReconcileAnswer::Record(reply) => return Ok(Some((reply, query.reconcile.outcomes.as_ref()))),
             ReconcileAnswer::Closed => {
                 // If the system has acknowledged the write, it is the guard that has lost something.
                 if !reserved.is_acknowledged {
@@ -79,7 +76,7 @@ impl Executor {
     }
 
     /// Follows a search from page to page, until it finds the write or the list ends.
-    async fn run_query(&self, query: &ReconcileQuery, auth: &ActionAuth<'_>) -> Result<ReconcileAnswer> {
+    async fn run_query(&self, query: &ReconcileQuery, auth: &ActionAuth<'_>) -> Result<ReconcileAnswer<RawReply>> {
         let first = query.request().ok_or(ExecutorError::Inconsistent("a checked query cannot be built"))?;
         let tool = &auth.grant.tool;
         // A grant's credential and scopes are for its tool's own system, and must reach no other.
@@ -88,8 +85,8 @@ impl Executor {
         let failed = |reply| LookupError { system: first.system.clone(), reply };
 
         let search = query.reconcile.search.as_ref();
-        let more = search.and_then(|search| search.more.as_ref());
-        let mut pager = Pager::new(more, search.and_then(|search| search.next.as_ref()), &first);
+        let mut pager =
+            search.map(|search| Pager::new(&search.rows, search.more.as_ref(), search.next.as_ref(), &first).strict());
         let mut request = first.clone();
         let stopwatch = self.store.context.clock.stopwatch();
         loop {
@@ -103,16 +100,22 @@ impl Executor {
                 return Ok(ReconcileAnswer::Unclear(problem.to_owned()));
             }
 
-            let page = reply.into_record().map_err(failed)?;
-            let answer = query.reconcile.interpret(page.as_ref().map(|page| &page.body), &query.key, tool);
-            let (ReconcileAnswer::Absent, Some(page), Some(search)) = (&answer, page, search) else {
-                return Ok(answer);
+            let is_vouched_for = reply.action.is_some() && search.is_none();
+            let Some(page) = reply.into_record().map_err(failed)? else {
+                return Ok(query.reconcile.when_not_found());
+            };
+            // A guard answers with what its handler gave, whatever that looks like.
+            if is_vouched_for {
+                return Ok(ReconcileAnswer::Record(page.as_reply_to_write(page.body.clone())));
+            }
+            let answer = query.reconcile.interpret(&page.body, &query.key, tool);
+            let (ReconcileAnswer::Absent, Some(pager)) = (&answer, &mut pager) else {
+                return Ok(answer.map(|record| page.as_reply_to_write(record)));
             };
             if page.has_flaws() {
                 return Ok(ReconcileAnswer::Unclear("a page is not well-formed, and may hold the write".to_owned()));
             }
-            let rows = search.rows.items(&page.body).map_or(0, <[_]>::len);
-            match pager.after(page.as_page(), rows, stopwatch.elapsed()) {
+            match pager.after(page.as_page(), stopwatch.elapsed()) {
                 Ok(Some(next)) => request = next,
                 Ok(None) => return Ok(ReconcileAnswer::Absent),
                 Err(problem) => return Ok(ReconcileAnswer::Unclear(problem.to_string())),

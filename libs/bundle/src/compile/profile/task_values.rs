@@ -7,7 +7,7 @@ use remit_contract::language::request::{OperationTemplate, PathPiece, RequestTem
 use remit_contract::terms::profile::Grant;
 use remit_contract::terms::tool::{Cost, CurrencySource, Tool};
 
-use crate::compile::request::format::amount_beside_digits;
+use crate::compile::request::amounts_in_text::{amount_beside_digits, text_of_path};
 use crate::compile::request::template::{is_one_value, is_parameter};
 use crate::compile::request::xml;
 use crate::compile::resolve::NameResolver;
@@ -67,10 +67,12 @@ fn check_kinds(
     for value in request.segments().filter(is_of_the_task) {
         resolver.check_is_path(value, span, diagnostics);
     }
-    for part in request.templates().into_iter().flat_map(Template::parts) {
-        if let Template::Format(pieces) = part
-            && let Some(amount) = amount_beside_digits(pieces, resolver).filter(is_of_the_task)
-        {
+    let path =
+        if let OperationTemplate::Http(http) = &request.operation { text_of_path(&http.path) } else { Vec::new() };
+    let parts = request.templates().into_iter().flat_map(Template::parts);
+    let formats = parts.filter_map(|part| if let Template::Format(pieces) = part { Some(pieces) } else { None });
+    for pieces in formats.chain([&path]) {
+        if let Some(amount) = amount_beside_digits(pieces, resolver).filter(is_of_the_task) {
             let message = format!("`{}` puts the amount `{amount}` next to a digit or another value", tool.name);
             diagnostics.error(span, message).hint("put a space or a word between them");
         }

@@ -4,6 +4,7 @@ use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::request::{FormatPiece, HoleText, Template};
 use remit_contract::language::value_type::{Field, Type};
 
+use super::amounts_in_text;
 use crate::compile::resolve::NameResolver;
 use crate::diagnostics::{Diagnostics, SourceSpan};
 use crate::reader::typed::Spanned;
@@ -33,26 +34,8 @@ pub(super) fn compile(
         }
     }
     pieces.push(FormatPiece::Text(fixed + &resolver.sent_text(rest, text.span, diagnostics)?));
-    if let Some(amount) = amount_beside_digits(&pieces, resolver) {
-        let hint = "the system could read a larger amount. Put a space or a word between them";
-        diagnostics.error(text.span, format!("`{amount}` touches a digit or another value")).hint(hint);
-    }
+    amounts_in_text::check(&pieces, text.span, resolver, diagnostics);
     Some(Template::Format(pieces))
-}
-
-/// An amount that could run together with what is next to it. There is a text, perhaps empty, on each side of a hole.
-pub(crate) fn amount_beside_digits<'a>(pieces: &'a [FormatPiece], resolver: NameResolver<'_>) -> Option<&'a Reference> {
-    pieces.windows(3).enumerate().find_map(|(position, window)| {
-        let [FormatPiece::Text(before), FormatPiece::Hole(value, _), FormatPiece::Text(after)] = window else {
-            return None;
-        };
-        let before = before.trim_end_matches(['.', ',']);
-        let after = after.trim_start_matches(['.', ',']);
-        let touches_a_digit = before.ends_with(char::is_numeric) || after.starts_with(char::is_numeric);
-        let touches_a_value = before.is_empty() && position > 0 || after.is_empty() && position + 3 < pieces.len();
-        let is_money = resolver.declared_type(value) == Some(Type::Money);
-        (is_money && (touches_a_digit || touches_a_value)).then_some(value)
-    })
 }
 
 fn hole_text(

@@ -1,7 +1,8 @@
 //! The request of a call, a lookup or a reconcile query.
 
+pub(crate) mod amounts_in_text;
 mod content_type;
-pub(crate) mod format;
+mod format;
 pub(crate) mod headers;
 mod http;
 mod key_order;

@@ -2,6 +2,7 @@
 
 use remit_contract::language::request::PathPiece;
 
+use super::amounts_in_text;
 use crate::compile::resolve::{NameResolver, words_after};
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
@@ -46,6 +47,7 @@ pub(super) fn compile(
             *text = text.replace("$$", "$");
         }
     }
+    amounts_in_text::check(&amounts_in_text::text_of_path(&pieces), text.span, resolver, diagnostics);
     Some(pieces)
 }
 

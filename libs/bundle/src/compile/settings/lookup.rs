@@ -1,5 +1,6 @@
 //! A lookup: a read of one record, for bindings and rules.
 
+use crate::compile::paging::paging_paths;
 use remit_contract::language::reference::{ReferenceStep, Root};
 use remit_contract::language::value_type::{Field, Fields, Type};
 use remit_contract::terms::lookup::{Lookup, MinorUnits, RecordCurrency, RecordLocation};
@@ -61,12 +62,12 @@ fn location(form: &LookupForm, reply: ReplyCompiler<'_>, diagnostics: &mut Diagn
         return diagnostics.error(span, "a statement's reply has no envelope").hint(hint).none();
     }
     let Some(list) = form.list.get() else {
-        return reply::record(form.record.spanned()?, diagnostics).map(RecordLocation::Inside);
+        return reply.record(form.record.spanned()?, diagnostics).map(RecordLocation::Inside);
     };
     if form.record.is_written() {
         return diagnostics.error(span, "with `list`, the list is the record").hint("keep `record` or `list`").none();
     }
-    let rows = reply::rows(list.rows.spanned()?, diagnostics)?;
+    let rows = reply.rows(list.rows.spanned()?, diagnostics)?;
     let more = reply.more(list.more.spanned()?, diagnostics)?;
     let next = list.next.spanned().and_then(|next| reply.next_page(next, more.as_ref(), diagnostics));
     Some(RecordLocation::List { rows, more, next })
@@ -77,7 +78,7 @@ fn paths_in_reply(location: Option<&RecordLocation>, minor_units: Option<&MinorU
     let (record, mut paths) = match location {
         Some(RecordLocation::Inside(at)) => (at.path().clone(), Vec::new()),
         Some(RecordLocation::List { rows, more, next }) => {
-            (reply::each_of(rows), reply::paging_paths(more.as_ref(), next.as_ref()))
+            (reply::each_of(rows), paging_paths(more.as_ref(), next.as_ref()))
         }
         None => Default::default(),
     };

@@ -1,5 +1,6 @@
 //! How to ask later what became of a write.
 
+use crate::compile::paging::paging_paths;
 use remit_config::system::Backend;
 use remit_contract::language::reference::Root;
 use remit_contract::terms::reconcile::{OutcomeMapping, Reconcile, ReconcileSearch};
@@ -85,7 +86,7 @@ pub(super) fn declare_xml_paths(
         .chain(reconcile.search.iter().map(|search| &search.key));
     let mut paths = Vec::from_iter(in_record.iter().chain(own).map(|path| record.join(path.steps())));
     if let Some(search) = &reconcile.search {
-        paths.extend(reply::paging_paths(search.more.as_ref(), search.next.as_ref()));
+        paths.extend(paging_paths(search.more.as_ref(), search.next.as_ref()));
     }
     reply::declare_xml_paths(&mut reconcile.query, &paths, span, diagnostics);
 }
@@ -133,7 +134,7 @@ fn compile_query(
     let search = match form.search.get() {
         Some(search) => {
             let reply = ReplyCompiler::of(&query, resolver.settings);
-            let rows = reply::rows(search.rows.spanned()?, diagnostics)?;
+            let rows = reply.rows(search.rows.spanned()?, diagnostics)?;
             let key = through_lists(search.key.spanned()?, diagnostics)?;
             let more = reply.more(search.more.spanned()?, diagnostics)?;
             let next = search.next.spanned().and_then(|next| reply.next_page(next, more.as_ref(), diagnostics));

@@ -36,7 +36,7 @@ pub(super) fn compile(
     for text in form.fields.items() {
         add_field(text, form, &mut returns, diagnostics);
     }
-    set_shape(form, &mut returns, diagnostics);
+    set_shape(form, reply, &mut returns, diagnostics);
     let Some(reply) = reply else { return returns };
     for item in form.beside.items() {
         if let Some(source) = reply.value(item, diagnostics) {
@@ -83,7 +83,12 @@ fn add_field(text: &Spanned<String>, form: &ReturnsForm, returns: &mut Returns, 
     }
 }
 
-fn set_shape(form: &ReturnsForm, returns: &mut Returns, diagnostics: &mut Diagnostics) {
+fn set_shape(
+    form: &ReturnsForm,
+    reply: Option<ReplyCompiler<'_>>,
+    returns: &mut Returns,
+    diagnostics: &mut Diagnostics,
+) {
     let max_rows = form.max_rows.cloned().map_or(defaults::MAX_ROWS, i64::from);
     if form.text.cloned() == Some(true) {
         if let Some(span) = form.fields.key_span.or(form.rows.key_span).or(form.max_rows.key_span) {
@@ -92,7 +97,7 @@ fn set_shape(form: &ReturnsForm, returns: &mut Returns, diagnostics: &mut Diagno
         returns.shape = ResultShape::Text;
         returns.fields = ["text".to_owned()].into();
     } else if let Some(rows) = form.rows.spanned() {
-        if let Some(list) = reply::rows(rows, diagnostics) {
+        if let Some(list) = reply.and_then(|reply| reply.rows(rows, diagnostics)) {
             returns.shape = ResultShape::Rows { list, max_rows };
         }
     } else if form.max_rows.is_written() || returns.nested.values().any(FieldPath::enters_each_item) {

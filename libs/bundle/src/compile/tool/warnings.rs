@@ -4,7 +4,7 @@ use remit_config::open_ended::{has_word, holds_id_or_text, open_ended_warning};
 use remit_contract::language::reference::{Reference, ReferenceStep, Root};
 use remit_contract::language::value_type::Type;
 use remit_contract::terms::tool::{Duty, Tool};
-use remit_types::limits;
+use remit_types::limits::{self, MODEL_NAME_CHARS};
 
 use crate::diagnostics::Diagnostics;
 use crate::reader::typed::Spanned;
@@ -12,9 +12,6 @@ use crate::schema::ToolForm;
 
 const RECIPIENT_WORDS: &[&str] =
     &["bcc", "beneficiary", "cc", "channel", "destination", "iban", "payee", "phone", "recipient", "to"];
-
-/// The longest name of a tool or an argument that OpenAI's and Anthropic's APIs take.
-const MODEL_NAME_CHARS: usize = 64;
 
 pub(crate) fn for_tool(form: &Spanned<ToolForm>, tool: &Tool, diagnostics: &mut Diagnostics) {
     let arguments = form.args.all().map(|(name, _)| (name.as_str(), name.span));
@@ -49,6 +46,10 @@ pub(crate) fn for_tool(form: &Spanned<ToolForm>, tool: &Tool, diagnostics: &mut 
             None => continue,
         };
         diagnostics.warning(name.span, format!("`{}` {problem}", name.value)).hint(hint);
+    }
+    if tool.duty == Duty::Read && !form.returns.is_written() {
+        let hint = "list its `fields` under `returns`, or write `text: true` there. If only its state matters, write `returns: {}`";
+        diagnostics.warning(form.span, "this read returns nothing").hint(hint);
     }
     let objects =
         tool.objects().iter().map(|object| max_objects_named(tool, &object.id)).fold(0, usize::saturating_add);

@@ -89,14 +89,14 @@ impl HmacSigner {
             let text = value.text(values)?;
             place.set(request, text.expose_secret())?;
         }
-        Ok(derived.into_iter().flat_map(with_encoded_form).collect())
+        Ok(derived)
     }
 
     pub(super) fn recent_secrets(&self) -> Vec<SecretString> {
         let mut secrets = Vec::from(self.key.recent());
         for (_, value) in &self.additions {
             if let Value::Secret(secret) = value {
-                secrets.extend(secret.recent().into_iter().flat_map(with_encoded_form));
+                secrets.extend(secret.recent());
             }
         }
         secrets
@@ -165,9 +165,4 @@ impl Value {
         let holes = template.0.iter().filter(|piece| matches!(piece, TemplatePiece::Hole(RequestPart::Signature, _)));
         holes.map(|hole| String::from_utf8_lossy(&values.piece(hole)).as_ref().into()).collect()
     }
-}
-
-/// A reply may quote the request's address.
-fn with_encoded_form(secret: SecretString) -> [SecretString; 2] {
-    [encode(secret.expose_secret().as_bytes()).into(), secret]
 }
