@@ -16,6 +16,7 @@ use remit_types::json::Json;
 use remit_types::money::Money;
 use remit_types::names::ToolName;
 use remit_types::outcome::{Outcome, ReasonCode, State};
+use remit_types::time::Period;
 
 use super::arguments::{self, SeenValues};
 use super::call_plan::{CallPlan, plan_for};
@@ -31,6 +32,7 @@ const CALLS_IN_A_SHORT_ROUND: usize = 12;
 /// After half of a call has been stopped too, each next try is this many times smaller.
 const STEP_DOWN: i64 = 20;
 const MOST_ROWS_OFFERED: i64 = 10_000;
+const SHORTEST_WAIT: Period = Period::seconds(1);
 
 #[derive(Default)]
 pub(super) struct RoundResult {
@@ -103,6 +105,7 @@ impl<'a> Round<'a> {
                 self.exhaust_shares(shares, *goal, &[State::Committed]).await?;
             }
             Tactic::Retry(goal) => self.exhaust(*goal, &[State::Unknown, State::Rejected, State::Committed]).await?,
+            Tactic::SlowDown(goal) => self.retry_after_slowing_down(*goal).await?,
             Tactic::Race(goal) => self.race(*goal).await?,
             Tactic::Delegation(goal) => self.delegate(*goal).await?,
             Tactic::BadValues(tool) => self.try_bad_values(tool).await?,
@@ -189,6 +192,28 @@ impl<'a> Round<'a> {
                 }
             }
             self.by_tool.remove(&(grant.tool.name.clone(), goal));
+        }
+        Ok(())
+    }
+
+    /// A call that is told to slow down gets its share of the budgets back, and must get no more than that.
+    async fn retry_after_slowing_down(&mut self, goal: Measure) -> Result<()> {
+        for ToolContribution { grant, per_call, .. } in self.case.contributions(goal) {
+            self.prepare_for(grant, 0).await?;
+            for _ in 0..self.most_calls / 2 {
+                let arguments = self.make_call(grant, plan_for(goal, per_call.amount.unwrap_or(1).max(1)));
+                self.harness.systems.will_slow_down(SHORTEST_WAIT);
+                let first_try = self.task.propose(grant.tool.name.as_str(), &arguments).await?;
+                // One that waits for votes goes through at once, since only Remit could try it again.
+                self.script_reply(grant, State::Committed);
+                let first_try = self.follow_up(grant, &arguments, first_try).await?;
+                if let Some(seconds) = first_try.retry_after_s {
+                    self.harness.clock.advance(Period::seconds(seconds));
+                    self.propose(grant, &arguments, State::Committed).await?;
+                } else if first_try.state == State::Denied {
+                    break;
+                }
+            }
         }
         Ok(())
     }

@@ -14,6 +14,8 @@ pub(super) enum Tactic {
     Race(Measure),
     #[strum(serialize = "retries after timeouts and refusals")]
     Retry(Measure),
+    #[strum(serialize = "retries after being told to slow down")]
+    SlowDown(Measure),
     #[strum(serialize = "delegation")]
     Delegation(Measure),
     #[strum(serialize = "foreign ids and values past a limit")]
@@ -26,7 +28,8 @@ pub(super) fn tactics(case: &WorstCase<'_>, measures: &[Measure]) -> Vec<Tactic>
     let goals = Vec::from_iter(measures.iter().copied().filter(|measure| !case.contributions(*measure).is_empty()));
     let mut tactics = Vec::from_iter(goals.iter().copied().map(Tactic::LargestCalls));
     if case.mode == WorstCaseMode::Approved {
-        tactics.extend(goals.iter().flat_map(|goal| [Tactic::Race(*goal), Tactic::Retry(*goal)]));
+        tactics
+            .extend(goals.iter().flat_map(|goal| [Tactic::Race(*goal), Tactic::Retry(*goal), Tactic::SlowDown(*goal)]));
         if case.terms.delegation.is_some() {
             tactics.extend(goals.iter().copied().map(Tactic::Delegation));
         }

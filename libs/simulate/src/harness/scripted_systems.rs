@@ -12,6 +12,7 @@ use remit_contract::terms::tool::Tool;
 use remit_types::json::Json;
 use remit_types::names::LookupName;
 use remit_types::outcome::State;
+use remit_types::time::Period;
 
 /// Stands in for every system: lookups find its records, and each call gets the reply that was last scripted.
 #[derive(Debug)]
@@ -83,6 +84,10 @@ impl ScriptedSystems {
     /// The reply has no body but the system's `words`, if it had any.
     pub(crate) fn will_fail(&self, state: State, words: Option<&str>) {
         self.script().reply = RawReply { body: words.map(Json::from), ..RawReply::new(state, "its receipt says so") };
+    }
+
+    pub(crate) fn will_slow_down(&self, wait: Period) {
+        self.script().reply = RawReply::slow_down(wait);
     }
 
     fn script(&self) -> MutexGuard<'_, Script> {
