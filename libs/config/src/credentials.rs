@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::network::{Authorities, Proxy};
 use crate::secret::{Basic, Secret};
-use crate::signing::{JwsKey, Signing};
+use crate::signing::{AddedValue, JwsKey, Signing};
 
 /// A system's credentials for calls, or those for lookups.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,9 +101,16 @@ impl SystemCredentials {
         other.secrets_by_credential().iter().any(|needed| needed.iter().all(|secret| held.contains(secret)))
     }
 
-    /// The secrets that it takes to use them.
+    /// The secrets that it takes to use them, and those that a signature adds to a request.
     pub fn secrets(&self) -> Vec<&Secret> {
-        self.secrets_by_credential().concat()
+        let mut secrets = self.secrets_by_credential().concat();
+        if let Some(Signing::Hmac(hmac)) = self.signing.as_deref() {
+            let added = hmac.headers.iter().chain(&hmac.query).map(|(_, value)| value);
+            secrets.extend(
+                added.filter_map(|value| if let AddedValue::Secret(secret) = value { Some(secret) } else { None }),
+            );
+        }
+        secrets
     }
 
     /// For each credential, the secrets that it takes to use it. Two may have a part in common, such as a user's name.

@@ -1,7 +1,7 @@
 //! The parts of a system's address that may be its key.
 //!
 //! Some systems take their key in the path. But the same place may hold an account's id or a plain word, which records
-//! have too and rules compare. So these are struck only where the address itself is likely to be quoted.
+//! have too. So these are struck only where the address itself is likely to be quoted.
 
 use std::sync::Arc;
 
@@ -11,43 +11,52 @@ use secrecy::SecretString;
 use url::Url;
 
 use crate::environment::{Environment, values_in};
-use crate::secret::{MIN_SECRET_BYTES, redact};
+use crate::secret::{MIN_SECRET_BYTES, REDACTED, redact, replace_secrets};
 
 /// What of an address's path came from the environment. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub struct AddressSecrets {
     parts: Arc<[SecretString]>,
-    /// The whole address, if one of its parts is long enough for a key.
-    address: Option<Arc<SecretString>>,
+    /// Each segment among them that is more than a word, with the slash before it.
+    in_links: Arc<[SecretString]>,
 }
 
 impl AddressSecrets {
     /// `written` is the address as the bundle has it, and `base` what that came to.
     pub(crate) fn of(written: &str, base: &Url, environment: Environment<'_>) -> Self {
         let decoded = |text: &str| percent_decode_str(text).decode_utf8_lossy().into_owned();
-        let segments = base.path().split('/').filter(|segment| !written.contains(segment)).map(decoded);
+        let is_from_environment = |part: &str| !written.contains(part);
+        let segments =
+            Vec::from_iter(base.path().split('/').filter(|segment| is_from_environment(segment)).map(decoded));
+        let in_links =
+            segments.iter().filter(|segment| may_be_a_key(segment)).map(|segment| format!("/{segment}").into());
         // As in `/bot${KEY}`, where an error may quote the key alone.
-        let values = values_in(written, environment).filter(|value| decoded(base.path()).contains(value));
-        let parts = Vec::from_iter(segments.chain(values));
-
-        let may_hold_a_key = parts.iter().any(|part| part.len() >= MIN_SECRET_BYTES);
-        let address = may_hold_a_key.then(|| Arc::new(base.as_str().trim_end_matches('/').into()));
-        Self { parts: parts.into_iter().map(SecretString::from).collect(), address }
+        let values = values_in(written, environment)
+            .filter(|value| is_from_environment(value) && decoded(base.path()).contains(value));
+        Self {
+            in_links: in_links.collect(),
+            parts: segments.into_iter().chain(values).map(SecretString::from).collect(),
+        }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.parts.is_empty()
     }
 
-    /// What to strike from every reply: the start of each link to the system itself.
-    pub(crate) fn in_links(&self) -> Option<&SecretString> {
-        self.address.as_deref()
+    /// For every reply that an agent may read.
+    pub(crate) fn strike_from_links(&self, json: Json) -> Json {
+        replace_secrets(json, self.in_links.iter(), &format!("/{REDACTED}"))
     }
 
     /// For an error or a header.
     pub(crate) fn strike_from(&self, json: Json) -> Json {
         redact(json, self.parts.iter())
     }
+}
+
+fn may_be_a_key(segment: &str) -> bool {
+    let is_a_word = segment.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte));
+    segment.len() >= MIN_SECRET_BYTES && !is_a_word
 }
 
 #[cfg(test)]
@@ -68,10 +77,10 @@ mod tests {
     }
 
     #[test]
-    fn links_are_left_if_the_path_is_too_short_for_a_key() {
-        for (address, is_struck) in [("https://bank.example/api/v2", false), ("https://bank.example/SECRET12", true)] {
-            let secrets = AddressSecrets::of("${URL}", &address.parse().unwrap(), &|_| Some(address.to_owned()));
-            assert_eq!(secrets.in_links().is_some(), is_struck, "{address}");
-        }
+    fn a_link_loses_only_what_may_be_a_key() {
+        let address = "https://bank.example/services/v2/SECRET12";
+        let secrets = AddressSecrets::of("${URL}", &address.parse().unwrap(), &|_| Some(address.to_owned()));
+        let told = secrets.strike_from_links("/services/v2/SECRET12/7".into());
+        assert_eq!(told, "/services/v2/[redacted]/7".into());
     }
 }

@@ -32,6 +32,9 @@ pub(crate) async fn read(
     let started_at = Instant::now();
     let Some(mut page) = fetch(connectors, request, memory).await? else { return Ok(None) };
     let (rows, more, next) = match location {
+        None if matches!(&page.body, Json::Array(rows) if page.as_page().headers_show_more(None, rows.len())) => {
+            return Err(RecordError::OverLimit(LimitExceeded::Pages));
+        }
         None => return Ok(Some(page.body)),
         Some(RecordLocation::Inside(at)) => {
             require_readable(&page, at.path())?;
@@ -91,7 +94,9 @@ fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordE
     match path.values(body)[..] {
         [record] => Ok(Some(record)),
         [] => {
-            let is_empty = *body == Json::Null || path.is_found_in(body);
+            let first_list =
+                FieldPath::from_iter(path.steps().iter().take_while(|step| **step != PathStep::Each).cloned());
+            let is_empty = *body == Json::Null || first_list.get(body) == Some(&Json::Null) || path.is_found_in(body);
             let is_left_out = at.is_left_out_of(body).unwrap_or(false);
             if is_empty || is_left_out { Ok(None) } else { Err(unusable(format!("its reply has no `{path}`"))) }
         }

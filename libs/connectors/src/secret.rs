@@ -14,7 +14,7 @@ use crate::lock;
 
 /// Anything shorter is a placeholder, and redacting it would mangle ids.
 pub(crate) const MIN_SECRET_BYTES: usize = 8;
-const REDACTED: &str = "[redacted]";
+pub(crate) const REDACTED: &str = "[redacted]";
 /// How a reply that is returned as text may spell a secret: as PHP, Gson and .NET write JSON, and as XML has it.
 const ESCAPES: [&[(char, &str)]; 4] = [
     &[('/', r"\/")],
@@ -126,6 +126,11 @@ impl RotatingName {
 
 /// Removes each of `secrets` from `json`.
 pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>) -> Json {
+    replace_secrets(json, secrets, REDACTED)
+}
+
+/// Puts `mark` in the place of each of `secrets`.
+pub(crate) fn replace_secrets<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretString>, mark: &str) -> Json {
     let texts = secrets.map(ExposeSecret::expose_secret);
     let mut texts = Vec::from_iter(texts.filter(|text| text.len() >= MIN_SECRET_BYTES));
     // The longest first, or a secret inside another would leave the rest of that one showing.
@@ -136,8 +141,8 @@ pub(crate) fn redact<'a>(json: Json, secrets: impl Iterator<Item = &'a SecretStr
     }
     let spellings = Vec::from_iter(texts.iter().flat_map(|secret| spellings_of(secret)));
     json.map_texts(&|text| {
-        let text = spellings.iter().fold(text, |text, secret| strike(text, secret));
-        if text.contains('%') { strike_in_addresses(&text, &texts) } else { text }
+        let text = spellings.iter().fold(text, |text, secret| strike(text, secret, mark));
+        if text.contains('%') { strike_in_addresses(&text, &texts, mark) } else { text }
     })
 }
 
@@ -147,18 +152,18 @@ fn spellings_of(secret: &str) -> impl Iterator<Item = Cow<'_, str>> {
     escapes.map(move |escapes| Cow::Owned(escapes.iter().fold(secret.to_owned(), escape))).chain([secret.into()])
 }
 
-fn strike(text: String, secret: &str) -> String {
-    if text.contains(secret) { text.replace(secret, REDACTED) } else { text }
+fn strike(text: String, secret: &str, mark: &str) -> String {
+    if text.contains(secret) { text.replace(secret, mark) } else { text }
 }
 
 /// A link that echoes a secret has it percent-encoded. Only that parameter changes, so a cursor beside it still works.
-fn strike_in_addresses(text: &str, secrets: &[&str]) -> String {
+fn strike_in_addresses(text: &str, secrets: &[&str], mark: &str) -> String {
     let strike_in_parameter = |parameter| {
         let decoded = percent_decode_str(parameter).decode_utf8_lossy();
         if !secrets.iter().any(|secret| decoded.contains(secret)) {
             return Cow::Borrowed(parameter);
         }
-        Cow::Owned(secrets.iter().fold(decoded.into_owned(), |text, secret| strike(text, secret)))
+        Cow::Owned(secrets.iter().fold(decoded.into_owned(), |text, secret| strike(text, secret, mark)))
     };
     text.split_inclusive(['?', '&']).map(strike_in_parameter).collect()
 }

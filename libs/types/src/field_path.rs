@@ -100,11 +100,11 @@ impl FieldPath {
         self.0.iter().fold(vec![json], |found, step| found.into_iter().flat_map(|json| parts_of(json, step)).collect())
     }
 
-    /// Whether it leads to a value, or into a list with no items, which `null` also stands for.
+    /// Whether it leads to a value, or into a list with no items.
     pub fn is_found_in(&self, json: &Json) -> bool {
         let lists = self.0.iter().enumerate().filter(|(_, step)| **step == PathStep::Each);
         let mut lists = lists.flat_map(|(length, _)| Self::from_iter(self.0.iter().take(length).cloned()).values(json));
-        !self.values(json).is_empty() || lists.any(|list| *list == Json::Null || *list == Json::Array(Vec::new()))
+        !self.values(json).is_empty() || lists.any(|list| matches!(list, Json::Array(items) if items.is_empty()))
     }
 
     /// Whether it leads to a `null`, or there is one on the way.
@@ -330,7 +330,7 @@ mod tests {
             ("a[-1].n", "[3]", true),
             ("nothing", "[null]", true),
             ("none[].n", "[]", true),
-            ("nothing[].n", "[]", true),
+            ("nothing[].n", "[]", false),
             ("none[-1]", "[]", false),
             ("a[3]", "[]", false),
             ("a.n", "[]", false),

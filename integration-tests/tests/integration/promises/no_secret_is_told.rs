@@ -110,21 +110,20 @@ async fn a_key_in_an_address_is_struck_from_an_error(database: Database) {
 }
 
 #[tokio::test(flavor = "multi_thread")]
-async fn a_result_loses_links_to_its_system_and_the_credential_for_lookups_but_keeps_its_words() {
+async fn a_result_loses_the_key_in_a_link_and_the_credential_for_lookups_but_keeps_its_words() {
     let files = BundleFiles::refunds()
         .set("tools.refund_payment.returns", "{fields: [id, kind, link, note]}")
         .add("tools.refund_payment.outcome", "{field: payments.status, committed: paid, partial: short}")
         .set("tools.refund_payment.call.system", "bank");
     let mut builder = TestEnvBuilder::new(Database::Sqlite).await;
-    builder.variables.push(("BASE", "payments".to_owned()));
+    builder.variables.push(("BASE", "payments/SECRET123456".to_owned()));
     let bank = "{http: '${DESK_URL}/${BASE}', bearer: {env: DESK_TOKEN}, lookup_bearer: {env: DESK_READ_TOKEN}}";
     let env = builder.start(&files.add("systems.bank", bank)).await;
-    let link = format!("{}/payments/7", env.system.url);
-    let body = json!({"id": "payments/7", "kind": "payments", "link": link, "note": READ_TOKEN, "payments": {"status": "short"}});
+    let body = json!({"id": "payments/7", "kind": "payments", "link": "/payments/SECRET123456/7", "note": READ_TOKEN, "payments": {"status": "short"}});
     env.system.queue_reply(ScriptedReply::without_applying(200).with_body(body));
 
     let outcome = env.refund(&env.open_task().await, "10").await;
     assert_state(&outcome, State::Partial);
-    let told = json!({"id": "payments/7", "kind": "payments", "link": "[redacted]/7", "note": "[redacted]"});
+    let told = json!({"id": "payments/7", "kind": "payments", "link": "/payments/[redacted]/7", "note": "[redacted]"});
     assert_eq!(json!(outcome.result), told);
 }

@@ -16,7 +16,7 @@ async fn lose_a_write(tool: &str, query: &str, answer: &str, known: &str) -> (On
         WRITE.replace("once_per: task", "once_per: [n]")
     );
     let it = OneTool::start(&tool, "budget: {calls: 9}, args: {n: {any: true}}", "").await;
-    it.reply("/pay/1", 200, &[], "{}");
+    it.reply("/pay/1", 200, &[], r#"{"ok": true, "status": "paid"}"#);
     assert_state(&it.call(json!({"n": 1})).await, State::Committed);
     let key = it.requests()[0].headers["idempotency-key"].to_str().unwrap().to_owned();
     it.reply(&format!("/find?tag={key}"), 200, &[], known.replace("KNOWN", &key));
@@ -30,12 +30,17 @@ async fn lose_a_write(tool: &str, query: &str, answer: &str, known: &str) -> (On
 async fn an_answer_that_shows_nothing_settles_nothing() {
     let search = |keys: &str| format!("search: {{key: tag, {keys}}}");
     let error = r#"{"data": null, "errors": ["timeout"]}"#;
+    let says_ok = "outcome: {field: ok, committed: true, rejected: false}, returns: {fields: [ok]}";
     for (tool, query, answer) in [
         ("", search("rows: data, more: false"), r#"{"data": [{"tag": 1, "tag": 1}]}"#),
         ("", search("rows: data, more: false"), error),
         ("", search("rows: {field: data, optional: true}, more: false"), r#"{"error": "timeout"}"#),
         ("", search("rows: data, more: {field: a.next, optional: true}"), r#"{"data": [], "a": [{"next": 2}]}"#),
         ("", String::new(), "{}"),
+        ("", String::new(), r#"{"data": {"items": [], "total": 0}}"#),
+        ("returns: {fields: [id, status]}", String::new(), r#"{"status": "error"}"#),
+        (says_ok, String::new(), r#"{"ok": false, "error": "ratelimited"}"#),
+        (says_ok, String::new(), r#"{"ok": true, "messages": []}"#),
         ("returns: {fields: [id]}", String::new(), r#"{"ok": false, "error": "not_found"}"#),
         ("returns: {fields: [data.payment]}", String::new(), r#"{"data": {"payment": null}}"#),
         ("reference: Payments.Id", "reply: xml".to_owned(), "<Payments/>"),
@@ -62,6 +67,17 @@ async fn an_empty_page_shows_that_a_write_is_absent() {
             it.env.current_outcome(&it.task, &lost).await.state == State::FailedBeforeEffect
         })
         .await;
+    }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_status_alone_is_enough_where_it_can_only_be_a_records() {
+    let outcome = "outcome: {field: status, committed: paid, rejected: failed";
+    for (tool, query) in
+        [(format!("{outcome}, accepted: queued}}"), String::new()), (String::new(), format!("{outcome}}}"))]
+    {
+        let (it, lost) = lose_a_write(&tool, &query, r#"{"status": "failed"}"#, "{}").await;
+        assert_state(&it.env.final_outcome(&it.task, &lost).await, State::Rejected);
     }
 }
 

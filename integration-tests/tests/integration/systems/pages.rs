@@ -49,10 +49,9 @@ async fn a_list_is_whole_only_if_its_counts_add_up() {
 type Page<'a> = (&'a str, &'a [(&'static str, &'a str)], &'a str);
 
 /// The list that the lookup `held` gave to a request, or `None` if nothing was sent.
-async fn list_sent(list: &str, pages: &[Page<'_>]) -> Option<String> {
+async fn list_sent(keys: &str, pages: &[Page<'_>]) -> Option<String> {
     let tool = format!("{READ}, call: {{system: api, post: /it, json: '$held()[]'}}");
-    let it =
-        OneTool::start(&tool, "budget: {calls: 9}", &format!("held: {{system: api, get: /held, list: {list}}}")).await;
+    let it = OneTool::start(&tool, "budget: {calls: 9}", &format!("held: {{system: api, get: /held, {keys}}}")).await;
     it.reply("/it", 200, &[], "{}");
     for (query, headers, body) in pages {
         it.reply(&format!("/held{query}"), 200, headers, body);
@@ -83,7 +82,7 @@ async fn a_list_is_counted_to_its_end_and_never_with_a_gap_or_an_overlap() {
         ("count: pages, from: 1, query: from_zero", None),
         ("count: pages, from: 1, query: grown", None),
     ] {
-        let list = format!("{{rows: ., more: {{total: {{header: X-Total-Count}}}}, next: {{{next}}}}}");
+        let list = format!("list: {{rows: ., more: {{total: {{header: X-Total-Count}}}}, next: {{{next}}}}}");
         assert_eq!(list_sent(&list, &pages).await.as_deref(), expected, "{next}");
     }
 }
@@ -92,15 +91,24 @@ async fn a_list_is_counted_to_its_end_and_never_with_a_gap_or_an_overlap() {
 async fn neither_an_error_nor_a_first_page_passes_for_a_lookups_list() {
     let link = &[("link", "</held?page=2>; rel=next")][..];
     for (list, headers, body, expected) in [
-        ("{rows: data, more: false}", &[][..], r#"{"data": null}"#, Some("[]")),
-        ("{rows: data, more: has_more}", &[], "null", Some("[]")),
-        ("{rows: data, more: has_more}", &[], r#"{"data": null, "has_more": false}"#, Some("[]")),
-        ("{rows: {field: data, optional: true}, more: false}", &[], r#"{"kind": "list"}"#, Some("[]")),
-        ("{rows: data, more: false}", &[], r#"{"data": null, "errors": ["timeout"]}"#, None),
-        ("{rows: ., more: {header: Link}}", link, "null", None),
-        ("{rows: ., more: false}", link, "[1]", None),
-        ("{rows: ., more: {header: Link}}", &[("x-total-count", "2")], "[1]", None),
-        ("{rows: a, more: {field: links.next, optional: true}}", &[], r#"{"a": [1], "links": [{"next": 2}]}"#, None),
+        ("list: {rows: data, more: false}", &[][..], r#"{"data": null}"#, Some("[]")),
+        ("list: {rows: data, more: has_more}", &[], "null", Some("[]")),
+        ("list: {rows: data, more: has_more}", &[], r#"{"data": null, "has_more": false}"#, Some("[]")),
+        ("list: {rows: {field: data, optional: true}, more: false}", &[], r#"{"kind": "list"}"#, Some("[]")),
+        ("list: {rows: data, more: false}", &[], r#"{"data": null, "errors": ["timeout"]}"#, None),
+        ("list: {rows: ., more: {header: Link}}", link, "null", None),
+        ("record: .", link, "[1]", Some("[1]")),
+        ("", link, "[1]", None),
+        ("list: {rows: a, more: {total: n}}", link, r#"{"a": [1], "n": 1}"#, None),
+        ("list: {rows: a, more: {total: n, offset: at, from: 1}}", &[], r#"{"a": [1], "n": 1}"#, Some("[1]")),
+        ("list: {rows: ., more: false}", link, "[1]", None),
+        ("list: {rows: ., more: {header: Link}}", &[("x-total-count", "2")], "[1]", None),
+        (
+            "list: {rows: a, more: {field: links.next, optional: true}}",
+            &[],
+            r#"{"a": [1], "links": [{"next": 2}]}"#,
+            None,
+        ),
     ] {
         assert_eq!(list_sent(list, &[("", headers, body)]).await.as_deref(), expected, "{list} with {body}");
     }
@@ -115,6 +123,8 @@ async fn a_page_says_that_it_is_one_of_several() {
         ("more: {header: Link}", &[("x-total-count", "2"), ("link", "</a>; rel=prev")], r#"{"a": [1]}"#, false),
         ("more: {total: n, offset: at, from: 1}", &[], r#"{"a": [4, 5, 6], "n": 7, "at": 4}"#, true),
         ("more: {total: n, offset: at, from: 1}", &[], r#"{"a": [7], "n": 7, "at": 7}"#, false),
+        ("", &[("x-total-count", "2"), ("link", "</docs>; rel=deprecation")], r#"{"a": [1]}"#, true),
+        ("more: {header: X-Next-Page}", &[], r#"{"a": null, "errors": ["timeout"]}"#, true),
         ("more: has_more", &[], r#"{"a": null, "errors": ["timeout"]}"#, true),
     ] {
         let tool = format!("{READ}, call: {{system: api, get: /a}}, returns: {{rows: a, fields: [.], {more}}}");

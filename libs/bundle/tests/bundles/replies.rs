@@ -34,6 +34,12 @@ fn a_way_into_a_reply_that_would_not_do_what_it_says_is_refused() {
             ", reference: a.id",
             "from an empty answer",
         ),
+        (
+            "reconcile: {system: desk, get: '/a/{key}', settles_within: 1m}, reference: {header: Location}@",
+            "",
+            ", returns: {fields: [id]}",
+            "from an empty answer",
+        ),
         ("outcome: {status: {409: rejected}@}", ", committed: ok", "", "`field` is missing"),
         ("call: {system: rpc, post: /a.B/C}, outcome: {status: {@: rejected}}", "409", "ABORTED", "gRPC error"),
         ("outcome: {field: a, committed: ok}, returns: {@}", "text: true", "fields: [a]", "has no fields"),

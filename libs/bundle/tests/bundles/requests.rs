@@ -161,6 +161,7 @@ fn a_template_that_would_not_do_what_it_says_is_refused() {
             "touches a digit",
         ),
         (&with_amount("json: {$format: '{a}@{n}'}"), "e", " each ", "touches a digit"),
+        (&with_amount("post: '/pay/{n}/{a}@'"), ".E+2", ".EUR", "touches a digit"),
         (&with_amount("post: '/pay/{a}@{n}'"), "", "/", "touches a digit"),
         (&with_amount("post: '/pay/{n}/{a}@'"), "00", "%20EUR", "touches a digit"),
         ("profile: {inputs: {a: @}}, call: {xml: {a: $task.a}}", "json", "text", "it has keys"),

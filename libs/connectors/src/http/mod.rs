@@ -248,7 +248,12 @@ impl HttpSystemClient {
     pub(crate) fn without_secrets(&self, reply: RawReply, sent: &[SecretString]) -> RawReply {
         let mut own = self.credentials.recent_secrets();
         own.extend(self.lookup_secrets.iter().flat_map(RotatingSecret::recent_after_reading));
-        let reply = reply.redacted(|json| redact(json, own.iter().chain(sent).chain(self.address_secrets.in_links())));
+        let reply = reply.redacted(|json| redact(json, own.iter().chain(sent)));
+        // No agent reads a lookup's record, and a rule that compares a link in it must see the true one.
+        if self.credential_use == CredentialUse::Lookups {
+            return reply;
+        }
+        let reply = reply.redacted(|json| self.address_secrets.strike_from_links(json));
         let headers = self.address_secrets.strike_from(reply.headers);
         RawReply { headers, address_secrets: self.address_secrets.clone(), ..reply }
     }

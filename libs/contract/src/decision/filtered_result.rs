@@ -105,12 +105,13 @@ impl FilteredResult {
         }
 
         // A sign that is missing may be mistyped, or the page may be an error. With no body, as in a 204, neither holds.
-        let has_body = !records.is_empty() || excerpt.envelope != Json::Null;
-        let may_go_on = |more: &MoreSign| more.has_more(envelope, records.len()).unwrap_or(has_body);
+        let may_go_on = |more: &MoreSign| more.has_more(envelope, records.len()).unwrap_or(excerpt.has_body);
         filtered.truncated |= returns.more.as_ref().is_some_and(may_go_on) || limits.is_narrowed;
-        if matches!(returns.shape, ResultShape::Rows { .. }) {
-            filtered.truncated |= envelope.headers_show_more(returns.more.as_ref(), records.len());
-        }
+        let rows_in_page = match returns.shape {
+            ResultShape::Rows { .. } => Some(records.len()),
+            _ => returns.max_rows_in_record.and(filtered.rows.try_into().ok()),
+        };
+        filtered.truncated |= rows_in_page.is_some_and(|rows| envelope.headers_show_more(returns.more.as_ref(), rows));
         filtered.untrusted =
             limits.fields.iter().any(|field| !returns.trusts(field) && !filtered.values_of(field).is_empty());
         Some(filtered)
@@ -374,7 +375,7 @@ mod tests {
             (r#"{"notes": ["urgent", {"name": 1}]}"#, notes_of(&["id"]), true),
             (r#"{"id": null}"#, record_of(&["id"]), false),
             (r#"{"tags": []}"#, record_of(&["tags[].name"]), false),
-            (r#"{"tags": null}"#, record_of(&["tags[].name"]), false),
+            (r#"{"tags": null}"#, record_of(&["tags[].name"]), true),
             (r#"{"notes": [{"by": null}]}"#, notes_of(&["by.name"]), false),
             (r#"{"notes": [{}, {"id": 1}]}"#, notes_of(&["id"]), false),
             (r#"{"notes": ["urgent"]}"#, notes_of(&["."]), false),

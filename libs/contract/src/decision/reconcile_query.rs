@@ -6,7 +6,7 @@ use remit_types::limits;
 use serde::{Deserialize, Serialize};
 
 use crate::language::reference::{NoValue, Reference, Root, follow_untyped};
-use crate::language::request::SystemRequest;
+use crate::language::request::{OperationTemplate, SystemRequest};
 use crate::terms::reconcile::{Reconcile, ReconcileSearch};
 use crate::terms::returns::ResultShape;
 use crate::terms::tool::Tool;
@@ -92,42 +92,42 @@ impl Reconcile {
         if let Some(search) = &self.search {
             return search.find(key, page);
         }
-        // An `outcome` takes anything that is no record for `unknown`.
-        let is_judged_by_outcome = self.outcomes.is_some() && *page != Json::Null;
-        if is_judged_by_outcome || is_a_record(page, tool, self.query.has_xml_reply()) {
+        if *page != Json::Null && (self.is_judged_by_outcome() || self.is_a_record(page, tool)) {
             return ReconcileAnswer::Record(page.clone());
         }
         ReconcileAnswer::Unclear(
-            "the answer has neither the tool's `reference` nor one of its `fields`. A list needs `search`".into(),
+            "the answer lacks the tool's `reference`. Set that, or give the query an `outcome`. A list needs `search`"
+                .into(),
         )
     }
-}
 
-/// A filter that matches nothing also answers 200, as some errors do. Neither must pass for the write's record.
-fn is_a_record(answer: &Json, tool: &Tool, is_xml: bool) -> bool {
-    let returns = &tool.returns;
-    let has = |path: &FieldPath| !path.is_empty() && path.values(answer).iter().any(|value| !value.is_blank());
-    if tool.write.as_ref().and_then(|write| write.reference.body_path()).is_some_and(has) {
-        return true;
-    }
-    // For a tool that returns rows, some rows are the write's record.
-    if let ResultShape::Rows { list, .. } = &returns.shape
-        && list.items(answer).is_some_and(|rows| !rows.is_empty())
-    {
-        return true;
-    }
-    // A field at the top may be one that every envelope has.
-    if !returns.nested.is_empty() {
-        return returns.nested.values().any(has);
-    }
-    if returns.shape != ResultShape::Text && !returns.fields.is_empty() {
-        return returns.record_paths().iter().any(|path| has(path));
-    }
+    /// A filter that matches nothing also answers 200, as some errors do. Neither must pass for the write's record.
+    fn is_a_record(&self, answer: &Json, tool: &Tool) -> bool {
+        // A database gives no row for either.
+        if matches!(self.query.operation, OperationTemplate::Sql { .. }) {
+            return !answer.is_blank();
+        }
+        let status = self.outcomes.as_ref().map(|outcomes| &outcomes.field);
+        let has = |path: &FieldPath| {
+            !path.is_empty() && Some(path) != status && path.values(answer).iter().any(|value| !value.is_blank())
+        };
+        let reference = tool.write.as_ref().and_then(|write| write.reference.body_path());
+        if reference.is_some_and(has) {
+            return true;
+        }
 
-    // The tool says nothing of its record, so only an empty answer and a list can be told from one.
-    let is_a_list = |json: &Json| matches!(json, Json::Array(_));
-    let wraps_a_list = matches!(answer, Json::Object(fields) if fields.values().any(is_a_list));
-    !answer.is_blank() && !is_xml && !is_a_list(answer) && !wraps_a_list
+        let returns = &tool.returns;
+        let fields = returns.record_paths();
+        match &returns.shape {
+            ResultShape::Rows { list, .. } if list.items(answer).is_some_and(|rows| !rows.is_empty()) => true,
+            ResultShape::Text => false,
+            // Its record is known to have the reference, and an error may have another of its fields, such as `status`.
+            _ if fields.iter().any(|path| Some(&**path) == reference) => false,
+            // A field at the top may be one that every envelope has.
+            _ if !returns.nested.is_empty() => returns.nested.values().any(has),
+            _ => fields.iter().any(|path| has(path)),
+        }
+    }
 }
 
 impl ReconcileSearch {

@@ -17,6 +17,8 @@ pub struct ReplyExcerpt {
     pub(super) records: Option<Vec<Json>>,
     /// What is read outside the records, in the reply's own shape.
     pub(super) envelope: Json,
+    /// The reply is more than `null`, which a 204 is read as.
+    pub(super) has_body: bool,
     /// Some of it was left out for want of memory.
     pub(super) is_truncated: bool,
     parsed_bytes: usize,
@@ -45,12 +47,13 @@ impl ReplyExcerpt {
             (ResultShape::Record | ResultShape::Text, _) => None,
         };
         let parsed_bytes = limits::PARSED_BYTES - reader.memory.0;
-        Ok(Self { records, envelope, is_truncated: reader.is_truncated, parsed_bytes })
+        let has_body = reply.kind() != JsonKind::Null;
+        Ok(Self { records, envelope, has_body, is_truncated: reader.is_truncated, parsed_bytes })
     }
 
     /// Of a reply in which something that the tool returns cannot be read.
     pub fn unreadable() -> Self {
-        Self { records: None, envelope: Json::Null, is_truncated: false, parsed_bytes: 0 }
+        Self { records: None, envelope: Json::Null, has_body: false, is_truncated: false, parsed_bytes: 0 }
     }
 
     /// The single values that say how a call ended, what its system calls it, and how to ask about it later. They are

@@ -11,6 +11,9 @@ use url::Url;
 
 use super::type_error::TypeError;
 
+/// A path that is percent-encoded more often than this is refused unread.
+const MOST_DECODINGS: usize = 3;
+
 /// A DNS name in lower-case ASCII. Never an address literal.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, SerializeDisplay, DeserializeFromStr)]
 pub struct Host(String);
@@ -133,16 +136,18 @@ pub(crate) fn parse_path(text: &str) -> Option<String> {
 
 /// A system may decode a path that it gets in a header or a body, as S3 does the source of a copy, and more than once.
 fn climbs_once_decoded(path: &str) -> bool {
-    path.split('/').any(|part| {
+    let climbs = |part: &str| {
         let mut part = part.as_bytes().to_vec();
-        while let Cow::Owned(decoded) = percent_decode(&part).into() {
+        for _ in 0..=MOST_DECODINGS {
+            let Cow::Owned(decoded) = percent_decode(&part).into() else { return false };
             if decoded.split(|byte| b"/\\".contains(byte)).any(|inner| inner == b"..") {
                 return true;
             }
             part = decoded;
         }
-        false
-    })
+        true
+    };
+    path.split('/').any(climbs)
 }
 
 #[cfg(test)]
@@ -151,7 +156,8 @@ mod tests {
 
     #[test]
     fn a_path_that_would_climb_once_it_is_decoded_is_refused() {
-        for path in ["a/%2e%2e/b", "a/.%2E", "a/..%2fb", "a/b%2f..%2f..", "a/..%5cb", "a/%252e%252e/b"] {
+        for path in ["a/%2e%2e/b", "a/.%2E", "a/..%2fb", "a/b%2f..%2f..", "a/..%5cb", "a/%252e%252e/b", "a/%2525252541"]
+        {
             assert_eq!(parse_path(path), None, "{path}");
         }
         for path in ["a/100%", "a/b%20c", "a/b%2fc..", "a/%2e%2eb"] {

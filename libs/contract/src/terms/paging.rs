@@ -156,7 +156,8 @@ impl<'a> Pager<'a> {
             None => Some(false),
             Some(MoreSign::Count { total, offset }) => match total.count(page) {
                 Some(total) => {
-                    require_offset(page, offset.as_ref(), rows_before)?;
+                    // A page that is the whole list may leave its offset out.
+                    require_offset(page, offset.as_ref().filter(|_| rows.len() != total), rows_before)?;
                     Some(self.is_short_of(total, rows)?)
                 }
                 None => None,
@@ -174,14 +175,14 @@ impl<'a> Pager<'a> {
         if let Some(Json::Array(rows)) = self.rows.path().get(page.body) {
             return Ok(rows);
         }
-        let has_sign = self.more.is_some_and(|more| more.values().iter().all(|value| value.read(page).is_some()));
+        let has_sign = self.more.is_some_and(|more| more.values().iter().any(|value| value.read(page).is_some()));
         if !self.takes_missing_list && !has_sign && !page.body.is_blank() {
             return Err(PagingError::NoList);
         }
         self.rows.items(page.body).ok_or(PagingError::NoList)
     }
 
-    /// The list is whole once it has `total` different rows. That holds even if the bundle counts from the wrong number.
+    /// The list is whole once it has `total` different rows. So a wrong `from` shows as a row that repeats.
     fn is_short_of(&mut self, total: usize, rows: &[Json]) -> Result<bool, PagingError> {
         let digests = Vec::from_iter(rows.iter().map(|row| Digest::of("row", [row.to_string()])));
         let repeats_a_row = digests.iter().any(|digest| self.seen_rows.contains(digest));

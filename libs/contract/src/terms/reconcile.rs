@@ -32,6 +32,10 @@ pub struct Reconcile {
     pub search: Option<ReconcileSearch>,
     /// Without them, a record means that the write committed.
     pub outcomes: Option<OutcomeMapping>,
+    /// `outcomes` are the tool's, and may only say whether a request succeeded, as `ok: false` does. In the answer to
+    /// this query, that would speak of the query and not of the write.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outcomes_need_a_record: bool,
     /// `None` for a query by the write's own reply. The system has had that write, so "not found" never counts.
     pub settles_within: Option<Period>,
 }
@@ -49,6 +53,13 @@ pub struct ReconcileSearch {
     /// How to ask for the rest. Without it, only the first page is read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub next: Option<NextPage>,
+}
+
+impl Reconcile {
+    /// Whether `outcomes` may be read in any answer. They take one that is no record for `unknown`.
+    pub fn is_judged_by_outcome(&self) -> bool {
+        self.outcomes.is_some() && !self.outcomes_need_a_record
+    }
 }
 
 impl OutcomeMapping {

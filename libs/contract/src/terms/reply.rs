@@ -101,16 +101,19 @@ impl<'a> Reply<'a> {
     }
 
     /// Whether the usual headers show that a list goes on past so many `rows`. They count where the bundle has no sign,
-    /// or has `Link`, whose absence looks the same as a list's end.
+    /// or has `Link`, whose absence looks the same as a list's end. A link to a next page overrules a total too.
     pub fn headers_show_more(self, more: Option<&MoreSign>, rows: usize) -> bool {
-        if more.is_some_and(|more| !more.values().iter().all(|value| value.is_next_link())) {
-            return false;
-        }
         let header = |name| self.headers.get(name).and_then(Json::as_text);
-        let total = header(TOTAL_COUNT).and_then(|total| total.parse::<usize>().ok());
-        match header(LINK) {
-            Some(links) => next_link(links).is_some(),
-            None => total.is_some_and(|total| total > rows),
+        let has_link = |relation| header(LINK).and_then(|links| link_to(relation, links)).is_some();
+        match more {
+            Some(MoreSign::Count { .. }) => has_link("next"),
+            Some(more) if !more.values().iter().all(|value| value.is_next_link()) => false,
+            _ => {
+                let is_short =
+                    header(TOTAL_COUNT).and_then(|total| total.parse::<usize>().ok()).is_some_and(|total| total > rows);
+                let is_a_later_page = ["prev", "previous", "first"].into_iter().any(has_link);
+                has_link("next") || is_short && !is_a_later_page
+            }
         }
     }
 }
@@ -122,7 +125,7 @@ impl ReplyValue {
             Self::Field(path) => path.get(reply.body).cloned(),
             Self::Header { header } => {
                 let value = reply.headers.get(&header.to_ascii_lowercase())?.as_text()?;
-                if self.is_next_link() { next_link(value).map(Json::from) } else { Some(Json::from(value)) }
+                if self.is_next_link() { link_to("next", value).map(Json::from) } else { Some(Json::from(value)) }
             }
             Self::Parameter { url, parameter } => {
                 let url = url.read(reply)?;
@@ -247,8 +250,11 @@ impl MoreSign {
             }
             Self::Unless { unless } => Some(!is_one_of(&unless.read(page)?, &["1", "true"])),
             Self::Count { total, offset } => {
-                let rows_before = offset.as_ref().map_or(Some(0), |offset| offset.rows_before(page))?;
-                Some(total.count(page)?.saturating_sub(rows_before).checked_sub(rows)? > 0)
+                let total = total.count(page)?;
+                // A page that is the whole list may leave its offset out, as SCIM allows.
+                let offset = offset.as_ref().filter(|_| rows != total);
+                let rows_before = offset.map_or(Some(0), |offset| offset.rows_before(page))?;
+                Some(total.saturating_sub(rows_before).checked_sub(rows)? > 0)
             }
         }
     }
@@ -268,15 +274,15 @@ fn is_one_of(value: &Json, words: &[&str]) -> bool {
     value.as_plain_text().is_some_and(|text| words.iter().any(|word| text.eq_ignore_ascii_case(word)))
 }
 
-/// The address in `<address>; rel="next"`, among any other links.
-fn next_link(header: &str) -> Option<&str> {
-    let is_next = |parameter: &str| {
+/// The address in `<address>; rel="WANTED"`, among any other links.
+fn link_to<'a>(wanted: &str, header: &'a str) -> Option<&'a str> {
+    let is_wanted = |parameter: &str| {
         let Some((name, relations)) = parameter.split_once('=') else { return false };
         let mut relations = relations.split([' ', '"', ',']);
-        name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case("next"))
+        name.trim().eq_ignore_ascii_case("rel") && relations.any(|relation| relation.eq_ignore_ascii_case(wanted))
     };
     let mut links = header.split('<').filter_map(|link| link.split_once('>'));
-    links.find(|(_, parameters)| parameters.split(';').any(is_next)).map(|(address, _)| address)
+    links.find(|(_, parameters)| parameters.split(';').any(is_wanted)).map(|(address, _)| address)
 }
 
 #[cfg(test)]
@@ -320,7 +326,8 @@ mod tests {
             (FROM_0, r#"{"n": 5, "at": 4}"#, "", None),
             (FROM_1, r#"{"n": 3, "at": 1}"#, "", Some(true)),
             (FROM_1, r#"{"n": 3, "at": 2}"#, "", Some(false)),
-            (FROM_1, r#"{"n": 2, "at": 0}"#, "", None),
+            (FROM_1, r#"{"n": 3, "at": 0}"#, "", None),
+            (FROM_1, r#"{"n": 2}"#, "", Some(false)),
             (r#"{"header": "X-Next"}"#, "{}", "", None),
             (r#"{"header": "Link"}"#, "{}", "", Some(false)),
             (r#"{"header": "Link"}"#, "{}", r#"</a?page=1>; rel="prev", </next>; rel=first"#, Some(false)),

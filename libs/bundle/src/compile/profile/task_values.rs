@@ -74,7 +74,7 @@ fn check_kinds(
     for pieces in formats.chain([&path]) {
         if let Some(amount) = amount_beside_digits(pieces, resolver).filter(is_of_the_task) {
             let message = format!("`{}` puts the amount `{amount}` next to a digit or another value", tool.name);
-            diagnostics.error(span, message).hint("put a space or a word between them");
+            diagnostics.error(span, message).hint("put a word or a sign such as `/` between them");
         }
     }
     let OperationTemplate::Http(http) = &request.operation else { return };

@@ -9,7 +9,7 @@ use crate::compile::resolve::NameResolver;
 use crate::diagnostics::{Diagnostics, SourceSpan};
 
 /// What a number can have between two of its digits.
-const INSIDE_NUMBERS: [char; 4] = ['.', ',', 'e', 'E'];
+const INSIDE_NUMBERS: [char; 3] = ['.', ',', 'e'];
 
 pub(super) fn check(
     pieces: &[FormatPiece],
@@ -29,8 +29,7 @@ pub(crate) fn amount_beside_digits<'a>(pieces: &'a [FormatPiece], resolver: Name
         let [FormatPiece::Text(before), FormatPiece::Hole(value, _), FormatPiece::Text(after)] = window else {
             return None;
         };
-        let before = before.strip_suffix("e+").or(before.strip_suffix("E+")).unwrap_or(before);
-        let after = after.strip_prefix("e+").or(after.strip_prefix("E+")).unwrap_or(after);
+        let [before, after] = [before, after].map(|text| text.to_ascii_lowercase().replace("e+", "e"));
         let before = before.trim_end_matches(INSIDE_NUMBERS);
         let after = after.trim_start_matches(INSIDE_NUMBERS);
         let touches_a_digit = before.ends_with(char::is_numeric) || after.starts_with(char::is_numeric);

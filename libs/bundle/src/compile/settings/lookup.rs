@@ -1,6 +1,5 @@
 //! A lookup: a read of one record, for bindings and rules.
 
-use crate::compile::paging::paging_paths;
 use remit_contract::language::reference::{ReferenceStep, Root};
 use remit_contract::language::value_type::{Field, Fields, Type};
 use remit_contract::terms::lookup::{Lookup, MinorUnits, RecordCurrency, RecordLocation};
@@ -9,6 +8,7 @@ use remit_types::money::Currency;
 
 use crate::compile::compiled_settings::CompiledSettings;
 use crate::compile::field_paths::through_lists;
+use crate::compile::paging::paging_paths;
 use crate::compile::reply::{self, ReplyCompiler};
 use crate::compile::request::{self, RequestPurpose};
 use crate::compile::resolve::used_names::UsedNames;

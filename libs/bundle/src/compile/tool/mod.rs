@@ -116,7 +116,7 @@ pub(crate) fn compile(
     check_text_reply(form, &tool, diagnostics);
     check_free_keys(form, &tool, diagnostics);
     reconcile::check_systems(form.reconcile.items(), &tool, settings, diagnostics);
-    reconcile::check_xml_records(form.span, &tool, diagnostics);
+    reconcile::check_records(form.span, &tool, diagnostics);
     warnings::for_tool(form, &tool, diagnostics);
     Some(CompiledTool {
         tool: Arc::new(tool),

@@ -1,16 +1,17 @@
 //! How to ask later what became of a write.
 
-use crate::compile::paging::paging_paths;
 use remit_config::system::Backend;
 use remit_contract::language::reference::Root;
 use remit_contract::terms::reconcile::{OutcomeMapping, Reconcile, ReconcileSearch};
 use remit_contract::terms::tool::{Duty, Tool};
 use remit_types::field_path::FieldPath;
 use remit_types::limits;
+use remit_types::outcome::State;
 
 use super::outcome;
 use crate::compile::compiled_settings::CompiledSettings;
 use crate::compile::field_paths::through_lists;
+use crate::compile::paging::paging_paths;
 use crate::compile::reply::{self, ReplyCompiler};
 use crate::compile::request::{self, RequestPurpose};
 use crate::compile::resolve::NameResolver;
@@ -59,14 +60,23 @@ pub(crate) fn check_systems(
     }
 }
 
-/// Any XML has a root, so only a value inside it can show that it is a write's record.
-pub(super) fn check_xml_records(span: SourceSpan, tool: &Tool, diagnostics: &mut Diagnostics) {
+/// Refuses a query in whose answer nothing could show a write's record.
+pub(super) fn check_records(span: SourceSpan, tool: &Tool, diagnostics: &mut Diagnostics) {
     let Some(write) = &tool.write else { return };
-    let has_reference = write.reference.body_path().is_some_and(|path| path.names().len() > 1);
-    let is_blind =
-        |query: &Reconcile| query.query.has_xml_reply() && query.search.is_none() && query.outcomes.is_none();
-    if !has_reference && tool.returns.nested.is_empty() && write.reconcile.iter().any(is_blind) {
-        let hint = "name a value that only a record has, as in `reference: Payment.Id`";
+    let reference = write.reference.body_path();
+    let has_evidence = |query: &Reconcile| {
+        // Any XML has a root, so only a value inside it counts.
+        if query.query.has_xml_reply() {
+            return reference.is_some_and(|path| path.names().len() > 1) || !tool.returns.nested.is_empty();
+        }
+        reference.is_some() || !tool.returns.record_paths().is_empty()
+    };
+    if write
+        .reconcile
+        .iter()
+        .any(|query| query.search.is_none() && !query.is_judged_by_outcome() && !has_evidence(query))
+    {
+        let hint = "name a value that only a record has, as in `reference: Payment.Id` or under `returns.fields`";
         diagnostics.error(span, "its reconcile query could not tell a record from an empty answer").hint(hint);
     }
 }
@@ -99,6 +109,10 @@ fn compile_query(
 ) -> Option<Reconcile> {
     let settles_within = period(&form.settles_within, limits::LIFETIME, diagnostics);
     let own = form.outcome.spanned().and_then(|outcome| outcome::in_the_body(outcome, Duty::Commit, diagnostics));
+    // Only a record's own status has a word for "not finished".
+    let is_a_records_status =
+        |outcomes: &OutcomeMapping| outcomes.states.values().any(|state| *state == State::Accepted);
+    let outcomes_need_a_record = own.is_none() && of_tool.is_some_and(|outcomes| !is_a_records_status(outcomes));
     let outcomes = own.or(of_tool.cloned());
     if let Some(span) = form.outcome.get().and_then(|outcome| outcome.status.key_span) {
         let hint = "remove this. A query finds a record with 200, and none with 404";
@@ -142,5 +156,6 @@ fn compile_query(
         }
         None => None,
     };
-    Some(Reconcile { query, search, outcomes, settles_within: if by_result { None } else { Some(settles_within?) } })
+    let settles_within = if by_result { None } else { Some(settles_within?) };
+    Some(Reconcile { query, search, outcomes, outcomes_need_a_record, settles_within })
 }
