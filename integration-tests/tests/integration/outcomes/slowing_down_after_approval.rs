@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::time::Duration;
 
 use remit_client::OpenedTask;
 use remit_evidence::service::Service;
@@ -237,6 +238,11 @@ async fn a_second_release_of_a_try_sends_nothing_and_loses_no_vote(database: Dat
     assert_eq!(refund.tries(), 1);
 
     env.clock.advance(Period::seconds(30));
+    // The other replica may have been told to wait too, and have counted that from after the jump.
+    let is_tried_again = wait_until("it is tried again", async || refund.tries() > 1);
+    if tokio::time::timeout(Duration::from_secs(10), is_tried_again).await.is_err() {
+        env.clock.advance(Period::seconds(30));
+    }
     assert_state(&refund.ending().await, State::Committed);
     assert_eq!((refund.tries(), env.system.refunded()), (2, vec![23_000]));
 }
