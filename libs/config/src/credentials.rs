@@ -96,7 +96,7 @@ impl SystemCredentials {
     pub fn shares_a_credential_with(&self, other: &Self) -> bool {
         let sent =
             if let Some(Signing::Hmac(hmac)) = self.signing.as_deref() { hmac.secrets_sent() } else { Vec::new() };
-        let mut held = self.secrets();
+        let mut held = self.secrets_by_credential().concat();
         held.extend(&sent);
         other.secrets_by_credential().iter().any(|needed| needed.iter().all(|secret| held.contains(secret)))
     }

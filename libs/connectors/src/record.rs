@@ -94,8 +94,7 @@ fn inside<'a>(body: &'a Json, at: &ListPath) -> Result<Option<&'a Json>, RecordE
     match path.values(body)[..] {
         [record] => Ok(Some(record)),
         [] => {
-            let first_list =
-                FieldPath::from_iter(path.steps().iter().take_while(|step| **step != PathStep::Each).cloned());
+            let first_list = path.up_to_first_list();
             let is_empty = *body == Json::Null || first_list.get(body) == Some(&Json::Null) || path.is_found_in(body);
             let is_left_out = at.is_left_out_of(body).unwrap_or(false);
             if is_empty || is_left_out { Ok(None) } else { Err(unusable(format!("its reply has no `{path}`"))) }

@@ -73,6 +73,11 @@ impl FieldPath {
         Self([&self.0, steps].concat())
     }
 
+    /// The way to the first list that it enters with `[]`, or all of it if it enters none.
+    pub fn up_to_first_list(&self) -> Self {
+        self.0.iter().take_while(|step| **step != PathStep::Each).cloned().collect()
+    }
+
     /// Each path that it starts with, from the empty one to itself.
     pub fn prefixes(&self) -> impl Iterator<Item = Self> {
         (0..=self.0.len()).map(|length| self.0.iter().take(length).cloned().collect())

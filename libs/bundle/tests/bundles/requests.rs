@@ -154,12 +154,7 @@ fn a_template_that_would_not_do_what_it_says_is_refused() {
         ),
         ("args: {a: path}, rules: {a: {@}}, call: {post: '/a/{+a}'}", "under: /b", "prefix: b/", "could pass `under`"),
         ("args: {a: {type: date@}}, call: {json: {$format: 'mine {a}'}}", ", optional: true", "", "is optional"),
-        (
-            "args: {n: integer, a: money}, currency: GBP, cost: a, call: {money: decimal, json: {$format: '{n}@{a}.'}}",
-            "",
-            " for ",
-            "touches a digit",
-        ),
+        (&with_amount("json: {$format: '{n}@{a}.'}"), "", " for ", "touches a digit"),
         (&with_amount("json: {$format: '{a}@{n}'}"), "e", " each ", "touches a digit"),
         (&with_amount("post: '/pay/{n}/{a}@'"), ".E+2", ".EUR", "touches a digit"),
         (&with_amount("post: '/pay/{a}@{n}'"), "", "/", "touches a digit"),

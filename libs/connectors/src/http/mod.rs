@@ -250,7 +250,7 @@ impl HttpSystemClient {
         own.extend(self.lookup_secrets.iter().flat_map(RotatingSecret::recent_after_reading));
         let reply = reply.redacted(|json| redact(json, own.iter().chain(sent)));
         // No agent reads a lookup's record, and a rule that compares a link in it must see the true one.
-        if self.credential_use == CredentialUse::Lookups {
+        if self.credential_use == CredentialUse::Lookups || self.address_secrets.is_empty() {
             return reply;
         }
         let reply = reply.redacted(|json| self.address_secrets.strike_from_links(json));

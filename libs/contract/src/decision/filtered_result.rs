@@ -355,14 +355,7 @@ mod tests {
     fn a_grants_own_path_is_held_to_the_replys_shape_too() {
         let returns = notes_of(&["id", "to", "to.name"]);
         let fields = ["id", "to.name"].map(str::to_owned).into();
-        let limits = ResultLimits {
-            fields,
-            rows: 9,
-            bytes: 999,
-            time: Period::default(),
-            is_narrowed: false,
-            counts_nested_records: false,
-        };
+        let limits = ResultLimits { fields, ..limits(&returns, 9, 999) };
         let reply = Json::parse(r#"{"notes": [{"id": 1, "to": [{"name": "a"}]}]}"#).unwrap();
         assert_eq!(FilteredResult::of(Reply::of_body(&reply), &returns, &limits), None);
     }

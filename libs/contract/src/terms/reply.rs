@@ -3,7 +3,7 @@
 use std::fmt;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use remit_types::field_path::{FieldPath, PathStep};
+use remit_types::field_path::FieldPath;
 use remit_types::json::{Json, JsonError};
 use remit_types::json_parts::JsonNode;
 use serde::{Deserialize, Serialize};
@@ -205,7 +205,7 @@ impl ListPath {
         if *starts_at_root && body.at(&root)?.is_none() {
             return Ok(false);
         }
-        body.leaves_out(&path.steps().iter().take_while(|step| **step != PathStep::Each).cloned().collect())
+        body.leaves_out(&path.up_to_first_list())
     }
 
     /// The items of the list, of which `null` and an empty reply have none. `None` if `body` has no list there.

@@ -3,7 +3,6 @@
 use remit_contract::language::value_type::Type;
 use remit_contract::terms::profile::Terms;
 use remit_contract::terms::tool::Tool;
-use remit_types::field_path::{FieldPath, PathStep};
 use remit_types::json::Json;
 
 use super::arguments::sources;
@@ -23,7 +22,7 @@ pub(super) fn returned_row(terms: &Terms, tool: &Tool, serial: usize) -> Json {
 /// `record`, with so many `items` in its first list, since each counts as a row.
 pub(super) fn with_items(mut record: Json, tool: &Tool, items: usize) -> Json {
     let Some(path) = tool.returns.nested.values().find(|path| path.enters_each_item()) else { return record };
-    let list = FieldPath::from_iter(path.steps().iter().take_while(|step| **step != PathStep::Each).cloned());
+    let list = path.up_to_first_list();
     if let Some(Json::Array(one)) = list.get(&record) {
         let many = Json::Array(one.iter().cycle().take(items).cloned().collect());
         list.set(&mut record, many);

@@ -86,7 +86,8 @@ impl HttpTemplate {
         }
         let in_xml = self.xml.iter().flat_map(Template::references);
         let mut of_no_type = in_xml.filter(|reference| !self.xml_records.contains(reference));
-        if of_no_type.any(|reference| json_of(reference).is_ok_and(|value| holds_an_object(&value))) {
+        let is_an_object = |json: &Json| matches!(json, Json::Object(_));
+        if of_no_type.any(|reference| json_of(reference).is_ok_and(|value| value.holds(&is_an_object))) {
             return None;
         }
         let headers = parameters::render(&self.headers, &KeyOrder::default(), json_of)?;
@@ -132,18 +133,7 @@ pub fn is_header_value(text: &str) -> bool {
 }
 
 fn holds_an_empty_list(json: &Json) -> bool {
-    match json {
-        Json::Array(items) => items.is_empty() || items.iter().any(holds_an_empty_list),
-        Json::Object(entries) => entries.values().any(holds_an_empty_list),
-        _ => false,
-    }
-}
-
-fn holds_an_object(json: &Json) -> bool {
-    match json {
-        Json::Array(items) => items.iter().any(holds_an_object),
-        other => matches!(other, Json::Object(_)),
-    }
+    json.holds(&|part| matches!(part, Json::Array(items) if items.is_empty()))
 }
 
 fn render_path(pieces: &[PathPiece], json_of: SentValues<'_>) -> Option<String> {
